@@ -1,0 +1,45 @@
+"""Array types, and the few array idioms that several modules share."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+ROUNDING = 1e-12
+"""Scores and votes closer than this share of their scale are tied."""
+
+A = TypeVar("A", bound=Array)
+
+
+def read_only(array: A) -> A:
+    """A view that a plugin cannot write to."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def offsets(sizes: Array) -> Ints:
+    """Where each run starts, then where the last one ends.
+
+    >>> offsets(np.array([2, 3])).tolist()
+    [0, 2, 5]
+    """
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Array, sizes: Array) -> Ints:
+    """The ranges of those starts and sizes, end to end.
+
+    >>> ranges(np.array([10, 20]), np.array([2, 3])).tolist()
+    [10, 11, 20, 21, 22]
+    """
+    bounds = offsets(sizes)
+    joined: Ints = (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
+    return joined

@@ -1,0 +1,75 @@
+"""What treehood raises and warns. A message says where, what was found and what to do."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any, TypeVar
+
+
+class TreehoodError(Exception):
+    """A mistake that the user can mend. The command line prints it without a traceback."""
+
+
+class DataError(TreehoodError, ValueError):
+    """A table, target or weight that cannot be read faithfully."""
+
+
+class SettingError(TreehoodError, ValueError):
+    """An unknown name, or a setting that does not fit the learner or the data."""
+
+
+class PluginError(TreehoodError, ValueError):
+    """A plugin that failed to load, or broke its contract."""
+
+
+class ModelFileError(TreehoodError, ValueError):
+    """A model that cannot be written, or a file that is not a whole model."""
+
+
+class NotFittedError(TreehoodError, ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+class TreehoodWarning(UserWarning):
+    """The work went on, but perhaps not as the user meant."""
+
+
+class DataConversionWarning(TreehoodWarning):
+    """Input came in another shape than expected, and was converted."""
+
+
+E = TypeVar("E", bound=Exception)
+
+
+def also_sklearns(ours: type[E]) -> type[E]:
+    """`ours`, made a subclass of scikit-learn's class of the same name where that is loaded."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
+    return ours if theirs is None else _joined(ours, theirs)
+
+
+@cache
+def _joined(ours: type, theirs: type) -> Any:
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
+
+
+def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
+    """Warn, pointing at the first caller outside the core."""
+    core = str(Path(__file__).parent / "_")[:-1]
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(core):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def suggest(name: str, known: Iterable[str], most: int = 20) -> str:
+    """A sentence that offers the known names nearest to a mistyped one, then lists them."""
+    names = list(known)
+    near = difflib.get_close_matches(name[:100], names, n=3)
+    guess = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"{guess}Known: {', '.join(names[:most]) or 'none'}{more}."

@@ -1,0 +1,54 @@
+"""Python threads over compiled loops and NumPy, both of which release the interpreter lock."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from numbers import Integral
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from treehood.errors import SettingError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`None` is one thread, -1 every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise SettingError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for every core.")
+    if n_jobs > 0:
+        return int(n_jobs)
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, cores + 1 + int(n_jobs))
+
+
+class Threads:
+    """A pool that starts at first need, and drops its queue on an error or Ctrl-C."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.count = thread_count(n_jobs)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """`function` of every item, in order."""
+        if self.count == 1 or len(items) < 2:
+            return [function(item) for item in items]
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.count)
+        tasks = [self._pool.submit(copy_context().run, function, item) for item in items]
+        return [task.result() for task in tasks]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""What people work with: the command line, studies, views, checks and data."""
