@@ -1,0 +1,18 @@
+"""Files and frames as typed columns, and the schema that a model remembers."""
+
+from treehood.tables.column import Column
+from treehood.tables.inputs import as_table
+from treehood.tables.labels import read_labels, read_targets, read_weights
+from treehood.tables.schema import Schema, learn_schema
+from treehood.tables.table import Table
+
+__all__ = [
+    "Column",
+    "Schema",
+    "Table",
+    "as_table",
+    "learn_schema",
+    "read_labels",
+    "read_targets",
+    "read_weights",
+]

@@ -1,0 +1,88 @@
+"""What a model remembers of one column."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal
+
+import attrs
+
+from treehood.tables.cells import Value, show_date, show_number, show_value, to_number
+
+Kind = Literal["number", "date", "ordered", "category"]
+
+UNSEEN = -1
+"""The code of a category that a column does not have."""
+
+_TRUTH = {"true": True, "false": False}
+
+
+@attrs.frozen
+class Column:
+    """A column's name and kind.
+
+    Encoded, a number is itself, a date is seconds since 1970, and a category is its index in
+    `categories`. `utc` marks dates that came with a time zone.
+
+    >>> size = Column("size", "ordered", ("S", "M", "L"))
+    >>> size.show(2.0), size.show_cut(1.5)
+    ('L', 'M')
+    """
+
+    name: str
+    kind: Kind
+    categories: tuple[Value, ...] = ()
+    utc: bool = attrs.field(default=False, repr=False)
+
+    @property
+    def is_category(self) -> bool:
+        """Whether the values have no order. Dates and ordered categories have one."""
+        return self.kind == "category"
+
+    def show(self, value: float) -> str:
+        """An encoded value as itself. A gap, or an unseen category, is "?"."""
+        if math.isnan(value):
+            return "?"
+        if self.kind in ("category", "ordered"):
+            known = 0 <= value < len(self.categories)
+            return show_value(self.categories[int(value)]) if known else "?"
+        if self.kind == "date" and abs(value) < 2**62:
+            return show_date(value) + (" UTC" if self.utc else "")
+        return show_number(value)
+
+    def show_cut(self, threshold: float) -> str:
+        """A threshold, such that "x <= that" holds for exactly the values that go left."""
+        if self.kind == "ordered":
+            return self.show(min(threshold, len(self.categories) - 1))
+        return self.show(threshold)
+
+    def codes_of(self, values: Iterable[Value]) -> list[int]:
+        """Each value's index in `categories`, or `UNSEEN`. "3", 3 and 3.0 find each other."""
+        exact = self._codes
+        return [exact[value] if value in exact else self._respelt(value) for value in values]
+
+    def _respelt(self, value: Value) -> int:
+        if not isinstance(value, str):
+            return self._codes_by_meaning.get(value, UNSEEN)
+        meaning = _meaning(value)
+        if meaning in self._codes:
+            return self._codes[meaning]
+        # Two texts are two categories ("1.1", "1.10"), except that each program spells TRUE its way.
+        return self._codes_by_meaning.get(meaning, UNSEEN) if isinstance(meaning, bool) else UNSEEN
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+    @cached_property
+    def _codes_by_meaning(self) -> dict[Any, int]:
+        codes: dict[Any, int] = {}
+        for code, category in enumerate(self.categories):
+            if isinstance(category, str) and (meaning := _meaning(category)) is not None:
+                if meaning not in codes or category == show_value(meaning):
+                    codes[meaning] = code
+        return codes
+
+
+def _meaning(text: str) -> int | float | None:
+    return _TRUTH.get(text.lower(), to_number(text))

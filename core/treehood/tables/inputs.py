@@ -1,0 +1,134 @@
+"""Whatever a user passes as X, taken apart into columns."""
+
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from os import PathLike
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array
+from treehood.errors import DataError
+from treehood.tables.cells import plural, quote
+from treehood.tables.table import Names, Table, positions, refuse_repeats
+from treehood.tables.vectors import as_series, check_inferred, is_foreign, is_masked
+
+
+@attrs.frozen
+class Unpacked:
+    """Columns that are not yet typed, so that those a model ignores never are."""
+
+    names: Sequence[str]
+    columns: Sequence[Any]
+    n_rows: int
+    named: bool
+
+
+def as_table(X: Any, categorical: Names | None = ()) -> Table:
+    """An array, a list of rows, a dict of columns or a data frame as a `Table`.
+
+    `categorical` gives columns, by name or position, to read as categories whatever they hold.
+    """
+    source = unpack(X)
+    declared = set(positions(categorical, source.names, " to read as categories"))
+    if isinstance(X, Table) and not declared:
+        return X
+    typed = []
+    for place, (name, values) in enumerate(zip(source.names, source.columns, strict=True)):
+        series = as_series(name, values)
+        if place in declared:
+            series = series.as_categories()
+        elif not isinstance(X, Table):
+            check_inferred(series)
+        typed.append(series)
+    return Table(typed, source.n_rows, source.named, X.notes if isinstance(X, Table) else ())
+
+
+def unpack(X: Any) -> Unpacked:
+    if isinstance(X, Table):
+        return Unpacked(X.names, list(X._series.values()), len(X), X.named)
+    if isinstance(X, Mapping):
+        return _from_columns(list(X), list(X.values()))
+    if hasattr(X, "toarray"):
+        raise DataError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if isinstance(X, str | bytes | PathLike):
+        raise DataError(f"X is {quote(X)}, not a table. To read a file, use treehood.read_table.")
+    if is_foreign(X):
+        from treehood.tables.frames import frame_columns
+
+        if found := frame_columns(X):
+            return _from_columns(*found)
+    if isinstance(X, Iterable) and not hasattr(X, "__array__"):
+        return _from_rows(list(X))
+    array = X if is_masked(X) else np.asarray(X)
+    if array.dtype.names and array.ndim == 1:
+        return _from_columns(array.dtype.names, [array[name] for name in array.dtype.names])
+    _refuse_other_shapes(array.shape)
+    if array.dtype == bool:
+        array = array.astype(np.uint8)
+    return Unpacked(bare_names(array.shape[1]), list(array.T), len(array), named=False)
+
+
+def plain_matrix(X: Any) -> Array | None:
+    """X as C-ordered float64, if it is a 2-D array that this cannot harm. Not copied if it is so."""
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or is_masked(X):
+        return None
+    kind, size = X.dtype.kind, X.dtype.itemsize
+    if kind not in "biuf" or size > 8:
+        return None
+    if kind in "iu" and size == 8 and max(int(X.max()), -int(X.min())) > 2**53:
+        return None
+    return np.ascontiguousarray(X, np.float64)
+
+
+def bare_names(count: int) -> list[str]:
+    return [f"x{place}" for place in range(count)]
+
+
+def _from_columns(labels: Sequence[Any], columns: Sequence[Any]) -> Unpacked:
+    # A frame made from an array has the labels 0, 1, 2 and is no more named than the array.
+    named = list(labels) != list(range(len(labels)))
+    names = [str(label) for label in labels] if named else bare_names(len(labels))
+    refuse_repeats(names, "X")
+    for name, column in zip(names, columns, strict=True):
+        if isinstance(column, str | bytes) or not isinstance(column, Sized):
+            raise DataError(
+                f"Column {quote(name)} is the single value {quote(column)}. For one row, pass a "
+                "list that holds the dict."
+            )
+        if len(column) != len(columns[0]):
+            raise DataError(
+                f"Column {quote(name)} has {plural(len(column), 'row')}, but {quote(names[0])} has "
+                f"{len(columns[0]):,}. Columns must be equally long."
+            )
+    return Unpacked(names, columns, len(columns[0]) if columns else 0, named)
+
+
+def _from_rows(rows: list[Any]) -> Unpacked:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        labels = list(dict.fromkeys(label for row in rows for label in row))
+        return _from_columns(labels, [[row.get(label) for row in rows] for label in labels])
+    for kind in set(map(type, rows)) or {int}:
+        if issubclass(kind, str | bytes) or not issubclass(kind, Sized):
+            _refuse_other_shapes((len(rows),))
+    if len(set(map(len, rows))) > 1:
+        row = next(row for row, cells in enumerate(rows) if len(cells) != len(rows[0]))
+        raise DataError(
+            f"Row {row} of X has {plural(len(rows[row]), 'cell')}, but row 0 has {len(rows[0])}. "
+            "Rows must be equally long; write None for a missing value."
+        )
+    columns = list(zip(*rows, strict=True))
+    return Unpacked(bare_names(len(columns)), columns, len(rows), named=False)
+
+
+def _refuse_other_shapes(shape: tuple[int, ...]) -> None:
+    if len(shape) == 1:
+        raise DataError(
+            f"X must have rows and columns, but has shape {shape}. Reshape your data: [X] or "
+            "X.reshape(1, -1) is one row, X.reshape(-1, 1) is one column."
+        )
+    if len(shape) != 2:
+        raise DataError(
+            f"X must be a table of rows and columns, but has shape {shape}. Pass a 2-D array, a "
+            "list of rows, a dict of columns or a data frame."
+        )

@@ -1,0 +1,136 @@
+"""What `fit` takes beside X: labels, numeric targets and row weights."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Floats, Ints
+from treehood.errors import DataConversionWarning, DataError, also_sklearns, warn
+from treehood.tables.cells import plural, quote
+from treehood.tables.column import Column
+from treehood.tables.inputs import unpack
+from treehood.tables.series import Series, narrowest
+from treehood.tables.vectors import as_series, is_foreign
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
+    """The classes, sorted and of y's own type, and each row's index among them.
+
+    >>> classes, codes = read_labels(["no", "yes", "no"], 3)
+    >>> classes.tolist(), codes.tolist()
+    (['no', 'yes'], [0, 1, 0])
+    """
+    y = _target_vector(y, n_rows)
+    series = _without_gaps(as_series("y", y))
+    if series.is_coded:
+        series = series.as_categories()
+        classes, codes = narrowest(series.column.categories), series.data
+        if isinstance(classes[0], str) != isinstance(classes[-1], str):
+            raise DataError(
+                f"y mixes labels of type {type(series.column.categories[0]).__name__}, such as "
+                f"{quote(series.column.categories[0])}, and of type str, such as "
+                f"{quote(classes[-1])}. Convert them all to one type."
+            )
+        if isinstance(y, np.ndarray) and y.dtype.kind in "SU":
+            classes = np.empty(len(classes), y.dtype)
+            classes[codes] = y
+        return classes, codes
+    classes = np.unique(series.data)
+    if classes.dtype.kind in "fO":
+        if np.isinf(floats := classes.astype(float)).any():
+            raise DataError("y holds an infinite value, which cannot be a label.")
+        if len(fractions := floats[floats % 1 != 0]):
+            raise DataError(
+                f"y is continuous, with values such as {fractions[0]}, but a classifier needs "
+                "labels. For regression use TreeRegressor or KNNRegressor (--task regression); if "
+                "these are labels, pass them as text (--categorical)."
+            )
+    return classes, classes.searchsorted(series.data).astype(np.int64, copy=False)
+
+
+def read_targets(y: Any, n_rows: int) -> Floats:
+    """Finite numbers to regress on."""
+    series = _without_gaps(as_series("y", _target_vector(y, n_rows)))
+    try:
+        targets = series.encoded_as(Column("y", "number"))
+    except DataError as error:
+        if series.column.kind == "number":
+            raise
+        raise DataError(
+            f"Regression needs numbers. {error} For labels, use a classifier (--task classification)."
+        ) from None
+    if series.is_coded:
+        _without_gaps(as_series("y", targets))
+    return np.ascontiguousarray(targets)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """A finite weight of 0 or more for each row, or None if none were given."""
+    if sample_weight is None:
+        return None
+    name = "sample_weight"
+    vector, shape = _shaped(sample_weight)
+    if shape == ():
+        vector, shape = np.full(n_rows, vector), (n_rows,)
+    if shape != (n_rows,):
+        raise DataError(f"{name} has shape {shape}, but X has {plural(n_rows, 'row')}.")
+    series = as_series(name, vector)
+    weights = np.array(
+        series.data
+        if series.column.kind == "number"
+        else series.encoded_as(Column(name, "number")),
+        float,
+    )
+    for fault, wrong in ("not finite", ~np.isfinite(weights)), ("negative", weights < 0):
+        if wrong.any():
+            raise DataError(
+                f"The weights ({name}) must be finite and 0 or more, but that of row "
+                f"{wrong.argmax()} is {fault}: {weights[wrong.argmax()]}."
+            )
+    if not weights.any():
+        raise DataError(f"The weights ({name}) are all zero, which leaves no row to learn from.")
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise DataError(f"The sum of the weights ({name}) is not finite. Scale them down.")
+    return weights
+
+
+def _shaped(values: Any) -> tuple[Any, tuple[int, ...]]:
+    """Something that `as_series` or `unpack` takes, and its shape. No cell changes its type."""
+    if isinstance(values, np.ndarray):
+        return values, values.shape
+    if hasattr(values, "shape") or is_foreign(values):
+        return values, tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+    else:
+        is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+        array = np.array(list(values) if is_many else values, object)
+    return array, array.shape
+
+
+def _target_vector(y: Any, n_rows: int) -> Any:
+    if y is None:
+        raise DataError("This model requires y to be passed, but the target y is None.")
+    y, shape = _shaped(y)
+    if len(shape) == 2 and shape[1] == 1:
+        warn(
+            "A column-vector y was passed when a 1d array was expected. Its one column is used.",
+            also_sklearns(DataConversionWarning),
+        )
+        y = np.asarray(y)[:, 0] if type(y) in (np.ndarray, np.matrix) else unpack(y).columns[0]
+    elif len(shape) != 1:
+        raise DataError(f"y should be a 1d array, with one target a row, but has shape {shape}.")
+    if shape[0] != n_rows or not n_rows:
+        raise DataError(f"y has {plural(shape[0], 'value')}, but X has {plural(n_rows, 'row')}.")
+    return y
+
+
+def _without_gaps(series: Series) -> Series:
+    if (gaps := series.gaps()).any():
+        raise DataError(
+            f"y is missing (None or NaN) in {plural(int(gaps.sum()), 'row')}, first in row "
+            f"{gaps.argmax()}. Drop those rows, as Table.split_target does."
+        )
+    return series

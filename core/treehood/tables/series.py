@@ -1,0 +1,222 @@
+"""One typed column with its values, and its way into a model's floats."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.errors import DataError, warn
+from treehood.tables import cells
+from treehood.tables.cells import EXACT, Value, listing, quote
+from treehood.tables.column import UNSEEN, Column
+
+GAP = -1
+"""The code of a gap in a series. It indexes the extra last entry of a look-up table."""
+
+
+@attrs.frozen(eq=False)
+class Series:
+    """A column's values, held without loss.
+
+    `data` holds codes for categories, datetime64 for dates, and floats or integers for numbers
+    (Python objects where neither type holds them all). `text` is the cells as a file had them.
+    `declared` says that the kind was asked for, not inferred.
+    """
+
+    column: Column
+    data: Array
+    text: Array | None = None
+    declared: bool = False
+
+    @property
+    def is_coded(self) -> bool:
+        return self.column.kind in ("category", "ordered")
+
+    def take(self, rows: Array | slice) -> "Series":
+        """Those rows, with only the categories found in them."""
+        column, data = self.column, self.data[rows]
+        if column.is_category:
+            used = np.zeros(len(column.categories) + 1, bool)
+            used[data] = True
+            if not used[:-1].all():
+                kept = np.flatnonzero(used[:-1]).tolist()
+                column = attrs.evolve(column, categories=tuple(column.categories[i] for i in kept))
+                data = np.append(used[:-1].cumsum() - 1, GAP)[data]
+        return Series(column, data, None if self.text is None else self.text[rows], self.declared)
+
+    def gaps(self) -> Bools:
+        gaps: Bools = self.data == GAP if self.is_coded else self.data != self.data
+        return gaps
+
+    def values(self) -> Array:
+        """The values as themselves. A gap is None among categories, else NaN or NaT."""
+        if not self.is_coded:
+            return self.data
+        categories = self.column.categories
+        if self.gaps().any():
+            return np.array([*categories, None], object)[self.data]
+        return narrowest(categories)[self.data]
+
+    def levels(self) -> tuple[Sequence[Any], Ints]:
+        """The distinct values as plain Python, and each row's code."""
+        if self.is_coded:
+            return self.column.categories, self.data
+        present = ~self.gaps()
+        codes = np.full(len(self.data), GAP)
+        if self.column.kind == "date":
+            distinct, codes[present] = np.unique(self.floats()[present], return_inverse=True)
+            return [cells.show_date(seconds) for seconds in distinct], codes
+        distinct, codes[present] = np.unique(self.data[present], return_inverse=True)
+        return [cells.plain(value) for value in distinct.tolist()], codes
+
+    def as_categories(self) -> "Series":
+        """The same values, read as categories."""
+        if self.column.is_category:
+            return attrs.evolve(self, declared=True)
+        series = category_series(self.column.name, *self.levels()).take(slice(None))
+        return attrs.evolve(series, text=self.text, declared=True)
+
+    def floats(self) -> Floats:
+        """The values as their own column encodes them."""
+        name, data = self.column.name, self.data
+        if self.is_coded:
+            return np.where(data == GAP, np.nan, data)
+        if data.dtype.kind in "iuO":
+            _refuse_rounded_integers(name, data)
+        with np.errstate(over="ignore"):
+            floats = _seconds(data) if data.dtype.kind == "M" else data.astype(float, copy=False)
+        if (infinite := np.isinf(floats)).any():
+            raise infinity_error(name, int(infinite.argmax()))
+        may_merge = data.dtype.kind == "M" or data.dtype == np.longdouble != np.float64
+        if may_merge and len(np.unique(floats)) < len(np.unique(data)):
+            raise DataError(
+                f"Column {quote(name)} has values too close for a 64-bit float to tell apart. To "
+                "avoid that loss of precision, subtract a starting value, or round them."
+            )
+        return floats
+
+    def encoded_as(self, column: Column) -> Floats:
+        """The values as a model's column encodes them, whatever kind they came as."""
+        if column.kind in ("category", "ordered"):
+            return self._codes_in(column)
+        if self.gaps().all():
+            return np.full(len(self.data), np.nan)
+        series = self if self.column.kind == column.kind else self.converted(column)
+        if series.column.utc != column.utc:
+            warn(
+                f"Column {quote(column.name)} has a time zone either in training or here, but not "
+                "in both. Times without one are taken as UTC."
+            )
+        return series.floats()
+
+    def _codes_in(self, column: Column) -> Floats:
+        levels, codes = self.levels()
+        if levels is column.categories:
+            return self.floats()
+        found = np.array([*column.codes_of(levels), np.nan])
+        if column.kind == "ordered" and UNSEEN in found[codes]:
+            unseen = [levels[code] for code in np.unique(codes[found[codes] == UNSEEN])]
+            warn(
+                f"Column {quote(column.name)} holds {listing(unseen)}, with no place in the order "
+                f"{listing(column.categories)}. Those cells are taken as missing."
+            )
+            found[found == UNSEEN] = np.nan
+        return found[codes]
+
+    def converted(self, column: Column) -> "Series":
+        """The values as numbers or dates, which is what `column` holds."""
+        levels, codes = self.levels()
+        is_date = column.kind == "date"
+        parse: Callable[[str], Any] = cells.to_date if is_date else cells.to_number
+        values = []
+        for code, level in enumerate(levels):
+            if isinstance(level, str):
+                value = parse(level.strip())
+                is_gap = level.strip().lower() in ("", "nan")
+            else:
+                value, is_gap = None if is_date else level, False
+            if value is None and not is_gap and code in codes:
+                raise DataError(
+                    f"Column {quote(column.name)} holds {quote(level)} in row "
+                    f"{(codes == code).argmax()}, where a {column.kind} is expected. Correct the "
+                    "cell, or make it a missing value."
+                )
+            values.append(value)
+        return (date_series if is_date else number_series)(column.name, values, codes)
+
+
+def category_series(name: str, levels: Sequence[Any], codes: Ints, ordered: bool = False) -> Series:
+    """Categories from plain values (None is a gap, and repeats merge) and each row's code."""
+    values = [cells.as_category(level) for level in levels]
+    distinct = dict.fromkeys(values)
+    distinct.pop(None, None)
+    for infinity in (math.inf, -math.inf):
+        if infinity in distinct:
+            raise infinity_error(name, int((codes == values.index(infinity)).argmax()))
+    categories = tuple(distinct if ordered else cells.in_order(distinct))
+    place: dict[Value | None, int] = {category: code for code, category in enumerate(categories)}
+    recode = np.array([*(place.get(value, GAP) for value in values), GAP])
+    return Series(Column(name, "ordered" if ordered else "category", categories), recode[codes])
+
+
+def number_series(name: str, levels: Sequence[int | float | None], codes: Ints) -> Series:
+    """Numbers from plain values and each row's code."""
+    numbers = [math.nan if level is None else level for level in levels]
+    if GAP in codes:
+        numbers.append(math.nan)
+    return Series(Column(name, "number"), narrowest(numbers)[codes])
+
+
+def date_series(name: str, levels: Sequence[datetime | None], codes: Ints) -> Series:
+    """Dates from plain values and each row's code."""
+    zoned = {level.tzinfo is not None for level in levels if level}
+    if len(zoned) > 1:
+        raise DataError(
+            f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
+        )
+    moments = np.array(
+        [*(level and level.replace(tzinfo=None) for level in levels), None], "M8[us]"
+    )
+    return Series(Column(name, "date", utc=True in zoned), moments[codes])
+
+
+def narrowest(values: Sequence[Any]) -> Array:
+    """Plain values in an array of NumPy's type for them, if that holds them all exactly."""
+    types = set(map(type, values))
+    if types == {bool}:
+        return np.array(values, bool)
+    if types <= {int, bool} and max(map(abs, values), default=0) < 2**63:
+        return np.array(values, np.int64)
+    if types <= {int, bool, float} and all(abs(v) <= EXACT for v in values if type(v) is int):
+        return np.array(values, float)
+    return np.array(values, object)
+
+
+def infinity_error(name: str, row: int) -> DataError:
+    return DataError(
+        f"Column {quote(name)} holds an infinite value in row {row}. Replace it with a finite "
+        "number, or with NaN if it means a missing one."
+    )
+
+
+def _seconds(dates: Array) -> Floats:
+    # In two parts, so that a moment gives the same float in every unit.
+    whole, second = dates.astype("M8[s]"), np.timedelta64(1, "s")
+    seconds: Floats = (whole - np.datetime64(0, "s")) / second + (dates - whole) / second
+    return seconds
+
+
+def _refuse_rounded_integers(name: str, numbers: Array) -> None:
+    with np.errstate(invalid="ignore"):
+        large = numbers[(numbers > EXACT) | (numbers < -EXACT)]
+    for number in large.tolist():
+        if isinstance(number, int) and (number.bit_length() > 1023 or float(number) != number):
+            raise DataError(
+                f"Column {quote(name)} holds {quote(number)}, which a 64-bit float would round. To "
+                "avoid that loss of precision, read it as categories with --categorical "
+                "(categorical= in Python), leave it out, or subtract a starting value."
+            )

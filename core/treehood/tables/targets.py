@@ -1,0 +1,92 @@
+"""Taking the target out of a table, and what a user should hear of before learning from it."""
+
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Bools
+from treehood.errors import DataError, warn
+from treehood.tables import cells
+from treehood.tables.cells import listing, plural, quote, show_value
+from treehood.tables.column import UNSEEN, Column
+from treehood.tables.series import Series, narrowest
+from treehood.tables.vectors import as_series
+
+
+def labelled_rows(target: Series) -> Bools:
+    name, gaps = quote(target.column.name), target.gaps()
+    if gaps.all():
+        raise DataError(
+            f"The target column {name} has no values. Choose another with --target (in Python, "
+            "pass its name to split_target)."
+        )
+    if gaps.any():
+        warn(f"Dropped {plural(int(gaps.sum()), 'row')} of {len(gaps):,} for lack of a {name}.")
+    return ~gaps
+
+
+def own_values(target: Series) -> Array:
+    """The targets, in a type that prints as they stood and that tells labels from measurements."""
+    data, categories = target.data, target.column.categories
+    if target.is_coded and narrowest(categories).dtype.kind in "fO":
+        return np.array([show_value(category) for category in categories], object)[data]
+    if data.dtype.kind == "f" and (np.abs(data) <= cells.EXACT).all() and not (data % 1).any():
+        return data.astype(np.int64)
+    return narrowest(data.tolist()) if data.dtype == object else target.values().copy()
+
+
+def values_like(target: Series, like: Any) -> Array:
+    """The targets, each as the equal value in `like`, and otherwise of the same type."""
+    known = as_series(target.column.name, like)
+    if not known.is_coded:
+        if target.column.kind != known.column.kind:
+            target = target.converted(known.column)
+        return own_values(target)
+    column = Column(target.column.name, "category", known.column.categories)
+    levels, codes = target.levels()
+    is_text = all(isinstance(category, str) for category in column.categories)
+    if is_text and target.text is not None:
+        spelt, spellings = cells.factorize([cell.strip() for cell in target.text])
+        meant = np.empty(len(spelt), np.int64)
+        meant[spellings] = codes
+        exact = set(column.categories)
+        levels = [s if s in exact else levels[m] for s, m in zip(spelt, meant, strict=True)]
+        codes = spellings
+    labels = [
+        column.categories[code] if code != UNSEEN else show_value(level) if is_text else level
+        for level, code in zip(levels, column.codes_of(levels), strict=True)
+    ]
+    return narrowest(labels)[codes]
+
+
+def warn_of_lookalikes(target: Series) -> None:
+    alike: dict[str, list[str]] = {}
+    for label in target.column.categories:
+        if isinstance(label, str):
+            alike.setdefault("".join(label.casefold().split()), []).append(label)
+    if groups := [listing(group) for group in alike.values() if len(group) > 1]:
+        warn(
+            f"The target {quote(target.column.name)} has labels that differ only by case or spaces: "
+            f"{'; '.join(groups[:5])}. Each is a class of its own; if they are one, spell it one way."
+        )
+
+
+def warn_of_many_values(columns: Iterable[Series]) -> None:
+    """One warning for all columns that name rows more than they describe them."""
+    sizes = {}
+    for series in columns:
+        size = len(series.column.categories)
+        inferred = series.column.is_category and not series.declared
+        if inferred and size >= 10:
+            present = int((~series.gaps()).sum())
+            if size == present or (size > 20 and size > present / 4):
+                sizes[series.column.name] = size
+    if sizes:
+        found = ", ".join(f"{quote(name)} ({size:,})" for name, size in sizes.items())
+        warn(
+            f"Some columns have a different value in many of their rows: {found}. A tree that splits "
+            "on one memorizes rows and learns nothing about new ones. To leave them out, add "
+            f"--ignore {shlex.quote(','.join(sizes))} (ignore={list(sizes)} in Python)."
+        )
