@@ -1,1 +1,17 @@
-"""Built-in plugins."""
+"""Whole learners, by name."""
+
+import treehood
+from treehood_learners import general
+
+
+@treehood.hookimpl
+def treehood_learners() -> list[treehood.Recipe]:
+    return [
+        general.tree,
+        general.knn,
+        general.forest,
+        general.optimal_tree,
+        general.density_tree,
+        general.majority,
+        general.memorizer,
+    ]

@@ -1,0 +1,301 @@
+"""The record that a decorator makes of a function: named, frozen and still callable."""
+
+import inspect
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache, update_wrapper
+from importlib import import_module
+from types import MappingProxyType
+from typing import Any, ClassVar, Self, TypeVar
+
+import attrs
+import numpy as np
+
+from treehood.errors import PluginError, SettingError, TreehoodError, suggest
+
+Function = Callable[..., Any]
+Claim = bool | Callable[..., bool]
+"""A declared property: a constant, or a function of the parameters that it names."""
+
+REQUIRED = inspect.Parameter.empty
+
+
+def _plain(value: Any) -> Any:
+    """NumPy values as Python's own, so that a parameter can be written as a literal."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        items = [_plain(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    return value
+
+
+def _frozen(params: Mapping[str, Any]) -> Mapping[str, Any]:
+    return MappingProxyType(_plain(params))
+
+
+def _signature(function: Function) -> tuple[inspect.Parameter, ...] | None:
+    try:
+        return tuple(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # written in C
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _wiring(
+    function: Function, leading: tuple[str, ...], named: tuple[str, ...]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What to pass to `function` by position, and what by keyword."""
+    arguments = _signature(function)
+    if arguments is None:
+        return leading, ()
+    waiting = list(leading)
+    positional: list[str] = []
+    keywords: list[str] = []
+    passed_over = False
+    for argument in arguments:
+        if argument.kind is argument.VAR_POSITIONAL:
+            positional += waiting
+        elif argument.kind is argument.VAR_KEYWORD:
+            continue
+        elif argument.name in named:
+            by_name = passed_over or argument.kind is argument.KEYWORD_ONLY
+            (keywords if by_name else positional).append(argument.name)
+        elif waiting and argument.kind is not argument.KEYWORD_ONLY:
+            positional.append(waiting.pop(0))
+        elif argument.default is not REQUIRED:
+            passed_over = True
+        else:
+            raise LookupError(argument.name)
+    return tuple(positional), tuple(keywords)
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Component:
+    """A named function with its parameters, and the properties that it declares."""
+
+    kind: ClassVar[str]
+    leading: ClassVar[tuple[str, ...]]
+    """The inputs that come first, under any name."""
+    optional: ClassVar[tuple[str, ...]] = ()
+    """The inputs that a function gets by naming them."""
+
+    function: Function
+    name: str
+    aliases: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen)
+    """The parameters that were set. The others keep their `defaults`."""
+    provider: str | None = None
+    """The package that supplies it, once it has come through the registry."""
+
+    def __attrs_post_init__(self) -> None:
+        for name in (self.name, *self.aliases):
+            if not (isinstance(name, str) and name.isidentifier()):
+                raise PluginError(
+                    f"A {self.noun} cannot be called {name!r}. Write it with def, or give the "
+                    "decorator name=, a word of letters, digits and underscores."
+                )
+        facade = update_wrapper(lambda: None, self.function, updated=())
+        for field in ("__module__", "__name__", "__qualname__", "__doc__", "__wrapped__"):
+            object.__setattr__(self, field, getattr(facade, field))
+        _ = self.inputs  # a wrong argument name fails where the function is written
+
+    @property
+    def noun(self) -> str:
+        """The kind, in words."""
+        return self.kind.replace("_", " ").replace("tie breaker", "tie-breaker")
+
+    @property
+    def title(self) -> str:
+        """How messages refer to it."""
+        source = f" (from {self.provider})" if self.provider not in (None, "treehood") else ""
+        return f"The {self.noun} {self.name!r}{source}"
+
+    @property
+    def summary(self) -> str:
+        """The first paragraph of its docstring."""
+        return " ".join(inspect.cleandoc(self.__doc__ or "").split("\n\n")[0].split())
+
+    @cached_property
+    def defaults(self) -> Mapping[str, Any]:
+        """Every parameter in order, with `inspect.Parameter.empty` where it has no default."""
+        return MappingProxyType(
+            {
+                argument.name: argument.default
+                for argument in _signature(self.function) or ()
+                if argument.kind is argument.KEYWORD_ONLY and argument.name not in self.optional
+            }
+        )
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The inputs that the function asks for."""
+        positional, keywords = self._wire(self.function, self.leading, self.optional)
+        return tuple(name for name in positional + keywords if name not in self.defaults)
+
+    @cached_property
+    def spec(self) -> str:
+        """The `"name(arguments)"` string that stands for it."""
+        given = ", ".join(f"{k}={self.params[k]!r}" for k in self.defaults if k in self.params)
+        return f"{self.name}({given})" if given else self.name
+
+    def with_params(self, /, *values: Any, **named: Any) -> Self:
+        """A copy with parameters set. Positional ones bind in the order declared."""
+        known = list(self.defaults)
+        if len(values) > len(known):
+            takes = f"at most {len(known)} ({', '.join(known)})" if known else "none"
+            raise SettingError(
+                f"{self.title} was given {len(values)} parameters; it takes {takes}."
+            )
+        given = dict(zip(known, values, strict=False))
+        for name in named:
+            if name in given:
+                raise SettingError(f"{self.title} was given {name} twice.")
+            if name not in known:
+                raise SettingError(
+                    f"{self.title} has no parameter {name!r}. {suggest(name, known)} "
+                    "(Parameters are the arguments after the * in a function's signature.)"
+                )
+        return attrs.evolve(self, params={**self.params, **given, **named})
+
+    def declared(self, name: str) -> Any:
+        """The value of a declared property, at these parameters."""
+        claim = getattr(self, name)
+        return self.run(claim) if callable(claim) else claim
+
+    def apply(self, **inputs: Any) -> Any:
+        """Call the function with those of the named inputs that it asks for."""
+        return self.bind()(inputs)
+
+    def run(self, function: Function, /, *leading: Any, **inputs: Any) -> Any:
+        """Call a function that it declares, with the inputs and parameters that that one names."""
+        first = {f"input {place + 1}": value for place, value in enumerate(leading)}
+        call = self.bind(function, tuple(first), tuple(inputs))
+        try:
+            return call(first | inputs)
+        except TreehoodError:
+            raise
+        except Exception as error:
+            raise self.failure(error) from error
+
+    def bind(
+        self,
+        function: Function | None = None,
+        leading: tuple[str, ...] = (),
+        optional: tuple[str, ...] = (),
+    ) -> Callable[[Mapping[str, Any]], Any]:
+        """The function, or one that it declares, as a function of a mapping of inputs."""
+        if function is None:
+            function, leading, optional = self.function, self.leading, self.optional
+        positional, keywords = self._wire(function, leading, optional)
+        values = self._values
+
+        def call(inputs: Mapping[str, Any]) -> Any:
+            known = {**values, **inputs}
+            return function(*[known[k] for k in positional], **{k: known[k] for k in keywords})
+
+        return call
+
+    def failure(self, error: BaseException) -> PluginError:
+        """An exception from the plugin's code, with the plugin's name and the line."""
+        place, trace = "", error.__traceback__
+        source = getattr(getattr(self.function, "__code__", None), "co_filename", None)
+        while trace is not None:
+            if trace.tb_frame.f_code.co_filename == source:
+                place = f" at {source}, line {trace.tb_lineno}"
+            trace = trace.tb_next
+        hint = " Inputs are read-only: work on a copy." if "read-only" in str(error) else ""
+        return PluginError(f"{self.title} failed{place}: {type(error).__name__}: {error}.{hint}")
+
+    def require_params(self) -> Self:
+        """Itself, unless a parameter that has no default is still unset."""
+        _ = self._values
+        return self
+
+    @cached_property
+    def _values(self) -> Mapping[str, Any]:
+        values = {**self.defaults, **self.params}
+        for name, value in values.items():
+            if value is REQUIRED:
+                raise SettingError(f'{self.title} needs a value: write "{self.name}({name}=...)".')
+        return values
+
+    def _wire(
+        self, function: Function, leading: tuple[str, ...], optional: tuple[str, ...]
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        try:
+            return _wiring(function, leading, (*optional, *self.defaults))
+        except LookupError as unknown:
+            offered = ", ".join((*leading, *optional)) or "only its parameters"
+            raise PluginError(
+                f"{self.title} has an argument {unknown} that nothing supplies. It can take "
+                f"{offered}. Parameters go after a *, as in def {self.name}(..., *, q=1)."
+            ) from None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **{**self.params, **kwargs})
+
+    def __repr__(self) -> str:
+        return f"<{self.noun} {self.spec}>"
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is type(self)
+            and isinstance(other, Component)
+            and (other.function, other.spec) == (self.function, self.spec)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.function, self.spec))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name where a module holds it; whole where it was written in a script or notebook."""
+        module, name = self.__module__, self.__dict__["__qualname__"]
+        home = getattr(sys.modules.get(module), name, None)
+        if module != "__main__" and isinstance(home, Component) and home.function is self.function:
+            return _imported, (module, name, dict(self.params), self.provider)
+        import cloudpickle
+
+        fields = attrs.asdict(self, recurse=False) | {"params": dict(self.params)}
+        return _rebuilt, (type(self), cloudpickle.dumps(fields))
+
+
+def _imported(module: str, name: str, params: dict[str, Any], provider: str | None) -> Any:
+    try:
+        home = getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise PluginError(
+            f"The plugin {name!r} cannot be imported in this process ({error}). "
+            f"Install {provider or module} here too."
+        ) from error
+    return attrs.evolve(home, params=params, provider=provider)
+
+
+def _rebuilt(kind: Callable[..., Component], fields: bytes) -> Component:
+    return kind(**pickle.loads(fields))
+
+
+C = TypeVar("C", bound=Component)
+
+
+def decorator(
+    record: Callable[..., C], misplaced: object, name: str | None, **declared: Any
+) -> Callable[[Function], C]:
+    """The decorator that makes a `record`. `misplaced` catches a use without brackets."""
+    if misplaced is not None:
+        raise PluginError(
+            "treehood's decorators are written with brackets, and take only keywords: "
+            "@treehood.impurity(), not @treehood.impurity."
+        )
+
+    def decorate(function: Function) -> C:
+        own_name = getattr(function, "__name__", None)
+        return record(function=function, name=name or own_name, **declared)
+
+    return decorate

@@ -1,0 +1,158 @@
+"""Splitting criteria: how good is a split? Higher is better, and 0 is no gain."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Bools, Floats, Ints
+from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.batch import Batch
+from treehood.errors import PluginError
+
+Task = Literal["classification", "regression", "any"]
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Criterion(Component):
+    """Scores splits. `criterion` and `impurity` make one, and describe its fields."""
+
+    kind: ClassVar[str] = "criterion"
+    leading: ClassVar[tuple[str, ...]] = ("counts",)
+    optional: ClassVar[tuple[str, ...]] = ("y", "side", "rng")
+
+    is_impurity: bool = False
+    task: Task = "classification"
+    strictly_concave: Claim = False
+    symmetric: Claim = False
+    statistics: Function | None = None
+    centred: bool = False
+    needs_rows: bool = False
+    leaf_value: Function | None = None
+    choose: Function | None = None
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        summed = self.statistics is not None
+        problem = None
+        if self.task not in ("classification", "regression", "any"):
+            problem = f"task={self.task!r}; write 'classification', 'regression' or 'any'"
+        elif summed and self.needs_rows:
+            problem = "both statistics and needs_rows; keep one"
+        elif self.task == "regression" and not (summed or self.needs_rows):
+            problem = "regression, which has no class counts; declare statistics or needs_rows too"
+        elif self.centred and not (summed and self.task == "regression"):
+            problem = "centred, which needs statistics and task='regression'"
+        elif {"y", "side"} & set(self.inputs) and not self.needs_rows:
+            problem = "an argument y or side; declare needs_rows=True, or use them in statistics"
+        if problem:
+            raise PluginError(f"{self.title} declares {problem}.")
+
+    def score(self, counts: Any, **inputs: Any) -> Any:
+        """The score of the splits `counts[..., branch, class]`. An impurity's is its gain.
+
+        >>> gini = impurity(name="gini")(lambda p: 1 - (p**2).sum(axis=-1))
+        >>> float(gini.score([[2, 0], [0, 2]]))
+        0.5
+        """
+        counts = np.asarray(counts, dtype=np.float64)
+        if not self.is_impurity:
+            return self.apply(counts=counts, **inputs)
+        if self.statistics is not None:
+            raise PluginError(f"{self.title} takes means of statistics: call it on those.")
+        sizes = counts.sum(axis=-1)
+        total = sizes.sum(axis=-1)
+        before = self.apply(counts=counts.sum(axis=-2) / total[..., None], **inputs)
+        branches = self.apply(counts=counts / sizes[..., None], **inputs)
+        return before - (sizes * branches).sum(axis=-1) / total
+
+
+class Cuts(Batch):
+    """Every column's best split at a node, as `choose` sees them. Fields are `[..., column]`."""
+
+    called = "cuts"
+
+    score: Floats
+    """The criterion's score; -inf where the column offers no split."""
+    n_candidates: Floats
+    """How many splits the column offered."""
+    numeric: Bools
+    """Whether the column is cut by its order, not by its categories."""
+    weight: Floats
+    """`[...]`: the weight of the node's rows."""
+    rows: Ints
+    """`[...]`: how many rows the node has."""
+
+    _rescore: Callable[[Criterion], Floats]
+
+    def rescore(self, criterion: Criterion) -> Floats:
+        """Another criterion's score for the same splits; -inf where there is none."""
+        return self._rescore(criterion)
+
+    def __getitem__(self, cases: Any) -> Self:
+        some = super().__getitem__(cases)
+        some._rescore = lambda criterion: self._rescore(criterion)[cases]
+        return some
+
+
+def criterion(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task | None = None,
+    strictly_concave: Claim = False,
+    symmetric: Claim = False,
+    statistics: Function | None = None,
+    centred: bool = False,
+    needs_rows: bool = False,
+    leaf_value: Function | None = None,
+    choose: Function | None = None,
+) -> Callable[[Function], Criterion]:
+    """Make a criterion of a function of `counts[..., branch, class]`. No branch is ever empty.
+
+    - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
+      run of one class is never the best and is skipped.
+    - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
+    - `statistics(y, side)`: a vector for each row, `[row, statistic]`, summed with the rows'
+      weights in place of counts. `y` holds targets or class numbers; `side[row, column]` holds the
+      tree's `side_columns`.
+    - `centred`: `y` arrives less its node's mean, which is added back to `leaf_value`.
+    - `needs_rows`: the function gets `weights[..., branch, row]`, and `y[..., row]` (ascending) and
+      `side[..., row, column]` if it names them. Equal rows are merged, and padding weighs 0.
+    - `leaf_value(sums)`: a node's answer from its own counts, sums or row weights: a number in
+      regression, class probabilities otherwise.
+    - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
+      -inf rules a column out.
+    - `task`: "classification", "regression" or "any". The default is "any" with `statistics` or
+      `needs_rows` ("regression" if `centred`), and "classification" otherwise.
+    """
+    if task is None:
+        general = statistics is not None or needs_rows
+        task = "regression" if centred else "any" if general else "classification"
+    return decorator(
+        Criterion,
+        _,
+        name,
+        aliases=aliases,
+        task=task,
+        strictly_concave=strictly_concave,
+        symmetric=symmetric,
+        statistics=statistics,
+        centred=centred,
+        needs_rows=needs_rows,
+        leaf_value=leaf_value,
+        choose=choose,
+    )
+
+
+def impurity(_: None = None, /, **declared: Any) -> Callable[[Function], Criterion]:
+    """Make a criterion of a function of class proportions `p[..., class]`. Lower is purer.
+
+    A split scores the node's impurity less the weighted mean of its branches'. The declarations are
+    those of `criterion`; with `statistics`, the function gets their weighted means.
+    """
+    decorate = criterion(_, **declared)
+    return lambda function: attrs.evolve(decorate(function), is_impurity=True)

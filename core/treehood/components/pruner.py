@@ -1,0 +1,50 @@
+"""Pruners: what should be cut back from a grown tree?"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from treehood.arrays import Array
+from treehood.components.base import Claim, Component, Function, decorator
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Pruner(Component):
+    """Edits a grown tree. `pruner` makes one."""
+
+    kind: ClassVar[str] = "pruner"
+    leading: ClassVar[tuple[str, ...]] = ("tree",)
+    optional: ClassVar[tuple[str, ...]] = ("rng",)
+
+    needs_validation: Claim = False
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Edits:
+    """What a pruner returns when a mask is not enough."""
+
+    collapse: Array | Sequence[int] = ()
+    """Nodes to make leaves: a mask, or node numbers in the order that they were chosen."""
+    values: Array | None = None
+    """A new answer for every node: `[node, class]` probabilities, or `[node]` numbers."""
+    raised: Mapping[int, int] = attrs.field(factory=dict)
+    """For some nodes, a descendant whose subtree takes the node's place and all its rows."""
+    notes: Mapping[str, Any] = attrs.field(factory=dict)
+    """Numbers, text and lists of them that the model keeps in `pruning_`."""
+
+
+def pruner(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    needs_validation: Claim = False,
+) -> Callable[[Function], Pruner]:
+    """Make a pruner of a function of a `GrownTree`.
+
+    It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
+    With `needs_validation`, rows are held out for it if none were given.
+    """
+    return decorator(Pruner, _, name, aliases=aliases, needs_validation=needs_validation)

@@ -1,0 +1,86 @@
+"""Stopping rules: should this node stay a leaf?"""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import attrs
+
+from treehood.arrays import Floats, Ints
+from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.batch import Batch
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class StoppingRule(Component):
+    """Says which nodes stop growing. `stopping_rule` makes one."""
+
+    kind: ClassVar[str] = "stopping_rule"
+    leading: ClassVar[tuple[str, ...]] = ("node",)
+    optional: ClassVar[tuple[str, ...]] = ("split", "rng")
+
+    needs_validation: Claim = False
+    min_branch_rows: int | Callable[..., int] = 1
+
+
+class Node(Batch):
+    """A node that could be split. Fields are `[...]` unless they say otherwise."""
+
+    called = "node"
+
+    counts: Floats
+    """`[..., class]`: the weight of each class. Not in regression."""
+    weight: Floats
+    rows: Ints
+    depth: Ints
+    """0 at the root."""
+    fraction: Floats
+    """Its share of the training rows."""
+    error: Floats
+    """Its training error as a leaf: the share of its weight mislabelled, or the mean square."""
+    tree_error: Floats
+    """The training error of the whole tree, grown to this depth."""
+    validation_mistakes: Floats
+    """The weight of validation rows that it gets wrong as a leaf, or their squared error."""
+
+
+class Split(Batch):
+    """The best split of a node."""
+
+    called = "split"
+
+    score: Floats
+    counts: Floats
+    """`[..., branch, class]`; no branch is empty. Not in regression."""
+    rows: Ints
+    """`[..., branch]`."""
+    n_candidates: Floats
+    """How many splits it was chosen from, over all columns, counted before any shortcut."""
+    validation_mistakes: Floats
+    """The node's validation mistakes once it is split."""
+
+
+def stopping_rule(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    needs_validation: Claim = False,
+    min_branch_rows: int | Callable[..., int] = 1,
+) -> Callable[[Function], StoppingRule]:
+    """Make a stopping rule of a function of a `Node` that returns True to stop.
+
+    A function that names `split` is asked after the search, and sees the best `Split` too.
+
+    - `needs_validation`: it reads validation mistakes, so rows are held out if none were given.
+    - `min_branch_rows`: splits with a smaller branch are not candidates. A multiway split needs
+      only two branches that large.
+    """
+    return decorator(
+        StoppingRule,
+        _,
+        name,
+        aliases=aliases,
+        needs_validation=needs_validation,
+        min_branch_rows=min_branch_rows,
+    )

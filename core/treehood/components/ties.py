@@ -1,0 +1,130 @@
+"""Tie-breakers: which of several equally good labels, or columns?"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
+from treehood.components.base import Component, Function, decorator
+from treehood.components.batch import Batch
+from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.vote import Neighbors
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class TieBreaker(Component):
+    """Prefers some options to others. `tie_breaker` makes one."""
+
+    kind: ClassVar[str] = "tie_breaker"
+    leading: ClassVar[tuple[str, ...]] = ("tie",)
+    optional: ClassVar[tuple[str, ...]] = ("rng",)
+
+
+class Tie(Batch):
+    """A tie among the classes, or among the columns. Fields are `[..., option]`."""
+
+    called = "tie"
+
+    tied: Bools
+    """Which options are still tied. The preferences of the others are ignored."""
+    index: Ints
+    """The option's place: classes are sorted, and columns count from the left."""
+    names: Array
+    """The option's name, as text."""
+    prior: Floats
+    """Labels only: the class's share of the training weight."""
+    parent: Floats
+    """Labels in a tree: the class's weight in the node's parent; 0 at the root."""
+    nearest: Floats
+    """Labels in kNN: the distance to the class's nearest voter; inf if it has none."""
+    neighbors: Neighbors
+    """Labels in kNN: the voters."""
+    votes: Floats
+    """Labels in kNN, `[..., neighbour]`: the whole weight of each one's vote."""
+
+
+def tie_breaker(
+    _: None = None, /, *, name: str | None = None, aliases: Sequence[str] = ()
+) -> Callable[[Function], TieBreaker]:
+    """Make a tie-breaker of a function of a `Tie` that returns a preference `[..., option]`.
+
+    The highest wins. A tie that remains goes to the next rule, and after the last to the first
+    option.
+    """
+    return decorator(TieBreaker, _, name, aliases=aliases)
+
+
+class TieBreak:
+    """A chain of tie-breakers, set up for one kind of tie.
+
+    `context` ends the sentence "... does not apply". `example(n, rng)` makes up the fields that
+    this kind of tie has, for the probe. So a rule that does not apply is refused before any tie.
+    """
+
+    def __init__(
+        self,
+        rules: Sequence[TieBreaker],
+        names: Callable[[], Sequence[object]],
+        n_options: int,
+        context: str,
+        example: Callable[[int, np.random.Generator], dict[str, Any]],
+        rng: Callable[[], np.random.Generator],
+        key: Hashable = (),
+    ) -> None:
+        self.rules = rules
+        self._names = names
+        self._context = context
+
+        def probe(n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
+            tied = rng.random((n, n_options)) < 0.6
+            tied[::3] = True
+            return {"tie": self._tie(tied, example(n, rng))}, tied.shape
+
+        self._callers = [
+            Caller(
+                rule, probe, (context, n_options, key), rng=rng() if "rng" in rule.inputs else None
+            )
+            for rule in rules
+        ]
+
+    def __call__(
+        self, tied: Bools, fields: Callable[[Ints], dict[str, Any]] = lambda cases: {}
+    ) -> tuple[Ints, Ints]:
+        """The option chosen in each case, and the number of the rule that chose it.
+
+        That is -1 where nothing was tied, and `len(rules)` where no rule decided.
+        `fields(cases)` gives the other fields of `Tie`, for those cases.
+        """
+        choice = tied.argmax(axis=1)
+        decided_by = np.full(len(tied), -1)
+        cases = (tied.sum(axis=1) > 1).nonzero()[0]
+        tied = tied[cases]
+        for number, caller in enumerate(self._callers):
+            if not len(cases):
+                break
+            liking = caller(tied.shape, tie=self._tie(tied, fields(cases)))
+            best = np.where(tied, liking, -np.inf).max(axis=1, keepdims=True)
+            tied = tied & ((liking == best) | (liking >= best - ROUNDING * np.abs(best)))
+            choice[cases] = tied.argmax(axis=1)
+            decided_by[cases] = number
+            still = tied.sum(axis=1) > 1
+            cases, tied = cases[still], tied[still]
+        decided_by[cases] = len(self.rules)
+        return choice, decided_by
+
+    def name_of(self, decided_by: int) -> str | None:
+        """The rule that a number from a call stands for."""
+        if decided_by < 0:
+            return None
+        return self.rules[decided_by].spec if decided_by < len(self.rules) else "their order"
+
+    def _tie(self, tied: Bools, fields: dict[str, Any]) -> Tie:
+        return Tie(
+            self._context,
+            tied=tied,
+            index=lambda: np.arange(tied.shape[1])[None].repeat(len(tied), axis=0),
+            names=lambda: np.broadcast_to(np.array([str(n) for n in self._names()]), tied.shape),
+            **fields,
+        )

@@ -1,0 +1,42 @@
+"""Votes: how much does each neighbour count?"""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import attrs
+
+from treehood.arrays import Array, Floats, Ints
+from treehood.components.base import Component, Function, decorator
+from treehood.components.batch import Batch
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Vote(Component):
+    """Weighs neighbours. `vote` makes one."""
+
+    kind: ClassVar[str] = "vote"
+    leading: ClassVar[tuple[str, ...]] = ("neighbors",)
+    optional: ClassVar[tuple[str, ...]] = ("rng",)
+
+
+class Neighbors(Batch):
+    """A query's neighbours, nearest first. Fields are `[..., neighbour]`."""
+
+    called = "neighbors"
+
+    distances: Floats
+    labels: Array
+    """Class numbers, or targets in regression."""
+    rank: Ints
+    """1 for the nearest. Equally near neighbours share a rank."""
+    multiplicity: Ints
+    """How many training rows the entry stands for; 0 for padding."""
+    prior: Floats
+    """The share of the training weight that its class has. Not in regression."""
+
+
+def vote(
+    _: None = None, /, *, name: str | None = None, aliases: Sequence[str] = ()
+) -> Callable[[Function], Vote]:
+    """Make a vote of a function of `Neighbors` that returns a weight for each."""
+    return decorator(Vote, _, name, aliases=aliases)

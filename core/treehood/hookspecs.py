@@ -1,0 +1,132 @@
+"""The seven hooks. Each returns components to register, once; none is called in a loop."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from treehood.components.base import Component
+from treehood.components.criterion import Criterion
+from treehood.components.distance import Distance
+from treehood.components.pruner import Pruner
+from treehood.components.recipe import Recipe
+from treehood.components.stopping import StoppingRule
+from treehood.components.ties import TieBreaker
+from treehood.components.vote import Vote
+
+hookspec = pluggy.HookspecMarker("treehood")
+hookimpl = pluggy.HookimplMarker("treehood")
+
+HOOKS: dict[str, type[Component]] = {
+    "treehood_criteria": Criterion,
+    "treehood_stopping_rules": StoppingRule,
+    "treehood_pruners": Pruner,
+    "treehood_distances": Distance,
+    "treehood_votes": Vote,
+    "treehood_tie_breakers": TieBreaker,
+    "treehood_learners": Recipe,
+}
+
+
+@hookspec
+def treehood_criteria() -> Iterable[Criterion]:
+    """Splitting criteria, for a tree's `criterion`.
+
+    >>> import treehood
+    >>> @treehood.impurity(strictly_concave=True)
+    ... def tsallis(p, *, q=1.5):
+    ...     return (1 - (p**q).sum(axis=-1)) / (q - 1)
+    >>> @treehood.hookimpl
+    ... def treehood_criteria():
+    ...     return [tsallis]
+    """
+    return ()
+
+
+@hookspec
+def treehood_stopping_rules() -> Iterable[StoppingRule]:
+    """Stopping rules, for a tree's `stopping`.
+
+    >>> import treehood
+    >>> @treehood.stopping_rule()
+    ... def mostly_one_class(node, *, share=0.9):
+    ...     return node.counts.max(axis=-1) >= share * node.weight
+    >>> @treehood.hookimpl
+    ... def treehood_stopping_rules():
+    ...     return [mostly_one_class]
+    """
+    return ()
+
+
+@hookspec
+def treehood_pruners() -> Iterable[Pruner]:
+    """Pruners, for a tree's `pruning`.
+
+    >>> import treehood
+    >>> @treehood.pruner(needs_validation=True)
+    ... def no_help(tree):
+    ...     return tree.validation_mistakes <= tree.sum_over_leaves(tree.validation_mistakes)
+    >>> @treehood.hookimpl
+    ... def treehood_pruners():
+    ...     return [no_help]
+    """
+    return ()
+
+
+@hookspec
+def treehood_distances() -> Iterable[Distance]:
+    """Distances, for kNN's `distance`.
+
+    >>> import numpy as np, treehood
+    >>> @treehood.distance(metric=True)
+    ... def lorentzian(u, v):
+    ...     return np.log1p(np.abs(u - v)).sum(axis=-1)
+    >>> @treehood.hookimpl
+    ... def treehood_distances():
+    ...     return [lorentzian]
+    """
+    return ()
+
+
+@hookspec
+def treehood_votes() -> Iterable[Vote]:
+    """Votes, for kNN's `vote`.
+
+    >>> import treehood
+    >>> @treehood.vote()
+    ... def harmonic(neighbors):
+    ...     return 1 / neighbors.rank
+    >>> @treehood.hookimpl
+    ... def treehood_votes():
+    ...     return [harmonic]
+    """
+    return ()
+
+
+@hookspec
+def treehood_tie_breakers() -> Iterable[TieBreaker]:
+    """Tie-breakers, for `label_ties` and `split_ties`.
+
+    >>> import treehood
+    >>> @treehood.tie_breaker()
+    ... def rarest(tie):
+    ...     return -tie.prior
+    >>> @treehood.hookimpl
+    ... def treehood_tie_breakers():
+    ...     return [rarest]
+    """
+    return ()
+
+
+@hookspec
+def treehood_learners() -> Iterable[Recipe]:
+    """Whole learners, for `treehood.learner` and `--learner`.
+
+    >>> import treehood
+    >>> @treehood.recipe()
+    ... def stump(task, **settings):
+    ...     return treehood.learner("tree", task=task, **{"max_depth": 1, **settings})
+    >>> @treehood.hookimpl
+    ... def treehood_learners():
+    ...     return [stump]
+    """
+    return ()

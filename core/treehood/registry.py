@@ -1,0 +1,256 @@
+"""Components by name: those that are installed, and those that the user has registered."""
+
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+
+from treehood import discovery, hookspecs, specs
+from treehood.components.base import Component
+from treehood.discovery import Problem
+from treehood.errors import PluginError, SettingError, suggest, warn
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+C = TypeVar("C", bound=Component)
+
+BUILT_IN, LOCAL = "treehood", "local"
+KINDS = {record.kind: record for record in hookspecs.HOOKS.values()}
+_DECORATORS = {
+    "criterion": "@treehood.impurity() if it takes class proportions p[..., class], or "
+    "@treehood.criterion() if it takes a split's counts[..., branch, class]",
+    "learner": "@treehood.recipe()",
+}
+
+
+class Registry:
+    """Discovers at the first look-up, and once."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._waiting: list[EntryPoint] | None = None
+        self._installed: list[Component] = []
+        self._local: dict[tuple[str, str], Component] = {}
+        self._broken: list[Problem] = []
+        self._found: dict[tuple[str, str], Component] = {}
+
+    def register(self, component: Component) -> None:
+        component = attrs.evolve(component, provider=LOCAL)
+        with self._lock:
+            self._discover()
+            names = _names(component)
+            hidden = [c for name in names for c in self._offers(component.kind, name)]
+            self._local[component.kind, component.name] = component
+            self._found.clear()
+        hidden = [c for c in hidden if c.provider != LOCAL and c.function is not component.function]
+        if hidden:
+            warn(
+                f"Your {component.noun} {component.name!r} now runs in place of the installed "
+                f'one, which is still there as "{hidden[0].provider}/{hidden[0].name}".'
+            )
+
+    def find(self, kind: str, text: str) -> Component:
+        known = self._found.get((kind, text))
+        if known is not None and not self._waiting:
+            return known
+        spec = specs.parse(text)
+        with self._lock:
+            self._discover()
+            found = self._choose(kind, spec)
+            if spec.args or spec.kwargs:
+                found = found.with_params(*spec.args, **spec.kwargs)
+            if len(self._found) > 1000:
+                self._found.clear()
+            self._found[kind, text] = found
+        return found
+
+    def everything(self) -> list[Component]:
+        with self._lock:
+            self._discover()
+            return [*self._local.values(), *self._installed]
+
+    def problems(self) -> list[Problem]:
+        offers: dict[tuple[str, str], list[Component]] = {}
+        for offer in self.everything():
+            for name in _names(offer) if offer.provider != LOCAL else ():
+                offers.setdefault((offer.kind, name), []).append(offer)
+        clashes = [
+            Problem(str(offer.provider), name, _clash(name, rivals))
+            for (_, name), rivals in offers.items()
+            for offer in rivals
+            if len(rivals) > 1 and offer.provider != BUILT_IN
+        ]
+        return self._broken + clashes
+
+    def _discover(self) -> None:
+        if self._waiting is None:
+            self._waiting = discovery.installed()
+        for entry in list(self._waiting):
+            if entry in self._waiting and not discovery.is_importing(entry):
+                self._waiting.remove(entry)  # first, since loading may look a name up in turn
+                loaded = discovery.load(entry)
+                if isinstance(loaded, Problem):
+                    self._broken.append(loaded)
+                else:
+                    self._installed += [c for c in loaded if c not in self._installed]
+                self._found.clear()
+
+    def _offers(self, kind: str, name: str) -> list[Component]:
+        both = [*reversed(self._local.values()), *self._installed]
+        return [offer for offer in both if offer.kind == kind and name in _names(offer)]
+
+    def _choose(self, kind: str, spec: specs.Spec) -> Component:
+        offers = self._offers(kind, spec.name)
+        if spec.provider is not None:
+            offers = [offer for offer in offers if _same(offer.provider, spec.provider)]
+        if not offers:
+            raise self._unknown(kind, spec)
+        for provider in (LOCAL, BUILT_IN):
+            for offer in offers:
+                if offer.provider == provider:
+                    return offer
+        if len(offers) > 1:
+            raise PluginError(_clash(spec.name, offers))
+        return offers[0]
+
+    def _unknown(self, kind: str, spec: specs.Spec) -> SettingError:
+        everything = self.everything()
+        known = sorted({name for c in everything if c.kind == kind for name in _names(c)})
+        noun = kind.replace("_", " ").replace("tie breaker", "tie-breaker")
+        if spec.provider is None:
+            message = f"There is no {noun} {spec.name[:80]!r}. "
+            others = [c.noun for c in everything if spec.name in _names(c)]
+            message += f"That is the name of a {others[0]}. " if others else ""
+        elif spec.provider == LOCAL:
+            message = (
+                f"The {noun} {spec.name!r} came from your own code. Load it again with "
+                "--plugin FILE, or with treehood.register in Python. "
+            )
+        else:
+            message = (
+                f"No {noun} {spec.name[:80]!r} comes from {spec.provider[:80]!r} here. "
+                "Install the package of that name, or a version of it that has one. "
+            )
+        message += suggest(spec.name, known)
+        for problem in self._broken:
+            message += (
+                f"\nThe plugin {problem.name!r} of the package {problem.provider} is broken: "
+            )
+            message += problem.message
+        return SettingError(message)
+
+
+def _names(component: Component) -> tuple[str, ...]:
+    return (component.name, *component.aliases)
+
+
+def _same(provider: str | None, written: str) -> bool:
+    """Package names are equal whatever their case, and whichever of - _ . they use."""
+    alike = str.maketrans("_.", "--")
+    return str(provider).lower().translate(alike) == written.lower().translate(alike)
+
+
+def _clash(name: str, rivals: list[Component]) -> str:
+    providers = sorted(str(rival.provider) for rival in rivals)
+    exact = " or ".join(f'"{provider}/{name}"' for provider in providers)
+    kept = " The bare name means the built-in." if BUILT_IN in providers else ""
+    return (
+        f"The {rivals[0].noun} {name!r} comes from {' and '.join(providers)}.{kept} Write {exact}."
+    )
+
+
+_registry = Registry()
+
+
+def register(component: C) -> C:
+    """Make a component known by name in this process, over any installed one of that name."""
+    if not isinstance(component, Component):
+        raise PluginError(
+            f"register takes a component, not {component!r}. Decorate the function first, "
+            "with @treehood.impurity() or another of treehood's decorators."
+        )
+    _registry.register(component)
+    return component
+
+
+def plugins(kind: str | None = None) -> list[Component]:
+    """Every known component, or those of one kind, by kind and then name."""
+    kinds = list(KINDS) if kind is None else [_record(kind).kind]
+    found = [c for c in _registry.everything() if c.kind in kinds]
+    return sorted(found, key=lambda c: (kinds.index(c.kind), c.name, str(c.provider)))
+
+
+def plugin_problems() -> list[Problem]:
+    """The installed plugins that are broken, and the names that clash."""
+    return _registry.problems()
+
+
+def component(kind: str, name: str) -> Any:
+    """The component that a name or a `"name(arguments)"` string stands for.
+
+    The kinds are criterion, stopping_rule, pruner, distance, vote, tie_breaker and learner.
+    """
+    return _registry.find(_record(kind).kind, name)
+
+
+def resolve(record: type[C], value: object, setting: str) -> C:
+    """The component that a setting names or holds, ready to be called."""
+    found = _registry.find(record.kind, value) if isinstance(value, str) else value
+    if isinstance(found, record):
+        return found.require_params()
+    if isinstance(found, Component):
+        raise SettingError(f"{setting} was given the {found.noun} {found.name!r}: the wrong kind.")
+    if callable(found):
+        needs = _DECORATORS.get(record.kind, f"@treehood.{record.kind}()")
+        raise SettingError(f"{setting} was given a bare function. Decorate it with {needs}.")
+    known = suggest("", [c.name for c in plugins(record.kind)])
+    raise SettingError(f"{setting} is {value!r}; give a name or a component. {known}")
+
+
+def resolve_all(record: type[C], values: object, setting: str) -> tuple[C, ...]:
+    """The components of a setting that takes none, one or several."""
+    if values is None:
+        return ()
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    items: Any = values if several else [values]
+    return tuple(resolve(record, value, setting) for value in items)
+
+
+def exact_name(component: Component) -> str:
+    """`provider/name(arguments)`, as a model file has it."""
+    provider = component.provider
+    if provider is None:
+        offers = (c.provider for c in _registry.everything() if c.function is component.function)
+        provider = min(offers, key=lambda name: name == LOCAL, default=LOCAL)
+    return f"{provider}/{component.spec}"
+
+
+def learner(name: str | Component, task: str | None = None, **settings: Any) -> Any:
+    """An unfitted learner, by name. `task` is "classification" unless the learner has only another.
+
+    >>> learner("id3", max_depth=3).get_params()["max_depth"]
+    3
+    """
+    recipe: Any = _registry.find("learner", name) if isinstance(name, str) else name
+    if not isinstance(recipe, KINDS["learner"]):
+        resolve(KINDS["learner"], recipe, "learner")
+    task = recipe.tasks[0] if task is None else task
+    if task not in recipe.tasks:
+        raise SettingError(f"{recipe.title} does {' and '.join(recipe.tasks)}, not {task!r}.")
+    try:
+        model = recipe(task, **settings)
+    except (SettingError, PluginError):
+        raise
+    except Exception as error:
+        raise recipe.failure(error) from error
+    if not hasattr(model, "fit"):
+        raise PluginError(f"{recipe.title} returned {model!r}; expected an unfitted estimator.")
+    return model
+
+
+def _record(kind: str) -> type[Component]:
+    if kind not in KINDS:
+        raise SettingError(f"There is no kind {kind!r}. {suggest(kind, KINDS)}")
+    return KINDS[kind]

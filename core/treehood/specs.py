@@ -1,0 +1,77 @@
+"""Reading `"provider/name(arguments)"` strings. Arguments are literals; nothing is evaluated."""
+
+import ast
+import math
+import re
+import warnings
+from typing import Any
+
+import attrs
+
+from treehood.errors import SettingError
+
+MAX_LENGTH = 200_000
+"""Characters in one string: room for a weight on each of 5,000 columns."""
+
+_HEAD = re.compile(r"(?:(?P<provider>[\w.-]+)/)?(?P<name>\w+)\s*")
+
+
+@attrs.frozen
+class Spec:
+    """A component's name and arguments, as they were written."""
+
+    provider: str | None
+    name: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = attrs.field(factory=dict)
+
+
+def parse(text: str) -> Spec:
+    """Take a string apart.
+
+    >>> parse("treehood/minkowski(3, weights=[1, 0.5])")
+    Spec(provider='treehood', name='minkowski', args=(3,), kwargs={'weights': [1, 0.5]})
+    """
+    if len(text) > MAX_LENGTH:
+        raise _unreadable(text, f"it is longer than {MAX_LENGTH:,} characters")
+    text = text.strip()
+    head = _HEAD.match(text)
+    if head is None:
+        raise _unreadable(text, "it does not start with a name")
+    if head.end() == len(text):
+        return Spec(head["provider"], head["name"])
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python's own remarks on odd literals
+            call = ast.parse("f " + text[head.end() :], mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise _unreadable(text, "its brackets, commas or quotes are not in order") from None
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+        raise _unreadable(text, "only one pair of brackets may follow the name")
+    names = [keyword.arg for keyword in call.keywords if keyword.arg]
+    if len(set(names)) < len(call.keywords):
+        raise _unreadable(text, "each parameter needs a name of its own")
+    args = tuple(_literal(text, node) for node in call.args)
+    values = [_literal(text, keyword.value) for keyword in call.keywords]
+    return Spec(head["provider"], head["name"], args, dict(zip(names, values, strict=True)))
+
+
+class _Infinity(ast.NodeTransformer):
+    """`inf` is a number here, as it is where Python prints one."""
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(math.inf) if node.id == "inf" else node
+
+
+def _literal(text: str, node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(_Infinity().visit(node))
+    except (ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        why = "arguments must be numbers, quoted text, True, False, None or lists of those"
+        if isinstance(node, ast.Name):
+            why += f"; put quotes around {node.id[:40]} if it is text"
+        raise _unreadable(text, why) from None
+
+
+def _unreadable(text: str, why: str) -> SettingError:
+    shown = text if len(text) <= 80 else text[:77] + "..."
+    return SettingError(f'Cannot read {shown!r}: {why}. Write it like "minkowski(p=3)".')

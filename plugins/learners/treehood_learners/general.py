@@ -1,0 +1,50 @@
+"""The core's estimators, by name, with their own defaults."""
+
+from typing import Any
+
+import treehood
+
+
+@treehood.recipe()
+def tree(task: str, **settings: Any) -> Any:
+    """A greedy decision tree, grown in full unless told to stop or prune."""
+    kind = treehood.TreeClassifier if task == "classification" else treehood.TreeRegressor
+    return kind(**settings)
+
+
+@treehood.recipe()
+def knn(task: str, **settings: Any) -> Any:
+    """The vote, or the mean, of the k nearest training rows."""
+    kind = treehood.KNNClassifier if task == "classification" else treehood.KNNRegressor
+    return kind(**settings)
+
+
+@treehood.recipe()
+def forest(task: str, **settings: Any) -> Any:
+    """The mean of many trees, each grown on a bootstrap sample and random columns."""
+    kind = treehood.ForestClassifier if task == "classification" else treehood.ForestRegressor
+    return kind(**settings)
+
+
+@treehood.recipe(tasks=["classification"])
+def optimal_tree(task: str, **settings: Any) -> Any:
+    """By exhaustive search, the smallest tree of the lowest training error."""
+    return treehood.OptimalTreeClassifier(**settings)
+
+
+@treehood.recipe(tasks=["density"])
+def density_tree(task: str, **settings: Any) -> Any:
+    """A density that is constant in each leaf of a tree."""
+    return treehood.DensityTree(**settings)
+
+
+@treehood.recipe(tasks=["classification"])
+def majority(task: str, **settings: Any) -> Any:
+    """Always the commonest training label: the baseline that underfits."""
+    return treehood.MajorityClassifier(**settings)
+
+
+@treehood.recipe(tasks=["classification"])
+def memorizer(task: str, **settings: Any) -> Any:
+    """Looks a row up, and otherwise guesses: the baseline that overfits."""
+    return treehood.Memorizer(**settings)
