@@ -1,6 +1,7 @@
 """Files and frames as typed columns, and the schema that a model remembers."""
 
 from treehood.tables.column import Column
+from treehood.tables.files.reading import read_chunks, read_table
 from treehood.tables.inputs import as_table
 from treehood.tables.labels import read_labels, read_targets, read_weights
 from treehood.tables.schema import Schema, learn_schema
@@ -12,7 +13,9 @@ __all__ = [
     "Table",
     "as_table",
     "learn_schema",
+    "read_chunks",
     "read_labels",
+    "read_table",
     "read_targets",
     "read_weights",
 ]

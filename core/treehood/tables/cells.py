@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -21,6 +22,8 @@ EXACT = 2**53
 
 COMPLEX = "Complex data not supported: give the real and imaginary parts a column each."
 
+_INVISIBLE = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b\ufeff")
+_TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,300}")
 _NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
@@ -64,6 +67,33 @@ def plain(cell: Any) -> Any:
     if isinstance(cell, str) or not isinstance(cell, Iterable):
         return str(cell)
     raise TypeError(type(cell).__name__)
+
+
+def tidy(text: str) -> str:
+    """Text without padding, and with one spelling of each accent and space."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return text.strip().strip("\0")
+
+
+def likeness(text: str) -> str:
+    """What texts share that differ only by case, spaces, typography or a full stop.
+
+    >>> likeness("New York.") == likeness("newyork")
+    True
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return "".join(text.casefold().split()).rstrip(".")
+
+
+def lookalikes(values: Iterable[Value]) -> str:
+    """The first few groups of texts with one `likeness`, for a message; empty if there are none."""
+    alike: dict[str, list[str]] = {}
+    for value in values:
+        if isinstance(value, str):
+            alike.setdefault(likeness(value), []).append(value)
+    return "; ".join([listing(group) for group in alike.values() if len(group) > 1][:5])
 
 
 def to_number(text: str) -> int | float | None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import attrs
 
-from treehood.tables.cells import Value, show_date, show_number, show_value, to_number
+from treehood.tables.cells import Value, show_date, show_number, show_value, tidy, to_number
 
 Kind = Literal["number", "date", "ordered", "category"]
 
@@ -22,7 +22,8 @@ class Column:
     """A column's name and kind.
 
     Encoded, a number is itself, a date is seconds since 1970, and a category is its index in
-    `categories`. `utc` marks dates that came with a time zone.
+    `categories`. `utc` marks dates that came with a time zone. `missing` holds the markers
+    of a gap that were set for the training file, so that later files are read alike.
 
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
@@ -33,6 +34,7 @@ class Column:
     kind: Kind
     categories: tuple[Value, ...] = ()
     utc: bool = attrs.field(default=False, repr=False)
+    missing: tuple[str, ...] | None = attrs.field(default=None, repr=False)
 
     @property
     def is_category(self) -> bool:
@@ -64,10 +66,13 @@ class Column:
     def _respelt(self, value: Value) -> int:
         if not isinstance(value, str):
             return self._codes_by_meaning.get(value, UNSEEN)
-        meaning = _meaning(value)
+        text = tidy(value)
+        meaning = _meaning(text)
+        if text in self._codes_by_meaning:
+            return self._codes_by_meaning[text]
         if meaning in self._codes:
             return self._codes[meaning]
-        # Two texts are two categories ("1.1", "1.10"), except that each program spells TRUE its way.
+        # Two texts are two categories ("1.1", "1.10"), but each program spells TRUE its own way.
         return self._codes_by_meaning.get(meaning, UNSEEN) if isinstance(meaning, bool) else UNSEEN
 
     @cached_property
@@ -78,9 +83,11 @@ class Column:
     def _codes_by_meaning(self) -> dict[Any, int]:
         codes: dict[Any, int] = {}
         for code, category in enumerate(self.categories):
-            if isinstance(category, str) and (meaning := _meaning(category)) is not None:
-                if meaning not in codes or category == show_value(meaning):
-                    codes[meaning] = code
+            if isinstance(category, str):
+                text = tidy(category)
+                for key in {text, _meaning(text)} - {None}:
+                    if key not in codes or category == show_value(key):
+                        codes[key] = code
         return codes
 
 

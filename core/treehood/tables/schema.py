@@ -109,6 +109,8 @@ class Schema:
                 entry["categories"] = list(column.categories)
             if column.utc:
                 entry["utc"] = True
+            if column.missing is not None:
+                entry["missing"] = list(column.missing)
             columns.append(entry)
         return {"named": self.named, "columns": columns}
 
@@ -179,7 +181,7 @@ def _column_from_json(entry: Any) -> Column:
     where, kind = f"gives column {quote(entry['name'])}", entry.get("kind")
     _require(kind in get_args(Kind), f"{where} an unknown kind")
     extra = {"number": set(), "date": set(entry) & {"utc"}}.get(kind, {"categories"})
-    _require(set(entry) == {"name", "kind", *extra}, f"{where} the wrong keys")
+    _require(set(entry) - {"missing"} == {"name", "kind", *extra}, f"{where} the wrong keys")
     categories, utc = entry.get("categories", []), entry.get("utc", False)
     _require(isinstance(utc, bool), f"{where} a 'utc' that is not true or false")
     _require(
@@ -187,7 +189,13 @@ def _column_from_json(entry: Any) -> Column:
         f"{where} categories that are not a list of text and finite numbers",
     )
     _require(len(set(categories)) == len(categories), f"{where} a category twice")
-    return Column(entry["name"], kind, tuple(categories), utc)
+    markers = entry.get("missing", [])
+    _require(
+        isinstance(markers, list) and all(isinstance(marker, str) for marker in markers),
+        f"{where} markers of a gap that are not a list of text",
+    )
+    missing = tuple(markers) if "missing" in entry else None
+    return Column(entry["name"], kind, tuple(categories), utc, missing)
 
 
 def _is_category(value: object) -> bool:

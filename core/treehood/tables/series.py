@@ -78,7 +78,8 @@ class Series:
         if self.column.is_category:
             return attrs.evolve(self, declared=True)
         series = category_series(self.column.name, *self.levels()).take(slice(None))
-        return attrs.evolve(series, text=self.text, declared=True)
+        column = attrs.evolve(series.column, missing=self.column.missing)
+        return Series(column, series.data, self.text, declared=True)
 
     def floats(self) -> Floats:
         """The values as their own column encodes them."""

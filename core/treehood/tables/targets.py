@@ -48,7 +48,7 @@ def values_like(target: Series, like: Any) -> Array:
     levels, codes = target.levels()
     is_text = all(isinstance(category, str) for category in column.categories)
     if is_text and target.text is not None:
-        spelt, spellings = cells.factorize([cell.strip() for cell in target.text])
+        spelt, spellings = cells.factorize([cells.tidy(cell) for cell in target.text])
         meant = np.empty(len(spelt), np.int64)
         meant[spellings] = codes
         exact = set(column.categories)
@@ -62,14 +62,10 @@ def values_like(target: Series, like: Any) -> Array:
 
 
 def warn_of_lookalikes(target: Series) -> None:
-    alike: dict[str, list[str]] = {}
-    for label in target.column.categories:
-        if isinstance(label, str):
-            alike.setdefault("".join(label.casefold().split()), []).append(label)
-    if groups := [listing(group) for group in alike.values() if len(group) > 1]:
+    if groups := cells.lookalikes(target.column.categories):
         warn(
             f"The target {quote(target.column.name)} has labels that differ only by case or spaces: "
-            f"{'; '.join(groups[:5])}. Each is a class of its own; if they are one, spell it one way."
+            f"{groups}. Each is a class of its own; if they are one, spell it one way."
         )
 
 

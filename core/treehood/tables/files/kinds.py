@@ -1,0 +1,293 @@
+"""From a column's cells to a typed series: numbers, dates or categories."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Bools, Floats, Ints
+from treehood.errors import DataError
+from treehood.tables import cells
+from treehood.tables.cells import listing, quote
+from treehood.tables.column import UNSEEN, Column
+from treehood.tables.files import spellings
+from treehood.tables.files.job import MARKERS, Job, Stored, flag
+from treehood.tables.files.plans import Plan
+from treehood.tables.series import GAP, Series, category_series, date_series, number_series
+from treehood.tables.vectors import FEW, are_strays
+
+_NOT_PLAIN = re.compile(r"[^0-9.eE+\n-]")
+_PADDED = re.compile(r"\n0[0-9]")
+_EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_WHOLE = re.compile(r"(-?[1-9][0-9]{0,299}|0)(\.00?)?")
+_DIGIT = re.compile(r"\d|^[+-]?inf", re.I)
+
+
+class Undecided(Exception):
+    """A column such as 1.234, 5.678 must wait for what the others say of the decimal mark."""
+
+
+@attrs.define
+class Habits:
+    """What the cells so far have shown of how a file writes numbers and dates."""
+
+    marks: set[str] = attrs.Factory(set)
+    point_assumed: bool = False
+    dates: dict[str, str] = attrs.Factory(dict)
+
+
+class TextColumn:
+    """One column of a file, as its distinct texts and each row's code."""
+
+    def __init__(self, raw: Sequence[str], lines: Ints, plan: Plan, job: Job, habits: Habits):
+        self.lines, self.plan, self.job, self.habits = lines, plan, job, habits
+        self.name = quote(plan.name)
+        spelt, codes = cells.factorize(raw)
+        tidied = [text if type(text) is Stored else cells.tidy(text) for text in spelt]
+        markers = set(MARKERS if plan.missing is None else plan.missing)
+        markers = markers.difference(plan.known.categories if plan.known else ()) | {""}
+        self.markers = markers.intersection(tidied)
+        self.texts, self.codes = spelt, codes
+        if self.markers or tidied != spelt:
+            self.texts = [text for text in dict.fromkeys(tidied) if text not in markers]
+            place = {text: code for code, text in enumerate(self.texts)}
+            self.codes = np.array([place.get(text, GAP) for text in tidied])[codes]
+
+    def read(self, wanted: str | None, may_wait: bool) -> Series:
+        """The series of the kind wanted, or else of the kind that the cells suggest."""
+        if wanted == "category":
+            return attrs.evolve(self.categories(), declared=True)
+        if wanted == "date":
+            return self._dates(required=True) or self.categories()
+        if wanted == "number" or not self.texts:
+            return self._numbers(may_wait, required=True) or self.categories()
+        if wanted is None and (series := self._numbers(may_wait, required=False)):
+            return series
+        return self._dates(required=False) or self._words()
+
+    def categories(self) -> Series:
+        """Text; or integers, if that is all there is and the model's categories are not text."""
+        known = self.plan.known
+        values: list[Any] = [str(text) for text in self.texts]
+        if known and not any(isinstance(category, str) for category in known.categories):
+            respelt = known.codes_of(text.replace(",", ".") for text in values)
+            for at, code in enumerate(respelt):
+                if code != UNSEEN and isinstance(known.categories[code], float):
+                    values[at] = known.categories[code]
+        elif not known and all(map(_WHOLE.fullmatch, values)):
+            values = [int(text.partition(".")[0]) for text in values]
+        elif all(text.lower() in ("true", "false") for text in values):
+            first = {text.lower(): text for text in reversed(values)}
+            values = [first[text.lower()] for text in values]
+        if known:
+            self._warn_of_near_misses(known, values)
+        return category_series(self.plan.name, values, self.codes)
+
+    def _words(self) -> Series:
+        series = self.categories()
+        if groups := cells.lookalikes(series.column.categories):
+            self.job.note(
+                f"Column {self.name} has categories that differ only by case, spaces or "
+                f"punctuation: {groups}.",
+                topic=f"alike {self.name}",
+            )
+        return series
+
+    def _warn_of_near_misses(self, known: Column, values: list[Any]) -> None:
+        def gist(value: Any) -> object:
+            text = cells.likeness(str(value))
+            return text if (number := cells.to_number(text)) is None else number
+
+        codes = known.codes_of(values)
+        if unseen := [value for value, code in zip(values, codes, strict=True) if code == UNSEEN]:
+            seen = {gist(category): category for category in known.categories}
+            if (near := next((value for value in unseen if gist(value) in seen), None)) is not None:
+                self.job.warn(
+                    f"column {self.name} holds {quote(near)}, which counts as a new category, "
+                    f"though the model knows {quote(seen[gist(near)])}. If they are one, spell it "
+                    "the model's way.",
+                    topic=f"near {self.name}",
+                )
+
+    def _numbers(self, may_wait: bool, required: bool) -> Series | None:
+        """Numbers; or None if that is not `required` and the column does not look like them."""
+        if not required and self._has_leading_zeros():
+            return None
+        if (floats := self._plain_floats()) is not None:
+            return Series(Column(self.plan.name, "number"), floats[self.codes])
+        if not required and not any(map(_DIGIT.search, self.texts)):
+            return None
+        texts = [spellings.undressed(text) for text in self.texts] if required else self.texts
+        marks = self.job.options.decimal or ".,"
+        read = {mark: [spellings.spelt_number(text, mark) for text in texts] for mark in marks}
+        fits = {mark: _found(values) for mark, values in read.items()}
+        mark = max(marks, key=lambda mark: self._counts[fits[mark]].sum())
+        if not fits[mark].all():
+            self._refuse_words_among_numbers(fits[mark], required)
+            return None
+        if len(marks) > 1 and read["."] != read[","]:
+            if fits["."].all() and fits[","].all():
+                mark = self._settled_mark(read, may_wait)
+            self._adopt(mark)
+        values = read[mark]
+        for code, value in enumerate(values):
+            if value in (math.inf, -math.inf):
+                raise self._error(
+                    code, f", which is infinite. Correct it, or {self._as_gap(code)}."
+                )
+        return number_series(self.plan.name, values, self.codes)
+
+    def _plain_floats(self) -> Floats | None:
+        """The quick way, for numbers as programs write them."""
+        decimal, texts = self.job.options.decimal, self.texts
+        if _NOT_PLAIN.search(self._joined):
+            return None
+        pointed = "." in self._joined and any("." in t and type(t) is not Stored for t in texts)
+        if pointed and decimal != ".":
+            either_way = all(_EITHER_WAY.fullmatch(text) for text in texts if "." in text)
+            if decimal == "," or either_way:
+                return None
+        try:
+            floats = np.fromiter(map(float, [*texts, "nan"]), float, len(texts) + 1)
+        except ValueError:
+            return None
+        if (np.abs(floats) >= cells.EXACT).any():
+            return None
+        if pointed:
+            self._adopt(".")
+        return floats
+
+    def _has_leading_zeros(self) -> bool:
+        if not (_PADDED.search(self._joined) and self._joined.replace("\n", "").isdigit()):
+            return False
+        example = next(text for text in self.texts if _PADDED.match(f"\n{text}"))
+        self.job.note(
+            f"Column {self.name} has leading zeros ({quote(example)}), so it is read as "
+            f"categories; {flag('numeric')} makes it numbers.",
+            topic=f"zeros {self.name}",
+        )
+        return True
+
+    def _settled_mark(self, read: dict[str, list[Any]], may_wait: bool) -> str:
+        if may_wait:
+            raise Undecided
+        if len(self.habits.marks) == 1:
+            return min(self.habits.marks)
+        if not self.habits.marks and "," not in self._joined and self.job.delimiter != ";":
+            self.habits.point_assumed = True
+            return "."
+        code = next(code for code, value in enumerate(read["."]) if value != read[","][code])
+        raise self._error(
+            code,
+            f", which may mean {read['.'][code]} or {read[','][code]}. Name the decimal mark: "
+            f"--decimal . or {flag('decimal', ',')}.",
+        )
+
+    def _adopt(self, mark: str) -> None:
+        self.habits.marks.add(mark)
+        if mark == "," and self.habits.point_assumed:
+            raise self.job.error(
+                f"column {self.name} has decimal commas, but earlier rows were read with decimal "
+                f"points. Add {flag('decimal', ',')}."
+            )
+        if mark == ",":
+            self.job.note("Numbers have a decimal comma.")
+        elif "," in self._joined:
+            self.job.note("Commas in numbers set thousands apart.")
+
+    def _refuse_words_among_numbers(self, fits: Bools, required: bool) -> None:
+        """Raise, unless this is a column of categories, some of which may be numbers."""
+        code = int(fits.argmin())
+        bare = (spellings.undressed(t) for t, fit in zip(self.texts, fits, strict=True) if not fit)
+        dressed = all(
+            any(spellings.spelt_number(text, mark) is not None for mark in ".,") for text in bare
+        )
+        if dressed and spellings.undressed(self.texts[code]) == self.texts[code]:
+            remedy = f"Write one decimal mark throughout, the one that {flag('decimal')} names"
+        elif dressed and not required and (fits.any() or len(fits) > FEW):
+            remedy = f"To drop the signs around the digits, name the column in {flag('numeric')}"
+        elif required or are_strays(fits, self._counts):
+            remedy = f"Correct it, or {self._as_gap(code)}"
+        else:
+            if fits.any():
+                self.job.note(
+                    f"Column {self.name} has numbers and also words such as "
+                    f"{quote(self.texts[code])}, so it is read as categories.",
+                    topic=f"mixed {self.name}",
+                )
+            return
+        raise self._misfit(code, "a number", remedy, required)
+
+    def _dates(self, required: bool) -> Series | None:
+        if not required and not any(map(_DIGIT.search, self.texts[:12])):
+            return None
+        values = [cells.to_date(text) for text in self.texts]
+        if not all(values):
+            values = self._other_dates(values)
+        fits = _found(values)
+        if fits.all():
+            try:
+                return date_series(self.plan.name, values, self.codes)
+            except DataError as error:
+                raise self.job.error(str(error)) from None
+        if required or are_strays(fits, self._counts):
+            code = int(fits.argmin())
+            remedy = f"Write it as 2024-12-31, give its format with {flag('dates', '%d/%m/%Y')}"
+            raise self._misfit(code, "a date", f"{remedy}, or {self._as_gap(code)}", required)
+        return None
+
+    def _other_dates(self, iso: list[datetime | None]) -> list[datetime | None]:
+        """The dates under the one format that fits the most cells."""
+        given = self.job.options.dates or self.habits.dates.get(self.name)
+        others = [text for text, value in zip(self.texts, iso, strict=True) if not value]
+        read = {
+            form: [v or spellings.spelt_date(t, form) for t, v in zip(self.texts, iso, strict=True)]
+            for form in ([given] if given else spellings.date_formats(others))
+        }
+        if not read:
+            return iso
+        form, *rest = sorted(read, key=lambda form: read[form].count(None))
+        if all(read[form]):
+            rivals = [other for other in rest if all(read[other])]
+            if differing := [other for other in rivals if read[other] != read[form]]:
+                raise self._error(
+                    self.texts.index(others[0]),
+                    ", and no date there tells the day from the month. Add "
+                    f"--dates {form} or {flag('dates', differing[0])}.",
+                )
+            if not rivals:
+                self.habits.dates[self.name] = form
+            self.job.note(f"Column {self.name} holds dates of the form {form}.")
+        return read[form]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\n".join(["", *self.texts])
+
+    def _as_gap(self, code: int) -> str:
+        return f"make it a gap with {flag('missing', listing([self.texts[code]]))}"
+
+    def _misfit(self, code: int, expected: str, remedy: str, required: bool) -> DataError:
+        fault = f", where {expected} is expected. {remedy}."
+        if not required:
+            fault += f" If the column holds categories, name it in {flag('categorical')}."
+        if self._counts[code] == 1 and code in self.codes[:3] and self.lines[0] < 20:
+            fault += " A row of units must go; --skip N passes over N lines above the header."
+        return self._error(code, fault)
+
+    def _error(self, code: int, fault: str) -> DataError:
+        line = int(self.lines[(self.codes == code).argmax()])
+        return self.job.error(f"column {self.name} holds {quote(self.texts[code])}{fault}", line)
+
+
+def _found(values: Sequence[object]) -> Bools:
+    return np.array([value is not None for value in values], bool)
