@@ -2,11 +2,14 @@
 
 import math
 import re
+import shlex
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from itertools import count
 from numbers import Complex, Real
 from typing import Any
 
@@ -166,9 +169,9 @@ def in_order(values: Iterable[Value]) -> list[Value]:
 
 def factorize(cells: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The distinct cells in order of appearance, and each cell's place among them."""
-    levels = list(dict.fromkeys(cells))
-    place = dict(zip(levels, range(len(levels)), strict=True))
-    return levels, np.fromiter(map(place.__getitem__, cells), np.int64, len(cells))
+    place: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(place.__getitem__, cells), np.int64, len(cells))
+    return list(place), codes
 
 
 def quote(value: object) -> str:
@@ -183,5 +186,11 @@ def listing(values: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(quote, values[:most])) + more
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def argument(values: Iterable[str]) -> str:
+    """Values as one word to paste into a shell, with nothing that a terminal would obey."""
+    word = ",".join(values)
+    return shlex.quote(word if word.isprintable() else repr(word)[1:-1])

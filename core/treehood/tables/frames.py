@@ -6,6 +6,7 @@ import attrs
 import narwhals as nw
 import numpy as np
 
+from treehood.arrays import Ints
 from treehood.errors import DataError
 from treehood.tables import cells
 from treehood.tables.series import GAP, Series, category_series
@@ -16,6 +17,8 @@ def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
     """A frame's names and columns, or None for something else of its library."""
     # narwhals wants distinct text names, which pandas and Arrow do not promise.
     if nw.dependencies.is_pandas_like_dataframe(frame):
+        if set(map(str, set(frame.dtypes))) == {"float64"}:
+            return list(frame.columns), list(frame.to_numpy().T)
         return list(frame.columns), [column for _, column in frame.items()]
     if hasattr(frame, "column_names"):
         return list(frame.column_names), list(frame.columns)
@@ -38,15 +41,19 @@ def from_frame_column(name: str, native: Any) -> Series:
 
         native = pyarrow.chunked_array(native if hasattr(native, "chunks") else [native])
         if pyarrow.types.is_dictionary(native.type):
-            coded = native.unify_dictionaries().combine_chunks()
-            codes = coded.indices.cast("int64").fill_null(GAP).to_numpy()
-            return _declared(name, coded.dictionary.to_pylist(), codes, native.type.ordered)
+            return _declared(name, *_arrow_levels(native), native.type.ordered)
+        if native.type in (pyarrow.string(), pyarrow.large_string()):
+            return from_levels(name, *_arrow_levels(native.dictionary_encode()))
     return _from_narwhals(name, nw.from_native(native, series_only=True))
 
 
-def _from_pandas(name: str, native: Any) -> Series:
-    import pandas
+def _arrow_levels(column: Any) -> tuple[list[Any], Ints]:
+    coded = column.unify_dictionaries().combine_chunks()
+    return coded.dictionary.to_pylist(), coded.indices.cast("int64").fill_null(GAP).to_numpy()
 
+
+def _from_pandas(name: str, native: Any) -> Series:
+    pandas = nw.dependencies.get_pandas()
     column = pandas.Series(native)
     if isinstance(column.dtype, pandas.CategoricalDtype):
         codes = column.cat.codes.to_numpy(np.int64)
@@ -61,13 +68,18 @@ def _from_pandas(name: str, native: Any) -> Series:
 
 def _from_narwhals(name: str, column: Any) -> Series:
     dtype = column.dtype
-    if dtype == nw.Enum or dtype == nw.Categorical:
-        levels, codes = cells.factorize(column.to_list())
-        if dtype == nw.Categorical:
-            return _declared(name, levels, codes, ordered=False)
-        place = {category: code for code, category in enumerate(dtype.categories)}
-        codes = np.array([place.get(level, GAP) for level in levels], np.int64)[codes]
-        return _declared(name, list(dtype.categories), codes, ordered=True)
+    if dtype in (nw.Enum, nw.Categorical, nw.String):
+        text = column.cast(nw.String)
+        levels = (
+            list(dtype.categories) if dtype == nw.Enum else text.drop_nulls().unique().to_list()
+        )
+        codes = np.full(len(text), GAP)
+        if levels:
+            places = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
+            codes = places.fill_null(GAP).to_numpy()
+        if dtype == nw.String:
+            return from_levels(name, levels, codes)
+        return _declared(name, levels, codes, ordered=dtype == nw.Enum)
     if dtype.is_nested() or dtype in (nw.Decimal, nw.Int128, nw.Time, nw.Object, nw.Unknown):
         return as_series(name, column.to_list())
     zoned = getattr(dtype, "time_zone", None) is not None

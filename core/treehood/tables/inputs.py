@@ -47,10 +47,10 @@ def as_table(X: Any, categorical: Names | None = ()) -> Table:
 def unpack(X: Any) -> Unpacked:
     if isinstance(X, Table):
         return Unpacked(X.names, list(X._series.values()), len(X), X.named)
+    if hasattr(type(X), "toarray"):
+        raise DataError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if isinstance(X, Mapping):
         return _from_columns(list(X), list(X.values()))
-    if hasattr(X, "toarray"):
-        raise DataError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if isinstance(X, str | bytes | PathLike):
         raise DataError(f"X is {quote(X)}, not a table. To read a file, use treehood.read_table.")
     if is_foreign(X):
@@ -70,7 +70,7 @@ def unpack(X: Any) -> Unpacked:
 
 
 def plain_matrix(X: Any) -> Array | None:
-    """X as C-ordered float64, if it is a 2-D array that this cannot harm. Not copied if it is so."""
+    """X as C-ordered float64, copied only if need be; None unless it is a plain numeric matrix."""
     if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or is_masked(X):
         return None
     kind, size = X.dtype.kind, X.dtype.itemsize

@@ -58,7 +58,8 @@ def read_targets(y: Any, n_rows: int) -> Floats:
         if series.column.kind == "number":
             raise
         raise DataError(
-            f"Regression needs numbers. {error} For labels, use a classifier (--task classification)."
+            f"Regression needs numbers. {error} For labels, use a classifier "
+            "(--task classification)."
         ) from None
     if series.is_coded:
         _without_gaps(as_series("y", targets))

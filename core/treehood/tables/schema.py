@@ -156,9 +156,12 @@ def _finite(matrix: Floats, names: Sequence[str]) -> Floats:
 
 
 def _stacked(columns: Iterable[Floats], n_rows: int, width: int) -> Floats:
-    matrix = np.empty((n_rows, width))
-    for place, column in enumerate(columns):
-        matrix[:, place] = column
+    matrix, columns = np.empty((n_rows, width)), list(columns)
+    step = max(1024, _BLOCK // 4 // max(width, 1))
+    for start in range(0, n_rows, step):
+        block = matrix[start : start + step]
+        for place, column in enumerate(columns):
+            block[:, place] = column[start : start + step]
     return matrix
 
 

@@ -94,10 +94,7 @@ class Series:
             raise infinity_error(name, int(infinite.argmax()))
         may_merge = data.dtype.kind == "M" or data.dtype == np.longdouble != np.float64
         if may_merge and len(np.unique(floats)) < len(np.unique(data)):
-            raise DataError(
-                f"Column {quote(name)} has values too close for a 64-bit float to tell apart. To "
-                "avoid that loss of precision, subtract a starting value, or round them."
-            )
+            raise _merging_error(name)
         return floats
 
     def encoded_as(self, column: Column) -> Floats:
@@ -179,9 +176,11 @@ def date_series(name: str, levels: Sequence[datetime | None], codes: Ints) -> Se
         raise DataError(
             f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
         )
-    moments = np.array(
-        [*(level and level.replace(tzinfo=None) for level in levels), None], "M8[us]"
-    )
+    naive = [level and level.replace(tzinfo=None) for level in levels]
+    moments = np.array([*naive, None], "M8[us]")
+    finer = any(getattr(level, "nanosecond", 0) for level in levels)
+    if finer and len(np.unique(moments)) < len({*naive, None}):
+        raise _merging_error(name)
     return Series(Column(name, "date", utc=True in zoned), moments[codes])
 
 
@@ -201,6 +200,13 @@ def infinity_error(name: str, row: int) -> DataError:
     return DataError(
         f"Column {quote(name)} holds an infinite value in row {row}. Replace it with a finite "
         "number, or with NaN if it means a missing one."
+    )
+
+
+def _merging_error(name: str) -> DataError:
+    return DataError(
+        f"Column {quote(name)} has values too close for a 64-bit float to tell apart. To avoid "
+        "that loss of precision, subtract a starting value, or round them."
     )
 
 

@@ -1,6 +1,5 @@
 """Taking the target out of a table, and what a user should hear of before learning from it."""
 
-import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from treehood.arrays import Array, Bools
 from treehood.errors import DataError, warn
 from treehood.tables import cells
-from treehood.tables.cells import listing, plural, quote, show_value
+from treehood.tables.cells import plural, quote, show_value
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.series import Series, narrowest
 from treehood.tables.vectors import as_series
@@ -23,7 +22,7 @@ def labelled_rows(target: Series) -> Bools:
             "pass its name to split_target)."
         )
     if gaps.any():
-        warn(f"Dropped {plural(int(gaps.sum()), 'row')} of {len(gaps):,} for lack of a {name}.")
+        warn(f"Dropped {gaps.sum():,} of {plural(len(gaps), 'row')} for lack of a label in {name}.")
     return ~gaps
 
 
@@ -52,7 +51,9 @@ def values_like(target: Series, like: Any) -> Array:
         meant = np.empty(len(spelt), np.int64)
         meant[spellings] = codes
         exact = set(column.categories)
-        levels = [s if s in exact else levels[m] for s, m in zip(spelt, meant, strict=True)]
+        levels = [
+            s if s in exact else levels[m] for s, m in zip(spelt, meant.tolist(), strict=True)
+        ]
         codes = spellings
     labels = [
         column.categories[code] if code != UNSEEN else show_value(level) if is_text else level
@@ -64,8 +65,8 @@ def values_like(target: Series, like: Any) -> Array:
 def warn_of_lookalikes(target: Series) -> None:
     if groups := cells.lookalikes(target.column.categories):
         warn(
-            f"The target {quote(target.column.name)} has labels that differ only by case or spaces: "
-            f"{groups}. Each is a class of its own; if they are one, spell it one way."
+            f"The target {quote(target.column.name)} has labels that differ only by case or "
+            f"spaces: {groups}. Each is a class of its own; if they are one, spell it one way."
         )
 
 
@@ -80,9 +81,9 @@ def warn_of_many_values(columns: Iterable[Series]) -> None:
             if size == present or (size > 20 and size > present / 4):
                 sizes[series.column.name] = size
     if sizes:
-        found = ", ".join(f"{quote(name)} ({size:,})" for name, size in sizes.items())
+        found = ", ".join(f"{quote(name)} ({size:,} values)" for name, size in sizes.items())
         warn(
-            f"Some columns have a different value in many of their rows: {found}. A tree that splits "
-            "on one memorizes rows and learns nothing about new ones. To leave them out, add "
-            f"--ignore {shlex.quote(','.join(sizes))} (ignore={list(sizes)} in Python)."
+            f"Many-valued columns: {found}. A tree that splits on one memorizes its rows and "
+            "learns nothing about new ones. To leave them out, add "
+            f"--ignore {cells.argument(sizes)} (ignore={list(sizes)} in Python)."
         )

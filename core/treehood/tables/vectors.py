@@ -79,8 +79,9 @@ def _from_array(name: str, array: Array) -> Series:
 
 
 def _from_objects(name: str, objects: Sequence[Any]) -> Series:
-    if len(objects) and type(objects[0]) is float and set(map(type, objects)) == {float}:
-        return Series(Column(name, "number"), np.array(objects))
+    first = type(objects[0]) if len(objects) else None
+    if first in (float, np.float64, np.datetime64) and set(map(type, objects)) == {first}:
+        return _from_array(name, np.array(objects))
     try:
         levels, codes = cells.factorize(objects)
         levels = [cells.plain(level) for level in levels]
@@ -110,8 +111,8 @@ def _cell_type_error(name: str, objects: Sequence[Any]) -> CellTypeError:
 
     row = next(row for row, cell in enumerate(objects) if not is_single(cell))
     return CellTypeError(
-        f"Column {quote(name)} holds a {type(objects[row]).__name__} in row {row}. Each cell of the "
-        "argument must be a string, a number, a date or missing."
+        f"Column {quote(name)} holds a {type(objects[row]).__name__} in row {row}. Each cell of "
+        "the argument must be a string, a number, a date or missing."
     )
 
 

@@ -35,4 +35,5 @@ def load(name: str) -> treehood.Table:
         )
     lines = (files(__name__) / f"{name}.csv").read_text("utf-8").splitlines(keepends=True)
     rows = "".join(line for line in lines if not line.startswith("#"))
-    return treehood.read_table(StringIO(rows), categorical=_CATEGORICAL[name])
+    table: treehood.Table = treehood.read_table(StringIO(rows), categorical=_CATEGORICAL[name])
+    return table

@@ -32,8 +32,8 @@ def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
     return _records(chain(head, lines, ["\n"]), job.delimiter, before, job)
 
 
-def _agreement(lines: list[str], delimiter: str) -> tuple[int, bool]:
-    """How many rows have the commonest width, if that is more than one cell."""
+def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many rows have the commonest width above one cell, then how few have another."""
     widths: Counter[int] = Counter()
     try:
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
@@ -41,9 +41,11 @@ def _agreement(lines: list[str], delimiter: str) -> tuple[int, bool]:
                 widths[len(row)] += 1
     except csv.Error:
         pass  # reported with its line if this delimiter is chosen
-    single = widths.pop(1, 0)
-    count = max(widths.values(), default=0)
-    return (count, False) if 3 * count >= single and count else (0, delimiter == ",")
+    total, single = widths.total(), widths.pop(1, 0)
+    agreeing = max(widths.values(), default=0)
+    if not agreeing or 3 * agreeing < single:
+        return 0, delimiter == ","
+    return agreeing, agreeing - total
 
 
 def _records(lines: Iterator[str], delimiter: str, before: int, job: Job) -> Iterator[Record]:

@@ -8,7 +8,6 @@ import attrs
 from treehood.errors import DataError, SettingError, warn
 from treehood.tables.cells import quote
 from treehood.tables.schema import Schema
-from treehood.tables.table import Names
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
@@ -41,7 +40,7 @@ def _delimiter(delimiter: str | None) -> str | None:
     return {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter)
 
 
-def _names(names: Any) -> Names:
+def _names(names: Any) -> tuple[str | int, ...]:
     if names is None:
         return ()
     return tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
@@ -51,9 +50,9 @@ def _names(names: Any) -> Names:
 class Options:
     """The keywords of `read_table`, checked."""
 
-    ignore: Names = attrs.field(default=(), converter=_names)
-    categorical: Names = attrs.field(default=(), converter=_names)
-    numeric: Names = attrs.field(default=(), converter=_names)
+    ignore: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
+    categorical: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
+    numeric: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
     missing: tuple[str, ...] | None = attrs.field(default=None, converter=_markers)
     header: bool = True
     delimiter: str | None = attrs.field(default=None, converter=_delimiter)

@@ -5,17 +5,19 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError
 from treehood.tables import cells
-from treehood.tables.cells import listing, quote
+from treehood.tables.cells import quote
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.files import spellings
+from treehood.tables.files.gathering import Gathered
 from treehood.tables.files.job import MARKERS, Job, Stored, flag
 from treehood.tables.files.plans import Plan
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
@@ -42,21 +44,39 @@ class Habits:
 
 
 class TextColumn:
-    """One column of a file, as its distinct texts and each row's code."""
+    """One column of a file, as texts and each row's code."""
 
-    def __init__(self, raw: Sequence[str], lines: Ints, plan: Plan, job: Job, habits: Habits):
+    def __init__(self, gathered: Gathered, lines: Ints, plan: Plan, job: Job, habits: Habits):
         self.lines, self.plan, self.job, self.habits = lines, plan, job, habits
         self.name = quote(plan.name)
-        spelt, codes = cells.factorize(raw)
-        tidied = [text if type(text) is Stored else cells.tidy(text) for text in spelt]
+        self.texts, self.codes = self._as_found = gathered.levels()
+        self.markers: set[str] = set()
         markers = set(MARKERS if plan.missing is None else plan.missing)
         markers = markers.difference(plan.known.categories if plan.known else ()) | {""}
-        self.markers = markers.intersection(tidied)
-        self.texts, self.codes = spelt, codes
-        if self.markers or tidied != spelt:
-            self.texts = [text for text in dict.fromkeys(tidied) if text not in markers]
-            place = {text: code for code, text in enumerate(self.texts)}
-            self.codes = np.array([place.get(text, GAP) for text in tidied])[codes]
+        self._drop(markers)
+        self._joined = "\n".join(["", *self.texts])
+        self._is_plain = not _NOT_PLAIN.search(self._joined) and (
+            self._joined.count("\n") == len(self.texts)
+        )
+        if not self._is_plain:
+            tidied = [text if type(text) is Stored else cells.tidy(text) for text in self.texts]
+            self.texts, places = cells.factorize(tidied)
+            self.codes = np.append(places, GAP)[self.codes]
+            self._drop(markers)
+            self._joined = "\n".join(["", *self.texts])
+            self._is_plain = not _NOT_PLAIN.search(self._joined)
+
+    def _drop(self, markers: set[str]) -> None:
+        if found := markers.intersection(self.texts):
+            self.markers |= found
+            kept = [text not in found for text in self.texts]
+            self.texts = list(compress(self.texts, kept))
+            self.codes = np.append(np.where(kept, np.cumsum(kept) - 1, GAP), GAP)[self.codes]
+
+    def as_found(self) -> Array:
+        """The cells as the file has them."""
+        spelt, codes = self._as_found
+        return np.array(spelt, object)[codes]
 
     def read(self, wanted: str | None, may_wait: bool) -> Series:
         """The series of the kind wanted, or else of the kind that the cells suggest."""
@@ -145,7 +165,7 @@ class TextColumn:
     def _plain_floats(self) -> Floats | None:
         """The quick way, for numbers as programs write them."""
         decimal, texts = self.job.options.decimal, self.texts
-        if _NOT_PLAIN.search(self._joined):
+        if not self._is_plain:
             return None
         pointed = "." in self._joined and any("." in t and type(t) is not Stored for t in texts)
         if pointed and decimal != ".":
@@ -269,12 +289,9 @@ class TextColumn:
     def _counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
-    @cached_property
-    def _joined(self) -> str:
-        return "\n".join(["", *self.texts])
-
     def _as_gap(self, code: int) -> str:
-        return f"make it a gap with {flag('missing', listing([self.texts[code]]))}"
+        markers = [*sorted({*(self.plan.missing or self.markers)} - {""}), self.texts[code][:60]]
+        return f"make it a gap with {flag('missing', cells.argument(markers))}"
 
     def _misfit(self, code: int, expected: str, remedy: str, required: bool) -> DataError:
         fault = f", where {expected} is expected. {remedy}."

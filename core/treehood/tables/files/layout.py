@@ -20,9 +20,9 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
     sample: list[Record] = []
     for line, row in records:
         head.append((line, row))
-        if _filled(row):
-            sample.append((line, [tidy(cell) for cell in row]))
-            if len(sample) >= _SAMPLE and not row[0].startswith(_COMMENT):
+        if any(tidied := [tidy(cell) for cell in row]):
+            sample.append((line, tidied))
+            if len(sample) >= _SAMPLE * (25 if row[0].startswith(_COMMENT) else 1):
                 break
     rows = [row for _, row in sample]
     widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
@@ -202,7 +202,7 @@ def _without_total(rows: Iterator[Record], body: list[list[str]], job: Job) -> I
 
 
 def _filled(row: list[str]) -> list[int]:
-    return [place for place, cell in enumerate(row) if cell.strip()]
+    return [place for place, cell in enumerate(row) if tidy(cell)]
 
 
 def _is_comment(row: list[str], *widths: int) -> bool:

@@ -53,9 +53,10 @@ def plan_columns(
         wanted = (declared or {}).get(name)
         if column:
             wanted = "category" if column.kind == "ordered" else column.kind
-            missing = column.missing if missing is None else missing
         elif place in categorical | numeric:
             wanted = "category" if place in categorical else "number"
+        if options.schema and missing is None:
+            missing = (column or options.schema.columns[0]).missing
         if declared is not None and missing is None:
             missing = ()
         plans.append(Plan(place, name, wanted, column, missing))

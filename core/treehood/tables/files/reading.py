@@ -1,17 +1,17 @@
 """`read_table` and `read_chunks`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 import attrs
-import numpy as np
 
-from treehood.arrays import Array, Ints
+from treehood.arrays import Ints
 from treehood.errors import DataError, SettingError
 from treehood.tables.cells import listing, quote
 from treehood.tables.files.arff import is_arff, read_arff
 from treehood.tables.files.delimited import delimited_records
+from treehood.tables.files.gathering import Gathered, gather
 from treehood.tables.files.job import Job, Options, Record
 from treehood.tables.files.kinds import Habits, TextColumn, Undecided
 from treehood.tables.files.layout import find_table
@@ -22,9 +22,6 @@ from treehood.tables.files.workbooks import sheet_records
 from treehood.tables.schema import Schema
 from treehood.tables.series import Series
 from treehood.tables.table import Names, Table
-
-_BLOCK = 1 << 19
-"""Cells held as Python strings at once. Earlier ones wait in arrays a quarter of the size."""
 
 
 def read_table(
@@ -135,16 +132,15 @@ class _TextReader:
             yield table
 
     def _table(self, records: Iterator[Record]) -> Table | None:
-        lines, columns = self._gather(records)
+        lines, columns = gather(records, [plan.place for plan in self.plans])
         if not len(lines):
             return None
         typed: dict[int, Series] = {}
         for may_wait in (True, False):
             for plan in self.plans:
                 if plan.place not in typed:
-                    raw = list(chain.from_iterable(map(_unpacked, columns[plan.place])))
                     try:
-                        typed[plan.place] = self._series(raw, lines, plan, may_wait)
+                        typed[plan.place] = self._series(columns[plan.place], lines, plan, may_wait)
                     except Undecided:
                         continue
                     del columns[plan.place]
@@ -152,42 +148,23 @@ class _TextReader:
         notes = self.job.notes + ([f"Took {listing(found)} for a missing value."] if found else [])
         return Table([typed[plan.place] for plan in self.plans], len(lines), notes=notes)
 
-    def _gather(self, records: Iterator[Record]) -> tuple[Ints, dict[int, list[Any]]]:
-        """Each row's line, and each column's cells in blocks."""
-        lines: list[Array] = [np.empty(0, np.int64)]
-        columns: dict[int, list[Any]] = {plan.place: [] for plan in self.plans}
-        while block := list(islice(records, max(1, _BLOCK // (self.plans[-1].place + 1)))):
-            numbers, rows = zip(*block, strict=True)
-            lines.append(np.array(numbers))
-            for place, cells in enumerate(zip(*rows, strict=True)):
-                if place in columns:
-                    blocks = columns[place]
-                    if blocks and self.job.unit == "line":
-                        blocks[-1] = np.array(blocks[-1], np.dtypes.StringDType())
-                    blocks.append(cells)
-        return np.concatenate(lines), columns
-
-    def _series(self, raw: list[str], lines: Ints, plan: Plan, may_wait: bool) -> Series:
+    def _series(self, cells: Gathered, lines: Ints, plan: Plan, may_wait: bool) -> Series:
         job, schema = self.job, self.job.options.schema
         if schema and not plan.known:
             # A column that the model does not read must not stop a prediction, nor sway one.
             aside = Job(job.name, job.options, job.unit, job.delimiter)
             habits = Habits(set(self.habits.marks))
-            column = TextColumn(raw, lines, plan, aside, habits)
+            column = TextColumn(cells, lines, plan, aside, habits)
             try:
                 series = column.read(plan.wanted, may_wait)
             except DataError:
                 series = column.categories()
         else:
-            column = TextColumn(raw, lines, plan, job, self.habits)
+            column = TextColumn(cells, lines, plan, job, self.habits)
             series = column.read(plan.wanted or self.kinds.get(plan.name), may_wait)
             if column.texts:
                 self.kinds.setdefault(plan.name, series.column.kind)
         self.markers |= column.markers
         if schema:
-            return attrs.evolve(series, text=np.array(raw, object), declared=True)
+            return attrs.evolve(series, text=column.as_found(), declared=True)
         return remembering_markers(series, plan, job)
-
-
-def _unpacked(block: Array | Sequence[str]) -> Sequence[str]:
-    return block.tolist() if isinstance(block, np.ndarray) else block

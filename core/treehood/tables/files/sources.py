@@ -41,10 +41,8 @@ class _Borrowed(io.RawIOBase):
 
 def name_of(source: Source) -> str:
     """What messages call the source."""
-    if source == "-":
-        return "standard input"
     if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
+        return "standard input" if source == "-" else os.fspath(source)
     if not hasattr(source, "read"):
         raise DataError(
             f"Expected a path or an open file, not a {type(source).__name__}. For a table in "
@@ -75,13 +73,13 @@ def opened(source: Source, job: Job) -> Iterator[tuple[Format, Any]]:
 def _open(source: Source, stack: ExitStack) -> tuple[Format, Any]:
     stream: Any = getattr(sys.stdin, "buffer", sys.stdin) if source == "-" else source
     if isinstance(stream, str | os.PathLike):
-        stream = stack.enter_context(Path(os.path.expanduser(stream)).open("rb"))
+        stream = stack.enter_context(Path(os.path.expanduser(stream)).open("rb"))  # noqa: SIM115
     elif isinstance(stream.read(0), str):
         return "text", stream
     else:
         stream = io.BufferedReader(_Borrowed(stream))
     if stream.peek(2).startswith(b"\x1f\x8b"):
-        stream = stack.enter_context(gzip.open(stream))
+        stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
     for signature, kind in _SIGNATURES.items():
         if stream.peek(8).startswith(signature):
             can_seek = isinstance(stream, io.BufferedReader) and stream.seekable()

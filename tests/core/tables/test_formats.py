@@ -1,0 +1,116 @@
+import gzip
+import io
+from datetime import date
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from treehood import DataError, read_chunks, read_table
+
+CSV = b"n,w\n1.5,a\n2,b\n"
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def cells(table):
+    return {name: table.text(name) for name in table.names}
+
+
+FORMATS = {
+    "csv": CSV,
+    "gzip": gzip.compress(CSV),
+    "xlsx": workbook(data=[["n", "w"], [1.5, "a"], [2, "b"]]),
+    "parquet": pd.DataFrame({"n": [1.5, 2], "w": ["a", "b"]}, index=["p", "q"]).to_parquet(),
+    "arff": b"% c\n@RELATION r\n@attribute n real\n@attribute w {a,b}\n@data\n1.5,a\n2,b\n",
+}
+
+
+@pytest.mark.parametrize("data", FORMATS.values(), ids=FORMATS)
+def test_every_format_from_every_source(data, tmp_path, monkeypatch):
+    path = tmp_path / "table"
+    path.write_bytes(data)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    for source in path, str(path), "-", io.BytesIO(data):
+        assert cells(read_table(source)) == {"n": ["1.5", "2"], "w": ["a", "b"]}
+    schema = read_table(path, ignore="n").encode()[0]
+    chunks = read_chunks(path, rows=1, schema=schema)
+    assert [schema.encode(chunk).tolist() for chunk in chunks] == [[[0]], [[1]]]
+    table = read_table(path, categorical="n", missing="b")
+    assert (table.columns[0].kind, table.text("w")) == ("category", ["a", ""])
+
+
+@pytest.mark.parametrize("name", ["gzip", "xlsx", "parquet"])
+def test_a_truncated_file(name):
+    with pytest.raises(DataError, match="be read"):
+        read_table(io.BytesIO(FORMATS[name][:-12]))
+
+
+def test_what_is_no_file(tmp_path):
+    (tmp_path / "iris.csv").write_bytes(CSV)
+    with pytest.raises(DataError, match=r"no such file\. Did you mean 'iris\.csv'"):
+        read_table(tmp_path / "irs.csv")
+    with pytest.raises(DataError, match="cannot be read"):
+        read_table(tmp_path)
+    with pytest.raises(DataError, match="as_table"):
+        read_table(pd.DataFrame({"a": [1, 2]}))
+
+
+def test_a_workbook_with_notes_a_title_and_typed_cells():
+    rows = [
+        [],
+        [None, "Survey"],
+        [None, "stored", "typed", "when", "ok"],
+        [None, 1.234, "1.234", date(2024, 1, 31), True],
+        [None, "0,5", "0,5", "2024-02-01", False],
+    ]
+    data = workbook(notes=[["Read me"]], empty=[], data=rows)
+    table = read_table(io.BytesIO(data))
+    assert cells(table) == {
+        "stored": ["1.234", "0.5"],
+        "typed": ["1234", "0.5"],
+        "when": ["2024-01-31", "2024-02-01"],
+        "ok": ["TRUE", "FALSE"],
+    }
+    assert "Skipped row 2 (above the table). Read the sheet 'data'" in " ".join(table.notes)
+    for sheet, message in ("Data", "Did you mean 'data'"), ("empty", "is empty"), (0, "no rows"):
+        with pytest.raises(DataError, match=message):
+            read_table(io.BytesIO(data), sheet=sheet)
+
+
+ARFF = r"""@relation 'a b'
+@attribute 'the grade' {1, 2}
+@attribute note string
+@attribute when date "yyyy-MM-dd"
+@data
+1, 'it\'s, é', 2024-01-31 % remark
+2, NA, ?
+"""
+
+
+def test_arff_keeps_its_declared_kinds():
+    table = read_table(io.StringIO(ARFF))
+    assert [column.kind for column in table.columns] == ["category", "category", "date"]
+    assert cells(table) == {
+        "the grade": ["1", "2"],
+        "note": ["it's, é", "NA"],
+        "when": ["2024-01-31", ""],
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("1, x", "2 cells"), ("{0 1}", "sparse"), ("1, 'x, ?", "quote")]
+)
+def test_bad_arff_rows(row, message):
+    with pytest.raises(DataError, match=f"line 8: .*{message}"):
+        read_table(io.StringIO(ARFF + row))
