@@ -37,6 +37,8 @@ from treehood.errors import TreehoodError as TreehoodError
 from treehood.errors import TreehoodWarning as TreehoodWarning
 from treehood.estimators.base import Estimator as Estimator
 from treehood.estimators.model_file import load as load
+from treehood.estimators.tree import TreeClassifier as TreeClassifier
+from treehood.estimators.tree import TreeRegressor as TreeRegressor
 from treehood.events import Progress as Progress
 from treehood.events import listen as listen
 from treehood.events import report as report
@@ -50,19 +52,21 @@ from treehood.tables import Column as Column
 from treehood.tables import Schema as Schema
 from treehood.tables import Table as Table
 from treehood.tables import as_table as as_table
+from treehood.trees.decisions import Candidate as Candidate
+from treehood.trees.decisions import NodeDecision as NodeDecision
+from treehood.trees.decisions import PruningStep as PruningStep
+from treehood.trees.grown import GrownTree as GrownTree
+from treehood.trees.readable import Condition as Condition
+from treehood.trees.readable import TreeNode as TreeNode
+from treehood.trees.tree import Tree as Tree
 
 _HOMES = {
     "tables": "read_chunks read_table",
-    "estimators.tree": "TreeClassifier TreeRegressor",
     "estimators.knn": "KNNClassifier KNNRegressor Ballot",
     "estimators.baselines": "MajorityClassifier Memorizer",
     "estimators.forest": "ForestClassifier ForestRegressor",
     "estimators.optimal": "OptimalTreeClassifier",
     "estimators.density": "DensityTree",
-    "trees.tree": "Tree",
-    "trees.readable": "Condition TreeNode",
-    "trees.grown": "GrownTree",
-    "trees.decisions": "Candidate NodeDecision PruningStep",
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
 

@@ -199,6 +199,10 @@ class Component:
 
         return call
 
+    def asks(self, function: Function | None, name: str) -> bool:
+        """Whether a function that it declares names that input."""
+        return function is not None and any(a.name == name for a in _signature(function) or ())
+
     def failure(self, error: BaseException) -> PluginError:
         """An exception from the plugin's code, with the plugin's name and the line."""
         place, trace = "", error.__traceback__

@@ -1,1 +1,21 @@
-"""Built-in plugins."""
+"""Splitting criteria."""
+
+import treehood
+from treehood_criteria import impurities, ratios, regression, statistical
+
+
+@treehood.hookimpl
+def treehood_criteria() -> list[treehood.Criterion]:
+    return [
+        impurities.error,
+        impurities.mutual_information,
+        impurities.gini,
+        ratios.gain_ratio,
+        ratios.c45_gain_ratio,
+        ratios.marshall,
+        statistical.chi_square,
+        statistical.random,
+        regression.variance,
+        regression.absolute_error,
+        regression.poisson,
+    ]

@@ -1,0 +1,194 @@
+"""The settings that greedy trees and forests share, and how they become the engine's rules."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood import registry
+from treehood.arrays import Array, Floats
+from treehood.components.criterion import Criterion
+from treehood.components.pruner import Pruner
+from treehood.components.stopping import StoppingRule
+from treehood.components.ties import TieBreaker
+from treehood.errors import DataError, SettingError, warn
+from treehood.estimators.model import Model
+from treehood.saved import Saved
+from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
+from treehood.tables.table import positions
+from treehood.threads import Threads
+from treehood.trees import shapes
+from treehood.trees.grow import grow
+from treehood.trees.order import Order
+from treehood.trees.prune import Pruning
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+TARGET_SPREAD = (1e-140, 1e140)
+"""Outside these, the squares of a regression target's differences do not fit in a float."""
+
+
+@attrs.frozen(eq=False)
+class Plan:
+    """How to get a finished tree from a sample."""
+
+    rules: Rules
+    pruners: tuple[Pruner, ...]
+    validation_fraction: float
+
+    @property
+    def needs_validation(self) -> bool:
+        return any(c.declared("needs_validation") for c in (*self.rules.stopping, *self.pruners))
+
+    def tree(
+        self,
+        sample: Sample,
+        validation: Sample | None,
+        threads: Threads,
+        *,
+        order: Order | None = None,
+        reports: bool = False,
+    ) -> tuple[Tree, dict[str, Any]]:
+        """The grown and pruned tree, and its pruners' notes."""
+        if validation is None and self.needs_validation:
+            sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
+            order = None
+        tree = grow(sample, self.rules, threads, validation, order=order, reports=reports)
+        if not self.pruners:
+            return tree, {}
+
+        def regrow(rows: Sample) -> Tree:
+            return grow(rows, self.rules, threads, validation)
+
+        return Pruning(self.pruners, self.rules, validation, regrow)(tree, sample, reports)
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class Greedy(Model):
+    criterion: Any = "mutual_information"
+    stopping: Any = attrs.field(default=(), kw_only=True)
+    pruning: Any = attrs.field(default=(), kw_only=True)
+    max_depth: int | None = attrs.field(default=None, kw_only=True)
+    min_samples_leaf: int = attrs.field(default=1, kw_only=True)
+    numeric_split: str = attrs.field(default="threshold", kw_only=True)
+    categorical_split: str = attrs.field(default="multiway", kw_only=True)
+    split_ties: Any = attrs.field(default="first", kw_only=True)
+    validation_fraction: float = attrs.field(default=0.25, kw_only=True)
+    side_columns: Any = attrs.field(default=(), kw_only=True)
+    categorical: Any = attrs.field(default=(), kw_only=True)
+    n_jobs: int | None = attrs.field(default=None, kw_only=True)
+    random_state: Any = attrs.field(default=0, kw_only=True)
+
+    def _plan(self, rng: Callable[[], np.random.Generator]) -> Plan:
+        criterion = self._component(Criterion, "criterion")
+        if criterion.task not in (self.task, "any"):
+            fitting = [
+                c.name
+                for c in registry.plugins("criterion")
+                if getattr(c, "task", "") in (self.task, "any")
+            ]
+            raise SettingError(
+                f"{criterion.title} is for {criterion.task}, but this is {self.task}. "
+                f"Choose from {', '.join(fitting)}."
+            )
+        shorthands = []
+        if self.max_depth is not None:
+            shorthands.append(f"treehood/max_depth({self._count('max_depth', 0)})")
+        if self._count("min_samples_leaf", 1) > 1:
+            shorthands.append(f"treehood/min_samples_leaf({int(self.min_samples_leaf)})")
+        is_classifier = self.task == "classification"
+        rules = Rules(
+            criterion=criterion,
+            stopping=registry.resolve_all(StoppingRule, shorthands, "stopping")
+            + self._components(StoppingRule, "stopping"),
+            numeric_split=self._option("numeric_split", shapes.NUMERIC),
+            categorical_split=self._option("categorical_split", shapes.CATEGORICAL),
+            split_ties=self._components(TieBreaker, "split_ties"),
+            label_ties=self._components(TieBreaker, "label_ties") if is_classifier else (),
+            rng=rng,
+        )
+        fraction = self.validation_fraction
+        if not (isinstance(fraction, Real) and 0 < fraction < 1):
+            raise SettingError(
+                f"validation_fraction is {fraction!r}; give a share between 0 and 1."
+            )
+        return Plan(rules, self._components(Pruner, "pruning"), float(fraction))
+
+    def _samples(
+        self, plan: Plan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
+    ) -> tuple[Sample, Sample | None]:
+        matrix = self._read_rows(X)
+        target, weights = self._read_target(y, sample_weight, len(matrix))
+        side = positions(self.side_columns, self.schema_.names, " for side_columns")
+        self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
+        sample = sample_of(self, matrix, target, weights, tuple(side))
+        if (X_val is None) != (y_val is None):
+            raise DataError("Validation rows need both X_val and y_val.")
+        if X_val is None:
+            return sample, None
+        if not plan.needs_validation:
+            warn(
+                "The validation rows were not used, since no stopping rule or pruner needs them. "
+                'To prune on them, set pruning="reduced_error" (--pruning reduced_error).'
+            )
+        return sample, self._validation(sample, sample_weight, X_val, y_val)
+
+    def _validation(self, sample: Sample, sample_weight: Any, X_val: Any, y_val: Any) -> Sample:
+        matrix = self._encode(X_val)
+        rows = np.arange(len(matrix))
+        if sample.classes is None:
+            return attrs.evolve(
+                sample, X=matrix, y=read_targets(y_val, len(rows)), weights=None, rows=rows
+            )
+        labels, codes = read_labels(y_val, len(rows))
+        known = Column("y", "category", tuple(sample.classes.tolist()))
+        y = np.array(known.codes_of(labels.tolist()))[codes]
+        if (y < 0).all():
+            raise DataError(
+                f"No validation label, such as {labels.tolist()[0]!r}, is a training label, such as "
+                f"{known.categories[0]!r}. Spell them the same way."
+            )
+        per_class = self._class_weights(sample.y, read_weights(sample_weight, len(sample.y)))
+        weights = None if per_class is None else np.append(per_class, 1)[y]
+        return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
+
+    def _encode(self, X: Any) -> Floats:
+        """Side columns matter only to the fit, so new rows with names may lack them."""
+        self._require_fitted()
+        schema, side = self.schema_, self._settings["side_columns"]
+        if not (side and schema.named and (X := as_table(X)).named):
+            return super()._encode(X)
+        used = [place for place, name in enumerate(schema.names) if name not in side]
+        matrix = np.full((len(X), len(schema)), np.nan)
+        matrix[:, used] = schema.select(used).encode(X, type(self).__name__)
+        return matrix
+
+    def _check_side_columns(self, state: Saved) -> None:
+        side = self.side_columns
+        are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
+        state.require(are_columns, "tree", "was grown with side_columns that are not columns")
+
+
+def sample_of(
+    model: Model, X: Floats, y: Array, weights: Floats | None, side: tuple[int, ...] = ()
+) -> Sample:
+    """The rows that weigh something."""
+    rows = np.arange(len(X)) if weights is None else weights.nonzero()[0]
+    classes = model.classes_ if model.task == "classification" else None
+    if classes is None:
+        spread = float(y[rows].max()) - float(y[rows].min())
+        if spread and not TARGET_SPREAD[0] < spread < TARGET_SPREAD[1]:
+            raise DataError(
+                f"The targets (y) span {spread:.3g}, and squared errors of that size do not fit in "
+                "a float. Rescale y, for instance to other units."
+            )
+    if weights is not None and not 1e-100 < weights.max() < 1e100:
+        raise DataError(
+            f"The largest weight is {weights.max():.3g}. Rescale the weights to be near 1."
+        )
+    return Sample(
+        schema=model.schema_, X=X, y=y, weights=weights, rows=rows, classes=classes, side=side
+    )

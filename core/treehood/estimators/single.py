@@ -1,0 +1,57 @@
+"""What every model that is one tree offers, however the tree was found."""
+
+from typing import Any
+
+from treehood.arrays import Array, Floats, Ints
+from treehood.estimators.model import Model
+from treehood.saved import Saved
+from treehood.trees import storage
+from treehood.trees.tree import Tree
+
+
+class SingleTree(Model):
+    tree_: Tree
+
+    @property
+    def n_leaves_(self) -> int:
+        self._require_fitted()
+        return int(self.tree_.is_leaf.sum())
+
+    @property
+    def depth_(self) -> int:
+        self._require_fitted()
+        return int(self.tree_.depth[-1])
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the tree's total gain."""
+        self._require_fitted()
+        return self.tree_.importances()
+
+    def apply(self, X: Any) -> Ints:
+        """The number of the node that answers each row. `tree_.node(number)` describes it."""
+        matrix = self._encode(X)
+        return self.tree_.apply(matrix)
+
+    def __str__(self) -> str:
+        return str(self.tree_) if "tree_" in self.__dict__ else repr(self)
+
+    def _state(self) -> dict[str, Any]:
+        return {"tree": storage.to_json(self.tree_)}
+
+    def _restore(self, state: Saved) -> None:
+        self.tree_ = storage.from_json(
+            state.part("tree"), self.schema_, self.__dict__.get("classes_")
+        )
+
+
+class SingleTreeClassifier(SingleTree):
+    def predict(self, X: Any) -> Array:
+        """A label for each row."""
+        nodes = self.apply(X)
+        return self.classes_[self.tree_.label[nodes]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """`[row, class]`, with the classes in the order of `classes_`."""
+        nodes = self.apply(X)
+        return self.tree_.value_at(nodes)

@@ -1,0 +1,1 @@
+"""The tree engine: the tree itself, split shapes, growing, the pruning driver and its text."""

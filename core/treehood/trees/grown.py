@@ -1,0 +1,190 @@
+"""A grown tree, as a pruner sees it."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import Array, Bools, Floats, Ints, read_only
+from treehood.errors import SettingError
+from treehood.events import Progress, report
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+
+class GrownTree:
+    """Read-only arrays over nodes. Node 0 is the root, and every node comes after its parent.
+
+    Rows can stop at a split that never saw their value. Where some do, the split has one more leaf,
+    its empty branch, which holds them and gives the split's own answer. So a subtree's rows are
+    always the sum of its leaves'. Empty branches come last, and are marked by `is_empty`.
+    """
+
+    parent: Ints
+    """-1 at the root."""
+    depth: Ints
+    is_leaf: Bools
+    is_empty: Bools
+    score: Floats
+    """The criterion's score for the node's split; 0 at a leaf."""
+    rows: Ints
+    weight: Floats
+    label: Ints
+    """The class that the node answers with, by number."""
+    mistakes: Floats
+    """The training weight that the node would get wrong as a leaf, or its squared error."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        sample: Sample,
+        validation: Sample | None,
+        regrow: Callable[[Sample], Tree],
+        rng: Callable[[], np.random.Generator],
+    ) -> None:
+        self._tree, self._sample, self._validation = tree, sample, validation
+        self._regrow, self._rng = regrow, rng
+        n = len(tree)
+        stopped = tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n).astype(np.int64)
+        has_empty = stopped > 0
+        if validation is not None:
+            self._held_at = self._descend(
+                validation.X, validation.rows, np.zeros_like(validation.rows), n
+            )
+            has_empty[self._held_at] = True
+        self._owners = (has_empty & ~tree.is_leaf).nonzero()[0]
+        self._source = np.r_[:n, self._owners]
+        self.is_empty = read_only(np.arange(len(self._source)) >= n)
+        self.parent = read_only(np.r_[tree.parent, self._owners])
+        self.depth = read_only(tree.depth[self._source] + self.is_empty)
+        self.is_leaf = read_only(tree.is_leaf[self._source] | self.is_empty)
+        self.score = read_only(tree.score[self._source] * ~self.is_empty)
+        self.label = read_only(tree.label[self._source])
+        self.rows = read_only(np.r_[tree.rows, stopped[self._owners]])
+        self.weight = self._with_empty(tree.weight, lambda rows, nodes: sample.weights_of(rows))
+        self.mistakes = self._with_empty(
+            tree.mistakes,
+            lambda rows, nodes: self._losses(sample, rows, nodes) * sample.weights_of(rows),
+        )
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    @property
+    def task(self) -> str:
+        return "classification" if self._sample.n_classes else "regression"
+
+    @cached_property
+    def counts(self) -> Floats:
+        """`[node, class]`: training weight. In regression there are no classes."""
+        sample, classes = self._sample, np.arange(self._sample.n_classes)
+        return self._with_empty(
+            self._tree.counts,
+            lambda rows, nodes: (
+                (sample.y[rows, None] == classes) * sample.weights_of(rows)[:, None]
+            ),
+        )
+
+    @cached_property
+    def value(self) -> Floats:
+        """`[node, class]` probabilities or, in regression, `[node]` numbers."""
+        return read_only(self._tree.value_at(self._source))
+
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """The nodes at each depth, from the root down."""
+        order = self.depth.argsort(kind="stable")
+        return np.split(read_only(order), np.bincount(self.depth).cumsum()[:-1])
+
+    @property
+    def validation_weight(self) -> Floats:
+        """The weight of the validation rows that reach each node."""
+        return self._held[0]
+
+    @property
+    def validation_mistakes(self) -> Floats:
+        """The weight of those that the node would get wrong as a leaf, or their squared error."""
+        return self._held[1]
+
+    @property
+    def validation_squares(self) -> Floats:
+        """The same with each row's loss squared, for a standard error."""
+        return self._held[2]
+
+    def sum_over_leaves(self, values: Any) -> Floats:
+        """For each node, the sum of `values[node, ...]` over the leaves of its subtree."""
+        values = np.asarray(values, np.float64)
+        sums = np.zeros((len(self), *values.shape[1:]))
+        sums[self.is_leaf] = np.broadcast_to(values, sums.shape)[self.is_leaf]
+        for level in self.levels[:0:-1]:
+            np.add.at(sums, self.parent[level], sums[level])
+        return sums
+
+    def folds(self, n: int) -> Iterator["GrownTree"]:
+        """For each of `n` stratified folds of the training rows, the tree that is grown (and pruned
+        by any earlier pruner) without it. The fold is that tree's validation rows.
+        """
+        if not isinstance(n, int) or n < 2:
+            raise SettingError(f"Cross-validation needs 2 or more folds, not {n!r}.")
+        for number, (training, held) in enumerate(self._sample.folds(n, self._rng())):
+            report(Progress("Regrowing on folds", number, n))
+            yield GrownTree(self._regrow(training), training, held, self._regrow, self._rng)
+        report(Progress("Regrowing on folds", n, n))
+
+    @cached_property
+    def y(self) -> Array:
+        """`[row]`: the training rows' class numbers or targets."""
+        return read_only(self._sample.y[self._sample.rows])
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """`[row]`."""
+        return read_only(self._sample.weights_of(self._sample.rows))
+
+    def child(self, rows: Any, nodes: Any) -> Ints:
+        """The child that each training row goes to, if put at its node; that node if it stops."""
+        rows, nodes = np.broadcast_arrays(self._sample.rows[rows], np.arange(len(self))[nodes])
+        reached = self._descend(self._sample.X, rows.flatten(), self._source[nodes.ravel()], 1)
+        return np.where(self.is_empty[nodes], nodes, reached.reshape(nodes.shape))
+
+    def _descend(self, X: Floats, rows: Ints, nodes: Ints, steps: int) -> Ints:
+        compiled.expect(len(rows) * min(steps, 10))
+        return self._tree._router.descend(X, rows, nodes, steps)
+
+    def _losses(self, sample: Sample, rows: Ints, nodes: Ints) -> Floats:
+        return sample.losses(rows, self.label[nodes] if sample.n_classes else self.value[nodes])
+
+    def _with_empty(self, known: Floats, per_row: Callable[[Ints, Ints], Floats]) -> Floats:
+        """A training total, extended to the empty branches."""
+        totals = np.concatenate([known, np.zeros((len(self._owners), *known.shape[1:]))])
+        if self.rows[self.is_empty].any():  # only after a subtree has been raised
+            rows = self._sample.rows
+            ends = self._leaves(self._descend(self._sample.X, rows, np.zeros_like(rows), len(self)))
+            stop = self.is_empty[ends]
+            np.add.at(totals, ends[stop], per_row(rows[stop], ends[stop]))
+        return read_only(totals)
+
+    def _leaves(self, ends: Ints) -> Ints:
+        """Rows that end at a split are at its empty branch."""
+        leaf = np.arange(len(self._tree))
+        leaf[self._owners] = np.arange(len(self._tree), len(self))
+        return leaf[ends]
+
+    @cached_property
+    def _held(self) -> Floats:
+        validation = self._validation
+        if validation is None:
+            raise SettingError(
+                "A pruner read validation statistics, but there are no validation rows. "
+                "Declare it with @treehood.pruner(needs_validation=True)."
+            )
+        totals = np.zeros((3, len(self)))
+        rows, nodes = validation.rows, self._leaves(self._held_at)
+        while len(rows):  # up from the leaves, since every node on a row's path would answer it
+            weights, losses = validation.weights_of(rows), self._losses(validation, rows, nodes)
+            for power, total in enumerate(totals):
+                np.add.at(total, nodes, weights * losses**power)
+            rows, nodes = rows[nodes > 0], self.parent[nodes[nodes > 0]]
+        return read_only(totals)

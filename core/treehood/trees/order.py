@@ -1,0 +1,170 @@
+"""Every column sorted once, and kept sorted within each node as the tree grows.
+
+An entry is a value's rank in its high 32 bits and a row in its low 32. Rows are renumbered at every
+level so that a node's are consecutive, which keeps their labels together in the cache.
+"""
+
+import attrs
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import Array, Floats, Ints, offsets
+from treehood.threads import Threads
+
+ROW = (1 << 32) - 1
+GAP = (1 << 31) - 1
+"""The rank of a gap, which sorts last."""
+
+_CELLS_AT_ONCE = 1 << 17
+WORTH_THREADS = 50_000
+
+
+@attrs.define(eq=False)
+class Order:
+    """The rows of some nodes. Node `n` has positions `bounds[n]` up to `bounds[n + 1]`."""
+
+    entries: Ints
+    """`[column, position]`. It is rewritten in place, so only the newest `Order` is good."""
+    bounds: Ints
+    rows: Ints
+    """The table's row for each of the level's."""
+    node: Ints
+
+    @classmethod
+    def of(cls, X: Floats, rows: Ints, threads: Threads) -> "Order":
+        """One node that holds `rows`."""
+        entries = np.empty((X.shape[1], len(rows)), np.int64)
+        step = max(1, _CELLS_AT_ONCE // len(rows))
+        which = slice(None) if len(rows) == len(X) else rows
+
+        def sort(first: int) -> None:
+            part = slice(first, first + step)
+            _sort(X[which, part].T.copy(), entries[part])
+
+        threads.map(sort, range(0, X.shape[1], step))
+        return cls(entries, np.array([0, len(rows)]), rows, np.zeros(len(rows), np.int64))
+
+    def divided(
+        self, child: Ints, kept: Ints, sizes: Ints, parents: Ints, threads: Threads
+    ) -> "Order":
+        """The next level. Each row is at a `child`; those `kept` have these sizes and parents."""
+        bounds, n = offsets(sizes), len(self.rows)
+        rows, node = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int64)
+        place, first_kept = np.empty(n, np.int32), np.zeros(len(self.bounds), np.int64)
+        _renumber(child, kept, parents, bounds, self.rows, place, rows, node, first_kept)
+
+        def partition(columns: Ints) -> None:
+            _partition(self.entries, columns, self.bounds, first_kept, bounds, place, node)
+
+        threads.map(partition, shares(np.arange(len(self.entries)), n, threads))
+        return Order(self.entries, bounds, rows, node)
+
+    def varies(self) -> Array:
+        """`[node, column]`: whether the node's rows differ in the column."""
+        first, last = self.entries[:, self.bounds[:-1]], self.entries[:, self.bounds[1:] - 1]
+        different: Array = (first >> 32 != last >> 32).T.copy()
+        return different
+
+
+def shares(columns: Ints, n_rows: int, threads: Threads) -> list[Ints]:
+    """The columns, dealt out to as many threads as the work is worth."""
+    if threads.count == 1 or n_rows * len(columns) < WORTH_THREADS:
+        return [columns]
+    return [
+        columns[first :: threads.count].copy() for first in range(min(threads.count, len(columns)))
+    ]
+
+
+def _sort(values: Floats, entries: Ints) -> None:
+    gaps = np.isnan(values)
+    least = np.fmin.reduce(values, axis=1, keepdims=True)
+    if not (values[:, :16] % 1 > 0).any():
+        # Whole numbers are their own ranks, and sorting entries is faster than argsort.
+        ranks = values - least
+        if ((ranks < GAP) & (values == np.floor(values)) | gaps).all():
+            ranks[gaps] = GAP
+            np.bitwise_or(ranks.astype(np.int64) << 32, np.arange(values.shape[1]), out=entries)
+            entries.sort(axis=1)
+            return
+    values[gaps] = np.inf  # NaN would turn off NumPy's vectorised sort
+    order = values.argsort(axis=1)
+    values.sort(axis=1)
+    entries[:, 0] = 0
+    np.cumsum(values[:, 1:] != values[:, :-1], axis=1, out=entries[:, 1:])
+    entries[values == np.inf] = GAP
+    entries <<= 32
+    entries |= order
+
+
+@compiled.kernel()
+def _renumber(
+    child: Ints,
+    kept: Ints,
+    parents: Ints,
+    bounds: Ints,
+    old_rows: Ints,
+    place: Array,
+    rows: Ints,
+    node: Ints,
+    first_kept: Ints,
+) -> None:
+    """Each row's new `place` (-1 if it is done with), and each old node's first kept child."""
+    number, cursor = np.empty(kept[-1] + 1, np.int64), np.empty(len(kept), np.int64)
+    for c in range(len(number)):
+        number[c] = -1
+    for n in range(len(kept)):
+        number[kept[n]] = n
+        cursor[n] = bounds[n]
+        first_kept[parents[n] + 1] += 1
+    for parent in range(1, len(first_kept)):
+        first_kept[parent] += first_kept[parent - 1]
+    for row in range(len(child)):
+        n = number[child[row]] if 0 <= child[row] < len(number) else -1
+        place[row] = -1
+        if n >= 0:
+            at = cursor[n]
+            cursor[n] = at + 1
+            place[row], rows[at], node[at] = at, old_rows[row], n
+
+
+@compiled.kernel()
+def _partition(
+    entries: Ints,
+    columns: Ints,
+    old_bounds: Ints,
+    first_kept: Ints,
+    bounds: Ints,
+    place: Array,
+    node: Ints,
+) -> None:
+    """Move entries to their new nodes, in order. None moves right, so it can be done in place."""
+    largest = 0
+    for parent in range(len(old_bounds) - 1):
+        largest = max(largest, old_bounds[parent + 1] - old_bounds[parent])
+    spare, cursor = np.empty(largest + 1, np.int64), np.empty(len(bounds), np.int64)
+    for c in columns:
+        column = entries[c]
+        for parent in range(len(old_bounds) - 1):
+            first, last = first_kept[parent], first_kept[parent + 1]
+            start, stop = max(old_bounds[parent], 0), old_bounds[parent + 1]
+            if last - first > 2:
+                for n in range(first, last):
+                    cursor[n] = bounds[n]
+                for i in range(stop - start):
+                    spare[i] = column[start + i]
+                for i in range(stop - start):
+                    at = np.int64(place[spare[i] & ROW])
+                    if at >= 0:
+                        column[cursor[node[at]]] = spare[i] & ~ROW | at
+                        cursor[node[at]] += 1
+            elif last > first:
+                # Write to both sides and advance one: the side is too random to branch on.
+                left, right, pivot = bounds[first], 0, bounds[first + 1]
+                for i in range(start, stop):
+                    entry = column[i]
+                    at = np.int64(place[entry & ROW])
+                    column[left & ROW] = spare[right & ROW] = entry & ~ROW | at
+                    left += (at & ROW) < pivot
+                    right += at >= pivot
+                for i in range(right):
+                    column[(pivot & ROW) + i] = spare[i]

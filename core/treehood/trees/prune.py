@@ -1,0 +1,173 @@
+"""Running pruners in turn, and making the edits that they return."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.components.pruner import Edits, Pruner
+from treehood.errors import PluginError, TreehoodError
+from treehood.events import report, wanted
+from treehood.trees import layers
+from treehood.trees.answers import Answers, checked_values
+from treehood.trees.decisions import PruningStep
+from treehood.trees.grown import GrownTree
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+
+@attrs.frozen(eq=False)
+class Pruning:
+    """The pruners of one fit. `regrow` grows a tree as the first was grown, on other rows."""
+
+    pruners: Sequence[Pruner]
+    rules: Rules
+    validation: Sample | None
+    regrow: Callable[[Sample], Tree]
+
+    def __call__(
+        self, tree: Tree, sample: Sample, reports: bool = False
+    ) -> tuple[Tree, dict[str, Any]]:
+        """The pruned tree, and the notes of each pruner that left some."""
+        notes = {}
+        for number, pruner in enumerate(self.pruners):
+            tests = reports and wanted(PruningStep)
+            grown = self._view(tree, sample, number, tests or pruner.declared("needs_validation"))
+            edits = _edits(pruner, grown, self.rules)
+            collapse = _collapsed(pruner, edits.collapse, len(grown))
+            tree = self._edited(pruner, grown, sample, collapse[collapse < len(tree)], edits)
+            if edits.notes:
+                notes[pruner.name] = _plain_notes(pruner, edits)
+            if tests:
+                self._report(pruner, grown, collapse, edits, self._view(tree, sample, number, True))
+        return tree, notes
+
+    def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
+        earlier = attrs.evolve(self, pruners=self.pruners[:n_pruners])
+
+        def regrow(rows: Sample) -> Tree:
+            return earlier(self.regrow(rows), rows)[0]
+
+        return GrownTree(
+            tree, sample, self.validation if validates else None, regrow, self.rules.rng
+        )
+
+    def _edited(
+        self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
+    ) -> Tree:
+        is_leaf = grown._tree.is_leaf.copy()
+        is_leaf[collapse] = True
+        tree, old = grown._tree._rearranged(is_leaf, _sources(pruner, grown, edits, is_leaf))
+        if edits.raised:
+            tree = layers.filled(sample, self.rules, tree._splits, tree.score)
+        if edits.values is None:
+            return tree
+        values = np.asarray(edits.values, np.float64)
+        if values.shape != grown.value.shape:
+            raise PluginError(
+                f"{pruner.title} returned values of shape {values.shape}; expected "
+                f"{grown.value.shape}, that of tree.value."
+            )
+        return self._answering(tree, sample, checked_values(values[old], pruner.title))
+
+    def _answering(self, tree: Tree, sample: Sample, values: Floats) -> Tree:
+        """The tree with new values, and the labels and mistakes that follow from them."""
+        answers = Answers(sample, self.rules, tree.counts[0])
+        label, _ = answers.labels(values, tree.rows, tree.counts, tree.parent)
+        tree = attrs.evolve(tree, estimates=values, label=label)
+        on_training = GrownTree(tree, sample, sample, self.regrow, self.rules.rng)
+        return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())
+
+    def _report(
+        self, pruner: Pruner, grown: GrownTree, collapse: Ints, edits: Edits, after: GrownTree
+    ) -> None:
+        def own(view: GrownTree) -> Floats:
+            """Each node as a leaf: one leaf, its training mistakes and its validation mistakes."""
+            held = view.mistakes if self.validation is None else view.validation_mistakes
+            return np.column_stack([~view.is_empty, view.mistakes, held])
+
+        def step(action: Any, node: int | None, totals: Floats) -> None:
+            held = grown.validation_weight[0] if self.validation is not None else 0
+            event = PruningStep(
+                pruner=pruner.spec,
+                action=action,
+                node=None if node is None else grown._tree.node(node),
+                n_leaves=round(totals[0]),
+                training_error=max(float(totals[1] / grown.weight[0]), 0),
+                validation_error=max(float(totals[2] / held), 0) if held else None,
+            )
+            report(event)
+
+        as_leaf, is_leaf = own(grown), grown.is_leaf.copy()
+        below, final = grown.sum_over_leaves(as_leaf), after.sum_over_leaves(own(after))[0]
+        step("start", None, below[0])
+        for node in collapse.tolist():
+            path = [node]
+            while path[-1] > 0:
+                path.append(grown.parent[path[-1]])
+            if not is_leaf[path].any():
+                is_leaf[node] = True
+                below[path] += as_leaf[node] - below[node]
+                step("collapse", node, below[0])
+        # These are made together, so each shows the tree that they all leave.
+        for node in edits.raised:
+            step("raise", int(node), final)
+        if edits.values is not None:
+            step("values", None, final)
+
+
+def _edits(pruner: Pruner, grown: GrownTree, rules: Rules) -> Edits:
+    try:
+        result = pruner.apply(tree=grown, rng=rules.rng() if "rng" in pruner.inputs else None)
+    except TreehoodError:
+        raise
+    except Exception as error:
+        raise pruner.failure(error) from error
+    return result if isinstance(result, Edits) else Edits(collapse=result)
+
+
+def _collapsed(pruner: Pruner, given: Any, n_nodes: int) -> Ints:
+    """Node numbers in order: as given or, for a mask, from the bottom up."""
+    nodes: Array = np.asarray(given)
+    if nodes.dtype == bool and nodes.shape == (n_nodes,):
+        return nodes.nonzero()[0][::-1]
+    if nodes.shape == (0,):
+        return np.zeros(0, np.int64)
+    if nodes.dtype.kind in "iu" and nodes.ndim == 1 and 0 <= nodes.min() <= nodes.max() < n_nodes:
+        return nodes.astype(np.int64)
+    found = "None" if given is None else f"{nodes.dtype} values of shape {nodes.shape}"
+    raise PluginError(
+        f"{pruner.title} returned {found}; expected True or False for each of the {n_nodes} "
+        "nodes, a list of node numbers, or treehood.Edits."
+    )
+
+
+def _sources(pruner: Pruner, grown: GrownTree, edits: Edits, is_leaf: Bools) -> Ints:
+    """The node whose split each node ends up with. A collapsed node raises nothing."""
+    source = np.arange(len(is_leaf))
+    for node, raised in sorted(edits.raised.items(), reverse=True):
+        above = raised if 0 <= node < raised < len(source) else -1
+        while above > node >= 0:
+            above = grown.parent[above]
+        if above != node or node < 0:
+            raise PluginError(
+                f"{pruner.title} raised node {raised} to node {node}, which is not above it."
+            )
+        if not is_leaf[node]:
+            source[node] = source[raised]
+    return source
+
+
+def _plain_notes(pruner: Pruner, edits: Edits) -> Any:
+    try:
+        return json.loads(
+            json.dumps(dict(edits.notes), allow_nan=False, default=lambda x: x.tolist())
+        )
+    except (AttributeError, TypeError, ValueError):
+        raise PluginError(
+            f"{pruner.title} left notes that are not finite numbers, text or lists."
+        ) from None

@@ -1,0 +1,232 @@
+"""A tree's nodes and conditions, in column and category names."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+import numpy as np
+
+from treehood.tables import Column, Schema
+from treehood.trees.splits import (
+    MISSING,
+    MULTIWAY,
+    OBLIQUE,
+    ONE_VS_REST,
+    RANGE,
+    SHAPES,
+    THRESHOLD,
+    Splits,
+)
+
+if TYPE_CHECKING:
+    from treehood.trees.tree import Tree
+
+Operator = Literal["<=", ">", "between", "outside", "in", "not in", "missing", "present"]
+
+_SUM = Column("sum", "number")
+
+
+@attrs.frozen
+class Condition:
+    """What a row must satisfy to take a branch. A row that takes no branch stays at the node.
+
+    With `x` the encoded value of `column`, or the sum of `terms` from left to right: "<=" is
+    `x <= high`, ">" is `x > low`, "between" is `low < x <= high` and "outside" its opposite.
+    A gap satisfies the condition only if `gaps` is true.
+    """
+
+    column: Column | None
+    """None in an oblique split."""
+    operator: Operator
+    low: float | None = None
+    high: float | None = None
+    categories: tuple[Any, ...] = ()
+    """For "in" and "not in". A category that training never saw is in no list."""
+    gaps: bool = False
+    terms: tuple[tuple[float, Column], ...] = ()
+
+    @property
+    def subject(self) -> str:
+        """The column's name, or the weighted sum."""
+        if self.column is not None:
+            return self.column.name
+        written = ""
+        for weight, column in self.terms:
+            sign = (" - " if weight < 0 else " + ") if written else "-" * (weight < 0)
+            factor = "" if abs(weight) == 1 else f"{_SUM.show(abs(weight))} * "
+            written += sign + factor + column.name
+        return written
+
+    def __str__(self) -> str:
+        name, column = self.subject, self.column or _SUM
+        if self.operator in ("missing", "present"):
+            return f"{name} is {self.operator}"
+        if self.operator in ("in", "not in"):
+            values = [column.show(code) for code in column.codes_of(self.categories)]
+            if self.operator == "not in" and len(values) == 1:
+                return f"{name} != {values[0]}"
+            test = (
+                f"= {values[0]}" if len(values) == 1 else f"{self.operator} {{{', '.join(values)}}}"
+            )
+            return f"{name} {test}" + " or missing" * self.gaps
+        low, high = ("" if cut is None else column.show_cut(cut) for cut in (self.low, self.high))
+        forms = {
+            "<=": f"{name} <= {high}",
+            ">": f"{name} > {low}",
+            "between": f"{low} < {name} <= {high}",
+            "outside": f"{name} <= {low} or > {high}",
+        }
+        return forms[self.operator] + " or missing" * self.gaps
+
+
+def conditions(splits: Splits, index: int, schema: Schema) -> list[Condition]:
+    """The condition of each branch of one split."""
+    shape, column = splits.shape[index], schema.columns[splits.column[index]]
+    low, high, gap = float(splits.low[index]), float(splits.high[index]), int(splits.gap[index])
+    owned = slice(splits.bounds[index], splits.bounds[index + 1])
+    pairs = list(zip(splits.keys[owned].tolist(), splits.values[owned].tolist(), strict=True))
+    if shape in (THRESHOLD, OBLIQUE):
+        terms = tuple((weight, schema.columns[key]) for key, weight in pairs)
+        subject = None if terms else column
+        return [
+            Condition(subject, "<=", high=high, gaps=gap == 0, terms=terms),
+            Condition(subject, ">", low=high, gaps=gap == 1, terms=terms),
+        ]
+    if shape == MISSING:
+        return [Condition(column, "present"), Condition(column, "missing", gaps=True)]
+    if shape == RANGE:
+        return [
+            Condition(column, "between", low, high, gaps=gap == 0),
+            Condition(column, "outside", low, high, gaps=gap == 1),
+        ]
+    if shape == ONE_VS_REST:
+        tested = (column.categories[int(high)],)
+        return [
+            Condition(column, "in", categories=tested),
+            Condition(column, "not in", categories=tested, gaps=True),
+        ]
+    members: list[list[Any]] = [[] for _ in range(splits.n_branches[index])]
+    for code, branch in pairs:
+        members[int(branch)].append(column.categories[code])
+    return [
+        Condition(column, "in" if values else "missing", categories=tuple(values), gaps=gap == at)
+        for at, values in enumerate(members)
+    ]
+
+
+@attrs.frozen(repr=False)
+class TreeNode:
+    """A node of a fitted tree. An empty branch has its parent's `index` and answer, and no rows."""
+
+    tree: "Tree"
+    index: int
+    is_empty: bool = False
+    _condition: Condition | None = attrs.field(default=None, eq=False)
+
+    @property
+    def depth(self) -> int:
+        return int(self.tree.depth[self.index]) + self.is_empty
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.is_empty or bool(self.tree.is_leaf[self.index])
+
+    @property
+    def parent(self) -> "TreeNode | None":
+        above = self.index if self.is_empty else int(self.tree.parent[self.index])
+        return TreeNode(self.tree, above) if above >= 0 else None
+
+    @property
+    def condition(self) -> Condition | None:
+        """What leads here from the parent; None at the root."""
+        if self._condition is not None or (parent := self.parent) is None:
+            return self._condition
+        return parent.children[self.index - self.tree.first_child[parent.index]].condition
+
+    @property
+    def path(self) -> list[Condition]:
+        """The conditions from the root to here."""
+        steps: list[Condition] = []
+        node: TreeNode | None = self
+        while node is not None and (condition := node.condition) is not None:
+            steps.append(condition)
+            node = node.parent
+        return steps[::-1]
+
+    @property
+    def children(self) -> list["TreeNode"]:
+        if self.is_leaf:
+            return []
+        tree, first = self.tree, int(self.tree.first_child[self.index])
+        tests = conditions(tree._splits, self.index, tree.schema)
+        return [TreeNode(tree, first + at, False, test) for at, test in enumerate(tests)]
+
+    @property
+    def branches(self) -> list["TreeNode"]:
+        """The children and, in a multiway split, an empty branch for every other category."""
+        children, splits = self.children, self.tree._splits
+        if self.is_leaf or splits.shape[self.index] != MULTIWAY:
+            return children
+        column = self.tree.schema.columns[splits.column[self.index]]
+        taken = {child.condition.categories: child for child in children if child.condition}
+        every = [
+            taken.pop((category,), None)
+            or TreeNode(
+                self.tree, self.index, True, Condition(column, "in", categories=(category,))
+            )
+            for category in column.categories
+        ]
+        return [*every, *taken.values()]
+
+    @property
+    def shape(self) -> str:
+        """The kind of split: "leaf", "threshold", "missing", "range", "multiway", "one_vs_rest",
+        "subset" or "oblique".
+        """
+        return "leaf" if self.is_leaf else SHAPES[self.tree._splits.shape[self.index]]
+
+    @property
+    def column(self) -> str | None:
+        """The name of the column that it splits on; None at a leaf and in an oblique split."""
+        if self.shape in ("leaf", "oblique"):
+            return None
+        return self.tree.schema.names[self.tree._splits.column[self.index]]
+
+    @property
+    def threshold(self) -> float | None:
+        """Where a threshold or oblique split cuts."""
+        cuts = self.shape in ("threshold", "oblique")
+        return float(self.tree._splits.high[self.index]) if cuts else None
+
+    @property
+    def score(self) -> float:
+        return 0.0 if self.is_leaf else float(self.tree.score[self.index])
+
+    @property
+    def rows(self) -> int:
+        return 0 if self.is_empty else int(self.tree.rows[self.index])
+
+    @property
+    def weight(self) -> float:
+        return 0.0 if self.is_empty else float(self.tree.weight[self.index])
+
+    @property
+    def mistakes(self) -> float:
+        return 0.0 if self.is_empty else float(self.tree.mistakes[self.index])
+
+    @property
+    def counts(self) -> dict[Any, float]:
+        """The training weight of every class, by label. Empty in regression."""
+        if self.tree.classes is None:
+            return {}
+        counts = self.tree.counts[self.index] * (not self.is_empty)
+        return dict(zip(self.tree.classes.tolist(), counts.tolist(), strict=True))
+
+    @property
+    def prediction(self) -> Any:
+        """The label, or the number, that it answers with."""
+        if self.tree.classes is None:
+            return float(self.tree.value_at(np.array([self.index]))[0])
+        return self.tree.classes[[self.tree.label[self.index]]].tolist()[0]
+
+    def __repr__(self) -> str:
+        return f"<TreeNode {self.condition or 'root'}: {self.prediction!r}, {self.rows} rows>"

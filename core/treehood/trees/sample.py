@@ -1,0 +1,62 @@
+"""The rows that a tree learns from, and ways of dividing them."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Floats, Ints
+from treehood.tables import Schema
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Sample:
+    """Some `rows` of a table, each of positive weight. The table itself is never copied."""
+
+    schema: Schema
+    X: Floats
+    y: Array
+    """Class numbers (-1 for a validation label that training never saw), or targets."""
+    weights: Floats | None
+    rows: Ints
+    classes: Array | None
+    side: tuple[int, ...] = ()
+    """Columns that the criterion sees, and that are never split on."""
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    def weights_of(self, rows: Ints) -> Floats:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def losses(self, rows: Ints, answers: Array) -> Floats:
+        """For each row, 1 if the answer is the wrong class, or its squared error."""
+        y = self.y[rows]
+        losses: Floats = (y - answers) ** 2 if self.classes is None else (y != answers) * 1.0
+        return losses
+
+    def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
+        """Training and validation rows, each with its share of every class."""
+        rows = self._dealt(rng)
+        held = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
+        if self.classes is not None:  # no class is held out whole
+            y = self.y[rows]
+            held &= (np.bincount(y, ~held) > 0)[y] | (np.diff(y, prepend=-1) == 0)
+        held[0] &= not held.all()
+        return self._only(rows[~held]), self._only(rows[held])
+
+    def folds(self, n: int, rng: np.random.Generator) -> Iterator[tuple["Sample", "Sample"]]:
+        """Training and held-out rows for each of `n` stratified folds; fewer if rows are few."""
+        rows = self._dealt(rng)
+        fold = np.arange(len(rows)) % n
+        for number in range(min(n, len(rows)) if len(rows) > 1 else 0):
+            yield self._only(rows[fold != number]), self._only(rows[fold == number])
+
+    def _dealt(self, rng: np.random.Generator) -> Ints:
+        """The rows in order of their target, shuffled where it is equal."""
+        rows = rng.permutation(self.rows)
+        return rows[self.y[rows].argsort(kind="stable")]
+
+    def _only(self, rows: Ints) -> "Sample":
+        return attrs.evolve(self, rows=np.sort(rows))

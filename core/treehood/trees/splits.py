@@ -1,0 +1,89 @@
+"""Splits of every shape, as parallel arrays. A split sends a row down one numbered branch."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Floats, Ints, offsets, ranges
+
+SHAPES = ("leaf", "threshold", "missing", "range", "multiway", "one_vs_rest", "subset", "oblique")
+LEAF, THRESHOLD, MISSING, RANGE, MULTIWAY, ONE_VS_REST, SUBSET, OBLIQUE = range(len(SHAPES))
+
+STOP = -1
+"""In place of a branch: the row stays at the node, and takes its answer."""
+
+_NO_KEYS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
+
+
+@attrs.define(eq=False)
+class Splits:
+    """One split for each of some nodes. With `x` the row's value in `column`, branch 0 takes:
+
+    - threshold: `x <= high`
+    - missing: any `x` that is not a gap
+    - range: `low < x <= high`
+    - one_vs_rest: `x == high`
+    - oblique: `sum(values * row[keys]) <= high`
+
+    and branch 1 the rest. Multiway and subset splits send the category `keys[i]` (ascending) down
+    branch `values[i]`, and stop any other. A gap goes down branch `gap`, which may be `STOP`.
+    Split `s` owns `keys` and `values` from `bounds[s]` to `bounds[s + 1]`.
+    """
+
+    shape: Ints
+    column: Ints
+    n_branches: Ints
+    gap: Ints
+    low: Floats
+    high: Floats
+    bounds: Ints
+    keys: Ints = _NO_KEYS
+    values: Floats = _NO_VALUES
+
+    @classmethod
+    def blank(cls, n: int, n_branches: int = 2) -> "Splits":
+        """Splits whose arrays are yet to be filled in. With no branches, they are leaves."""
+        whole, real = np.zeros((5, n + 1), np.int64), np.zeros((2, n))
+        whole[2] = n_branches
+        whole[3] = STOP
+        return cls(
+            whole[0, :n], whole[1, :n], whole[2, :n], whole[3, :n], real[0], real[1], whole[4]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+        """The splits of every part, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        names = ("shape", "column", "n_branches", "gap", "low", "high", "keys", "values")
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        sizes = np.concatenate([part.bounds[1:] - part.bounds[:-1] for part in parts])
+        return cls(**arrays, bounds=offsets(sizes))
+
+    def __len__(self) -> int:
+        return len(self.shape)
+
+    def take(self, which: Ints) -> "Splits":
+        """Those splits, in that order."""
+        starts = self.bounds[which]
+        sizes = self.bounds[which + 1] - starts
+        owned = ranges(starts, sizes) if len(self.keys) else _NO_KEYS
+        return Splits(
+            self.shape[which],
+            self.column[which],
+            self.n_branches[which],
+            self.gap[which],
+            self.low[which],
+            self.high[which],
+            offsets(sizes),
+            self.keys[owned],
+            self.values[owned],
+        )
+
+    @classmethod
+    def placed(cls, parts: Sequence["Splits"], places: Ints, n: int) -> "Splits":
+        """`n` splits: those of the parts at `places` (the later, of two), and leaves elsewhere."""
+        which = np.full(n, len(places))
+        which[places] = np.arange(len(places))
+        return cls.joined([*parts, cls.blank(1, 0)]).take(which)

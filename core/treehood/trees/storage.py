@@ -1,0 +1,143 @@
+"""A tree in a model file. Children are implied by position, so a file cannot hold a cycle."""
+
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, offsets
+from treehood.saved import Saved, floats_to_json
+from treehood.tables import Schema
+from treehood.trees import splits as shapes
+from treehood.trees.splits import STOP, Splits
+from treehood.trees.tree import Tree
+
+MAX_CELLS = 1 << 29
+"""Nodes times classes."""
+
+
+def to_json(tree: Tree) -> dict[str, Any]:
+    splits, cells = tree._splits, tree.counts.ravel().nonzero()[0]
+    return {
+        "shape": splits.shape.tolist(),
+        "column": splits.column.tolist(),
+        "n_children": splits.n_branches.tolist(),
+        "gap": splits.gap.tolist(),
+        "low": floats_to_json(splits.low),
+        "high": floats_to_json(splits.high),
+        "n_keys": np.diff(splits.bounds).tolist(),
+        "keys": splits.keys.tolist(),
+        "key_values": floats_to_json(splits.values),
+        "score": floats_to_json(tree.score),
+        "rows": tree.rows.tolist(),
+        "weight": floats_to_json(tree.weight),
+        "mistakes": floats_to_json(tree.mistakes),
+        "label": tree.label.tolist(),
+        "count_cells": cells.tolist(),
+        "counts": floats_to_json(tree.counts.ravel()[cells]),
+        "values": None if tree._estimates is None else floats_to_json(tree._estimates),
+    }
+
+
+def from_json(saved: Saved, schema: Schema, classes: Array | None) -> Tree:
+    splits = _splits(saved, schema)
+    n, n_classes = len(splits), 0 if classes is None else len(classes)
+    saved.require(
+        n * n_classes <= MAX_CELLS, "shape", f"has over {MAX_CELLS:,} nodes times classes"
+    )
+    weight = saved.floats("weight", n)
+    saved.require((weight > 0).all(), "weight", "is not positive")
+    cells = saved.ints("count_cells", None, 0, n * n_classes)
+    amounts = saved.floats("counts", len(cells))
+    saved.require((np.diff(cells) > 0).all() and (amounts > 0).all(), "counts", "are out of order")
+    if n_classes:
+        totals = np.bincount(cells // n_classes, amounts, n)
+        saved.require(np.allclose(totals, weight, 1e-6, 0), "counts", "do not sum to the weights")
+    counts = np.zeros((n, n_classes))
+    counts.ravel()[cells] = amounts
+    estimates = None
+    if not n_classes or saved.data.get("values", ()) is not None:
+        estimates = saved.floats("values", n * max(1, n_classes))
+    if n_classes and estimates is not None:
+        estimates = estimates.reshape(n, n_classes)
+        are_shares = ((estimates >= 0) & (estimates <= 2)).all() and np.allclose(
+            estimates.sum(axis=1), 1
+        )
+        saved.require(are_shares, "values", "are not probabilities")
+    return Tree(
+        schema=schema,
+        classes=classes,
+        splits=splits,
+        score=saved.floats("score", n),
+        rows=saved.ints("rows", n, 1),
+        weight=weight,
+        counts=counts,
+        label=saved.ints("label", n, 0, max(1, n_classes)),
+        mistakes=saved.floats("mistakes", n, infinite=True),
+        estimates=estimates,
+    )
+
+
+def _splits(saved: Saved, schema: Schema) -> Splits:
+    shape = saved.ints("shape", None, 0, len(shapes.SHAPES))
+    n = len(shape)
+    keys = saved.ints("keys", None)
+    n_keys = saved.ints("n_keys", n, 0, len(keys) + 1)
+    saved.require(n_keys.sum() == len(keys), "n_keys", "does not add up to the keys")
+    splits = Splits(
+        shape,
+        saved.ints("column", n, 0, len(schema)),
+        saved.ints("n_children", n, 0, n),
+        saved.ints("gap", n, STOP, n),
+        saved.floats("low", n),
+        saved.floats("high", n),
+        offsets(n_keys),
+        keys,
+        saved.floats("key_values", len(keys)),
+    )
+    size, is_leaf = splits.n_branches, shape == shapes.LEAF
+    fits = np.where(is_leaf, size == 0, np.where(shape == shapes.MULTIWAY, size >= 2, size == 2))
+    is_tree = size.sum() == n - 1 and (offsets(size)[:-1] >= np.arange(n)).all()
+    saved.require(fits.all() and is_tree, "n_children", "does not describe a tree")
+    yes_no = np.isin(shape, (shapes.MISSING, shapes.ONE_VS_REST))
+    saved.require(
+        (splits.gap < size).all() and (splits.gap[yes_no] == 1).all(), "gap", "is not a branch"
+    )
+    _check_columns(saved, splits, schema)
+    return splits
+
+
+def _check_columns(saved: Saved, splits: Splits, schema: Schema) -> None:
+    shape, n_keys = splits.shape, np.diff(splits.bounds)
+    is_category = schema.is_category[splits.column]
+    n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
+    listed = np.isin(shape, (shapes.MULTIWAY, shapes.SUBSET))
+    tested, cut = shape == shapes.ONE_VS_REST, np.isin(shape, (shapes.THRESHOLD, shapes.RANGE))
+    suits = is_category[listed | tested].all() and not is_category[cut].any()
+    saved.require(suits, "shape", "does not suit its column's kind")
+    code = splits.high[tested]
+    saved.require(
+        ((code >= 0) & (code < n_categories[tested]) & (code % 1 == 0)).all(),
+        "high",
+        "is not a category",
+    )
+    saved.require(
+        ((n_keys > 0) == (listed | (shape == shapes.OBLIQUE))).all(),
+        "n_keys",
+        "does not suit the shape",
+    )
+
+    owner = np.arange(len(shape)).repeat(n_keys)
+    is_code, branch = listed[owner], splits.values
+    limit = np.where(is_code, n_categories[owner], len(schema))
+    ascending = ((np.diff(splits.keys) > 0) | (np.diff(owner) > 0)).all()
+    saved.require(ascending and (splits.keys < limit).all(), "keys", "are out of order or range")
+    saved.require(not schema.is_category[splits.keys[~is_code]].any(), "keys", "weigh a category")
+    is_branch = (branch >= 0) & (branch < splits.n_branches[owner]) & (branch % 1 == 0)
+    saved.require(is_branch[is_code].all(), "key_values", "are not branches")
+    first = offsets(splits.n_branches)[:-1]
+    reached = np.zeros(len(shape), bool)
+    reached[first[owner[is_code]] + branch[is_code].astype(np.int64)] = True
+    reached[(first + splits.gap)[splits.gap != STOP]] = True
+    saved.require(
+        reached[:-1][listed.repeat(splits.n_branches)].all(), "key_values", "leave a branch out"
+    )

@@ -1,0 +1,168 @@
+"""A fitted tree, as arrays over its nodes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
+from treehood.tables import Schema
+from treehood.trees import readable, text
+from treehood.trees.routing import Router
+from treehood.trees.splits import OBLIQUE, Splits
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Tree:
+    """Node 0 is the root, and nodes are numbered level by level. `walk` yields readable ones."""
+
+    schema: Schema
+    classes: Array | None
+    """None in regression."""
+    _splits: Splits
+    score: Floats
+    """The criterion's score for each node's split; 0 at a leaf."""
+    rows: Ints
+    weight: Floats
+    counts: Floats
+    """`[node, class]`: training weight. In regression there are no classes."""
+    label: Ints
+    """The class that each node answers with, by number."""
+    mistakes: Floats
+    """The training weight that each node would get wrong as a leaf, or its squared error."""
+    _estimates: Floats | None = None
+    """The nodes' values, where they are not just the shares of `counts`."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_children(self) -> Ints:
+        return self._splits.n_branches
+
+    @cached_property
+    def first_child(self) -> Ints:
+        """A node's children are consecutive."""
+        return offsets(self.n_children)[:-1] + 1
+
+    @cached_property
+    def parent(self) -> Ints:
+        """-1 at the root."""
+        return np.concatenate([[-1], np.arange(len(self)).repeat(self.n_children)])
+
+    @cached_property
+    def is_leaf(self) -> Bools:
+        leaves: Bools = self.n_children == 0
+        return leaves
+
+    @cached_property
+    def depth(self) -> Ints:
+        starts = [0, 1]
+        while starts[-1] < len(self):
+            starts.append(int(self.first_child[starts[-1]]))
+        return np.arange(len(starts) - 1).repeat(np.diff(starts))
+
+    @property
+    def value(self) -> Floats:
+        """`[node, class]` probabilities or, in regression, `[node]` numbers."""
+        return self.value_at(np.arange(len(self)))
+
+    def value_at(self, nodes: Ints) -> Floats:
+        """The rows of `value` for those nodes."""
+        if self._estimates is not None:
+            return self._estimates[nodes]
+        return self.counts[nodes] / self.weight[nodes, None]
+
+    def apply(self, matrix: Floats) -> Ints:
+        """The node that answers each encoded row: a leaf, or one that never saw the row's value."""
+        matrix = np.ascontiguousarray(matrix, np.float64)
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.schema):
+            raise ValueError(f"Expected rows of {len(self.schema)} columns, not {matrix.shape}.")
+        compiled.expect(len(matrix) * np.log2(len(self) + 1))
+        reached = np.zeros(len(matrix), np.int64)
+        for start in range(0, len(matrix), _ROWS_AT_ONCE):
+            part = reached[start : start + _ROWS_AT_ONCE]
+            rows = np.arange(start, start + len(part))
+            part[:] = self._router.descend(matrix, rows, part, len(self))
+        return reached
+
+    def node(self, index: int) -> readable.TreeNode:
+        """One node, in column and category names."""
+        return readable.TreeNode(self, range(len(self))[index])
+
+    def walk(self, empty: bool = False) -> Iterator[readable.TreeNode]:
+        """Every node, each before its children. `empty` adds the branches that no row took."""
+        waiting = [self.node(0)]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += reversed(node.branches if empty else node.children)
+
+    def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
+        """A line for each node. Past `max_lines`, deep levels are folded and a last line says so."""
+        return text.render(self, empty, max_lines)
+
+    def collapsed(self, nodes: Any) -> "Tree":
+        """The tree with those nodes (a mask, or their numbers) made leaves."""
+        is_leaf = self.is_leaf.copy()
+        is_leaf[nodes] = True
+        return self._rearranged(is_leaf, np.arange(len(self)))[0]
+
+    def importances(self) -> Floats:
+        """Each column's share of the gain: a split's score, times the weight of its node.
+
+        An oblique split's gain is shared equally among its columns.
+        """
+        splits, gain = self._splits, np.maximum(self.score, 0) * self.weight / self.weight[0]
+        slanted, n_terms = splits.shape == OBLIQUE, np.diff(splits.bounds)
+        totals = np.bincount(splits.column, np.where(slanted, 0, gain), len(self.schema))
+        terms = ranges(splits.bounds[:-1][slanted], n_terms[slanted])
+        np.add.at(
+            totals,
+            splits.keys[terms],
+            (gain / np.maximum(n_terms, 1))[slanted].repeat(n_terms[slanted]),
+        )
+        shares: Floats = totals / totals.sum() if totals.any() else totals.astype(np.float64)
+        return shares
+
+    def _rearranged(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
+        """The tree in which each node has the split and children of `source[node]`, unless that is
+        a leaf; and the old number of each node. Their statistics are the old ones.
+        """
+        levels = [np.zeros(1, np.int64)]
+        while len(levels[-1]):
+            sources = source[levels[-1]]
+            sources = sources[~is_leaf[sources]]
+            levels.append(ranges(self.first_child[sources], self.n_children[sources]))
+        old = np.concatenate(levels)
+        inner = ~is_leaf[source[old]]
+        kept = self._splits.take(source[old][inner])
+        tree = attrs.evolve(
+            self,
+            splits=Splits.placed([kept], inner.nonzero()[0], len(old)),
+            score=np.where(inner, self.score[source[old]], 0),
+            estimates=None if self._estimates is None else self._estimates[old],
+            **{name: getattr(self, name)[old] for name in _STATISTICS},
+        )
+        return tree, old
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._splits, self.first_child)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.is_leaf.sum():,} leaves and depth {self.depth[-1]:,}>"
+
+
+_STATISTICS = ("rows", "weight", "counts", "label", "mistakes")

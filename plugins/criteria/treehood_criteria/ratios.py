@@ -1,0 +1,69 @@
+"""Information gain, corrected for its love of splits with many or lopsided branches."""
+
+import numpy as np
+
+import treehood
+from treehood import Array, Cuts
+from treehood_criteria.impurities import mutual_information
+
+
+def _shares(counts: Array) -> Array:
+    """Each branch's share of the node."""
+    sizes = counts.sum(axis=-1)
+    return sizes / sizes.sum(axis=-1, keepdims=True)
+
+
+@treehood.criterion(symmetric=True)
+def split_information(counts: Array) -> Array:
+    """The entropy of the branches' shares of the rows."""
+    return mutual_information(_shares(counts))
+
+
+@treehood.criterion(symmetric=True)
+def gain_ratio(counts: Array) -> Array:
+    """Information gain, divided by the entropy of the branches' shares of the rows.
+
+    >>> round(float(gain_ratio(np.array([[2, 3], [4, 0], [3, 2]]))), 3)  # PlayTennis, outlook
+    0.156
+    """
+    gain = mutual_information.score(counts)
+    # A tiny branch has a tiny divisor, which would blow a gain that is only rounding up.
+    return np.where(gain > 1e-14, gain, 0) / np.maximum(split_information(counts), 1e-300)
+
+
+def _best_ratio_of_the_good(cuts: Cuts) -> Array:
+    charge = np.log2(np.maximum(cuts.n_candidates, 1)) / cuts.rows[..., None]
+    gain = cuts.score - np.where(cuts.numeric, charge, 0)
+    counted = np.where(cuts.numeric, gain > 0, gain >= 0)
+    average = np.where(counted, gain, 0).sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1)
+    good = (gain > 0) & (gain >= average[..., None] - 1e-3)
+    return np.where(good, gain / cuts.rescore(split_information), -np.inf)
+
+
+@treehood.impurity(strictly_concave=True, symmetric=True, choose=_best_ratio_of_the_good)
+def c45_gain_ratio(p: Array) -> Array:
+    """C4.5's rule: the best gain ratio, among the columns of at least average gain.
+
+    Each column is cut where it gains most, and a numeric one pays log2(cuts tried) / rows. A split
+    must gain something, and may fall short of the average by 0.001 bits.
+
+    >>> X = {"rare": list("abbbbbbbbb"), "telling": list("ccccddddee")}
+    >>> y = list("+++-----+-")
+    >>> for name in "gain_ratio", "c45_gain_ratio":
+    ...     print(treehood.TreeClassifier(name).fit(X, y).tree_.node(0).column)
+    rare
+    telling
+    """
+    return mutual_information(p)
+
+
+@treehood.criterion(symmetric=True)
+def marshall(counts: Array) -> Array:
+    """Marshall's correction: information gain times the product of the branches' shares.
+
+    It favours even splits. This form has not been checked against Buntine and Niblett's paper.
+
+    >>> float(marshall(np.array([[2, 0], [0, 2]])))  # 1 bit, times 1/2 * 1/2
+    0.25
+    """
+    return mutual_information.score(counts) * _shares(counts).prod(axis=-1)

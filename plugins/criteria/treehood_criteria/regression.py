@@ -1,0 +1,74 @@
+"""Criteria for a numeric target. Each score is the fall in a mean loss."""
+
+import numpy as np
+
+import treehood
+from treehood import Array
+
+
+def _weight_and_target(y: Array) -> Array:
+    return np.stack([np.ones_like(y), y], axis=-1)
+
+
+@treehood.criterion(statistics=_weight_and_target, centred=True)
+def variance(sums: Array) -> Array:
+    """The fall in variance: sum over branches of share * (branch mean - node mean)^2.
+
+    Each branch has its weight and its sum of targets, which are centred on the node's mean.
+
+    >>> float(variance(np.array([[2, -6], [2, 6]])))  # two rows about -3, and two about 3
+    9.0
+    """
+    weight, total = sums[..., 0], sums[..., 1]
+    return np.einsum("...b,...b->...", total, total / weight) / weight.sum(axis=-1)
+
+
+def _median(weights: Array, y: Array) -> Array:
+    """Halfway between the lowest and the highest value that has half the weight on each side."""
+    below = weights.cumsum(axis=-1)
+    half, slack = below[..., -1:] / 2, below[..., -1:] * 1e-12
+    lowest = np.where(below >= half - slack, y, np.inf).min(axis=-1)
+    highest = np.where(below > half + slack, y, np.inf).min(axis=-1)
+    return lowest + (highest - lowest) / 2
+
+
+def _distance_to_median(weights: Array, y: Array) -> Array:
+    """sum w |y - median|. The lighter side of each step between values has to cross that step."""
+    below = weights.cumsum(axis=-1)
+    lighter = np.minimum(below, below[..., -1:] - below)[..., :-1]
+    return (lighter * np.diff(y, axis=-1)).sum(axis=-1)
+
+
+@treehood.criterion(task="regression", needs_rows=True, leaf_value=_median)
+def absolute_error(weights: Array, y: Array) -> Array:
+    """The fall in mean |y - median|. Leaves answer with the median, so outliers count for little.
+
+    >>> y = np.array([1, 2, 10, 11])
+    >>> float(absolute_error(np.array([[1, 1, 0, 0], [0, 0, 1, 1]]), y))  # from 4.5 to 0.5
+    4.0
+    """
+    node = weights.sum(axis=-2)
+    after = _distance_to_median(weights, y[..., None, :]).sum(axis=-1)
+    return (_distance_to_median(node, y) - after) / node.sum(axis=-1)
+
+
+def _weight_and_count(y: Array) -> Array:
+    if (y < 0).any():
+        raise treehood.DataError(
+            f"The criterion 'poisson' is for counts and rates, but a target is {y.min():g}. "
+            "Use 'variance' for targets that can be negative."
+        )
+    return _weight_and_target(y)
+
+
+@treehood.criterion(task="regression", statistics=_weight_and_count)
+def poisson(sums: Array) -> Array:
+    """The fall in half the Poisson deviance: sum of share * mean * ln(mean / node mean).
+
+    >>> round(float(poisson(np.array([[2, 0], [2, 4]]))), 3)  # 1/2 * 2 * ln(2 / 1)
+    0.693
+    """
+    weight, total = sums[..., 0], sums[..., 1]
+    mean = total.sum(axis=-1, keepdims=True) / weight.sum(axis=-1, keepdims=True)
+    ratio = np.where(total > 0, total / weight, 1) / np.where(total > 0, mean, 1)
+    return (total * np.log(ratio)).sum(axis=-1) / weight.sum(axis=-1)
