@@ -20,15 +20,20 @@ class Vote(Component):
 
 
 class Neighbors(Batch):
-    """A query's neighbours, nearest first. Fields are `[..., neighbour]`."""
+    """A query's neighbours, nearest first. Fields are `[..., neighbour]`.
+
+    Identical training rows of one label may come as one entry. A query with fewer entries than
+    others in its batch is padded with copies of its last, of multiplicity 0.
+    """
 
     called = "neighbors"
 
     distances: Floats
+    """Finite: a row that is infinitely far does not vote."""
     labels: Array
     """Class numbers, or targets in regression."""
     rank: Ints
-    """1 for the nearest. Equally near neighbours share a rank."""
+    """1 more than the number of rows that are nearer, so equally near ones share a rank."""
     multiplicity: Ints
     """How many training rows the entry stands for; 0 for padding."""
     prior: Floats
@@ -38,5 +43,9 @@ class Neighbors(Batch):
 def vote(
     _: None = None, /, *, name: str | None = None, aliases: Sequence[str] = ()
 ) -> Callable[[Function], Vote]:
-    """Make a vote of a function of `Neighbors` that returns a weight for each."""
+    """Make a vote of a function of `Neighbors` that returns a weight, 0 or more, for each.
+
+    The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
+    weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
+    """
     return decorator(Vote, _, name, aliases=aliases)

@@ -1,1 +1,19 @@
-"""Built-in plugins."""
+"""Distances between rows."""
+
+import treehood
+from treehood_distances import linear, mixed, norms
+
+
+@treehood.hookimpl
+def treehood_distances() -> list[treehood.Distance]:
+    return [
+        norms.euclidean,
+        norms.manhattan,
+        norms.chebyshev,
+        norms.minkowski,
+        linear.cosine,
+        linear.mahalanobis,
+        mixed.hamming,
+        mixed.gower,
+        mixed.value_difference,
+    ]

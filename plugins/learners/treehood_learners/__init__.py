@@ -1,7 +1,7 @@
 """Whole learners, by name."""
 
 import treehood
-from treehood_learners import general
+from treehood_learners import course_knn, general
 
 
 @treehood.hookimpl
@@ -14,4 +14,6 @@ def treehood_learners() -> list[treehood.Recipe]:
         general.density_tree,
         general.majority,
         general.memorizer,
+        course_knn.cmu_knn,
+        course_knn.pomona_knn,
     ]

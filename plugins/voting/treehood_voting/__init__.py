@@ -1,7 +1,12 @@
 """Votes and tie-breakers."""
 
 import treehood
-from treehood_voting import ties
+from treehood_voting import ties, votes
+
+
+@treehood.hookimpl
+def treehood_votes() -> list[treehood.Vote]:
+    return [votes.majority, votes.inverse_distance, votes.gaussian, votes.rank, votes.balanced]
 
 
 @treehood.hookimpl
@@ -14,4 +19,5 @@ def treehood_tie_breakers() -> list[treehood.TieBreaker]:
         ties.prior,
         ties.parent,
         ties.nearest,
+        ties.shrink_k,
     ]

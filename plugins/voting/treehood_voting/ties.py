@@ -75,3 +75,25 @@ def nearest(tie: Tie) -> Array:
     [-2.0, -0.5]
     """
     return -tie.nearest
+
+
+@treehood.tie_breaker()
+def shrink_k(tie: Tie) -> Array:
+    """In kNN, drop the farthest voters until one of the tied labels leads.
+
+    Equally far voters go together. Here the labels 0, 1, 1, 0 tie, and without the last 1 leads:
+
+    >>> voters = treehood.Neighbors(labels=np.array([0, 1, 1, 0]), rank=np.arange(1, 5))
+    >>> shrink_k(Tie(tied=np.ones(2, bool), neighbors=voters, votes=np.ones(4))).tolist()
+    [False, True]
+    """
+    tied, ranks = tie.tied, tie.neighbors.rank
+    first_cell = np.arange(0, tied.size, tied.shape[-1]).reshape(*tied.shape[:-1], 1)
+    cells = (first_cell + tie.neighbors.labels).ravel()
+    for farthest in np.unique(ranks)[::-1]:
+        votes = np.where(ranks <= farthest, tie.votes, 0).ravel()
+        totals = np.bincount(cells, votes, tied.size).reshape(tied.shape) * tied
+        tied = tied & (totals >= totals.max(axis=-1, keepdims=True) * (1 - 1e-12))
+        if tied.sum(axis=-1).max() <= 1:
+            break
+    return tied

@@ -1,0 +1,1 @@
+"""Nearest neighbours: finding them, and counting their votes."""

@@ -1,0 +1,68 @@
+"""The record of one query's vote."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array
+from treehood.components.ties import TieBreak
+from treehood.neighbors.election import Outcome
+from treehood.neighbors.voters import Voters
+
+
+@attrs.frozen
+class Ballot:
+    """Who voted on a query, and what came of it. The first five fields have an item per voter.
+
+    Voters come nearest first, and the earlier row first on a tie. Under `distance_ties="all"`,
+    identical rows of one label are one voter; in regression all identical rows are, with the
+    weighted mean of their targets.
+    """
+
+    rows: tuple[int, ...]
+    """Training row numbers, from 0. For identical rows, the earliest."""
+    distances: tuple[float, ...]
+    labels: tuple[Any, ...]
+    """Labels or, in regression, targets."""
+    weights: tuple[float, ...]
+    """The whole vote: the `vote`'s weight times that of all the rows that the voter stands for."""
+    multiplicities: tuple[int, ...]
+    totals: dict[Any, float]
+    """The sum of the votes for each label that got any, in the order of `classes_`."""
+    prediction: Any
+    tied: tuple[Any, ...]
+    """The labels that shared the lead. Empty if one had it alone."""
+    decided_by: str | None
+    """The tie-breaker that chose among them, or "their order" if none did."""
+    from_prior: bool
+    """No vote was cast. `totals` holds the classes' training shares; a regressor gave the mean."""
+
+
+def ballots(
+    voters: Voters, outcome: Outcome, classes: Array | None, tie_break: TieBreak
+) -> Iterator[Ballot]:
+    queue = voters.queue
+    for case, size in enumerate(voters.sizes.tolist()):
+        at = case, np.lexsort((queue.rows[case, :size], queue.distances[case, :size]))
+        labels, answer = queue.labels[at], outcome.answers[case : case + 1]
+        totals, tied = {}, []
+        if classes is not None:
+            labels, answer = classes[labels], classes[answer]
+            backed = outcome.totals[case] > 0
+            sums = outcome.totals[case, backed].tolist()
+            totals = dict(zip(classes[backed].tolist(), sums, strict=True))
+            tied = classes[outcome.tied[case]].tolist()
+        yield Ballot(
+            rows=tuple(queue.rows[at].tolist()),
+            distances=tuple(queue.distances[at].tolist()),
+            labels=tuple(labels.tolist()),
+            weights=tuple(outcome.votes[at].tolist()),
+            multiplicities=tuple(queue.counts[at].tolist()),
+            totals=totals,
+            prediction=answer.tolist()[0],
+            tied=tuple(tied) if len(tied) > 1 else (),
+            decided_by=tie_break.name_of(int(outcome.decided_by[case])),
+            from_prior=bool(outcome.from_prior[case]),
+        )

@@ -1,0 +1,78 @@
+"""Calling a distance on many pairs of rows, with the batch innermost in memory."""
+
+import numpy as np
+
+from treehood.arrays import Floats, Ints
+from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.distance import Distance
+from treehood.errors import PluginError
+from treehood.neighbors.learned import Learned, for_plugin
+
+CELLS = 1 << 16
+"""Pairs times columns in one call: few enough that the function's arrays stay in the cache."""
+
+LEAST_PAIRS = 128
+"""However wide the rows, NumPy's inner loops are at least this long."""
+
+
+def by_column(rows: Floats) -> Floats:
+    """The same `[row, column]`, with each column in one run of memory.
+
+    A sum over the last axis is then a few long additions, made from left to right.
+    """
+    return np.asfortranarray(rows)
+
+
+class Measure:
+    """A distance, probed on rows like those that it will get. Use it inside `restarting`.
+
+    `width` is how many cells the function is thought to work on for each pair.
+    """
+
+    def __init__(
+        self, distance: Distance, learned: Learned, points: Floats, queries: Floats, width: int
+    ) -> None:
+        self._title = distance.title
+        self.pairs_per_call = max(LEAST_PAIRS, CELLS // width)
+        n_columns = points.shape[1]
+        sample = np.concatenate([_sample(points), _sample(queries)])
+
+        def probe(n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
+            u = sample[rng.integers(len(sample), size=n)]
+            v = sample[rng.integers(len(sample), size=3 if n_columns == 2 else 2)]
+            u[0], u[-1] = v[0], sample[np.isnan(sample).sum(axis=1).argmax()]
+            return {"u": by_column(u)[:, None], "v": by_column(v)[None]}, (n, len(v))
+
+        # A pass on a table of very few different rows, or of no gaps, says nothing of others.
+        key = (n_columns, min(len(points), 4), bool(np.isnan(sample).any()))
+        self._caller = Caller(distance, probe, key, axes=2, learned=for_plugin(learned))
+
+    @property
+    def is_batched(self) -> bool:
+        return self._caller.is_batched
+
+    def table(self, queries: Floats, points: Floats) -> Floats:
+        """`[query, point]`. Both come `by_column`."""
+        return self._call(queries[:, None], points[None])
+
+    def pairs(self, queries: Floats, which: Ints, points: Floats, chosen: Ints) -> Floats:
+        """From each `queries[which]` to its `points[chosen]`."""
+        distances = np.empty(len(which))
+        for start in range(0, len(which), self.pairs_per_call):
+            part = slice(start, start + self.pairs_per_call)
+            u, v = queries.take(which[part], axis=0), points.take(chosen[part], axis=0)
+            distances[part] = self._call(by_column(u)[:, None], by_column(v)[:, None])[:, 0]
+        return distances
+
+    def _call(self, u: Floats, v: Floats) -> Floats:
+        shape = (len(u), v.shape[1])
+        if shape == (1, 1) and self.is_batched:  # NumPy would sum a lone pair in another order
+            return self._call(u, by_column(v[0].repeat(2, axis=0))[None])[:, :1]
+        distances = self._caller(shape, u=u, v=v)
+        if distances.min() == -np.inf:
+            raise PluginError(f"{self._title} returned -inf. Is it the logarithm of 0?")
+        return distances
+
+
+def _sample(rows: Floats) -> Floats:
+    return rows[:: len(rows) // 64 + 1]

@@ -1,0 +1,63 @@
+"""Putting the numeric columns on one scale, as learned from the training rows."""
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Bools, Floats
+
+SCALES = (None, "standard", "range", "length")
+
+_LARGEST = np.finfo(float).max
+
+
+@attrs.frozen(eq=False)
+class ByColumn:
+    """`(x / unit - centre) / spread`. The unit is a power of two that keeps sums in range."""
+
+    unit: Floats
+    centre: Floats
+    spread: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            scaled = X / self.unit
+            scaled -= self.centre
+            scaled /= self.spread
+        return scaled.clip(-_LARGEST, _LARGEST, out=scaled)
+
+
+@attrs.frozen(eq=False)
+class ByLength:
+    """Each row's numbers divided by their Euclidean length. A row of zeros stays as it is."""
+
+    is_category: Bools
+
+    def __call__(self, X: Floats) -> Floats:
+        numbers = np.ascontiguousarray(X[:, ~self.is_category])
+        # Dividing by the largest keeps the squares in range, and makes parallel rows equal.
+        largest = np.fmax.reduce(np.abs(numbers), axis=1, keepdims=True, initial=0)
+        numbers /= np.where(largest > 0, largest, 1)
+        length = np.sqrt(np.nansum(numbers**2, axis=1, keepdims=True))
+        scaled = X.copy()
+        scaled[:, ~self.is_category] = numbers / np.maximum(length, 1)
+        return scaled
+
+
+def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> ByColumn | ByLength | None:
+    """The scaling of that name. Categories and constant columns keep their own units."""
+    if scale is None:
+        return None
+    if scale == "length":
+        return ByLength(is_category)
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    varies = (high > low) & ~is_category
+    unit = np.where(varies, np.ldexp(0.5, np.frexp(np.fmax(-low, high))[1]), 1)
+    with np.errstate(all="ignore"):  # in the columns that do not vary
+        if scale == "range":
+            centre, spread = low / unit, high / unit - low / unit
+        else:
+            count = len(X) - np.isnan(X).sum(axis=0)
+            centre = np.nansum(X / unit, axis=0) / count
+            spread = np.sqrt(np.nansum((X / unit - centre) ** 2, axis=0) / count)
+    fixed = np.where(is_category, 0, np.nan_to_num(low))
+    return ByColumn(unit, np.where(varies, centre, fixed), np.where(varies, spread, 1))

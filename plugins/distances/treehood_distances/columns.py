@@ -1,0 +1,113 @@
+"""What distances learn of the columns: their kinds, their spreads and how much each counts."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from treehood import Array, Column, SettingError
+
+Learned = Mapping[str, Any]
+Weights = Sequence[float] | Mapping[str, float] | str | None
+"""One for each column; or some by name, the others being 1; or "mutual_information"."""
+
+MOST_BINS = 10
+
+
+def learn_columns(X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None) -> Any:
+    """Which columns are categories, and the weight of each."""
+    is_category = np.array([column.is_category for column in columns])
+    if isinstance(weights, str) and weights == "mutual_information":
+        return {"is_category": is_category, "weights": _informativeness(X, y, is_category)}
+    names = [column.name for column in columns]
+    return {"is_category": is_category, "weights": _listed(weights, names)}
+
+
+def unlearned(u: Array, weights: Weights) -> Learned:
+    """What stands for `learned` when a distance is called by hand: every column is a number."""
+    names = [f"x{place}" for place in range(np.shape(u)[-1])]
+    return {"is_category": np.zeros(len(names), bool), "weights": _listed(weights, names)}
+
+
+def weights_of(learned: Learned) -> Any:
+    return learned["weights"]
+
+
+def categories_of(learned: Learned) -> Any:
+    return learned["is_category"]
+
+
+def centre_and_spread(X: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, gaps aside. A constant one has a spread of inf."""
+    present = ~np.isnan(X)
+    count = np.maximum(present.sum(axis=0), 1)
+    unit = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(X), initial=0))[1])  # so squares fit
+    mean = np.nansum(X / unit, axis=0) / count
+    spread = np.sqrt(np.nansum((X / unit - mean) ** 2, axis=0) / count)
+    return mean * unit, np.where(np.fmax.reduce(X) > np.fmin.reduce(X), spread * unit, np.inf)
+
+
+def classes_of(y: Array) -> Array:
+    """Class numbers from 0. Regression targets are put in bins."""
+    return np.unique(_binned(y) if y.dtype.kind == "f" else y, return_inverse=True)[1]
+
+
+def _listed(weights: Any, names: list[str]) -> Array:
+    if weights is None:
+        return np.ones(len(names))
+    if isinstance(weights, Mapping):
+        if unknown := set(weights) - set(names):
+            raise SettingError(
+                f"The distance's weights name {min(unknown, key=str)!r}, which is not a column. "
+                f"The columns are {', '.join(names[:20])}{' and more' * (len(names) > 20)}."
+            )
+        weights = [weights.get(name, 1) for name in names]
+    if not isinstance(weights, list | tuple | np.ndarray):
+        raise SettingError(
+            f"The distance's weights are {weights!r}; give a list with one for each column, a "
+            'mapping from column names, or "mutual_information" to learn them.'
+        )
+    if len(weights) != len(names):
+        raise SettingError(
+            f"The distance has {len(weights)} weights for {len(names)} columns. Give one for each, "
+            f"or name some, as in weights={{{names[0]!r}: 2}}."
+        )
+    for name, weight in zip(names, weights, strict=True):
+        if not (isinstance(weight, Real) and 0 <= weight < 1e100):
+            raise SettingError(
+                f"The distance weighs column {name!r} by {weight!r}; give a number from 0 to 1e100."
+            )
+    if not any(weights):
+        raise SettingError("The distance's weights are all zero. Give some column a weight.")
+    return np.array(weights, float)
+
+
+def _informativeness(X: Array, y: Array, is_category: Array) -> Array:
+    """Each column's mutual information with the target, scaled to a mean of 1."""
+    classes = classes_of(y)
+    gains = np.empty(X.shape[1])
+    for place, column in enumerate(X.T):
+        values = column if is_category[place] else _binned(column)
+        codes = np.unique(values, return_inverse=True)[1]
+        both = codes * (classes.max() + 1) + classes
+        gains[place] = _entropy(codes) + _entropy(classes) - _entropy(both)
+    gains[gains < 1e-12] = 0
+    return gains / gains.mean() if gains.any() else np.ones(len(gains))
+
+
+def _binned(values: Array) -> Array:
+    """Bins of about equal size, 10 at most and about 5 rows at least. Gaps have their own."""
+    present = np.sort(values[~np.isnan(values)])
+    n_bins = np.clip(len(present) // 5, 2, MOST_BINS)
+    edges = np.unique(present)
+    if len(edges) > n_bins:
+        # A value that fills a bin alone, as zero often does, shares it with no other.
+        edges = present[np.arange(1, n_bins) * len(present) // n_bins]
+        edges = np.union1d(edges, np.nextafter(edges[1:][edges[1:] == edges[:-1]], np.inf))
+    return np.where(np.isnan(values), -1, np.searchsorted(edges, values, side="right"))
+
+
+def _entropy(codes: Array) -> float:
+    shares = np.sort(np.unique(codes, return_counts=True)[1]) / len(codes)
+    return float(-(shares * np.log2(shares)).sum())
