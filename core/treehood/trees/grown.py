@@ -10,7 +10,9 @@ from treehood import compiled
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
+from treehood.trees.routing import Router
 from treehood.trees.sample import Sample
+from treehood.trees.splits import LEAF
 from treehood.trees.tree import Tree
 
 
@@ -143,11 +145,24 @@ class GrownTree:
         """`[row]`."""
         return read_only(self._sample.weights_of(self._sample.rows))
 
-    def child(self, rows: Any, nodes: Any) -> Ints:
-        """The child that each training row goes to, if put at its node; that node if it stops."""
-        rows, nodes = np.broadcast_arrays(self._sample.rows[rows], np.arange(len(self))[nodes])
-        reached = self._descend(self._sample.X, rows.flatten(), self._source[nodes.ravel()], 1)
-        return np.where(self.is_empty[nodes], nodes, reached.reshape(nodes.shape))
+    def descend(self, rows: Any, nodes: Any, *, is_leaf: Any = None, source: Any = None) -> Ints:
+        """Where training rows would end if put at those nodes: a leaf, or a split that stops them.
+
+        To try edits out, `is_leaf` marks more nodes as leaves, and `source` gives each node the
+        split and children of another.
+        """
+        tree, n = self._tree, len(self._tree)
+        rows, nodes = np.broadcast_arrays(self._sample.rows[rows], nodes)
+        starts, router = self._source[nodes.ravel()], tree._router
+        if is_leaf is not None or source is not None:
+            source = np.arange(n) if source is None else np.asarray(source)[:n]
+            splits = tree._splits.take(source)
+            if is_leaf is not None:
+                splits.shape[np.asarray(is_leaf, bool)[:n]] = LEAF
+            router = Router(splits, tree.first_child[source])
+        compiled.expect(rows.size * int(self.depth.max()) / 2)
+        ends = router.descend(self._sample.X, rows.flatten(), starts, n)
+        return np.where(self.is_empty[nodes], nodes, ends.reshape(nodes.shape))
 
     def _descend(self, X: Floats, rows: Ints, nodes: Ints, steps: int) -> Ints:
         compiled.expect(len(rows) * min(steps, 10))

@@ -1,7 +1,7 @@
 """Whole learners, by name."""
 
 import treehood
-from treehood_learners import course_knn, general
+from treehood_learners import classic, course_knn, course_trees, general
 
 
 @treehood.hookimpl
@@ -14,6 +14,11 @@ def treehood_learners() -> list[treehood.Recipe]:
         general.density_tree,
         general.majority,
         general.memorizer,
+        classic.id3,
+        classic.c45,
+        classic.cart,
+        course_trees.cmu_tree,
+        course_trees.pomona_tree,
         course_knn.cmu_knn,
         course_knn.pomona_knn,
     ]

@@ -1,0 +1,65 @@
+"""The three classic tree learners."""
+
+from typing import Any
+
+import treehood
+
+
+@treehood.recipe(tasks=["classification"])
+def id3(task: str, **settings: Any) -> Any:
+    """Quinlan's ID3: the column of most information gain, a branch for each value, no pruning.
+
+    >>> print(id3("classification").fit({"sky": ["sun", "rain", "fog"]}, ["go", "stay", "go"]))
+    all rows  [go: 2, stay: 1]
+    |-- sky = fog -> go  [go: 1]
+    |-- sky = rain -> stay  [stay: 1]
+    `-- sky = sun -> go  [go: 1]
+    """
+    return treehood.TreeClassifier(**({"criterion": "mutual_information"} | settings))
+
+
+@treehood.recipe(tasks=["classification"])
+def c45(task: str, *, confidence: float = 0.25, raising: bool = True, **settings: Any) -> Any:
+    """Quinlan's C4.5: gain ratio, two rows in two branches at least, and pessimistic pruning.
+
+    >>> c45("classification", confidence=0.1).pruning
+    'pessimistic(confidence=0.1)'
+    """
+    defaults = {
+        "criterion": "c45_gain_ratio",
+        "min_samples_leaf": 2,
+        "pruning": _spec("pessimistic", confidence=confidence, raising=raising),
+    }
+    return treehood.TreeClassifier(**(defaults | settings))
+
+
+@treehood.recipe()
+def cart(
+    task: str,
+    *,
+    alpha: float | None = None,
+    cost: str = "impurity",
+    one_se: bool = False,
+    **settings: Any,
+) -> Any:
+    """Breiman's CART: yes/no splits by Gini or variance, pruned by cost and complexity.
+
+    Unless `alpha` is given, it is chosen by ten-fold cross-validation.
+
+    >>> cart("regression", alpha=2).fit([[1], [2], [3], [4]], [10, 12, 30, 34]).n_leaves_
+    2
+    """
+    defaults = {
+        "categorical_split": "subset",
+        "pruning": _spec("cost_complexity", alpha=alpha, cost=cost, one_se=one_se),
+    }
+    if task == "regression":
+        return treehood.TreeRegressor(**(defaults | settings))
+    return treehood.TreeClassifier(**(defaults | {"criterion": "gini"} | settings))
+
+
+def _spec(name: str, **params: Any) -> str:
+    """A pruner's `"name(arguments)"` string, without the arguments that are its defaults."""
+    pruner = treehood.component("pruner", name)
+    changed = {key: value for key, value in params.items() if value != pruner.defaults[key]}
+    return pruner.with_params(**changed).spec

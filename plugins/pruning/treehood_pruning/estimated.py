@@ -1,0 +1,189 @@
+"""C4.5's pruning, on an estimate of the true error that needs no validation rows."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+import treehood
+from treehood import Array, Edits, GrownTree
+from treehood_pruning.subtrees import ROUNDING, sum_above
+
+_LEEWAY = 0.1
+"""C4.5 takes the simpler tree unless that is worse by more than this many mistakes."""
+
+
+@treehood.pruner()
+def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = True) -> Edits:
+    """C4.5's rule: from the bottom up, keep a split only if it lowers a pessimistic error estimate.
+
+    A leaf that gets E of N rows wrong is charged N * p, for the error rate p at which so few
+    mistakes have the chance `confidence`. Lower values prune more. A split gives way to a leaf or,
+    with `raising`, to its largest branch, which takes all its rows and is pruned again. Weights
+    count as rows.
+
+    Quinlan's example, where three leaves are charged 3.27 mistakes and one leaf 2.48:
+
+    >>> X, y = {"spending": list("n" * 6 + "y" * 9 + "u")}, ["dem"] * 15 + ["rep"]
+    >>> print(treehood.TreeClassifier(pruning="pessimistic").fit(X, y))
+    all rows -> dem  [dem: 15, rep: 1]
+    """
+    if tree.task != "classification":
+        raise treehood.SettingError(
+            "The pruner 'pessimistic' is for classification. For regression, use "
+            "'cost_complexity' or 'reduced_error'."
+        )
+    if not (isinstance(confidence, float) and 0 < confidence <= 0.5):
+        raise treehood.SettingError(
+            f"pessimistic was given confidence={confidence!r}; give a chance above 0 and at most "
+            "0.5. Lower values prune more."
+        )
+    draft = _Draft(tree, confidence)
+    while draft.unsettled.any():
+        draft.settle_lowest(raising)
+    return draft.edits()
+
+
+def estimated_mistakes(weight: Array, mistakes: Array, confidence: float) -> Array:
+    """N * p, by Wilson's bound with a continuity correction; exact where there is no mistake.
+
+    >>> estimated_mistakes(np.array([6, 9, 1, 16]), np.array([0, 0, 0, 1]), 0.25).round(2).tolist()
+    [1.24, 1.28, 0.75, 2.48]
+    """
+    n, z = np.maximum(weight, 1e-100), -NormalDist().inv_cdf(confidence)
+    e = np.minimum(np.maximum(mistakes, 1) + 0.5, n)
+    some = (e + z * z / 2 + z * np.sqrt(e * (1 - e / n) + z * z / 4)) / (1 + z * z / n)
+    none = n * -np.expm1(np.log(confidence) / n)
+    return np.where(mistakes < 1, none + mistakes * (np.maximum(some, 1) - none), some)
+
+
+class _Draft:
+    """The tree as pruned so far. Splits whose subtrees are settled are judged all at once."""
+
+    def __init__(self, tree: GrownTree, confidence: float) -> None:
+        self.tree, self.confidence = tree, confidence
+        # As in C4.5, splits that correct no training mistake go first.
+        idle = tree.sum_over_leaves(tree.mistakes) >= tree.mistakes - ROUNDING * tree.weight
+        self.is_leaf = tree.is_leaf | idle
+        self.unsettled = ~self.is_leaf & (sum_above(tree, self.is_leaf) == 0)
+        self.parent = np.where(tree.is_empty, -1, tree.parent)
+        self.source = np.arange(len(tree))
+        """The node whose split each node has."""
+        self.counts = tree.counts.copy()
+        self.ending = tree.counts * self.is_leaf[:, None]
+        """The counts of the rows that go no further: all at a leaf, and at a split its unknowns."""
+        self.ending[tree.parent[tree.is_empty]] += (
+            tree.counts[tree.is_empty] * ~self.is_leaf[tree.parent[tree.is_empty], None]
+        )
+        self.estimate = self._charge(self.source, self.ending)
+        self.first, self.last = _spans(tree)
+        self.place = self.first[tree.descend(np.arange(len(tree.y)), 0)]
+        """For each row, a place in the span of every node that it reaches."""
+
+    def settle_lowest(self, raising: bool) -> None:
+        """Judge the unsettled splits that have none below them."""
+        ready = np.append(self.unsettled, False)
+        ready[self.parent[self.unsettled]] = False
+        nodes, children = ready.nonzero()[0], ready[self.parent].nonzero()[0]
+        owner = nodes.searchsorted(self.parent[children])
+        as_leaf = self._charge(nodes, self.counts[nodes])
+        as_split = self._charge(nodes, self.ending[nodes])
+        as_split += np.bincount(owner, self.estimate[children])
+
+        largest = _largest(children, owner, self.counts[children].sum(axis=1))
+        tried = (~self.is_leaf[largest] & raising).nonzero()[0]
+        rows, moved_by = self._rows_beside(nodes, largest, tried)
+        ends, change = self._trial(rows, largest[moved_by])
+        as_branch = np.full(len(nodes), np.inf)
+        as_branch[tried] = (self.estimate[largest] + np.bincount(moved_by, change, len(nodes)))[
+            tried
+        ]
+
+        leeway = _LEEWAY + ROUNDING * as_leaf
+        collapses = as_leaf <= np.minimum(as_split, as_branch) + leeway
+        raises = ~collapses & (as_branch <= as_split + leeway)
+        self.unsettled[nodes] = False
+        self.estimate[nodes] = np.where(collapses, as_leaf, as_split)
+        self.is_leaf[nodes[collapses]] = True
+        self.ending[nodes[collapses]] = self.counts[nodes[collapses]]
+        if raises.any():
+            moves = raises[moved_by]
+            self._move(rows[moves], ends[moves], largest[moved_by[moves]])
+            self._raise(nodes[raises], largest[raises])
+
+    def edits(self) -> Edits:
+        raised = (~self.is_leaf & (self.source != np.arange(len(self.source)))).nonzero()[0]
+        return Edits(
+            collapse=self.is_leaf & ~self.tree.is_leaf,
+            raised=dict(zip(raised.tolist(), self.source[raised].tolist(), strict=True)),
+        )
+
+    def _charge(self, nodes: Array, counts: Array) -> Array:
+        """For rows that end at those nodes. A split answers with the label of all its rows."""
+        voters = np.where(self.is_leaf[nodes, None], counts, self.counts[nodes])
+        label = (voters >= voters.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
+        weight = counts.sum(axis=1)
+        mistakes = weight - counts[np.arange(len(nodes)), label]
+        return estimated_mistakes(weight, mistakes, self.confidence)
+
+    def _rows_beside(self, nodes: Array, largest: Array, tried: Array) -> tuple[Array, Array]:
+        """The rows of `nodes[tried]` that their largest branch lacks, and which node's they are."""
+        if not len(tried):
+            return tried, tried
+        change = np.zeros(len(self.source) + 1, np.int64)
+        for spans, sign in (nodes[tried], 1), (largest[tried], -1):
+            change[self.first[spans]] += sign * (tried + 1)
+            change[self.last[spans] + 1] -= sign * (tried + 1)
+        owner = change.cumsum()[self.place]
+        rows = owner.nonzero()[0]
+        return rows, owner[rows] - 1
+
+    def _trial(self, rows: Array, branches: Array) -> tuple[Array, Array]:
+        """Where rows would end in those branches, and their parts of the change in the estimate."""
+        if not len(rows):
+            return rows, np.zeros(0)
+        ends = self.tree.descend(rows, branches, is_leaf=self.is_leaf, source=self.source)
+        reached, first, which = np.unique(ends, return_index=True, return_inverse=True)
+        counts = self.ending[reached]
+        before = self._charge(reached, counts)
+        np.add.at(counts, (which, self.tree.y[rows]), self.tree.row_weights[rows])
+        change = np.zeros(len(rows))
+        change[first] = self._charge(reached, counts) - before
+        return ends, change
+
+    def _move(self, rows: Array, nodes: Array, branches: Array) -> None:
+        """Put rows at the nodes where they end, and unsettle the splits on their way there."""
+        y, weights = self.tree.y[rows], self.tree.row_weights[rows]
+        self.place[rows] = self.first[nodes]
+        np.add.at(self.ending, (nodes, y), weights)
+        self.estimate[nodes] = self._charge(nodes, self.ending[nodes])
+        while (on := nodes != branches).any():
+            nodes, branches, y, weights = nodes[on], branches[on], y[on], weights[on]
+            np.add.at(self.counts, (nodes, y), weights)
+            self.unsettled[nodes] = ~self.is_leaf[nodes]
+            nodes = self.parent[nodes]
+
+    def _raise(self, nodes: Array, branches: Array) -> None:
+        adopted_by = np.r_[: len(self.source), -1]
+        adopted_by[nodes], adopted_by[branches] = -1, nodes
+        self.parent = adopted_by[self.parent]
+        self.source[nodes], self.ending[nodes] = self.source[branches], self.ending[branches]
+        self.unsettled[nodes] = True
+
+
+def _largest(children: Array, owner: Array, weight: Array) -> Array:
+    """Each owner's heaviest child; the first, of equals."""
+    most = np.zeros(owner.max() + 1)
+    np.maximum.at(most, owner, weight)
+    heavy = weight >= most[owner] * (1 - ROUNDING)
+    return children[heavy][np.unique(owner[heavy], return_index=True)[1]]
+
+
+def _spans(tree: GrownTree) -> tuple[Array, Array]:
+    """The first and last place of each subtree, when every node is listed before its subtree."""
+    parent, size = tree.parent.tolist(), [1] * len(tree)
+    offset = np.zeros(len(tree))
+    for node in range(len(tree) - 1, 0, -1):
+        offset[node] = size[parent[node]]
+        size[parent[node]] += size[node]
+    first = (sum_above(tree, offset) + offset).astype(np.int64)
+    return first, first + size - 1

@@ -1,0 +1,53 @@
+"""What pruners ask about subtrees. Each answer is worked out a whole level at a time."""
+
+import numpy as np
+
+import treehood
+from treehood import Array, GrownTree
+
+ROUNDING = 1e-10
+"""Totals that differ by less than this share are equal."""
+
+
+def max_below(tree: GrownTree, values: Array) -> Array:
+    """For each node, the highest value among its descendants; -inf at a leaf."""
+    highest = np.full(len(tree), -np.inf)
+    for level in tree.levels[:0:-1]:
+        np.maximum.at(highest, tree.parent[level], np.maximum(values[level], highest[level]))
+    return highest
+
+
+def sum_above(tree: GrownTree, values: Array) -> Array:
+    """For each node, the sum of the values of its ancestors."""
+    sums = np.zeros(len(tree))
+    for level in tree.levels[1:]:
+        sums[level] = sums[tree.parent[level]] + values[tree.parent[level]]
+    return sums
+
+
+def sum_over_children(tree: GrownTree, values: Array) -> Array:
+    return np.bincount(tree.parent[1:], values[1:], len(tree))
+
+
+def added_leaves(tree: GrownTree) -> Array:
+    """How many leaves each node's split adds to the tree. An empty branch is not counted."""
+    return np.maximum(sum_over_children(tree, ~tree.is_empty) - 1, 0).astype(np.int64)
+
+
+def savings(tree: GrownTree, cost: str) -> Array:
+    """How much each node's split lowers the tree's cost, for each unit of training weight."""
+    if cost == "impurity":
+        return tree.weight / tree.weight[0] * tree.score
+    if cost != "error":
+        raise treehood.SettingError(f"A pruner's cost is {cost!r}; write 'impurity' or 'error'.")
+    saved = tree.mistakes - sum_over_children(tree, tree.mistakes)
+    scale = tree.weight if tree.task == "classification" else tree.mistakes
+    return np.where(tree.is_leaf | (np.abs(saved) <= ROUNDING * scale), 0, saved / tree.weight[0])
+
+
+def ranks(values: Array, slack: Array) -> Array:
+    """0 for the lowest value, 1 for the next, and so on. Values within their slack share a rank."""
+    order = values.argsort(kind="stable")
+    rank = np.zeros(len(values), np.int64)
+    rank[order[1:]] = (np.diff(values[order]) > slack[order[1:]]).cumsum()
+    return rank
