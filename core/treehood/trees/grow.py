@@ -37,9 +37,38 @@ def grow(
 
     With `reports`, listeners hear of its progress and of every node's decision.
     """
+    return _grown(sample, rules, threads, validation, order, reports)[0]
+
+
+def grow_together(sample: Sample, rules: Rules, threads: Threads, order: Order) -> list[Tree]:
+    """A tree from each node of `order`, all grown side by side as if they were one."""
+    joined, growth = _grown(sample, rules, threads, None, order, False)
+    if len(growth.roots[0]) == 1:
+        return [joined]
+    root = np.concatenate(growth.roots)
+    per_node = ("score", "rows", "weight", "counts", "label", "mistakes")
+    return [
+        attrs.evolve(
+            joined,
+            splits=joined._splits.take(nodes),
+            estimates=None if joined._estimates is None else joined._estimates[nodes],
+            **{name: getattr(joined, name)[nodes] for name in per_node},
+        )
+        for nodes in np.split(root.argsort(kind="stable"), np.bincount(root).cumsum()[:-1])
+    ]
+
+
+def _grown(
+    sample: Sample,
+    rules: Rules,
+    threads: Threads,
+    validation: Sample | None,
+    order: Order | None,
+    reports: bool,
+) -> tuple[Tree, "_Growth"]:
     n_rows, n_columns = len(sample.rows), len(sample.schema)
     compiled.expect(n_rows * n_columns * math.log2(n_rows))
-    growth = _Growth(sample, rules, threads, validation)
+    growth = _Growth(sample, rules, threads, validation, order and order.node)
     notes = Notes(growth.search, growth.answers, rules, reports)
     child = parents = np.zeros(0, np.int64)
 
@@ -53,6 +82,8 @@ def grow(
         nodes = layer.nodes.take(growing)
         if len(growth.layers) == 1:
             order = order or Order.of(sample.X, sample.rows, threads)
+            if len(growing) < len(layer):  # some roots of several are leaves
+                order = order.divided(order.node, growing, nodes.rows, growing, threads)
         else:
             assert order is not None
             order = order.divided(child, growing, nodes.rows, parents[growing], threads)
@@ -70,7 +101,7 @@ def grow(
         report(Progress("Growing the tree", n_rows, n_rows))
     tree, label_rule = layers.assemble(sample, growth.answers, growth.layers)
     notes.report(tree, label_rule)
-    return tree
+    return tree, growth
 
 
 @attrs.define(eq=False)
@@ -86,14 +117,21 @@ class _Growth:
     """The layers so far, and what the stopping rules need to know of them."""
 
     def __init__(
-        self, sample: Sample, rules: Rules, threads: Threads, validation: Sample | None
+        self,
+        sample: Sample,
+        rules: Rules,
+        threads: Threads,
+        validation: Sample | None,
+        root: Ints | None,
     ) -> None:
         self._sample, self._validation = sample, validation
-        first, self.answers = layers.root(sample, rules)
+        first, self.answers = layers.root(sample, rules, root)
         self.layers = [first]
+        self.roots = [np.arange(len(first))]
+        """For each layer, the root that each node is under."""
         self._stops = Stops(rules, sample.n_classes)
         self.search = Search(sample, rules, self._stops.least, threads)
-        self._mistakes = float(first.nodes.mistakes[0])
+        self._mistakes = first.nodes.mistakes.copy()
         self._held: _Held | None = None
         if self._stops.needs_validation:
             assert validation is not None
@@ -140,7 +178,11 @@ class _Growth:
         if len(parents):
             self.layers.append(below)
             self._held = held
-            self._mistakes += below.nodes.mistakes.sum() - layer.nodes.mistakes[layer.split].sum()
+            self.roots.append(self.roots[-1][below.parent])
+            np.add.at(self._mistakes, self.roots[-1], below.nodes.mistakes)
+            np.subtract.at(
+                self._mistakes, self.roots[-2][layer.split], layer.nodes.mistakes[layer.split]
+            )
         return child, parents, vetoed_by
 
     def _vetoes(self, growing: Ints, choice: Choice, below: Layer, change: Floats) -> Ints:
@@ -161,15 +203,15 @@ class _Growth:
 
     def _node(self, which: Ints) -> Node:
         nodes, top, held = self.layers[-1].nodes, self.layers[0].nodes, self._held
-        depth, tree_error = len(self.layers) - 1, max(self._mistakes, 0) / top.weight[0]
+        depth, root = len(self.layers) - 1, self.roots[-1][which]
         return self._stops.node(
             counts=lambda: nodes.counts[which],
             weight=lambda: nodes.weight[which],
             rows=lambda: nodes.rows[which],
             depth=lambda: np.full(len(which), depth),
-            fraction=lambda: nodes.rows[which] / top.rows[0],
+            fraction=lambda: nodes.rows[which] / top.rows[root],
             error=lambda: nodes.mistakes[which] / nodes.weight[which],
-            tree_error=lambda: np.full(len(which), tree_error),
+            tree_error=lambda: np.maximum(self._mistakes[root], 0) / top.weight[root],
             validation_mistakes=lambda: (
                 held and _totals(held.node, held.loss, len(nodes.rows))[which]
             ),

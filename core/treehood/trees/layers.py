@@ -43,12 +43,13 @@ class Layer:
         return Layer(self.nodes.take(which), self.parent[which], estimates, labels)
 
 
-def root(sample: Sample, rules: Rules) -> tuple[Layer, Answers]:
-    """The first layer, and the answers that follow from its counts."""
-    node = np.zeros(len(sample.rows), np.int64)
-    nodes = summarise(sample, sample.rows, node, 1)
-    answers = Answers(sample, rules, nodes.counts[0])
-    return Layer(nodes, np.array([-1]), answers.estimates(sample.rows, node, nodes)), answers
+def root(sample: Sample, rules: Rules, node: Ints | None = None) -> tuple[Layer, Answers]:
+    """The first layer, and the answers that follow from its counts. `node` is each row's root."""
+    node = np.zeros(len(sample.rows), np.int64) if node is None else node
+    parent = np.full(node[-1] + 1, -1)
+    nodes = summarise(sample, sample.rows, node, len(parent))
+    answers = Answers(sample, rules, nodes.counts.sum(axis=0))
+    return Layer(nodes, parent, answers.estimates(sample.rows, node, nodes)), answers
 
 
 def below(sample: Sample, answers: Answers, rows: Ints, child: Ints, parent: Ints) -> Layer:
@@ -78,7 +79,7 @@ def assemble(sample: Sample, answers: Answers, layers: list[Layer]) -> tuple[Tre
     if known := [layer.labels for layer in layers if layer.labels is not None]:
         label, decided_by = np.concatenate(known, axis=1)
     else:
-        parent = np.concatenate([[-1], np.arange(len(rows)).repeat(splits.n_branches)])
+        parent = np.concatenate([layers[0].parent, np.arange(len(rows)).repeat(splits.n_branches)])
         label, decided_by = answers.labels(
             counts if estimates is None else estimates, rows, counts, parent
         )
