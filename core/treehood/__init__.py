@@ -52,6 +52,7 @@ from treehood.tables import Column as Column
 from treehood.tables import Schema as Schema
 from treehood.tables import Table as Table
 from treehood.tables import as_table as as_table
+from treehood.trees.colors import class_colors as class_colors
 from treehood.trees.decisions import Candidate as Candidate
 from treehood.trees.decisions import NodeDecision as NodeDecision
 from treehood.trees.decisions import PruningStep as PruningStep

@@ -36,6 +36,16 @@ class SingleTree(Model):
     def __str__(self) -> str:
         return str(self.tree_) if "tree_" in self.__dict__ else repr(self)
 
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        """What a notebook shows: the drawing, which scrolls where a cell is too narrow for it."""
+        if "tree_" not in self.__dict__:
+            return {"text/plain": repr(self)}
+        drawing = self.tree_.svg()
+        page = (
+            f'<div style="overflow-x: auto"><div style="width: max-content">{drawing}</div></div>'
+        )
+        return {"text/plain": repr(self), "image/svg+xml": drawing, "text/html": page}
+
     def _state(self) -> dict[str, Any]:
         return {"tree": storage.to_json(self.tree_)}
 

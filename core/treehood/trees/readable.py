@@ -1,5 +1,6 @@
 """A tree's nodes and conditions, in column and category names."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
@@ -47,12 +48,39 @@ class Condition:
     @property
     def subject(self) -> str:
         """The column's name, or the weighted sum."""
+        return self._subject(_SUM.show, " * ")
+
+    def brief(self) -> tuple[str, str]:
+        """The subject and the test apart, as a picture writes them. "~" marks a rounded number.
+
+        >>> Condition(Column("dose", "number"), "<=", high=0.1 + 0.2).brief()
+        ('dose', '≤ ~0.3')
+        """
+        subject, column = self._subject(_rounded, "·"), self.column or _SUM
+        if self.operator in ("missing", "present"):
+            return subject, self.operator
+        if self.operator in ("in", "not in"):
+            values = ", ".join(column.show(code) for code in column.codes_of(self.categories))
+            if self.operator == "not in":
+                return subject, f"not {values}"
+            return subject, values + " or missing" * self.gaps
+        show = _rounded if column.kind == "number" else column.show_cut
+        low, high = ("" if cut is None else show(cut) for cut in (self.low, self.high))
+        forms = {
+            "<=": f"≤ {high}",
+            ">": f"> {low}",
+            "between": f"> {low} and ≤ {high}",
+            "outside": f"≤ {low} or > {high}",
+        }
+        return subject, forms[self.operator] + " or missing" * self.gaps
+
+    def _subject(self, show: Callable[[float], str], times: str) -> str:
         if self.column is not None:
             return self.column.name
         written = ""
         for weight, column in self.terms:
             sign = (" - " if weight < 0 else " + ") if written else "-" * (weight < 0)
-            factor = "" if abs(weight) == 1 else f"{_SUM.show(abs(weight))} * "
+            factor = "" if abs(weight) == 1 else show(abs(weight)) + times
             written += sign + factor + column.name
         return written
 
@@ -76,6 +104,13 @@ class Condition:
             "outside": f"{name} <= {low} or > {high}",
         }
         return forms[self.operator] + " or missing" * self.gaps
+
+
+def _rounded(number: float) -> str:
+    """A short number as it is; a long one to five digits, or to the first decimal, with a mark."""
+    exact = _SUM.show(number)
+    short = _SUM.show(float(f"{number:.1f}" if 1e4 <= abs(number) < 1e16 else f"{number:.5g}"))
+    return exact if len(exact) <= len(short) + 3 else f"~{short}"
 
 
 def conditions(splits: Splits, index: int, schema: Schema) -> list[Condition]:

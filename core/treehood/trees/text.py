@@ -42,10 +42,11 @@ def _line(tree: "Tree", node: TreeNode) -> str:
     if node.is_leaf:
         answer = node.prediction
         line += f" -> {amount(answer) if tree.classes is None else answer}"
-    return printable(f"{line}  [{_contents(tree, node)}]")
+    return printable(f"{line}  [{contents(tree, node)}]")
 
 
-def _contents(tree: "Tree", node: TreeNode) -> str:
+def contents(tree: "Tree", node: TreeNode) -> str:
+    """A node's largest classes, or its rows and mean."""
     if node.is_empty:
         return "no rows"
     if tree.classes is None:

@@ -10,7 +10,7 @@ import numpy as np
 from treehood import compiled
 from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
 from treehood.tables import Schema
-from treehood.trees import readable, text
+from treehood.trees import readable, svg, text
 from treehood.trees.routing import Router
 from treehood.trees.splits import OBLIQUE, Splits
 
@@ -106,6 +106,16 @@ class Tree:
     def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
         """A line for each node. Past `max_lines`, deep levels are folded and a last line says so."""
         return text.render(self, empty, max_lines)
+
+    def svg(
+        self, *, max_leaves: int | None = 16, root: int = 0, highlight: int | None = None
+    ) -> str:
+        """A drawing of the tree, or of the part under the node `root`.
+
+        The nodes with the fewest rows are folded until `max_leaves` ends are left. `highlight` is a
+        node whose path is unfolded and stands out.
+        """
+        return svg.render(self, max_leaves, root, highlight)
 
     def collapsed(self, nodes: Any) -> "Tree":
         """The tree with those nodes (a mask, or their numbers) made leaves."""
