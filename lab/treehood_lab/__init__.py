@@ -1,1 +1,35 @@
-"""What people work with: the command line, studies, views, checks and data."""
+"""What people work with: the command line, studies, views, plugin checks and data sets.
+
+Each command has a function of its name, which is imported at first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from treehood_lab import datasets as datasets
+
+_HOMES = {
+    "basics.fitting": "fit",
+    "basics.predicting": "predict",
+    "basics.catalogue": "plugins",
+    "lessons.tracing": "trace",
+    "lessons.inspecting": "inspect",
+    "studies": "evaluate curve compare tune",
+    "views": "show explain report",
+    "testing": "check new_plugin",
+}
+_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
+_PACKAGES = ("datasets", "studies", "testing", "views")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOME, *_PACKAGES])

@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 from io import StringIO
+from typing import Any
 
 import treehood
 
@@ -22,8 +23,8 @@ def names() -> list[str]:
     return list(_CATEGORICAL)
 
 
-def load(name: str) -> treehood.Table:
-    """A bundled table.
+def load(name: str, **options: Any) -> treehood.Table:
+    """A bundled table. Options are `read_table`'s.
 
     >>> X, y = load("iris").split_target()
     >>> X.shape, y[0]
@@ -35,5 +36,9 @@ def load(name: str) -> treehood.Table:
         )
     lines = (files(__name__) / f"{name}.csv").read_text("utf-8").splitlines(keepends=True)
     rows = "".join(line for line in lines if not line.startswith("#"))
-    table: treehood.Table = treehood.read_table(StringIO(rows), categorical=_CATEGORICAL[name])
+    stream = StringIO(rows)
+    stream.name = name
+    if not options.get("numeric") and options.get("header", True):
+        options["categorical"] = options.get("categorical") or _CATEGORICAL[name]
+    table: treehood.Table = treehood.read_table(stream, **options)
     return table

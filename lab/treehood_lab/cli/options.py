@@ -1,0 +1,248 @@
+"""The flags that commands share, declared once.
+
+A command is a function `command` with typer's annotations. A parameter annotated with a group of
+this module stands for all of that group's flags, and arrives as an instance of the group:
+
+    def command(
+        file: File,
+        folds: Annotated[int, typer.Option(help="...")] = 10,
+        *,
+        reading: Reading,    # Format's flags, and --target, --task, --weights, --categorical, ...
+        learning: Learning,  # --learner, the settings, --set, --config, --seed, --n-jobs
+    ) -> None:
+        data = reading.examples(file, learning.tasks)   # .X, .y, .weights, .task, .alike(test)
+        model = learning.build(data.task)
+
+To hand over to a Python function, use `reading.keywords()` (those of `common.examples.examples`),
+and `learning.name`, `.settings()`, `.seed` and `.n_jobs`. A command's own parameter takes the place
+of a group's flag of the same name. Every command gets `--plugin`, and runs with errors, warnings
+and `treehood.Progress` events shown by `cli.console`. To fail quietly, raise `typer.Exit(1)`.
+"""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import typer
+
+import treehood
+from treehood_lab.common import learners
+from treehood_lab.common.examples import Examples, examples
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, xlsx, Parquet or ARFF; - for standard input; or a bundled table, as iris.",
+        show_default=False,
+    ),
+]
+
+_FILE, _COLUMNS = "Reading the file", "Columns"
+_ANY, _TREES, _KNN = "Any learner", "Trees and forests", "Nearest neighbours"
+
+Text = str | None
+Texts = list[str] | None
+
+
+def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
+    )
+
+
+def names(texts: Sequence[str] | None) -> list[str]:
+    """The names in repeated flags with commas. Double quotes protect a comma, as in CSV.
+
+    >>> names(["a, b", '"c,d"'])
+    ['a', 'b', 'c,d']
+    """
+    lines = (" ".join(text.splitlines()) for text in texts or ())
+    rows = [next(csv.reader([line], skipinitialspace=True), []) for line in lines]
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
+@dataclass
+class Group:
+    """Flags that go together. A field that is None was not given."""
+
+    def given(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass
+class Format(Group):
+    """How a file is laid out."""
+
+    ignore: Annotated[Texts, _flag(_COLUMNS, "A,B", "Columns to leave out.")] = None
+    missing: Annotated[
+        Texts, _flag(_FILE, "A,B", "What marks a gap, in place of ?, NA, n/a and the like.")
+    ] = None
+    header: Annotated[
+        bool | None, _flag(_FILE, None, "Without a header, columns are x0, x1, ...")
+    ] = None
+    skip: Annotated[int | None, _flag(_FILE, "N", "Lines above the table.")] = None
+    delimiter: Annotated[Text, _flag(_FILE, "CHAR", "One character, tab or space.")] = None
+    decimal: Annotated[Text, _flag(_FILE, "CHAR", "The decimal mark: point or comma.")] = None
+    dates: Annotated[Text, _flag(_FILE, "FORMAT", "How dates are written, as %d/%m/%Y.")] = None
+    encoding: Annotated[Text, _flag(_FILE, "NAME", "If not UTF-8: cp1252, utf-16, ...")] = None
+    sheet: Annotated[Text, _flag(_FILE, "NAME", "A workbook's sheet.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """What was given, as the keywords of a Python function."""
+        return {
+            key: names(value) if isinstance(value, list) else value
+            for key, value in self.given().items()
+        }
+
+    def configured(self, config: dict[str, Any]) -> Self:
+        """These flags, and a configuration file's values for those that were not given."""
+        unset = {field.name for field in fields(self)} - self.given().keys()
+        values = {key: _from_config(key, config[key]) for key in unset & config.keys()}
+        return replace(self, **values)
+
+
+@dataclass
+class Reading(Format):
+    """How a file is laid out, and what its columns are."""
+
+    target: Annotated[
+        Text, _flag(_COLUMNS, "COLUMN", "What to predict. Default: the last column.")
+    ] = None
+    task: Annotated[
+        Text, _flag(_COLUMNS, "TASK", "classification or regression. Default: inferred.", "--task")
+    ] = None
+    weights: Annotated[Text, _flag(_COLUMNS, "COLUMN", "Each row's weight.")] = None
+    categorical: Annotated[Texts, _flag(_COLUMNS, "A,B", "Columns to read as categories.")] = None
+    numeric: Annotated[Texts, _flag(_COLUMNS, "A,B", "Columns to read as numbers.")] = None
+
+    def examples(
+        self, source: str, tasks: Sequence[str] = ("classification", "regression")
+    ) -> Examples:
+        """Read a file, for a learner that does those tasks."""
+        return examples(source, tasks=tasks, **self.keywords())
+
+
+@dataclass
+class Learning(Group):
+    """A learner and its settings."""
+
+    learner: Annotated[
+        Text, _flag(_ANY, "NAME", "tree (the default), knn, forest, id3, ... See treehood plugins.")
+    ] = None
+    config: Annotated[Text, _flag(_ANY, "FILE", "Settings in TOML. Flags win over it.")] = None
+    set: Annotated[Texts, _flag(_ANY, "KEY=VALUE", "Any setting, by name. Repeatable.")] = None
+    class_weight: Annotated[Text, _flag(_ANY, "WEIGHTS", "balanced, or yes=5,no=1.")] = None
+    label_ties: Annotated[Texts, _flag(_ANY, "NAME", "Tie-breakers for labels, in turn.")] = None
+    seed: Annotated[int | None, _flag(_ANY, "N", "For all that is random. Default: 0.")] = None
+    n_jobs: Annotated[int | None, _flag(_ANY, "N", "Threads. Default: every core.")] = None
+
+    criterion: Annotated[Text, _flag(_TREES, "NAME", "How splits are scored.")] = None
+    stopping: Annotated[Texts, _flag(_TREES, "NAME", "A stopping rule. Repeatable.")] = None
+    pruning: Annotated[Texts, _flag(_TREES, "NAME", "A pruner. Repeatable.")] = None
+    max_depth: Annotated[int | None, _flag(_TREES, "N", "The most splits on a path.")] = None
+    max_leaves: Annotated[int | None, _flag(_TREES, "N", "The most leaves (tuned_tree).")] = None
+    min_samples_leaf: Annotated[int | None, _flag(_TREES, "N", "The fewest rows a leaf.")] = None
+    numeric_split: Annotated[Text, _flag(_TREES, "SHAPE", "threshold, range or oblique.")] = None
+    categorical_split: Annotated[
+        Text, _flag(_TREES, "SHAPE", "multiway, one_vs_rest or subset.")
+    ] = None
+    split_ties: Annotated[Texts, _flag(_TREES, "NAME", "Tie-breakers for columns, in turn.")] = None
+    validation_fraction: Annotated[
+        float | None, _flag(_TREES, "SHARE", "Rows held out for a pruner that needs some.")
+    ] = None
+    side_columns: Annotated[
+        Texts, _flag(_TREES, "A,B", "Columns for the criterion, never split on.")
+    ] = None
+    n_trees: Annotated[int | None, _flag(_TREES, "N", "A forest's trees.")] = None
+    max_features: Annotated[
+        Text, _flag(_TREES, "N", "Columns that a forest tries: a number, a share or sqrt.")
+    ] = None
+    bootstrap: Annotated[bool | None, _flag(_TREES, None, "Whether a forest resamples.")] = None
+    time_limit: Annotated[
+        float | None, _flag(_TREES, "SECONDS", "When optimal_tree settles for the best so far.")
+    ] = None
+
+    k: Annotated[int | None, _flag(_KNN, "N", "How many neighbours vote.", "-k", "--k")] = None
+    distance: Annotated[Text, _flag(_KNN, "NAME", "euclidean, gower, ...")] = None
+    vote: Annotated[Text, _flag(_KNN, "NAME", "majority, inverse_distance, ...")] = None
+    scale: Annotated[Text, _flag(_KNN, "HOW", "standard, range, length or none.")] = None
+    distance_ties: Annotated[
+        Text, _flag(_KNN, "WHICH", "Who votes at the k-th distance: all or first.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.seed is None:
+            self.seed = self.from_file.get("seed")
+        if self.n_jobs is None:
+            self.n_jobs = self.from_file.get("n_jobs", -1)
+        if self.seed is not None and not (isinstance(self.seed, int) and self.seed >= 0):
+            raise treehood.SettingError(
+                f"The seed is {self.seed!r}; give a whole number of 0 or more."
+            )
+
+    @cached_property
+    def from_file(self) -> dict[str, Any]:
+        """What `--config` holds."""
+        found = {} if self.config is None else learners.read_toml(self.config)
+        return {key.replace("-", "_"): value for key, value in found.items()}
+
+    @property
+    def name(self) -> str:
+        """The learner's name."""
+        return str(self.learner or self._assignments().get("learner") or self._configured_name)
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """The tasks that the learner does."""
+        return learners.tasks_of(self.name)
+
+    def settings(self) -> dict[str, Any]:
+        """The learner's settings: the configuration file's, then flags, then `--set`."""
+        not_settings = {"learner", "config", "set", "seed", "n_jobs"}
+        not_settings.update(field.name for field in fields(Reading))
+        flags = {key: _setting(key, value) for key, value in self.given().items()}
+        chosen = {k: v for k, v in (self.from_file | flags).items() if k not in not_settings}
+        return chosen | {k: v for k, v in self._assignments().items() if k != "learner"}
+
+    def build(self, task: str | None = None) -> Any:
+        """The unfitted estimator."""
+        return learners.build(self.name, task, self.settings(), seed=self.seed, n_jobs=self.n_jobs)
+
+    @property
+    def _configured_name(self) -> Any:
+        return self.from_file.get("learner", "tree")
+
+    def _assignments(self) -> dict[str, Any]:
+        pairs = (_pair(text, "--set", "max_depth=3") for text in self.set or ())
+        return {key.replace("-", "_"): value for key, value in pairs}
+
+
+def _pair(text: str, flag: str, example: str) -> tuple[str, Any]:
+    key, equals, value = text.rpartition("=") if flag == "--class-weight" else text.partition("=")
+    if not (equals and key.strip()):
+        raise treehood.SettingError(f"{flag} got {text!r}; write it like {flag} {example}.")
+    return key.strip(), learners.literal(value)
+
+
+def _setting(key: str, value: Any) -> Any:
+    """A flag's text as the estimator takes it."""
+    if key == "side_columns":
+        return names(value)
+    if key in ("stopping", "pruning", "label_ties", "split_ties"):
+        items = [item for text in value for item in learners.split_commas(text)]
+        return [item for item in items if item != "none"]
+    if key == "class_weight" and "=" in value and not value.startswith("{"):
+        return dict(_pair(text, "--class-weight", "yes=5,no=1") for text in names([value]))
+    return learners.literal(value) if key in ("class_weight", "max_features", "scale") else value
+
+
+def _from_config(key: str, value: Any) -> Any:
+    """A configuration file's value as its flag would have given it."""
+    if key in ("ignore", "missing", "categorical", "numeric"):
+        items = value if isinstance(value, list) else [value]
+        return ['"{}"'.format(str(item).replace('"', '""')) for item in items]
+    return value if key in ("header", "skip", "sheet") else str(value)

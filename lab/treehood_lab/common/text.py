@@ -1,0 +1,96 @@
+"""Plain text and Markdown in which a user's words stay words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$&]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])")
+
+
+def printable(value: object) -> str:
+    r"""One line of text, with line ends and escape codes spelt out.
+
+    >>> print(printable("red\x1b[31m\n"))
+    red\x1b[31m\n
+    """
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def printable_lines(value: object) -> str:
+    """As `printable`, but line ends stay."""
+    return "\n".join(map(printable, str(value).split("\n")))
+
+
+def markdown(value: object) -> str:
+    r"""Text that Markdown shows as it is.
+
+    >>> print(markdown("<b>*a* | max_depth <= 3"))
+    \<b>\*a\* \| max_depth <= 3
+    """
+    return _MARKUP.sub(r"\\\g<0>", printable(value))
+
+
+def plural(number: float, noun: str, nouns: str | None = None) -> str:
+    """A count and its noun.
+
+    >>> plural(1, "row"), plural(1200, "leaf", "leaves")
+    ('1 row', '1,200 leaves')
+    """
+    return f"{number:,.12g} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, and how many more there are."""
+    texts = list(map(printable, values))
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "") -> str:
+    """Padded columns. `align` has "<" or ">" for each; by default all but the first go right.
+
+    >>> print(table(["name", "error"], [["gini", "4.0%"], ["random", "12.7%"]]))
+    name    error
+    gini     4.0%
+    random  12.7%
+    """
+    cells = [list(map(printable, row)) for row in [header, *rows] if row]
+    return "\n".join("  ".join(row).rstrip() for row in _padded(cells, align))
+
+
+def markdown_table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], align: str = ""
+) -> str:
+    """As `table`, in Markdown."""
+    head, *body = _padded([list(map(markdown, row)) for row in [header, *rows]], align)
+    rule = [
+        "-" * max(2, _width(cell) - 1) + (":" if side == ">" else "-")
+        for cell, side in zip(head, _sides(align, len(head)), strict=True)
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
+
+
+def _sides(align: str, n_columns: int) -> str:
+    return (align or "<").ljust(n_columns, ">")[:n_columns]
+
+
+def _padded(cells: list[list[str]], align: str) -> list[list[str]]:
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    sides = _sides(align, len(widths))
+
+    def pad(cell: str, width: int, side: str) -> str:
+        space = " " * (width - _width(cell))
+        return space + cell if side == ">" else cell + space
+
+    return [list(map(pad, row, widths, sides)) for row in cells]
+
+
+def _width(text: str) -> int:
+    """The cells that a terminal gives it."""
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
