@@ -50,8 +50,9 @@ def forced(compiled: bool) -> Iterator[None]:
 class Kernel(Generic[P, R]):
     """A loop and, once needed, its machine code."""
 
-    def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
+    def __init__(self, function: Callable[P, R], on_views: bool, options: dict[str, Any]) -> None:
         self._function: Any = function
+        self._on_views = on_views
         self._options = options
         self._versions: dict[bool, Any] = {}
         self._has_run = False
@@ -59,8 +60,9 @@ class Kernel(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         result: R
         if not is_compiling():
+            given = map(_view, args) if self._on_views else args
             with np.errstate(all="ignore"):  # as silent as machine code
-                result = self._version(False)(*args, **kwargs)
+                result = self._version(False)(*given, **kwargs)
         elif self._has_run:
             result = self._versions[True](*args, **kwargs)
         else:
@@ -93,6 +95,14 @@ class Kernel(Generic[P, R]):
         return dispatcher
 
 
-def kernel(**options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Mark a loop for compiling. The options are numba's."""
-    return lambda function: Kernel(function, options)
+def _view(value: Any) -> Any:
+    return value.data if isinstance(value, np.ndarray) else value
+
+
+def kernel(on_views: bool = False, **options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Mark a loop for compiling. The options are numba's.
+
+    With `on_views`, the interpreter gets memoryviews in place of arrays. Their items are Python's
+    own numbers, and three times as fast; but they cannot be sliced, and dividing by 0 raises.
+    """
+    return lambda function: Kernel(function, on_views, options)

@@ -96,7 +96,7 @@ class Estimator:
             target_tags=TargetTags(required=self.task != "density"),
             classifier_tags=ClassifierTags() if self.task == "classification" else None,
             regressor_tags=RegressorTags() if self.task == "regression" else None,
-            input_tags=InputTags(allow_nan=True, string=True),
+            input_tags=InputTags(allow_nan=True),
         )
 
 

@@ -72,12 +72,14 @@ def _descend(
     keys: Ints,
     values: Floats,
 ) -> None:
-    moving = np.empty(_BLOCK, np.int64)
+    moving, cells = np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
     for start in range(0, len(rows), _BLOCK):
         n_moving = min(_BLOCK, len(rows) - start)
         for j in range(n_moving):
             moving[j] = start + j
         for _ in range(steps):
+            for j in range(n_moving):  # in a loop of their own, the loads overlap
+                cells[j] = X[rows[moving[j]], packed[reached[moving[j]], 1]]
             still = 0
             for j in range(n_moving):
                 i = moving[j]
@@ -85,7 +87,7 @@ def _descend(
                 shape = packed[node, 0]
                 if shape == LEAF:
                     continue
-                x, high = X[rows[i], packed[node, 1]], highs[node, 3]
+                x, high = cells[j], highs[node, 3]
                 if shape == OBLIQUE:
                     x = 0.0
                     for term in range(bounds[node], bounds[node + 1]):

@@ -37,21 +37,21 @@ class Scorer:
             (n,), counts=tables.T, **rows
         )
 
-    def branches(self, tables: Floats, examples: Floats, **rows: Floats) -> tuple[Floats, Floats]:
-        """An impurity's value and the weight, each `[branch, candidate]`."""
-        means, weights = self._means(tables)
+    def impurities(self, means: Floats, examples: Floats, **rows: Floats) -> Floats:
+        """An impurity's value `[branch, candidate]`, for tables that are divided by their weights."""
+        width, n_branches, n = means.shape
         if rows:
-            rows = {name: np.concatenate([v] * tables.shape[1]) for name, v in rows.items()}
-        caller = self._caller(len(tables), 1, examples, rows)
-        return caller((weights.size,), counts=means, **rows).reshape(weights.shape), weights
+            rows = {name: np.concatenate([values] * n_branches) for name, values in rows.items()}
+        caller = self._caller(width + self.is_summed, 1, examples, rows)
+        impurities = caller((n_branches * n,), counts=means.reshape(width, -1).T, **rows)
+        return impurities.reshape(n_branches, n)
 
-    def _means(self, tables: Floats) -> tuple[Floats, Floats]:
-        """Proportions or, where the last statistic is the weight, the means of the others."""
+    def means(self, tables: Floats) -> tuple[Floats, Floats]:
+        """Proportions or, where the last statistic is the weight, the others' means; and the weights."""
         if self.is_summed:
-            tables, weights = tables[:-1], tables[-1]
-        else:
-            weights = tables.sum(axis=0)
-        return (tables / weights).reshape(len(tables), -1).T, weights
+            return tables[:-1] / tables[-1], tables[-1]
+        weights = np.add.reduce(tables)
+        return tables / weights, weights
 
     def _caller(self, width: int, n_branches: int, examples: Floats, rows: Inputs) -> Caller:
         if (caller := self._callers.get((width, n_branches))) is not None:
@@ -68,7 +68,7 @@ class Scorer:
                 name: np.sort(rng.integers(1, 9, (n, *values.shape[1:])), axis=1).astype(float)
                 for name, values in rows.items()
             }
-            counts = self._means(tables)[0] if self.criterion.is_impurity else tables.T
+            counts = self.means(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T
             return {"counts": counts, **inputs}, (n,)
 
         constants = {"rng": self.rng()} if self.is_random else {}

@@ -104,7 +104,9 @@ class Tally:
         self, tables: Floats, nodes: Ints, repeats: Ints | int = 1
     ) -> tuple[Floats, Floats]:
         """Under an impurity, its value and the weight, each `[branch, candidate]`."""
-        return self.scorer.branches(tables, self.values, **self._inputs(tables, nodes, repeats))
+        means, weights = self.scorer.means(tables)
+        inputs = self._inputs(tables, nodes, repeats)
+        return self.scorer.impurities(means, self.values, **inputs), weights
 
     @cached_property
     def impurity(self) -> Floats:
@@ -113,7 +115,7 @@ class Tally:
         if not np.isfinite(values).all():
             sums = show(self.totals[np.isinf(values).argmax()])
             raise PluginError(f"{self.scorer.criterion.title} is infinite for the node {sums}.")
-        return values
+        return values.copy()
 
     @cached_property
     def tolerance(self) -> Floats:

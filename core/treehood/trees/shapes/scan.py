@@ -1,0 +1,263 @@
+"""The loops behind a threshold search: write the sums of many cuts, and keep the best once scored.
+
+They make several short passes with no branch that depends on the data, which is three times as fast
+as one pass that does it all. `& ROW` on an index tells the compiler that it is not negative.
+
+A cut's key is twice the position of the last entry on its left, plus the branch that gaps take.
+A run is some consecutive cuts of one node and column: `runs[:, r]` is node, column and length.
+"""
+
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
+from treehood.trees.order import GAP, ROW
+
+CLASSES, UNIT_CLASSES, STATISTICS = range(3)
+"""What a row adds: its weight to a class, 1 to a class, or a vector."""
+
+
+@compiled.kernel(on_views=True)
+def fill(
+    entries: Ints,
+    bounds: Ints,
+    nodes: Ints,
+    columns: Ints,
+    allowed: Bools,
+    slots: Array,
+    values: Floats,
+    adds: int,
+    least: int,
+    skips_runs: bool,
+    state: Ints,
+    sums: Floats,
+    marks: Ints,
+    prefix: Floats,
+    left: Floats,
+    keys: Ints,
+    runs: Ints,
+    n_candidates: Floats,
+) -> tuple[int, int]:
+    """Write the `left[position, cut]` sums of cuts until that is full. Returns how many cuts and
+    runs; `state` and `sums` say where to go on from.
+
+    A node with gaps is scanned twice, with the gaps right and then left. A scan goes in pieces of
+    fixed length, so that the cuts written do not depend on where the buffer happened to fill.
+    """
+    width, piece = len(sums), marks.shape[1] - 1
+    n, n_runs = 0, 0
+    which, place, gaps_left, done, n_gaps = state[0], state[1], state[2], state[3], state[4]
+    while which < len(nodes):
+        node, column = nodes[which] & ROW, columns[place] & ROW
+        start, stop = bounds[node] & ROW, bounds[node + 1]
+        is_over = True
+        if allowed[node, column] and entries[column, start] ^ entries[column, stop - 1] > ROW:
+            if done == 0:
+                for k in range(width):
+                    sums[k] = 0.0
+                n_gaps = 0
+                while entries[column, stop - 1 - n_gaps] >> 32 == GAP:
+                    n_gaps += 1
+                    row = entries[column, stop - n_gaps] & ROW
+                    for s in range(values.shape[1] * gaps_left):
+                        sums[int(slots[row]) + s] += values[row, s]
+            first = (start + done) & ROW
+            end = stop - max(least + n_gaps * gaps_left, n_gaps + gaps_left)
+            size = max(0, min(piece, end - first))
+            if n + size > len(keys):
+                break
+            too_few = max(0, min(size, least - 1 - n_gaps * gaps_left - done))
+            if adds != STATISTICS:
+                for j in range(size + 1 if size else 0):
+                    marks[_SLOT, j] = slots[entries[column, first + j] & ROW]
+            n_cuts, n_kept = _find_cuts(entries, column, first, too_few, size, skips_runs, marks)
+            if width == 2:
+                _two_sums(entries, column, first, size, values, adds, sums, marks, prefix)
+                for c in range(n_kept):
+                    j = marks[_KEPT, c] & ROW
+                    left[0, (n & ROW) + c], left[1, (n & ROW) + c] = prefix[0, j], prefix[1, j]
+            else:
+                marks[_KEPT, n_kept] = size - 1
+                _many_sums(entries, column, first, n_kept, values, adds, sums, marks, left, n & ROW)
+            if n_kept:
+                for c in range(n_kept):
+                    keys[(n & ROW) + c] = 2 * (first + marks[_KEPT, c]) + 1 - gaps_left
+                n_candidates[node, column] += n_cuts
+                runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, n_kept
+                n, n_runs = n + n_kept, n_runs + 1
+            if first + size < end:
+                done, is_over = done + piece, False
+            elif n_gaps and not gaps_left:
+                done, gaps_left, is_over = 0, 1, False
+        if is_over:
+            done, gaps_left, place = 0, 0, place + 1
+            if place == len(columns):
+                which, place = which + 1, 0
+    state[0], state[1], state[2], state[3], state[4] = which, place, gaps_left, done, n_gaps
+    return n, n_runs
+
+
+N_MARKS = 4
+_SLOT, _IS_CUT, _IS_KEPT, _KEPT = range(N_MARKS)
+
+
+@compiled.kernel(forceinline=True)
+def _find_cuts(
+    entries: Ints, column: int, first: int, low: int, size: int, skips_runs: bool, marks: Ints
+) -> tuple[int, int]:
+    """How many cuts a piece has from `low` on, and how many are worth scoring; those go in `marks`."""
+    n_cuts, n_kept = 0, 0
+    if entries[column, first + low] ^ entries[column, first + size] <= ROW:
+        return n_cuts, n_kept
+    for j in range(low & ROW, size):
+        is_cut = int(entries[column, first + j] ^ entries[column, first + j + 1] > ROW)
+        marks[_IS_CUT, j] = marks[_IS_KEPT, j] = is_cut
+        n_cuts += is_cut
+    if skips_runs and 4 * n_cuts > size:
+        # Between two lone rows of one class, moving the cut one way or the other scores better.
+        for j in range(low & ROW, size - 2):
+            alone = marks[_IS_CUT, j] & marks[_IS_CUT, j + 2]
+            same = int(marks[_SLOT, j + 1] == marks[_SLOT, j + 2])
+            marks[_IS_KEPT, j + 1] = marks[_IS_CUT, j + 1] & ~(alone & same)
+    for j in range(low & ROW, size):
+        marks[_KEPT, n_kept & ROW] = j
+        n_kept += marks[_IS_KEPT, j]
+    return n_cuts, n_kept
+
+
+@compiled.kernel(forceinline=True)
+def _two_sums(
+    entries: Ints,
+    column: int,
+    first: int,
+    size: int,
+    values: Floats,
+    adds: int,
+    sums: Floats,
+    marks: Ints,
+    prefix: Floats,
+) -> None:
+    """The running sums at every entry. Two fit in registers."""
+    a, b = sums[0], sums[1]
+    if adds == UNIT_CLASSES:
+        seen, seconds = int(a + b), int(b)
+        for j in range(size):
+            seconds += marks[_SLOT, j]
+            prefix[0, j], prefix[1, j] = float(seen + j + 1 - seconds), float(seconds)
+        a, b = float(seen + size - seconds), float(seconds)
+    elif adds == CLASSES:
+        for j in range(size):
+            weight = values[entries[column, first + j] & ROW, 0]
+            second = weight * marks[_SLOT, j]
+            a, b = a + (weight - second), b + second
+            prefix[0, j], prefix[1, j] = a, b
+    else:
+        for j in range(size):
+            row = entries[column, first + j] & ROW
+            a, b = a + values[row, 0], b + values[row, 1]
+            prefix[0, j], prefix[1, j] = a, b
+    sums[0], sums[1] = a, b
+
+
+@compiled.kernel(forceinline=True)
+def _many_sums(
+    entries: Ints,
+    column: int,
+    first: int,
+    n_kept: int,
+    values: Floats,
+    adds: int,
+    sums: Floats,
+    marks: Ints,
+    left: Floats,
+    n: int,
+) -> None:
+    """The sums at each kept cut, and on to the end of the piece."""
+    j = 0
+    for c in range(n_kept + 1):
+        while j <= marks[_KEPT, c]:
+            if adds == UNIT_CLASSES:
+                sums[marks[_SLOT, j & ROW] & ROW] += 1.0
+            elif adds == CLASSES:
+                sums[marks[_SLOT, j & ROW] & ROW] += values[entries[column, first + j] & ROW, 0]
+            else:
+                for s in range(len(sums)):
+                    sums[s] += values[entries[column, first + j] & ROW, s]
+            j += 1
+        for k in range(len(sums) if c < n_kept else 0):
+            left[k, n + c] = sums[k]
+
+
+@compiled.kernel(on_views=True)
+def both_sides(
+    left: Floats,
+    runs: Ints,
+    n_runs: int,
+    totals: Floats,
+    weight: Floats,
+    tables: Floats,
+    sizes: Floats,
+) -> None:
+    """Make `tables[position, branch, cut]` of the left sums. If `sizes[branch, cut]` are wanted, the
+    tables are divided by them; and if the tables are then one short, the last sum is the size.
+    """
+    start, stop = 0, 0
+    for run in range(n_runs):
+        node, stop = runs[0, run], stop + runs[2, run]
+        if run + 1 < n_runs and runs[0, run + 1] == node:
+            continue
+        cuts = range(start & ROW, stop)
+        if sizes.shape[1]:
+            for c in cuts:
+                sizes[0, c] = left[len(left) - 1, c]
+            for k in range(len(left) - 1 if len(tables) == len(left) else 0):
+                for c in cuts:
+                    sizes[0, c] += left[k, c]
+            whole = weight[node]
+            for c in cuts:
+                sizes[1, c] = whole - sizes[0, c]
+        for k in range(len(tables)):
+            total = totals[node, k]
+            if sizes.shape[1]:
+                for c in cuts:
+                    tables[k, 0, c] = left[k, c] / sizes[0, c]
+                for c in cuts:
+                    tables[k, 1, c] = (total - left[k, c]) / sizes[1, c]
+            else:
+                for c in cuts:
+                    tables[k, 0, c], tables[k, 1, c] = left[k, c], total - left[k, c]
+        start = stop
+
+
+@compiled.kernel(on_views=True)
+def gains(
+    impurities: Floats, sizes: Floats, runs: Ints, n_runs: int, before: Floats, weight: Floats
+) -> None:
+    """Replace `sizes[0]` with each cut's gain."""
+    start = 0
+    for run in range(n_runs):
+        parent, share = before[runs[0, run]], 1 / weight[runs[0, run]]
+        for c in range(start & ROW, start + runs[2, run]):
+            after = impurities[0, c] * sizes[0, c] + impurities[1, c] * sizes[1, c]
+            sizes[0, c] = parent - after * share
+        start += runs[2, run]
+
+
+@compiled.kernel(on_views=True, fastmath={"nnan", "nsz"})
+def keep(
+    scores: Floats, keys: Ints, runs: Ints, n_runs: int, tolerance: Floats, best: Floats, key: Ints
+) -> None:
+    """Keep each node's best cut in each column. Of cuts that tie, the lowest key."""
+    start = 0
+    for run in range(n_runs):
+        node, column, top = runs[0, run], runs[1, run], -np.inf
+        for c in range(start & ROW, start + runs[2, run]):
+            top = scores[c] if scores[c] > top else top
+        margin = max(tolerance[node], ROUNDING * min(abs(top), 1e300))
+        if top > -np.inf and top >= best[node, column] - margin:
+            c = start & ROW
+            while scores[c] < top - margin:
+                c += 1
+            if top > best[node, column] + margin or keys[c] < key[node, column]:
+                best[node, column], key[node, column] = scores[c], keys[c]
+        start += runs[2, run]
