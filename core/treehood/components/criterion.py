@@ -79,6 +79,8 @@ class Cuts(Batch):
     """How many splits the column offered."""
     numeric: Bools
     """Whether the column is cut by its order, not by its categories."""
+    variety: Floats
+    """The column's categories for each training row: 1 for an ID, and 0 if it is numeric."""
     weight: Floats
     """`[...]`: the weight of the node's rows."""
     rows: Ints

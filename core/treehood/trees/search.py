@@ -139,6 +139,7 @@ class Search:
             score=level.score,
             n_candidates=level.n_candidates,
             numeric=lambda: np.broadcast_to(~self._sample.schema.is_category, offered.shape),
+            variety=lambda: np.broadcast_to(self._variety(), offered.shape),
             weight=level.nodes.weight,
             rows=level.nodes.rows,
         )
@@ -151,6 +152,12 @@ class Search:
             caller = Caller(criterion, key="choose", call=call, **constants)
             preference[able] = caller(offered[able].shape, cuts=cuts[able])
         return np.where(offered, preference, -np.inf)
+
+    def _variety(self) -> Floats:
+        schema = self._sample.schema
+        sizes = np.array([len(column.categories) for column in schema.columns]) * schema.is_category
+        variety: Floats = sizes / len(self._sample.rows)
+        return variety
 
     def _rescored(self, level: Level, criterion: Criterion) -> Floats:
         order, scorer = level.order, Scorer(criterion, self._rules.rng)

@@ -32,22 +32,27 @@ def gain_ratio(counts: Array) -> Array:
 
 
 def _best_ratio_of_the_good(cuts: Cuts) -> Array:
-    charge = np.log2(np.maximum(cuts.n_candidates, 1)) / cuts.rows[..., None]
+    charge = np.log2(np.maximum(cuts.n_candidates, 1)) / cuts.weight[..., None]
     gain = cuts.score - np.where(cuts.numeric, charge, 0)
+    # A column that is nearly an ID would lift the average out of every other column's reach.
+    is_plain = cuts.variety < 0.3
     counted = np.where(cuts.numeric, gain > 0, gain >= 0)
+    counted &= is_plain | ~is_plain.any(axis=-1, keepdims=True)
     average = np.where(counted, gain, 0).sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1)
-    good = (gain > 0) & (gain >= average[..., None] - 1e-3)
-    return np.where(good, gain / cuts.rescore(split_information), -np.inf)
+    good = (gain > 0) & (gain >= average[..., None] - 1e-3) & counted.any(axis=-1, keepdims=True)
+    divisor = np.maximum(cuts.rescore(split_information), 1e-300)
+    return np.where(good, np.where(good, gain, 0) / divisor, -np.inf)
 
 
 @treehood.impurity(strictly_concave=True, symmetric=True, choose=_best_ratio_of_the_good)
 def c45_gain_ratio(p: Array) -> Array:
     """C4.5's rule: the best gain ratio, among the columns of at least average gain.
 
-    Each column is cut where it gains most, and a numeric one pays log2(cuts tried) / rows. A split
-    must gain something, and may fall short of the average by 0.001 bits.
+    Each column is cut where it gains most, and a numeric one pays log2(cuts tried) / weight. A
+    split must gain something, and may fall short of the average by 0.001 bits. Columns with 3 or
+    more categories for every 10 training rows stay out of the average, unless all have so many.
 
-    >>> X = {"rare": list("abbbbbbbbb"), "telling": list("ccccddddee")}
+    >>> X = {"rare": list("abbbbbbbbb"), "telling": list("ccccdddddd")}
     >>> y = list("+++-----+-")
     >>> for name in "gain_ratio", "c45_gain_ratio":
     ...     print(treehood.TreeClassifier(name).fit(X, y).tree_.node(0).column)
