@@ -10,6 +10,7 @@ import numpy as np
 from treehood import specs
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component
+from treehood.components.caller import restarting
 from treehood.components.distance import Distance
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
@@ -200,7 +201,7 @@ class _KNN(Model):
         n_classes = len(self.classes_) if self.task == "classification" else None
         try:
             self._assemble(*rows_from_json(state, self.schema_, n_classes), state)
-            self._rows.search.try_on_every_point()
+            restarting(lambda: self._rows.search.try_out(every_point=True))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
         self._k = min(self._k, len(self._rows.present))

@@ -49,8 +49,8 @@ class Neighborhood:
         self.present: Ints = weights.nonzero()[0]
         self._schema = schema
         self._refuse_categories()
-        present = slice(None) if len(self.present) == len(X) else self.present
-        rows, y, weights = X[present], y[present], weights[present]
+        rows = X if len(self.present) == len(X) else X[self.present]
+        y, weights = y[self.present], weights[self.present]
         self._refuse_gaps(rows, self.present)
         self._scaling = learn_scaling(scale, rows, schema.is_category)
         rows = self._scaled(rows)
