@@ -8,6 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from treehood_lab import datasets as datasets
+    from treehood_lab import studies as studies
+    from treehood_lab import testing as testing
+    from treehood_lab import views as views
+    from treehood_lab.basics.catalogue import plugins as plugins
+    from treehood_lab.basics.fitting import fit as fit
+    from treehood_lab.basics.predicting import predict as predict
+    from treehood_lab.lessons.inspecting import inspect as inspect
+    from treehood_lab.lessons.tracing import trace as trace
+    from treehood_lab.studies import compare as compare
+    from treehood_lab.studies import curve as curve
+    from treehood_lab.studies import evaluate as evaluate
+    from treehood_lab.studies import tune as tune
+    from treehood_lab.testing import check as check
+    from treehood_lab.testing import new_plugin as new_plugin
+    from treehood_lab.views import explain as explain
+    from treehood_lab.views import report as report
+    from treehood_lab.views import show as show
 
 _HOMES = {
     "basics.fitting": "fit",

@@ -1,10 +1,69 @@
 """`treehood fit`."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+import treehood
+from treehood_lab.basics.fitting import MAX_LINES, Fit
+from treehood_lab.basics.setup import Setup, set_up
 from treehood_lab.cli import console
-from treehood_lab.cli.options import File, Learning, Reading
+from treehood_lab.cli.options import File, Group, Learning, Reading, Text
+from treehood_lab.common.files import check_output
 
 
-def command(file: File, *, reading: Reading, learning: Learning) -> None:
-    """Learn a model from a table, and print it."""
-    data = reading.examples(file, learning.tasks)
-    console.say(learning.build(data.task).fit(data.X, data.y, data.weights))
+@dataclass
+class Fitting(Group):
+    """The flags of `fit` that `trace` takes too."""
+
+    output: Annotated[
+        Text, typer.Option("-o", "--output", metavar="MODEL", help="Save the model, as JSON.")
+    ] = None
+    test: Annotated[Text, typer.Option(metavar="FILE", help="Rows to measure the error on.")] = None
+    validation: Annotated[
+        Text,
+        typer.Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
+    ] = None
+    estimate: Annotated[
+        bool | None,
+        typer.Option(help="Without --test, estimate the error on new rows from separate fits."),
+    ] = None
+    max_lines: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
+    ] = None
+
+    def set_up(self, file: str, reading: Reading, learning: Learning) -> Setup:
+        """Check the outputs, and then read the rows."""
+        inputs = [file, self.test, self.validation, learning.config]
+        if inputs.count("-") > 1:
+            raise treehood.SettingError("Standard input (-) can be only one of the tables.")
+        if self.output == "-":
+            raise treehood.SettingError("A model is saved in a file: write -o model.json.")
+        check_output(self.output, *inputs)
+        return set_up(
+            file,
+            learning.name,
+            learning.settings(),
+            reading.keywords(),
+            validation=self.validation,
+            seed=learning.seed,
+            n_jobs=learning.n_jobs,
+        )
+
+
+def command(file: File, *, fitting: Fitting, reading: Reading, learning: Learning) -> None:
+    """Learn a model from a table, print it and measure its error.
+
+    For example: treehood fit penguins --max-depth 2 -o model.json
+    """
+    result = Fit(
+        fitting.set_up(file, reading, learning),
+        test=fitting.test,
+        estimate=fitting.estimate is not False,
+        output=fitting.output,
+        max_lines=MAX_LINES if fitting.max_lines is None else fitting.max_lines,
+    )
+    for place, section in enumerate(result.sections()):
+        console.say(f"\n{section}" if place else section)

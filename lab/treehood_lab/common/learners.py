@@ -1,6 +1,7 @@
 """From a learner's name and settings, as text or in TOML, to an unfitted estimator."""
 
 import ast
+import inspect
 import warnings
 from collections.abc import Mapping
 from os import PathLike
@@ -77,6 +78,11 @@ def tasks_of(learner: Any) -> tuple[str, ...]:
 def settings_of(model: Any) -> dict[str, Any]:
     """An estimator's settings, or none if it does not tell them."""
     return dict(model.get_params(deep=False)) if hasattr(model, "get_params") else {}
+
+
+def defaults_of(model: Any) -> dict[str, Any]:
+    """The settings that an estimator of its class has when given none."""
+    return {name: one.default for name, one in inspect.signature(type(model)).parameters.items()}
 
 
 def build(

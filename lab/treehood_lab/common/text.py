@@ -1,8 +1,11 @@
 """Plain text and Markdown in which a user's words stay words."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+
+WIDTH = 100
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$&]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])")
 
@@ -47,6 +50,34 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     texts = list(map(printable, values))
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def amount(number: float, digits: int = 6) -> str:
+    """That many significant digits, but every digit before the point.
+
+    >>> amount(2 / 3), amount(1234567.8), amount(62.07189, 4)
+    ('0.666667', '1234568', '62.07')
+    """
+    return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:.{digits}g}"
+
+
+def wrapped(text: object, margin: str = "") -> str:
+    """A paragraph in lines of `WIDTH`. `margin` starts the first, and the others align with it."""
+    filler = textwrap.TextWrapper(
+        WIDTH, margin, " " * len(margin), break_long_words=False, break_on_hyphens=False
+    )
+    return filler.fill(printable(text))
+
+
+def facts(pairs: Sequence[tuple[str, object]]) -> str:
+    """Names and what is said of each, aligned.
+
+    >>> print(facts([("Task", "regression"), ("Target", "price")]))
+    Task    regression
+    Target  price
+    """
+    width = max((len(name) for name, _ in pairs), default=0) + 2
+    return "\n".join(wrapped(text, name.ljust(width)) for name, text in pairs)
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "") -> str:

@@ -1,0 +1,1 @@
+"""Fitting, predicting and listing plugins: the functions behind the everyday commands."""

@@ -1,0 +1,92 @@
+"""When a learner that tunes itself would plainly do better."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+import treehood
+from treehood_lab.basics.measuring import Score
+from treehood_lab.basics.setup import Setup, chosen_model
+from treehood_lab.common import learners
+
+FEWEST_ROWS = 20
+"""On fewer held-out rows than this, nothing is plain."""
+
+
+def advice(
+    setup: Setup, model: Any, training: Score, held_out: Score | None, baseline: Score | None
+) -> list[str]:
+    """Sentences that point to `tuned_tree` or `tuned_knn`, if there is cause."""
+    # A forest fits its training rows by design, and is none the worse for it.
+    if chosen_model(model) is not model or hasattr(model, "oob_error_") or baseline is None:
+        return []
+    is_knn = isinstance(model, treehood.KNNClassifier | treehood.KNNRegressor)
+    found = []
+    if is_knn and (column := swamping_column(setup, model)):
+        found.append(
+            f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
+            "--scale standard, or --learner tuned_knn, which chooses the scaling for you."
+        )
+    if held_out is not None and overfits(training, held_out, baseline):
+        remedy = "tuned_knn, which chooses k" if is_knn else "tuned_tree, which chooses its size"
+        found.append(
+            "The model overfits: it does far better on its training rows than on new ones. "
+            f"Try --learner {remedy} by cross-validation."
+        )
+    return found
+
+
+def overfits(training: Score, held_out: Score, baseline: Score) -> bool:
+    """Whether the held-out error is too far above the training error for chance, and to ignore.
+
+    The gap must pass two standard errors by 5 points or, in regression, by a tenth of the
+    baseline's RMSE.
+    """
+    error, n = held_out.value, held_out.rows
+    if training.task == "classification":
+        least, spread = 0.05, math.sqrt(max(error * (1 - error), 0) / n)
+    else:
+        least, spread = 0.1 * baseline.value, error / math.sqrt(2 * n)
+    return n >= FEWEST_ROWS and error - training.value > least + 2 * spread
+
+
+def swamping_column(setup: Setup, model: Any) -> str | None:
+    """The column with 80% of all the variance and 5 times the others' median spread, if any."""
+    schema, matrix = setup.data.X.encode()
+    unit = np.fmax.reduce(np.abs(matrix), axis=None, initial=1)
+    spreads = np.zeros(len(schema))
+    for place, values in enumerate(matrix.T):
+        if len(values := values[~np.isnan(values)]) and schema.is_category[place]:
+            # Two categories differ by 0 or 1. This is the spread of numbers that differ as much.
+            shares = np.bincount(values.astype(int)) / len(values)
+            spreads[place] = math.sqrt(max(1 - shares @ shares, 0) / 2) / unit
+        elif len(values) and np.ptp(values / unit):
+            spreads[place] = (values / unit).std()
+    widest = int(spreads.argmax())
+    others = np.delete(spreads, widest)
+    others = others[others > 0]
+    if not len(others) or schema.is_category[widest]:
+        return None
+    swamps = spreads[widest] > max(2 * np.linalg.norm(others), 5 * np.median(others))
+    return schema.names[widest] if swamps and _feels_scale(model, schema, matrix, widest) else None
+
+
+def _feels_scale(model: Any, schema: treehood.Schema, matrix: Any, column: int) -> bool:
+    """Whether a change of that column's unit moves the distances. Many distances undo it."""
+    picked = np.linspace(0, len(matrix) - 1, 12).astype(int)
+    rows = np.unique([*picked, np.nanargmin(matrix[:, column]), np.nanargmax(matrix[:, column])])
+    distances = []
+    for factor in 1, 0.5:
+        sample = matrix[rows]
+        sample[:, column] *= factor
+        X, probe = schema.decode(sample), learners.build(model, settings={"k": len(rows)})
+        if hasattr(probe, "class_weight"):
+            probe.set_params(class_weight=None)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                distances.append(probe.fit(X, np.arange(len(rows)) % 2).kneighbors(X)[0])
+        except treehood.TreehoodError:  # a distance that cannot learn from so few rows
+            return False
+    return not np.allclose(*distances, rtol=1e-3, atol=0)

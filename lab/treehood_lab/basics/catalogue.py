@@ -1,0 +1,100 @@
+"""`plugins`: what is installed or loaded, and what is broken."""
+
+import inspect
+from itertools import groupby
+from typing import Any
+
+import attrs
+
+import treehood
+from treehood_lab.common.text import printable, wrapped
+
+KINDS = {
+    "criterion": ("Criteria", "--criterion"),
+    "stopping_rule": ("Stopping rules", "--stopping"),
+    "pruner": ("Pruners", "--pruning"),
+    "distance": ("Distances", "--distance"),
+    "vote": ("Votes", "--vote"),
+    "tie_breaker": ("Tie-breakers", "--label-ties, --split-ties"),
+    "learner": ("Learners", "--learner"),
+}
+"""Each kind's heading, and the flags that take it."""
+
+_SYNONYMS = {"stopping": "stopping_rule", "pruning": "pruner", "ties": "tie_breaker"} | {
+    heading.lower().replace(" ", "_").replace("-", "_"): kind
+    for kind, (heading, _) in KINDS.items()
+}
+_WIDEST = 34
+"""A longer signature has a line to itself."""
+
+
+@attrs.frozen(repr=False)
+class Catalogue:
+    """Components by kind and name, and the plugins that are broken or clash."""
+
+    components: tuple[treehood.Component, ...]
+    problems: tuple[Any, ...]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A dict for each component, as a data frame's constructor takes it."""
+        return [
+            {
+                "kind": component.kind,
+                "name": component.name,
+                "aliases": list(component.aliases),
+                "parameters": _parameters(component),
+                "summary": component.summary,
+                "provider": component.provider,
+            }
+            for component in self.components
+        ]
+
+    def __repr__(self) -> str:
+        sections = []
+        signatures = (len(_signature(component)) for component in self.components)
+        width = max((size for size in signatures if size <= _WIDEST), default=0)
+        providers = max((len(str(c.provider)) for c in self.components), default=0)
+        for kind, group in groupby(self.components, lambda component: component.kind):
+            lines = ["{} ({})".format(*KINDS[kind])]
+            for component in group:
+                signature = _signature(component)
+                if len(signature) > width:
+                    lines.append(f"  {signature}")
+                    signature = ""
+                margin = f"  {signature:<{width}}  {printable(component.provider):<{providers}}  "
+                lines.append(wrapped(_summary(component), margin))
+            sections.append("\n".join(lines))
+        if self.problems:
+            faults = (f"{p.name} (from {p.provider}): {p.message}" for p in self.problems)
+            sections.append("\n".join(["Broken or clashing", *(wrapped(f, "  ") for f in faults)]))
+        return "\n\n".join(sections)
+
+
+def plugins(kind: str | None = None) -> Catalogue:
+    """The components of every kind, or of one, with their parameters, summaries and providers.
+
+    >>> next(row for row in plugins("distances").rows() if row["name"] == "minkowski")["provider"]
+    'treehood'
+    """
+    if kind is not None:
+        kind = kind.lower().replace(" ", "_").replace("-", "_")
+        kind = _SYNONYMS.get(kind, kind)
+    return Catalogue(tuple(treehood.plugins(kind)), tuple(treehood.plugin_problems()))
+
+
+def _parameters(component: treehood.Component) -> str:
+    values = {**component.defaults, **component.params}
+    return ", ".join(
+        name if value is inspect.Parameter.empty else f"{name}={value!r}"
+        for name, value in values.items()
+    )
+
+
+def _signature(component: treehood.Component) -> str:
+    parameters = _parameters(component)
+    return printable(f"{component.name}({parameters})" if parameters else component.name)
+
+
+def _summary(component: treehood.Component) -> str:
+    aliases = f" Also called {', '.join(component.aliases)}." if component.aliases else ""
+    return (component.summary or "(no docstring)") + aliases

@@ -1,0 +1,139 @@
+"""How a table was read and what was learned from it, in words."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+import treehood
+from treehood_lab.basics.measuring import class_totals, measure
+from treehood_lab.basics.setup import Setup, chosen_model
+from treehood_lab.common import learners
+from treehood_lab.common.examples import Examples
+from treehood_lab.common.text import amount, listing, plural, printable, table
+
+Facts = list[tuple[str, str]]
+
+_KINDS = {"number": "Numbers", "date": "Dates", "ordered": "Ordered", "category": "Categories"}
+_MOST_COLUMNS = 30
+_MOST_IMPORTANCES = 10
+
+
+def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
+    """The source, the target and the task, with the flag for each that was not given."""
+    size = f"{data.name}, {plural(len(data), 'row')}"
+    facts = [("Table", size), *(("Note", note) for note in data.X.notes)]
+    if data.target is None:
+        return [*facts, ("Task", "density: every column is modelled, and there is no target")]
+    if data.task == "classification":
+        totals = class_totals(data)
+        classes = listing(f"{label}: {amount(total)}" for label, total in totals.items())
+        values = f"{plural(len(totals), 'class', 'classes')} [{classes}]"
+    elif data.y.dtype.kind in "iuf":
+        values = f"from {amount(data.y.min())} to {amount(data.y.max())}"
+    else:
+        values = "which is not numbers"
+    last = "" if reading.get("target") else " (the last column; --target sets it)"
+    inferred = "" if reading.get("task") else " (inferred; --task sets it)"
+    facts += [("Target", f"{data.target}{last}, {values}"), ("Task", data.task + inferred)]
+    return facts + ([("Weights", data.weight_column)] if data.weight_column else [])
+
+
+def reading_facts(setup: Setup) -> Facts:
+    """`target_facts`, and then the columns by kind."""
+    facts = target_facts(setup.data, setup.reading)
+    schema, matrix = setup.data.X.encode()
+    for kind, title in _KINDS.items():
+        names = [
+            f"{column.name} ({len(column.categories):,})" if column.categories else column.name
+            for column in schema.columns
+            if column.kind == kind
+        ]
+        facts += [(title, listing(names, _MOST_COLUMNS))] if names else []
+    gaps = zip(schema.names, np.isnan(matrix).sum(axis=0).tolist(), strict=True)
+    if gappy := [f"{name} ({count:,})" for name, count in gaps if count]:
+        facts.append(("Gaps", listing(gappy, _MOST_COLUMNS)))
+    if setup.validation is not None:
+        facts += other_rows("Validation", setup.validation)
+    return facts
+
+
+def other_rows(title: str, rows: Examples) -> Facts:
+    """A second table's size, and how it was read."""
+    size = f"{rows.name}, {plural(len(rows), 'row')}"
+    return [(title, size), *(("Note", note) for note in rows.X.notes)]
+
+
+def tree_size(model: Any) -> str:
+    return f"{plural(model.n_leaves_, 'leaf', 'leaves')}, depth {model.depth_:,}"
+
+
+def model_text(model: Any, max_lines: int | None) -> str:
+    """The model as it prints itself, but a long tree is cut short."""
+    tree = getattr(chosen_model(model), "tree_", None)
+    if not isinstance(tree, treehood.Tree):
+        return str(model)
+    text = tree.text(max_lines=max_lines)
+    return text + "\n--max-lines 0 prints it all." * (len(tree) > (max_lines or len(tree)))
+
+
+def model_facts(setup: Setup, model: Any) -> Facts:
+    """The learner and its size, and whatever it decided for itself."""
+    inner = chosen_model(model)
+    facts = [("Learner", _learner(setup, model))]
+    if hasattr(inner, "depth_"):
+        facts.append(("Size", tree_size(inner)))
+    if isinstance(inner, treehood.TreeClassifier | treehood.TreeRegressor):
+        data, grown_on = setup.data, inner.tree_.node(0).rows
+        present = len(data) if data.weights is None else np.count_nonzero(data.weights)
+        if grown_on < present and (inner.stopping or inner.pruning) and setup.validation is None:
+            held = f"{present - grown_on:,} were held out to stop or prune it"
+            facts.append(("Grown on", f"{grown_on:,} rows; {held} (--validation gives others)"))
+        for pruner, notes in inner.pruning_.items():
+            if chose := _assignments((k, v) for k, v in notes.items() if np.isscalar(v)):
+                facts.append(("Pruning", f"{pruner}: {chose}"))
+    return facts
+
+
+def beside_greedy(setup: Setup, model: Any) -> str:
+    """An optimal tree's size and error, and those of the greedy tree under the same limits."""
+    shared = learners.settings_of(treehood.TreeClassifier())
+    settings = {k: v for k, v in learners.settings_of(model).items() if k in shared}
+    greedy = setup.fit(setup.data, treehood.TreeClassifier(**settings))
+    name = "optimal" if model.is_optimal_ else "best in the time"
+    rows = []
+    for title, one in (name, model), (f"greedy ({greedy.criterion})", greedy):
+        score = measure(one, setup.data)
+        rows.append([title, f"{one.n_leaves_:,}", one.depth_, score.figure, score.basis])
+    return table(["Tree", "Leaves", "Depth", "Training error", ""], rows, "<>>><")
+
+
+def importances(model: Any) -> str:
+    """The columns with the largest shares of the gain."""
+    names, shares = model.schema_.names, model.feature_importances_
+    order = np.argsort(-shares, kind="stable")
+    rows = [[names[at], f"{shares[at]:.1%}"] for at in order[:_MOST_IMPORTANCES]]
+    if len(rest := order[_MOST_IMPORTANCES:]):
+        rows.append([f"({len(rest):,} more)", f"{shares[rest].sum():.1%}"])
+    return table(["Column", "Importance"], rows)
+
+
+def _learner(setup: Setup, model: Any) -> str:
+    """Its name, and the settings that differ from its estimator's defaults."""
+    name = setup.learner if isinstance(setup.learner, str) else type(model).__name__
+    defaults = learners.defaults_of(model)
+    changed = [
+        (key, value)
+        for key, value in learners.settings_of(model).items()
+        if key != "n_jobs" and (key == "criterion" or repr(value) != repr(defaults.get(key)))
+    ]
+    return f"{name}: {_assignments(changed)}" if changed else name
+
+
+def _assignments(pairs: Iterable[tuple[str, Any]]) -> str:
+    def shown(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return shown(value[0]) if len(value) == 1 else f"[{', '.join(map(shown, value))}]"
+        return amount(value) if isinstance(value, float) else str(getattr(value, "spec", value))
+
+    return printable(", ".join(f"{key}={shown(value)}" for key, value in pairs))

@@ -1,0 +1,117 @@
+"""A fitted model's error: on its own rows, on test rows, or estimated from separate fits."""
+
+import math
+import warnings
+from typing import Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.basics.setup import Setup
+from treehood_lab.common.examples import Examples
+from treehood_lab.common.text import amount, plural
+from treehood_lab.studies.splits import Splits
+
+FOLDS = 5
+MANY_ROWS = 10_000
+"""From here on one fold of the five is a steady enough estimate."""
+
+_NAMES = {"classification": "error", "regression": "RMSE", "density": "mean log density"}
+
+
+@attrs.frozen
+class Score:
+    """The share of rows wrong, the root mean squared error, or the mean log density."""
+
+    task: str
+    value: float
+    rows: int
+    basis: str
+    """What it was measured on, in words."""
+
+    @property
+    def name(self) -> str:
+        return _NAMES[self.task]
+
+    @property
+    def figure(self) -> str:
+        """The value as text. An error that is not 0 never prints as 0."""
+        if self.task != "classification":
+            return amount(self.value, 4)
+        return f"{self.value:.1%}" if not 0 < self.value < 0.001 else f"{100 * self.value:.2g}%"
+
+
+def measure(model: Any, rows: Examples, where: str = "") -> Score:
+    """The model's score on those rows, by their weights."""
+    losses = _losses(model, rows)
+    basis = plural(len(rows), "row")
+    if rows.task == "classification":
+        basis = f"{np.count_nonzero(losses):,} of {basis}"
+    return _score(rows.task, losses, rows.weights, basis + where)
+
+
+def baseline(train: Examples, rows: Examples) -> Score | None:
+    """The score on `rows` of always giving the commonest training label, or the mean."""
+    if train.task == "density":
+        return None
+    if train.task == "regression":
+        mean = np.average(train.y, weights=train.weights)
+        return _score(rows.task, rows.y - mean, rows.weights, f"always {amount(mean)}, the mean")
+    label = max((totals := class_totals(train)), key=totals.__getitem__)
+    losses = rows.y.astype(object) != label
+    return _score(rows.task, losses, rows.weights, f"always {label}, the commonest label")
+
+
+def class_totals(rows: Examples) -> dict[Any, float]:
+    """Each label's weight, in the order of the labels."""
+    labels, codes = np.unique(rows.y, return_inverse=True)
+    return dict(zip(labels.tolist(), np.bincount(codes, rows.weights).tolist(), strict=True))
+
+
+def estimate(setup: Setup) -> Score:
+    """The score on rows held out of separate fits. A row of weight 0 takes no part."""
+    data = setup.data
+    if data.weights is not None:
+        data = data.take(data.weights > 0)
+    y = np.zeros(len(data), int) if data.y is None else data.y
+    splits = Splits(folds=max(2, min(FOLDS, len(data))), seed=setup.seed or 0)
+    folds = splits.of(y.astype(float) if data.task == "regression" else y)
+    basis = f"{len(folds)}-fold cross-validation"
+    if len(data) >= MANY_ROWS:
+        folds = folds[:1]
+        basis = f"{plural(len(folds[0].test), 'row')} held out of a separate fit"
+    what, losses = "Estimating the error (--no-estimate skips it)", []
+    try:
+        # The fit on all the rows has given every warning that concerns the user's model.
+        with warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning):
+            for done, fold in enumerate(folds):
+                treehood.report(treehood.Progress(what, done, len(folds)))
+                losses.append(_losses(setup.fit(data.take(fold.train)), data.take(fold.test)))
+    finally:
+        treehood.report(treehood.Progress(what, len(folds), len(folds)))
+    held = np.concatenate([fold.test for fold in folds])
+    weights = None if data.weights is None else data.weights[held]
+    return _score(data.task, np.concatenate(losses), weights, basis)
+
+
+def _losses(model: Any, rows: Examples) -> Array:
+    """For each row: whether it is wrong, by how much, or its log density."""
+    if rows.task == "density":
+        return np.asarray(model.score_samples(rows.X), float)
+    answers = np.asarray(model.predict(rows.X))
+    if rows.task == "regression":
+        return np.asarray(np.asarray(rows.y, float) - answers)
+    return np.asarray(answers.astype(object) != rows.y.astype(object))
+
+
+def _score(task: str, losses: Array, weights: Array | None, basis: str) -> Score:
+    losses = np.asarray(losses, float)
+    if weights is not None:
+        losses, weights, basis = losses[weights > 0], weights[weights > 0], f"{basis}, weighted"
+    if task != "regression":
+        return Score(task, float(np.average(losses, weights=weights)), len(losses), basis)
+    unit = float(np.abs(losses).max()) or 1.0  # so that the squares neither overflow nor vanish
+    value = unit * math.sqrt(np.average((losses / unit) ** 2, weights=weights))
+    return Score(task, value, len(losses), basis)

@@ -1,0 +1,144 @@
+"""`predict`: a saved model's answers for a table of any size."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+import treehood
+from treehood_lab.common.examples import is_bundled, is_path, name_of, read
+from treehood_lab.common.files import PathLike, check_output, write_csv
+from treehood_lab.common.text import listing, plural
+
+CELLS_AT_ONCE = 400_000
+MOST_ROWS = 20_000
+
+Columns = dict[str, Sequence[Any]]
+
+
+def predict(
+    model: Any,
+    data: Any,
+    *,
+    probabilities: bool = False,
+    keep: str | Sequence[str] = (),
+    output: PathLike | None = None,
+    **reading: Any,
+) -> dict[str, list[Any]] | None:
+    """The answers of a fitted model, or of a model file, for a file, a bundled table or a frame.
+
+    The columns are those to `keep` ("*" is all), then `prediction` (`log_density` for a density),
+    then `P(label)` for each class if `probabilities`. They come as a dict of lists, which a data
+    frame's constructor takes. With `output` (a path, or "-" to print) they are written as CSV
+    instead, a part at a time. Other keywords are those of `treehood.read_table`.
+
+    >>> model = treehood.TreeClassifier().fit({"size": [1, 9]}, ["cat", "dog"])
+    >>> predict(model, {"id": ["A7"], "size": [8]}, keep="id", probabilities=True)
+    {'id': ['A7'], 'prediction': ['dog'], 'P(cat)': [0.0], 'P(dog)': [1.0]}
+    """
+    check_output(output, model, data)
+    parts = answers(model, data, probabilities, [keep] if isinstance(keep, str) else keep, reading)
+    if output is not None:
+        write(output, parts)
+        return None
+    whole: dict[str, list[Any]] = {}
+    for part in parts:
+        for name, values in part.items():
+            whole.setdefault(name, []).extend(values)
+    return whole
+
+
+def write(output: PathLike | None, parts: Iterator[Columns]) -> None:
+    """Write the parts as one CSV. Nothing is written if the first one fails."""
+    first = next(parts)
+    rows = (zip(*part.values(), strict=True) for part in chain([first], parts))
+    write_csv(output, list(first), chain.from_iterable(rows))
+
+
+def answers(
+    model: Any,
+    source: Any,
+    probabilities: bool,
+    keep: Sequence[str],
+    reading: dict[str, Any],
+    tell: Callable[[str], object] = lambda note: None,
+) -> Iterator[Columns]:
+    """The output's columns, some rows at a time. At the end, `tell` gets the reader's notes."""
+    model = treehood.load(model) if is_path(model) else model
+    if not hasattr(model, "schema_"):
+        raise treehood.SettingError(f"{model!r} is not a fitted treehood model, nor a model file.")
+    if probabilities and not hasattr(model, "predict_proba"):
+        raise treehood.SettingError(
+            f"This is a {model.task} model, so it has no class probabilities. Leave "
+            "--probabilities out."
+        )
+    schema = _schema_of(model)
+    unseen: Counter[str] = Counter()
+    notes: Sequence[str] = ()
+    for table in _tables(source, schema, len(getattr(model, "classes_", ())), reading):
+        own = _answers(model, table, probabilities)
+        yield _kept(table, keep, own) | own
+        unseen += _unseen(schema, table)
+        notes = table.notes
+    for note in notes:
+        tell(f"{name_of(source)}: {note}")
+    if unseen:
+        found = listing(f"{name} ({plural(count, 'row')})" for name, count in unseen.items())
+        warnings.warn(
+            f"{name_of(source)} has categories that the model never saw, in {found}. Those rows "
+            "were answered all the same.",
+            treehood.TreehoodWarning,
+            stacklevel=3,
+        )
+
+
+def _schema_of(model: Any) -> treehood.Schema:
+    """The columns that new rows need. Side columns matter only to the fit."""
+    schema: treehood.Schema = model.schema_
+    side = getattr(model, "side_columns", ()) if schema.named else ()
+    side = [side] if isinstance(side, str) else side or ()
+    return schema.select(at for at, name in enumerate(schema.names) if name not in side)
+
+
+def _tables(
+    source: Any, schema: treehood.Schema, n_classes: int, reading: dict[str, Any]
+) -> Iterator[treehood.Table]:
+    if is_bundled(source) or not is_path(source):
+        return iter([read(source, **reading, schema=schema)])
+    rows = min(MOST_ROWS, max(100, CELLS_AT_ONCE // (len(schema) + n_classes)))
+    tables: Iterator[treehood.Table] = treehood.read_chunks(
+        source, rows=rows, schema=schema, **reading
+    )
+    return tables
+
+
+def _answers(model: Any, table: treehood.Table, probabilities: bool) -> Columns:
+    if model.task == "density":
+        return {"log_density": model.score_samples(table).tolist()}
+    columns: Columns = {"prediction": model.predict(table).tolist()}
+    if probabilities:
+        names = [f"P({label})" for label in model.classes_.tolist()]
+        columns |= dict(zip(names, model.predict_proba(table).T.tolist(), strict=True))
+    return columns
+
+
+def _kept(table: treehood.Table, keep: Sequence[str], own: Columns) -> Columns:
+    names = table.names if "*" in keep else table.select(keep).names
+    if clashes := [name for name in names if name in own]:
+        raise treehood.SettingError(
+            f"The output has a column {clashes[0]!r} of its own, so the table's cannot be kept. "
+            "Rename it, or leave it out with --ignore."
+        )
+    return {name: table.text(name) for name in names}
+
+
+def _unseen(schema: treehood.Schema, table: treehood.Table) -> Counter[str]:
+    """For each category column, the rows with a value that training lacked."""
+    if not (schema.is_category.any() and schema.named and table.named):
+        return Counter()
+    categories = schema.select(schema.is_category.nonzero()[0])
+    counts = np.count_nonzero(categories.encode(table) < 0, axis=0)
+    return Counter(dict(zip(categories.names, counts.tolist(), strict=True)))

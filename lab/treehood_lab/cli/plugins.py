@@ -1,0 +1,17 @@
+"""`treehood plugins`."""
+
+from typing import Annotated
+
+import typer
+
+from treehood_lab.basics.catalogue import KINDS, plugins
+from treehood_lab.cli import console
+
+
+def command(
+    kind: Annotated[
+        str | None, typer.Argument(metavar="[KIND]", help=f"One of {', '.join(KINDS)}.")
+    ] = None,
+) -> None:
+    """List the plugins: each one's name, parameters, provider and summary, and any that is broken."""
+    console.say(plugins(kind))

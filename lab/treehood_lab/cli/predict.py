@@ -1,0 +1,39 @@
+"""`treehood predict`."""
+
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from treehood_lab.basics.predicting import answers, write
+from treehood_lab.cli import console
+from treehood_lab.cli.options import File, Format, Text, Texts, names
+from treehood_lab.common.files import check_output
+from treehood_lab.common.work import working
+
+
+def command(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file that fit -o wrote.")],
+    file: File,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column for each class's probability.")
+    ] = False,
+    keep: Annotated[
+        Texts, typer.Option(metavar="A,B", help="Columns to copy, such as an ID. '*' is all.")
+    ] = None,
+    output: Annotated[
+        Text, typer.Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
+    ] = None,
+    *,
+    layout: Format,
+) -> None:
+    """Answer new rows with a saved model, as CSV. The file may be larger than memory.
+
+    For example: treehood predict model.json new.csv --keep id --probabilities
+    """
+    check_output(output, model, file)
+    parts = answers(model, file, probabilities, names(keep), layout.keywords(), console.note)
+    prints_on_terminal = output in (None, "-") and sys.stdout.isatty()
+    with nullcontext() if prints_on_terminal else working("Predicting"):
+        write(output, parts)
