@@ -1,0 +1,37 @@
+"""Seeing a model: as text, code, pictures and a page.
+
+Each `plot_*` function draws on the matplotlib axes `ax`, or on new ones, and returns them. A command
+with `--plot FILE` calls `check_plot(FILE, *inputs)` before its work and, for instance,
+`save_plot(plot_curve(result), FILE)` after it. For a fitted model, `cli.pictures.Plotting` has the
+flags and does both.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from treehood_lab.views.plots.canvas import check_plot as check_plot
+    from treehood_lab.views.plots.canvas import save_plot as save_plot
+    from treehood_lab.views.plots.lines import plot_curve as plot_curve
+    from treehood_lab.views.plots.lines import plot_impurities as plot_impurities
+    from treehood_lab.views.plots.lines import plot_pruning as plot_pruning
+    from treehood_lab.views.plots.neighbors import plot_neighbors as plot_neighbors
+    from treehood_lab.views.plots.ranks import plot_ranks as plot_ranks
+    from treehood_lab.views.plots.regions import plot_regions as plot_regions
+    from treehood_lab.views.plots.regions import plot_voronoi as plot_voronoi
+
+_HOMES = {
+    "plots.canvas": "check_plot save_plot",
+    "plots.lines": "plot_curve plot_impurities plot_pruning",
+    "plots.neighbors": "plot_neighbors",
+    "plots.ranks": "plot_ranks",
+    "plots.regions": "plot_regions plot_voronoi",
+}
+_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)

@@ -1,0 +1,140 @@
+"""A tree as rules, each with one clause for each column on its path."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from treehood import Column, Condition, Tree, TreeNode
+from treehood_lab.common.text import printable
+from treehood_lab.views.wording import answer, evidence
+
+_EVERYTHING = ((-math.inf, math.inf),)
+
+
+@attrs.frozen
+class Clause:
+    """The values of one column, or weighted sum, that a path lets through."""
+
+    subject: str
+    column: Column
+    gaps: bool = True
+    spans: tuple[tuple[float, float], ...] = _EVERYTHING
+    """Of ordered values: each from above its first number up to its second."""
+    only: frozenset[Any] | None = None
+    """Of categories: these or, if None, any but those in `never`."""
+    never: frozenset[Any] = frozenset()
+
+    def narrowed(self, test: Condition) -> "Clause":
+        clause = attrs.evolve(self, gaps=self.gaps and test.gaps)
+        named = frozenset(test.categories)
+        if test.operator == "present":
+            return clause
+        if test.operator == "missing":
+            return attrs.evolve(clause, spans=(), only=frozenset())
+        if test.operator == "in":
+            return attrs.evolve(
+                clause, only=named - self.never if self.only is None else named & self.only
+            )
+        if test.operator == "not in":
+            only = None if self.only is None else self.only - named
+            return attrs.evolve(clause, only=only, never=self.never | named)
+        low = -math.inf if test.low is None else test.low
+        high = math.inf if test.high is None else test.high
+        spans = (
+            [(-math.inf, low), (high, math.inf)] if test.operator == "outside" else [(low, high)]
+        )
+        shared = ((max(a, c), min(b, d)) for a, b in self.spans for c, d in spans)
+        return attrs.evolve(clause, spans=tuple((a, b) for a, b in shared if a < b))
+
+    @property
+    def has_values(self) -> bool:
+        return self.only != frozenset() if self.column.is_category else bool(self.spans)
+
+    def __str__(self) -> str:
+        if not self.has_values:
+            return f"{self.subject} is missing"
+        options = [*self._categories()] if self.column.is_category else [*self._spans()]
+        if not options:
+            return f"{self.subject} is present"
+        options += ["missing"] * self.gaps
+        return f"({' or '.join(options)})" if len(options) > 1 else options[0]
+
+    def _categories(self) -> Iterator[str]:
+        listed, is_in = (self.never, False) if self.only is None else (self.only, True)
+        names = [self.column.show(code) for code in sorted(self.column.codes_of(listed))]
+        if len(names) == 1:
+            yield f"{self.subject} {'=' if is_in else '!='} {names[0]}"
+        elif names:
+            yield f"{self.subject} {'in' if is_in else 'not in'} {{{', '.join(names)}}}"
+
+    def _spans(self) -> Iterator[str]:
+        show = self.column.show_cut
+        for low, high in self.spans:
+            if high < math.inf:
+                start = f"{show(low)} < " if low > -math.inf else ""
+                yield f"{start}{self.subject} <= {show(high)}"
+            elif low > -math.inf:
+                yield f"{self.subject} > {show(low)}"
+
+
+@attrs.frozen
+class Rule:
+    """The rows that a node answers. At a node that is not a leaf, those that take no branch."""
+
+    clauses: tuple[Clause, ...]
+    node: TreeNode
+
+    def __str__(self) -> str:
+        premise = (
+            "IF " + " AND ".join(map(str, self.clauses)) + " THEN" if self.clauses else "ALWAYS"
+        )
+        support = f"  [{evidence(self.node)}]" if self.node.is_leaf else ""
+        return printable(
+            f"{premise} {answer(self.node.prediction, self.node.tree.classes)}{support}"
+        )
+
+
+Path = dict[Any, Clause]
+
+
+def merged_rules(tree: Tree) -> Iterator[Rule]:
+    """Rules of which every possible row meets exactly one."""
+    waiting: list[tuple[TreeNode, Path]] = [(tree.node(0), {})]
+    while waiting:
+        node, path = waiting.pop()
+        children = node.children
+        tests = [child.condition for child in children if child.condition]
+        if node.is_leaf:
+            yield Rule(tuple(path.values()), node)
+        elif (untaken := _untaken(node, tests)) and (rest := _extended(path, untaken)):
+            yield Rule(tuple(rest.values()), node)
+        for child, test in reversed([*zip(children, tests, strict=True)]):
+            if longer := _extended(path, test):
+                waiting.append((child, longer))
+
+
+def _untaken(node: TreeNode, tests: list[Condition]) -> Condition | None:
+    """What the rows have in common that take none of a node's branches."""
+    gaps_stay, first = not any(test.gaps for test in tests), tests[0]
+    if node.shape in ("multiway", "subset"):
+        taken = tuple(category for test in tests for category in test.categories)
+        return Condition(first.column, "not in", categories=taken, gaps=gaps_stay)
+    return Condition(first.column, "missing", gaps=True, terms=first.terms) if gaps_stay else None
+
+
+def _extended(path: Path, test: Condition) -> Path | None:
+    """None if no row can pass."""
+    key = test.column.name if test.column else test.terms
+    so_far = path.get(key) or Clause(test.subject, test.column or Column("sum", "number"))
+    clause = so_far.narrowed(test)
+    return path | {key: clause} if clause.has_values or clause.gaps else None
+
+
+def rules(tree: Tree) -> str:
+    found = list(merged_rules(tree))
+    lines = [str(rule) for rule in found if rule.node.is_leaf]
+    if others := [str(rule) for rule in found if not rule.node.is_leaf]:
+        lines += ["", "A row that takes no branch of a node gets that node's answer:", *others]
+    return "\n".join(lines)

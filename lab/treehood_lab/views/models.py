@@ -1,0 +1,63 @@
+"""What the views need to know of a model, whoever wrote it."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import treehood
+from treehood_lab.common import learners
+
+
+def fitted(model: Any) -> Any:
+    """The model that answers: that of a file, or the one that a tuned learner chose."""
+    if isinstance(model, str | os.PathLike):
+        model = treehood.load(model)
+    if not hasattr(model, "fit"):
+        raise treehood.SettingError(
+            f"Expected a fitted model or a model file's name, not a {type(model).__name__}."
+        )
+    model = getattr(model, "best_estimator_", model)
+    if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
+        raise treehood.NotFittedError(
+            f"This {type(model).__name__} is not fitted yet. Call fit(X, y) first."
+        )
+    return model
+
+
+def trees_of(model: Any) -> list[treehood.Tree]:
+    """A model's one tree, a forest's many, or none."""
+    found = getattr(model, "trees_", None) or [getattr(model, "tree_", None)]
+    return [tree for tree in found if isinstance(tree, treehood.Tree)]
+
+
+def is_forest(model: Any) -> bool:
+    return hasattr(model, "trees_")
+
+
+def is_knn(model: Any) -> bool:
+    return hasattr(model, "ballots")
+
+
+def task_of(model: Any) -> str:
+    return learners.tasks_of(model)[0]
+
+
+def copy_for(model: Any, table: treehood.Table, **settings: Any) -> Any:
+    """An unfitted copy for a table whose columns already have their kinds."""
+    if "categorical" in learners.settings_of(model):
+        settings["categorical"] = [column.name for column in table.columns if column.is_category]
+    return learners.build(model, None, settings)
+
+
+def as_rows(rows: Any) -> Any:
+    """One row, given as a list of values or a mapping of them, as a table of that row."""
+
+    def is_cell(value: Any) -> bool:
+        return isinstance(value, str) or not hasattr(value, "__len__")
+
+    if isinstance(rows, Mapping) and all(map(is_cell, rows.values())):
+        return {name: [value] for name, value in rows.items()}
+    is_flat = isinstance(rows, list | tuple) or (isinstance(rows, np.ndarray) and rows.ndim == 1)
+    return [list(rows)] if is_flat and len(rows) and all(map(is_cell, rows)) else rows

@@ -1,0 +1,1 @@
+"""Pictures on matplotlib axes. matplotlib is imported when one is drawn."""

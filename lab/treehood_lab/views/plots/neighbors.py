@@ -1,0 +1,101 @@
+"""A query among the training rows, joined to those that voted on it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.common.text import plural
+from treehood_lab.views import models
+from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
+from treehood_lab.views.plots.canvas import FAINT, INK, axes, headed
+from treehood_lab.views.plots.scatter import Palette, framed, mark
+from treehood_lab.views.wording import answer, clipped, tally
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_neighbors(
+    model: Any, query: Any, *, columns: Sequence[str | int] | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """One row, and the neighbours that a fitted kNN finds for it, along two `columns`."""
+    model = models.fitted(model)
+    if not models.is_knn(model):
+        raise treehood.SettingError(f"A {type(model).__name__} has no neighbours; give a kNN.")
+    schema, query = model.schema_, models.as_rows(query)
+    asked = schema.encode(query)
+    if len(asked) != 1:
+        raise treehood.DataError(f"The picture is of one row, but {len(asked):,} were given.")
+    X, y = model.training_rows()
+    matrix, ballot = np.vstack([schema.encode(X), asked]), model.ballots(query)[0]
+    has_value = np.where(schema.is_category, asked[0] >= 0, ~np.isnan(asked[0]))
+    merit = merit_of(model, schema, matrix[:-1], y, model.task) - 9 * ~has_value
+    plane = Plane.of(schema, matrix, choose_columns(schema, matrix, merit, columns))
+    for axis in plane.axes:
+        if not has_value[axis.place]:
+            raise treehood.DataError(
+                f"The row has no known value of {axis.column.name!r}, so it has no place along it."
+            )
+    voters = np.intersect1d(np.array(ballot.rows, np.int64), plane.placed())
+    points, others = plane.points(), np.setdiff1d(plane.drawn(), [*voters, len(y)])
+    near = matrix[[*voters, -1]]
+    x, up = (axis and _closer(axis, near[:, axis.place]) for axis in (plane.x, plane.y))
+    plane = attrs.evolve(plane, x=x or plane.x, y=up)
+    classes = getattr(model, "classes_", None)
+    palette = Palette(classes, y, name="target")
+
+    ax = axes(ax, height=4.6 if plane.y else 2)
+    palette.scatter(ax, points[others], y[others], alpha=0.4)
+    spokes = np.stack([points[voters], np.tile(points[-1], (len(voters), 1))])
+    ax.plot(spokes[..., 0], spokes[..., 1], color=FAINT, linewidth=0.7, zorder=2)
+    palette.scatter(ax, points[voters], y[voters], s=60, zorder=4)
+    ax.scatter(*points[-1:].T, marker="*", s=170, c=INK, edgecolors="white", zorder=5)
+    is_ringed = _ring(ax, model, plane, ballot)
+    framed(ax, plane, keep_angles=model.scale is None and plane.is_whole)
+    palette.key(ax, (mark("*", markersize=10), "the query"))
+    unseen = len(ballot.rows) - len(voters)
+    headed(
+        ax,
+        f"{plural(sum(ballot.multiplicities), 'neighbour')}, and the answer: "
+        f"{clipped(answer(ballot.prediction, classes))}",
+        f"Votes: {tally(ballot.totals)}." * bool(ballot.totals and not ballot.from_prior),
+        "The dashed line is as far as the last of them." * is_ringed,
+        f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
+        * (not plane.is_whole),
+        "Identical rows share a mark." * (max(ballot.multiplicities, default=0) > 1),
+        f"Not drawn: {plural(unseen, 'neighbour')} with a gap here." * bool(unseen),
+    )
+    return ax
+
+
+def _closer(axis: Axis, near: Array) -> Axis:
+    """The part of an axis around the neighbourhood."""
+    if axis.column.categories:
+        return axis
+    reach = max(1.6 * np.abs(near - near[-1]).max(), (axis.high - axis.low) / 8)
+    return attrs.evolve(axis, low=float(near[-1] - reach), high=float(near[-1] + reach))
+
+
+def _ring(ax: "Axes", model: Any, plane: Plane, ballot: Any) -> bool:
+    """The points as far from the query as its last neighbour, where a picture can show that."""
+    kinds = [column.kind for column in plane.schema.columns]
+    if kinds != ["number", "number"] or not plane.y or model.scale or not any(ballot.distances):
+        return False
+    distance = model.distance
+    distance = treehood.component("distance", distance) if isinstance(distance, str) else distance
+    if getattr(distance, "learn", None):
+        return False
+    ruler = treehood.KNNRegressor(1, distance=distance).fit(
+        plane.schema.decode(plane.matrix[-1:]), [0]
+    )
+    grid, shape = plane.grid(120, plane.typical())
+    far = ruler.kneighbors(grid)[0].reshape(shape)
+    if not far.min() < ballot.distances[-1] < far.max():
+        return False
+    xs, ys, look = plane.x.centres(120), plane.y.centres(120), {"linestyles": "dashed"}
+    ax.contour(xs, ys, far, ballot.distances[-1:], colors=FAINT, linewidths=0.8, **look)
+    return True

@@ -1,0 +1,187 @@
+"""What a model answers over a plane: decision regions, and the cells of nearest neighbours."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import treehood
+from treehood import Array, Schema, Table
+from treehood_lab.common.text import printable
+from treehood_lab.views import models
+from treehood_lab.views.plane import Plane, choose_columns, merit_of
+from treehood_lab.views.plots.canvas import FAINT, INK, axes, headed, plain
+from treehood_lab.views.plots.scatter import Palette, extent, framed, mark
+from treehood_lab.views.wording import clipped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Columns = Sequence[str | int] | None
+
+_MOST_CELLS = 20_000_000
+"""Of the grid, counting every column."""
+
+
+def plot_regions(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    columns: Columns = None,
+    at: Mapping[str, Any] | None = None,
+    resolution: int = 300,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """What any fitted model answers over two `columns`, by default those that matter most.
+
+    The other columns are held at their medians and commonest categories, or as `at` says. The rows
+    `X` and `y` are drawn on top; a kNN has its own.
+    """
+    model = models.fitted(model)
+    task = models.task_of(model)
+    if X is None and not models.is_knn(model):
+        raise treehood.SettingError(
+            f"A {type(model).__name__} does not keep its rows, and the picture needs their range. "
+            "Give X and y (--data FILE)."
+        )
+    X, y = model.training_rows() if X is None else (X, y)
+    plane = _plane(model, X, y, task, columns)
+    rest = _held_at(plane, at or {})
+    grid, shape = plane.grid(_affordable(resolution, plane), rest)
+    answer = model.score_samples if task == "density" else model.predict
+    answers, rows = np.asarray(answer(_like(grid, X, model))), plane.drawn()
+    labels = None if y is None else np.asarray(y)[rows]
+    classes = getattr(model, "classes_", []) if task == "classification" else None
+    name = "log density" if task == "density" else "target"
+    palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
+
+    ax = axes(ax, height=4.6 if plane.y else 2)
+    _paint(ax, plane, palette, answers, shape)
+    points, keys = plane.points()[rows], []
+    if labels is None:
+        ax.scatter(*points.T, s=8, c="white", edgecolors=INK, linewidths=0.5)
+    else:
+        palette.scatter(ax, points, labels)
+    if labels is not None and classes is not None and len(rows):
+        own = _like(plane.schema.decode(plane.matrix[rows]), X, model)
+        wrong = palette.codes(labels) != palette.codes(model.predict(own))
+        if wrong.any():
+            size = 70 if len(rows) < 400 else 32
+            ax.scatter(*points[wrong].T, s=size, c="none", edgecolors=INK, linewidths=0.6, zorder=4)
+            keys.append((mark("o", fillstyle="none", markersize=8), "answered wrongly"))
+    framed(ax, plane, keep_angles=models.is_knn(model) and model.scale is None)
+    palette.key(ax, *keys)
+    elsewhere = "Rows with other values there may get other answers." * (not plane.is_whole)
+    what = "Decision regions" if task == "classification" else "Answers"
+    headed(
+        ax, f"{what} of {clipped(repr(model), 90)}", plane.held(rest), elsewhere, plane.left_out()
+    )
+    return ax
+
+
+def plot_voronoi(
+    X: Any,
+    y: Any,
+    distance: Any = "euclidean",
+    *,
+    columns: Columns = None,
+    scale: str | None = None,
+    task: str = "classification",
+    resolution: int = 600,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Around each row, the cell of the points that are nearest to it, over two `columns` alone."""
+    whole = _plane(None, X, y, task, columns)
+    plane, rows = whole.alone()
+    labels = np.asarray(y)[rows]
+    kind = treehood.KNNRegressor if task == "regression" else treehood.KNNClassifier
+    model = kind(1, distance=distance, scale=scale).fit(plane.schema.decode(plane.matrix), labels)
+    grid, shape = plane.grid(_affordable(resolution, plane), plane.typical())
+    cells = model.kneighbors(grid)[1].reshape(shape)
+    palette = Palette(getattr(model, "classes_", None), labels, name="target")
+
+    ax = axes(ax, height=4.6 if plane.y else 2)
+    _paint(ax, plane, palette, model.predict(grid), shape)
+    _outline(ax, plane, cells, color=FAINT, linewidths=0.35)
+    drawn = plane.drawn()
+    palette.scatter(ax, plane.points()[drawn], labels[drawn], s=16 if len(drawn) < 400 else 7)
+    framed(ax, plane, keep_angles=scale is None)
+    palette.key(ax)
+    name = getattr(distance, "spec", None) or getattr(distance, "__name__", distance)
+    alone = "Distances are measured along these columns alone." * (not whole.is_whole)
+    title = f"Cells of 1-NN under {name}" + f", scale={scale}" * (scale is not None)
+    headed(ax, title, alone, whole.left_out())
+    return ax
+
+
+def _plane(model: Any, X: Any, y: Any, task: str, columns: Columns) -> Plane:
+    schema = getattr(model, "schema_", None)
+    if isinstance(schema, Schema):
+        matrix = schema.encode(X)
+    else:
+        schema, matrix = treehood.as_table(X).encode()
+    if y is not None and np.shape(y) != (len(matrix),):
+        raise treehood.DataError(f"X has {len(matrix):,} rows, but y has the shape {np.shape(y)}.")
+    merit = merit_of(model, schema, matrix, y, task) if columns is None else np.zeros(0)
+    return Plane.of(schema, matrix, choose_columns(schema, matrix, merit, columns))
+
+
+def _held_at(plane: Plane, values: Mapping[str, Any]) -> Array:
+    rest = plane.typical()
+    for name, value in values.items():
+        place = plane.schema.names.index(plane.schema.decode(rest[None]).select(name).names[0])
+        own = plane.schema.select([place])
+        rest[place] = own.encode({own.names[0]: [value]})[0, 0]
+        if own.columns[0].categories and value is not None and not rest[place] >= 0:
+            raise treehood.DataError(f"Column {name!r} has no category {value!r}.")
+    return rest
+
+
+def _affordable(resolution: int, plane: Plane) -> int:
+    if not (isinstance(resolution, int) and 2 <= resolution <= 2000):
+        raise treehood.SettingError(f"resolution is {resolution!r}; give 2 to 2000 cells a side.")
+    return min(resolution, int((_MOST_CELLS / len(plane.schema)) ** 0.5))
+
+
+def _like(rows: Table, X: Any, model: Any) -> Any:
+    """The rows in the form that the model was given its own."""
+    if isinstance(model, treehood.Estimator) or isinstance(X, Table):
+        return rows
+    import narwhals
+
+    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, narwhals.DataFrame):
+        return np.asarray(rows)
+    columns = dict(zip(frame.columns, (rows[name] for name in rows), strict=True))
+    return narwhals.from_dict(columns, backend=frame.implementation).to_native()
+
+
+def _paint(ax: "Axes", plane: Plane, palette: Palette, answers: Array, shape: Any) -> None:
+    """Pale colours, so that rows stand out. Numbers keep those of the colour bar."""
+    image = palette.colors(answers).reshape(*shape, 4)
+    if palette.labels is not None:
+        image[..., :3] = 0.3 * image[..., :3] + 0.7
+        _outline(ax, plane, palette.codes(answers).reshape(shape), color=INK, linewidths=0.6)
+    ax.imshow(image, extent=extent(plane), origin="lower", aspect="auto", interpolation="nearest")
+    if palette.labels is not None and len(palette.labels) > 7 and max(shape) <= 8:
+        # So many pale colours cannot be told apart.
+        for (line, cell), label in np.ndenumerate(answers.reshape(shape)):
+            lines = textwrap.wrap(printable(label), 80 // shape[1], max_lines=2, placeholder="…")
+            name = "\n".join(map(plain, lines))
+            ax.text(cell, line + 0.48, name, size=6.5, ha="center", va="top", color=INK, zorder=5)
+
+
+def _outline(ax: "Axes", plane: Plane, cells: Array, **look: Any) -> None:
+    """A line wherever two neighbouring cells differ."""
+    from matplotlib.collections import LineCollection
+
+    left, right, bottom, top = extent(plane)
+    size = np.array([(right - left) / cells.shape[1], (top - bottom) / cells.shape[0]])
+    uprights = np.argwhere(cells[:, 1:] != cells[:, :-1])[:, None, ::-1] + np.array(
+        [[1, 0], [1, 1]]
+    )
+    flats = np.argwhere(cells[1:] != cells[:-1])[:, None, ::-1] + np.array([[0, 1], [1, 1]])
+    segments: Any = np.concatenate([uprights, flats]) * size + (left, bottom)
+    ax.add_collection(LineCollection(segments, rasterized=True, **look), autolim=False)

@@ -1,0 +1,94 @@
+"""Rows and answers on a plane, in the colours of their classes or numbers."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.views.plane import Plane
+from treehood_lab.views.plots.canvas import INK, legend, name_ticks, plain
+from treehood_lab.views.wording import clipped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKERS = "osD^vP<X>"
+_MOST_IN_KEY = 26
+
+
+class Palette:
+    """Colours for the labels in `classes` or, where that is None, for a range of numbers."""
+
+    def __init__(self, classes: Any, *seen: Any, name: str = "") -> None:
+        from matplotlib import cm, colors
+
+        self.labels: list[Any] | None = None
+        self._name = name
+        if classes is None:
+            numbers = np.concatenate([np.asarray(some, float) for some in seen])
+            numbers = numbers[np.isfinite(numbers)] if np.isfinite(numbers).any() else np.zeros(1)
+            scale = colors.Normalize(numbers.min(), numbers.max(), clip=True)
+            self._ramp = cm.ScalarMappable(scale, "viridis_r")
+        else:
+            every = [label for some in (classes, *seen) for label in np.asarray(some).tolist()]
+            self.labels = list(dict.fromkeys(every))
+            self._codes = {label: code for code, label in enumerate(self.labels)}
+            self._colors = colors.to_rgba_array(treehood.class_colors(len(self.labels)))
+
+    def codes(self, labels: Any) -> Array:
+        """Each label's place in `labels`; -1 for any other."""
+        return np.array([self._codes.get(one, -1) for one in np.asarray(labels).tolist()], np.int64)
+
+    def colors(self, answers: Any) -> Array:
+        """`[answer, RGBA]`."""
+        if self.labels is None:
+            return self._ramp.to_rgba(np.asarray(answers, float))
+        return self._colors[self.codes(answers)]
+
+    def scatter(self, ax: "Axes", points: Array, answers: Any, **look: Any) -> None:
+        """A class has a shape as well as a colour."""
+        look = {"s": 26 if len(points) < 400 else 13, "zorder": 3, "linewidths": 0.4} | look
+        colors = self.colors(answers)
+        shapes = np.zeros(len(points)) if self.labels is None else self.codes(answers)
+        for shape in np.unique(shapes % len(_MARKERS)):
+            own, marker = shapes % len(_MARKERS) == shape, _MARKERS[int(shape)]
+            ax.scatter(*points[own].T, c=colors[own], marker=marker, edgecolors="white", **look)
+
+    def key(self, ax: "Axes", *more: tuple[Any, str]) -> None:
+        if self.labels is None:
+            ax.figure.colorbar(self._ramp, ax=ax, label=plain(self._name), shrink=0.8)
+            return
+        entries = [
+            (mark(_MARKERS[code % len(_MARKERS)], tuple(self._colors[code])), clipped(label))
+            for code, label in enumerate(self.labels[:_MOST_IN_KEY])
+        ]
+        if others := self.labels[_MOST_IN_KEY:]:
+            entries.append((mark("o", tuple(self._colors[-1])), f"{len(others):,} more"))
+        legend(ax, [*entries, *more])
+
+
+def mark(marker: str, color: Any = INK, **look: Any) -> Any:
+    """A marker for a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], marker=marker, color=color, linestyle="", **look)
+
+
+def extent(plane: Plane) -> tuple[float, float, float, float]:
+    low, high = (plane.y.low, plane.y.high) if plane.y else (-0.5, 0.5)
+    return plane.x.low, plane.x.high, low, high
+
+
+def framed(ax: "Axes", plane: Plane, keep_angles: bool = False) -> None:
+    """Name the axes. `keep_angles` gives both one scale, unless that leaves only a sliver."""
+    left, right, bottom, top = extent(plane)
+    ax.set_xlabel(plain(clipped(plane.x.column.name, 60)))
+    name_ticks(ax, *plane.x.ticks())
+    places, names = plane.y.ticks() if plane.y else ([], [])
+    ax.set_yticks(places, [plain(name) for name in names], size=7 if len(names) > 20 else None)
+    ax.set_ylabel(plain(clipped(plane.y.column.name, 50)) if plane.y else "")
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    are_numbers = [axis.column.kind for axis in plane.axes] == ["number", "number"]
+    if keep_angles and are_numbers and 0.35 < (top - bottom) / (right - left) < 1.5:
+        ax.set_aspect("equal")

@@ -1,0 +1,46 @@
+"""Words and numbers, as the views write them."""
+
+from typing import Any
+
+from treehood import TreeNode
+from treehood_lab.common.text import plural, printable
+
+
+def clipped(text: object, most: int = 32) -> str:
+    """A name that fits in a picture."""
+    shown = printable(text)
+    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+
+
+def amount(number: float) -> str:
+    """Six significant digits, but every digit before the point."""
+    return f"{number:.0f}" if 1e5 <= abs(number) < 1e16 else f"{number:.6g}"
+
+
+def answer(prediction: Any, classes: Any) -> str:
+    """A label as it is or, where there are no classes, a number to six digits."""
+    return amount(prediction) if classes is None else str(prediction)
+
+
+def tally(totals: dict[Any, float], most: int = 8) -> str:
+    """The largest totals, in their own order.
+
+    >>> tally({"a": 1, "b": 0, "c": 3, "d": 2.5}, most=2)
+    'c: 3, d: 2.5, 1 more'
+    """
+    present = [label for label, total in totals.items() if total]
+    largest = set(sorted(present, key=lambda label: -totals[label])[:most])
+    listed = ", ".join(f"{label}: {amount(totals[label])}" for label in present if label in largest)
+    return listed + f", {len(present) - most} more" * (len(present) > most)
+
+
+def evidence(node: TreeNode) -> str:
+    """The training rows behind a node's answer."""
+    return plural(node.rows, "row") if node.tree.classes is None else tally(node.counts)
+
+
+def question(node: TreeNode) -> str:
+    """The column, or weighted sum, that a node splits on."""
+    test = node.children[0].condition
+    assert test is not None
+    return test.subject
