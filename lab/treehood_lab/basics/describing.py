@@ -25,17 +25,14 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     facts = [("Table", size), *(("Note", note) for note in data.X.notes)]
     if data.target is None:
         return [*facts, ("Task", "density: every column is modelled, and there is no target")]
-    if data.task == "classification":
-        totals = class_totals(data)
-        classes = listing(f"{label}: {amount(total)}" for label, total in totals.items())
-        values = f"{plural(len(totals), 'class', 'classes')} [{classes}]"
-    elif data.y.dtype.kind in "iuf":
-        values = f"from {amount(data.y.min())} to {amount(data.y.max())}"
-    else:
-        values = "which is not numbers"
     last = "" if reading.get("target") else " (the last column; --target sets it)"
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
-    facts += [("Target", f"{data.target}{last}, {values}"), ("Task", data.task + inferred)]
+    facts += [("Target", data.target + last), ("Task", data.task + inferred)]
+    if data.task == "classification":
+        totals = class_totals(data).items()
+        facts.append(("Classes", listing(f"{label} ({amount(total)})" for label, total in totals)))
+    elif data.y.dtype.kind in "iuf":
+        facts.append(("Range", f"{amount(data.y.min())} to {amount(data.y.max())}"))
     return facts + ([("Weights", data.weight_column)] if data.weight_column else [])
 
 

@@ -32,7 +32,7 @@ class Fit:
         max_lines: int | None = MAX_LINES,
     ) -> None:
         self._setup, self._output, self._max_lines = setup, output, max_lines or None
-        self._test = None if test is None else setup.data.alike(test)
+        self.test = None if test is None else setup.data.alike(test)
         self._estimates = estimate and test is None
         self._no_estimate: str | None = None
         self._unfitted = setup.build()
@@ -41,8 +41,8 @@ class Fit:
                 f"{type(self._unfitted).__name__} has no method save, so {output} cannot be "
                 "written. Leave the output out, or pickle the model in Python."
             )
-        if self._test is not None:
-            _check_labels(setup.data, self._test)
+        if self.test is not None:
+            _check_labels(setup.data, self.test)
 
     @property
     def data(self) -> Examples:
@@ -68,8 +68,8 @@ class Fit:
     @cached_property
     def held_out(self) -> Score | None:
         """The score on the test rows, or else the estimate from separate fits, if there is one."""
-        if self._test is not None:
-            return measuring.measure(self.model, self._test, f" in {self._test.name}")
+        if self.test is not None:
+            return measuring.measure(self.model, self.test, f" in {self.test.name}")
         if not self._estimates:
             return None
         try:
@@ -81,7 +81,7 @@ class Fit:
     @cached_property
     def baseline(self) -> Score | None:
         """The score of the commonest label, or of the mean. A density has none."""
-        return measuring.baseline(self.data, self._test or self.data)
+        return measuring.baseline(self.data, self.test or self.data)
 
     @cached_property
     def advice(self) -> list[str]:
@@ -90,24 +90,36 @@ class Fit:
 
     def sections(self) -> Iterator[str]:
         """The report's paragraphs. Each comes as soon as the work for it is done."""
-        tested = [] if self._test is None else describing.other_rows("Test", self._test)
-        yield facts(describing.reading_facts(self._setup) + tested)
-        yield describing.model_text(self.model, self._max_lines)
+        yield facts(self.reading_facts())
+        yield self.model_text()
         if hasattr(self.model, "is_optimal_"):
             yield describing.beside_greedy(self._setup, self.model)
         if hasattr(self.model, "oob_error_"):
             yield describing.importances(self.model)
-        saved = [] if self._output is None else [("Saved", str(self._output))]
-        yield facts(describing.model_facts(self._setup, self.model) + saved)
+        yield facts(self.model_facts())
         yield facts(self.scores())
         yield from map(wrapped, self.advice)
+
+    def reading_facts(self) -> describing.Facts:
+        """The tables, the target, the task and the columns' kinds."""
+        tested = [] if self.test is None else describing.other_rows("Test", self.test)
+        return describing.reading_facts(self._setup) + tested
+
+    def model_text(self) -> str:
+        """The model as it prints, cut short if it is long."""
+        return describing.model_text(self.model, self._max_lines)
+
+    def model_facts(self) -> describing.Facts:
+        """The learner, the model's size, and where it was saved."""
+        saved = [] if self._output is None else [("Saved", str(self._output))]
+        return describing.model_facts(self._setup, self.model) + saved
 
     def scores(self) -> describing.Facts:
         """Each score's name, and its figure with what it was measured on."""
         scores = {
             "Training": self.training,
             "Out-of-bag": self._out_of_bag(),
-            "Estimated" if self._test is None else "Test": self.held_out,
+            "Estimated" if self.test is None else "Test": self.held_out,
             "Baseline": self.baseline,
         }
         found = {title: score for title, score in scores.items() if score is not None}

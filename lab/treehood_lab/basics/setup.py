@@ -86,4 +86,4 @@ def settings_and_reading(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], d
 
 def chosen_model(model: Any) -> Any:
     """The model itself or, if it chose among others, the one that answers for it."""
-    return getattr(model, "model_", model)
+    return getattr(model, "best_estimator_", model)

@@ -23,7 +23,7 @@ import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import typer
 
@@ -45,6 +45,7 @@ _ANY, _TREES, _KNN = "Any learner", "Trees and forests", "Nearest neighbours"
 
 Text = str | None
 Texts = list[str] | None
+Markup = Annotated[Literal["text", "markdown"], typer.Option(help="How to print it.")]
 
 
 def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:

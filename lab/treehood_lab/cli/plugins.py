@@ -13,5 +13,5 @@ def command(
         str | None, typer.Argument(metavar="[KIND]", help=f"One of {', '.join(KINDS)}.")
     ] = None,
 ) -> None:
-    """List the plugins: each one's name, parameters, provider and summary, and any that is broken."""
+    """List each plugin's name, parameters, provider and summary, and any that is broken."""
     console.say(plugins(kind))

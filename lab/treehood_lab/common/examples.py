@@ -66,6 +66,12 @@ class Examples:
     def __len__(self) -> int:
         return len(self.X)
 
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that another file of such rows needs too. The schema stands for the rest."""
+        kinds = ("categorical", "numeric", "ignore")
+        return {key: value for key, value in self.options.items() if key not in kinds}
+
     def take(self, rows: Any) -> Self:
         """Some rows, by indices or a mask."""
         y, weights = (None if v is None else v[rows] for v in (self.y, self.weights))
@@ -73,13 +79,8 @@ class Examples:
 
     def alike(self, source: Any) -> Self:
         """Test or validation rows, read as these were. Their weights are optional."""
-        options = {
-            key: value
-            for key, value in self.options.items()
-            if key not in ("categorical", "numeric", "ignore")
-        }
         schema = self.X.encode()[0]
-        table = read(source, **options, schema=schema)
+        table = read(source, **self.layout, schema=schema)
         if self.target is None:
             X, y = table, None
         else:

@@ -1,0 +1,39 @@
+"""`treehood inspect`."""
+
+from typing import Annotated
+
+import typer
+
+from treehood_lab.cli import console
+from treehood_lab.cli.options import File, Markup, Reading, Text, Texts
+from treehood_lab.common.learners import split_commas
+from treehood_lab.lessons.inspecting import inspect
+
+
+def command(
+    file: File,
+    criterion: Annotated[
+        Texts, typer.Option(metavar="A,B", help="Criteria to score the columns by. Repeatable.")
+    ] = None,
+    numeric_split: Annotated[
+        Text, typer.Option(metavar="SHAPE", help="threshold or range.")
+    ] = None,
+    categorical_split: Annotated[
+        Text, typer.Option(metavar="SHAPE", help="multiway, one_vs_rest or subset.")
+    ] = None,
+    format: Markup = "text",
+    *,
+    reading: Reading,
+) -> None:
+    """Describe a table's columns and its target, and score each column's best split.
+
+    For example: treehood inspect penguins --criterion gini,gain_ratio
+    """
+    shapes = {"numeric_split": numeric_split, "categorical_split": categorical_split}
+    found = inspect(
+        file,
+        [name for text in criterion or () for name in split_commas(text)],
+        **{setting: shape for setting, shape in shapes.items() if shape},
+        **reading.keywords(),
+    )
+    console.say(found.to_markdown() if format == "markdown" else found)

@@ -1,0 +1,39 @@
+"""`treehood trace`."""
+
+from typing import Annotated
+
+import typer
+
+from treehood_lab.basics.fitting import Fit
+from treehood_lab.cli import console
+from treehood_lab.cli.fit import Fitting
+from treehood_lab.cli.options import File, Learning, Markup, Reading, Texts
+from treehood_lab.lessons.tracing import Trace, typed_queries
+
+
+def command(
+    file: File,
+    query: Annotated[
+        Texts,
+        typer.Option(metavar="A,B", help="A row to answer, in the columns' order. Repeatable."),
+    ] = None,
+    format: Markup = "text",
+    *,
+    fitting: Fitting,
+    reading: Reading,
+    learning: Learning,
+) -> None:
+    """Show every step of a fit: a tree's scores, ties, stops and pruning, or a kNN's votes.
+
+    For example: treehood trace playtennis --format markdown
+    """
+    setup = fitting.set_up(file, reading, learning)
+    result = Fit(
+        setup,
+        test=fitting.test,
+        estimate=bool(fitting.estimate),
+        output=fitting.output,
+        max_lines=fitting.max_lines,
+    )
+    steps = Trace(setup, result, typed_queries(setup, query) if query else None)
+    console.say(steps.to_markdown() if format == "markdown" else steps)

@@ -1,0 +1,166 @@
+"""`trace`: a fit as a worked solution, from what the engines recorded."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from io import StringIO
+from typing import Any
+
+import treehood
+from treehood_lab.basics.fitting import Fit
+from treehood_lab.basics.setup import Setup, chosen_model, set_up, settings_and_reading
+from treehood_lab.common.examples import read
+from treehood_lab.common.files import PathLike, check_output
+from treehood_lab.common.text import listing, plural
+from treehood_lab.lessons import document, neighbor_steps, tree_steps
+from treehood_lab.lessons.document import Block, Document
+from treehood_lab.lessons.recording import recording
+
+SAMPLE_QUERIES = 3
+"""The training rows that a kNN answers when it is given no query."""
+
+
+class Trace(Document):
+    """The records of one fit: a tree's `decisions` and `pruning`, or a kNN's `ballots`."""
+
+    def __init__(self, setup: Setup, result: Fit, queries: Any = None) -> None:
+        self._setup, self._result = setup, result
+        unfitted = setup.build()
+        if type(unfitted).__module__.startswith("treehood."):  # known before the work is done
+            _require_traceable(unfitted)
+        self._queries = None if queries is None else _read_queries(setup, queries)
+        with recording() as self._record:
+            self.model = result.model
+        self._inner = chosen_model(self.model)
+        _require_traceable(self._inner)
+        self.decisions, self.pruning = self._record.decisions, self._record.pruning
+        self.ballots = []
+        self._asks_itself = False
+        if _is_knn(self._inner):
+            if self._queries is None and result.test is not None:
+                self._queries = result.test.X
+            elif self._queries is None:
+                self._queries, self._asks_itself = setup.data.X.take(slice(SAMPLE_QUERIES)), True
+            self.ballots = self._inner.ballots(self._queries)
+        elif not self.decisions:
+            raise treehood.SettingError("The learner grew its tree elsewhere, and left no record.")
+        self._scores = result.scores()
+
+    def blocks(self) -> Iterator[Block]:
+        setup, result = self._setup, self._result
+        yield document.heading(f"Worked solution for {setup.data.name}", 1)
+        yield document.facts(result.reading_facts() + result.model_facts())
+        yield from self._neighbors() if _is_knn(self._inner) else self._tree()
+        yield document.heading("Result")
+        yield document.verbatim(result.model_text())
+        yield document.facts(self._scores)
+
+    def _tree(self) -> Iterator[Block]:
+        yield from tree_steps.Growth(self._record, self._inner).blocks()
+        yield from tree_steps.pruning(self.pruning, self._inner.task)
+        if self._queries is not None:
+            reached = self._inner.apply(self._queries).tolist()
+            for title, index in zip(_titles(self._queries), reached, strict=True):
+                node = self._inner.tree_.node(index)
+                said = [f"Path: {', '.join(map(str, node.path)) or 'the root'}."]
+                said += ["No branch below fits it, so this node answers."] * (not node.is_leaf)
+                answer = tree_steps.answer(node.prediction, bool(node.counts))
+                yield document.heading(title)
+                yield document.sentences(*said, f"Answer: {answer}.")
+
+    def _neighbors(self) -> Iterator[Block]:
+        assert self._queries is not None
+        said = ["Training rows are numbered from 1."]
+        if self._inner.scale:
+            said.append(f"Distances are after {self._inner.scale} scaling; values are as given.")
+        if self._asks_itself:
+            said.append(
+                "The queries are the first training rows, so each finds itself. --query or --test "
+                "gives others."
+            )
+        yield document.sentences(*said)
+        for title, ballot in zip(_titles(self._queries), self.ballots, strict=True):
+            yield document.heading(title)
+            yield from neighbor_steps.vote(self._inner, ballot)
+
+
+def trace(
+    data: Any,
+    learner: Any = "tree",
+    *,
+    queries: Any = None,
+    test: Any = None,
+    validation: Any = None,
+    estimate: bool = False,
+    output: PathLike | None = None,
+    max_lines: int | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    **keywords: Any,
+) -> Trace:
+    """Fit a greedy tree or a kNN as `fit` does, and tell every step. `to_markdown` typesets it.
+
+    `queries` are rows to answer: a file, a frame or a list of rows. A kNN that has none takes the
+    `test` rows, or else the first training rows.
+
+    >>> root = trace("playtennis").decisions[0]
+    >>> round(root.impurity, 3), root.best.column, round(root.best.score, 3)
+    (0.94, 'outlook', 0.247)
+    """
+    check_output(output, data, test, validation, queries)
+    settings, reading = settings_and_reading(keywords)
+    setup = set_up(
+        data, learner, settings, reading, validation=validation, seed=seed, n_jobs=n_jobs
+    )
+    result = Fit(setup, test=test, estimate=estimate, output=output, max_lines=max_lines)
+    return Trace(setup, result, queries)
+
+
+def typed_queries(setup: Setup, texts: Sequence[str]) -> treehood.Table:
+    """Rows as typed at a command line: each has its values with commas, in the columns' order."""
+    schema = setup.data.X.encode()[0]
+    lines = StringIO()
+    writer = csv.writer(lines, quoting=csv.QUOTE_ALL)
+    writer.writerow(schema.names)
+    for text in texts:
+        cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+        if len(cells) != len(schema):
+            raise treehood.SettingError(
+                f"--query {text!r} has {plural(len(cells), 'value')}. Give {len(schema)}, with "
+                f"commas, for {listing(schema.names, 20)}; ? is a gap."
+            )
+        writer.writerow(cells)
+    lines.seek(0)
+    lines.name = "--query"
+    table: treehood.Table = treehood.read_table(
+        lines, schema=schema, delimiter=",", decimal=".", skip=0, dates=setup.reading.get("dates")
+    )
+    return table
+
+
+def _read_queries(setup: Setup, source: Any) -> treehood.Table:
+    schema = setup.data.X.encode()[0]
+    table = read(source, **setup.data.layout, schema=schema)
+    columns = table.select(schema.locate(table.names, table.named))
+    if columns.names == schema.names:
+        return columns
+    return treehood.as_table(
+        dict(zip(schema.names, map(columns.__getitem__, columns), strict=True))
+    )
+
+
+def _titles(queries: treehood.Table) -> Iterator[str]:
+    columns = [[f"{name} = {cell or '?'}" for cell in queries.text(name)] for name in queries.names]
+    for number, values in enumerate(zip(*columns, strict=True), 1):
+        yield f"Query {number}: {listing(values, 6)}"
+
+
+def _is_knn(model: Any) -> bool:
+    return isinstance(model, treehood.KNNClassifier | treehood.KNNRegressor)
+
+
+def _require_traceable(model: Any) -> None:
+    if not (_is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
+        raise treehood.SettingError(
+            f"trace follows one greedy tree or a kNN, and {type(model).__name__} is neither. Use "
+            "treehood fit to see its model."
+        )
