@@ -28,6 +28,7 @@ def c45(task: str, *, confidence: float = 0.25, raising: bool = True, **settings
     defaults = {
         "criterion": "c45_gain_ratio",
         "min_samples_leaf": 2,
+        "label_ties": "first",
         "pruning": _spec("pessimistic", confidence=confidence, raising=raising),
     }
     return treehood.TreeClassifier(**(defaults | settings))
@@ -55,7 +56,8 @@ def cart(
     }
     if task == "regression":
         return treehood.TreeRegressor(**(defaults | settings))
-    return treehood.TreeClassifier(**(defaults | {"criterion": "gini"} | settings))
+    defaults |= {"criterion": "gini", "label_ties": "first"}
+    return treehood.TreeClassifier(**(defaults | settings))
 
 
 def _spec(name: str, **params: Any) -> str:

@@ -171,11 +171,12 @@ class _Draft:
 
 
 def _largest(children: Array, owner: Array, weight: Array) -> Array:
-    """Each owner's heaviest child; the first, of equals."""
-    most = np.zeros(owner.max() + 1)
+    """Each owner's heaviest child; the last of equals, as in J48."""
+    most, largest = np.zeros(owner.max() + 1), np.zeros(owner.max() + 1, np.int64)
     np.maximum.at(most, owner, weight)
     heavy = weight >= most[owner] * (1 - ROUNDING)
-    return children[heavy][np.unique(owner[heavy], return_index=True)[1]]
+    np.maximum.at(largest, owner[heavy], children[heavy])
+    return largest
 
 
 def _spans(tree: GrownTree) -> tuple[Array, Array]:
