@@ -159,7 +159,14 @@ class Component:
                     f"{self.title} has no parameter {name!r}. {suggest(name, known)} "
                     "(Parameters are the arguments after the * in a function's signature.)"
                 )
-        return attrs.evolve(self, params={**self.params, **given, **named})
+        given |= named
+        for argument in _signature(self.function) or ():
+            value = _plain(given.get(argument.name, False))
+            if argument.annotation in (bool, "bool") and value not in (True, False):
+                raise SettingError(  # or "no" would be taken for true
+                    f"{self.title} was given {argument.name}={value!r}; write True or False."
+                )
+        return attrs.evolve(self, params={**self.params, **given})
 
     def declared(self, name: str) -> Any:
         """The value of a declared property, at these parameters."""
