@@ -38,6 +38,8 @@ class Plan:
     rules: Rules
     pruners: tuple[Pruner, ...]
     validation_fraction: float
+    grow: Callable[..., Tree] = grow
+    pruning: type[Pruning] = Pruning
 
     @property
     def needs_validation(self) -> bool:
@@ -56,14 +58,14 @@ class Plan:
         if validation is None and self.needs_validation:
             sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
             order = None
-        tree = grow(sample, self.rules, threads, validation, order=order, reports=reports)
+        tree = self.grow(sample, self.rules, threads, validation, order=order, reports=reports)
         if not self.pruners:
             return tree, {}
 
         def regrow(rows: Sample) -> Tree:
-            return grow(rows, self.rules, threads, validation)
+            return self.grow(rows, self.rules, threads, validation)
 
-        return Pruning(self.pruners, self.rules, validation, regrow)(tree, sample, reports)
+        return self.pruning(self.pruners, self.rules, validation, regrow)(tree, sample, reports)
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -94,28 +96,17 @@ class Greedy(Model):
                 f"{criterion.title} is for {criterion.task}, but this is {self.task}. "
                 f"Choose from {', '.join(fitting)}."
             )
-        shorthands = []
-        if self.max_depth is not None:
-            shorthands.append(f"treehood/max_depth({self._count('max_depth', 0)})")
-        if self._count("min_samples_leaf", 1) > 1:
-            shorthands.append(f"treehood/min_samples_leaf({int(self.min_samples_leaf)})")
         is_classifier = self.task == "classification"
         rules = Rules(
             criterion=criterion,
-            stopping=registry.resolve_all(StoppingRule, shorthands, "stopping")
-            + self._components(StoppingRule, "stopping"),
+            stopping=stopping_of(self),
             numeric_split=self._option("numeric_split", shapes.NUMERIC),
             categorical_split=self._option("categorical_split", shapes.CATEGORICAL),
             split_ties=self._components(TieBreaker, "split_ties"),
             label_ties=self._components(TieBreaker, "label_ties") if is_classifier else (),
             rng=rng,
         )
-        fraction = self.validation_fraction
-        if not (isinstance(fraction, Real) and 0 < fraction < 1):
-            raise SettingError(
-                f"validation_fraction is {fraction!r}; give a share between 0 and 1."
-            )
-        return Plan(rules, self._components(Pruner, "pruning"), float(fraction))
+        return plan_of(self, rules)
 
     def _samples(
         self, plan: Plan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
@@ -170,6 +161,25 @@ class Greedy(Model):
         side = self.side_columns
         are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
         state.require(are_columns, "tree", "was grown with side_columns that are not columns")
+
+
+def stopping_of(model: Any) -> tuple[StoppingRule, ...]:
+    """The rules that `max_depth` and `min_samples_leaf` stand for, then those of `stopping`."""
+    shorthands = []
+    if model.max_depth is not None:
+        shorthands.append(f"treehood/max_depth({model._count('max_depth', 0)})")
+    if model._count("min_samples_leaf", 1) > 1:
+        shorthands.append(f"treehood/min_samples_leaf({int(model.min_samples_leaf)})")
+    named: tuple[StoppingRule, ...] = model._components(StoppingRule, "stopping")
+    return registry.resolve_all(StoppingRule, shorthands, "stopping") + named
+
+
+def plan_of(model: Any, rules: Rules) -> Plan:
+    """Those rules, with the model's `pruning` and `validation_fraction`."""
+    fraction = model.validation_fraction
+    if not (isinstance(fraction, Real) and 0 < fraction < 1):
+        raise SettingError(f"validation_fraction is {fraction!r}; give a share between 0 and 1.")
+    return Plan(rules, model._components(Pruner, "pruning"), float(fraction))
 
 
 def sample_of(

@@ -35,6 +35,18 @@ class Choice:
     decided_by: Ints
 
 
+def column_ties(sample: Sample, rules: Rules) -> TieBreak:
+    """Chooses among equally good columns."""
+    return TieBreak(
+        rules.split_ties,
+        lambda: sample.schema.names,
+        len(sample.schema),
+        "to a tie between columns (split_ties)",
+        lambda n, rng: {},
+        rules.rng,
+    )
+
+
 class Search:
     """The search of one fit."""
 
@@ -51,14 +63,7 @@ class Search:
         self._usable[:, list(sample.side)] = False
         self._numbers = (self._usable[0] & ~schema.is_category).nonzero()[0]
         self._categories = (self._usable[0] & schema.is_category).nonzero()[0]
-        self.ties = TieBreak(
-            rules.split_ties,
-            lambda: schema.names,
-            len(schema),
-            "to a tie between columns (split_ties)",
-            lambda n, rng: {},
-            rules.rng,
-        )
+        self.ties = column_ties(sample, rules)
 
     def __call__(self, order: Order, nodes: Nodes) -> Choice:
         level = self._searched(order, nodes)
