@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 
 from treehood import Array
+from treehood_lab.common.text import printable, table
 from treehood_lab.studies import inference
 from treehood_lab.studies.metrics import Metric
-from treehood_lab.studies.result import Result, Row, number, printable, size, table
+from treehood_lab.studies.result import Result, Row, number, size
 
 LEVEL = 0.05
 MOST_PAIRS_SHOWN = 15
@@ -27,6 +28,7 @@ class Record:
     seed: int | None
     training_rows: int
     held_out_rows: int
+    held_out_weight: float
     score: float
     leaves: int | None
     seconds: float
@@ -62,6 +64,8 @@ class Comparison(Result):
     records: list[Record]
     baseline: str | None = None
     """If set, the others are tested against this learner alone."""
+    resumed: int = 0
+    """How many of the records were read from a log, and not run again."""
 
     @cached_property
     def failures(self) -> dict[tuple[str, str], str]:
@@ -75,7 +79,7 @@ class Comparison(Result):
 
         def score(data: str, learner: str) -> float:
             own = self._folds[data, learner]
-            mean = self.metrics[data].mean([r.score for r in own], [r.held_out_rows for r in own])
+            mean = self.metrics[data].mean([r.score for r in own], [r.held_out_weight for r in own])
             return np.nan if (data, learner) in self.failures else mean
 
         return np.array([[score(data, name) for name in self.learners] for data in self.sets])
@@ -170,7 +174,7 @@ class Comparison(Result):
 
     @cached_property
     def _comparable_losses(self) -> dict[str, Array]:
-        """By learner, a loss for each set. One in a set's own units is divided by that set's mean."""
+        """By learner, a loss for each set. One in a set's own units is divided by its mean."""
         sets, learners = self._finished
         losses = np.zeros((len(sets), len(learners)))
         for row, place in zip(losses, sets, strict=True):
@@ -271,7 +275,7 @@ class Comparison(Result):
             row = [f"{pair.first} against {pair.second}", "-" if np.isnan(test.p) else verdict]
             rows.append([*row, _p(test.p), _p(test.adjusted_p), *counts * several])
         what = "Over the sets (Wilcoxon)" if several else "Corrected t-test"
-        return table([what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, left=2)
+        return table([what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, "<<")
 
     def _failures_text(self) -> str:
         sets: dict[tuple[str, str], list[str]] = {}

@@ -3,8 +3,20 @@
 from typing import Any
 
 import attrs
+import numpy as np
 
-from treehood_lab.studies.result import Result, Row, number, printable, show, size, table
+from treehood import SettingError
+from treehood_lab.common.text import printable, table
+from treehood_lab.studies import grids, summary
+from treehood_lab.studies.fits import Job, Outcome, overall
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.problem import Problem, divided, prepare
+from treehood_lab.studies.result import Result, Row, number, plain, show, size, span
+from treehood_lab.studies.splits import Fold, rows_of, sample
+from treehood_lab.studies.workers import Workers
+
+ROWS = "rows"
+"""The name under which the number of training rows is varied."""
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -35,7 +47,7 @@ class Curve(Result):
     def rows(self) -> list[Row]:
         return [
             {
-                self.setting: value,
+                self.setting: plain(value),
                 "training": self.training[place],
                 "held_out": self.held_out[place],
                 "low": self.intervals[place][0],
@@ -47,8 +59,9 @@ class Curve(Result):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        about = "learner", "data", "splits", "metric", "higher_is_better", "setting", "best"
-        return {name: getattr(self, name) for name in about} | {"points": self.rows()}
+        about = "learner", "data", "splits", "metric", "higher_is_better", "setting"
+        found = {"best": plain(self.best), "points": self.rows()}
+        return {name: getattr(self, name) for name in about} | found
 
     def __str__(self) -> str:
         trees = any(leaves is not None for leaves in self.leaves)
@@ -58,7 +71,7 @@ class Curve(Result):
                 show(row[self.setting]),
                 number(row["training"]),
                 number(row["held_out"]),
-                f"{number(row['low'])} to {number(row['high'])}",
+                span((row["low"], row["high"])),
                 *[size(row["leaves"])] * trees,
                 "<- best" * row["best"],
             ]
@@ -66,3 +79,88 @@ class Curve(Result):
         ]
         title = printable(f"{self.learner} on {self.data}: {self.metric}, {self.splits}")
         return f"{title}\n\n{table(header, rows)}"
+
+
+def curve(
+    data: Any,
+    learner: Any = None,
+    *,
+    vary: Any,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **options: Any,
+) -> Curve:
+    """Training and held-out scores on shared splits, for each value of one setting.
+
+    vary: as "max_depth=0..12" or `{"k": range(1, 20)}`. A plugin's parameter is "distance.p", and
+        the number of training rows "rows". All values of k come from one search in each fold.
+    learner: by default "tree", or "knn" if the setting is one of its own.
+
+    The other keywords are those of `evaluate`.
+
+    >>> found = curve("exercise", vary="max_depth=0..3", test="exercise")
+    >>> found.training, found.leaves, found.best
+    ([0.5, 0.25, 0.25, 0.0], [1.0, 2.0, 4.0, 6.0], 3)
+    """
+    axes = grids.axes(vary)
+    if len(axes) != 1:
+        raise SettingError(
+            f"A curve varies one setting, as in --vary max_depth=0..12, not {len(axes)}. "
+            "For several, use compare or tune."
+        )
+    [(setting, values)] = axes.items()
+    own, settings = divided(options)
+    workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings, axes)
+    problem, folds, splits = prepare(data, subject.tasks, own)
+    training = summary.scored_on_training(folds)
+    if setting == ROWS:
+        fewest = min(fold.n_train for fold in folds)
+        values = list(dict.fromkeys(_size(value, fewest) for value in values))
+        found = _on_fewer_rows(problem, folds, subject, values, training, workers)
+    else:
+        variants = [subject.varied({setting: value}, problem.task) for value in values]
+        found = workers.cross_validate(problem, folds, variants, training)
+    scores = [overall(problem, folds, outcomes) for outcomes in found]
+    return Curve(
+        learner=subject.name,
+        data=problem.data.name,
+        splits=splits,
+        metric=problem.metric.name,
+        higher_is_better=problem.metric.higher_is_better,
+        setting=setting,
+        values=values,
+        training=[summary.training_score(problem, outcomes) for outcomes in found],
+        held_out=scores,
+        intervals=[summary.interval(problem, folds, outcomes) for outcomes in found],
+        leaves=[summary.leaves(outcomes) for outcomes in found],
+        best_index=problem.metric.best(scores),
+    )
+
+
+def _size(value: Any, fewest: int) -> int:
+    rows = fewest if isinstance(value, float) and value == 1 else rows_of(ROWS, value, fewest)
+    if rows > fewest:
+        raise SettingError(
+            f"rows={rows:,} is more than the {fewest:,} rows that a fold has to train on. Give "
+            "fewer, or shares such as rows=0.1..1:0.1."
+        )
+    return rows
+
+
+def _on_fewer_rows(
+    problem: Problem,
+    folds: list[Fold],
+    learner: Learner,
+    sizes: list[int],
+    training: list[bool],
+    workers: Workers,
+) -> list[list[Outcome]]:
+    """`[size][fold]`. Each fold keeps its held-out rows, and trains on a stratified sample."""
+    seed, strata, jobs = problem.splits.seed, problem.strata(), []
+    for rows in sizes:
+        for n, fold in enumerate(folds):
+            kept = sample(strata[fold.train], rows, np.random.default_rng([seed, n]))
+            smaller = attrs.evolve(fold, trained=fold.train[kept])
+            jobs.append(Job(problem, smaller, [learner], seed + n, training[n]))
+    found = [outcome for [outcome] in workers.outcomes(jobs)]
+    return [found[start : start + len(folds)] for start in range(0, len(found), len(folds))]

@@ -8,9 +8,11 @@ from treehood import Array
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
+MOST_DRAWS = 20_000_000
+"""Past this many rows in all, a bootstrap makes fewer resamples, down to 100."""
 
 
-def wilson(share: float, n: int) -> tuple[float, float]:
+def wilson(share: float, n: float) -> tuple[float, float]:
     """Wilson's interval for a share of n rows.
 
     >>> [round(end, 3) for end in wilson(0.0, 10)]
@@ -41,9 +43,10 @@ def corrected_margin(scores: Array, ratio: float) -> float:
 def bootstrap(score: Callable[[Array], float], unit: Array) -> tuple[float, float]:
     """The percentile interval of `score(rows)`, drawing the units that rows belong to."""
     rng, n = np.random.default_rng(0), unit.max() + 1
-    draws = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(RESAMPLES))
+    count = np.clip(MOST_DRAWS // len(unit), 100, RESAMPLES)
+    draws = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(count))
     scores = np.array([score(np.repeat(np.arange(len(unit)), times[unit])) for times in draws])
-    if n < 2 or np.isnan(scores).all():
+    if n < 2 or np.isnan(scores).all() or np.isinf(scores).any():
         return np.nan, np.nan
     low, high = np.nanquantile(scores, [0.5 - CONFIDENCE / 2, 0.5 + CONFIDENCE / 2])
     return float(low), float(high)

@@ -9,6 +9,8 @@ import numpy as np
 
 from treehood import Array, PluginError, SettingError
 
+Weights = Array | None
+
 SUREST = 1e-15
 """Log loss takes a smaller probability as this, so that a pure leaf's mistake is not infinite."""
 
@@ -18,14 +20,15 @@ class Metric:
     """A `function(y, answers)` that gives one number.
 
     The answers are the predictions or, with `probabilities`, a `[row, class]` array over the sorted
-    classes of the whole data set, and y is then each row's class number.
+    classes of the whole data set, and y is then each row's class number. Where rows have
+    weights, the function also gets `sample_weight=`.
 
     >>> worst = Metric(lambda y, guess: abs(y - guess).max(), name="worst miss")
     >>> worst.of(np.array([1.0, 2.0]), np.array([1.0, 5.0]))
     3.0
     """
 
-    function: Callable[[Array, Array], Any]
+    function: Callable[..., Any]
     name: str = attrs.field(
         default=attrs.Factory(lambda self: getattr(self.function, "__name__", "score"), True),
         kw_only=True,
@@ -36,18 +39,19 @@ class Metric:
     """If set, the score to this power is a mean over rows, so that folds pool exactly."""
     bounds: tuple[float, float] = attrs.field(default=(-np.inf, np.inf), kw_only=True, repr=False)
 
-    def of(self, y: Array, answers: Array) -> float:
+    def of(self, y: Array, answers: Array, weights: Weights = None) -> float:
         """The score; NaN where these rows do not define it."""
+        weighted = {} if weights is None else {"sample_weight": weights}
         try:
-            return float(self.function(y, answers))
+            return float(self.function(y, answers, **weighted))
         except Exception as error:
             raise PluginError(
                 f"The metric {self.name!r} failed: {type(error).__name__}: {error}. It should take "
-                "(y, predictions) and return one number. For one that takes probabilities, pass "
-                "Metric(function, probabilities=True)."
+                f"(y, predictions{', sample_weight' * len(weighted)}) and return one number. For "
+                "one that takes probabilities, pass Metric(function, probabilities=True)."
             ) from error
 
-    def mean(self, scores: Sequence[float], sizes: Sequence[int]) -> float:
+    def mean(self, scores: Sequence[float], sizes: Sequence[float]) -> float:
         """One score for folds of those sizes."""
         values = np.array(scores, float)
         if self.power:
@@ -65,50 +69,67 @@ class Metric:
         return int(self.losses(scores).argmin())
 
 
-def _error(y: Array, predicted: Array) -> Any:
-    return (y != predicted).mean()
+def _error(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    return np.average(y != predicted, weights=sample_weight)
 
 
-def _accuracy(y: Array, predicted: Array) -> Any:
-    return (y == predicted).mean()
+def _accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    return np.average(y == predicted, weights=sample_weight)
 
 
-def _balanced_accuracy(y: Array, predicted: Array) -> Any:
-    return np.mean([(predicted[y == label] == label).mean() for label in np.unique(y)])
+def confusion(y: Array, predicted: Array, weights: Weights, classes: Array) -> Array:
+    """`[actual, predicted]`: the weight of the rows, by sorted `classes`."""
+    n = len(classes)
+    cells = classes.searchsorted(y) * n + classes.searchsorted(predicted)
+    return np.bincount(cells, weights, n * n).reshape(n, n)
 
 
-def _f1_of(label: Any, y: Array, predicted: Array) -> Any:
+def _balanced_accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    codes = np.unique(y, return_inverse=True)[1]
+    right = (y == predicted) * (1 if sample_weight is None else sample_weight)
+    return (np.bincount(codes, right) / np.bincount(codes, sample_weight)).mean()
+
+
+def _f1_of(label: Any, y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     actual, said = y == label, predicted == label
-    return 2 * (actual & said).sum() / total if (total := actual.sum() + said.sum()) else np.nan
+    both, *each = np.average([actual & said, actual, said], axis=1, weights=sample_weight)
+    return 2 * both / sum(each) if any(each) else np.nan
 
 
-def _macro_f1(y: Array, predicted: Array) -> Any:
-    return np.mean([_f1_of(label, y, predicted) for label in np.union1d(y, predicted)])
+def _macro_f1(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    labels = np.union1d(y, predicted)
+    return np.mean([_f1_of(label, y, predicted, sample_weight) for label in labels])
 
 
-def _auc(y: Array, shares: Array) -> Any:
+def _auc(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
     """The chance that a row of a class outranks one of another; the mean over the classes."""
-    from scipy.stats import mannwhitneyu
+    weights = 1 if sample_weight is None else sample_weight
 
     def of(number: int) -> Any:
-        inside, outside = shares[y == number, number], shares[y != number, number]
-        wins = mannwhitneyu(inside, outside, method="asymptotic").statistic
-        return wins / len(inside) / len(outside)
+        level = np.unique(shares[:, number].round(12), return_inverse=True)[1]
+        inside = np.bincount(level, (y == number) * weights)
+        outside = np.bincount(level, (y != number) * weights)
+        return inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum()
 
     present = np.unique(y)
     return np.mean([of(number) for number in present]) if len(present) > 1 else np.nan
 
 
-def _log_loss(y: Array, shares: Array) -> Any:
-    return 0 - np.log(np.maximum(shares[np.arange(len(y)), y], SUREST)).mean()
+def _log_loss(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
+    given = np.maximum(shares[np.arange(len(y)), y], SUREST)
+    return 0 - np.average(np.log(given), weights=sample_weight)
 
 
-def _rmse(y: Array, predicted: Array) -> Any:
-    return np.sqrt(((y - predicted) ** 2).mean())
+def _rmse(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    return np.sqrt(np.average((y - predicted) ** 2, weights=sample_weight))
 
 
-def _mae(y: Array, predicted: Array) -> Any:
-    return np.abs(y - predicted).mean()
+def _mae(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
+    return np.average(np.abs(y - predicted), weights=sample_weight)
+
+
+def _log_density(y: Array, logs: Array, sample_weight: Weights = None) -> Any:
+    return np.average(logs, weights=sample_weight)
 
 
 _SHARE, _POSITIVE = (0.0, 1.0), (0.0, np.inf)
@@ -128,6 +149,9 @@ BUILT_IN = {
         "rmse": Metric(_rmse, name="RMSE", power=2, bounds=_POSITIVE),
         "mae": Metric(_mae, name="MAE", power=1, bounds=_POSITIVE),
     },
+    "density": {
+        "log_density": Metric(_log_density, name="log density", higher_is_better=True, power=1)
+    },
 }
 
 
@@ -136,9 +160,8 @@ def counts_rows(metric: Metric) -> bool:
     return metric.function in (_error, _accuracy)
 
 
-def choose(metric: Any, y: Array, classes: Array | None) -> Metric:
+def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
     """The metric that a name or function stands for, on a table with those targets."""
-    task = "regression" if classes is None else "classification"
     known = BUILT_IN[task]
     if metric is None:
         return next(iter(known.values()))
@@ -169,7 +192,9 @@ def choose(metric: Any, y: Array, classes: Array | None) -> Metric:
 def _oriented(metric: Metric, y: Array) -> Metric:
     """A bare function is better in the direction that it moves when wrong answers are mended."""
     values, codes = np.unique(y, return_inverse=True)
-    right, wrong = metric.of(y, y), metric.of(y, values[(codes + 1) % len(values)])
+    # Every other row stays right, since a score of agreement may be blind to a swap of labels.
+    shifted = (codes + np.arange(len(y)) % 2) % len(values)
+    right, wrong = metric.of(y, y), metric.of(y, values[shifted])
     if not (right < wrong or right > wrong):
         raise SettingError(
             f"The metric {metric.name!r} gives {right} for right answers and {wrong} for wrong "

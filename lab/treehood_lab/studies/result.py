@@ -1,17 +1,12 @@
 """What every study's result offers: a table to read, and CSV or JSON to keep."""
 
-import csv
-import json
 import math
-from collections.abc import Mapping, Sequence
-from io import StringIO
-from os import PathLike
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from treehood import SettingError
+from treehood_lab.common.files import PathLike, write_csv, write_json
 
 Row = dict[str, Any]
 
@@ -27,61 +22,46 @@ class Result:
         """Everything that was measured."""
         raise NotImplementedError
 
-    def to_csv(self) -> str:
-        """`rows` as CSV."""
-        rows, text = self.rows(), StringIO()
-        writer = csv.DictWriter(
-            text, list({k: 0 for row in rows for k in row}), lineterminator="\n"
-        )
-        writer.writerow({name: cell(name) for name in writer.fieldnames})
-        writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
-        return text.getvalue()
-
-    def to_json(self) -> str:
-        """`to_dict` as strict JSON, in which a score that is not defined is null."""
-        return json.dumps(_plain(self.to_dict()), indent=1, ensure_ascii=False) + "\n"
-
-    def write(self, path: str | PathLike[str]) -> None:
-        """Write a .csv or a .json file."""
-        text = self.to_csv() if format_of(path) == "csv" else self.to_json()
-        Path(path).write_text(text, "utf-8")
+    def write(self, path: PathLike) -> None:
+        """Write `rows` to a .csv file, or `to_dict` to a .json file."""
+        if format_of(path) == "json":
+            write_json(path, self.to_dict())
+            return
+        rows = self.rows()
+        header = list({name: None for row in rows for name in row})
+        write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
     def __repr__(self) -> str:
         return str(self)
 
 
-def format_of(path: str | PathLike[str]) -> str:
+def format_of(path: PathLike) -> str:
     kind = Path(path).suffix.lower()[1:]
     if kind not in ("csv", "json"):
         raise SettingError(f"Cannot tell the format of {str(path)!r}. End it in .csv or .json.")
     return kind
 
 
-def cell(value: Any) -> Any:
-    """A value for CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
-    value = _plain(value)
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return value
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else show(value)
-
-
 def show(value: Any) -> str:
-    """A setting's value, as one would write it."""
+    """A setting's value, as one would write it.
+
+    >>> show(["max_depth(2)", None])
+    '[max_depth(2), None]'
+    """
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show, value))}]"
+    if hasattr(value, "fit"):
+        return repr(value)
     return str(getattr(value, "spec", None) or getattr(value, "__name__", value))
+
+
+def plain(value: Any) -> Any:
+    """A setting's value for a file: a number as it is, and anything else as text."""
+    return value if isinstance(value, int | float) and math.isfinite(value) else show(value)
+
+
+def assignments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={show(value)}" for key, value in settings.items())
 
 
 def number(value: float | None) -> str:
@@ -97,24 +77,9 @@ def number(value: float | None) -> str:
     return f"{value:,.2f}" if 10 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def span(interval: tuple[float, float]) -> str:
+    return "-" if math.isnan(interval[0]) else " to ".join(map(number, interval))
+
+
 def size(leaves: float | None) -> str:
     return "-" if leaves is None else f"{leaves:,.1f}"
-
-
-def printable(text: Any) -> str:
-    """Text in which nothing can steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
-
-
-def table(header: Sequence[Any], rows: Sequence[Sequence[Any]], left: int = 1) -> str:
-    """Aligned columns: the first `left` to the left, and the others to the right."""
-    from rich.cells import cell_len
-
-    lines = [[printable(text) for text in line] for line in (header, *rows) if line]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(place: int, text: str) -> str:
-        padding = " " * (widths[place] - cell_len(text))
-        return text + padding if place < left else padding + text
-
-    return "\n".join("  ".join(padded(*at) for at in enumerate(line)).rstrip() for line in lines)

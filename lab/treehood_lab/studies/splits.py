@@ -30,6 +30,10 @@ class Fold:
             np.delete(np.arange(self.n_rows), self.test) if self.trained is None else self.trained
         )
 
+    @property
+    def n_train(self) -> int:
+        return self.n_rows - len(self.test) if self.trained is None else len(self.trained)
+
 
 @attrs.frozen(eq=False, kw_only=True)
 class Splits:
@@ -91,7 +95,7 @@ class Splits:
         """Those folds, in words. `group` and `time` name the columns that made them."""
         count = len(folds) // self.repeats
         if self.is_holdout:
-            words = f"{len(folds[0].train):,} rows to train and {len(folds[0].test):,} held out"
+            words = f"{folds[0].n_train:,} rows to train and {len(folds[0].test):,} held out"
         elif self.is_leave_one_out:
             words = "leave-one-out"
         else:

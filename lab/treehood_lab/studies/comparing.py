@@ -1,0 +1,189 @@
+"""Running several learners on several data sets, on the same splits."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import SettingError
+from treehood_lab.common.files import PathLike, check_output
+from treehood_lab.common.text import listing
+from treehood_lab.studies import journal as keys
+from treehood_lab.studies.comparison import Comparison, Record
+from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short_names
+from treehood_lab.studies.fits import Job, is_pooled
+from treehood_lab.studies.journal import Journal
+from treehood_lab.studies.problem import Problem, divided, is_fold_file, is_pair, prepare
+from treehood_lab.studies.splits import Fold
+from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
+from treehood_lab.studies.workers import Workers
+
+
+def compare(
+    data: Any,
+    learners: Any = None,
+    *,
+    vary: Any = None,
+    submissions: Any = None,
+    baseline: str | None = None,
+    log: PathLike | None = None,
+    timeout: float | None = None,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **options: Any,
+) -> Comparison:
+    """Score learners on shared splits, rank them, and test their differences.
+
+    data: a data set, a list of them, a mapping from names to them, or a TOML study file.
+    learners: a name or an estimator, a list of them, or a mapping from labels to them. A mapping's
+        value may be a dict of settings, with a `learner` and a `grid` to search inside each fold.
+    vary: values for settings, as "criterion=gini,error". Each combination is a learner.
+    submissions: Python files, or a folder of them. Each one's components make a learner.
+    baseline: the learner that the others are tested against. By default every pair is tested.
+    log: a CSV file that gains a line as each fold ends. Folds that are in it are not run again.
+    timeout: seconds after which a fold counts as failed.
+
+    The other keywords are those of `evaluate`. A learner that fails is listed in `failures`, and
+    the rest finish.
+
+    >>> compare(["iris", "penguins"], ["majority", "id3"], folds=2).mean_ranks
+    {'id3': 1.0, 'majority': 2.0}
+    """
+    own, settings = divided(options)
+    workers, study = Workers(n_jobs, scheduler, timeout), _study(data)
+    seed = (next(iter(study.sets.values()))[1] | own).get("seed", 0)
+    rivals = entrants(
+        learners or study.learners or None, study.settings | settings, vary, submissions, seed
+    )
+    baseline = baseline or study.baseline
+    if baseline is not None and baseline not in rivals:
+        raise SettingError(f"The baseline {baseline!r} is none of the learners: {listing(rivals)}.")
+    log, tasks = log or study.log, shared_tasks(rivals.values())
+    check_output(log)
+    prepared = {
+        name: _prepared(name, source, tasks, merged(shared, own))
+        for name, (source, shared) in study.sets.items()
+    }
+    agenda = _Agenda(None if log is None else Journal(log))
+    for name, (problem, folds, _) in prepared.items():
+        agenda.plan(name, problem, folds, rivals)
+    return Comparison(
+        sets=list(prepared),
+        learners=list(rivals),
+        metrics={name: problem.metric for name, (problem, _, _) in prepared.items()},
+        splits={name: words for name, (_, _, words) in prepared.items()},
+        resumed=agenda.resumed,
+        records=agenda.run(workers),
+        baseline=baseline,
+    )
+
+
+def files_of(data: Any) -> list[Any]:
+    """What a comparison of those data sets reads or logs to, and no output may replace."""
+    study = _study(data)
+    each = [(source, own.get("test"), own.get("folds")) for source, own in study.sets.values()]
+    return [study.log, *(path for paths in each for path in paths)]
+
+
+def _study(data: Any) -> Study:
+    if isinstance(data, Mapping):
+        sources, names = list(data.values()), list(map(str, data))
+    else:
+        sources = list(data) if isinstance(data, list | tuple) and not is_pair(data) else [data]
+        if any(map(is_study_file, sources)):
+            if len(sources) > 1:
+                raise SettingError("A study file lists its own data sets, so give it alone.")
+            return read_study(sources[0])
+        names = short_names(
+            source if isinstance(source, str | os.PathLike) else f"table {number}"
+            for number, source in enumerate(sources, 1)
+        )
+    if not names or len(set(names)) < len(names):
+        raise SettingError(f"Give one or more data sets, each once, not [{listing(names)}].")
+    return Study(sets={name: (source, {}) for name, source in zip(names, sources, strict=True)})
+
+
+def _prepared(
+    name: str, source: Any, tasks: tuple[str, ...], options: dict[str, Any]
+) -> tuple[Problem, list[Fold], str]:
+    for key in "folds", "test":
+        if is_fold_file(options.get(key)):
+            options[key] = os.fspath(options[key]).replace("{name}", name)
+    try:
+        problem, folds, words = prepare(source, tasks, options)
+    except (SettingError, treehood.DataError) as error:
+        raise type(error)(str(error) if name in str(error) else f"{name}: {error}") from None
+    if is_pooled(problem, folds):
+        raise SettingError(
+            f"{name}: a paired test needs a score for each fold, and one row has no "
+            f"{problem.metric.name}. Use fewer folds, or another metric."
+        )
+    return problem, folds, words
+
+
+@attrs.define
+class _Agenda:
+    """A record for every set, learner and fold, and the jobs for those that are still blank."""
+
+    journal: Journal | None
+    resumed: int = 0
+    _records: list[Record] = attrs.field(factory=list)
+    _waiting: list[tuple[int, str, Job]] = attrs.field(factory=list)
+
+    def plan(
+        self, data: str, problem: Problem, folds: list[Fold], rivals: Mapping[str, Entrant]
+    ) -> None:
+        stem = self.journal and keys.problem_key(problem)
+        fold_keys = [self.journal and keys.digest(stem, f.test, f.trained) for f in folds]
+        for name, entrant in rivals.items():
+            blanks = [_blank(data, name, problem, fold) for fold in folds]
+            try:
+                learner = entrant.resolved(problem.task)
+                learner_key = self.journal and keys.learner_key(learner, problem.task)
+            except (Exception, SystemExit) as error:
+                self._records += [
+                    attrs.evolve(r, failure=str(error) or repr(error)) for r in blanks
+                ]
+                continue
+            for n, (fold, blank) in enumerate(zip(folds, blanks, strict=True)):
+                key = keys.digest(fold_keys[n], learner_key, n)
+                known = self.journal.recall(key, blank) if self.journal else None
+                if known is None:
+                    job = Job(problem, fold, [learner], problem.splits.seed + n)
+                    self._waiting.append((len(self._records), key, job))
+                self.resumed += known is not None
+                self._records.append(known or blank)
+
+    def run(self, workers: Workers) -> list[Record]:
+        for number, done in workers.run([job for _, _, job in self._waiting]):
+            place, key, _ = self._waiting[number]
+            if isinstance(done, Exception):
+                found: dict[str, Any] = {"failure": str(done)}
+            else:
+                names = "seed", "score", "leaves", "seconds", "chosen"
+                found = {name: getattr(done[0], name) for name in names}
+            self._records[place] = attrs.evolve(self._records[place], **found)
+            if self.journal:
+                self.journal.add(key, self._records[place])
+        return self._records
+
+
+def _blank(data: str, learner: str, problem: Problem, fold: Fold) -> Record:
+    return Record(
+        data=data,
+        learner=learner,
+        repeat=fold.repeat,
+        fold=fold.number,
+        seed=None,
+        training_rows=fold.n_train,
+        held_out_rows=len(fold.test),
+        held_out_weight=problem.weight(fold),
+        score=np.nan,
+        leaves=None,
+        seconds=0.0,
+        chosen="",
+        failure="",
+    )

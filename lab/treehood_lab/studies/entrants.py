@@ -1,0 +1,132 @@
+"""Who takes part in a comparison: learners, their variations, and files of plugins."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import treehood
+from treehood import SettingError
+from treehood_lab.common.examples import TASKS
+from treehood_lab.studies import grids
+from treehood_lab.studies.learner import KINDS, Learner
+from treehood_lab.studies.result import assignments, show
+from treehood_lab.studies.tuning import searching
+
+_SETTING_OF = {kind: setting for setting, kind in reversed(KINDS.items())} | {"learner": "learner"}
+
+
+@attrs.frozen(eq=False)
+class Entrant:
+    """A learner with `changes` still to make. One with a `failure` could not be loaded."""
+
+    learner: Learner
+    changes: Mapping[str, Any] = attrs.field(factory=dict)
+    failure: str = ""
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """None, if there is no such learner."""
+        try:
+            return Learner.of(self.changes.get("learner", self.learner.source), {}).tasks
+        except treehood.TreehoodError:
+            return ()
+
+    def resolved(self, task: str) -> Learner:
+        """The learner to fit. It is built once here, so that what is wrong shows before any fit."""
+        if self.failure:
+            raise treehood.PluginError(self.failure)
+        varied = self.learner.varied(self.changes, task)
+        varied.build(task)
+        return attrs.evolve(varied, grid=self.learner.grid, inner_folds=self.learner.inner_folds)
+
+
+def entrants(
+    learners: Any, settings: Mapping[str, Any], vary: Any, submissions: Any, seed: int
+) -> dict[str, Entrant]:
+    """By name: each learner with each combination of `vary`, and then each submitted file."""
+    axes, found = grids.axes(vary), []
+    bases = list(_named(learners, settings, axes, seed))
+    for name, base in bases:
+        for changes in grids.combinations(axes):
+            values = list(changes.values())
+            is_name = len(values) == 1 and not isinstance(values[0], int | float | None)
+            label = show(values[0]) if is_name else assignments(changes)
+            label = f"{name}, {label}" if label and len(bases) > 1 else label or name
+            found.append((label, Entrant(base, changes)))
+    if submissions:
+        found = found if learners or axes else []
+        files = _files(submissions)
+        for name, path in zip(short_names(files), files, strict=True):
+            found.append((name, _submitted(path, bases[0][1] if learners else None, settings)))
+    names = [name for name, _ in found]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise SettingError(
+            f"Two learners are called {min(repeated)!r}. List each once, or name them in a mapping."
+        )
+    return dict(found)
+
+
+def shared_tasks(found: Iterable[Entrant]) -> tuple[str, ...]:
+    """The tasks that most of them do, for a table whose target could be either."""
+    each = [entrant.tasks for entrant in found]
+    votes = {task: sum(task in tasks for tasks in each) for task in TASKS}
+    return tuple(task for task in TASKS if votes[task] == max(votes.values()))
+
+
+def short_names(paths: Iterable[Any]) -> list[str]:
+    """The files' names without their endings, or as they were given where those would clash.
+
+    >>> short_names(["a/iris.csv", "a/wine.csv", "b/wine.csv"])
+    ['iris', 'a/wine.csv', 'b/wine.csv']
+    """
+    texts = list(map(os.fspath, paths))
+    stems = [Path(text.removesuffix(".gz")).stem for text in texts]
+    return [s if stems.count(s) == 1 else text for s, text in zip(stems, texts, strict=True)]
+
+
+def _named(
+    learners: Any, settings: Mapping[str, Any], varied: Iterable[str], seed: int
+) -> Iterator[tuple[str, Learner]]:
+    if not isinstance(learners, Mapping):
+        several = isinstance(learners, list | tuple)
+        for source in (learners if several else [learners]) or [None]:
+            learner = Learner.of(source, settings, varied)
+            yield learner.name if source is None else show(source), learner
+        return
+    for name, entry in learners.items():
+        own = {**settings, **(entry if isinstance(entry, Mapping) else {"learner": entry})}
+        source, grid, tries, folds = (
+            own.pop(key, None) for key in ("learner", "grid", "tries", "inner_folds")
+        )
+        if source is None and any(recipe.name == name for recipe in treehood.plugins("learner")):
+            source = name
+        learner = Learner.of(source, own, [*varied, *grids.axes(grid)])
+        searches = (grid, tries, folds) != (None, None, None)
+        yield str(name), searching(learner, grid, tries, folds, seed) if searches else learner
+
+
+def _files(submissions: Any) -> list[Path]:
+    files = []
+    for given in [submissions] if isinstance(submissions, str | os.PathLike) else submissions:
+        path = Path(given).expanduser()
+        inside = sorted(path.glob("*.py")) if path.is_dir() else [path] * path.is_file()
+        if not inside:
+            raise SettingError(f"{given} is neither a Python file nor a folder that holds some.")
+        files += inside
+    return files
+
+
+def _submitted(path: Path, base: Learner | None, settings: Mapping[str, Any]) -> Entrant:
+    """The learner that uses a file's components: of each kind, the last that it defines."""
+    try:
+        changes = {_SETTING_OF[c.kind]: c for c in treehood.components_in(path)}
+        if not changes:
+            raise treehood.PluginError(f"{path} defines no component with a treehood decorator.")
+    except treehood.TreehoodError as error:
+        return Entrant(Learner("tree"), failure=str(error))
+    if "learner" in changes:
+        changes = {"learner": changes["learner"]}
+    return Entrant(base or Learner.of(None, settings, changes), changes)

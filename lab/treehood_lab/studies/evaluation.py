@@ -1,0 +1,198 @@
+"""How well one learner does on rows that it has not seen."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood import Array
+from treehood_lab.common.text import printable, table
+from treehood_lab.studies import metrics, summary
+from treehood_lab.studies.fits import overall
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.problem import Problem, divided, prepare
+from treehood_lab.studies.result import Result, Row, number, size, span
+from treehood_lab.studies.splits import Fold
+from treehood_lab.studies.workers import Workers
+
+MOST_CLASSES_SHOWN = 20
+"""With more, the confusion matrix is too wide to print, and is only in the result."""
+
+MOST_CLASSES = 2_000
+"""With more, there is no confusion matrix."""
+
+MOST_CHOICES_SHOWN = 5
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Evaluation(Result):
+    """The held-out `score` in the `metric`, and what helps to judge it."""
+
+    learner: str
+    data: str
+    task: str
+    splits: str
+    metric: str
+    score: float
+    interval: tuple[float, float]
+    """95%."""
+    training_score: float
+    baseline: float | None
+    """The held-out score of the training rows' commonest label, or of their mean."""
+    leaves: float | None
+    """The mean over the folds. None where the model is not a tree."""
+    classes: list[Any]
+    confusion: Array
+    """`[actual, predicted]`, summed over all folds and repeats."""
+    folds: list[Row]
+    held_out_rows: Array
+    """Row numbers, fold after fold."""
+    predictions: Array
+    """For each of the `held_out_rows`."""
+
+    @property
+    def precision(self) -> dict[Any, float]:
+        """By class: the share of its predictions that were right. NaN if it had none."""
+        return self._right_of(self.confusion.sum(axis=0))
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        """By class: the share of its rows that were found."""
+        return self._right_of(self.confusion.sum(axis=1))
+
+    def rows(self) -> list[Row]:
+        """A row for each fold."""
+        return self.folds
+
+    def to_dict(self) -> dict[str, Any]:
+        about = attrs.asdict(self, recurse=False)
+        del about["held_out_rows"], about["predictions"]
+        return about | {"precision": self.precision, "recall": self.recall}
+
+    def __str__(self) -> str:
+        title = printable(f"{self.learner} on {self.data}: {self.splits}")
+        return "\n\n".join(filter(None, [title, self.figures(), self._classes(), self.choices()]))
+
+    def figures(self) -> str:
+        """The scores, as lines of text."""
+        simplest = "majority" if self.task == "classification" else "mean"
+        rows = [
+            [f"held-out {self.metric}", number(self.score), f"(95%: {span(self.interval)})"],
+            [f"training {self.metric}", number(self.training_score), ""],
+            [f"{simplest} baseline", number(self.baseline), ""] * (self.baseline is not None),
+            ["leaves", size(self.leaves), ""] * (self.leaves is not None),
+        ]
+        return table([], rows, "<><")
+
+    def choices(self) -> str:
+        """What a learner that tunes itself chose in the folds, as lines of text."""
+        counts = Counter(fold["chosen"] for fold in self.folds if fold["chosen"])
+        rows = [[n, chosen] for chosen, n in counts.most_common(MOST_CHOICES_SHOWN)]
+        if others := counts.total() - sum(sorted(counts.values())[-MOST_CHOICES_SHOWN:]):
+            rows.append([others, "something else"])
+        return table(["folds", "chose"], rows, "><") if rows else ""
+
+    def _right_of(self, totals: Array) -> dict[Any, float]:
+        shares = self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
+        return dict(zip(self.classes, shares.tolist(), strict=True))
+
+    def _classes(self) -> str:
+        if not self.classes:
+            return ""
+        shown = len(self.classes) * (len(self.classes) <= MOST_CLASSES_SHOWN)
+        heads, names = self.classes[:shown], list(map(str, self.classes))
+        if sum(map(len, names[:shown])) + 2 * shown > 70:
+            heads = list(range(1, shown + 1))
+            names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
+        rows = [
+            [name, *(f"{n:,.10g}" for n in [*row[:shown], row.sum()]), number(p), number(r)]
+            for name, row, p, r in zip(
+                names,
+                self.confusion.round(2),
+                self.precision.values(),
+                self.recall.values(),
+                strict=True,
+            )
+        ]
+        corner = "actual \\ predicted" if shown else "class"
+        return table([corner, *heads, "total", "precision", "recall"], rows)
+
+
+def evaluate(
+    data: Any,
+    learner: Any = None,
+    *,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **options: Any,
+) -> Evaluation:
+    """Measure a learner on held-out rows: by default, ten stratified folds.
+
+    data: a path, a bundled table's name, a frame or `Table` with its target, or a pair `(X, y)`.
+    learner: a name, or an unfitted estimator. By default "tree", or "knn" if a setting is its own.
+    n_jobs, scheduler: how many processes fit at once (-1: every core), or a Dask scheduler.
+
+    The other keywords, which `curve`, `compare` and `tune` share, are:
+
+    - splits: `folds` (a number, "loo", a file or each row's fold), `holdout`, `train`, `repeats`,
+      `consecutive`, `group`, `time`, `test` and `seed`;
+    - `metric`: a name, a function of `(y, predictions)`, or a `Metric`;
+    - `target`, `task`, `weights` and the options of `treehood.read_table`;
+    - and any setting of the learner.
+
+    >>> result = evaluate("playtennis", "majority", folds="loo")
+    >>> round(result.score, 3), result.recall
+    (0.357, {'no': 0.0, 'yes': 1.0})
+    """
+    own, settings = divided(options)
+    workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings)
+    return evaluated(*prepare(data, subject.tasks, own), subject, workers)
+
+
+def evaluated(
+    problem: Problem, folds: Sequence[Fold], splits: str, learner: Learner, workers: Workers
+) -> Evaluation:
+    [outcomes] = workers.cross_validate(
+        problem, folds, [learner], summary.scored_on_training(folds)
+    )
+    rows = np.concatenate([fold.test for fold in folds])
+    predictions, held = np.concatenate([o.predictions for o in outcomes]), problem.held
+    classes, confusion = [], np.zeros((0, 0))
+    if problem.classes is not None and len(problem.classes) <= MOST_CLASSES:
+        weights = None if held.weights is None else held.weights[rows]
+        classes = problem.classes.tolist()
+        confusion = metrics.confusion(held.y[rows], predictions, weights, problem.classes)
+    return Evaluation(
+        learner=learner.name,
+        data=problem.data.name,
+        task=problem.task,
+        splits=splits,
+        metric=problem.metric.name,
+        score=overall(problem, folds, outcomes),
+        interval=summary.interval(problem, folds, outcomes),
+        training_score=summary.training_score(problem, outcomes),
+        baseline=summary.baseline(problem, folds),
+        leaves=summary.leaves(outcomes),
+        classes=classes,
+        confusion=confusion,
+        folds=[
+            {
+                "repeat": fold.repeat,
+                "fold": fold.number,
+                "seed": outcome.seed,
+                "training_rows": fold.n_train,
+                "held_out_rows": len(fold.test),
+                "metric": problem.metric.name,
+                "score": outcome.score,
+                "training_score": outcome.training_score,
+                "leaves": outcome.leaves,
+                "seconds": outcome.seconds,
+                "chosen": outcome.chosen,
+            }
+            for fold, outcome in zip(folds, outcomes, strict=True)
+        ],
+        held_out_rows=rows,
+        predictions=predictions,
+    )

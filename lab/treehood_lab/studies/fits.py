@@ -1,0 +1,156 @@
+"""The unit of work: learners fitted on one fold's training rows, and judged on its others."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.common.examples import Examples
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.result import assignments
+from treehood_lab.studies.splits import Fold
+
+Answers = tuple[Array, Array | None]
+"""Predictions and, if the metric takes them, probabilities over the problem's classes."""
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Outcome:
+    """How one learner did on one fold."""
+
+    score: float
+    answers: Array
+    """What the metric was given for the held-out rows."""
+    predictions: Array
+    training_score: float = np.nan
+    leaves: int | None = None
+    seconds: float = 0.0
+    seed: int | None = None
+    chosen: str = ""
+    """What a grid, or a learner that tunes itself, chose."""
+
+
+@attrs.frozen(eq=False)
+class Job:
+    """One fold, and either one learner or several that differ only in k."""
+
+    problem: Problem
+    fold: Fold
+    learners: Sequence[Learner]
+    seed: int
+    scores_training: bool = False
+
+    def run(self) -> list[Outcome]:
+        """An outcome for each learner."""
+        start, problem, learner = time.perf_counter(), self.problem, self.learners[0]
+        chosen = None
+        if learner.grid:
+            inner = problem.within(self.fold.train, learner.inner_folds)
+            chosen = _best_of_grid(inner, learner, self.seed)
+            learner = learner.varied(chosen, problem.task)
+        train, held = problem.data.take(self.fold.train), problem.held.take(self.fold.test)
+        model = fitted(learner.build(problem.task, self.seed), train)
+        chosen = chosen or getattr(model, "chosen_", {})
+        seed = getattr(model, "random_state", None)
+        on_held = list(self._answers(model, held))
+        seconds = (time.perf_counter() - start) / len(self.learners)
+        training: Iterable[float] = [np.nan] * len(on_held)
+        if self.scores_training:
+            training = (problem.score(train, _judged(a)) for a in self._answers(model, train))
+        return [
+            Outcome(
+                score=problem.score(held, _judged(answers)),
+                answers=_judged(answers),
+                predictions=answers[0],
+                training_score=training_score,
+                leaves=getattr(model, "n_leaves_", None),
+                seconds=round(seconds, 6),
+                seed=int(seed) if isinstance(seed, int | np.integer) else None,
+                chosen=assignments(chosen),
+            )
+            for answers, training_score in zip(on_held, training, strict=True)
+        ]
+
+    def _answers(self, model: Any, rows: Examples) -> Iterator[Answers]:
+        classes, wants_shares = self.problem.classes, self.problem.metric.probabilities
+        if wants_shares and not hasattr(model, "predict_proba"):
+            raise treehood.SettingError(
+                f"{self.problem.metric.name} needs probabilities, and {self.learners[0].name} has "
+                "no predict_proba. Choose another metric."
+            )
+        if len(self.learners) > 1:
+            ks = [learner.settings["k"] for learner in self.learners]
+            results = model.sweep(rows.X, ks, probabilities=wants_shares)
+        elif rows.task == "density":
+            results = [(model.score_samples(rows.X), None)]
+        else:
+            shares = model.predict_proba(rows.X) if wants_shares else None
+            results = [(model.predict(rows.X), shares)]
+        for predictions, shares in results:
+            predictions = self._checked(np.asarray(predictions), len(rows))
+            if shares is not None and classes is not None:  # a fold may lack a class
+                known, shares = shares, np.zeros((len(rows), len(classes)))
+                shares[:, classes.searchsorted(model.classes_)] = known
+            yield predictions, shares
+
+    def _checked(self, predictions: Array, n_rows: int) -> Array:
+        classes, fault = self.problem.classes, None
+        if predictions.shape != (n_rows,):
+            fault = f"an array of shape {predictions.shape}; expected ({n_rows},)"
+        elif classes is None:
+            if predictions.dtype.kind not in "iuf" or np.isnan(predictions).any():
+                fault = "values that are not numbers"
+        elif strange := set(predictions.tolist()) - set(classes.tolist()):
+            fault = f"{min(strange, key=str)!r}, which is not a label"
+        if fault:
+            raise treehood.PluginError(f"The learner {self.learners[0].name} predicted {fault}.")
+        return predictions
+
+
+def fitted(model: Any, rows: Examples) -> Any:
+    weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
+    model.fit(rows.X, None if rows.task == "density" else rows.y, **weighted)
+    return model
+
+
+def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
+    """The learners by number. Those that differ only in k go together, for one search."""
+    together: dict[Any, list[int]] = {}
+    for place, learner in enumerate(learners):
+        key: Any = place
+        if "k" in learner.settings and not learner.grid and hasattr(learner.build(task), "sweep"):
+            others = [(name, id(value)) for name, value in learner.settings.items() if name != "k"]
+            key = (id(learner.source), *others)
+        together.setdefault(key, []).append(place)
+    return list(together.values())
+
+
+def overall(problem: Problem, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> float:
+    """The mean over the folds. Where they are single rows, the score of those rows together."""
+    if not is_pooled(problem, folds):
+        return problem.metric.mean([o.score for o in outcomes], list(map(problem.weight, folds)))
+    rows = problem.held.take(np.concatenate([fold.test for fold in folds]))
+    return problem.score(rows, np.concatenate([outcome.answers for outcome in outcomes]))
+
+
+def is_pooled(problem: Problem, folds: Sequence[Fold]) -> bool:
+    """Whether some fold is too small for a metric, such as F1, that is not a mean over rows."""
+    return not problem.metric.power and any(len(fold.test) == 1 for fold in folds)
+
+
+def _judged(answers: Answers) -> Array:
+    return answers[0] if answers[1] is None else answers[1]
+
+
+def _best_of_grid(problem: Problem, learner: Learner, seed: int) -> Any:
+    variants = [learner.varied(entry, problem.task) for entry in learner.grid]
+    folds, scores = problem.folds(), np.zeros(len(variants))
+    for batch in batches(variants, problem.task):
+        found = [Job(problem, fold, [variants[at] for at in batch], seed).run() for fold in folds]
+        scores[batch] = [overall(problem, folds, own) for own in zip(*found, strict=True)]
+    return learner.grid[problem.metric.best(scores)]

@@ -1,0 +1,243 @@
+"""What a study measures on: rows, the folds that divide them, and a metric."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array, DataError, SettingError
+from treehood_lab.common.examples import Examples, examples, infer_task, is_path
+from treehood_lab.studies import metrics
+from treehood_lab.studies.metrics import Metric
+from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits
+
+READING = (
+    *("target", "task", "weights", "categorical", "numeric", "ignore", "missing", "header"),
+    *("skip", "delimiter", "decimal", "dates", "encoding", "sheet"),
+)
+SPLITTING = ("test", "folds", "holdout", "train", "repeats", "consecutive", "group", "time")
+OPTIONS = (*READING, *SPLITTING, "metric", "seed")
+"""The keywords that every study takes. Any other is a setting of the learner."""
+
+INNER_FOLDS = 5
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Problem:
+    """A fold's training rows are numbered in `data`, and its held-out rows in `held`."""
+
+    data: Examples
+    held: Examples
+    """The rows of a test file, or else `data` again."""
+    classes: Array | None
+    metric: Metric
+    splits: Splits
+    groups: Array | None = None
+    times: Array | None = None
+
+    @property
+    def task(self) -> str:
+        return self.data.task
+
+    def folds(self) -> list[Fold]:
+        if self.held is not self.data:
+            return [Fold(np.arange(len(self.held)), len(self.data), np.arange(len(self.data)))]
+        return self.splits.of(self.strata(), groups=self.groups, times=self.times)
+
+    def strata(self, rows: Any = slice(None)) -> Array:
+        """What those rows of `data` are balanced by: class numbers, or targets."""
+        y: Array = self.data.y[rows]
+        return y if self.classes is None else self.classes.searchsorted(y)
+
+    def within(self, rows: Array, folds: int | None) -> "Problem":
+        """Those training rows alone, in folds that keep to the same groups or order."""
+        data = self.data.take(rows)
+        groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
+        if folds is None:
+            unit = next((v for v in (groups, times) if v is not None), rows)
+            folds = max(2, min(INNER_FOLDS, len(np.unique(unit)) - (times is not None)))
+        splits = Splits(folds=folds, consecutive=self.splits.consecutive, seed=self.splits.seed)
+        return attrs.evolve(self, data=data, held=data, splits=splits, groups=groups, times=times)
+
+    def score(self, rows: Examples, answers: Array) -> float:
+        """The metric of those rows' predictions or, if it takes them, probabilities."""
+        return self.metric.of(self.truth(rows.y), answers, rows.weights)
+
+    def truth(self, y: Array) -> Array:
+        """Targets as the metric takes them."""
+        numbered = self.classes is not None and self.metric.probabilities
+        return self.classes.searchsorted(y) if self.classes is not None and numbered else y
+
+    def weight(self, fold: Fold) -> float:
+        """Of the fold's held-out rows."""
+        weights = self.held.weights
+        return len(fold.test) if weights is None else float(weights[fold.test].sum())
+
+
+def divided(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A function's keywords: the study's own that were given, and the learner's settings."""
+    own = {key: value for key, value in options.items() if key in OPTIONS and value is not None}
+    return own, {key: value for key, value in options.items() if key not in OPTIONS}
+
+
+def prepare(
+    source: Any, tasks: Sequence[str], options: Mapping[str, Any]
+) -> tuple[Problem, list[Fold], str]:
+    """Read the rows and divide them: the problem, its folds, and those in words."""
+    group, time, test = (options.get(key) for key in ("group", "time", "test"))
+    data, groups, times = _apart(_read(source, tasks, options), group, time)
+    way = {key: options[key] for key in attrs.fields_dict(Splits) if key in options}
+    if test is not None and (clash := [key for key in way if key != "seed"]):
+        raise SettingError(f"Give either a test file or {clash[0]}, not both.")
+    if is_fold_file(way.get("folds")):
+        way["folds"] = _read_folds(way["folds"])
+    if np.ndim(way.get("folds")) and len(way["folds"]) != len(data):
+        raise DataError(
+            f"There are {len(way['folds']):,} fold numbers, but {data.name} has {len(data):,} rows "
+            "with a target. Give one for each, with no header."
+        )
+    held = None if test is None else _present(_read_test(data, test))
+    if data.weights is not None:
+        present = data.weights > 0
+        groups, times = (None if v is None else v[present] for v in (groups, times))
+        if np.ndim(way.get("folds")):
+            way["folds"] = np.asarray(way["folds"])[present]
+    data = _present(data)
+    held = data if held is None else held
+    classes = _classes(data, held) if data.task == "classification" else None
+    problem = Problem(
+        data=data,
+        held=held,
+        classes=classes,
+        metric=metrics.choose(options.get("metric"), data.task, data.y, classes),
+        splits=Splits(**way),
+        groups=groups,
+        times=times,
+    )
+    folds = problem.folds()
+    if test is not None:
+        return problem, folds, f"{len(data):,} rows to train and {len(held):,} of {held.name}"
+    return problem, folds, problem.splits.describe(folds, group, time)
+
+
+def is_pair(source: Any) -> bool:
+    """Whether it is `(X, y)`, rather than two data sets."""
+    if not (isinstance(source, tuple) and len(source) == 2):
+        return False
+    return not any(is_path(part) or isinstance(part, tuple) for part in source)
+
+
+def is_fold_file(folds: Any) -> bool:
+    return isinstance(folds, str | os.PathLike) and folds != LEAVE_ONE_OUT
+
+
+def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Examples:
+    reading = {key: options[key] for key in READING if key in options}
+    if is_pair(source):
+        return _from_pair(*source, tasks, **reading)
+    if options.get("group") is not None:  # declared, or it is warned of as a many-valued column
+        declared = reading.get("categorical") or ()
+        declared = [declared] if isinstance(declared, str | int) else declared
+        reading["categorical"] = list(dict.fromkeys([*declared, options["group"]]))
+    return examples(source, tasks=tasks, **reading)
+
+
+def _from_pair(
+    X: Any,
+    y: Any,
+    tasks: Sequence[str],
+    task: str | None = None,
+    weights: Any = None,
+    categorical: Any = (),
+    ignore: Any = (),
+    **others: Any,
+) -> Examples:
+    if others:
+        raise SettingError(f"{next(iter(others))} is for a file or a frame, not for (X, y).")
+    table, values = treehood.as_table(X, categorical).drop(ignore), np.asarray(y)
+    if task is None:
+        task = tasks[0] if len(tasks) == 1 else infer_task(values)
+    # The simplest learner of the task refuses bad targets and weights, in the core's own words.
+    stump = treehood.learner("treehood/tree", task, max_depth=0)
+    stump.fit(np.zeros((len(table), 1)), y, weights)
+    weights = None if weights is None else np.broadcast_to(np.asarray(weights, float), len(table))
+    return Examples(
+        name="the table", X=table, y=values.ravel(), weights=weights, task=task, target="y"
+    )
+
+
+def _read_test(data: Examples, source: Any) -> Examples:
+    if not is_pair(source):
+        return data.alike(source)
+    return attrs.evolve(_from_pair(source[0], source[1], [data.task]), name="the test table")
+
+
+def _apart(
+    data: Examples, group: str | None, time: str | None
+) -> tuple[Examples, Array | None, Array | None]:
+    """The rows without the columns that divide them, and those columns as numbers."""
+    found: list[Array | None] = []
+    for role, name in ("group", group), ("time", time):
+        if name is None:
+            found.append(None)
+            continue
+        if name == data.target:
+            raise SettingError(f"{name!r} is both the {role} and the target. Set --target.")
+        column = data.X.select(name)
+        if role == "time" and column.columns[0].is_category:
+            raise DataError(
+                f"The time column {name!r} holds text such as {column.text(name)[0]!r}, which has "
+                "no order. Give numbers or dates; --dates says how they are written."
+            )
+        values = column.encode()[1][:, 0]
+        if np.isnan(values).any():
+            raise DataError(
+                f"The {role} column {name!r} has a gap in row {np.isnan(values).argmax() + 1:,}. "
+                "Fill it in, or drop the row."
+            )
+        found.append(values)
+        data = attrs.evolve(data, X=data.X.drop(name))
+    return data, found[0], found[1]
+
+
+def _present(rows: Examples) -> Examples:
+    """Without the rows that weigh nothing, and with a target of floats unless it is labels."""
+    if rows.task == "density":
+        rows = attrs.evolve(rows, y=np.zeros(len(rows)))
+    elif rows.task == "regression":
+        treehood.TreeRegressor(max_depth=0).fit(np.zeros((len(rows), 1)), rows.y)
+        rows = attrs.evolve(rows, y=rows.y.astype(float))
+    if rows.weights is not None and not rows.weights.any():
+        raise DataError(f"Every row of {rows.name} has a weight of 0.")
+    return rows if rows.weights is None else rows.take(rows.weights > 0)
+
+
+def _classes(data: Examples, held: Examples) -> Array:
+    known, tested = np.unique(data.y), np.unique(held.y)
+    if not set(known.tolist()) & set(tested.tolist()):
+        raise DataError(
+            f"No label of {held.name}, such as {tested.tolist()[0]!r}, is a training label, such "
+            f"as {known.tolist()[0]!r}. Spell them the same way."
+        )
+    return np.union1d(known, tested)
+
+
+def _read_folds(path: Any) -> Array:
+    try:
+        words = Path(path).expanduser().read_text("utf-8-sig").split()
+    except (OSError, ValueError) as error:
+        raise SettingError(
+            f"Cannot read the folds in {path}: {getattr(error, 'strerror', 'it is not text')}. "
+            'Give a number of folds, "loo", or a file with a fold number on each line.'
+        ) from None
+    for place, word in enumerate(words):
+        if not (word.isdecimal() and len(word) < 18):
+            raise DataError(
+                f"{path}: entry {place + 1:,} is {word[:40]!r}. Write only a fold number, 0 or "
+                "more, on each line."
+            )
+    return np.array(list(map(int, words)), np.int64)

@@ -1,0 +1,150 @@
+"""Sending a job to another process, so that names mean there what they mean here."""
+
+import pickle
+import re
+import socket
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import attrs
+
+import treehood
+from treehood_lab.common.learners import settings_of
+from treehood_lab.studies.fits import Job
+from treehood_lab.studies.learner import Learner
+
+LOCAL = "local"
+"""The provider of what the user has registered."""
+
+_lock = threading.Lock()
+_registered: dict[tuple[str, str], bytes] = {}
+_heard = threading.local()
+
+
+def named_by(learner: Learner, task: str) -> list[treehood.Component]:
+    """The known components that a learner may use: those whose name is in its settings."""
+    text = f"{learner.name} {learner.grid!r}"
+    with suppress(Exception, SystemExit):  # the fit will report it
+        text += repr(settings_of(learner.build(task)))
+    words = set(re.findall(r"\w+", text))
+    return [c for c in treehood.plugins() if not words.isdisjoint((c.name, *c.aliases))]
+
+
+@attrs.frozen
+class Plugins:
+    """The user's registered components by kind and name, each pickled apart, to fail alone."""
+
+    pickled: dict[tuple[str, str], bytes]
+
+    @classmethod
+    def here(cls) -> Self:
+        import cloudpickle
+
+        pickled = {}
+        for component in treehood.plugins():
+            if component.provider == LOCAL:
+                with suppress(Exception):  # a job that needs it says so
+                    pickled[component.kind, component.name] = cloudpickle.dumps(component)
+        return cls(pickled)
+
+    def register(self) -> dict[tuple[str, str], str]:
+        """Make them this process's own, in place of an earlier study's. Returns any faults."""
+        faults = {}
+        with _lock:
+            for key in _registered.keys() - self.pickled.keys():
+                del _registered[key]
+                for offer in treehood.plugins(key[0]):
+                    if offer.name == key[1] and offer.provider != LOCAL:
+                        treehood.register(offer)
+            for key, pickled in self.pickled.items():
+                try:
+                    if _registered.get(key) != pickled:
+                        with remarks():  # the user has been told what it overrides
+                            treehood.register(pickle.loads(pickled))
+                        _registered[key] = pickled
+                except Exception as error:
+                    faults[key] = str(error)
+        return faults
+
+
+@attrs.frozen(eq=False)
+class Parcel:
+    """A job. What may hold the user's code is opened by us, so that a failure can be explained."""
+
+    rows: Any
+    rest: bytes
+    plugins: Plugins
+    needs: list[tuple[str, str, str | None]]
+    """The kind, name and provider of the plugins that it names."""
+
+    @classmethod
+    def of(cls, job: Job, plugins: Plugins) -> Self:
+        import cloudpickle
+
+        problem = job.problem
+        # The rows travel beside the rest, where joblib can share them between jobs.
+        bare = attrs.evolve(job, problem=attrs.evolve(problem, data=None, held=None))  # type: ignore[arg-type]
+        try:
+            rest = cloudpickle.dumps(bare)
+        except Exception as error:
+            raise treehood.PluginError(
+                f"{job.learners[0].name}, or the metric, cannot be sent to a worker: {error}. "
+                "Run with --n-jobs 1."
+            ) from error
+        used = named_by(job.learners[0], problem.task)
+        needs = [(c.kind, c.name, c.provider) for c in used]
+        return cls((problem.data, problem.held), rest, plugins, needs)
+
+    def opened(self) -> Job:
+        faults = self.plugins.register()
+        there = {(c.kind, c.name, c.provider) for c in treehood.plugins()}
+        for kind, name, provider in self.needs:
+            if provider == LOCAL:
+                sent = (kind, name) in self.plugins.pickled
+                advice = faults.get((kind, name)) if sent else "It cannot be pickled."
+            else:
+                advice = None if (kind, name, provider) in there else f"Install {provider} there."
+            if advice:
+                noun = kind.replace("_", " ")
+                raise treehood.PluginError(f"{_worker()} lacks the {noun} {name!r}. {advice}")
+        try:
+            job: Job = pickle.loads(self.rest)
+        except Exception as error:
+            raise treehood.PluginError(f"{_worker()} cannot load the learner. {error}") from None
+        data, held = self.rows
+        return attrs.evolve(job, problem=attrs.evolve(job.problem, data=data, held=held))
+
+
+@contextmanager
+def remarks() -> Iterator[list[str]]:
+    """Collect this thread's warnings from treehood. `catch_warnings` would take every thread's."""
+    if not isinstance(warnings.showwarning, _Ear):
+        warnings.showwarning = _Ear(warnings.showwarning)
+        warnings.simplefilter("always", treehood.TreehoodWarning)
+    before, _heard.remarks = getattr(_heard, "remarks", None), []
+    try:
+        yield _heard.remarks
+    finally:
+        _heard.remarks = before
+
+
+@attrs.frozen
+class _Ear:
+    otherwise: Any
+
+    def __call__(self, message: Any, *details: Any, **more: Any) -> None:
+        heard = getattr(_heard, "remarks", None)
+        if heard is None or not isinstance(message, treehood.TreehoodWarning):
+            self.otherwise(message, *details, **more)
+        elif str(message) not in heard:
+            heard.append(str(message))
+
+
+def _worker() -> str:
+    with suppress(KeyError, ValueError):
+        return f"The worker {sys.modules['distributed'].get_worker().address}"
+    return f"A worker on {socket.gethostname()}"

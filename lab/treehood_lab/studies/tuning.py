@@ -1,0 +1,151 @@
+"""Searching a grid of settings, and measuring the search itself on rows that it never saw."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood import SettingError
+from treehood_lab.common.text import plural, printable, table
+from treehood_lab.studies import grids, summary
+from treehood_lab.studies.evaluation import Evaluation, evaluated
+from treehood_lab.studies.fits import fitted, overall
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.problem import divided, prepare
+from treehood_lab.studies.result import Result, Row, assignments, number, plain, show, size
+from treehood_lab.studies.splits import require_count
+from treehood_lab.studies.workers import Workers
+
+MOST_SHOWN = 10
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Tuning(Result):
+    """The `best` settings, the `model` that has them, and the `score` to expect of it."""
+
+    model: Any
+    """Fitted on all the rows, but for a test file's."""
+    candidates: list[Mapping[str, Any]]
+    """Best first."""
+    selection_scores: list[float]
+    """What the candidates were ranked by. The first flatters, since it won by luck too."""
+    leaves: list[float | None]
+    inner_folds: int
+    evaluation: Evaluation
+    """Of the whole search, run again inside each outer split."""
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return dict(self.candidates[0])
+
+    @property
+    def score(self) -> float:
+        """On rows that had no part in the choice."""
+        return self.evaluation.score
+
+    def rows(self) -> list[Row]:
+        """A row for each candidate, best first."""
+        return [
+            {key: plain(value) for key, value in candidate.items()}
+            | {"selection_score": score, "leaves": leaves}
+            for candidate, score, leaves in zip(
+                self.candidates, self.selection_scores, self.leaves, strict=True
+            )
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "best": {key: plain(value) for key, value in self.best.items()},
+            "inner_folds": self.inner_folds,
+            "candidates": self.rows(),
+            "held_out": self.evaluation.to_dict(),
+        }
+
+    def __str__(self) -> str:
+        outer, trees = self.evaluation, any(leaves is not None for leaves in self.leaves)
+        rows = [
+            [*map(show, candidate.values()), number(score), *[size(leaves)] * trees]
+            for candidate, score, leaves in zip(
+                self.candidates[:MOST_SHOWN], self.selection_scores, self.leaves, strict=False
+            )
+        ]
+        header = [*self.best, f"selection {outer.metric}", *["leaves"] * trees]
+        more = len(self.candidates) - len(rows)
+        parts = [
+            printable(
+                f"{outer.learner} on {outer.data}: {plural(len(self.candidates), 'candidate')}, "
+                f"ranked on {self.inner_folds} folds"
+            ),
+            table(header, rows, "<" * len(self.best)) + f"\n... and {more:,} more" * (more > 0),
+            printable(f"Best: {assignments(self.best)}")
+            + "\nIts selection score is no test score: it was picked for being the best.",
+            printable(f"The whole search, on rows that it never saw ({outer.splits}):")
+            + f"\n{outer.figures()}",
+            outer.choices() * (len(outer.folds) > 1),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+
+def searching(
+    learner: Learner, vary: Any, tries: int | None, inner_folds: int | None, seed: int
+) -> Learner:
+    """The learner, with a grid to search in each fit."""
+    axes = grids.axes(vary)
+    if not axes:
+        raise SettingError(
+            "There is nothing to search. Give values, as in --vary max_depth=1..8; or use the "
+            "learners tuned_tree and tuned_knn, which bring their own."
+        )
+    if inner_folds is not None:
+        require_count("inner_folds", inner_folds, 2)
+    require_count("seed", seed, 0)
+    grid = tuple(grids.combinations(axes, tries, seed))
+    return attrs.evolve(learner, grid=grid, inner_folds=inner_folds)
+
+
+def tune(
+    data: Any,
+    learner: Any = None,
+    *,
+    vary: Any,
+    tries: int | None = None,
+    inner_folds: int | None = None,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **options: Any,
+) -> Tuning:
+    """Choose settings by cross-validation, and fit the best on all the rows.
+
+    vary: the values of each setting, as `{"k": range(1, 20), "scale": [None, "range"]}`, or as
+        texts like "k=1..19". Of equally good ones the first wins, so list simple ones first.
+    tries: how many combinations to draw at random. By default all are tried.
+    inner_folds: the folds that rank the combinations. By default 5.
+
+    The other keywords are those of `evaluate`. Its splits are the outer ones: the search is run
+    again on each one's training rows, and the result's `score` is from the rows held out of that.
+
+    >>> found = tune("iris", vary="max_depth=0..2", holdout=0.2)
+    >>> found.best, found.model.n_leaves_
+    ({'max_depth': 2}, 3)
+    """
+    own, settings = divided(options)
+    workers, axes = Workers(n_jobs, scheduler), grids.axes(vary)
+    subject = searching(
+        Learner.of(learner, settings, axes), axes, tries, inner_folds, own.get("seed", 0)
+    )
+    problem, folds, splits = prepare(data, subject.tasks, own)
+    inner = problem.within(np.arange(len(problem.data)), inner_folds)
+    selection = inner.folds()
+    variants = [subject.varied(entry, problem.task) for entry in subject.grid]
+    found = workers.cross_validate(inner, selection, variants)
+    scores = [overall(inner, selection, outcomes) for outcomes in found]
+    order = problem.metric.losses(scores).argsort(kind="stable").tolist()
+    return Tuning(
+        evaluation=evaluated(problem, folds, splits, subject, workers),
+        model=fitted(variants[order[0]].build(problem.task, problem.splits.seed), problem.data),
+        candidates=[subject.grid[at] for at in order],
+        selection_scores=[scores[at] for at in order],
+        leaves=[summary.leaves(found[at]) for at in order],
+        inner_folds=len(selection),
+    )

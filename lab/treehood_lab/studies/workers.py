@@ -1,0 +1,218 @@
+"""Running jobs through joblib: here, in other processes, or on a Dask cluster."""
+
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from numbers import Real
+from typing import Any
+
+import attrs
+
+import treehood
+from treehood import SettingError
+from treehood_lab.studies import shipping
+from treehood_lab.studies.fits import Job, Outcome, batches
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.splits import Fold
+
+WORTH_PROCESSES = 6.0
+"""Seconds of work that repay starting processes, each of which loads NumPy and the kernels."""
+
+CONNECT_SECONDS = 10
+
+Done = list[Outcome] | treehood.TreehoodError
+
+
+@attrs.frozen
+class Workers:
+    """Where fits run. With `n_jobs=-1`, a study that proves short never starts a process."""
+
+    n_jobs: int | None = None
+    scheduler: Any = None
+    """A Dask scheduler's address, or a client."""
+    timeout: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.n_jobs is not None and (type(self.n_jobs) is not int or self.n_jobs == 0):
+            raise SettingError(f"n_jobs is {self.n_jobs!r}; give 1 or more, or -1 for every core.")
+        if self.timeout is None:
+            return
+        if not (isinstance(self.timeout, Real) and 0 < self.timeout < 1e8):
+            raise SettingError(f"timeout is {self.timeout!r}; give a number of seconds above 0.")
+        is_main = threading.current_thread() is threading.main_thread()
+        if self.scheduler is not None or not (is_main and hasattr(signal, "setitimer")):
+            raise SettingError("timeout cannot stop a fit on Dask, on Windows or in a thread.")
+
+    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, Done]]:
+        """As each job ends, its number and its outcomes, or the error that stopped it."""
+        if not jobs:
+            return
+        treehood.report(treehood.Progress("Fitting", 0, len(jobs)))
+        with closing(self._results(jobs)) as results:
+            for count, result in enumerate(results, 1):
+                treehood.report(treehood.Progress("Fitting", count, len(jobs)))
+                yield result
+
+    def outcomes(self, jobs: Sequence[Job]) -> list[list[Outcome]]:
+        """Every job's outcomes, in order. The first failure ends the work."""
+        found = {}
+        with closing(self.run(jobs)) as results:
+            for place, done in results:
+                if isinstance(done, Exception):
+                    raise done
+                found[place] = done
+        return [found[place] for place in range(len(jobs))]
+
+    def cross_validate(
+        self,
+        problem: Problem,
+        folds: Sequence[Fold],
+        learners: Sequence[Learner],
+        training: Sequence[bool] | None = None,
+    ) -> list[list[Outcome]]:
+        """`[learner][fold]`. `training` says in which folds the training rows are scored too."""
+        together, seed = batches(learners, problem.task), problem.splits.seed
+        jobs = [
+            Job(
+                problem,
+                fold,
+                [learners[at] for at in batch],
+                seed + n,
+                bool(training and training[n]),
+            )
+            for n, fold in enumerate(folds)
+            for batch in together
+        ]
+        found: list[list[Outcome]] = [[] for _ in learners]
+        for batch, outcomes in zip(together * len(folds), self.outcomes(jobs), strict=True):
+            for place, outcome in zip(batch, outcomes, strict=True):
+                found[place].append(outcome)
+        return found
+
+    def _results(self, jobs: Sequence[Job]) -> Generator[tuple[int, Done]]:
+        done = 0
+        if self.scheduler is None and self.n_jobs in (None, 1, -1):
+            times: list[float] = []
+            while done < len(jobs) and not self._is_long(times, len(jobs) - done):
+                start = time.perf_counter()
+                result = _attempt(jobs[done], self.timeout)
+                times.append(time.perf_counter() - start)
+                yield done, result
+                done += 1
+        if done < len(jobs):
+            yield from self._elsewhere(jobs, done)
+
+    def _is_long(self, times: list[float], left: int) -> bool:
+        if self.n_jobs != -1 or left < 2 or not times:
+            return False
+        # The first fit also pays for imports, so alone it is believed only if it is very long.
+        each = (sum(times) - times[0]) / (len(times) - 1) if len(times) > 1 else times[0] - 3
+        return sum(times) > 1 and each * left > WORTH_PROCESSES
+
+    def _elsewhere(self, jobs: Sequence[Job], first: int) -> Iterator[tuple[int, Done]]:
+        from concurrent.futures import BrokenExecutor
+
+        import joblib
+
+        plugins = shipping.Plugins.here()
+        calls = (
+            joblib.delayed(_remote)(place, shipping.Parcel.of(jobs[place], plugins), self.timeout)
+            for place in range(first, len(jobs))
+        )
+        with ExitStack() as stack:
+            if self.scheduler is not None:
+                stack.enter_context(_cluster(self.scheduler))
+            n_jobs = self.n_jobs if self.scheduler is None else -1
+            results = joblib.Parallel(n_jobs, return_as="generator_unordered")(calls)
+            stack.callback(_abandon, results)
+            try:
+                for place, done, remarks in results:
+                    for remark in remarks:
+                        warnings.warn(remark, treehood.TreehoodWarning, stacklevel=2)
+                    yield place, done
+            except BrokenExecutor as error:
+                raise treehood.TreehoodError(
+                    "A worker process died: it ran out of memory, or a plugin ended it. "
+                    "Try --n-jobs 1."
+                ) from error
+
+
+def _abandon(results: Any) -> None:
+    with warnings.catch_warnings(action="ignore"):  # joblib's, that some jobs were cancelled
+        results.close()
+
+
+@contextmanager
+def _cluster(scheduler: Any) -> Iterator[None]:
+    import joblib
+
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise SettingError('A scheduler needs Dask: pip install "treehood[dask]".') from None
+    with ExitStack() as stack:
+        client = scheduler
+        try:
+            if not isinstance(client, Client):
+                client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise SettingError(
+                f"Cannot use the Dask scheduler {scheduler}: {error}. Give an address such as "
+                "tcp://HOST:8786, where a scheduler has at least one worker."
+            ) from None
+        stack.enter_context(joblib.parallel_config(backend="dask", client=client))
+        try:
+            yield
+        except KilledWorker as error:
+            raise treehood.TreehoodError(f"Dask's workers died on one fit: {error}") from None
+
+
+def _remote(
+    place: int, parcel: shipping.Parcel, timeout: float | None
+) -> tuple[int, Done, list[str]]:
+    with shipping.remarks() as remarks:
+        try:
+            done = _attempt(parcel.opened(), timeout)
+        except treehood.TreehoodError as error:
+            done = error
+    return place, done, remarks
+
+
+class _OutOfTime(BaseException):
+    """No `Exception`, so that a plugin's own handlers let it pass."""
+
+
+def _attempt(job: Job, timeout: float | None) -> Done:
+    try:
+        with ExitStack() as stack:
+            if timeout is not None:
+                stack.enter_context(_alarm(timeout))
+            return job.run()
+    except treehood.TreehoodError as error:
+        return error
+    except _OutOfTime:
+        return treehood.PluginError(f"A fold took more than {timeout:g} s, and was stopped.")
+    except (Exception, SystemExit) as error:
+        name = job.learners[0].name
+        failure = treehood.PluginError(f"{name} failed: {type(error).__name__}: {error}")
+        failure.__cause__ = error
+        return failure
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def ring(*_: Any) -> None:
+        raise _OutOfTime
+
+    before = signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
