@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood_lab.basics.measuring import Score
-from treehood_lab.basics.setup import Setup, chosen_model
+from treehood_lab.basics.setup import Setup, chosen_model, is_knn
 from treehood_lab.common import learners
 
 FEWEST_ROWS = 20
@@ -22,18 +22,17 @@ def advice(
     # A forest fits its training rows by design, and is none the worse for it.
     if chosen_model(model) is not model or hasattr(model, "oob_error_") or baseline is None:
         return []
-    is_knn = isinstance(model, treehood.KNNClassifier | treehood.KNNRegressor)
     found = []
-    if is_knn and (column := swamping_column(setup, model)):
+    if is_knn(model) and (column := swamping_column(setup, model)):
         found.append(
             f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
             "--scale standard, or --learner tuned_knn, which chooses the scaling for you."
         )
     if held_out is not None and overfits(training, held_out, baseline):
-        remedy = "tuned_knn, which chooses k" if is_knn else "tuned_tree, which chooses its size"
+        name, choice = ("tuned_knn", "k") if is_knn(model) else ("tuned_tree", "its size")
         found.append(
             "The model overfits: it does far better on its training rows than on new ones. "
-            f"Try --learner {remedy} by cross-validation."
+            f"Try --learner {name}, which chooses {choice} by cross-validation."
         )
     return found
 

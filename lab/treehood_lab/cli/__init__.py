@@ -3,6 +3,7 @@
 Only the module of the command that runs is imported. `cli.options` shows how to write one.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,7 +29,11 @@ COMMANDS = {
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run a command line, and exit with its status."""
-    sys.exit(run(sys.argv[1:] if args is None else args))
+    # Loading modules makes many objects and no garbage, and what is left at the end needs no sweep.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:] if args is None else args)
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(args: Sequence[str]) -> int:

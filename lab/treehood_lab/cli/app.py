@@ -14,6 +14,7 @@ import typer
 import treehood
 from treehood_lab.cli import console
 from treehood_lab.cli.options import Format, Group, Learning
+from treehood_lab.cli.shortcut import take_shortcuts
 
 Plugins = Annotated[
     list[str] | None,
@@ -26,15 +27,29 @@ Plugins = Annotated[
 ]
 
 
+_UsageError: Any = typer.BadParameter.__base__
+"""Not exported by typer, which may bring a click of its own."""
+
+
 def run(args: list[str], commands: Mapping[str, str]) -> int:
     """Parse the arguments and run the command. A user's mistake gets no traceback."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # What is piped is a file in the making, and treehood's files are UTF-8.
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     args = args or ["--help"]
     try:
         with console.reporting():
-            typer.main.get_command(_application(args, commands)).main(args, "treehood")
+            parser = _parser(_application(args, commands))
+            return int(parser.main(args, "treehood", standalone_mode=False) or 0)
+    except _UsageError as error:
+        path = error.ctx.command_path if error.ctx else "treehood"
+        console.note(f"error: {' '.join(error.format_message().split())}\nSee {path} --help.")
+        return 2
+    except typer.Abort:
+        return 130
     except SystemExit as stop:
         if isinstance(stop.code, str):
             console.note(stop.code)
@@ -51,12 +66,20 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
     return 1
 
 
+def _parser(app: typer.Typer) -> Any:
+    group: Any = typer.main.get_command(app)
+    take_shortcuts(group, {"plugin": Plugins})
+    for command in app.registered_commands:
+        take_shortcuts(group.commands[command.name], command.callback.__annotations__)
+    return group
+
+
 def _application(args: list[str], commands: Mapping[str, str]) -> typer.Typer:
     asks_help = "--help" in args or "-h" in args
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode="rich" if asks_help else None,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"] if asks_help else []},
     )
     early_plugins: list[str] = []
 

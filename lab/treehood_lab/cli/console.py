@@ -107,6 +107,7 @@ class _Progress:
                 self._draw()
                 self._bars.start()
                 return
+            self._timer = None  # so that work that starts later is mentioned too
             for what in self._open.keys() - self._told:
                 self._told.add(what)
                 print(f"{printable(what)}...", file=sys.stderr)

@@ -10,6 +10,7 @@ from treehood_lab.basics.fitting import MAX_LINES, Fit
 from treehood_lab.basics.setup import Setup, set_up
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Group, Learning, Reading, Text
+from treehood_lab.cli.pictures import Plotting
 from treehood_lab.common.files import check_output
 
 
@@ -34,7 +35,7 @@ class Fitting(Group):
         typer.Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
     ] = None
 
-    def set_up(self, file: str, reading: Reading, learning: Learning) -> Setup:
+    def set_up(self, file: str, reading: Reading, learning: Learning, plotting: Plotting) -> Setup:
         """Check the outputs, and then read the rows."""
         inputs = [file, self.test, self.validation, learning.config]
         if inputs.count("-") > 1:
@@ -42,6 +43,7 @@ class Fitting(Group):
         if self.output == "-":
             raise treehood.SettingError("A model is saved in a file: write -o model.json.")
         check_output(self.output, *inputs)
+        plotting.check(self.output, *inputs)
         return set_up(
             file,
             learning.name,
@@ -53,13 +55,16 @@ class Fitting(Group):
         )
 
 
-def command(file: File, *, fitting: Fitting, reading: Reading, learning: Learning) -> None:
+def command(
+    file: File, *, fitting: Fitting, reading: Reading, learning: Learning, plotting: Plotting
+) -> None:
     """Learn a model from a table, print it and measure its error.
 
     For example: treehood fit penguins --max-depth 2 -o model.json
     """
+    setup = fitting.set_up(file, reading, learning, plotting)
     result = Fit(
-        fitting.set_up(file, reading, learning),
+        setup,
         test=fitting.test,
         estimate=fitting.estimate is not False,
         output=fitting.output,
@@ -67,3 +72,4 @@ def command(file: File, *, fitting: Fitting, reading: Reading, learning: Learnin
     )
     for place, section in enumerate(result.sections()):
         console.say(f"\n{section}" if place else section)
+    plotting.draw(result.model, setup.data, setup.validation)

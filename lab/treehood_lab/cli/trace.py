@@ -8,6 +8,7 @@ from treehood_lab.basics.fitting import Fit
 from treehood_lab.cli import console
 from treehood_lab.cli.fit import Fitting
 from treehood_lab.cli.options import File, Learning, Markup, Reading, Texts
+from treehood_lab.cli.pictures import Plotting
 from treehood_lab.lessons.tracing import Trace, typed_queries
 
 
@@ -22,12 +23,13 @@ def command(
     fitting: Fitting,
     reading: Reading,
     learning: Learning,
+    plotting: Plotting,
 ) -> None:
     """Show every step of a fit: a tree's scores, ties, stops and pruning, or a kNN's votes.
 
     For example: treehood trace playtennis --format markdown
     """
-    setup = fitting.set_up(file, reading, learning)
+    setup = fitting.set_up(file, reading, learning, plotting)
     result = Fit(
         setup,
         test=fitting.test,
@@ -37,3 +39,4 @@ def command(
     )
     steps = Trace(setup, result, typed_queries(setup, query) if query else None)
     console.say(steps.to_markdown() if format == "markdown" else steps)
+    plotting.draw(result.model, setup.data, setup.validation)

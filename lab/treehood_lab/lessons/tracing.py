@@ -7,7 +7,7 @@ from typing import Any
 
 import treehood
 from treehood_lab.basics.fitting import Fit
-from treehood_lab.basics.setup import Setup, chosen_model, set_up, settings_and_reading
+from treehood_lab.basics.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
 from treehood_lab.common.examples import read
 from treehood_lab.common.files import PathLike, check_output
 from treehood_lab.common.text import listing, plural
@@ -35,7 +35,7 @@ class Trace(Document):
         self.decisions, self.pruning = self._record.decisions, self._record.pruning
         self.ballots = []
         self._asks_itself = False
-        if _is_knn(self._inner):
+        if is_knn(self._inner):
             if self._queries is None and result.test is not None:
                 self._queries = result.test.X
             elif self._queries is None:
@@ -49,7 +49,7 @@ class Trace(Document):
         setup, result = self._setup, self._result
         yield document.heading(f"Worked solution for {setup.data.name}", 1)
         yield document.facts(result.reading_facts() + result.model_facts())
-        yield from self._neighbors() if _is_knn(self._inner) else self._tree()
+        yield from self._neighbors() if is_knn(self._inner) else self._tree()
         yield document.heading("Result")
         yield document.verbatim(result.model_text())
         yield document.facts(self._scores)
@@ -154,12 +154,8 @@ def _titles(queries: treehood.Table) -> Iterator[str]:
         yield f"Query {number}: {listing(values, 6)}"
 
 
-def _is_knn(model: Any) -> bool:
-    return isinstance(model, treehood.KNNClassifier | treehood.KNNRegressor)
-
-
 def _require_traceable(model: Any) -> None:
-    if not (_is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
+    if not (is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
         raise treehood.SettingError(
             f"trace follows one greedy tree or a kNN, and {type(model).__name__} is neither. Use "
             "treehood fit to see its model."
