@@ -1,0 +1,36 @@
+"""`treehood new-plugin`."""
+
+import os
+import shlex
+from typing import Annotated
+
+import typer
+
+from treehood_lab.cli import console
+from treehood_lab.testing import scaffold
+from treehood_lab.testing.targets import kind_of
+
+
+def command(
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="The component, and its folder.", show_default=False),
+    ],
+    kind: Annotated[
+        str, typer.Option("--kind", metavar="KIND", help=f"{', '.join(scaffold.KINDS)}.")
+    ] = "criterion",
+    folder: Annotated[
+        str, typer.Option("--folder", metavar="FOLDER", help="Where the new folder goes.")
+    ] = ".",
+) -> None:
+    """Write a plugin package, with a working component and tests, that is ready to install."""
+    home = scaffold.new_plugin(name, kind, folder=folder)
+    kind, component = kind_of(kind), scaffold.component_of(name)
+    written = "\n".join(f"  {path}" for path in sorted(home.rglob("*")) if path.is_file())
+    # Without a slash, pip would look for a published package of that name.
+    path = shlex.quote(os.path.join(".", home))
+    console.say(
+        f"Wrote\n{written}\nNext:\n  python -m pip install -e {path}\n"
+        f"  treehood check {kind}:{component}\n"
+        f"  treehood fit iris {scaffold.KINDS[kind].flags} {component}"
+    )

@@ -1,0 +1,1 @@
+"""For each kind of component, its test inputs and its own checks."""

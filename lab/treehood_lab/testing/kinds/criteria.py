@@ -1,0 +1,258 @@
+"""Criteria. A seed is `counts[branch, class]`, or rows of branch, target and side columns."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from treehood import Array, PluginError
+from treehood_lab.testing.results import Fault
+from treehood_lab.testing.seeds import Seed, drawn, every
+from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
+
+_UNITS = {"counts": 1.0, "weighted counts": 0.25}
+_TARGETS = np.array([0, 1, 2, 5, 0.5, 30, -3])
+MOST_SIDE_COLUMNS = 3
+
+
+class Criteria(Subject):
+    def __init__(self, component: Any, companions: Any = ()) -> None:
+        super().__init__(component, companions)
+        self.takes_counts = component.statistics is None and not component.needs_rows
+        self.edges = ("absent_classes",) if self.takes_counts else ()
+        self.tasks = [t for t in ("classification", "regression") if component.task in (t, "any")]
+
+    def all_seeds(self) -> Iterator[Seed]:
+        if not self.takes_counts:
+            yield from self.row_seeds()
+            return
+        yield from every("counts", (2, 2), 3)
+        yield from drawn("counts", 8, [(2, 2), (2, 3), (3, 2), (3, 3), (2, 5), (6, 4)], 6)
+        yield from drawn("counts", 4, [(2, 2), (2, 3), (3, 4)], 2000)
+        yield from drawn("weighted counts", 4, [(2, 2), (2, 3)], 7)
+
+    def row_seeds(self) -> Iterator[Seed]:
+        for task in self.tasks:
+            for branches, targets in (2, 2), (2, 6), (3, len(_TARGETS)):
+                targets = min(targets, 3) if task == "classification" else targets
+                below = [branches, targets] + [2] * MOST_SIDE_COLUMNS
+                yield from drawn(task, 5, [(n, len(below)) for n in (3, 5, 9, 24)], below)
+
+    def is_valid(self, seed: Seed) -> bool:
+        """No branch is empty, and a pure node is not split. A branch may be pure."""
+        if seed.setting in _UNITS:
+            columns = list(zip(*seed.table, strict=True))
+            classes = sum(map(any, columns))
+            fits = len(seed.table) > 1 and len(columns) > 1 and all(map(any, seed.table))
+        else:
+            fits = len(seed.table[0]) == 2 + MOST_SIDE_COLUMNS and seed.setting in self.tasks
+            fits = fits and len({row[0] for row in seed.table}) > 1
+            classes = len({row[1:2] for row in seed.table})
+        return fits and (classes > 1 or self.component.is_impurity)
+
+    def edge(self, seed: Seed) -> str | None:
+        if not self.takes_counts:
+            return None
+        counts = self._split(seed)[0]
+        seen = counts.sum(axis=0) if self.component.is_impurity else counts
+        return None if seen.all() else "absent_classes"
+
+    def allows(self, value: Array) -> Array:
+        return np.isfinite(value) | ((value == -np.inf) & (not self.component.is_impurity))
+
+    def example(self, seed: Seed) -> Example:
+        sums, weights, rows = self._split(seed)
+        if self.component.is_impurity:
+            sums = sums.sum(axis=0) / weights.sum()
+        return Example({"counts": sums, **rows})
+
+    def arguments(self, outcome: Any) -> str:
+        name = "p" if self.component.is_impurity else "counts"
+        if not self.takes_counts:
+            name = "weights" if self.component.needs_rows else "sums"
+            name = "means" if self.component.is_impurity and name == "sums" else name
+        return super().arguments(outcome).replace("counts", name, 1)
+
+    def about(self, seed: Seed) -> str:
+        return "" if seed.setting in _UNITS else f"from {self.split_shown(seed)}"
+
+    def split_shown(self, seed: Seed) -> str:
+        if seed.setting in _UNITS:
+            return f"counts = {show(self._split(seed)[0])}"
+        branch, y, side = self._rows(seed, self.n_side)
+        sides = f" and side = {show(side)}" if self.n_side else ""
+        return f"{seed.setting} rows with y = {show(y)}{sides}, in branches {show(branch)}"
+
+    def score(self, seed: Seed) -> float | None:
+        """The split's score. An impurity is called on one node at a time, to be safe."""
+        whole = self.value(seed)
+        if whole is None or not self.component.is_impurity:
+            return None if whole is None else float(whole)
+        sums, weights, rows = self._split(seed)
+        means = sums / weights[:, None]
+        parts = [self.proper(self.single(Example({"counts": p, **rows}))) for p in means]
+        if any(part is None for part in parts):
+            return None
+        return float(whole - np.average(parts, weights=weights))
+
+    @cached_property
+    def n_side(self) -> int:
+        """The fewest side columns that it works with."""
+        criterion = self.component
+        if not ("side" in criterion.inputs or criterion.asks(criterion.statistics, "side")):
+            return 0
+        for n_side in range(1, MOST_SIDE_COLUMNS + 1):
+            try:
+                sums, weights, rows = self._split(self.seeds[-1], n_side)
+            except PluginError:
+                continue
+            sums = sums[0] / weights[0] if criterion.is_impurity else sums
+            if not isinstance(self.single(Example({"counts": sums, **rows})).error, IndexError):
+                return n_side
+        return 1
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        if not self.is_random:
+            yield "sign", self._sign
+            if not self.component.is_impurity:
+                yield "no_gain", lambda: self.first(self._no_gain)
+        if self.takes_counts and self.component.declared("symmetric"):
+            yield "symmetric", lambda: self.first(self._symmetric)
+        if self.takes_counts and self.component.declared("strictly_concave"):
+            yield "strictly_concave", lambda: self.first(self._concave) or self.first(self._convex)
+
+    def _rows(self, seed: Seed, n_side: int) -> tuple[Array, Array, Array]:
+        table = seed.array
+        y = _TARGETS[table[:, 1]] if seed.setting == "regression" else table[:, 1]
+        return np.unique(table[:, 0], return_inverse=True)[1], y, table[:, 2 : 2 + n_side] * 1.0
+
+    def _split(self, seed: Seed, n_side: int | None = None) -> tuple[Array, Array, dict[str, Any]]:
+        """`[branch, statistic]`, the weight of each branch, and the rows if it takes them."""
+        if seed.setting in _UNITS:
+            counts = seed.array * _UNITS[seed.setting]
+            return counts, counts.sum(axis=1), {}
+        criterion, rows = self.component, {}
+        branch, y, side = self._rows(seed, self.n_side if n_side is None else n_side)
+        if criterion.needs_rows:
+            distinct, place = np.unique(np.column_stack([y, side]), axis=0, return_inverse=True)
+            distinct = np.concatenate([distinct, distinct[-1:]])  # padding, which weighs 0
+            vectors = np.eye(len(distinct))[place.ravel()]
+            rows = {"y": distinct[:, 0], "side": distinct[:, 1:]}
+        elif criterion.statistics is None:
+            vectors = np.eye(max(2, y.max() + 1))[y]
+        else:
+            vectors = self._statistics(y - y.mean() if criterion.centred else y, side)
+        members = np.eye(branch.max() + 1)[branch].T
+        return members @ vectors, members.sum(axis=1), rows
+
+    def _statistics(self, y: Array, side: Array) -> Array:
+        criterion = self.component
+        made = criterion.run(criterion.statistics, read_only(y), side=read_only(side))
+        vectors = np.asarray(made, np.float64)
+        if vectors.ndim != 2 or len(vectors) != len(y) or not np.isfinite(vectors).all():
+            raise PluginError(
+                f"Its statistics are {show(vectors)} for {len(y)} rows; expected finite numbers "
+                "[row, statistic]. np.stack([...], axis=-1) makes that shape."
+            )
+        return vectors
+
+    def _useless(self, seed: Seed) -> Seed:
+        """A split whose two branches both look like the node."""
+        table = seed.array
+        if seed.setting in _UNITS:
+            return seed.holding([table.sum(axis=0)] * 2)
+        return seed.holding([[branch, *row[1:]] for branch in (0, 1) for row in table])
+
+    def _sign(self) -> Fault | None:
+        def scores(seed: Seed) -> tuple[float, float]:
+            own, useless = self.score(seed), self.score(self._useless(seed))
+            return (0, 0) if own is None or useless is None else (own, useless)
+
+        def reversal(seed: Seed) -> Fault | None:
+            own, useless = scores(seed)
+            if own >= useless or same(own, useless):
+                return None
+            rule = "A better split must score higher: return the gain, before minus after."
+            if self.component.is_impurity:
+                rule = "An impurity must be lowest for a pure node: is a minus sign missing?"
+            return Fault(
+                f"This split scores {show(own)}, less than the {show(useless)} of a split that "
+                "tells nothing, and no split scores more.",
+                self.split_shown(seed),
+                f"The sign is reversed. {rule}",
+            )
+
+        if any(
+            own > useless and not same(own, useless) for own, useless in map(scores, self.seeds)
+        ):
+            return None
+        return self.first(reversal) or Fault(
+            "No split scores more than one that tells nothing.",
+            self.split_shown(next(s for s in self.seeds if s.table[0] != s.table[1])),
+            "The result must depend on how the classes or targets differ between the branches.",
+        )
+
+    def _no_gain(self, seed: Seed) -> Fault | None:
+        useless = self._useless(seed)
+        score, scale = self.score(useless), self.score(seed)
+        if score is None or score == -np.inf or abs(score) <= 1e-7 * max(1, abs(scale or 0)):
+            return None
+        return Fault(
+            f"A split whose branches are alike scores {show(score)}; expected 0.",
+            self.split_shown(useless),
+            "Subtract what the node scores unsplit. Rules such as min_gain take 0 as no gain.",
+        )
+
+    def _symmetric(self, seed: Seed) -> Fault | None:
+        table, own = seed.array, self.value(seed)
+        for changed, how in (
+            (table[:, ::-1], "in another order"),
+            (np.roll(table, 1, axis=1), "in another order"),
+            (np.pad(table, [(0, 0), (0, 1)]), "and one that is absent"),
+        ):
+            other = self.value(seed.holding(changed))
+            if own is not None and other is not None and not same(own, other):
+                return Fault(
+                    f"It declares symmetric=True, but gives {show(own)} here and {show(other)} for "
+                    f"the same classes {how}, {self.shown(seed.holding(changed))}.",
+                    self.shown(seed),
+                    "Remove symmetric=True: it lets the engine drop and renumber classes.",
+                )
+        return None
+
+    def _concave(self, seed: Seed) -> Fault | None:
+        """Under a strictly concave impurity, every split whose branches differ gains."""
+        table = seed.array
+        shares = table / table.sum(axis=1, keepdims=True)
+        if np.ptp(shares, axis=0).max() < 0.05 or (score := self.score(seed)) is None:
+            return None
+        if score > 1e-13:
+            return None
+        found = f"these branches differ and the split gains {show(round(score, 12))}"
+        return self._not_concave(seed, found)
+
+    def _convex(self, seed: Seed) -> Fault | None:
+        """Its gain also bends upward along a run of one class, which is why runs are skipped."""
+        table = seed.array
+        if len(table) > 2 or table.sum() > 60:
+            return None
+        for label in table.all(axis=0).nonzero()[0]:
+            step = np.outer([1, -1], np.arange(table.shape[1]) == label)
+            before, here, after = (self.score(seed.holding(table + n * step)) for n in (-1, 0, 1))
+            if before is None or here is None or after is None:
+                continue
+            if here > (before + after) / 2 + 1e-10 * max(1, abs(here)):
+                found = (
+                    f"this split scores {show(here)}, above the mean of the {show(before)} and "
+                    f"{show(after)} that it scores with one row of class {label} moved either way"
+                )
+                return self._not_concave(seed, found)
+        return None
+
+    def _not_concave(self, seed: Seed, found: str) -> Fault:
+        return Fault(
+            f"It declares strictly_concave=True, but {found}.",
+            self.split_shown(seed),
+            "Remove strictly_concave=True: it lets the engine skip cuts that could be the best.",
+        )

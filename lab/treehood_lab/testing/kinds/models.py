@@ -1,0 +1,217 @@
+"""What only a fit can test. A seed has a row for each example: its target, then its columns."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+
+import treehood
+from treehood import Array, PluginError
+from treehood_lab.common.learners import settings_of
+from treehood_lab.testing import general, mistakes
+from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
+from treehood_lab.testing.kinds.voting import TIES
+from treehood_lab.testing.results import Fault
+from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.subject import Check, Example, Outcome, Subject, read_only, same, show
+
+_BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS
+_LABELS = np.array(["a", "b", "c"])
+_TASKS = ("classification", "regression")
+
+
+class Fits(Subject):
+    """A component inside a tree or a kNN. The result is the printed tree, or the predictions."""
+
+    effort = 150
+    n_rows: ClassVar[tuple[int, ...]] = (12, 30)
+    least_rows: ClassVar[int] = 2
+
+    def __init__(self, component: Any, companions: Any = ()) -> None:
+        super().__init__(component, companions)
+        is_criterion = component.kind == "criterion"
+        self._side = [f"side{n}" for n in range(Criteria(component).n_side if is_criterion else 0)]
+
+    def settings(self) -> tuple[str, ...]:
+        if self.component.kind == "tie_breaker":
+            return TIES
+        task = getattr(self.component, "task", "any")
+        return _TASKS if task == "any" else (task,)
+
+    def all_seeds(self) -> Iterator[Seed]:
+        for setting in self.settings():
+            first, *others = [(n, len(_BELOW)) for n in self.n_rows]
+            # Two classes and two branches come first, for a plugin that takes no more.
+            for made in drawn(setting, 1, [first], [2, 6, 4, 2, *_BELOW[4:]]):
+                yield made
+            for made in drawn(setting, 1, others, _BELOW):
+                table = made.array
+                table[::2, 0] = table[::2, 1] // 2  # something to learn
+                yield made.holding(table)
+
+    def is_valid(self, seed: Seed) -> bool:
+        fits = len(seed.table) >= self.least_rows and len(seed.table[0]) == len(_BELOW)
+        return fits and seed.setting in self.settings()
+
+    def example(self, seed: Seed) -> Example:
+        target, x0, x1, x2, *side = seed.array.T
+        X = {"x0": x0 * 1.0, "x1": x1 * 1.0}
+        if self.component.kind != "distance" or self.component.declared("categories"):
+            X["x2"] = np.array(["p", "q", "r"])[x2]
+        X |= dict(zip(self._side, side, strict=False))
+        return Example(
+            {"X": X, "y": target * 1.5 if seed.setting == "regression" else _LABELS[target]}
+        )
+
+    def attempt(self, seed: Seed) -> Outcome:
+        example = self.example(seed)
+        try:
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                value = self.fitted(seed, **example.inputs)
+        except (Exception, SystemExit) as error:
+            return Outcome(error=error)
+        for warning in caught:
+            if f"{self.component.title} cannot take a batch" in str(warning.message):
+                return Outcome(error=PluginError(str(warning.message)))
+        return Outcome(value, example=Example({}, np.shape(value)))
+
+    def proper(self, outcome: Outcome) -> Any:
+        return outcome.value
+
+    def shown(self, seed: Seed) -> str:
+        X, y = self.example(seed).inputs.values()
+        columns = X.items() if isinstance(X, dict) else [("X", X)]
+        data = ", ".join(f"{name} = {show(values)}" for name, values in [*columns, ("y", y)])
+        return f"{'a tie ' * (seed.setting in TIES)}{seed.setting}, fitted to {data}"
+
+    def fitted(self, seed: Seed, X: Any, y: Array) -> Any:
+        own = self.component.with_params()  # a copy, so that the engine probes it anew
+        is_regression = seed.setting == "regression"
+        if own.kind in ("distance", "vote") or seed.setting == TIES[2]:
+            knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
+            setting = "label_ties" if own.kind == "tie_breaker" else own.kind
+            return knn(2, **{setting: own}).fit(X, y).predict(X)
+        names = {"stopping_rule": "stopping", "pruner": "pruning", "tie_breaker": "label_ties"}
+        setting = "split_ties" if seed.setting == TIES[0] else names.get(own.kind, own.kind)
+        tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
+        model = tree(**{setting: own}, side_columns=self._side).fit(X, y)
+        return str(model)
+
+
+def in_a_model(component: treehood.Component) -> Fault | None:
+    """The engines check what the declared functions return, such as `leaf_value` and `choose`."""
+    fits = Fits(component)
+    return general.runs(fits) or general.repeatable(fits)
+
+
+class Pruners(Fits):
+    n_rows = (8, 12, 16, 24, 40, 60)
+
+
+class Learners(Fits):
+    """The result is the predictions, or log densities, for the training rows and some others."""
+
+    effort = 25
+    n_rows = (24, 36)
+    least_rows = 20
+
+    def __init__(self, component: Any, companions: Any = ()) -> None:
+        super().__init__(component, companions)
+        self._models: dict[Seed, Any] = {}
+
+    def settings(self) -> tuple[str, ...]:
+        return tuple(self.component.tasks)
+
+    def example(self, seed: Seed) -> Example:
+        """An array of numbers, which any estimator takes."""
+        y = super().example(seed).inputs["y"]
+        return Example({"X": read_only(seed.array[:, 1:4] * 1.0), "y": read_only(y)})
+
+    def fitted(self, seed: Seed, X: Any, y: Array) -> Any:
+        model = self._models[seed] = self._build(seed.setting)
+        if (model.fit(X) if seed.setting == "density" else model.fit(X, y)) is not model:
+            raise PluginError("Its estimator's fit does not end with `return self`.")
+        return self._answers(seed, self._queries(seed))
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        yield "predictions", lambda: self.first(self._predictions)
+        yield "batch", lambda: self.first(self._batch)
+        yield "settings", lambda: next(filter(None, map(self._settings, self.settings())), None)
+
+    def _build(self, task: str, **settings: Any) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            for companion in self.companions:
+                treehood.register(companion)
+        return treehood.learner(self.component, task, **settings)
+
+    def _queries(self, seed: Seed) -> Array:
+        X = self.example(seed).inputs["X"]
+        return read_only(np.concatenate([X[:4] + 0.25, X]))
+
+    def _answers(self, seed: Seed, queries: Array) -> Array:
+        model = self._models[seed]
+        answer = model.score_samples if seed.setting == "density" else model.predict
+        return np.asarray(answer(queries))
+
+    def _predictions(self, seed: Seed) -> Fault | None:
+        value, queries = self.value(seed), self._queries(seed)
+        if value is None:
+            return None
+        labels, model = np.unique(self.example(seed).inputs["y"]), self._models[seed]
+        found, wanted = f"predicts {show(value)}", ""
+        if value.shape != (len(queries),):
+            found = f"predicts shape {value.shape} for {len(queries)} rows"
+            wanted = "one answer for each row"
+        elif seed.setting != "classification":
+            is_numeric = value.dtype.kind in "fiu" and (value < np.inf).all()
+            fits = is_numeric and (seed.setting == "density" or np.isfinite(value).all())
+            wanted = "" if fits else "finite numbers"
+        elif not set(value.tolist()) <= set(labels.tolist()):
+            wanted = f"the training labels themselves, {show(labels)}"
+        elif hasattr(model, "predict_proba"):
+            shares = np.asarray(model.predict_proba(queries), np.float64)
+            fits = shares.shape == (len(queries), len(labels)) and (shares >= 0).all()
+            if not (fits and np.allclose(shares.sum(axis=1), 1)):
+                found = f"gives the probabilities {show(shares[:3])} for the first rows"
+                wanted = "[row, class] shares that sum to 1"
+        return Fault(f"It {found}.", self.shown(seed), f"Return {wanted}.") if wanted else None
+
+    def _batch(self, seed: Seed) -> Fault | None:
+        together, queries = self.value(seed), self._queries(seed)
+        if together is None or together.shape != (len(queries),):
+            return None
+        for row in range(8):
+            alone = self._answers(seed, queries[row : row + 1])
+            if not same(alone, together[row : row + 1]):
+                return Fault(
+                    f"It answers the row {show(queries[row])} with {show(alone)} alone, and with "
+                    f"{show(together[row])} among others.",
+                    self.shown(seed),
+                    "Learn everything in fit: a row's answer must not depend on the other queries.",
+                )
+        return None
+
+    def _settings(self, task: str) -> Fault | None:
+        model = self._build(task)
+        if model is self._build(task):
+            return Fault("It returns the same estimator twice.", task, "Make a new one each time.")
+        if not hasattr(model, "get_params"):
+            return Fault(
+                "Its estimator has no get_params, so it cannot be copied for cross-validation.",
+                task,
+                "Derive its class from treehood.Estimator.",
+            )
+        known = settings_of(model)
+        for name in [name for name in ("max_depth", "k", "random_state") if name in known]:
+            value = known[name] + 1 if isinstance(known[name], int) else 3
+            advice = "Take **settings and let them win: **{**your_defaults, **settings}."
+            try:
+                found = settings_of(self._build(task, **{name: value})).get(name)
+            except treehood.SettingError:  # it may refuse one, so long as it says so
+                continue
+            except PluginError as error:
+                return Fault(mistakes.raised(self.component, error), f"{name}={value}", advice)
+            if found != value:
+                return Fault(f"It ignores a setting: {name} is {found}.", f"{name}={value}", advice)
+        return None

@@ -1,0 +1,105 @@
+"""From a symptom to the mistake that usually causes it."""
+
+import ast
+import inspect
+import linecache
+import textwrap
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import treehood
+
+REFUSE = "If it is not meant for such input, raise treehood.SettingError and say so."
+
+_REDUCTIONS = {"sum", "max", "min", "mean", "prod", "std", "var", "any", "all", "norm", "median"}
+_REDUCTIONS |= {"amax", "amin", "argmax", "argmin", "cumsum", "nansum", "nanmax", "count_nonzero"}
+_LOG_OF_0 = (
+    "This is 0 * log 0, which should count as 0. Keep 0 out of the logarithm: "
+    "p * np.log2(np.where(p > 0, p, 1))."
+)
+_BY_ZERO = (
+    "This is a division by zero, such as 0 / 0. Give that case a value: "
+    "np.where(b > 0, a / np.where(b > 0, b, 1), 0)."
+)
+_NEGATIVE = "This is a root, power or logarithm of a negative number. Is an np.abs missing?"
+_ARITHMETIC = {
+    "divide by zero encountered in log": _LOG_OF_0,
+    "invalid value encountered in log": _NEGATIVE,
+    "in sqrt": _NEGATIVE,
+    "divide": _BY_ZERO,
+    "power": _NEGATIVE,
+    "overflow": "A number overflows. Scale it down before taking a power or exponential.",
+}
+
+
+def raised(component: treehood.Component, error: BaseException) -> str:
+    """An exception as a sentence, with the plugin's line."""
+    if isinstance(error, SystemExit):
+        return f"It calls sys.exit({error.code!r})."
+    return str(error if isinstance(error, treehood.TreehoodError) else component.failure(error))
+
+
+def behind_error(error: BaseException) -> str:
+    cause = error.__cause__ or error
+    if isinstance(cause, NotImplementedError):
+        return "It has not been written yet: replace the raise with your code."
+    if isinstance(cause, SystemExit):
+        return "Return a result; a plugin never ends the program."
+    if isinstance(cause, ZeroDivisionError):
+        return _BY_ZERO
+    if "math domain" in str(cause) or "expected a positive input" in str(cause):
+        return _LOG_OF_0
+    return f"Mend that line. {REFUSE}" if "line" in str(error) or cause is error else REFUSE
+
+
+def behind_nan(again: Callable[[], object]) -> str:
+    """Which arithmetic went wrong, found by making the call again with NumPy's warnings on."""
+    with warnings.catch_warnings(record=True, action="always") as caught, np.errstate(all="warn"):
+        again()
+    for sign, advice in _ARITHMETIC.items():
+        for warning in caught:
+            if sign in str(warning.message):
+                return advice + _quoted(warning.filename, warning.lineno)
+    return f"Give that case a value with np.where. {REFUSE}"
+
+
+def behind_batch(component: treehood.Component, error: BaseException | None) -> str:
+    """Why a function that is right for one case is wrong for several."""
+    if "truth value" in str(error):
+        return (
+            "An if, and, or, max or min cannot take an array. "
+            "Write np.where, &, |, np.maximum and np.minimum in their place."
+        )
+    if place := without_axis(component.function):
+        return f"An axis is missing, so the cases of a batch are mixed up. Add axis=-1.{place}"
+    return (
+        "The batch is on the leading axes. Give every sum, max and mean axis=-1, index with "
+        "[..., i], take sizes from shape[-1], and use NumPy in place of loops and math."
+    )
+
+
+def without_axis(function: Any) -> str:
+    """The first line of a function that reduces an array with no axis, as a sentence."""
+    try:
+        lines, start = inspect.getsourcelines(function)
+        tree = ast.parse(textwrap.dedent("".join(lines)))
+    except (OSError, TypeError, SyntaxError):
+        return ""
+    bodies = [line for node in tree.body for line in getattr(node, "body", [node])]
+    for node in (node for body in bodies for node in ast.walk(body)):
+        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)):
+            continue
+        takes_array = ast.unparse(node.func.value) in ("np", "numpy", "np.linalg")
+        has_axis = len(node.args) > takes_array or any(k.arg == "axis" for k in node.keywords)
+        if node.func.attr in _REDUCTIONS and not has_axis:
+            return _quoted(function.__code__.co_filename, start + node.lineno - 1)
+    return ""
+
+
+def _quoted(file: str, line: int) -> str:
+    linecache.checkcache(file)
+    text = linecache.getline(file, line).strip()
+    return f"\nSee line {line}: {text}" if text else ""

@@ -1,0 +1,126 @@
+"""What the checks found, as text and as rows."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import treehood
+from treehood_lab.common import files
+from treehood_lab.common.text import plural, printable
+
+_COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
+_LONGEST = 4000
+"""Characters of a message: a plugin's exception can hold anything."""
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
+@attrs.frozen
+class Fault:
+    """A broken promise: what happened, on which input, and what to change."""
+
+    problem: str = attrs.field(converter=_cut)
+    input: str = attrs.field(default="", converter=_cut)
+    advice: str = attrs.field(default="", converter=_cut)
+    check: str = ""
+
+    def __str__(self) -> str:
+        parts = {f"{self.check}: ": self.problem, "  input: ": self.input, "  fix: ": self.advice}
+        return "\n".join(
+            label + "\n".join(map(printable, text.splitlines())).replace("\n", "\n    ")
+            for label, text in parts.items()
+            if text
+        )
+
+
+@attrs.frozen
+class Result:
+    """The checks of one component. A file that shows no component has one, with no kind or name."""
+
+    file: str
+    kind: str
+    name: str
+    """With the parameters that it was checked at, where any were set."""
+    passed: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    faults: tuple[Fault, ...] = attrs.field(default=(), converter=tuple)
+    skipped: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    """Checks that an earlier fault made pointless."""
+
+    @property
+    def status(self) -> str:
+        """One of passed, failed, missing, unloadable, timeout and crashed."""
+        if not self.faults:
+            return "passed"
+        first = self.faults[0].check
+        return first if first in ("missing", "unloadable", "timeout", "crashed") else "failed"
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind}:{self.name}" if self.name else "(the whole file)"
+
+    def text(self, *, brief: bool = False) -> str:
+        if not self.faults:
+            names = "" if brief else f": {', '.join(self.passed)}"
+            return f"ok    {printable(self.title)}  ({plural(len(self.passed), 'check')}{names})"
+        lines = [line for fault in self.faults for line in str(fault).splitlines()]
+        if self.skipped:
+            lines.append(f"Not tried until that is mended: {', '.join(self.skipped)}.")
+        return "\n      ".join([f"FAIL  {printable(self.title)}", *lines])
+
+
+@attrs.frozen(repr=False)
+class Report:
+    """What `check` returns. It prints as the command does, and is true if everything passed."""
+
+    results: tuple[Result, ...] = attrs.field(converter=tuple)
+
+    @property
+    def passed(self) -> bool:
+        return not any(result.faults for result in self.results)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each file and component. The problem is that of the first check that failed."""
+        rows = []
+        for result in self.results:
+            first = result.faults[0] if result.faults else Fault("")
+            failed = [fault.check for fault in result.faults]
+            head = result.file, result.kind, result.name, result.status, list(result.passed), failed
+            values = (*head, first.problem, first.input, first.advice)
+            rows.append(dict(zip(_COLUMNS, values, strict=True)))
+        return rows
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the rows to a .csv or .json file."""
+        if format_of(path) == "json":
+            files.write_json(path, self.rows())
+            return
+        cells = ([" ".join(v) if type(v) is list else v for v in r.values()] for r in self.rows())
+        files.write_csv(path, _COLUMNS, cells)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        for file, results in groupby(self.results, lambda result: result.file):
+            if file:
+                yield printable(file)
+            for result in results:
+                for line in result.text(brief=len(self.results) > 3).splitlines():
+                    yield "  " * bool(file) + line
+        good = sum(not result.faults for result in self.results)
+        yield f"{good:,} of {len(self.results):,} passed."
+
+
+def format_of(path: files.PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".json"):
+        raise treehood.SettingError(f"Cannot write {path}: end its name with .csv or .json.")
+    return suffix[1:]

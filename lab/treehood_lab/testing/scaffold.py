@@ -1,0 +1,98 @@
+"""`new_plugin`: a package that installs and passes as it stands."""
+
+import keyword
+import os
+import re
+import shutil
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+import treehood
+from treehood_lab.testing.targets import kind_of
+
+
+class Kind(NamedTuple):
+    hook: str
+    flags: str
+    """What goes before its name on the command line."""
+
+
+KINDS = {
+    "criterion": Kind("treehood_criteria", "--criterion"),
+    "stopping_rule": Kind("treehood_stopping_rules", "--stopping"),
+    "pruner": Kind("treehood_pruners", "--pruning"),
+    "distance": Kind("treehood_distances", "--learner knn --distance"),
+    "vote": Kind("treehood_votes", "--learner knn --vote"),
+    "tie_breaker": Kind("treehood_tie_breakers", "--label-ties"),
+    "learner": Kind("treehood_learners", "--learner"),
+}
+_IN_TEMPLATES = {"np", "treehood", "treehood_lab", "case", "datasets", "model", "X", "y"}
+
+
+def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[str] = ".") -> Path:
+    """Write a plugin package into a new folder called `name`, inside `folder`, and give its path.
+
+    The component is called `name`, with underscores for hyphens, and the distribution
+    `treehood-name`. `kind` is criterion, stopping_rule, pruner, distance, vote, tie_breaker or
+    learner.
+    """
+    kind, component = kind_of(kind), component_of(name)
+    module = f"treehood_{component.lower()}"
+    _refuse_taken(component, module, kind)
+    home = Path(folder).expanduser() / name
+    if home.exists() or home.is_symlink():
+        raise treehood.SettingError(f"{home} is there already. Choose another name, or move it.")
+    if not home.parent.is_dir():
+        raise treehood.SettingError(f"There is no folder {home.parent}. Make it first.")
+    words = {"name": component, "module": module, "package": module.replace("_", "-")}
+    words |= {"kind": kind, "noun": kind.replace("_", " "), **KINDS[kind]._asdict()}
+    source, test = _template(kind).split("# test\n")
+    texts = {
+        "pyproject.toml": _template("pyproject"),
+        "README.md": _template("readme"),
+        f"src/{module}/__init__.py": source + _template("hook"),
+        f"tests/test_{component}.py": _template("test") + test,
+    }
+    draft = Path(tempfile.mkdtemp(prefix=".new-plugin-", dir=home.parent))
+    try:
+        for path, text in texts.items():
+            (draft / name / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name / path).write_text(Template(text).substitute(words), "utf-8")
+        (draft / name).rename(home)
+    finally:
+        shutil.rmtree(draft)
+    return home
+
+
+def component_of(name: str) -> str:
+    """The component's name, from the package's."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*", name) or len(name) > 60:
+        raise treehood.SettingError(
+            f"A plugin cannot be called {name[:80]!r}. Give up to 60 letters and digits, with "
+            "single - or _ between words, as in my_criterion. --folder says where it goes."
+        )
+    return re.sub("^treehood_", "", name.replace("-", "_"))
+
+
+def _refuse_taken(component: str, module: str, kind: str) -> None:
+    known = treehood.plugins()
+    built_in = [c for c in known if c.provider == "treehood"]
+    modules = {"treehood_lab", *(c.__module__.partition(".")[0] for c in built_in)}
+    if not component.isidentifier() or keyword.iskeyword(component) or component in _IN_TEMPLATES:
+        why = "Python, or the package's own code, cannot take that name"
+    elif module in modules:
+        why = "a module of treehood has that name"
+    elif any(c.kind == kind and component in (c.name, *c.aliases) for c in built_in):
+        why = "a built-in has that name, and would keep it"
+    else:
+        return
+    raise treehood.SettingError(
+        f"A plugin cannot be called {component!r}: {why}. Try my_{component}."
+    )
+
+
+def _template(name: str) -> str:
+    return files(__package__).joinpath("templates", f"{name}.txt").read_text("utf-8")

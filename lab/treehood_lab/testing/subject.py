@@ -1,0 +1,224 @@
+"""A component under test: its inputs, and what it makes of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.testing.results import Fault
+from treehood_lab.testing.seeds import Seed, smallest
+
+Check = Callable[[], Fault | None]
+
+
+class Record(NamedTuple):
+    """What a `Node`, `Tie` or the like is made from, afresh for each call."""
+
+    kind: type
+    context: str
+    fields: Mapping[str, Any]
+
+
+@attrs.frozen(eq=False)
+class Example:
+    """One case, with no batch axis, and the shape of its result."""
+
+    inputs: Mapping[str, Any]
+    shape: tuple[int, ...] = ()
+    constants: Mapping[str, Any] = attrs.field(factory=dict)
+
+
+@attrs.frozen(eq=False)
+class Outcome:
+    """What came of a call."""
+
+    value: Any = None
+    error: BaseException | None = None
+    given: Mapping[str, Any] = attrs.field(factory=dict)
+    example: Example | None = None
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the plugin said that it is not meant for this input, as it may."""
+        if isinstance(self.error, AttributeError):
+            return "does not apply" in str(self.error)
+        return isinstance(self.error, treehood.SettingError | treehood.DataError)
+
+
+class Subject:
+    """A subclass says how seeds become inputs, and adds the checks of its kind."""
+
+    effort: ClassVar[int] = 600
+    """Calls spent on making a failing input smaller."""
+    edges: tuple[str, ...] = ()
+    """The awkward sorts of input that have a check of their own."""
+
+    def __init__(self, component: Any, companions: Sequence[treehood.Component] = ()) -> None:
+        self.component = component
+        self.companions = companions
+        """What a learner may name, and so must be registered when it runs."""
+        self.is_random = "rng" in component.inputs
+        self._outcomes: dict[Seed, Outcome] = {}
+
+    def all_seeds(self) -> Iterable[Seed]:
+        raise NotImplementedError
+
+    def is_valid(self, seed: Seed) -> bool:
+        """Whether an engine could give the component what the seed stands for."""
+        raise NotImplementedError
+
+    def example(self, seed: Seed) -> Example:
+        raise NotImplementedError
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        """Those of the kind, and of the properties that are declared."""
+        yield from ()
+
+    def edge(self, seed: Seed) -> str | None:
+        return None
+
+    def allows(self, value: Array) -> Array:
+        """Which of the numbers in a result the engine accepts."""
+        allowed: Array = ~np.isnan(value)
+        return allowed
+
+    def meaning(self, seed: Seed) -> Any:
+        """What a result comes to, where different results can mean the same."""
+        return self.value(seed)
+
+    def about(self, seed: Seed) -> str:
+        """What a reader needs to know of an input, besides the function's arguments."""
+        return ""
+
+    def stacked(self, examples: Sequence[Example]) -> Example:
+        """Cases of one size as a batch, laid out in memory as the engines do."""
+        inputs = _stacked([example.inputs for example in examples])
+        return Example(inputs, (len(examples), *examples[0].shape), examples[0].constants)
+
+    def unstacked(self, value: Array) -> Array:
+        return value
+
+    @cached_property
+    def seeds(self) -> list[Seed]:
+        """The smallest first."""
+        return sorted(filter(self.is_valid, dict.fromkeys(self.all_seeds())), key=lambda s: s.size)
+
+    def first(
+        self, test: Callable[[Seed], Fault | None], seeds: Iterable[Seed] | None = None
+    ) -> Fault | None:
+        """The fault in the smallest input that has one."""
+        return smallest(
+            self.seeds if seeds is None else seeds,
+            lambda seed: test(seed) if self.is_valid(seed) else None,
+            self.effort,
+        )
+
+    def outcome(self, seed: Seed) -> Outcome:
+        if seed not in self._outcomes:
+            self._outcomes[seed] = self.attempt(seed)
+        return self._outcomes[seed]
+
+    def value(self, seed: Seed) -> Any:
+        """The result, or None where there is no proper one."""
+        return self.proper(self.outcome(seed)) if self.is_valid(seed) else None
+
+    def proper(self, outcome: Outcome) -> Any:
+        fits = outcome.example and np.shape(outcome.value) == outcome.example.shape
+        is_proper = fits and outcome.value is not None and self.allows(outcome.value).all()
+        return outcome.value if is_proper else None
+
+    def attempt(self, seed: Seed) -> Outcome:
+        try:
+            example = self.example(seed)  # which may run a declared function
+        except (Exception, SystemExit) as error:
+            return Outcome(error=error)
+        return self.single(example)
+
+    def single(self, example: Example) -> Outcome:
+        """One case with no batch axis or, for a function that counts on one, as a batch of one."""
+        alone = self.call(example)
+        if alone.value is not None and alone.value.shape == example.shape:
+            return alone
+        batch = self.stacked([example])
+        of_one = self.call(batch)
+        if of_one.value is None or of_one.value.shape != batch.shape:
+            return alone
+        return attrs.evolve(alone, value=of_one.value.reshape(example.shape), error=None)
+
+    def call(self, example: Example) -> Outcome:
+        given = {name: _fresh(value) for name, value in example.inputs.items()}
+        rng = np.random.default_rng(0) if self.is_random else None
+        try:
+            result = self.component.apply(**given, **example.constants, rng=rng)
+            if np.iscomplexobj(result) or isinstance(result, str):
+                raise TypeError(f"the result, {result!r}, is not a real number")
+            value = None if result is None else np.array(result, np.float64)
+        except (Exception, SystemExit) as error:
+            return Outcome(None, error, given, example)
+        return Outcome(value, None, given, example)
+
+    def shown(self, seed: Seed) -> str:
+        """An input, for a message."""
+        parts = [self.arguments(self.outcome(seed)), self.about(seed)]
+        return "; ".join(filter(None, parts))
+
+    def arguments(self, outcome: Outcome) -> str:
+        asked = [name for name in outcome.given if name in self.component.inputs]
+        return ", ".join(f"{name} = {show(outcome.given[name])}" for name in asked)
+
+
+def show(value: Any) -> str:
+    """Numbers and arrays of them, briefly.
+
+    >>> show(np.array([[1.0, 0.0], [1 / 3, np.nan]]))
+    '[[1, 0], [0.333333, nan]]'
+    """
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(show, value))}]"
+    return f"{value + 0:.6g}" if isinstance(value, float) else str(value)
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equal, but for rounding."""
+    one, other = np.asarray(one), np.asarray(other)
+    if one.shape != other.shape:
+        return False
+    if one.dtype.kind != "f" or other.dtype.kind != "f":
+        return bool((one == other).all())
+    with np.errstate(all="ignore"):
+        room = 1e-7 * np.minimum(abs(one), abs(other)) + 1e-10
+        close = (abs(one - other) <= room) & np.isfinite(room)
+    return bool((close | (one == other) | (np.isnan(one) & np.isnan(other))).all())
+
+
+def read_only(values: Any) -> Array:
+    array = np.array(values)
+    array.setflags(write=False)
+    return array
+
+
+def sizes(inputs: Mapping[str, Any]) -> tuple[Any, ...]:
+    """What cases must share to go in one batch."""
+    return tuple(sizes(v.fields) if isinstance(v, Record) else np.shape(v) for v in inputs.values())
+
+
+def _fresh(value: Any) -> Any:
+    if isinstance(value, Record):
+        return value.kind(value.context, **{k: _fresh(v) for k, v in value.fields.items()})
+    return read_only(value)[()]
+
+
+def _stacked(cases: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        name: (
+            first._replace(fields=_stacked([case[name].fields for case in cases]))
+            if isinstance(first, Record)
+            else np.asfortranarray([case[name] for case in cases])
+        )
+        for name, first in cases[0].items()
+    }

@@ -1,0 +1,133 @@
+"""From what the user typed to components, and from a reference to its counterpart."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import treehood
+from treehood import Component
+from treehood_lab.testing.results import Fault
+
+Target = str | os.PathLike[str] | Component
+
+_NAME = re.compile(r"\s*(?:(?P<kind>[\w -]+):)?(?P<spec>(?:[\w.-]+/)?(?P<name>[\w.-]*).*)", re.S)
+
+
+class Pair(NamedTuple):
+    """What is to be checked. One of the two may be absent."""
+
+    component: Component | None
+    reference: Component | None
+
+
+def is_file(target: Target) -> bool:
+    if isinstance(target, str):
+        return target.endswith(".py")
+    if not isinstance(target, os.PathLike | Component):
+        raise treehood.SettingError(
+            f"Cannot check {target!r}. Give a name, a .py file, or a function that has one of "
+            "treehood's decorators."
+        )
+    return not isinstance(target, Component)
+
+
+def kind_of(text: str) -> str:
+    """A kind, however its words are joined."""
+    kind = re.sub("[ -]", "_", text.strip())
+    treehood.plugins(kind)  # refuses an unknown one, and lists the others
+    return kind
+
+
+def named(target: Any) -> list[Component]:
+    """What `[KIND:]NAME` stands for: components of any kind, a package's, or with no name all."""
+    if isinstance(target, Component):
+        return [target]
+    parts = _NAME.fullmatch(target)
+    assert parts is not None
+    if Path(target[:200]).is_dir() and not re.fullmatch(r"[\w-]+", target):
+        raise treehood.SettingError(f"{target} is a folder. Name the .py files in it.")
+    known = treehood.plugins(parts["kind"] and kind_of(parts["kind"]))
+    if not parts["spec"]:
+        return known
+    kinds = dict.fromkeys(c.kind for c in known if parts["name"] in _names(c))
+    if kinds:
+        return [treehood.component(kind, parts["spec"]) for kind in kinds]
+    if package := [c for c in known if is_package(c.provider, parts["spec"])]:
+        return package
+    if parts["kind"]:
+        return [treehood.component(kind_of(parts["kind"]), parts["spec"])]
+    near = difflib.get_close_matches(parts["name"][:100], {n for c in known for n in _names(c)})
+    broken = [
+        f"\nThe package {problem.provider} has a problem: {problem.message}"
+        for problem in treehood.plugin_problems()
+    ]
+    raise treehood.SettingError(
+        f"There is no component or plugin package {target[:80]!r}, and a file's name ends in .py. "
+        + (f"Did you mean {' or '.join(map(repr, near))}?" if near else "See treehood plugins.")
+        + "".join(broken)
+    )
+
+
+def reference_named(target: Any) -> Component:
+    """One component. A name means the installed one, even where a student's has taken its place."""
+    found = named(target)
+    if len(found) != 1:
+        options = " or ".join(f"{c.kind}:{c.name}" for c in found[:3])
+        raise treehood.SettingError(f"The reference {target!r} could be several. Write {options}.")
+    if isinstance(target, str) and found[0].provider == "local" and "local/" not in target:
+        for other in treehood.plugins(found[0].kind):
+            if other.provider != "local" and found[0].name in _names(other):
+                return other.with_params(**found[0].params)
+    return found[0]
+
+
+def is_package(provider: str | None, text: str) -> bool:
+    one, other = (re.sub("[_.]", "-", str(name)).lower() for name in (provider, text))
+    return provider is not None and one == other
+
+
+def paired(components: Sequence[Component], references: Sequence[Component]) -> Iterator[Pair]:
+    """By kind and name. A reference that was given by name also takes the only one of its kind."""
+    left = list(components)
+    for reference in references:
+        alike = [c for c in components if c.kind == reference.kind]
+        matches = [c for c in alike if c.name == reference.name]
+        matches = matches or [c for c in alike if set(_names(c)) & set(_names(reference))]
+        is_alone = sum(r.kind == reference.kind for r in references) == 1
+        if not matches and len(alike) == 1 and is_alone and reference.provider is not None:
+            matches = alike
+        left = [c for c in left if not any(c is match for match in matches)]
+        yield from (Pair(match, reference) for match in matches or [None])
+    yield from (Pair(component, None) for component in left)
+
+
+def missing(reference: Component, components: Sequence[Component]) -> Fault:
+    """Why nothing was paired with a reference."""
+    decorator = "recipe" if reference.kind == "learner" else reference.kind
+    decorator = "impurity" if getattr(reference, "is_impurity", False) else decorator
+    advice = f"Define {reference.name}, with @treehood.{decorator}() above it."
+    alike = [c.name for c in components if c.kind == reference.kind]
+    if others := [c for c in components if c.name == reference.name]:
+        advice = f"It is there as a {others[0].noun}. Decorate it with @treehood.{decorator}()."
+    elif near := difflib.get_close_matches(reference.name, alike, n=1, cutoff=0.8):
+        advice = f"Is {near[0]!r} meant? The names must be the same."
+    return Fault(f"There is no {reference.noun} {reference.name!r}.", "", advice, "missing")
+
+
+def in_order(pairs: Sequence[Pair]) -> list[Pair]:
+    """Learners last, since checking one registers what it may name."""
+    return sorted(pairs, key=lambda pair: lead(pair).kind == "learner")
+
+
+def lead(pair: Pair) -> Component:
+    """The one that a result is named after."""
+    found = pair.component or pair.reference
+    assert found is not None
+    return found
+
+
+def _names(component: Component) -> tuple[str, ...]:
+    return component.name, *component.aliases
