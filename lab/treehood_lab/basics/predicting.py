@@ -75,7 +75,7 @@ def answers(
             f"This is a {model.task} model, so it has no class probabilities. Leave "
             "--probabilities out."
         )
-    schema = _schema_of(model)
+    schema = schema_of(model)
     unseen: Counter[str] = Counter()
     notes: Sequence[str] = ()
     for table in _tables(source, schema, len(getattr(model, "classes_", ())), reading):
@@ -95,7 +95,7 @@ def answers(
         )
 
 
-def _schema_of(model: Any) -> treehood.Schema:
+def schema_of(model: Any) -> treehood.Schema:
     """The columns that new rows need. Side columns matter only to the fit."""
     schema: treehood.Schema = model.schema_
     side = getattr(model, "side_columns", ()) if schema.named else ()
