@@ -1,7 +1,8 @@
 """The loops behind a threshold search: write the sums of many cuts, and keep the best once scored.
 
 They make several short passes with no branch that depends on the data, which is three times as fast
-as one pass that does it all. `& ROW` on an index tells the compiler that it is not negative.
+as one pass that does it all. `& ROW` on an index, or on both ends of a range, tells the compiler
+that it is not negative. That, and writing one array at a time, lets it use vector instructions.
 
 A cut's key is twice the position of the last entry on its left, plus the branch that gaps take.
 A run is some consecutive cuts of one node and column: `runs[:, r]` is node, column and length.
@@ -15,6 +16,9 @@ from treehood.trees.order import GAP, ROW
 
 CLASSES, UNIT_CLASSES, STATISTICS = range(3)
 """What a row adds: its weight to a class, 1 to a class, or a vector."""
+
+_BITS, _PER_WORD, _MOST_PACKED = 9, 7, 28
+LONGEST_PIECE = (1 << _BITS) - 1
 
 
 @compiled.kernel(on_views=True)
@@ -31,7 +35,9 @@ def fill(
     skips_runs: bool,
     state: Ints,
     sums: Floats,
-    marks: Ints,
+    slot: Ints,
+    kept: Ints,
+    spare: Ints,
     prefix: Floats,
     left: Floats,
     keys: Ints,
@@ -43,9 +49,9 @@ def fill(
 
     A node with gaps is scanned twice, with the gaps right and then left. A scan goes in pieces of
     fixed length, so that the cuts written do not depend on where the buffer happened to fill.
+    `slot`, `kept`, `spare` and `prefix` are room for a piece.
     """
-    width, piece = len(sums), marks.shape[1] - 1
-    n, n_runs = 0, 0
+    width, piece, n, n_runs = len(sums), len(slot) - 1, 0, 0
     which, place, gaps_left, done, n_gaps = state[0], state[1], state[2], state[3], state[4]
     while which < len(nodes):
         node, column = nodes[which] & ROW, columns[place] & ROW
@@ -63,25 +69,29 @@ def fill(
                         sums[int(slots[row]) + s] += values[row, s]
             first = (start + done) & ROW
             end = stop - max(least + n_gaps * gaps_left, n_gaps + gaps_left)
-            size = max(0, min(piece, end - first))
+            size = max(0, min(piece, end - first)) & ROW
             if n + size > len(keys):
                 break
-            too_few = max(0, min(size, least - 1 - n_gaps * gaps_left - done))
-            if adds != STATISTICS:
-                for j in range(size + 1 if size else 0):
-                    marks[_SLOT, j] = slots[entries[column, first + j] & ROW]
-            n_cuts, n_kept = _find_cuts(entries, column, first, too_few, size, skips_runs, marks)
-            if width == 2:
-                _two_sums(entries, column, first, size, values, adds, sums, marks, prefix)
+            too_few = max(0, min(size, least - 1 - n_gaps * gaps_left - done)) & ROW
+            for j in range(size if adds != STATISTICS else 0):
+                slot[j] = slots[entries[column, first + j] & ROW]
+            n_cuts, n_kept = _find_cuts(
+                entries, column, first, too_few, size, skips_runs, slot, kept, spare
+            )
+            n, n_kept = n & ROW, n_kept & ROW
+            if adds == UNIT_CLASSES and width <= _MOST_PACKED:
+                _counts(size, n_kept, slot, kept, spare, sums, left, n)
+            elif width == 2:
+                _two_sums(entries, column, first, size, values, adds, slot, sums, prefix)
                 for c in range(n_kept):
-                    j = marks[_KEPT, c] & ROW
-                    left[0, (n & ROW) + c], left[1, (n & ROW) + c] = prefix[0, j], prefix[1, j]
+                    j = kept[c] & ROW
+                    left[0, n + c], left[1, n + c] = prefix[0, j], prefix[1, j]
             else:
-                marks[_KEPT, n_kept] = size - 1
-                _many_sums(entries, column, first, n_kept, values, adds, sums, marks, left, n & ROW)
+                kept[n_kept] = size - 1
+                _many_sums(entries, column, first, n_kept, values, adds, slot, kept, sums, left, n)
             if n_kept:
                 for c in range(n_kept):
-                    keys[(n & ROW) + c] = 2 * (first + marks[_KEPT, c]) + 1 - gaps_left
+                    keys[n + c] = 2 * (first + kept[c]) + 1 - gaps_left
                 n_candidates[node, column] += n_cuts
                 runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, n_kept
                 n, n_runs = n + n_kept, n_runs + 1
@@ -97,32 +107,57 @@ def fill(
     return n, n_runs
 
 
-N_MARKS = 4
-_SLOT, _IS_CUT, _IS_KEPT, _KEPT = range(N_MARKS)
-
-
 @compiled.kernel(forceinline=True)
 def _find_cuts(
-    entries: Ints, column: int, first: int, low: int, size: int, skips_runs: bool, marks: Ints
+    entries: Ints,
+    column: int,
+    first: int,
+    low: int,
+    size: int,
+    skips_runs: bool,
+    slot: Ints,
+    kept: Ints,
+    is_cut: Ints,
 ) -> tuple[int, int]:
-    """How many cuts a piece has from `low` on, and how many are worth scoring; those go in `marks`."""
+    """How many cuts a piece has from `low` on, and how many are worth scoring, and so `kept`."""
     n_cuts, n_kept = 0, 0
     if entries[column, first + low] ^ entries[column, first + size] <= ROW:
         return n_cuts, n_kept
-    for j in range(low & ROW, size):
-        is_cut = int(entries[column, first + j] ^ entries[column, first + j + 1] > ROW)
-        marks[_IS_CUT, j] = marks[_IS_KEPT, j] = is_cut
-        n_cuts += is_cut
+    for j in range(low, size):
+        is_cut[j] = differ = int(entries[column, first + j] ^ entries[column, first + j + 1] > ROW)
+        n_cuts += differ
+    for j in range(low, size):
+        kept[j] = is_cut[j]
     if skips_runs and 4 * n_cuts > size:
         # Between two lone rows of one class, moving the cut one way or the other scores better.
-        for j in range(low & ROW, size - 2):
-            alone = marks[_IS_CUT, j] & marks[_IS_CUT, j + 2]
-            same = int(marks[_SLOT, j + 1] == marks[_SLOT, j + 2])
-            marks[_IS_KEPT, j + 1] = marks[_IS_CUT, j + 1] & ~(alone & same)
-    for j in range(low & ROW, size):
-        marks[_KEPT, n_kept & ROW] = j
-        n_kept += marks[_IS_KEPT, j]
+        for j in range(low, max(low, size - 2) & ROW):
+            alone, same = is_cut[j] & is_cut[j + 2], int(slot[j + 1] == slot[j + 2])
+            kept[j + 1] = is_cut[j + 1] & ~(alone & same)
+    for j in range(low, size):
+        is_kept = kept[j]
+        kept[n_kept & ROW] = j
+        n_kept += is_kept
     return n_cuts, n_kept
+
+
+@compiled.kernel(forceinline=True)
+def _counts(
+    size: int, n_kept: int, slot: Ints, kept: Ints, packed: Ints, sums: Floats, left: Floats, n: int
+) -> None:
+    """The class counts at each kept cut. One integer counts several classes in a piece at once."""
+    for base in range(0, len(sums) & ROW, _PER_WORD):
+        word = 0
+        for j in range(size):
+            k = (slot[j] - base) & ROW
+            word += int(k < _PER_WORD) << (_BITS * k & 63)
+            packed[j] = word
+        for c in range(n_kept):
+            packed[c] = packed[kept[c] & ROW]
+        for k in range(base & ROW, min(base + _PER_WORD, len(sums)) & ROW):
+            before, shift = sums[k], _BITS * (k - base)
+            for c in range(n_kept):
+                left[k, n + c] = before + (packed[c] >> shift & LONGEST_PIECE)
+            sums[k] += word >> shift & LONGEST_PIECE
 
 
 @compiled.kernel(forceinline=True)
@@ -133,22 +168,16 @@ def _two_sums(
     size: int,
     values: Floats,
     adds: int,
+    slot: Ints,
     sums: Floats,
-    marks: Ints,
     prefix: Floats,
 ) -> None:
     """The running sums at every entry. Two fit in registers."""
     a, b = sums[0], sums[1]
-    if adds == UNIT_CLASSES:
-        seen, seconds = int(a + b), int(b)
-        for j in range(size):
-            seconds += marks[_SLOT, j]
-            prefix[0, j], prefix[1, j] = float(seen + j + 1 - seconds), float(seconds)
-        a, b = float(seen + size - seconds), float(seconds)
-    elif adds == CLASSES:
+    if adds == CLASSES:
         for j in range(size):
             weight = values[entries[column, first + j] & ROW, 0]
-            second = weight * marks[_SLOT, j]
+            second = weight * slot[j]
             a, b = a + (weight - second), b + second
             prefix[0, j], prefix[1, j] = a, b
     else:
@@ -167,22 +196,22 @@ def _many_sums(
     n_kept: int,
     values: Floats,
     adds: int,
+    slot: Ints,
+    kept: Ints,
     sums: Floats,
-    marks: Ints,
     left: Floats,
     n: int,
 ) -> None:
     """The sums at each kept cut, and on to the end of the piece."""
     j = 0
     for c in range(n_kept + 1):
-        while j <= marks[_KEPT, c]:
-            if adds == UNIT_CLASSES:
-                sums[marks[_SLOT, j & ROW] & ROW] += 1.0
-            elif adds == CLASSES:
-                sums[marks[_SLOT, j & ROW] & ROW] += values[entries[column, first + j] & ROW, 0]
-            else:
+        while j <= kept[c]:
+            row = entries[column, first + (j & ROW)] & ROW
+            if adds == STATISTICS:
                 for s in range(len(sums)):
-                    sums[s] += values[entries[column, first + j] & ROW, s]
+                    sums[s] += values[row, s]
+            else:
+                sums[slot[j & ROW] & ROW] += values[row, 0] if adds == CLASSES else 1.0
             j += 1
         for k in range(len(sums) if c < n_kept else 0):
             left[k, n + c] = sums[k]
@@ -206,7 +235,7 @@ def both_sides(
         node, stop = runs[0, run], stop + runs[2, run]
         if run + 1 < n_runs and runs[0, run + 1] == node:
             continue
-        cuts = range(start & ROW, stop)
+        cuts = range(start & ROW, stop & ROW)
         if sizes.shape[1]:
             for c in cuts:
                 sizes[0, c] = left[len(left) - 1, c]
@@ -225,7 +254,9 @@ def both_sides(
                     tables[k, 1, c] = (total - left[k, c]) / sizes[1, c]
             else:
                 for c in cuts:
-                    tables[k, 0, c], tables[k, 1, c] = left[k, c], total - left[k, c]
+                    tables[k, 0, c] = left[k, c]
+                for c in cuts:
+                    tables[k, 1, c] = total - left[k, c]
         start = stop
 
 
@@ -237,7 +268,7 @@ def gains(
     start = 0
     for run in range(n_runs):
         parent, share = before[runs[0, run]], 1 / weight[runs[0, run]]
-        for c in range(start & ROW, start + runs[2, run]):
+        for c in range(start & ROW, (start + runs[2, run]) & ROW):
             after = impurities[0, c] * sizes[0, c] + impurities[1, c] * sizes[1, c]
             sizes[0, c] = parent - after * share
         start += runs[2, run]
@@ -251,7 +282,7 @@ def keep(
     start = 0
     for run in range(n_runs):
         node, column, top = runs[0, run], runs[1, run], -np.inf
-        for c in range(start & ROW, start + runs[2, run]):
+        for c in range(start & ROW, (start + runs[2, run]) & ROW):
             top = scores[c] if scores[c] > top else top
         margin = max(tolerance[node], ROUNDING * min(abs(top), 1e300))
         if top > -np.inf and top >= best[node, column] - margin:

@@ -15,7 +15,6 @@ from treehood.trees.tally import Tally
 BUFFER_CELLS = 100_000
 """Enough that Python's share of a call is small, and few enough to stay in the cache."""
 
-_LONGEST_PIECE = 511
 _NO_SIZES = np.zeros((2, 0))
 
 
@@ -25,22 +24,18 @@ def search(level: Level, columns: Ints) -> None:
     adds = scan.STATISTICS if tally.scorer.is_summed else adds
     for width, nodes in tally.by_width:
         room = max(32, BUFFER_CELLS // (2 * width))
-        piece = min(room // 4, _LONGEST_PIECE)
-        room = (
-            min(room, 2 * len(order.rows) * len(columns)) | 1
-        )  # strides of 2^n fight for the cache
-        left, keys, runs = (
-            np.empty((width, room)),
-            np.empty(room, np.int64),
-            np.empty((3, room), np.int64),
-        )
-        marks, prefix = np.empty((scan.N_MARKS, piece + 1), np.int64), np.empty((2, piece))
-        state, sums = np.zeros(5, np.int64), np.empty(width)
+        piece = min(room // 4, scan.LONGEST_PIECE)
+        room = min(room, 2 * len(order.rows) * len(columns))
+        room |= 1  # strides of 2^n fight for the cache
+        left, keys = np.empty((width, room)), np.empty(room, np.int64)
+        runs = np.empty((3, room), np.int64)
+        state, sums, prefix = np.zeros(5, np.int64), np.empty(width), np.empty((2, piece))
+        slot, kept, spare = np.empty((3, piece + 1), np.int64)
         while state[0] < len(nodes):
             n, n_runs = scan.fill(
                 order.entries, order.bounds, nodes, columns, level.allowed,
                 tally.slots, tally.values, adds, level.least, tally.scorer.skips_runs,
-                state, sums, marks, prefix, left, keys, runs, level.n_candidates,
+                state, sums, slot, kept, spare, prefix, left, keys, runs, level.n_candidates,
             )  # fmt: skip
             if n:
                 scores = _scores(tally, level.nodes.weight, left, n, runs, n_runs)
@@ -53,9 +48,8 @@ def _scores(tally: Tally, weight: Floats, left: Floats, n: int, runs: Ints, n_ru
     if not scorer.criterion.is_impurity or scorer.criterion.needs_rows:
         tables = np.empty((len(left), 2, n))
         scan.both_sides(left, runs, n_runs, tally.totals, weight, tables, _NO_SIZES)
-        return read_only(
-            np.ascontiguousarray(tally.score(tables, runs[0, :n_runs], runs[2, :n_runs]))
-        )
+        scores = tally.score(tables, runs[0, :n_runs], runs[2, :n_runs])
+        return read_only(np.ascontiguousarray(scores))
     means, sizes = np.empty((len(left) - scorer.is_summed, 2, n)), np.empty((2, n))
     scan.both_sides(left, runs, n_runs, tally.totals, weight, means, sizes)
     impurities = read_only(np.ascontiguousarray(scorer.impurities(means, tally.values)))
