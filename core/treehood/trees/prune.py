@@ -11,7 +11,7 @@ from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, TreehoodError
 from treehood.events import report, wanted
-from treehood.trees import layers
+from treehood.trees import layers, rescore
 from treehood.trees.answers import Answers, checked_values
 from treehood.trees.decisions import PruningStep
 from treehood.trees.grown import GrownTree
@@ -64,6 +64,7 @@ class Pruning:
         tree, old = grown._tree._rearranged(is_leaf, _sources(pruner, grown, edits, is_leaf))
         if edits.raised:
             tree = layers.filled(sample, self.rules, tree._splits, tree.score)
+            tree = attrs.evolve(tree, score=rescore.scores(tree, sample, self.rules))
         if edits.values is None:
             return tree
         values = np.asarray(edits.values, np.float64)
@@ -138,7 +139,9 @@ def _collapsed(pruner: Pruner, given: Any, n_nodes: int) -> Ints:
     if nodes.shape == (0,):
         return np.zeros(0, np.int64)
     if nodes.dtype.kind in "iu" and nodes.ndim == 1 and 0 <= nodes.min() <= nodes.max() < n_nodes:
-        return nodes.astype(np.int64)
+        is_mask_in_digits = len(nodes) == n_nodes > 1 >= nodes.max()
+        if not is_mask_in_digits:
+            return nodes.astype(np.int64)
     found = "None" if given is None else f"{nodes.dtype} values of shape {nodes.shape}"
     raise PluginError(
         f"{pruner.title} returned {found}; expected True or False for each of the {n_nodes} "

@@ -4,7 +4,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Node, Split
-from treehood_stopping.parameters import require_share
+from treehood_stopping.parameters import require_amount, require_share
 
 
 @treehood.stopping_rule()
@@ -14,7 +14,8 @@ def min_gain(split: Split, *, gain: float = 0.0) -> Array:
     >>> min_gain(Split(score=np.array([0.0, 0.1]))).tolist()
     [True, False]
     """
-    return split.score <= gain + abs(gain) * 1e-12
+    require_amount("min_gain", gain)
+    return split.score <= gain * (1 + 1e-12)
 
 
 @treehood.stopping_rule()

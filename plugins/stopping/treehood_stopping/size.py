@@ -4,7 +4,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Node
-from treehood_stopping.parameters import require_count, require_share
+from treehood_stopping.parameters import require_amount, require_count, require_share
 
 
 @treehood.stopping_rule()
@@ -59,5 +59,6 @@ def training_error(node: Node, *, error: float = 0.05, whole_tree: bool = False)
     >>> training_error(Node(error=np.array([0.05, 0.06]))).tolist()
     [True, False]
     """
+    require_amount("training_error", error)
     reached = node.tree_error if whole_tree else node.error
     return np.less_equal(reached, error * (1 + 1e-12))

@@ -3,9 +3,12 @@
 A node's rows give a few directions: Fisher's discriminants, sharpened by logistic regression, or
 in regression the least-squares plane. The rows are cut along each like any column. Terms and digits
 are then dropped while the split keeps its lead, so that it prints as a readable inequality.
+A row with a gap in any term takes the split's gap branch. Dates and ordered categories are not
+weighed, since a sum of them could not be read.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import attrs
 import numpy as np
@@ -37,6 +40,7 @@ class _Plane:
 def search(level: Level, columns: Ints, to_beat: Floats) -> tuple[Ints, Splits, Floats]:
     """The nodes at which an oblique split beats that score, their splits and their scores."""
     found: list[tuple[int, Ints, _Plane]] = []
+    columns = columns[np.array([c.kind == "number" for c in level.sample.schema.columns])[columns]]
     for node in (level.nodes.rows >= 2 * ROWS_PER_TERM).nonzero()[0].tolist():
         scores = level.score[node, columns]
         most = min(MAX_COLUMNS, level.nodes.rows[node] // ROWS_PER_TERM, np.isfinite(scores).sum())
@@ -70,11 +74,11 @@ class _Node:
         size = np.fmax.reduce(np.abs(self._X), axis=0)
         centred = np.nan_to_num(self._X / size - np.nanmean(self._X / size, axis=0))
         spread = np.maximum(np.sqrt(self._weights @ centred**2), 1e-12)
+        self._gaps = np.isnan(self._X)
         self._Z, self._scale = centred / spread, spread * size
 
     def best_plane(self, to_beat: float) -> _Plane | None:
-        planes = [self._cut(d / self._scale) for d in self._directions(self._Z.any(axis=0))]
-        best = max(planes, key=lambda plane: plane.score, default=None)
+        best = max(self._planes(), key=lambda plane: plane.score, default=None)
         margin = self._level.tolerance[self._node]
         if best is None or not best.score > to_beat + 2 * margin:
             return None
@@ -84,37 +88,51 @@ class _Node:
         best = self._with_fewer_digits(self._with_fewer_terms(best, enough), enough)
         return best if np.count_nonzero(best.weights) > 1 else None
 
+    def _planes(self) -> Iterator[_Plane]:
+        used = self._Z.any(axis=0)
+        directions = list(self._directions(used))
+        yield from map(self._cut, directions)
+        # Each term with gaps takes rows from the plane, so a shorter one may well score better.
+        if directions and self._gaps[:, used].any():
+            strength = np.abs(np.array(directions) * self._scale)
+            strength = (strength / strength.max(axis=1, keepdims=True)).sum(axis=0)
+            rank = np.argsort(-strength, kind="stable").argsort()
+            shorter = [rank < n for n in (2, 3, 4, 6, 8, 12, 16) if n < used.sum()]
+            for kept in [used & ~self._gaps.any(axis=0), *shorter]:
+                yield from map(self._cut, self._directions(kept) if kept.sum() > 1 else ())
+
     def _directions(self, used: Bools) -> Iterator[Floats]:
-        """In standard units, over the columns `used`."""
-        Z, weights = self._Z[:, used], self._weights
+        """Weights for the columns `used`, fitted to the rows that have them all, if enough do."""
+        Z, y, weights = self._Z[:, used], self._y, self._weights
+        whole = ~self._gaps[:, used].any(axis=1)
+        if ROWS_PER_TERM * used.sum() <= whole.sum() < len(y) and np.ptp(y[whole]):
+            Z, y, weights = Z[whole], y[whole], weights[whole] / weights[whole].sum()
+            Z = Z - weights @ Z
         covariance = (Z.T * weights) @ Z + 1e-6 * np.eye(Z.shape[1])
         if self._level.sample.classes is None:
-            y = (self._y - self._y.min()) / np.ptp(self._y)
+            y = (y - y.min()) / np.ptp(y)
             found = [np.linalg.solve(covariance, Z.T @ (weights * y))]
             targets = [y > weights @ y]
         else:
-            counts = self._level.nodes.counts[self._node]
+            counts = np.bincount(y, weights).round(12)
             present = np.count_nonzero(counts)
             largest = np.argsort(-counts, kind="stable")[
                 : 1 if present == 2 else min(present, _MAX_CLASSES)
             ]
-            targets = [self._y == label for label in largest]
+            targets = [y == label for label in largest]
             found = [np.linalg.solve(covariance, Z.T @ (weights * target)) for target in targets]
         for direction in found + [_logistic(Z, target, weights) for target in targets]:
-            whole = np.zeros(len(used))
-            whole[used] = direction
-            if whole.any() and np.isfinite(whole).all():
-                yield whole
+            terms = np.zeros(len(used))
+            terms[used] = direction / self._scale[used]
+            if terms.any() and np.isfinite(terms).all():
+                yield terms
 
     def _with_fewer_terms(self, plane: _Plane, enough: float) -> _Plane:
         while (n_terms := np.count_nonzero(plane.weights)) > 1:
             strongest = np.argsort(-np.abs(plane.weights * self._scale), kind="stable")
             for n_kept in sorted({(n_terms + 1) // 2, n_terms - 1}):
                 used = np.isin(np.arange(len(strongest)), strongest[:n_kept])
-                directions = [
-                    plane.weights * used,
-                    *(d / self._scale for d in self._directions(used)),
-                ]
+                directions = chain([plane.weights * used], self._directions(used))
                 shorter = next((p for p in map(self._cut, directions) if p.score >= enough), None)
                 if shorter is not None:
                     plane = shorter
@@ -140,8 +158,9 @@ class _Node:
 
     def _is_perfect(self, plane: _Plane) -> bool:
         """Whether it leaves a branch pure. Then no row is given up for the sake of fewer digits."""
-        is_left = self._project(plane.weights) <= plane.below
-        return any(len(np.unique(self._y[side])) == 1 for side in (is_left, ~is_left))
+        sums = self._project(plane.weights)
+        sides = sums <= plane.below, sums > plane.below
+        return any(len(np.unique(self._y[side])) == 1 for side in sides)
 
     def _cut(self, weights: Floats) -> _Plane:
         """The best threshold along a direction."""
