@@ -38,7 +38,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
     }
 
 
-def from_json(saved: Saved, schema: Schema, classes: Array | None) -> Tree:
+def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: int = 1) -> Tree:
     splits = _splits(saved, schema)
     n, n_classes = len(splits), 0 if classes is None else len(classes)
     saved.require(
@@ -68,7 +68,7 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None) -> Tree:
         classes=classes,
         splits=splits,
         score=saved.floats("score", n),
-        rows=saved.ints("rows", n, 1),
+        rows=saved.ints("rows", n, least_rows),
         weight=weight,
         counts=counts,
         label=saved.ints("label", n, 0, max(1, n_classes)),

@@ -1,0 +1,1 @@
+"""Density trees: each leaf spreads its share of the rows evenly over its region."""
