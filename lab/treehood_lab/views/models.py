@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood_lab.basics.setup import chosen_model
 from treehood_lab.common import learners
+from treehood_lab.views.wording import clipped, setting
 
 
 def fitted(model: Any) -> Any:
@@ -18,7 +20,7 @@ def fitted(model: Any) -> Any:
         raise treehood.SettingError(
             f"Expected a fitted model or a model file's name, not a {type(model).__name__}."
         )
-    model = getattr(model, "best_estimator_", model)
+    model = chosen_model(model)
     if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
         raise treehood.NotFittedError(
             f"This {type(model).__name__} is not fitted yet. Call fit(X, y) first."
@@ -42,6 +44,17 @@ def is_knn(model: Any) -> bool:
 
 def task_of(model: Any) -> str:
     return learners.tasks_of(model)[0]
+
+
+def title_of(model: Any) -> str:
+    """Its class, and the settings that shape its answers and are not the defaults."""
+    defaults = learners.defaults_of(model)
+    changed = [
+        f"{key}={setting(value)}"
+        for key, value in learners.settings_of(model).items()
+        if key != "n_jobs" and (key == "k" or repr(value) != repr(defaults.get(key)))
+    ]
+    return clipped(f"{type(model).__name__}({', '.join(changed)})", 100)
 
 
 def copy_for(model: Any, table: treehood.Table, **settings: Any) -> Any:

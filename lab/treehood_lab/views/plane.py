@@ -8,8 +8,8 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Schema, Table
-from treehood_lab.common.text import listing, plural
-from treehood_lab.views.wording import amount, clipped
+from treehood_lab.common.text import amount, listing, plural
+from treehood_lab.views.wording import clipped
 
 MOST_CATEGORIES = 40
 MOST_POINTS = 3000
@@ -24,12 +24,17 @@ class Axis:
     place: int
     low: float
     high: float
+    is_banded: bool = False
+    """Whether many rows share a few whole values, so that each value needs a band to show them."""
 
     @classmethod
     def over(cls, column: Column, place: int, values: Array) -> Self:
         if column.categories:
-            return cls(column, place, -0.5, len(column.categories) - 0.5)
+            return cls(column, place, -0.5, len(column.categories) - 0.5, True)
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        is_whole = column.kind == "number" and not np.nansum(values % 1)
+        if is_whole and high - low <= 10 and len(values) > 100:
+            return cls(column, place, low - 0.5, high + 0.5, True)
         margin = 0.06 * high - 0.06 * low or abs(low) / 10 or 1
         return cls(column, place, low - margin, high + margin)
 
@@ -40,8 +45,8 @@ class Axis:
     def ticks(self) -> tuple[list[float], list[str]]:
         """Every category, or a few round numbers or dates."""
         column, span = self.column, self.high - self.low
-        if column.categories:
-            places = [float(code) for code in range(len(column.categories))]
+        if self.is_banded:
+            places = [self.low + 0.5 + band for band in range(round(span))]
             return places, [clipped(column.show(code), 22) for code in places]
         is_date = column.kind == "date"
         unit = next((u for u in (86400, 3600, 60) if is_date and span > 4 * u), 1)
@@ -89,13 +94,13 @@ class Plane:
 
     def drawn(self) -> Array:
         """The placed rows or, where they would blot the picture out, a sample."""
-        return _some(self.placed(), MOST_POINTS)
+        return some(self.placed(), MOST_POINTS)
 
     def points(self) -> Array:
-        """`[row, 2]`: where each row goes. Rows are scattered inside a category's band."""
+        """`[row, 2]`: where each row goes. Rows are scattered inside a band."""
         points = np.random.default_rng(0).uniform(-0.36, 0.3, (len(self.matrix), 2))
         for side, axis in enumerate(self.axes):
-            points[:, side] *= bool(axis.column.categories)
+            points[:, side] *= axis.is_banded
             points[:, side] += self.matrix[:, axis.place]
         return points
 
@@ -132,18 +137,19 @@ class Plane:
     def held(self, rest: Array) -> str:
         """A sentence on where the columns that are not shown stand."""
         values = [
-            f"{clipped(column.name)} = {clipped(_brief(column, rest[at]))}"
+            f"{clipped(column.name)}={clipped(_brief(column, rest[at]))}"
             for at, column in enumerate(self.schema.columns)
             if at not in self.places
         ]
         return f"The regions are those at {listing(values, 5)}." if values else ""
 
     def left_out(self) -> str:
-        """A sentence on the rows that are not drawn."""
+        """Sentences on the rows that are not drawn, or not drawn at their values."""
         placed = len(self.placed())
         gaps = len(self.matrix) - placed
         notes = [f"Not drawn: {plural(gaps, 'row')} with a gap here."] * bool(gaps)
         notes += [f"A sample of {MOST_POINTS:,} rows is drawn."] * (placed > MOST_POINTS)
+        notes += ["Rows of one value are spread out."] * any(a.is_banded for a in self.axes)
         return " ".join(notes)
 
 
@@ -175,7 +181,7 @@ def merit_of(model: Any, schema: Schema, matrix: Array, y: Any, task: str) -> Ar
         return np.asarray(merit)
     merit = np.zeros(len(schema))
     if y is not None and len(schema) > 2:
-        rows = _some(np.arange(len(matrix)), _ROWS_TO_RANK_COLUMNS)
+        rows = some(np.arange(len(matrix)), _ROWS_TO_RANK_COLUMNS)
         kind = treehood.TreeRegressor if task == "regression" else treehood.TreeClassifier
         tree = kind(max_depth=4, categorical_split="one_vs_rest")
         merit = tree.fit(schema.decode(matrix[rows]), np.asarray(y)[rows]).feature_importances_
@@ -195,7 +201,8 @@ def _present(column: Column, values: Array) -> Array:
     return values >= 0 if column.categories else ~np.isnan(values)
 
 
-def _some(rows: Array, most: int) -> Array:
+def some(rows: Array, most: int) -> Array:
+    """The rows or, if there are more than `most`, the same sample of them every time."""
     if len(rows) <= most:
         return rows
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

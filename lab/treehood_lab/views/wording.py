@@ -3,18 +3,13 @@
 from typing import Any
 
 from treehood import TreeNode
-from treehood_lab.common.text import plural, printable
+from treehood_lab.common.text import amount, plural, printable
 
 
 def clipped(text: object, most: int = 32) -> str:
     """A name that fits in a picture."""
     shown = printable(text)
     return shown if len(shown) <= most else f"{shown[: most - 1]}…"
-
-
-def amount(number: float) -> str:
-    """Six significant digits, but every digit before the point."""
-    return f"{number:.0f}" if 1e5 <= abs(number) < 1e16 else f"{number:.6g}"
 
 
 def answer(prediction: Any, classes: Any) -> str:
@@ -44,3 +39,15 @@ def question(node: TreeNode) -> str:
     test = node.children[0].condition
     assert test is not None
     return test.subject
+
+
+def setting(value: Any) -> str:
+    """A setting's value, as one would type it.
+
+    >>> setting(("parent", "first")), setting(()), setting(3)
+    ('parent, first', 'none', '3')
+    """
+    if isinstance(value, list | tuple):
+        return ", ".join(map(setting, value)) or "none"
+    name = getattr(value, "spec", None) or getattr(value, "__name__", value)
+    return "none" if value is None else printable(name)

@@ -67,7 +67,8 @@ def category(value, known, unseen):
 
 
 def tidy(text):
-    return normalize("NFC", text).translate({160: 32, 8201: 32, 8239: 32, 8203: "", 65279: ""}).strip()
+    odd_spaces = {160: " ", 8201: " ", 8239: " ", 8203: "", 65279: ""}
+    return normalize("NFC", text).translate(odd_spaces).strip()
 
 
 def meaning(value):

@@ -45,7 +45,7 @@ def steps(tree: Tree) -> Iterator[Step]:
                 ahead.append(Step("answer", depth, child, child.condition))
             elif child is not last:
                 ahead += [Step("open", depth, child, child.condition), (child, depth + 1)]
-        if stays := _stays(children, last):
+        if stays := _stays(node, children, last):
             ahead.append(Step("answer", depth, node, stays))
         waiting += [(last, depth), *reversed(ahead)]
 
@@ -60,11 +60,11 @@ def _nesting(tree: Tree) -> list[int]:
     return nesting
 
 
-def _stays(children: list[TreeNode], last: TreeNode) -> Condition | None:
+def _stays(node: TreeNode, children: list[TreeNode], last: TreeNode) -> Condition | None:
     """With the other branches ruled out, the test for a row that does not take the last either."""
     test = last.condition
-    assert test is not None and last.parent is not None
-    if last.parent.shape in ("multiway", "subset"):
+    assert test is not None
+    if node.shape in ("multiway", "subset"):
         if test.operator == "missing":
             return Condition(test.column, "present")
         return Condition(test.column, "not in", categories=test.categories, gaps=not test.gaps)
@@ -91,7 +91,7 @@ def passes(test: Condition, value: float) -> bool:
 
 
 def by_name(test: Condition) -> Condition:
-    """A cut of an ordered column as the list of the categories that pass. Others stay as they are."""
+    """A cut of an ordered column as a list of the categories that pass. Others are unchanged."""
     column = test.column
     if column is None or column.kind != "ordered" or test.operator in ("missing", "present"):
         return test

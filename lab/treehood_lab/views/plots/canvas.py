@@ -77,7 +77,7 @@ def plain(text: object) -> str:
 def headed(ax: "Axes", title: str, *notes: str) -> None:
     """A title and, under it, what a reader needs in order not to be misled."""
     width = max(30, int(ax.bbox.width / ax.figure.dpi * 16))
-    lines = textwrap.wrap(printable(" ".join(filter(None, notes))), width)
+    lines = textwrap.wrap(printable(" ".join(filter(None, notes))), width, break_on_hyphens=False)
     heading = "\n".join(map(plain, textwrap.wrap(printable(title), width * 3 // 4)))
     ax.set_title(heading, loc="left", fontsize=11, color=INK, pad=8 + 10.5 * len(lines))
     if lines:

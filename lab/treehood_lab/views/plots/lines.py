@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import treehood
-from treehood import Array, Criterion, PruningStep
+from treehood import Array, Criterion
+from treehood_lab.basics.setup import chosen_model
 from treehood_lab.common import learners
 from treehood_lab.common.text import plural
+from treehood_lab.lessons.recording import recording
 from treehood_lab.views import models
 from treehood_lab.views.plots import canvas
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, ORANGE, axes, headed, plain
 from treehood_lab.views.plots.scatter import mark
-from treehood_lab.views.wording import clipped
+from treehood_lab.views.wording import clipped, setting
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,10 +54,10 @@ def plot_curve(curve: "Curve", *, against: str | None = None, ax: "Axes | None" 
     if are_numbers:
         _numbered(ax, x)
     else:
-        names = [clipped(getattr(one, "spec", one), 24) for one in values]
+        names = [clipped(setting(one), 24) for one in values]
         canvas.name_ticks(ax, x.tolist(), names)
     ax.set(xlabel=plain(against or curve.setting), ylabel=plain(curve.metric))
-    chosen = clipped(getattr(curve.best, "spec", curve.best), 24)
+    chosen = clipped(setting(curve.best), 24)
     canvas.legend(ax, [*entries, (band, "95% interval"), (best, f"best: {chosen}")])
     headed(ax, f"{curve.learner} on {curve.data}", f"{curve.splits}.")
     return ax
@@ -66,11 +68,11 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
 
     A copy of the model is fitted. `fit` is passed on: `sample_weight`, `X_val`, `y_val`.
     """
-    model = getattr(model, "best_estimator_", model)
-    steps: list[PruningStep] = []
+    model, steps = chosen_model(model), []
     if learners.settings_of(model).get("pruning"):
-        with treehood.listen(PruningStep, steps.append):
+        with recording() as record:
             model = learners.build(model).fit(X, y, **fit)
+        steps = record.pruning
     if not steps:
         raise treehood.SettingError(
             'The pruning sequence is that of one tree with a pruner. Set pruning="reduced_error" '
@@ -178,7 +180,7 @@ def _numbered(ax: "Axes", x: Array) -> None:
     """Whole numbers get whole ticks, and values that multiply get a log scale."""
     from matplotlib import ticker
 
-    if x.min() > 0 and x.max() >= 30 * x.min() and np.median(x) < x.max() / 4:
+    if x.min() > 0 and x.max() >= 30 * x.min() and np.median(x) < x.max() / 3:
         ax.set_xscale("log")
         steps = (1, 2, 5) if x.max() < 2000 * x.min() else (1,)
         ax.xaxis.set_major_locator(ticker.LogLocator(subs=steps))

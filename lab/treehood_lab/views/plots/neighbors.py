@@ -11,7 +11,7 @@ from treehood import Array
 from treehood_lab.common.text import plural
 from treehood_lab.views import models
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
-from treehood_lab.views.plots.canvas import FAINT, INK, axes, headed
+from treehood_lab.views.plots.canvas import FAINT, INK, headed
 from treehood_lab.views.plots.scatter import Palette, framed, mark
 from treehood_lab.views.wording import answer, clipped, tally
 
@@ -41,6 +41,7 @@ def plot_neighbors(
                 f"The row has no known value of {axis.column.name!r}, so it has no place along it."
             )
     voters = np.intersect1d(np.array(ballot.rows, np.int64), plane.placed())
+    shares = dict(zip(ballot.rows, ballot.multiplicities, strict=True))
     points, others = plane.points(), np.setdiff1d(plane.drawn(), [*voters, len(y)])
     near = matrix[[*voters, -1]]
     x, up = (axis and _closer(axis, near[:, axis.place]) for axis in (plane.x, plane.y))
@@ -48,14 +49,14 @@ def plot_neighbors(
     classes = getattr(model, "classes_", None)
     palette = Palette(classes, y, name="target")
 
-    ax = axes(ax, height=4.6 if plane.y else 2)
+    ax = framed(ax, plane, keep_angles=model.scale is None and plane.is_whole)
     palette.scatter(ax, points[others], y[others], alpha=0.4)
     spokes = np.stack([points[voters], np.tile(points[-1], (len(voters), 1))])
     ax.plot(spokes[..., 0], spokes[..., 1], color=FAINT, linewidth=0.7, zorder=2)
     palette.scatter(ax, points[voters], y[voters], s=60, zorder=4)
     ax.scatter(*points[-1:].T, marker="*", s=170, c=INK, edgecolors="white", zorder=5)
+    _count_piles(ax, points[voters], [shares[row] for row in voters.tolist()])
     is_ringed = _ring(ax, model, plane, ballot)
-    framed(ax, plane, keep_angles=model.scale is None and plane.is_whole)
     palette.key(ax, (mark("*", markersize=10), "the query"))
     unseen = len(ballot.rows) - len(voters)
     headed(
@@ -63,10 +64,10 @@ def plot_neighbors(
         f"{plural(sum(ballot.multiplicities), 'neighbour')}, and the answer: "
         f"{clipped(answer(ballot.prediction, classes))}",
         f"Votes: {tally(ballot.totals)}." * bool(ballot.totals and not ballot.from_prior),
+        f"k is {model.k}, but all that tie with the last vote." * (sum(shares.values()) > model.k),
         "The dashed line is as far as the last of them." * is_ringed,
         f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
         * (not plane.is_whole),
-        "Identical rows share a mark." * (max(ballot.multiplicities, default=0) > 1),
         f"Not drawn: {plural(unseen, 'neighbour')} with a gap here." * bool(unseen),
     )
     return ax
@@ -74,10 +75,20 @@ def plot_neighbors(
 
 def _closer(axis: Axis, near: Array) -> Axis:
     """The part of an axis around the neighbourhood."""
-    if axis.column.categories:
+    if axis.is_banded:
         return axis
-    reach = max(1.6 * np.abs(near - near[-1]).max(), (axis.high - axis.low) / 8)
+    reach = max(1.6 * np.abs(near - near[-1]).max(), (axis.high - axis.low) / 40)
     return attrs.evolve(axis, low=float(near[-1] - reach), high=float(near[-1] + reach))
+
+
+def _count_piles(ax: "Axes", points: Array, sizes: list[int]) -> None:
+    """Say how many neighbours a mark stands for, where they hide each other."""
+    places, pile = np.unique(points, axis=0, return_inverse=True)
+    for place, size in zip(places, np.bincount(pile.ravel(), sizes), strict=True):
+        if size > 1:
+            ax.annotate(
+                f"×{size:,.0f}", place, (5, 6), textcoords="offset points", size=8, zorder=6
+            )
 
 
 def _ring(ax: "Axes", model: Any, plane: Plane, ballot: Any) -> bool:

@@ -11,9 +11,9 @@ from treehood import Array, Schema, Table
 from treehood_lab.common.text import printable
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
-from treehood_lab.views.plots.canvas import FAINT, INK, axes, headed, plain
+from treehood_lab.views.plots.canvas import FAINT, INK, headed, plain
 from treehood_lab.views.plots.scatter import Palette, extent, framed, mark
-from treehood_lab.views.wording import clipped
+from treehood_lab.views.wording import setting
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ def plot_regions(
     name = "log density" if task == "density" else "target"
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
-    ax = axes(ax, height=4.6 if plane.y else 2)
+    ax = framed(ax, plane, keep_angles=models.is_knn(model) and model.scale is None)
     _paint(ax, plane, palette, answers, shape)
     points, keys = plane.points()[rows], []
     if labels is None:
@@ -68,16 +68,14 @@ def plot_regions(
         own = _like(plane.schema.decode(plane.matrix[rows]), X, model)
         wrong = palette.codes(labels) != palette.codes(model.predict(own))
         if wrong.any():
-            size = 70 if len(rows) < 400 else 32
-            ax.scatter(*points[wrong].T, s=size, c="none", edgecolors=INK, linewidths=0.6, zorder=4)
+            size, width = (80, 0.7) if len(rows) < 400 else (40, 0.35)
+            ax.scatter(*points[wrong].T, s=size, c="none", edgecolors=INK, linewidths=width)
             keys.append((mark("o", fillstyle="none", markersize=8), "answered wrongly"))
-    framed(ax, plane, keep_angles=models.is_knn(model) and model.scale is None)
     palette.key(ax, *keys)
     elsewhere = "Rows with other values there may get other answers." * (not plane.is_whole)
     what = "Decision regions" if task == "classification" else "Answers"
-    headed(
-        ax, f"{what} of {clipped(repr(model), 90)}", plane.held(rest), elsewhere, plane.left_out()
-    )
+    title = f"{what} of {models.title_of(model)}"
+    headed(ax, title, plane.held(rest), elsewhere, plane.left_out())
     return ax
 
 
@@ -100,18 +98,16 @@ def plot_voronoi(
     model = kind(1, distance=distance, scale=scale).fit(plane.schema.decode(plane.matrix), labels)
     grid, shape = plane.grid(_affordable(resolution, plane), plane.typical())
     cells = model.kneighbors(grid)[1].reshape(shape)
-    palette = Palette(getattr(model, "classes_", None), labels, name="target")
+    palette = Palette(None if task == "regression" else np.unique(y), labels, name="target")
 
-    ax = axes(ax, height=4.6 if plane.y else 2)
+    ax = framed(ax, plane, keep_angles=scale is None)
     _paint(ax, plane, palette, model.predict(grid), shape)
     _outline(ax, plane, cells, color=FAINT, linewidths=0.35)
     drawn = plane.drawn()
     palette.scatter(ax, plane.points()[drawn], labels[drawn], s=16 if len(drawn) < 400 else 7)
-    framed(ax, plane, keep_angles=scale is None)
     palette.key(ax)
-    name = getattr(distance, "spec", None) or getattr(distance, "__name__", distance)
     alone = "Distances are measured along these columns alone." * (not whole.is_whole)
-    title = f"Cells of 1-NN under {name}" + f", scale={scale}" * (scale is not None)
+    title = f"Cells of 1-NN under {setting(distance)}" + f", scale={scale}" * (scale is not None)
     headed(ax, title, alone, whole.left_out())
     return ax
 
@@ -164,7 +160,8 @@ def _paint(ax: "Axes", plane: Plane, palette: Palette, answers: Array, shape: An
     if palette.labels is not None:
         image[..., :3] = 0.3 * image[..., :3] + 0.7
         _outline(ax, plane, palette.codes(answers).reshape(shape), color=INK, linewidths=0.6)
-    ax.imshow(image, extent=extent(plane), origin="lower", aspect="auto", interpolation="nearest")
+    place: Any = {"extent": extent(plane), "origin": "lower", "aspect": ax.get_aspect()}
+    ax.imshow(image, interpolation="nearest", **place)
     if palette.labels is not None and len(palette.labels) > 7 and max(shape) <= 8:
         # So many pale colours cannot be told apart.
         for (line, cell), label in np.ndenumerate(answers.reshape(shape)):

@@ -7,7 +7,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.views.plane import Plane
-from treehood_lab.views.plots.canvas import INK, legend, name_ticks, plain
+from treehood_lab.views.plots.canvas import INK, axes, legend, name_ticks, plain
 from treehood_lab.views.wording import clipped
 
 if TYPE_CHECKING:
@@ -50,10 +50,11 @@ class Palette:
         """A class has a shape as well as a colour."""
         look = {"s": 26 if len(points) < 400 else 13, "zorder": 3, "linewidths": 0.4} | look
         colors = self.colors(answers)
+        rims = colors * (0.6, 0.6, 0.6, 1)
         shapes = np.zeros(len(points)) if self.labels is None else self.codes(answers)
         for shape in np.unique(shapes % len(_MARKERS)):
             own, marker = shapes % len(_MARKERS) == shape, _MARKERS[int(shape)]
-            ax.scatter(*points[own].T, c=colors[own], marker=marker, edgecolors="white", **look)
+            ax.scatter(*points[own].T, c=colors[own], marker=marker, edgecolors=rims[own], **look)
 
     def key(self, ax: "Axes", *more: tuple[Any, str]) -> None:
         if self.labels is None:
@@ -80,15 +81,18 @@ def extent(plane: Plane) -> tuple[float, float, float, float]:
     return plane.x.low, plane.x.high, low, high
 
 
-def framed(ax: "Axes", plane: Plane, keep_angles: bool = False) -> None:
-    """Name the axes. `keep_angles` gives both one scale, unless that leaves only a sliver."""
+def framed(ax: "Axes | None", plane: Plane, keep_angles: bool = False) -> "Axes":
+    """Axes for a plane. `keep_angles` gives both one scale, unless that leaves only a sliver."""
     left, right, bottom, top = extent(plane)
+    are_numbers = [axis.column.kind for axis in plane.axes] == ["number", "number"]
+    shape = (top - bottom) / (right - left)
+    is_equal = keep_angles and are_numbers and 0.3 < shape < 1.5
+    ax = axes(ax, min(max(4.6 / shape, 6.4), 9.5) if is_equal else 6.4, 4.6 if plane.y else 2)
     ax.set_xlabel(plain(clipped(plane.x.column.name, 60)))
     name_ticks(ax, *plane.x.ticks())
     places, names = plane.y.ticks() if plane.y else ([], [])
     ax.set_yticks(places, [plain(name) for name in names], size=7 if len(names) > 20 else None)
     ax.set_ylabel(plain(clipped(plane.y.column.name, 50)) if plane.y else "")
     ax.set(xlim=(left, right), ylim=(bottom, top))
-    are_numbers = [axis.column.kind for axis in plane.axes] == ["number", "number"]
-    if keep_angles and are_numbers and 0.35 < (top - bottom) / (right - left) < 1.5:
-        ax.set_aspect("equal")
+    ax.set_aspect("equal" if is_equal else "auto")
+    return ax

@@ -1,0 +1,82 @@
+"""`treehood show`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import treehood
+from treehood_lab.cli import console
+from treehood_lab.cli.options import Reading, Text
+from treehood_lab.cli.pictures import Plotting
+from treehood_lab.common.files import check_output
+from treehood_lab.common.text import printable_lines
+from treehood_lab.views import showing
+
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file that fit -o wrote.")]
+
+
+def command(
+    model: Model,
+    format: Annotated[
+        Text,
+        typer.Option(
+            "--format",
+            "-f",
+            metavar="FORMAT",
+            help="text, rules, dot, svg, python or sql. Default: by the ending of -o, or text.",
+        ),
+    ] = None,
+    output: Annotated[
+        Text, typer.Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
+    ] = None,
+    tree: Annotated[
+        int | None, typer.Option(metavar="N", help="One tree of a forest, counted from 1.")
+    ] = None,
+    empty: Annotated[
+        bool, typer.Option("--empty", help="text: list the branches that no row took.")
+    ] = False,
+    max_leaves: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="svg: fold the tree to this size. Default: 16; 0 for all."),
+    ] = None,
+    root: Annotated[
+        int | None, typer.Option(metavar="NODE", help="svg: draw only the part under this node.")
+    ] = None,
+    table: Annotated[
+        Text, typer.Option("--table", metavar="NAME", help="sql: the table to read. Default: data.")
+    ] = None,
+    data: Annotated[
+        Text, typer.Option(metavar="FILE", help="Rows for --plot to draw. A kNN has its own.")
+    ] = None,
+    *,
+    plotting: Plotting,
+    reading: Reading,
+) -> None:
+    """Print a saved model as text or rules, draw it, or export it as code.
+
+    For example: treehood show model.json -o tree.svg
+    """
+    output = None if output == "-" else output
+    check_output(output, model, data)
+    plotting.check(model, data, output)
+    if plotting.plot is None and (data is not None or reading.given()):
+        raise treehood.SettingError("--data, and the flags that say how to read it, need --plot.")
+    fitted = treehood.load(model)
+    if output or format or plotting.plot is None:
+        options = {"tree": tree, "empty": empty, "max_leaves": max_leaves, "root": root}
+        shown = showing.show(fitted, format, output=output, table=table, **options)
+        if output is None:
+            _print(shown)
+    plotting.draw(fitted, None if data is None else reading.examples(data, [fitted.task]))
+
+
+def _print(shown: str) -> None:
+    """Code must reach a pipe exactly, and in UTF-8. A terminal must not be steered by it."""
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        console.say(shown)
+        if printable_lines(shown) != shown:
+            console.note("Control characters are spelt out here. For the exact text, use -o FILE.")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(f"{shown}\n".encode(errors="backslashreplace"))

@@ -1,0 +1,80 @@
+// Making elements. A string among the children becomes text, and never markup.
+
+const figures = JSON.parse(document.getElementById("figures").textContent);
+const byId = (id) => document.getElementById(id);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") Object.assign(element.style, value);
+    else if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== null && value !== false) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child !== null) element.append(child);
+  return element;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function fill(id, ...children) {
+  byId(id).replaceChildren();
+  return filled(byId(id), {}, children);
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+function widthOf(text, font = "11px") {
+  ruler.font = `${font} Helvetica, Arial, "Liberation Sans", sans-serif`;
+  return ruler.measureText(text).width;
+}
+
+function clipped(text, most) {
+  const letters = [...text];
+  return letters.length > most ? letters.slice(0, most - 1).join("") + "…" : text;
+}
+
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+const counted = (n, one, many = one + "s") => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+
+function amount(number, digits = 4) {
+  const isLong = Math.abs(number) >= 10 ** (digits - 1) && Math.abs(number) < 1e15;
+  return isLong ? Math.round(number).toLocaleString("en") : String(+number.toPrecision(digits));
+}
+
+function errorText(error) {
+  if (!figures.classes) return amount(error);
+  return (error > 1e-12 && error < 0.001 ? amount(100 * error, 2) : (100 * error).toFixed(1)) + "%";
+}
+
+const RAMP = [[253, 231, 37], [94, 201, 98], [33, 145, 140], [59, 82, 139], [68, 1, 84]];
+
+function rampColor(share) {
+  const place = Math.min(Math.max(share, 0), 1) * (RAMP.length - 1);
+  const step = Math.min(Math.floor(place), RAMP.length - 2);
+  const mixed = RAMP[step].map((low, at) => low + (RAMP[step + 1][at] - low) * (place - step));
+  return `rgb(${mixed.map(Math.round)})`;
+}
+
+function shareOfRange(number) {
+  const [low, high] = figures.range;
+  return high > low ? Math.min(Math.max((number - low) / (high - low), 0), 1) : 0.5;
+}
+
+const colorOf = (answer) => figures.colors[answer] ?? rampColor(shareOfRange(answer));
+const swatch = (background) => html("span", { class: "swatch", style: { background } });
+
+function legend() {
+  if (!figures.classes) {
+    const background = `linear-gradient(to right, ${RAMP.map((color) => `rgb(${color})`)})`;
+    const ramp = html("span", { class: "swatch ramp", style: { background } });
+    const [low, high] = figures.range.map((end) => amount(end));
+    return html("li", {}, `${figures.target}: ${low}`, ramp, high);
+  }
+  const named = figures.classes.slice(0, 26);
+  const more = figures.classes.length - named.length;
+  return [...named, ...(more ? [`${more} more`] : [])].map((label, at) =>
+    html("li", {}, swatch(figures.colors[at]), clipped(label, 40)));
+}

@@ -1,0 +1,63 @@
+"""Training and held-out rows, and how answers for them are scored."""
+
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from treehood import Array, Column
+from treehood_lab.common.examples import Examples
+from treehood_lab.views.plane import some
+
+MOST_DOTS = 400
+
+
+@attrs.frozen(eq=False)
+class Scored:
+    """Rows with their truth: a place in `labels` or, where that is None, a number."""
+
+    name: str
+    rows: Examples
+    labels: Column | None
+    truth: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, name: str, rows: Examples, labels: Column | None) -> Self:
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        return cls(name, rows, labels, coded(rows.y, labels), weights)
+
+    def losses(self, answers: Array, rows: Any = slice(None)) -> Array:
+        """The weighted mistakes, or squared errors, of coded answers."""
+        truth = self.truth[rows]
+        losses: Array = (truth - answers) ** 2 if self.labels is None else truth != answers
+        return losses * self.weights[rows]
+
+    def error(self, total: Any) -> Any:
+        """The share wrong, or the RMSE, for a total of `losses`."""
+        mean = np.maximum(total / self.weights.sum(), 0)
+        return (np.sqrt(mean) if self.labels is None else mean).tolist()
+
+    def pairs(self, answers: Array) -> list[list[float]]:
+        """`[truth, answer, weight]`: of every pair that occurs or, in regression, of some rows."""
+        if self.labels is None:
+            rows = some(np.arange(len(answers)), MOST_DOTS)
+            table = np.column_stack([self.truth[rows], answers[rows], self.weights[rows]])
+        else:
+            pairs, pair = np.unique(np.c_[self.truth, answers], axis=0, return_inverse=True)
+            table = np.column_stack([pairs, np.bincount(pair.ravel(), self.weights)])
+        return [[int(v) if v.is_integer() else v for v in row] for row in table.tolist()]
+
+
+def labels_of(model: Any, parts: list[Examples]) -> Column | None:
+    """The model's classes, and then any that only the other rows have."""
+    if parts[0].task == "regression":
+        return None
+    seen = [np.asarray(getattr(model, "classes_", [])), *(np.unique(part.y) for part in parts)]
+    return Column("y", "category", tuple(dict.fromkeys(y for ys in seen for y in ys.tolist())))
+
+
+def coded(answers: Any, labels: Column | None) -> Array:
+    if labels is None:
+        return np.asarray(answers, float)
+    return np.array(labels.codes_of(np.asarray(answers).tolist()), np.int64)
