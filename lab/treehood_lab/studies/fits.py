@@ -124,7 +124,11 @@ def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
     for place, learner in enumerate(learners):
         key: Any = place
         if "k" in learner.settings and not learner.grid and hasattr(learner.build(task), "sweep"):
-            others = [(name, id(value)) for name, value in learner.settings.items() if name != "k"]
+            others = [
+                (name, value if isinstance(value, str | treehood.Component) else id(value))
+                for name, value in learner.settings.items()
+                if name != "k"
+            ]
             key = (id(learner.source), *others)
         together.setdefault(key, []).append(place)
     return list(together.values())

@@ -22,6 +22,9 @@ from treehood_lab.studies.splits import Fold
 WORTH_PROCESSES = 6.0
 """Seconds of work that repay starting processes, each of which loads NumPy and the kernels."""
 
+WARM_UP = 3.0
+"""Seconds that the first fit may spend on imports, and so says nothing of the others."""
+
 CONNECT_SECONDS = 10
 
 Done = list[Outcome] | treehood.TreehoodError
@@ -37,7 +40,9 @@ class Workers:
     timeout: float | None = None
 
     def __attrs_post_init__(self) -> None:
-        if self.n_jobs is not None and (type(self.n_jobs) is not int or self.n_jobs == 0):
+        if self.n_jobs is not None and (
+            type(self.n_jobs) is not int or not (self.n_jobs >= 1 or self.n_jobs == -1)
+        ):
             raise SettingError(f"n_jobs is {self.n_jobs!r}; give 1 or more, or -1 for every core.")
         if self.timeout is None:
             return
@@ -109,9 +114,12 @@ class Workers:
     def _is_long(self, times: list[float], left: int) -> bool:
         if self.n_jobs != -1 or left < 2 or not times:
             return False
-        # The first fit also pays for imports, so alone it is believed only if it is very long.
-        each = (sum(times) - times[0]) / (len(times) - 1) if len(times) > 1 else times[0] - 3
-        return sum(times) > 1 and each * left > WORTH_PROCESSES
+        spent = sum(times) - min(times[0], WARM_UP)
+        if spent < WORTH_PROCESSES / 10 or spent / len(times) * left < WORTH_PROCESSES:
+            return False
+        import joblib
+
+        return bool(joblib.cpu_count() > 1)
 
     def _elsewhere(self, jobs: Sequence[Job], first: int) -> Iterator[tuple[int, Done]]:
         from concurrent.futures import BrokenExecutor
@@ -126,7 +134,10 @@ class Workers:
         with ExitStack() as stack:
             if self.scheduler is not None:
                 stack.enter_context(_cluster(self.scheduler))
-            n_jobs = self.n_jobs if self.scheduler is None else -1
+            n_jobs = -1
+            if self.scheduler is None and self.n_jobs is not None:
+                wanted = self.n_jobs if self.n_jobs > 0 else joblib.cpu_count()
+                n_jobs = max(2, min(wanted, len(jobs) - first))
             results = joblib.Parallel(n_jobs, return_as="generator_unordered")(calls)
             stack.callback(_abandon, results)
             try:

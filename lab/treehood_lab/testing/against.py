@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treehood_lab.testing import mistakes
-from treehood_lab.testing.general import block
+from treehood_lab.testing.general import sentence
 from treehood_lab.testing.kinds.criteria import Criteria
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
@@ -98,13 +98,12 @@ def _difference(subject: Subject, reference: Subject, *, must_meet: bool) -> Fau
         own, wanted = view.own(seed), view.reference(seed)
         if own is not None and same(own, wanted):
             return None
+        problem = sentence(f"It {verb}", own, f"where the reference {verb}", wanted)
         if own is None:
             error = subject.outcome(seed).error
             why = f" {mistakes.raised(subject.component, error)}" if error else ""
-            problem = f"It has no proper result where the reference {verb} {block(wanted)}.{why}"
-        else:
-            problem = f"It {verb} {block(own)} where the reference {verb} {block(wanted)}."
-        return Fault(problem.replace("\n.", "").replace("\n ", "\n"), view.shown(seed))
+            problem = f"It has no proper result where the reference has one.{why}"
+        return Fault(problem, view.shown(seed))
 
     shared = list(filter(is_shared, view.seeds))
     if must_meet and not shared:

@@ -1,5 +1,6 @@
 """The promises that every kind of component makes."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -22,18 +23,10 @@ _LONGEST_BATCH = 23
 def inputs_unchanged(subject: Subject) -> Fault | None:
     def test(seed: Seed) -> Fault | None:
         outcome = subject.outcome(seed)
-        written = [
-            name
-            for name, value in outcome.given.items()
-            if isinstance(value, np.ndarray)
-            and outcome.example
-            and not same(value, outcome.example.inputs[name])
-        ]
-        if not (written or "read-only" in str(outcome.error)):
+        if not re.search("read-only|WRITEABLE", str(outcome.error)) or outcome.error is None:
             return None
-        where = f" {mistakes.raised(subject.component, outcome.error)}" if outcome.error else ""
         return Fault(
-            f"It changes its input.{where}",
+            f"It changes its input. {mistakes.raised(subject.component, outcome.error)}",
             subject.shown(seed),
             "Make a new array: x = x / 2 in place of x /= 2, np.where in place of x[mask] = 1.",
         )
@@ -49,7 +42,7 @@ def runs(subject: Subject) -> Fault | None:
         return Fault(
             f"It refuses every input that was tried: {error}",
             subject.shown(seed),
-            'If it needs other parameters, check it as "name(parameter=...)".',
+            'Do as that says. To check it with other parameters, write "name(parameter=...)".',
         )
 
     if all(subject.outcome(seed).is_refusal for seed in subject.seeds):
@@ -103,7 +96,7 @@ def repeatable(subject: Subject) -> Fault | None:
         if before is None or same(before, again := subject.attempt(seed).value):
             return None
         return Fault(
-            f"The same input gave {block(before)} and then {block(again)}",
+            sentence("The same input gave", before, "and then", again),
             subject.shown(seed),
             "Keep nothing from one call to the next. For chance, name the argument rng (in a "
             "learner, use random_state), which is seeded, in place of np.random or random.",
@@ -127,9 +120,11 @@ def batch(subject: Subject) -> Fault | None:
     return None
 
 
-def block(value: Any) -> str:
-    """A result inside a sentence. A printed tree gets lines of its own."""
-    return f"\n{value}\n" if isinstance(value, str) else show(value)
+def sentence(opening: str, one: Any, middle: str, other: Any) -> str:
+    """Two results in a sentence. A printed tree gets lines of its own."""
+    if isinstance(one, str) or isinstance(other, str):
+        return f"{opening}\n{one}\n{middle}\n{other}"
+    return f"{opening} {show(one)} {middle} {show(other)}."
 
 
 def _error(subject: Subject, seed: Seed) -> Fault | None:

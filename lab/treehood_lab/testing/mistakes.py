@@ -39,7 +39,8 @@ def raised(component: treehood.Component, error: BaseException) -> str:
     """An exception as a sentence, with the plugin's line."""
     if isinstance(error, SystemExit):
         return f"It calls sys.exit({error.code!r})."
-    return str(error if isinstance(error, treehood.TreehoodError) else component.failure(error))
+    told = error if isinstance(error, treehood.TreehoodError) else component.failure(error)
+    return str(told).replace("Error: .", "Error.")
 
 
 def behind_error(error: BaseException) -> str:
@@ -52,7 +53,9 @@ def behind_error(error: BaseException) -> str:
         return _BY_ZERO
     if "math domain" in str(cause) or "expected a positive input" in str(cause):
         return _LOG_OF_0
-    return f"Mend that line. {REFUSE}" if "line" in str(error) or cause is error else REFUSE
+    if isinstance(cause, treehood.TreehoodError):
+        return "Change the plugin to do what is expected."
+    return f"Mend that. {REFUSE}"
 
 
 def behind_nan(again: Callable[[], object]) -> str:

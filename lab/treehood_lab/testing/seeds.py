@@ -1,8 +1,8 @@
 """Every test input is made from a small table of whole numbers, so one routine shrinks them all."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,8 +22,10 @@ class Seed(NamedTuple):
         return np.array(self.table, np.int64)
 
     @property
-    def size(self) -> tuple[int, int]:
-        return len(self.table) * len(self.table[0]), sum(map(sum, self.table))
+    def size(self) -> tuple[int, bool, int]:
+        """What makes one harder to read than another."""
+        cells = len(self.table) * len(self.table[0])
+        return cells, self.setting == "regression", sum(map(sum, self.table))
 
     def holding(self, table: Any) -> "Seed":
         """Another table in the same setting."""
@@ -49,32 +51,52 @@ def drawn(setting: str, count: int, shapes: Iterable[tuple[int, int]], below: An
 def smallest(seeds: Iterable[Seed], test: Callable[[Seed], T | None], effort: int) -> T | None:
     """What `test` finds in the first seed that fails, made as small as `effort` more tries allow.
 
-    >>> smallest([seed("", [[9, 40], [7, 7]])], lambda s: s.table if s.size[1] > 20 else None, 99)
+    >>> smallest([seed("", [[9, 40], [7, 7]])], lambda s: s.table if s.size[2] > 20 else None, 99)
     ((21,),)
     """
     for current in seeds:
-        if (found := test(current)) is None:
-            continue
-        candidates = _smaller(current)
-        for _ in range(effort):
-            if (candidate := next(candidates, None)) is None:
-                break
-            if (again := test(candidate)) is not None:
-                found, candidates = again, _smaller(candidate)
-        return found
+        if (found := test(current)) is not None:
+            return _Shrinking(current, found, test, effort).finished()
     return None
 
 
-def _smaller(of: Seed) -> Iterator[Seed]:
-    table = of.array
-    for axis, length in enumerate(table.shape):
-        for place in range(length - 1, -1, -1) if length > 1 else ():
-            yield of.holding(np.delete(table, place, axis))
-    if table.max() > 1:
-        yield of.holding(table // 2)
-    for cell in zip(*table.nonzero(), strict=True):
-        value = int(table[cell])
-        for less in sorted({0, value // 2, value * 7 // 8, value - 1}):
-            changed = table.copy()
-            changed[cell] = less
-            yield of.holding(changed)
+class _Shrinking(Generic[T]):
+    def __init__(self, start: Seed, found: T, test: Callable[[Seed], T | None], effort: int):
+        self._seed, self._found, self._test, self._effort = start, found, test, effort
+
+    def finished(self) -> T:
+        before = None
+        while before != self._seed:
+            before = self._seed
+            self._drop_lines(0)
+            self._drop_lines(1)
+            while self._seed.array.max() > 1 and self._fails(self._seed.array // 2):
+                pass
+            for cell in zip(*self._seed.array.nonzero(), strict=True):
+                self._lower(cell)
+        return self._found
+
+    def _drop_lines(self, axis: int) -> None:
+        """Halves of the rows or columns first, and in the end single ones."""
+        step = self._seed.array.shape[axis] // 2
+        while step:
+            for start in range(self._seed.array.shape[axis] - step, -1, -step):
+                if self._seed.array.shape[axis] > step:
+                    self._fails(np.delete(self._seed.array, slice(start, start + step), axis))
+            step //= 2
+
+    def _lower(self, cell: tuple[int, ...]) -> None:
+        """Try the smallest values in turn, and then bisect."""
+        table, least = self._seed.array, 0
+        while least < (value := self._seed.array[cell]):
+            table[cell] = least if least < 4 else (least + value) // 2
+            if not self._fails(table):
+                least = int(table[cell]) + 1
+
+    def _fails(self, table: Array) -> bool:
+        self._effort -= 1
+        candidate = self._seed.holding(table)
+        if self._effort < 0 or (found := self._test(candidate)) is None:
+            return False
+        self._seed, self._found = candidate, found
+        return True

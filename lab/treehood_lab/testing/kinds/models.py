@@ -43,8 +43,7 @@ class Fits(Subject):
         for setting in self.settings():
             first, *others = [(n, len(_BELOW)) for n in self.n_rows]
             # Two classes and two branches come first, for a plugin that takes no more.
-            for made in drawn(setting, 1, [first], [2, 6, 4, 2, *_BELOW[4:]]):
-                yield made
+            yield from drawn(setting, 1, [first], [2, 6, 4, 2, *_BELOW[4:]])
             for made in drawn(setting, 1, others, _BELOW):
                 table = made.array
                 table[::2, 0] = table[::2, 1] // 2  # something to learn
@@ -106,15 +105,15 @@ def in_a_model(component: treehood.Component) -> Fault | None:
 
 
 class Pruners(Fits):
-    n_rows = (8, 12, 16, 24, 40, 60)
+    n_rows = (8, 12, 20, 36)
 
 
 class Learners(Fits):
     """The result is the predictions, or log densities, for the training rows and some others."""
 
     effort = 25
-    n_rows = (24, 36)
-    least_rows = 20
+    n_rows = (16, 24)
+    least_rows = 10
 
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
@@ -135,9 +134,9 @@ class Learners(Fits):
         return self._answers(seed, self._queries(seed))
 
     def checks(self) -> Iterator[tuple[str, Check]]:
+        yield "settings", lambda: next(filter(None, map(self._settings, self.settings())), None)
         yield "predictions", lambda: self.first(self._predictions)
         yield "batch", lambda: self.first(self._batch)
-        yield "settings", lambda: next(filter(None, map(self._settings, self.settings())), None)
 
     def _build(self, task: str, **settings: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):
