@@ -1,78 +1,139 @@
 """Decision trees and nearest neighbours in which every decision is a plugin."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-from treehood.arrays import Array as Array
-from treehood.components.base import Component as Component
-from treehood.components.criterion import Criterion as Criterion
-from treehood.components.criterion import Cuts as Cuts
-from treehood.components.criterion import criterion as criterion
-from treehood.components.criterion import impurity as impurity
-from treehood.components.distance import Distance as Distance
-from treehood.components.distance import distance as distance
-from treehood.components.pruner import Edits as Edits
-from treehood.components.pruner import Pruner as Pruner
-from treehood.components.pruner import pruner as pruner
-from treehood.components.recipe import Recipe as Recipe
-from treehood.components.recipe import recipe as recipe
-from treehood.components.stopping import Node as Node
-from treehood.components.stopping import Split as Split
-from treehood.components.stopping import StoppingRule as StoppingRule
-from treehood.components.stopping import stopping_rule as stopping_rule
-from treehood.components.ties import Tie as Tie
-from treehood.components.ties import TieBreaker as TieBreaker
-from treehood.components.ties import tie_breaker as tie_breaker
-from treehood.components.vote import Neighbors as Neighbors
-from treehood.components.vote import Vote as Vote
-from treehood.components.vote import vote as vote
-from treehood.discovery import components_in as components_in
-from treehood.errors import DataConversionWarning as DataConversionWarning
-from treehood.errors import DataError as DataError
-from treehood.errors import ModelFileError as ModelFileError
-from treehood.errors import NotFittedError as NotFittedError
-from treehood.errors import PluginError as PluginError
-from treehood.errors import SettingError as SettingError
-from treehood.errors import TreehoodError as TreehoodError
-from treehood.errors import TreehoodWarning as TreehoodWarning
-from treehood.estimators.base import Estimator as Estimator
-from treehood.estimators.model_file import load as load
-from treehood.estimators.tree import TreeClassifier as TreeClassifier
-from treehood.estimators.tree import TreeRegressor as TreeRegressor
-from treehood.events import Progress as Progress
-from treehood.events import listen as listen
-from treehood.events import report as report
-from treehood.hookspecs import hookimpl as hookimpl
-from treehood.registry import component as component
-from treehood.registry import learner as learner
-from treehood.registry import plugin_problems as plugin_problems
-from treehood.registry import plugins as plugins
-from treehood.registry import register as register
-from treehood.tables import Column as Column
-from treehood.tables import Schema as Schema
-from treehood.tables import Table as Table
-from treehood.tables import as_table as as_table
-from treehood.trees.colors import class_colors as class_colors
-from treehood.trees.decisions import Candidate as Candidate
-from treehood.trees.decisions import NodeDecision as NodeDecision
-from treehood.trees.decisions import PruningStep as PruningStep
-from treehood.trees.grown import GrownTree as GrownTree
-from treehood.trees.readable import Condition as Condition
-from treehood.trees.readable import TreeNode as TreeNode
-from treehood.trees.tree import Tree as Tree
+from treehood.arrays import Array
+from treehood.components.base import Component
+from treehood.components.criterion import Criterion, Cuts, criterion, impurity
+from treehood.components.distance import Distance, distance
+from treehood.components.pruner import Edits, Pruner, pruner
+from treehood.components.recipe import Recipe, recipe
+from treehood.components.stopping import Node, Split, StoppingRule, stopping_rule
+from treehood.components.ties import Tie, TieBreaker, tie_breaker
+from treehood.components.vote import Neighbors, Vote, vote
+from treehood.discovery import components_in
+from treehood.errors import (
+    DataConversionWarning,
+    DataError,
+    ModelFileError,
+    NotFittedError,
+    PluginError,
+    SettingError,
+    TreehoodError,
+    TreehoodWarning,
+)
+from treehood.estimators.base import Estimator
+from treehood.estimators.model_file import load
+from treehood.estimators.tree import TreeClassifier, TreeRegressor
+from treehood.events import Progress, listen, report
+from treehood.hookspecs import hookimpl
+from treehood.registry import component, learner, plugin_problems, plugins, register
+from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
+from treehood.trees.colors import class_colors
+from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
+from treehood.trees.grown import GrownTree
+from treehood.trees.readable import Condition, TreeNode
+from treehood.trees.tree import Tree
 
+# Each of these brings an engine of its own, which a homework-sized tree should not wait for.
 _HOMES = {
-    "tables": "read_chunks read_table",
-    "estimators.knn": "KNNClassifier KNNRegressor Ballot",
-    "estimators.baselines": "MajorityClassifier Memorizer",
-    "estimators.forest": "ForestClassifier ForestRegressor",
-    "estimators.optimal": "OptimalTreeClassifier",
-    "estimators.density": "DensityTree",
+    "Ballot": "knn",
+    "KNNClassifier": "knn",
+    "KNNRegressor": "knn",
+    "MajorityClassifier": "baselines",
+    "Memorizer": "baselines",
+    "ForestClassifier": "forest",
+    "ForestRegressor": "forest",
+    "OptimalTreeClassifier": "optimal",
+    "DensityTree": "density",
 }
-_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from treehood.estimators.baselines import MajorityClassifier, Memorizer
+    from treehood.estimators.density import DensityTree
+    from treehood.estimators.forest import ForestClassifier, ForestRegressor
+    from treehood.estimators.knn import Ballot, KNNClassifier, KNNRegressor
+    from treehood.estimators.optimal import OptimalTreeClassifier
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'treehood' has no attribute {name!r}")
+        return getattr(import_module(f"treehood.estimators.{_HOMES[name]}"), name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module 'treehood' has no attribute {name!r}")
-    return getattr(import_module(f"treehood.{_HOME[name]}"), name)
+def __dir__() -> list[str]:
+    return __all__
+
+
+__all__ = [
+    "Array",
+    "Ballot",
+    "Candidate",
+    "Column",
+    "Component",
+    "Condition",
+    "Criterion",
+    "Cuts",
+    "DataConversionWarning",
+    "DataError",
+    "DensityTree",
+    "Distance",
+    "Edits",
+    "Estimator",
+    "ForestClassifier",
+    "ForestRegressor",
+    "GrownTree",
+    "KNNClassifier",
+    "KNNRegressor",
+    "MajorityClassifier",
+    "Memorizer",
+    "ModelFileError",
+    "Neighbors",
+    "Node",
+    "NodeDecision",
+    "NotFittedError",
+    "OptimalTreeClassifier",
+    "PluginError",
+    "Progress",
+    "Pruner",
+    "PruningStep",
+    "Recipe",
+    "Schema",
+    "SettingError",
+    "Split",
+    "StoppingRule",
+    "Table",
+    "Tie",
+    "TieBreaker",
+    "Tree",
+    "TreeClassifier",
+    "TreeNode",
+    "TreeRegressor",
+    "TreehoodError",
+    "TreehoodWarning",
+    "Vote",
+    "as_table",
+    "class_colors",
+    "component",
+    "components_in",
+    "criterion",
+    "distance",
+    "hookimpl",
+    "impurity",
+    "learner",
+    "listen",
+    "load",
+    "plugin_problems",
+    "plugins",
+    "pruner",
+    "read_chunks",
+    "read_table",
+    "recipe",
+    "register",
+    "report",
+    "stopping_rule",
+    "tie_breaker",
+    "vote",
+]

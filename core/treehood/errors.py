@@ -48,7 +48,7 @@ E = TypeVar("E", bound=Exception)
 def also_sklearns(ours: type[E]) -> type[E]:
     """`ours`, made a subclass of scikit-learn's class of the same name where that is loaded."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)
+    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[arg-type]
 
 
 @cache

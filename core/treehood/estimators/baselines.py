@@ -70,7 +70,7 @@ class MajorityClassifier(_Baseline):
     def predict(self, X: Any) -> Array:
         """The commonest label, once for each row."""
         n_rows = len(self._encode(X))
-        return self.classes_[np.full(n_rows, self._answer)]
+        return self.classes_.take(np.full(n_rows, self._answer))
 
     def predict_proba(self, X: Any) -> Floats:
         """The classes' shares of the training rows, once for each row."""

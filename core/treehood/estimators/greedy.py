@@ -139,8 +139,8 @@ class Greedy(Model):
         y = np.array(known.codes_of(labels.tolist()))[codes]
         if (y < 0).all():
             raise DataError(
-                f"No validation label, such as {labels.tolist()[0]!r}, is a training label, such as "
-                f"{known.categories[0]!r}. Spell them the same way."
+                f"No validation label, such as {labels.tolist()[0]!r}, is a training label, such "
+                f"as {known.categories[0]!r}. Spell them the same way."
             )
         per_class = self._class_weights(sample.y, read_weights(sample_weight, len(sample.y)))
         weights = None if per_class is None else np.append(per_class, 1)[y]
@@ -177,7 +177,7 @@ def stopping_of(model: Any) -> tuple[StoppingRule, ...]:
 def plan_of(model: Any, rules: Rules) -> Plan:
     """Those rules, with the model's `pruning` and `validation_fraction`."""
     fraction = model.validation_fraction
-    if not (isinstance(fraction, Real) and 0 < fraction < 1):
+    if not (isinstance(fraction, Real) and 0 < float(fraction) < 1):
         raise SettingError(f"validation_fraction is {fraction!r}; give a share between 0 and 1.")
     return Plan(rules, model._components(Pruner, "pruning"), float(fraction))
 

@@ -33,6 +33,8 @@ class _KNN(Model):
     k: int
     distance: Any
     n_jobs: int | None
+    _k: int
+    _rows: Neighborhood
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the rows. A weight multiplies a row's vote; at 0 the row is absent."""
@@ -103,7 +105,7 @@ class _KNN(Model):
         self._require_fitted()
         rows = np.arange(len(self._rows.X))
         if indices is not None:
-            wanted = indices if isinstance(indices, slice) else np.ravel(indices)
+            wanted: Any = indices if isinstance(indices, slice) else np.ravel(indices)
             try:
                 rows = rows[wanted] if np.size(wanted) else rows[:0]
             except IndexError as error:

@@ -49,7 +49,7 @@ class OptimalTreeClassifier(_Fitted):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Search among the trees that the stopping rules allow, then prune the one that is found."""
+        """Search among the trees that the stopping rules allow, then prune the one found."""
 
         def work() -> None:
             plan = self._plan(self._randomness())

@@ -56,6 +56,7 @@ def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> ByColumn 
         if scale == "range":
             centre, spread = low / unit, high / unit - low / unit
         else:
+            X = np.sort(X, axis=0)  # so that the last bit of a sum owes nothing to the rows' order
             count = len(X) - np.isnan(X).sum(axis=0)
             centre = np.nansum(X / unit, axis=0) / count
             spread = np.sqrt(np.nansum((X / unit - centre) ** 2, axis=0) / count)

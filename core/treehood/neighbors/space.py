@@ -135,8 +135,11 @@ class Frame:
         is_ordinary = power <= 2 and 1e-3 < typical < 1e6
         unit = 1.0 if is_ordinary else 2.0 ** max(math.frexp(typical)[1] - 1, -1000)
         self._factors = np.where(is_category, 1, stretch / unit)
+        # Distances among the smallest floats are rounded to whole steps, and so tie more widely.
+        self._step = 2 * math.ulp(0.0) / unit
         self._limit = 10 ** min(15, 280 / power)  # squares fit a float32, and powers a float64
-        self._is_exact = space.is_exact and bool((stretch[~is_category] == 1).all())
+        is_plain = bool((stretch[~is_category] == 1).all())
+        self._is_exact = space.is_exact and is_plain and self._step < 1e-100
         self.form = Form(
             order=space.order,
             is_category=is_category,
@@ -165,7 +168,7 @@ class Frame:
         slack = np.full(len(queries), 1e-290)
         if not self._is_exact:
             numbers = np.abs(queries[:, ~self.form.is_category])
-            moved = _MOVED * np.fmax.reduce(numbers, axis=1, initial=0)
+            moved = self._step + _MOVED * np.fmax.reduce(numbers, axis=1, initial=0)
             # (r + m)^p is at most (1 + e)^(p - 1) r^p + (1 + 1/e)^(p - 1) m^p, here with e = 1e-6.
             spread = (1 + 1e6) ** max(0, 1 - 1 / self._power)
             slack += queries.shape[1] * (moved * spread) ** self._power

@@ -26,7 +26,9 @@ def members_at(
     width = found.indices.shape[1]
     if not members.one_each:
         starts = members.bounds[found.indices]
-        sizes = (members.bounds[found.indices + 1] - starts).clip(max=most)
+        sizes = members.bounds[found.indices + 1] - starts
+        if most is not None:
+            sizes = sizes.clip(max=most)
         sizes[found.distances == np.inf] = 0
         counts = sizes.sum(axis=1)
         width = int(counts.max())
@@ -104,13 +106,11 @@ class Queue:
 
     def sizes(self, k: int) -> Ints:
         """How many members vote."""
-        sizes: Ints
         if not self._all_ties:
-            sizes = np.count_nonzero(self.counts[:, :k], axis=1)
-            return sizes
+            return np.asarray(np.count_nonzero(self.counts[:, :k], axis=1))
         last = (self._running[:, :k] < k).sum(axis=1).clip(max=self.counts.shape[1] - 1)
         reach = within_rounding(self._measured[np.arange(len(last)), last])
-        sizes = (self._measured <= reach[:, None]).sum(axis=1)
+        sizes: Ints = (self._measured <= reach[:, None]).sum(axis=1)
         return sizes
 
     def nearest_rows(self, k: int, present: Ints) -> Found:

@@ -59,7 +59,7 @@ class NodeDecision:
 
 @attrs.frozen(kw_only=True)
 class PruningStep:
-    """The tree after one of a pruner's edits. Each pruner starts with the tree that it was given."""
+    """The tree after one of a pruner's edits. Each pruner starts with the tree it was given."""
 
     pruner: str
     action: Literal["start", "collapse", "raise", "values"]

@@ -68,7 +68,7 @@ def _grown(
 ) -> tuple[Tree, "_Growth"]:
     n_rows, n_columns = len(sample.rows), len(sample.schema)
     compiled.expect(n_rows * n_columns * math.log2(n_rows))
-    growth = _Growth(sample, rules, threads, validation, order and order.node)
+    growth = _Growth(sample, rules, threads, validation, None if order is None else order.node)
     notes = Notes(growth.search, growth.answers, rules, reports)
     child = parents = np.zeros(0, np.int64)
 

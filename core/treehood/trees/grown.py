@@ -188,7 +188,7 @@ class GrownTree:
         return leaf[ends]
 
     @cached_property
-    def _held(self) -> Floats:
+    def _held(self) -> list[Floats]:
         validation = self._validation
         if validation is None:
             raise SettingError(

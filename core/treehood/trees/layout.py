@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def unfolded(
     tree: "Tree", root: int, max_leaves: int | None, keep: Collection[int] = ()
 ) -> dict[int, list[int]]:
-    """The children to draw under each open node: the heaviest nodes open first, while there is room.
+    """The children to draw under each open node: the heaviest open first, while there is room.
 
     A split with more branches than fit shows its heaviest, and leaves a place to say so. The nodes
     in `keep`, a path down from the root, are drawn whatever the limit.

@@ -175,7 +175,7 @@ class TreeNode:
         """What leads here from the parent; None at the root."""
         if self._condition is not None or (parent := self.parent) is None:
             return self._condition
-        return parent.children[self.index - self.tree.first_child[parent.index]].condition
+        return parent.children[self.index - int(self.tree.first_child[parent.index])].condition
 
     @property
     def path(self) -> list[Condition]:
@@ -202,7 +202,9 @@ class TreeNode:
         if self.is_leaf or splits.shape[self.index] != MULTIWAY:
             return children
         column = self.tree.schema.columns[splits.column[self.index]]
-        taken = {child.condition.categories: child for child in children if child.condition}
+        taken: dict[Any, TreeNode | None] = {
+            child.condition.categories: child for child in children if child.condition
+        }
         every = [
             taken.pop((category,), None)
             or TreeNode(
@@ -210,7 +212,7 @@ class TreeNode:
             )
             for category in column.categories
         ]
-        return [*every, *taken.values()]
+        return [*every, *filter(None, taken.values())]
 
     @property
     def shape(self) -> str:
@@ -224,7 +226,7 @@ class TreeNode:
         """The name of the column that it splits on; None at a leaf and in an oblique split."""
         if self.shape in ("leaf", "oblique"):
             return None
-        return self.tree.schema.names[self.tree._splits.column[self.index]]
+        return self.tree.schema.names[int(self.tree._splits.column[self.index])]
 
     @property
     def threshold(self) -> float | None:

@@ -55,8 +55,9 @@ class Sample:
 
     def _dealt(self, rng: np.random.Generator) -> Ints:
         """The rows in order of their target, shuffled where it is equal."""
-        rows = rng.permutation(self.rows)
-        return rows[self.y[rows].argsort(kind="stable")]
+        rows: Ints = rng.permutation(self.rows)
+        order: Ints = self.y[rows].argsort(kind="stable")
+        return rows[order]
 
     def _only(self, rows: Ints) -> "Sample":
         return attrs.evolve(self, rows=np.sort(rows))

@@ -31,14 +31,14 @@ class Scorer:
         self._callers: dict[tuple[int, int], Caller] = {}
 
     def splits(self, tables: Floats, examples: Floats, **rows: Floats) -> Floats:
-        """A criterion's score for each candidate. `examples` are rows' statistics, for the probe."""
+        """Each candidate's score. `examples` are rows' statistics, for the probe."""
         width, n_branches, n = tables.shape
         return self._caller(width, min(n_branches, 3), examples, rows)(
             (n,), counts=tables.T, **rows
         )
 
     def impurities(self, means: Floats, examples: Floats, **rows: Floats) -> Floats:
-        """An impurity's value `[branch, candidate]`, for tables that are divided by their weights."""
+        """An impurity's value `[branch, candidate]`, for tables divided by their weights."""
         width, n_branches, n = means.shape
         if rows:
             rows = {name: np.concatenate([values] * n_branches) for name, values in rows.items()}
@@ -47,7 +47,7 @@ class Scorer:
         return impurities.reshape(n_branches, n)
 
     def means(self, tables: Floats) -> tuple[Floats, Floats]:
-        """Proportions or, where the last statistic is the weight, the others' means; and the weights."""
+        """Proportions, or means where the last statistic is the weight; and the weights."""
         if self.is_summed:
             return tables[:-1] / tables[-1], tables[-1]
         weights = np.add.reduce(tables)
@@ -71,7 +71,7 @@ class Scorer:
             counts = self.means(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T
             return {"counts": counts, **inputs}, (n,)
 
-        constants = {"rng": self.rng()} if self.is_random else {}
+        constants: dict[str, Any] = {"rng": self.rng()} if self.is_random else {}
         key = (width, n_branches)
         self._callers[key] = Caller(self.criterion, probe, key, **constants)
         return self._callers[key]

@@ -1,5 +1,7 @@
 """Choosing a split for every node of a level: each column's best, then the best column."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
@@ -151,7 +153,8 @@ class Search:
         cuts._rescore = rescore
         able = offered.any(axis=1).nonzero()[0]
         call = criterion.bind(criterion.choose, ("cuts",), ("rng",))
-        constants = {"rng": self._rules.rng()} if criterion.asks(criterion.choose, "rng") else {}
+        is_random = criterion.asks(criterion.choose, "rng")
+        constants: dict[str, Any] = {"rng": self._rules.rng()} if is_random else {}
         preference = np.full(offered.shape, -np.inf)
         if len(able):
             caller = Caller(criterion, key="choose", call=call, **constants)

@@ -71,7 +71,7 @@ class Stops:
         return fields
 
     def _probe(self, with_split: bool, n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
-        """Nodes from tiny to large, nearly pure to even, and with splits from useless to perfect."""
+        """Nodes from tiny to large, nearly pure to even, with splits from useless to perfect."""
         shape = (n, 2, max(2, self._n_classes))
         counts = rng.poisson(rng.random(shape) ** 4 * 3.0 ** rng.integers(7, size=(n, 1, 1))) * 1.0
         counts[:, 0, 0] += 1

@@ -71,7 +71,7 @@ class Tally:
             self.slots = lookup[self._node, self.slots]
             counts, self.totals = (
                 self.totals,
-                np.zeros((len(self.totals), max(2, self._used.max()))),
+                np.zeros((len(self.totals), max(2, int(self._used.max())))),
             )
             self.totals[node, slot] = counts[node, position]
 
@@ -115,7 +115,7 @@ class Tally:
         if not np.isfinite(values).all():
             sums = show(self.totals[np.isinf(values).argmax()])
             raise PluginError(f"{self.scorer.criterion.title} is infinite for the node {sums}.")
-        return values.copy()
+        return np.array(values)
 
     @cached_property
     def tolerance(self) -> Floats:
@@ -203,7 +203,7 @@ class Tally:
         self.slots = np.empty(len(order), np.int32)
         self.slots[order] = slot[is_new.cumsum() - 1]
         self.values = self.weights[:, None]
-        self.totals = np.zeros((n_nodes, max(2, self._used.max())))
+        self.totals = np.zeros((n_nodes, max(2, int(self._used.max()))))
         np.add.at(self.totals, (self._node, self.slots), self.weights)
         padded = np.minimum(np.arange(self.width), self._used[:, None] - 1)
         source = distinct[offsets(self._used)[:-1, None] + padded]

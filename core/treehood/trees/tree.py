@@ -104,7 +104,7 @@ class Tree:
             waiting += reversed(node.branches if empty else node.children)
 
     def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
-        """A line for each node. Past `max_lines`, deep levels are folded and a last line says so."""
+        """A line for each node. Past `max_lines`, deep levels fold, and a last line says so."""
         return text.render(self, empty, max_lines)
 
     def svg(

@@ -60,7 +60,7 @@ def swamping_column(setup: Setup, model: Any) -> str | None:
         if len(values := values[~np.isnan(values)]) and schema.is_category[place]:
             # Two categories differ by 0 or 1. This is the spread of numbers that differ as much.
             shares = np.bincount(values.astype(int)) / len(values)
-            spreads[place] = math.sqrt(max(1 - shares @ shares, 0) / 2) / unit
+            spreads[place] = math.sqrt(max(1 - float(shares @ shares), 0) / 2) / unit
         elif len(values) and np.ptp(values / unit):
             spreads[place] = (values / unit).std()
     widest = int(spreads.argmax())
@@ -88,4 +88,4 @@ def _feels_scale(model: Any, schema: treehood.Schema, matrix: Any, column: int) 
                 distances.append(probe.fit(X, np.arange(len(rows)) % 2).kneighbors(X)[0])
         except treehood.TreehoodError:  # a distance that cannot learn from so few rows
             return False
-    return not np.allclose(*distances, rtol=1e-3, atol=0)
+    return not np.allclose(distances[0], distances[1], rtol=1e-3, atol=0)

@@ -64,8 +64,16 @@ def command(
         raise treehood.SettingError("--data, and the flags that say how to read it, need --plot.")
     fitted = treehood.load(model)
     if output or format or plotting.plot is None:
-        options = {"tree": tree, "empty": empty, "max_leaves": max_leaves, "root": root}
-        shown = showing.show(fitted, format, output=output, table=table, **options)
+        shown = showing.show(
+            fitted,
+            format,
+            output=output,
+            table=table,
+            tree=tree,
+            empty=empty,
+            max_leaves=max_leaves,
+            root=root,
+        )
         if output is None:
             _print(shown)
     plotting.draw(fitted, None if data is None else reading.examples(data, [fitted.task]))

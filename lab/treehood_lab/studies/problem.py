@@ -95,7 +95,7 @@ def prepare(
         raise SettingError(f"Give either a test file or {clash[0]}, not both.")
     if is_fold_file(way.get("folds")):
         way["folds"] = _read_folds(way["folds"])
-    if np.ndim(way.get("folds")) and len(way["folds"]) != len(data):
+    if np.ndim(way.get("folds", 0)) and len(way["folds"]) != len(data):
         raise DataError(
             f"There are {len(way['folds']):,} fold numbers, but {data.name} has {len(data):,} rows "
             "with a target. Give one for each, with no header."
@@ -104,7 +104,7 @@ def prepare(
     if data.weights is not None:
         present = data.weights > 0
         groups, times = (None if v is None else v[present] for v in (groups, times))
-        if np.ndim(way.get("folds")):
+        if np.ndim(way.get("folds", 0)):
             way["folds"] = np.asarray(way["folds"])[present]
     data = _present(data)
     held = data if held is None else held
@@ -138,7 +138,7 @@ def is_fold_file(folds: Any) -> bool:
 def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Examples:
     reading = {key: options[key] for key in READING if key in options}
     if is_pair(source):
-        return _from_pair(*source, tasks, **reading)
+        return _from_pair(source[0], source[1], tasks, **reading)
     if options.get("group") is not None:  # declared, or it is warned of as a many-valued column
         declared = reading.get("categorical") or ()
         declared = [declared] if isinstance(declared, str | int) else declared

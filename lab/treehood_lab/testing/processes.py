@@ -94,7 +94,9 @@ class _Process:
             last.update(event)
             if found := event.get("result"):
                 results.append(Result(**found | {"faults": [Fault(**f) for f in found["faults"]]}))
-        plan = last.get("plan") or (expected if file else [(c.kind, c.spec) for c in self._job])
+        if not isinstance(self._job, str):
+            expected = [(c.kind, c.spec) for c in self._job]
+        plan = last.get("plan") or expected
         for number, (kind, name) in enumerate((plan or [("", "")])[len(results) :]):
             fault = self._fault(last, status, is_next=number == 0)
             results.append(Result(file, kind, name, faults=[fault]))

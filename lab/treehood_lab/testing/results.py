@@ -1,6 +1,6 @@
 """What the checks found, as text and as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,10 @@ from treehood_lab.common.text import plural, printable
 _COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
 _LONGEST = 4000
 """Characters of a message: a plugin's exception can hold anything."""
+
+
+def _frozen(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(items)
 
 
 def _cut(text: str) -> str:
@@ -46,9 +50,9 @@ class Result:
     kind: str
     name: str
     """With the parameters that it was checked at, where any were set."""
-    passed: tuple[str, ...] = attrs.field(default=(), converter=tuple)
-    faults: tuple[Fault, ...] = attrs.field(default=(), converter=tuple)
-    skipped: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    passed: tuple[str, ...] = attrs.field(default=(), converter=_frozen)
+    faults: tuple[Fault, ...] = attrs.field(default=(), converter=_frozen)
+    skipped: tuple[str, ...] = attrs.field(default=(), converter=_frozen)
     """Checks that an earlier fault made pointless."""
 
     @property
@@ -77,7 +81,7 @@ class Result:
 class Report:
     """What `check` returns. It prints as the command does, and is true if everything passed."""
 
-    results: tuple[Result, ...] = attrs.field(converter=tuple)
+    results: tuple[Result, ...] = attrs.field(converter=_frozen)
 
     @property
     def passed(self) -> bool:

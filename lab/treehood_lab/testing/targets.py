@@ -100,7 +100,7 @@ def paired(components: Sequence[Component], references: Sequence[Component]) -> 
         if not matches and len(alike) == 1 and is_alone and reference.provider is not None:
             matches = alike
         left = [c for c in left if not any(c is match for match in matches)]
-        yield from (Pair(match, reference) for match in matches or [None])
+        yield from [Pair(match, reference) for match in matches] or [Pair(None, reference)]
     yield from (Pair(component, None) for component in left)
 
 

@@ -29,8 +29,8 @@ def work(
     tell: Callable[..., None],
 ) -> None:
     """Check a file's components, or those given, against those of files and those given."""
-    for component in registered:
-        treehood.register(component)
+    for each in registered:
+        treehood.register(each)
     known = sorted(treehood.plugins(), key=lambda c: c.provider in ("treehood", "local"))
     known.sort(key=lambda c: c.provider == "local")
     solution = [
@@ -72,7 +72,8 @@ def main(job: str, log: str) -> None:
             print(json.dumps(event), file=stream, flush=True)
 
         try:
-            work(*pickle.loads(Path(job).read_bytes()), tell=tell)
+            target, against, registered = pickle.loads(Path(job).read_bytes())
+            work(target, against, registered, tell)
         except BaseException as error:
             tell(crashed=f"{type(error).__name__}: {error}")
     os._exit(0)  # without waiting for any thread that the file started

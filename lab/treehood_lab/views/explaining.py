@@ -80,11 +80,12 @@ def numbers_in(table: Table, rows: int | Iterable[int] | None, name: str) -> Seq
     """The row numbers that were asked for, checked."""
     if rows is None:
         return range(1, len(table) + 1)
-    numbers = []
+    numbers: list[int] = []
     for number in rows if isinstance(rows, Iterable) else [rows]:
         if not (isinstance(number, Integral) and 1 <= number <= len(table)):
             raise treehood.SettingError(
-                f"There is no row {number!r}: {name} has {plural(len(table), 'row')}, counted from 1."
+                f"There is no row {number!r}: {name} has {plural(len(table), 'row')}, "
+                "counted from 1."
             )
         numbers.append(int(number))
     return numbers

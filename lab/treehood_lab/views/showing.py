@@ -41,6 +41,9 @@ def show(
     IF size <= 1.5 THEN ant  [ant: 1]
     IF 1.5 < size <= 5.5 THEN cat  [cat: 1]
     IF size > 5.5 THEN dog  [dog: 1]
+    <BLANKLINE>
+    A row that takes no branch of a node gets that node's answer:
+    IF size is missing THEN ant
     """
     check_output(output, model)
     format = format_of(format, output)

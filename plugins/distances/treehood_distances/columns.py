@@ -40,6 +40,7 @@ def categories_of(learned: Learned) -> Any:
 
 def centre_and_spread(X: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation, gaps aside. A constant one has a spread of inf."""
+    X = np.sort(X, axis=0)  # so that the last bit of a sum owes nothing to the rows' order
     present = ~np.isnan(X)
     count = np.maximum(present.sum(axis=0), 1)
     unit = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(X), initial=0))[1])  # so squares fit
@@ -74,7 +75,7 @@ def _listed(weights: Any, names: list[str]) -> Array:
             f"or name some, as in weights={{{names[0]!r}: 2}}."
         )
     for name, weight in zip(names, weights, strict=True):
-        if not (isinstance(weight, Real) and 0 <= weight < 1e100):
+        if not (isinstance(weight, Real) and 0 <= float(weight) < 1e100):
             raise SettingError(
                 f"The distance weighs column {name!r} by {weight!r}; give a number from 0 to 1e100."
             )

@@ -14,7 +14,7 @@ from treehood import Array
 from treehood_distances.columns import Learned, Weights, learn_columns, unlearned, weights_of
 
 _UNWEIGHTED: dict[str, Any] = {"categories": True, "gaps": True}
-_FAMILY = _UNWEIGHTED | {"learn": learn_columns, "column_weights": weights_of}
+_FAMILY: dict[str, Any] = _UNWEIGHTED | {"learn": learn_columns, "column_weights": weights_of}
 
 
 def order(*, p: float) -> float:

@@ -15,7 +15,7 @@ def id3(task: str, **settings: Any) -> Any:
     |-- sky = rain -> stay  [stay: 1]
     `-- sky = sun -> go  [go: 1]
     """
-    return treehood.TreeClassifier(**({"criterion": "mutual_information"} | settings))
+    return treehood.TreeClassifier(criterion="mutual_information").set_params(**settings)
 
 
 @treehood.recipe(tasks=["classification"])
@@ -25,7 +25,7 @@ def c45(task: str, *, confidence: float = 0.25, raising: bool = True, **settings
     >>> c45("classification", confidence=0.1).pruning
     'pessimistic(confidence=0.1)'
     """
-    defaults = {
+    defaults: dict[str, Any] = {
         "criterion": "c45_gain_ratio",
         "min_samples_leaf": 2,
         "label_ties": "first",
@@ -50,7 +50,7 @@ def cart(
     >>> cart("regression", alpha=2).fit([[1], [2], [3], [4]], [10, 12, 30, 34]).n_leaves_
     2
     """
-    defaults = {
+    defaults: dict[str, Any] = {
         "categorical_split": "subset",
         "pruning": _spec("cost_complexity", alpha=alpha, cost=cost, one_se=one_se),
     }
@@ -64,4 +64,4 @@ def _spec(name: str, **params: Any) -> str:
     """A pruner's `"name(arguments)"` string, without the arguments that are its defaults."""
     pruner = treehood.component("pruner", name)
     changed = {key: value for key, value in params.items() if value != pruner.defaults[key]}
-    return pruner.with_params(**changed).spec
+    return str(pruner.with_params(**changed).spec)

@@ -4,7 +4,7 @@ from typing import Any
 
 import treehood
 
-_BY_THE_BOOK = {"distance_ties": "first", "label_ties": "first"}
+_BY_THE_BOOK: dict[str, Any] = {"distance_ties": "first", "label_ties": "first"}
 
 
 @treehood.recipe(tasks=["classification"])
@@ -27,4 +27,4 @@ def pomona_knn(task: str, **settings: Any) -> Any:
     >>> model.predict([[0]]).tolist()
     [-1]
     """
-    return treehood.KNNClassifier(**(_BY_THE_BOOK | {"k": 3} | settings))
+    return treehood.KNNClassifier(k=3, **_BY_THE_BOOK).set_params(**settings)

@@ -12,7 +12,11 @@ def cmu_tree(task: str, **settings: Any) -> Any:
     >>> print(cmu_tree("classification").fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]))
     all rows -> 1  [0: 2, 1: 2]
     """
-    defaults = {"criterion": "mutual_information", "stopping": "min_gain", "label_ties": "last"}
+    defaults: dict[str, Any] = {
+        "criterion": "mutual_information",
+        "stopping": "min_gain",
+        "label_ties": "last",
+    }
     return treehood.TreeClassifier(**(defaults | settings))
 
 
@@ -23,4 +27,4 @@ def pomona_tree(task: str, **settings: Any) -> Any:
     >>> pomona_tree("classification").fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).n_leaves_
     4
     """
-    return treehood.TreeClassifier(**({"criterion": "error"} | settings))
+    return treehood.TreeClassifier(criterion="error").set_params(**settings)

@@ -67,7 +67,10 @@ def test_the_paired_test_is_nadeau_and_bengios_with_holms_correction(noisy):
     ordered = sorted(result.tests, key=lambda test: test.p)
     holm = np.maximum.accumulate([test.p * n for test, n in zip(ordered, (3, 2, 1), strict=True)])
     assert [test.adjusted_p for test in ordered] == pytest.approx(holm.clip(max=1))
-    assert [test.winner for test in ordered] == ["stump" if p < 0.05 else None for p in holm]
+    better = [min(t.first, t.second, key=lambda name: scores[name].mean()) for t in ordered]
+    assert [test.winner for test in ordered] == [
+        name if p < 0.05 else None for name, p in zip(better, holm, strict=True)
+    ]
     assert ordered[0].winner == "stump"
 
 

@@ -98,7 +98,8 @@ def test_dask_runs_a_plugin_of_the_calling_script_and_then_forgets_it(cluster, t
 
 def test_a_worker_that_lacks_a_plugin_says_which(cluster, run, folder, monkeypatch):
     monkeypatch.syspath_prepend(install(folder, "rare"))
-    line = f"compare a.csv --vary criterion=rare,error --max-depth 1 --folds 2 --scheduler {cluster[0]}"
+    line = "compare a.csv --vary criterion=rare,error --max-depth 1 --folds 2"
+    line += f" --scheduler {cluster[0]}"
     status, out, _ = run(line)
     assert status == 0
     assert "rare failed on a: The worker tcp://127.0.0.1:" in out

@@ -37,7 +37,7 @@ class Density:
 
     @property
     def tree(self) -> Tree:
-        """With each node's density as its value, and the negative log-likelihood as its mistakes."""
+        """A node's value is its density, and its mistakes are the negative log-likelihood."""
         return self._tree
 
     def log_density(self, X: Floats) -> Floats:

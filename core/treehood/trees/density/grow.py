@@ -76,7 +76,7 @@ def grow(
     order: Order | None = None,
     reports: bool = False,
 ) -> Tree:
-    """The greedy tree. It takes the arguments of the other `grow`, so that a plan can use either."""
+    """The greedy tree. It takes the arguments of the other `grow`, so a plan can use either."""
     n_rows, n_columns = len(sample.rows), len(sample.schema)
     compiled.expect(n_rows * n_columns * math.log2(n_rows))
     stops, ties = Stops(rules, 0), column_ties(sample, rules)

@@ -55,7 +55,7 @@ class Bitsets:
 
     def listed(self, rows: int) -> Ints:
         bits = np.unpackbits(self.words(rows).view(np.uint8), bitorder="little")
-        return bits.view(bool).nonzero()[0]
+        return np.flatnonzero(bits.view(bool))
 
     def weight(self, rows: int) -> int:
         total = 0

@@ -72,7 +72,7 @@ class Coding:
     def key_of(self, splits: Splits, node: int) -> int:
         """The key of one of the greedy engine's splits. A gap's test has its branches swapped."""
         column, shape = splits.column[node], splits.shape[node]
-        first, stop = self.first[column : column + 2].tolist()
+        first, stop = map(int, self.first[column : column + 2])
         if shape == MISSING:
             return 2 * (stop - 1 - int(self.shapes[column] == THRESHOLD)) + 1
         if shape == MULTIWAY:

@@ -77,7 +77,8 @@ def _improved(search: Search, greedy: Tree, reached: Ints, depth: int) -> tuple[
     """
     coding, splits, n = search.coding, greedy._splits, len(greedy)
     by_leaf = np.split(reached.argsort(kind="stable"), np.bincount(reached, minlength=n).cumsum())
-    rows_of, tree_of, is_optimal = dict(enumerate(by_leaf)), {}, True
+    rows_of, is_optimal = dict(enumerate(by_leaf)), True
+    tree_of: dict[int, Subtree] = {}
     report(Progress(_WORK, 0, None))
     for node in greedy.rows.argsort(kind="stable").tolist():
         children = (greedy.first_child[node] + np.arange(greedy.n_children[node])).tolist()
@@ -117,7 +118,8 @@ def _written(
     """With `ties`, each split is chosen among all that are as good, for as long as time lasts."""
     coding = search.coding
     level: list[tuple[Ints, Subtree]] = [(np.arange(len(sample.rows)), best)]
-    splits, gains, places, n_nodes = [], [], [], 0
+    gains: list[float] = []
+    splits, places, n_nodes = [], [], 0
     while level:
         below, divided = [], []
         for place, (rows, tree) in enumerate(level, n_nodes):

@@ -82,7 +82,7 @@ class Search:
         self._last: dict[tuple[int, int], Problem] = {}
 
     def problem(self, rows: int, depth: int) -> Problem:
-        """What is known of those rows. When memory is full, the longest unused half is forgotten."""
+        """What is known of those rows. When memory is full, the least recent half is forgotten."""
         found = self._recent.get((rows, depth))
         if found is None:
             found = self._older.get((rows, depth))
@@ -132,7 +132,7 @@ class Search:
         return problem.lower
 
     def _solved_shallow(self, problem: Problem, limit: int) -> bool:
-        """Settle a problem in one call, if its depth or the leaves that it can afford allow that."""
+        """Settle a problem in one call, if its depth or the leaves it can afford allow that."""
         most_leaves = (min(limit, problem.best.cost) - 1 - problem.unavoidable) // self._price
         depth, n_rows = min(problem.depth, most_leaves - 1), problem.rows.bit_count()
         if not self.is_shallow(n_rows, depth):
@@ -244,7 +244,7 @@ class Search:
         return total
 
     def _bound_by_similar(self, problem: Problem) -> int:
-        """Raise a lower bound from the problems last worked on at its depth, and say by how much."""
+        """Raise a lower bound from the latest problems of its depth, and say by how much."""
         before = problem.lower
         for place in 0, 1:
             other = self._last.get((problem.depth, place))

@@ -166,7 +166,7 @@ def _stump(
     costs: Ints,
     keys: Ints,
 ) -> int:
-    """The cost of the best leaf or single split for `part[class, value]`, or the rest of `whole`."""
+    """The cost of the best leaf or stump for `part[class, value]`, or the rest of `whole`."""
     n_classes, n = len(part), part.shape[1] - 1
     sign = 1 - 2 * is_rest
     total = largest = 0

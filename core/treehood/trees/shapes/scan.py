@@ -227,8 +227,8 @@ def both_sides(
     tables: Floats,
     sizes: Floats,
 ) -> None:
-    """Make `tables[position, branch, cut]` of the left sums. If `sizes[branch, cut]` are wanted, the
-    tables are divided by them; and if the tables are then one short, the last sum is the size.
+    """Make `tables[position, branch, cut]` of the left sums. If `sizes[branch, cut]` are wanted,
+    the tables are divided by them; and if the tables are then one short, the last sum is the size.
     """
     start, stop = 0, 0
     for run in range(n_runs):

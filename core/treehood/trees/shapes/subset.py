@@ -48,7 +48,7 @@ def describe(level: Level, nodes: Ints, columns: Ints) -> Splits:
 def _divisions(n_groups: int) -> Floats:
     """`[group, division]`: 1 where the group is on the same side as the first."""
     numbers = 2 * np.arange(2 ** (n_groups - 1) - 1) + 1
-    return ((numbers >> np.arange(n_groups)[:, None]) & 1).astype(np.float64)
+    return np.array((numbers >> np.arange(n_groups)[:, None]) & 1, np.float64)
 
 
 def _every_division(level: Level, block: Block) -> tuple[Floats, Bools, Floats]:

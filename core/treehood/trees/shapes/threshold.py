@@ -54,7 +54,8 @@ def _scores(tally: Tally, weight: Floats, left: Floats, n: int, runs: Ints, n_ru
     scan.both_sides(left, runs, n_runs, tally.totals, weight, means, sizes)
     impurities = read_only(np.ascontiguousarray(scorer.impurities(means, tally.values)))
     scan.gains(impurities, sizes, runs, n_runs, tally.impurity, weight)
-    return read_only(sizes[0])
+    first: Floats = sizes[0]
+    return read_only(first)
 
 
 def describe(level: Level, nodes: Ints, columns: Ints) -> Splits:

@@ -28,6 +28,7 @@ class Criteria(Subject):
             yield from self.row_seeds()
             return
         yield from every("counts", (2, 2), 3)
+        yield from every("counts", (2, 3), 2)
         yield from drawn("counts", 8, [(2, 2), (2, 3), (3, 2), (3, 3), (2, 5), (6, 4)], 6)
         yield from drawn("counts", 4, [(2, 2), (2, 3), (3, 4)], 2000)
         yield from drawn("weighted counts", 4, [(2, 2), (2, 3)], 7)
@@ -59,7 +60,7 @@ class Criteria(Subject):
         return None if seen.all() else "absent_classes"
 
     def allows(self, value: Array) -> Array:
-        return np.isfinite(value) | ((value == -np.inf) & (not self.component.is_impurity))
+        return np.isfinite(value) if self.component.is_impurity else np.less(value, np.inf)
 
     def example(self, seed: Seed) -> Example:
         sums, weights, rows = self._split(seed)

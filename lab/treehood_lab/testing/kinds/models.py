@@ -146,7 +146,9 @@ class Learners(Fits):
 
     def _queries(self, seed: Seed) -> Array:
         X = self.example(seed).inputs["X"]
-        return read_only(np.concatenate([X[:4] + 0.25, X]))
+        # Any full tree answers the training rows alike, so new mixtures of their cells are added.
+        mixed = np.column_stack([np.roll(column, n) for n, column in enumerate(X.T)])
+        return read_only(np.concatenate([X[:4] + 0.25, X, mixed]))
 
     def _answers(self, seed: Seed, queries: Array) -> Array:
         model = self._models[seed]

@@ -29,7 +29,7 @@ class StoppingRules(Subject):
     def is_valid(self, seed: Seed) -> bool:
         counts = seed.array[2:]
         fits = len(counts) > 1 and counts.shape[1] == 3
-        return fits and min(counts.any(axis=0).sum(), counts.any(axis=1).sum()) > 1
+        return fits and all(counts.any(axis=axis).sum() > 1 for axis in (0, 1))
 
     def example(self, seed: Seed) -> Example:
         (depth, fraction, candidates), (as_leaf, as_split, score) = seed.table[:2]

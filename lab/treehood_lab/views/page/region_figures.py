@@ -87,7 +87,8 @@ def _map(
         """Class numbers, or numbers in a few steps from the lowest target to the highest."""
         if training.labels is not None:
             return answers
-        return np.rint(np.clip((answers - low) / ((high - low) or 1), 0, 1) * _SHADES).astype(int)
+        shares = np.clip((answers - low) / ((high - low) or 1), 0, 1)
+        return np.array(np.rint(shares * _SHADES), int)
 
     drawn = plane.drawn()
     points = plane.points()[drawn]

@@ -31,7 +31,7 @@ class Scored:
         """The weighted mistakes, or squared errors, of coded answers."""
         truth = self.truth[rows]
         losses: Array = (truth - answers) ** 2 if self.labels is None else truth != answers
-        return losses * self.weights[rows]
+        return np.asarray(losses * self.weights[rows])
 
     def error(self, total: Any) -> Any:
         """The share wrong, or the RMSE, for a total of `losses`."""

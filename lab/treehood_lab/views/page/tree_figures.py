@@ -133,7 +133,7 @@ def _node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
     if index:
         test = _test(node)
         subject, brief = map(printable, test.brief())
-        terms = test.terms or ((1.0, *columns_in(test)),)
+        terms = test.terms or [(1.0, column) for column in columns_in(test)]
         found["test"] = {
             "text": printable(test),
             "subject": subject,

@@ -45,7 +45,7 @@ def plot_curve(curve: "Curve", *, against: str | None = None, ax: "Axes | None" 
 
     ax = axes(ax, height=4)
     is_ordered = are_numbers or all(isinstance(one, Real | None) for one in values)
-    entries = _errors(ax, x[order], *scores, "held out", joined=is_ordered)
+    entries = _errors(ax, x[order], scores[0], scores[1], "held out", joined=is_ordered)
     if is_ordered and len(x) > 1:
         band: Any = ax.fill_between(x[order], low, high, color=ORANGE, alpha=0.15, linewidth=0)
     else:
@@ -89,7 +89,7 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
 
     ax = axes(ax, height=4)
     x, errors = np.array(leaves, float), np.array([training, held_out], float)
-    entries = _errors(ax, x, *errors, name)
+    entries = _errors(ax, x, errors[0], errors[1], name)
     kept = ax.axvline(model.n_leaves_, color=FAINT, linestyle=":", linewidth=1.2)
     _numbered(ax, x)
     is_error = models.task_of(model) == "classification"

@@ -54,7 +54,7 @@ def plot_neighbors(
     spokes = np.stack([points[voters], np.tile(points[-1], (len(voters), 1))])
     ax.plot(spokes[..., 0], spokes[..., 1], color=FAINT, linewidth=0.7, zorder=2)
     palette.scatter(ax, points[voters], y[voters], s=60, zorder=4)
-    ax.scatter(*points[-1:].T, marker="*", s=170, c=INK, edgecolors="white", zorder=5)
+    ax.scatter(points[-1, 0], points[-1, 1], marker="*", s=170, c=INK, edgecolors="white", zorder=5)
     _count_piles(ax, points[voters], [shares[row] for row in voters.tolist()])
     is_ringed = _ring(ax, model, plane, ballot)
     palette.key(ax, (mark("*", markersize=10), "the query"))
@@ -107,6 +107,8 @@ def _ring(ax: "Axes", model: Any, plane: Plane, ballot: Any) -> bool:
     far = ruler.kneighbors(grid)[0].reshape(shape)
     if not far.min() < ballot.distances[-1] < far.max():
         return False
-    xs, ys, look = plane.x.centres(120), plane.y.centres(120), {"linestyles": "dashed"}
-    ax.contour(xs, ys, far, ballot.distances[-1:], colors=FAINT, linewidths=0.8, **look)
+    xs, ys = plane.x.centres(120), plane.y.centres(120)
+    ax.contour(
+        xs, ys, far, ballot.distances[-1:], colors=FAINT, linewidths=0.8, linestyles="dashed"
+    )
     return True

@@ -61,7 +61,7 @@ def plot_regions(
     _paint(ax, plane, palette, answers, shape)
     points, keys = plane.points()[rows], []
     if labels is None:
-        ax.scatter(*points.T, s=8, c="white", edgecolors=INK, linewidths=0.5)
+        ax.scatter(points[:, 0], points[:, 1], s=8, c="white", edgecolors=INK, linewidths=0.5)
     else:
         palette.scatter(ax, points, labels)
     if labels is not None and classes is not None and len(rows):
@@ -69,7 +69,8 @@ def plot_regions(
         wrong = palette.codes(labels) != palette.codes(model.predict(own))
         if wrong.any():
             size, width = (80, 0.7) if len(rows) < 400 else (40, 0.35)
-            ax.scatter(*points[wrong].T, s=size, c="none", edgecolors=INK, linewidths=width)
+            x, y = points[wrong].T
+            ax.scatter(x, y, s=size, c="none", edgecolors=INK, linewidths=width)
             keys.append((mark("o", fillstyle="none", markersize=8), "answered wrongly"))
     palette.key(ax, *keys)
     elsewhere = "Rows with other values there may get other answers." * (not plane.is_whole)

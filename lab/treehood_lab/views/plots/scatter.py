@@ -54,7 +54,8 @@ class Palette:
         shapes = np.zeros(len(points)) if self.labels is None else self.codes(answers)
         for shape in np.unique(shapes % len(_MARKERS)):
             own, marker = shapes % len(_MARKERS) == shape, _MARKERS[int(shape)]
-            ax.scatter(*points[own].T, c=colors[own], marker=marker, edgecolors=rims[own], **look)
+            x, y = points[own].T
+            ax.scatter(x, y, c=colors[own], marker=marker, edgecolors=rims[own], **look)
 
     def key(self, ax: "Axes", *more: tuple[Any, str]) -> None:
         if self.labels is None:
