@@ -1,9 +1,12 @@
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from treehood import compiled
+from tests.environment import Environment
+from treehood import compiled, registry
+from treehood_lab import cli
 
 settings.register_profile(
     "seeded",
@@ -29,3 +32,26 @@ def either_way(request):
     """Run the test once on machine code and once on the plain loops."""
     with compiled.forced(request.param == "compiled"):
         yield
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path)
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """What the test registers or installs is forgotten after it."""
+    monkeypatch.setattr(registry, "_registry", registry.Registry())
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch, own_registry):
+    """Run a command line in this process, in an empty folder: its status, output and remarks."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = cli.run(shlex.split(line))
+        return status, *capsys.readouterr()
+
+    return run

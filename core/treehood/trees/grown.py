@@ -202,4 +202,4 @@ class GrownTree:
             for power, total in enumerate(totals):
                 np.add.at(total, nodes, weights * losses**power)
             rows, nodes = rows[nodes > 0], self.parent[nodes[nodes > 0]]
-        return read_only(totals)
+        return list(read_only(totals))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from treehood import compiled, registry
+from treehood import compiled
 from treehood_lab import cli
 
 
@@ -10,12 +10,6 @@ def interpreted():
     """These tables are small, so no test waits for the compiler."""
     with compiled.forced(False):
         yield
-
-
-@pytest.fixture
-def own_registry(monkeypatch):
-    """What the test registers or installs is forgotten after it."""
-    monkeypatch.setattr(registry, "_registry", registry.Registry())
 
 
 @pytest.fixture

@@ -1,0 +1,103 @@
+"""Everything under docs/examples runs as its README says."""
+
+import csv
+import re
+import shutil
+
+import pytest
+
+from tests.environment import ROOT
+
+EXAMPLES = ROOT / "docs" / "examples"
+
+
+def test_the_criteria_package(environment):
+    shutil.copytree(EXAMPLES / "criteria", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert int(re.search(r"(\d+) passed", environment.run("python -m pytest -q"))[1]) > 40
+
+
+def test_the_solution_passes_the_assignment_and_the_starter_fails(environment):
+    shutil.copytree(EXAMPLES / "assignment", environment.cwd, dirs_exist_ok=True)
+    run = environment.run
+    assert "failed" not in run("SUBMISSION=solution.py python -m pytest -q test_hw.py")
+    failed = re.findall(r"FAILED .*:(\w+)-against", run("python -m pytest -q --tb=no", status=1))
+    assert sorted(failed) == ["city", "closer", "entropy", "too_few", "unhelpful"]
+
+    run("mkdir -p submissions/{one,two}; cp hw.py submissions/two; cp solution.py hw.py")
+    run("cp solution.py submissions/one/hw.py")
+    handout = " ".join((environment.cwd / "README.md").read_text().split())
+    run(re.search(r"treehood check submissions.*?marks.csv", handout)[0], status=1)
+    with (environment.cwd / "marks.csv").open() as file:
+        assert [row["status"] for row in csv.DictReader(file)] == ["passed"] * 5 + ["failed"] * 5
+    assert "0.2467" in run("treehood trace playtennis --plugin hw.py --criterion entropy")
+    questions = re.findall(r"`(treehood .*?)`", handout.partition("## Questions")[2])
+    assert len(questions) == 2
+    for line in questions:
+        run(line)
+
+
+@pytest.fixture
+def homework(environment, shared):
+    """Run a script, with COURSE for the folder of the handouts, and read the files named."""
+
+    def run(line, *files):
+        line = line.replace("COURSE", str(shared / "course"))
+        printed = environment.run(f"python {EXAMPLES}/homework/{line}")
+        return [(environment.cwd / file).read_text().splitlines() for file in files] or printed
+
+    return run
+
+
+def test_cmu_trees_give_the_official_files(homework, shared):
+    def official(*names):
+        folder = shared / "course" / "cmu-trees"
+        return [(folder / f"{name}.txt").read_text().splitlines() for name in names]
+
+    small = "COURSE/cmu-trees/small_train.tsv COURSE/cmu-trees/small_test.tsv"
+    assert homework(f"inspection.py {small.split()[0]} out", "out") == official("small_inspect")
+    assert homework(f"decision_tree.py {small} 3 a b c", "a", "b", "c") == official(
+        "small_3_train_labels", "small_3_test_labels", "small_3_metrics"
+    )
+    assert homework(f"decision_tree.py {small} 2 a b c d", "d") == official("small_2_tree")
+    heart = homework(f"decision_tree.py {small.replace('small', 'heart')} 3 a b c")
+    assert [heart.splitlines()] == official("heart_3_tree.computed")
+
+
+def test_cmu_knn_gives_the_handouts_figures(homework):
+    files = " ".join(f"COURSE/cmu-knn/iris_{part}.csv" for part in ("train", "val", "test"))
+    train, val, test, metrics = homework(f"knn.py {files} 0 0 1 3 a b c d", *"abcd")
+    assert [line[:7] for line in train] == ["2,1,2,0", "2,1,1,0", "2,1,2,0"]
+    assert ([line.count(",") for line in val], len(test)) == ([29] * 3, 30)
+    assert metrics == [
+        *(f"k={k} training error rate: {n / 90}" for k, n in [(1, 0), (2, 4), (3, 4)]),
+        *(f"k={k} validation error rate: {n / 30}" for k, n in [(1, 2), (2, 2), (3, 1)]),
+        "test error rate (train): 0.0",
+        "test error rate (train + validation): 0.0",
+    ]
+    assert homework(f"knn.py {files} 1 1 1 3 a b c d", "d")[0] == [
+        *(f"k={k} cross-validation error rate: {n / 120}" for k, n in [(1, 8), (2, 11), (3, 6)]),
+        "test error rate: 0.0",
+    ]
+
+
+def test_pomonas_printed_tree(homework, shared):
+    answer = re.search(r"```\n(\(homeowner.*?)```", (shared / "course/README.md").read_text(), re.S)
+    assert homework("pomona_tree.py COURSE/pomona/default.csv") == answer[1]
+
+
+def test_the_homework_scripts_on_a_table_of_our_own(environment):
+    (environment.cwd / "or.tsv").write_text(
+        "a\tb\ty\n" + "0\t0\t0\n0\t1\t1\n1\t0\t1\n1\t1\t1\n" * 3
+    )
+
+    def run(line):
+        return environment.run(f"python {EXAMPLES}/homework/{line}")
+
+    assert run("inspection.py or.tsv out; cat out") == "entropy: 0.811278\nerror: 0.250000\n"
+    tree = run("decision_tree.py or.tsv or.tsv 1 a b c")
+    assert tree == "[3 0/9 1]\n| a = 0: [3 0/3 1]\n| a = 1: [0 0/6 1]\n"
+    tree = run("pomona_tree.py or.tsv")
+    assert tree == "(a\n  (b\n    predict=0.0\n    predict=1.0)\n  predict=1.0)\n"
+    metrics = run("knn.py or.tsv or.tsv or.tsv 1 0 1 1 a b c d; cat d")
+    assert metrics == "k=1 cross-validation error rate: 0.0\ntest error rate: 0.0\n"
