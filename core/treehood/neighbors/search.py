@@ -89,7 +89,7 @@ class Search:
             return None
         if _path is None:
             cells = n_queries * len(self.points) * (space.width + 3)
-            if cells < _FEW_CELLS or _WIDENING * k > len(self.points):
+            if cells < _FEW_CELLS or 4 * k > len(self.points):
                 return None
             compiled.expect(cells / _CELLS_PER_STEP)
             if not compiled.is_compiling():

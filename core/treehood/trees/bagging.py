@@ -10,9 +10,10 @@ from treehood import compiled
 from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.threads import Threads
 from treehood.trees.grow import grow_together
-from treehood.trees.order import ROW, Order
+from treehood.trees.order import Order
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
+from treehood.trees.sorting import ROW
 from treehood.trees.tree import Tree
 
 ROWS_TOGETHER, CELLS_TOGETHER = 1 << 15, 1 << 20

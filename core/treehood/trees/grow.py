@@ -157,7 +157,7 @@ class _Growth:
         vetoed_by = np.full(len(growing), GROWS)
         if not len(parents):
             return parents, parents, vetoed_by
-        child = branches(splits, self._sample.X, order.rows, order.node)
+        child = self.search.children(choice)
         below = layers.below(self._sample, self.answers, order.rows, child, growing[parents])
         held, change = self._held_below(growing, choice, below)
         if self._stops.asks_after:

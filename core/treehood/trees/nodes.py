@@ -3,8 +3,10 @@
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints
+from treehood import compiled
+from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.trees.sample import Sample
+from treehood.trees.sorting import ROW
 from treehood.trees.sums import exact_sums
 
 
@@ -34,6 +36,12 @@ class Nodes:
 
 def summarise(sample: Sample, rows: Ints, node: Ints, n_nodes: int) -> Nodes:
     """The totals of `n_nodes` nodes, given the node that each of `rows` is at."""
+    if sample.weights is None and sample.classes is not None:
+        counts, (weight, mistakes) = np.zeros((n_nodes, sample.n_classes)), np.zeros((2, n_nodes))
+        _count(read_only(sample.y), rows, node, counts, weight, mistakes)
+        n_rows = weight.astype(np.int64)
+        return Nodes(n_rows, weight, counts, np.zeros(n_nodes), mistakes, mistakes == 0)
+
     y, n_rows = sample.y[rows], np.bincount(node, minlength=n_nodes)
     if sample.weights is None:
         weights, weight = None, n_rows.astype(np.float64)
@@ -57,3 +65,15 @@ def summarise(sample: Sample, rows: Ints, node: Ints, n_nodes: int) -> Nodes:
     mean = least + total(y - least[node]) / weight  # exact where the targets are all equal
     mistakes = total((y - mean[node]) ** 2)
     return Nodes(n_rows, weight, np.empty((n_nodes, 0)), mean, mistakes, least >= most)
+
+
+@compiled.kernel(on_views=True)
+def _count(y: Ints, rows: Ints, node: Ints, counts: Floats, sizes: Floats, rest: Floats) -> None:
+    """Each node's rows of each class, all its rows, and those outside its largest class."""
+    for i in range(len(rows)):
+        counts[node[i] & ROW, y[rows[i] & ROW] & ROW] += 1
+    for n in range(len(counts)):
+        size, largest = 0.0, 0.0
+        for k in range(counts.shape[1]):
+            size, largest = size + counts[n, k], max(largest, counts[n, k])
+        sizes[n], rest[n] = size, size - largest

@@ -8,12 +8,9 @@ import attrs
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Array, Bools, Floats, Ints, offsets
+from treehood.arrays import Array, Floats, Ints, offsets
 from treehood.threads import Threads
-
-ROW = (1 << 32) - 1
-GAP = (1 << 31) - 1
-"""The rank of a gap, which sorts last."""
+from treehood.trees.sorting import ROW, sort
 
 _CELLS_AT_ONCE, _CELLS_IN_CACHE = 1 << 17, 1 << 16
 WORTH_THREADS = 50_000
@@ -42,7 +39,7 @@ class Order:
             values[:, part] = X[part if len(rows) == len(X) else rows[part]].T
 
         threads.map(transpose, range(0, len(rows), height))
-        threads.map(lambda first: _sort(entries[first : first + step]), range(0, X.shape[1], step))
+        threads.map(lambda first: sort(entries[first : first + step]), range(0, X.shape[1], step))
         return cls(entries, np.array([0, len(rows)]), rows, np.zeros(len(rows), np.int64))
 
     def divided(
@@ -74,51 +71,6 @@ def shares(columns: Ints, n_rows: int, threads: Threads) -> list[Ints]:
     return [
         columns[first :: threads.count].copy() for first in range(min(threads.count, len(columns)))
     ]
-
-
-def _sort(entries: Ints) -> None:
-    """Turn columns of floats into entries, in place.
-
-    Sorting integers is far faster than `argsort`, so each value gives its last bits to its row's
-    number. Only where values differ in nothing else does `argsort` have to finish the job.
-    """
-    keys, mask = np.empty_like(entries), (1 << entries.shape[1].bit_length()) - 1
-    _make_keys(entries, mask, keys)
-    keys.sort(axis=1)
-    unsorted = np.empty(len(keys), np.bool_)
-    _rank(entries, mask, keys, unsorted)
-    for column in unsorted.nonzero()[0]:
-        keys[column] &= mask
-        keys[column] = keys[column, entries[column, keys[column]].argsort(kind="stable")]
-        part = slice(column, column + 1)
-        _rank(entries[part], mask, keys[part], unsorted[part])
-    entries[:] = keys
-
-
-_UNSIGNED, _INFINITY = (1 << 63) - 1, 0x7FF << 52
-
-
-@compiled.kernel(on_views=True)
-def _make_keys(values: Ints, mask: int, keys: Ints) -> None:
-    """Turn the bits of floats into integers of the same order, with -0 as 0 and gaps last."""
-    for column in range(len(values)):
-        for row in range(values.shape[1]):
-            size = values[column, row] & _UNSIGNED
-            value = _INFINITY if size > _INFINITY else size if values[column, row] >= 0 else -size
-            values[column, row], keys[column, row] = value, value & ~mask | row
-
-
-@compiled.kernel(on_views=True)
-def _rank(values: Ints, mask: int, keys: Ints, unsorted: Bools) -> None:
-    """Replace sorted keys with entries. Their ranks are wrong in a column found `unsorted`."""
-    for column in range(len(values)):
-        rank, last, falls = 0, values[column, keys[column, 0] & mask & ROW], 0
-        for i in range(values.shape[1]):
-            row = keys[column, i] & mask & ROW
-            value = values[column, row]
-            rank, falls, last = rank + int(value != last), falls + int(value < last), value
-            keys[column, i] = (GAP if value == _INFINITY else rank) << 32 | row
-        unsorted[column] = falls > 0
 
 
 @compiled.kernel()
@@ -172,7 +124,11 @@ def _partition(
         for parent in range(len(old_bounds) - 1):
             first, last = first_kept[parent], first_kept[parent + 1]
             start, stop = old_bounds[parent] & ROW, old_bounds[parent + 1] & ROW
-            if last - first > 2:
+            if column[start] ^ column[stop - 1] <= ROW:  # one value, so the rows are in order
+                rank = column[start] & ~ROW
+                for i in range(bounds[first] & ROW, bounds[last] & ROW):
+                    column[i] = rank | i
+            elif last - first > 2:
                 for n in range(first, last):
                     cursor[n] = bounds[n]
                 for i in range(stop - start):

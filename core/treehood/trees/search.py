@@ -15,10 +15,11 @@ from treehood.trees import shapes
 from treehood.trees.level import Level
 from treehood.trees.nodes import Nodes
 from treehood.trees.order import WORTH_THREADS, Order, shares
+from treehood.trees.routing import branches
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoring import Scorer
-from treehood.trees.shapes import oblique
+from treehood.trees.shapes import oblique, threshold
 from treehood.trees.splits import Splits
 from treehood.trees.tally import Tally
 
@@ -93,6 +94,13 @@ class Search:
             splits = Splits.placed([splits, slanted], np.r_[: len(top), won], len(top))
             best[won], decided_by[won] = best_slanted, -1
         return Choice(level, splits, best, preference, tied, decided_by)
+
+    def children(self, choice: Choice) -> Ints:
+        """The branch of each of the level's rows, numbered across its splits; or below 0."""
+        order = choice.level.order
+        if self._rules.numeric_split == "threshold" and not len(self._categories):
+            return threshold.sides(choice.level, choice.splits)
+        return branches(choice.splits, self._sample.X, order.rows, order.node)
 
     def describe(self, level: Level, nodes: Ints, columns: Ints) -> Splits:
         """The best splits of those nodes in those columns."""

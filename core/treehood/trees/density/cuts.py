@@ -9,9 +9,10 @@ from treehood import compiled
 from treehood.arrays import ROUNDING, Floats, Ints, read_only
 from treehood.threads import Threads
 from treehood.trees.density.regions import Regions
-from treehood.trees.order import GAP, ROW, Order, shares
+from treehood.trees.order import Order, shares
 from treehood.trees.sample import Sample
 from treehood.trees.shapes.threshold import midpoint
+from treehood.trees.sorting import GAP, ROW
 from treehood.trees.splits import MISSING, ONE_VS_REST, STOP, THRESHOLD, Splits
 from treehood.trees.sums import exact_sums
 

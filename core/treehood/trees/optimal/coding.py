@@ -11,10 +11,11 @@ import numpy as np
 
 from treehood.arrays import ROUNDING, Bools, Ints, offsets
 from treehood.errors import DataError
-from treehood.trees.order import ROW, Order
+from treehood.trees.order import Order
 from treehood.trees.sample import Sample
 from treehood.trees.shapes.groups import by_category
 from treehood.trees.shapes.threshold import midpoint
+from treehood.trees.sorting import ROW
 from treehood.trees.splits import MISSING, MULTIWAY, ONE_VS_REST, STOP, THRESHOLD, Splits
 
 MAX_CELLS = 1 << 23

@@ -8,7 +8,7 @@ import numpy as np
 from treehood import compiled
 from treehood.arrays import ROUNDING, Array, Floats, Ints, offsets
 from treehood.trees.level import Level
-from treehood.trees.order import ROW
+from treehood.trees.sorting import ROW
 from treehood.trees.splits import STOP, Splits
 
 _CELLS_AT_ONCE = 1 << 19

@@ -8,9 +8,9 @@ import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.trees.level import Level
-from treehood.trees.order import GAP
 from treehood.trees.shapes import threshold
 from treehood.trees.shapes.groups import Block, blocks
+from treehood.trees.sorting import GAP
 from treehood.trees.splits import RANGE, Splits
 
 EXHAUSTIVE = 128

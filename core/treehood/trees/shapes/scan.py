@@ -12,7 +12,7 @@ import numpy as np
 
 from treehood import compiled
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
-from treehood.trees.order import GAP, ROW
+from treehood.trees.sorting import GAP, ROW
 
 CLASSES, UNIT_CLASSES, STATISTICS = range(3)
 """What a row adds: its weight to a class, 1 to a class, or a vector."""
@@ -120,23 +120,24 @@ def _find_cuts(
     is_cut: Ints,
 ) -> tuple[int, int]:
     """How many cuts a piece has from `low` on, and how many are worth scoring, and so `kept`."""
-    n_cuts, n_kept = 0, 0
+    n_cuts, n_kept, first = 0, 0, first & ROW
     if entries[column, first + low] ^ entries[column, first + size] <= ROW:
         return n_cuts, n_kept
-    for j in range(low, size):
-        is_cut[j] = differ = int(entries[column, first + j] ^ entries[column, first + j + 1] > ROW)
-        n_cuts += differ
-    for j in range(low, size):
-        kept[j] = is_cut[j]
+    for j in range(size):
+        differ = entries[column, first + j] ^ entries[column, first + j + 1] > ROW
+        is_cut[j] = flag = int(differ) & int(j >= low)
+        n_cuts += flag
     if skips_runs and 4 * n_cuts > size:
         # Between two lone rows of one class, moving the cut one way or the other scores better.
-        for j in range(low, max(low, size - 2) & ROW):
+        kept[0], kept[(size - 1) & ROW] = is_cut[0], is_cut[(size - 1) & ROW]
+        for j in range(size - 2):
             alone, same = is_cut[j] & is_cut[j + 2], int(slot[j + 1] == slot[j + 2])
             kept[j + 1] = is_cut[j + 1] & ~(alone & same)
-    for j in range(low, size):
-        is_kept = kept[j]
+        for j in range(size):
+            is_cut[j] = kept[j]
+    for j in range(size):
         kept[n_kept & ROW] = j
-        n_kept += is_kept
+        n_kept += is_cut[j]
     return n_cuts, n_kept
 
 
@@ -145,6 +146,17 @@ def _counts(
     size: int, n_kept: int, slot: Ints, kept: Ints, packed: Ints, sums: Floats, left: Floats, n: int
 ) -> None:
     """The class counts at each kept cut. One integer counts several classes in a piece at once."""
+    n &= ROW
+    if len(sums) == 2:  # then a class number is its own count
+        zeros, ones, word = sums[0], sums[1], 0
+        for j in range(size):
+            word += slot[j]
+            packed[j] = word
+        for c in range(n_kept):
+            j = kept[c] & ROW
+            left[0, n + c], left[1, n + c] = zeros + (j + 1 - packed[j]), ones + packed[j]
+        sums[0], sums[1] = zeros + (size - word), ones + word
+        return
     for base in range(0, len(sums) & ROW, _PER_WORD):
         word = 0
         for j in range(size):
@@ -173,7 +185,7 @@ def _two_sums(
     prefix: Floats,
 ) -> None:
     """The running sums at every entry. Two fit in registers."""
-    a, b = sums[0], sums[1]
+    a, b, first = sums[0], sums[1], first & ROW
     if adds == CLASSES:
         for j in range(size):
             weight = values[entries[column, first + j] & ROW, 0]

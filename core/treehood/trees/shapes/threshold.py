@@ -7,12 +7,12 @@ import numpy as np
 from treehood import compiled
 from treehood.arrays import Floats, Ints, read_only
 from treehood.trees.level import Level
-from treehood.trees.order import GAP, ROW
 from treehood.trees.shapes import scan
+from treehood.trees.sorting import GAP, ROW
 from treehood.trees.splits import MISSING, STOP, THRESHOLD, Splits
 from treehood.trees.tally import Tally
 
-BUFFER_CELLS = 100_000
+BUFFER_CELLS = 50_000
 """Enough that Python's share of a call is small, and few enough to stay in the cache."""
 
 _NO_SIZES = np.zeros((2, 0))
@@ -60,6 +60,30 @@ def _scores(tally: Tally, weight: Floats, left: Floats, n: int, runs: Ints, n_ru
 
 def describe(level: Level, nodes: Ints, columns: Ints) -> Splits:
     return cuts_at(level, nodes, columns, level.key[nodes, columns])
+
+
+def sides(level: Level, splits: Splits) -> Ints:
+    """The branch of each of the level's rows, numbered across the nodes' best threshold splits.
+
+    The sorted entries tell that in one sweep, where the table would cost a cache miss a row.
+    """
+    order, child = level.order, np.empty(len(level.order.rows), np.int64)
+    _sides(order.entries, order.bounds, level.key, splits.n_branches, splits.column, child)
+    return child
+
+
+@compiled.kernel(on_views=True)
+def _sides(
+    entries: Ints, bounds: Ints, keys: Ints, n_branches: Ints, columns: Ints, child: Ints
+) -> None:
+    first = 0
+    for node in range(len(columns)):
+        column = columns[node] & ROW
+        last_left, gap = keys[node, column] >> 1, keys[node, column] & 1
+        for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
+            branch = gap if entries[column, i] >> 32 == GAP else int(i > last_left)
+            child[entries[column, i] & ROW] = first + branch if n_branches[node] else STOP
+        first += n_branches[node]
 
 
 def cuts_at(level: Level, nodes: Ints, columns: Ints, keys: Ints) -> Splits:

@@ -1,0 +1,89 @@
+"""Sorting columns into entries: a value's rank in the high 32 bits, and a row in the low 32."""
+
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import Bools, Ints
+
+ROW = (1 << 32) - 1
+GAP = (1 << 31) - 1
+"""The rank of a gap, which sorts last."""
+
+
+def sort(entries: Ints) -> None:
+    """Turn columns of floats into entries, in place.
+
+    Sorting integers is far faster than `argsort`, so each value gives its last bits to its row's
+    number. Only where values differ in nothing else does `argsort` have to finish the job.
+    """
+    keys, mask = np.empty_like(entries), (1 << entries.shape[1].bit_length()) - 1
+    _make_keys(entries, mask, keys)
+    if compiled.is_compiling() and keys.shape[1] > _BUCKETS:
+        _radix_sort(keys, mask.bit_length(), np.empty_like(keys[0]), np.empty(_BUCKETS, np.int64))
+    else:
+        keys.sort(axis=1)
+    unsorted = np.empty(len(keys), np.bool_)
+    _rank(entries, mask, keys, unsorted)
+    for column in unsorted.nonzero()[0]:
+        keys[column] &= mask
+        keys[column] = keys[column, entries[column, keys[column]].argsort(kind="stable")]
+        part = slice(column, column + 1)
+        _rank(entries[part], mask, keys[part], unsorted[part])
+    entries[:] = keys
+
+
+_UNSIGNED, _INFINITY = (1 << 63) - 1, 0x7FF << 52
+_DIGIT = 12
+_BUCKETS = 1 << _DIGIT
+
+
+@compiled.kernel()
+def _radix_sort(keys: Ints, low: int, spare: Ints, places: Ints) -> None:
+    """Sort each column by its bits from `low` up. Where NumPy's sort has no vector instructions,
+    it takes four times as long. A digit that never varies, as in whole numbers, costs no pass.
+    """
+    n_digits = (63 - low) // _DIGIT + 1
+    for column in range(len(keys)):
+        source, target, is_home = keys[column], spare, True
+        for digit in range(n_digits):
+            shift = max(low, 64 - _DIGIT * (n_digits - digit))
+            sign = _BUCKETS // 2 if digit == n_digits - 1 else 0
+            for bucket in range(_BUCKETS):
+                places[bucket] = 0
+            for i in range(len(source)):
+                places[(source[i] >> shift ^ sign) & (_BUCKETS - 1)] += 1
+            if places[(source[0] >> shift ^ sign) & (_BUCKETS - 1)] == len(source):
+                continue
+            start = 0
+            for bucket in range(_BUCKETS):
+                places[bucket], start = start, start + places[bucket]
+            for i in range(len(source)):
+                bucket = (source[i] >> shift ^ sign) & (_BUCKETS - 1)
+                target[places[bucket] & ROW] = source[i]
+                places[bucket] += 1
+            source, target, is_home = target, source, not is_home
+        for i in range(0 if is_home else len(source)):
+            target[i] = source[i]
+
+
+@compiled.kernel(on_views=True)
+def _make_keys(values: Ints, mask: int, keys: Ints) -> None:
+    """Turn the bits of floats into integers of the same order, with -0 as 0 and gaps last."""
+    for column in range(len(values)):
+        for row in range(values.shape[1]):
+            size = values[column, row] & _UNSIGNED
+            value = _INFINITY if size > _INFINITY else size if values[column, row] >= 0 else -size
+            values[column, row], keys[column, row] = value, value & ~mask | row
+
+
+@compiled.kernel(on_views=True)
+def _rank(values: Ints, mask: int, keys: Ints, unsorted: Bools) -> None:
+    """Replace sorted keys with entries. Their ranks are wrong in a column found `unsorted`."""
+    for column in range(len(values)):
+        rank, last, falls = 0, values[column, keys[column, 0] & mask & ROW], 0
+        for i in range(values.shape[1]):
+            row = keys[column, i] & mask & ROW
+            value = values[column, row]
+            rank, falls, last = rank + int(value != last), falls + int(value < last), value
+            keys[column, i] = (GAP if value == _INFINITY else rank) << 32 | row
+        unsorted[column] = falls > 0
