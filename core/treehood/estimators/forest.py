@@ -2,6 +2,7 @@
 
 import math
 import sys
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from contextvars import copy_context
@@ -290,10 +291,14 @@ def _grown(
     else:
         tasks = (delayed(_grow_elsewhere)(bagging, seeds, steps) for seeds in groups)
     return_as = "generator" if backend.supports_return_generator else "list"
+    results = Parallel(n_jobs, prefer="threads", return_as=return_as)(tasks)
     try:
-        yield from Parallel(n_jobs, prefer="threads", return_as=return_as)(tasks)
+        for group in results:  # noqa: UP028 - `yield from` would close it before the lines below
+            yield group
     finally:
         bagging.abandoned = True
+        with warnings.catch_warnings(action="ignore"):  # of the tasks that Ctrl-C has cancelled
+            del results
 
 
 def _grow_elsewhere(bagging: Bagging, seeds: Sequence[int], steps: float) -> list[Bagged]:

@@ -1,0 +1,98 @@
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import treehood
+from treehood import PluginError, SettingError, TreeClassifier, TreehoodWarning, specs
+
+pytestmark = pytest.mark.usefixtures("own_registry")
+
+
+@pytest.mark.parametrize(
+    "text", ["minkowski(3)", " minkowski( p = 3 ) ", "treehood/minkowski(p=3,)"]
+)
+def test_ways_to_write_one_component(text):
+    found = treehood.component("distance", text)
+    assert found == treehood.component("distance", "minkowski").with_params(p=3)
+    assert pickle.loads(pickle.dumps(found)).spec == "minkowski(p=3)"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ginni", "Did you mean 'gini'"),
+        ("euclidean", "name of a distance"),
+        ("gini(1)", "takes none"),
+        ("gini(q=1)", "no parameter 'q'"),
+        ("gini(", "brackets"),
+        ("gini()()", "one pair of brackets"),
+        ("gini(open('made', 'w'))", "Cannot read"),
+        ("gini(" + "[" * 50_000, "Cannot read"),
+        ("gini(" + "1," * 200_000 + ")", "longer than"),
+        ("absent/gini", "Install the package"),
+        (lambda p: p, "@treehood.impurity.*@treehood.criterion"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_wrong_name_is_explained(text, message):
+    with pytest.raises(SettingError, match=message):
+        TreeClassifier(text).fit([[0], [1]], [0, 1])
+
+
+PIECES = [
+    *"()[]{},=:'\"-+*./\\# \n\0é",
+    "p",
+    "1",
+    "1e999",
+    "inf",
+    "None",
+    "lambda",
+    "9" * 5000,
+    "f'{",
+]
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join), st.booleans())
+def test_any_string_is_read_or_refused(text, in_brackets):
+    with suppress(SettingError):
+        spec = specs.parse(f"name({text})" if in_brackets else text)
+        assert spec.name.replace("_", "a").isalnum()
+
+
+@given(st.recursive(st.floats(allow_nan=False) | st.integers() | st.text() | st.none(), st.lists))
+def test_a_parameter_comes_back_from_its_string(value):
+    component = treehood.component("distance", "minkowski").with_params(weights=value)
+    assert specs.parse(component.spec).kwargs == {"weights": value}
+
+
+def test_what_the_user_registers_wins_and_the_built_in_stays_in_reach():
+    def gini(power):
+        return treehood.impurity(name="gini")(lambda p: 1 - (p**power).sum(axis=-1))
+
+    for power in 3, 4:
+        with pytest.warns(TreehoodWarning, match='"treehood/gini"'):
+            treehood.register(gini(power))
+        assert treehood.component("criterion", "gini")(np.full(2, 0.5)) == 1 - 2 / 2**power
+    assert treehood.component("criterion", "treehood/gini")(np.full(2, 0.5)) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("@treehood.hookimpl\ndef treehood_criterias(): return []", "misspelt.*treehood_criteria"),
+        ("def treehood_criteria(): return []", "Put @treehood.hookimpl"),
+        ("@treehood.hookimpl\ndef treehood_votes(): return [len]", "no treehood decorator"),
+        ("@treehood.impurity\ndef f(p): return 0", "with brackets"),
+        ("@treehood.impurity()\ndef f(p, q): return 0", "argument q that nothing supplies"),
+        ("\nraise SystemExit", "line 3: SystemExit"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(source, message, tmp_path):
+    (tmp_path / "mine.py").write_text(f"import treehood\n{source}")
+    with pytest.raises(PluginError, match=message):
+        treehood.components_in(tmp_path / "mine.py")

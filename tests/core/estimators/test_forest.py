@@ -1,0 +1,69 @@
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import treehood
+from tests.tables import mixed
+from treehood import ForestClassifier, ForestRegressor, TreeClassifier
+
+
+def test_without_randomness_every_tree_is_the_greedy_tree():
+    X, y, _ = mixed(0)
+    settings = {"split_ties": "first", "categorical_split": "subset", "stopping": "min_gain(0.05)"}
+    forest = ForestClassifier(n_trees=3, bootstrap=False, max_features=None, **settings).fit(X, y)
+    tree = TreeClassifier(**settings).fit(X, y)
+    assert [str(one) for one in forest.trees_] == [str(tree)] * 3
+    assert forest.predict_proba(X).tolist() == tree.predict_proba(X).tolist()
+    assert forest.oob_error_ is None
+
+
+@pytest.mark.parametrize("kind", [ForestClassifier, ForestRegressor])
+def test_it_beats_one_tree_and_out_of_bag_error_is_near_test_error(kind):
+    which = 1 if kind is ForestClassifier else 2
+    train, test = mixed(1, 3000), mixed(2, 3000)
+
+    def error(model):
+        answers = model.fit(train[0], train[which]).predict(test[0])
+        return np.mean(answers != test[1] if which == 1 else (answers - test[2]) ** 2)
+
+    forest = kind(n_trees=60, min_samples_leaf=3)
+    assert (tested := error(forest)) < 0.9 * error(treehood.learner("tree", kind.task))
+    assert forest.oob_error_ == pytest.approx(tested, rel=0.2)
+    importances = dict(zip(train[0], forest.feature_importances_, strict=True))
+    assert sum(importances.values()) == pytest.approx(1)
+    assert min(importances, key=importances.get) == "shape"
+
+
+def test_columns_are_drawn_for_each_node_or_each_tree():
+    X, y, _ = mixed(3)
+
+    def used(per):
+        forest = ForestClassifier(n_trees=12, max_features=1, max_features_per=per).fit(X, y)
+        return [{node.column for node in tree.walk()} - {None} for tree in forest.trees_]
+
+    assert min(map(len, used("node"))) > 1
+    assert set(map(len, used("tree"))) == {1}
+    assert len(set.union(*used("tree"))) > 2
+
+
+def test_threads_and_a_cluster_grow_the_same_forest():
+    X, y, _ = mixed(4, 100)
+    cubic = treehood.impurity(name="cubic")(lambda p: 1 - (p**3).sum(axis=-1))
+
+    def grown(**settings):
+        forest = ForestClassifier(cubic, n_trees=6, max_features_per="tree", **settings).fit(X, y)
+        return [str(tree) for tree in forest.trees_], forest.oob_error_
+
+    assert grown() == grown(n_jobs=3) != grown(random_state=1)
+    cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client, joblib.parallel_config("dask"):
+        there = grown(n_jobs=2)
+        assert all(client.run(lambda: "treehood" in __import__("sys").modules).values())
+    assert there == grown()
+
+
+@pytest.mark.parametrize("setting", [{"max_features": 9}, {"n_trees": 0}, {"bootstrap": "no"}])
+def test_a_wrong_setting_is_named(setting):
+    with pytest.raises(treehood.SettingError, match=f"{next(iter(setting))} is"):
+        ForestClassifier(**setting).fit(*mixed(0)[:2])
