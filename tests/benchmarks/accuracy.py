@@ -43,7 +43,8 @@ def cross_validated(learner, name, task="classification"):
         model = treehood.learner(learner, task).fit(X.take(folds != fold), y[folds != fold])
         answers[folds == fold] = model.predict(X.take(folds == fold))
         # J48 counts empty branches, which only its multiway splits have.
-        leaves.append(sum(node.is_leaf for node in model.tree_.walk(empty=True)))
+        nodes = model.tree_.walk(empty=True) if hasattr(model, "tree_") else ()
+        leaves.append(sum(node.is_leaf for node in nodes))
     score = np.mean(answers == y) if folder == "uci" else np.sqrt(np.mean((answers - y) ** 2))
     return float(score), float(np.mean(leaves))
 

@@ -69,7 +69,7 @@ def model_text(model: Any, max_lines: int | None) -> str:
     """The model as it prints itself, but a long tree is cut short."""
     tree = getattr(chosen_model(model), "tree_", None)
     if not isinstance(tree, treehood.Tree):
-        return str(model)
+        return str(chosen_model(model))
     text = tree.text(max_lines=max_lines)
     return text + "\n--max-lines 0 prints it all." * (len(tree) > (max_lines or len(tree)))
 
@@ -78,6 +78,8 @@ def model_facts(setup: Setup, model: Any) -> Facts:
     """The learner and its size, and whatever it decided for itself."""
     inner = chosen_model(model)
     facts = [("Learner", _learner(setup, model))]
+    if inner is not model:
+        facts.append(("Chose", _assignments(getattr(model, "chosen_", {}).items())))
     if hasattr(inner, "depth_"):
         facts.append(("Size", tree_size(inner)))
     if isinstance(inner, treehood.TreeClassifier | treehood.TreeRegressor):
@@ -131,6 +133,8 @@ def _assignments(pairs: Iterable[tuple[str, Any]]) -> str:
     def shown(value: Any) -> str:
         if isinstance(value, list | tuple):
             return shown(value[0]) if len(value) == 1 else f"[{', '.join(map(shown, value))}]"
-        return amount(value) if isinstance(value, float) else str(getattr(value, "spec", value))
+        if isinstance(value, float):
+            return amount(value)
+        return str(getattr(value, "spec", value)).removeprefix("treehood/")
 
     return printable(", ".join(f"{key}={shown(value)}" for key, value in pairs))

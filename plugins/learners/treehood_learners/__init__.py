@@ -9,6 +9,8 @@ def treehood_learners() -> list[treehood.Recipe]:
     return [
         general.tree,
         general.knn,
+        general.tuned_tree,
+        general.tuned_knn,
         general.forest,
         general.optimal_tree,
         general.density_tree,

@@ -1,4 +1,4 @@
-"""The core's estimators, by name, with their own defaults."""
+"""The general learners, by name, with their estimators' own defaults."""
 
 from typing import Any
 
@@ -48,3 +48,27 @@ def majority(task: str, **settings: Any) -> Any:
 def memorizer(task: str, **settings: Any) -> Any:
     """Looks a row up, and otherwise guesses: the baseline that overfits."""
     return treehood.Memorizer(**settings)
+
+
+@treehood.recipe()
+def tuned_tree(task: str, **settings: Any) -> Any:
+    """A readable tree that chooses its criterion, splits and size by cross-validation.
+
+    It takes `max_leaves`, and `candidates`: a list of a tree's settings to try besides its own.
+    """
+    from treehood_learners import tuned_trees as tuned
+
+    kind = tuned.TunedTreeClassifier if task == "classification" else tuned.TunedTreeRegressor
+    return kind(**settings)
+
+
+@treehood.recipe()
+def tuned_knn(task: str, **settings: Any) -> Any:
+    """A kNN that chooses its distance, scaling, column weights, k and vote by cross-validation.
+
+    It takes `candidates`: a list of a kNN's settings to try besides its own.
+    """
+    from treehood_learners import tuned_neighbors as tuned
+
+    kind = tuned.TunedKNNClassifier if task == "classification" else tuned.TunedKNNRegressor
+    return kind(**settings)

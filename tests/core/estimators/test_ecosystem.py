@@ -30,6 +30,8 @@ ESTIMATORS = [
     treehood.DensityTree(pruning="cost_complexity(folds=2)"),
     treehood.MajorityClassifier(),
     treehood.Memorizer(),
+    treehood.learner("tuned_tree"),
+    treehood.learner("tuned_knn", "regression"),
 ]
 
 CONFLICTS = {
@@ -39,8 +41,8 @@ CONFLICTS = {
         "scikit-learn's own leaves, by a setting that it knows by name.",
     ),
     "check_sample_weight_equivalence_on_dense_data": (
-        ("KNN", "Forest"),
-        "A weight multiplies a neighbour's vote, but k and the bootstrap count rows.",
+        ("KNN", "Forest", "Tuned"),
+        "A weight multiplies a row's say, but k, the bootstrap and folds count rows.",
     ),
     "check_classifiers_train": (
         ("KNN",),

@@ -1,0 +1,92 @@
+"""What the learners that choose their own settings share."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+import treehood
+
+Settings = Mapping[str, Any]
+
+
+class Tuned(treehood.Estimator):
+    """Chooses settings on the training rows, and then answers as that model does."""
+
+    best_estimator_: Any
+    chosen_: dict[str, Any]
+    """Its settings. The plain learner, given these, is the same model."""
+    scores_: list[dict[str, Any]]
+    """What was tried, best first, each with its cross-validated `error`. That of the best flatters
+    it: to measure a tuned learner, use rows that it was not given."""
+
+    candidates: Sequence[Settings] | None
+    categorical: Any
+    n_jobs: int | None
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Try the candidates by cross-validation, and fit the best on all the rows."""
+        seed = self.random_state
+        if not isinstance(seed, Integral):  # every candidate must get the same folds
+            seed = int(np.random.default_rng(seed).integers(2**31))
+        chosen, scores = self._choose(X, y, sample_weight, int(seed))
+        best = self._model(chosen, int(seed)).fit(X, y, sample_weight)
+        self.best_estimator_, self.chosen_, self.scores_ = best, chosen, scores
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The chosen model's answers."""
+        return self._answerer().predict(X)
+
+    def save(self, path: Any) -> None:
+        """Save the chosen model, which is what `treehood.load` gives back."""
+        self._answerer().save(path)
+
+    def __getattr__(self, name: str) -> Any:
+        """What the chosen model learned, such as `classes_` and `tree_`, and its other methods."""
+        is_lent = name in ("apply", "kneighbors") or (name.endswith("_") and name[0] != "_")
+        if is_lent and "best_estimator_" in self.__dict__:
+            return getattr(self.best_estimator_, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __str__(self) -> str:
+        if "best_estimator_" not in self.__dict__:
+            return repr(self)
+        chosen = ", ".join(f"{name}={value!r}" for name, value in self.chosen_.items())
+        return f"chosen: {chosen}\n{self.best_estimator_}"
+
+    def _choose(
+        self, X: Any, y: Any, sample_weight: Any, seed: int
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        raise NotImplementedError
+
+    def _kind(self) -> Any:
+        raise NotImplementedError
+
+    def _model(self, settings: Settings, seed: int) -> Any:
+        shared = {"categorical": self.categorical, "n_jobs": self.n_jobs, "random_state": seed}
+        if self.task == "classification":
+            shared["class_weight"] = self.class_weight
+        return self._kind()(**{**shared, **settings})
+
+    def _answerer(self) -> Any:
+        """Before a fit, a model that will say that it is not fitted."""
+        return self.__dict__.get("best_estimator_") or self._kind()()
+
+    def _listed(self, built_in: Sequence[Settings]) -> list[Settings]:
+        """The built-in candidates, and then the user's."""
+        more = [self.candidates] if isinstance(self.candidates, Mapping) else self.candidates or ()
+        if not (isinstance(more, list | tuple) and all(isinstance(one, Mapping) for one in more)):
+            raise treehood.SettingError(
+                f"candidates is {self.candidates!r}; give a list of settings to try as well, "
+                f"such as [{built_in[0]!r}]."
+            )
+        return [*built_in, *more]
+
+
+class Classifies(Tuned):
+    def predict_proba(self, X: Any) -> Any:
+        """The chosen model's probabilities, `[row, class]`."""
+        return self._answerer().predict_proba(X)

@@ -1,0 +1,141 @@
+"""A kNN that chooses its distance, scaling, column weights, k and vote."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_learners.tuned import Classifies, Settings, Tuned
+
+_WEIGHED = "weights='mutual_information'"
+
+# Names are exact, so that nothing a user installs or registers changes the lists.
+CANDIDATES: list[Settings] = [
+    {"distance": "treehood/manhattan", "scale": "range"},
+    {"distance": "treehood/euclidean", "scale": "standard"},
+    {"distance": "treehood/value_difference(p=1)"},
+    {"distance": "treehood/value_difference(p=2)"},
+    {"distance": f"treehood/manhattan({_WEIGHED})", "scale": "range"},
+    {"distance": f"treehood/euclidean({_WEIGHED})", "scale": "standard"},
+    {"distance": f"treehood/value_difference(p=1, {_WEIGHED})"},
+    {"distance": f"treehood/value_difference(p=2, {_WEIGHED})"},
+    {"distance": "treehood/euclidean"},
+]
+KS = (1, 3, 5, 7, 11, 15, 23, 35)
+VOTES = ("treehood/majority", "treehood/inverse_distance(power=2)", "treehood/rank")
+
+FOLDS = 5
+FINALISTS = 2
+"""Every candidate is tried with the first vote, and only these best ones with the others."""
+MOST_HELD_OUT = 3000
+"""Rows to score a candidate on. More would cost time, and seldom change the choice."""
+
+
+class _Fold(NamedTuple):
+    training: tuple[treehood.Table, Array, Array]
+    X: treehood.Table
+    y: Array
+    weights: Array
+
+
+@attrs.define(slots=False, eq=False, repr=False, kw_only=True)
+class _TunedKNN(Tuned):
+    candidates: Any = None
+    categorical: Any = ()
+    n_jobs: int | None = None
+    random_state: Any = 0
+
+    def _choose(
+        self, X: Any, y: Any, sample_weight: Any, seed: int
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        candidates = [{"vote": VOTES[0], **one} for one in self._listed(CANDIDATES)]
+        # This fit checks the input, and gives it back as a table that folds can be taken from.
+        X, y = self._model({"k": 1, **candidates[0]}, seed).fit(X, y, sample_weight).training_rows()
+        weights = np.ones(len(y)) * np.asarray(1 if sample_weight is None else sample_weight, float)
+        folds = list(self._folds(X, y, weights, np.random.default_rng(seed)))
+        if not folds:
+            return {"k": 1, **candidates[0]}, []
+        scores: list[tuple[float, float, int, dict[str, Any]]] = []
+        total = len(candidates) + FINALISTS * (len(VOTES) - 1)
+
+        def attempt(settings: Settings) -> None:
+            scores.append(self._best_k(settings, folds, seed, place=len(scores)))
+            treehood.report(treehood.Progress("Choosing the neighbours", len(scores), total))
+
+        for candidate in candidates:
+            attempt(candidate)
+        for *_, place, _ in sorted(scores)[:FINALISTS]:
+            for vote in VOTES[1:]:
+                attempt(candidates[place] | {"vote": vote})
+        scores.sort()
+        return scores[0][-1], [settings | {"error": error} for error, *_, settings in scores]
+
+    def _folds(
+        self, X: treehood.Table, y: Array, weights: Array, rng: np.random.Generator
+    ) -> Iterator[_Fold]:
+        """Stratified. Leaving one row out would be cheaper, but a distance that learns from the
+        labels would then have seen that row's.
+        """
+        rows = rng.permutation(weights.nonzero()[0])
+        rows = rows[y[rows].argsort(kind="stable")]
+        worth, room = weights * self._class_worth(y, weights), MOST_HELD_OUT
+        for number in range(min(FOLDS, len(rows)) if len(rows) > 1 else 0):
+            held, rest = rows[number::FOLDS], np.sort(np.delete(rows, slice(number, None, FOLDS)))
+            held = rng.permutation(held)[:room]
+            if len(held) and worth[rest].any():
+                room -= len(held)
+                yield _Fold(
+                    (X.take(rest), y[rest], weights[rest]), X.take(held), y[held], worth[held]
+                )
+
+    def _class_worth(self, y: Array, weights: Array) -> Array:
+        """What `class_weight` makes each row's mistake count."""
+        given = self.get_params().get("class_weight")
+        if given is None:
+            return np.ones(len(y))
+        labels, codes = np.unique(y, return_inverse=True)
+        if isinstance(given, Mapping):
+            return np.array([given.get(v, given.get(str(v), 1)) for v in labels.tolist()])[codes]
+        return np.array(1 / np.maximum(np.bincount(codes, weights), 1e-300))[codes]
+
+    def _best_k(
+        self, settings: Settings, folds: list[_Fold], seed: int, place: int
+    ) -> tuple[float, float, int, dict[str, Any]]:
+        """The least error at any k; then, for ties, the squared error of the probabilities."""
+        fewest = min(len(fold.training[1]) for fold in folds)
+        ks = [settings["k"]] if "k" in settings else [k for k in KS if k <= fewest]
+        losses = np.zeros((len(ks), 2))
+        for fold in folds:
+            model = self._model({**settings, "k": ks[0]}, seed).fit(*fold.training)
+            for loss, (answers, shares) in zip(losses, model.sweep(fold.X, ks), strict=True):
+                if shares is None:
+                    loss[0] += fold.weights @ (answers - fold.y) ** 2
+                else:
+                    truth = fold.y[:, None] == model.classes_
+                    loss[0] += fold.weights @ (answers != fold.y)
+                    loss[1] += fold.weights @ ((shares - truth) ** 2).sum(axis=1)
+        losses /= sum(fold.weights.sum() for fold in folds) or 1
+        (error, squares), k = min(zip(losses.tolist(), ks, strict=True))
+        return error, squares, place, {**settings, "k": k}
+
+
+@attrs.define(slots=False, eq=False, repr=False, kw_only=True)
+class TunedKNNClassifier(_TunedKNN, Classifies):
+    """What `tuned_knn` builds for labels."""
+
+    class_weight: Any = None
+
+    def _kind(self) -> Any:
+        return treehood.KNNClassifier
+
+
+class TunedKNNRegressor(_TunedKNN):
+    """What `tuned_knn` builds for numbers."""
+
+    task = "regression"
+
+    def _kind(self) -> Any:
+        return treehood.KNNRegressor
