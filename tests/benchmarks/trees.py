@@ -25,6 +25,12 @@ def textbook_gain(counts):
     return entropy(counts.sum(axis=-2)) - after
 
 
+@treehood.impurity()
+def textbook_entropy(p):
+    """The same as an impurity, which leaves the sums over branches to the engine."""
+    return -np.where(p > 0, p * np.log2(p), 0).sum(axis=-1)
+
+
 def synthetic(n_rows=200_000, n_classes=2):
     return make_classification(
         n_rows, 20, n_informative=10, n_classes=n_classes, flip_y=0.05, random_state=0
@@ -90,8 +96,9 @@ def run():
     their_entropy = fit_theirs(theirs(criterion="entropy", random_state=0), X, y)
     yield leaves_row(f"{work}, entropy", "scikit-learn", 7, entropy, their_entropy)
     yield leaves_row(f"{work}, entropy", "YDF", 2, entropy, fit_ydf(X, y))
-    outside = fit_ours(ours(textbook_gain), X, y)
-    yield leaves_row(f"{work}, an outside criterion", "scikit-learn", 3, outside, their_entropy)
+    for kind, outside in ("impurity", textbook_entropy), ("whole-split criterion", textbook_gain):
+        mine = fit_ours(ours(outside), X, y)
+        yield leaves_row(f"{work}, an outside {kind}", "scikit-learn", 3, mine, their_entropy)
 
     (mine, labels), (other, their_labels) = (
         timed(lambda model=model: model.predict(X), 7) for model in (gini, their_gini)

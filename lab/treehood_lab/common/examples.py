@@ -1,6 +1,7 @@
 """From a file, a bundled table's name or a frame to rows, targets, weights and a task."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 import treehood
 from treehood_lab import datasets
+from treehood_lab.common.text import plural
 
 TASKS = ("classification", "regression", "density")
 
@@ -126,11 +128,14 @@ def examples(
         X, y, task = table if target is None else table.drop(target), None, "density"
         target = None
     else:
+        is_guessed = target is None
         if target is None:
             target = next((name for name in reversed(table.names) if name != weights), weights)
         if target == weights:
             raise treehood.SettingError(f"{target!r} cannot be both the target and the weights.")
         X, y, task = _split(table, str(target), task, tasks)
+        if is_guessed and task == "classification":
+            _doubt_target(str(target), y)
     return Examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
@@ -169,6 +174,18 @@ def _split(
     if task == "classification" and (has_fractions or y.dtype.kind == "M"):
         y = np.array([text for text in table.text(target) if text], object)
     return X, y, task
+
+
+def _doubt_target(name: str, y: Any) -> None:
+    """A note or an ID in the last column is far likelier than such a target."""
+    n_labels = len(set(y.tolist()))
+    if len(y) > 1 and (n_labels == 1 or n_labels > max(MOST_CLASSES, len(y) / 2)):
+        warnings.warn(
+            f"The last column, {name!r}, was taken as the target, but it has "
+            f"{plural(n_labels, 'label')} in {len(y):,} rows. Name the target with --target.",
+            treehood.TreehoodWarning,
+            stacklevel=4,
+        )
 
 
 def _weights(table: treehood.Table, name: Any) -> Any:

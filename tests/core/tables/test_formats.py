@@ -88,6 +88,14 @@ def test_a_workbook_with_notes_a_title_and_typed_cells():
             read_table(io.BytesIO(data), sheet=sheet)
 
 
+def test_a_workbooks_error_cell_is_named_like_any_stray_word():
+    rows = [[None, "n", "y"], *([None, n + 0.5, "a"] for n in range(12)), [None, "#DIV/0!", "b"]]
+    data = workbook(notes=[["#REF!"]], data=rows)
+    with pytest.raises(DataError, match="row 14: column 'n' holds '#DIV/0!'"):
+        read_table(io.BytesIO(data))
+    assert read_table(io.BytesIO(data), missing=["#DIV/0!"]).text("n")[-1] == ""
+
+
 ARFF = r"""@relation 'a b'
 @attribute 'the grade' {1, 2}
 @attribute note string

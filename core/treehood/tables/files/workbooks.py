@@ -1,6 +1,8 @@
 """A sheet of an xlsx, xls or ods workbook, as records."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from typing import IO, Any
 
@@ -16,12 +18,16 @@ def sheet_records(stream: IO[bytes], job: Job) -> Iterator[Record]:
     try:
         with CalamineWorkbook.from_filelike(stream) as book:
             sheet = _chosen(book, job)
-            rows = sheet.to_python()
+            rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise job.error(f"it is not a workbook that can be read ({error}).") from None
-    for line, row in enumerate(rows, (sheet.start or (0, 0))[0] + 1):
+    for line, column, text in _error_cells(stream, sheet.name):
+        with suppress(IndexError):  # outside the table
+            rows[line][column] = text
+    top, left = sheet.start or (0, 0)
+    for line, row in enumerate(rows[top:], top + 1):
         if line > (job.options.skip or 0):
-            yield line, [_text(cell) for cell in row]
+            yield line, [_text(cell) for cell in row[left:]]
         else:
             job.skipped(line, "as asked")
 
@@ -43,6 +49,24 @@ def _chosen(book: Any, job: Job) -> Any:
             f"Read the sheet {quote(sheet.name)} of {listing(names)}; {flag('sheet')} sets it."
         )
     return sheet
+
+
+def _error_cells(stream: IO[bytes], sheet: str) -> Iterator[tuple[int, int, str]]:
+    """The row, column and text of an xlsx sheet's cells such as #DIV/0!, which calamine blanks."""
+    from xml.etree.ElementTree import ParseError, fromstring
+    from zipfile import BadZipFile, ZipFile
+
+    with suppress(BadZipFile, KeyError, ParseError), ZipFile(stream) as archive:  # not xlsx
+        names = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        listed = {one.get("name"): one for one in names}[sheet]
+        keys = [value for name, value in listed.items() if name.endswith("}id")]
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = {link.get("Id") in keys: link.attrib["Target"] for link in links}[True]
+        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        for cell in fromstring(content).iterfind(".//{*}c[@t='e']") if b't="e"' in content else ():
+            if place := re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", "")):
+                column = sum(26**n * (ord(c) - 64) for n, c in enumerate(reversed(place[1])))
+                yield int(place[2]) - 1, column - 1, cell.findtext("{*}v") or ""
 
 
 def _text(cell: object) -> str:

@@ -54,10 +54,10 @@ def plot_neighbors(
     spokes = np.stack([points[voters], np.tile(points[-1], (len(voters), 1))])
     ax.plot(spokes[..., 0], spokes[..., 1], color=FAINT, linewidth=0.7, zorder=2)
     palette.scatter(ax, points[voters], y[voters], s=60, zorder=4)
-    ax.scatter(points[-1, 0], points[-1, 1], marker="*", s=170, c=INK, edgecolors="white", zorder=5)
+    ax.scatter(points[-1, 0], points[-1, 1], marker="*", s=420, c="none", edgecolors=INK, zorder=5)
     _count_piles(ax, points[voters], [shares[row] for row in voters.tolist()])
     is_ringed = _ring(ax, model, plane, ballot)
-    palette.key(ax, (mark("*", markersize=10), "the query"))
+    palette.key(ax, (mark("*", markersize=13, fillstyle="none"), "the query"))
     unseen = len(ballot.rows) - len(voters)
     headed(
         ax,

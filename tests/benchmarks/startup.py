@@ -1,0 +1,74 @@
+"""A newcomer's waits: the first homework fit after installing, and the one-off compile."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.trees import synthetic
+from tests.environment import ROOT, Environment
+
+FIRST_FITS = """
+import sys, time, numpy as np, treehood
+X, y = np.load("X.npy"), np.load("y.npy")
+for _ in range(2):
+    start = time.perf_counter()
+    treehood.TreeClassifier().fit(X, y)
+    print(time.perf_counter() - start)
+"""
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder:
+        here = Environment(Path(folder))
+        here.variables.pop("PYTHONPYCACHEPREFIX", None)
+
+        def wait(line, repeats):
+            options = {
+                "cwd": here.cwd,
+                "env": here.variables,
+                "capture_output": True,
+                "check": True,
+            }
+            seconds, done = timed(
+                lambda: subprocess.run(line.split(), **options), repeats, time.perf_counter
+            )
+            return seconds, done.stdout
+
+        X, y = synthetic()
+        header = ",".join([*"abcdefgh", "y"])
+        np.savetxt(
+            here.cwd / "hw.csv",
+            np.c_[X[:200, :8], y[:200]],
+            "%.3g",
+            ",",
+            header=header,
+            comments="",
+        )
+        wait(f"python -m pip install --no-deps --force-reinstall {ROOT}", 1)
+        theirs = wait("python -c __import__('sklearn.tree')", 6)[0]
+        for when, repeats in ("the first run after installing", 1), ("later runs", 6):
+            ours = wait("treehood fit hw.csv", repeats)[0]
+            note = f"{ours:.2f} s and {theirs:.2f} s"
+            yield Row(
+                f"treehood fit on 200 x 8, {when}",
+                "import sklearn.tree",
+                theirs / ours,
+                2,
+                note=note,
+            )
+
+        np.save(here.cwd / "X.npy", X)
+        np.save(here.cwd / "y.npy", y)
+        (here.cwd / "fits.py").write_text(FIRST_FITS)
+        cold, warm = map(float, wait("python fits.py", 1)[1].split())
+        theirs = timed(lambda: DecisionTreeClassifier().fit(X, y), 1)[0]
+        note = f"{cold - warm:.1f} s and {theirs:.1f} s"
+        against = "scikit-learn's fit of 200,000 x 20"
+        yield Row(
+            "the one-off compile of a tree's loops", against, theirs / (cold - warm), 1, note=note
+        )
