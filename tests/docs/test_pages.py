@@ -1,0 +1,61 @@
+"""The examples on every page run, and print what the page says.
+
+A `pycon` block is a doctest. In a `console` block each `$` line is run; its output is compared if
+any is shown, with `...` for any text. A block whose first line is `# name.py` is saved as that file.
+"""
+
+import doctest
+import re
+
+import pytest
+
+import treehood
+from tests.docs.catalogue import catalogue
+from tests.environment import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+def test_the_examples(page, environment, monkeypatch, own_registry):
+    monkeypatch.chdir(environment.cwd)
+    names, checker = {}, doctest.OutputChecker()
+    for language, text in blocks(page):
+        if file := re.match(r"# (\S+\.(?:py|toml))\n", text):
+            (environment.cwd / file[1]).parent.mkdir(exist_ok=True)
+            (environment.cwd / file[1]).write_text(text, "utf-8")
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+            names = test.globs
+        elif language == "console":
+            for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+                printed = environment.run(line, status=None if shown else 0)
+                assert checker.check_output(shown or "...", printed, FLAGS), line
+
+
+@every_page
+def test_the_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_the_catalogue_is_that_of_the_registry():
+    written = (ROOT / "docs" / "catalogue.md").read_text("utf-8")
+    assert written == catalogue(), "Run: python -m tests.docs.catalogue"
+
+
+def test_every_public_name_is_documented():
+    text = " ".join(page.read_text("utf-8") for page in PAGES)
+    assert [name for name in treehood.__all__ if not re.search(rf"`[^`]*\b{name}\b", text)] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    (line,) = re.findall(r"^python3 .*pytest.*", PAGES[0].read_text("utf-8"), re.M)
+    assert line in (ROOT / ".ci" / "run").read_text()
