@@ -28,7 +28,7 @@ class Row:
         return self.same_work and within
 
 
-def timed(work, repeats=3, clock=time.process_time, patience=6.0):
+def timed(work, repeats=5, clock=time.process_time, patience=15.0):
     """The least time of a few runs, and the last result. It stops after `patience` seconds.
 
     CPU time by default, which also charges a peer that starts threads; pass `time.perf_counter` to

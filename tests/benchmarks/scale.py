@@ -16,7 +16,7 @@ def growth():
     tenth = X[:200_000], y[:200_000]
     small = fit_ours(TreeClassifier("gini"), *tenth)[0]
     (one, first), (two, second) = (
-        timed(lambda n=n: TreeClassifier("gini", n_jobs=n).fit(X, y), 1, time.perf_counter)
+        timed(lambda n=n: TreeClassifier("gini", n_jobs=n).fit(X, y), 2, time.perf_counter)
         for n in (1, 2)
     )
     work, same = "full tree, 2,000,000 x 20", str(first) == str(second)

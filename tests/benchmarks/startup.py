@@ -1,5 +1,6 @@
 """A newcomer's waits: the first homework fit after installing, and the one-off compile."""
 
+import site
 import subprocess
 import tempfile
 import time
@@ -27,12 +28,12 @@ def run():
         here = Environment(Path(folder))
         here.variables.pop("PYTHONPYCACHEPREFIX", None)
 
-        def wait(line, repeats):
+        def wait(line, repeats, check=True):
             options = {
                 "cwd": here.cwd,
                 "env": here.variables,
                 "capture_output": True,
-                "check": True,
+                "check": check,
             }
             seconds, done = timed(
                 lambda: subprocess.run(line.split(), **options), repeats, time.perf_counter
@@ -50,6 +51,8 @@ def run():
             comments="",
         )
         wait(f"python -m pip install --no-deps --force-reinstall {ROOT}", 1)
+        # pip compiles what it installs, and these libraries may have come from another installer.
+        wait("python -m compileall -q -j0 " + " ".join(site.getsitepackages()), 1, check=False)
         theirs = wait("python -c __import__('sklearn.tree')", 6)[0]
         for when, repeats in ("the first run after installing", 1), ("later runs", 6):
             ours = wait("treehood fit hw.csv", repeats)[0]

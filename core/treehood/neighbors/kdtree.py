@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints
+from treehood.arrays import Bools, Floats, Ints, aligned
 from treehood.compiled import kernel
 from treehood.neighbors.loops import SLOTS, Leaves, Nodes
 from treehood.neighbors.space import Form
@@ -40,10 +40,11 @@ def in_order(points: Floats) -> Leaves:
 
 
 def _packed(points: Floats, order: Ints, spans: Ints) -> Leaves:
-    cells = np.zeros((len(spans), -(-points.shape[1] // 4) * 4, SLOTS))
-    leaves = Leaves(cells, np.empty((len(spans), SLOTS), np.int64), np.zeros(len(spans), bool))
-    _pack(points, order, spans, *leaves)
-    return leaves
+    width = -(-points.shape[1] // 4) * 4
+    cells = aligned(len(spans) * width * SLOTS).reshape(len(spans), width, SLOTS)
+    indices, has_gaps = np.empty((len(spans), SLOTS), np.int64), np.zeros(len(spans), bool)
+    _pack(points, order, spans, cells, indices, has_gaps)
+    return Leaves(cells, indices, has_gaps, cells.ravel())
 
 
 @kernel()

@@ -15,6 +15,7 @@ STRIDE = 64
 """Scores of a matrix product that are looked over at once."""
 
 _LARGEST = float(np.finfo(float).max)
+_NOT_NEGATIVE = (1 << 48) - 1
 
 # The loops allocate nothing, and counting references to their arrays would cost more than the sums.
 _LEAN: dict[str, Any] = {"_nrt": False}
@@ -44,6 +45,8 @@ class Leaves(NamedTuple):
     indices: Ints
     """`[leaf, slot]`; -1 for an empty slot."""
     has_gaps: Bools
+    flat: Floats
+    """The cells, end to end."""
 
 
 class Nodes(NamedTuple):
@@ -114,21 +117,26 @@ def finish(lists: Shortlists, indices: Ints) -> int:
 
 @kernel(inline="always", **_LEAN)
 def _score_plain(
-    cells: Floats, leaf: int, queries: Floats, query: int, order: float, sums: Floats
+    flat: Floats, leaf: int, queries: Floats, query: int, order: float, sums: Floats
 ) -> None:
-    """Four columns at a time, to spare loads and stores of the sums."""
-    for c in range(0, cells.shape[1], 4):
-        u0, u1 = queries[query, c], queries[query, c + 1]
-        u2, u3 = queries[query, c + 2], queries[query, c + 3]
+    """Four columns at a time, to spare loads and stores of the sums. With one index, which cannot
+    be negative, the compiler has little to check before it uses vector instructions.
+    """
+    width = queries.shape[1]
+    for group in range(width // 4):
+        c, row = 4 * group & _NOT_NEGATIVE, query & _NOT_NEGATIVE
+        at = (leaf * width + c) * SLOTS & _NOT_NEGATIVE
+        u0, u1 = queries[row, c], queries[row, c + 1]
+        u2, u3 = queries[row, c + 2], queries[row, c + 3]
         if order == 2:
             for slot in range(SLOTS):
-                d0, d1 = cells[leaf, c, slot] - u0, cells[leaf, c + 1, slot] - u1
-                d2, d3 = cells[leaf, c + 2, slot] - u2, cells[leaf, c + 3, slot] - u3
+                d0, d1 = flat[at + slot] - u0, flat[at + SLOTS + slot] - u1
+                d2, d3 = flat[at + 2 * SLOTS + slot] - u2, flat[at + 3 * SLOTS + slot] - u3
                 sums[slot] += (d0 * d0 + d1 * d1) + (d2 * d2 + d3 * d3)
         else:
             for slot in range(SLOTS):
-                d0, d1 = cells[leaf, c, slot] - u0, cells[leaf, c + 1, slot] - u1
-                d2, d3 = cells[leaf, c + 2, slot] - u2, cells[leaf, c + 3, slot] - u3
+                d0, d1 = flat[at + slot] - u0, flat[at + SLOTS + slot] - u1
+                d2, d3 = flat[at + 2 * SLOTS + slot] - u2, flat[at + 3 * SLOTS + slot] - u3
                 sums[slot] += (abs(d0) + abs(d1)) + (abs(d2) + abs(d3))
 
 
@@ -191,13 +199,13 @@ def _visit(
         sums[slot] = 0.0
     has_gaps = has_gaps or leaves.has_gaps[leaf]
     if form.is_plain and not has_gaps:
-        _score_plain(leaves.cells, leaf, queries, query, form.order, sums)
+        _score_plain(leaves.flat, leaf, queries, query, form.order, sums)
     else:
         _score_any(leaves.cells, leaf, queries, query, form, sums)
     if has_gaps:
         _scale_up(leaves.cells, leaf, queries, query, form, sums)
     reach, any_near = lists.reach[query], False
-    for slot in range(SLOTS):
+    for slot in range(leaves.cells.shape[2]):
         any_near |= sums[slot] <= reach
     if any_near:
         for slot in range(SLOTS):
@@ -283,7 +291,7 @@ def sift(scores: Array, first: int, lists: Shortlists) -> None:
     for query in range(len(scores)):
         for stretch in range(scores.shape[1]):
             reach, any_near = np.float32(lists.reach[query]), False
-            for place in range(STRIDE):
+            for place in range(scores.shape[2]):  # a constant would be unrolled, not vectorised
                 any_near |= scores[query, stretch, place] <= reach
             if any_near:
                 for place in range(STRIDE):

@@ -19,7 +19,7 @@ from treehood.neighbors.found import BUDGET, Found
 from treehood.neighbors.index import Index
 from treehood.neighbors.learned import Learned
 from treehood.neighbors.measure import Measure
-from treehood.neighbors.shortlisters import empty_lists, end_to_end
+from treehood.neighbors.shortlisters import Tree, empty_lists, end_to_end
 from treehood.neighbors.space import Space
 from treehood.threads import Threads
 
@@ -136,20 +136,25 @@ class _Job:
         self._done, self._reports = 0, False
         self._lock = threading.Lock()
 
-    def tasks(self, n_threads: int) -> list[range]:
-        n = len(self._queries)
+    def tasks(self, n_threads: int) -> list[Ints]:
+        n, is_local = len(self._queries), False
         if self._index is None:
             size = self._search.blocks(self.measure).queries_per_task
         else:
-            cost = self._index.choose(self._k, True, _path).cost(self._k)
+            search = self._index.choose(self._k, True, _path)
+            cost, is_local = search.cost(self._k), isinstance(search, Tree)
             size = _LEAST_QUERIES * max(1, int(_TASK_COST / cost) // _LEAST_QUERIES)
             size = min(size, max(1, BUDGET // self._capacity), -(-n // n_threads))
         size = min(size, _MOST_QUERIES)
         self._reports = n > size
-        return [range(start, min(start + size, n)) for start in range(0, n, size)]
+        cases = np.arange(n)
+        if is_local and n > size:  # neighbouring queries find their leaves in the cache
+            sample = self._queries[:: n // 64 + 1]
+            spreads = np.nan_to_num(np.fmax.reduce(sample) - np.fmin.reduce(sample))
+            cases = self._queries[:, spreads.argmax()].argsort()
+        return [cases[start : start + size] for start in range(0, n, size)]
 
-    def do(self, task: range) -> None:
-        cases = np.arange(task.start, task.stop)
+    def do(self, cases: Ints) -> None:
         if self._index is None:
             self._exhaust(cases)
         else:
@@ -160,7 +165,7 @@ class _Job:
                 self._narrow(self._index, cases[is_placed][part], points[part], allow_product)
         if self._reports and not self.is_over:
             with self._lock:
-                self._done += len(task)
+                self._done += len(cases)
                 report(Progress("Finding neighbours", self._done, len(self._queries)))
 
     def _exhaust(self, cases: Ints) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import Array, Floats, Ints, aligned
 from treehood.neighbors import kdtree, loops
 from treehood.neighbors.loops import SLOTS, STRIDE, Shortlists
 from treehood.neighbors.space import Form
@@ -69,7 +69,7 @@ class _OverLeaves:
     def _arguments(self, queries: Floats) -> tuple[Floats, Array, Form, Floats]:
         padded = np.zeros((len(queries), self._leaves.cells.shape[1]))
         padded[:, : queries.shape[1]] = queries
-        return padded, np.isnan(padded).any(axis=1), self._form, np.empty(2 * SLOTS)
+        return padded, np.isnan(padded).any(axis=1), self._form, aligned(2 * SLOTS)
 
 
 class Scan(_OverLeaves):
@@ -140,7 +140,7 @@ class Product:
             block[: len(centred), :-1] = centred
             block[: len(centred), -1] = np.einsum("ij,ij->i", centred, centred) / 2
             block[len(centred) :, -1] = np.finfo(np.float32).max
-            self._blocks.append(block)
+            self._blocks.append(block.T.copy())
         self._size = n
 
     @staticmethod
@@ -167,14 +167,14 @@ class Product:
         opposite = np.ones((len(queries), queries.shape[1] + 1), np.float32)
         opposite[:, :-1] = self._centre - queries
         lists.reach[:] = np.finfo(np.float32).max / 2  # short of the padding
-        room = np.empty(self._QUERIES * self._POINTS, np.float32)
+        room = aligned(self._QUERIES * self._POINTS, np.float32)
         with _one_blas_thread():
             for start in range(0, len(queries), self._QUERIES):
                 part = slice(start, start + self._QUERIES)
                 tile, some = opposite[part], _some(lists, part)
                 for number, block in enumerate(self._blocks):
-                    scores = room[: len(tile) * len(block)].reshape(len(tile), -1)
-                    np.matmul(tile, block.T, out=scores)
+                    scores = room[: len(tile) * block.shape[1]].reshape(len(tile), -1)
+                    np.matmul(tile, block, out=scores)
                     loops.sift(scores.reshape(len(tile), -1, STRIDE), number * self._POINTS, some)
                     yield
 

@@ -14,21 +14,21 @@ def sort(entries: Ints) -> None:
     """Turn columns of floats into entries, in place.
 
     Sorting integers is far faster than `argsort`, so each value gives its last bits to its row's
-    number. Only where values differ in nothing else does `argsort` have to finish the job.
+    number. Only where many values differ in nothing else does `argsort` have to finish the job.
     """
     keys, mask = np.empty_like(entries), (1 << entries.shape[1].bit_length()) - 1
+    spare = np.empty_like(keys[0])
     _make_keys(entries, mask, keys)
     if compiled.is_compiling() and keys.shape[1] > _BUCKETS:
-        _radix_sort(keys, mask.bit_length(), np.empty_like(keys[0]), np.empty(_BUCKETS, np.int64))
+        _radix_sort(keys, mask.bit_length(), spare, np.empty(_BUCKETS, np.int64))
     else:
         keys.sort(axis=1)
     unsorted = np.empty(len(keys), np.bool_)
-    _rank(entries, mask, keys, unsorted)
+    _rank(entries, mask, keys, spare, unsorted)
     for column in unsorted.nonzero()[0]:
-        keys[column] &= mask
         keys[column] = keys[column, entries[column, keys[column]].argsort(kind="stable")]
         part = slice(column, column + 1)
-        _rank(entries[part], mask, keys[part], unsorted[part])
+        _rank(entries[part], mask, keys[part], spare, unsorted[part])
     entries[:] = keys
 
 
@@ -77,13 +77,24 @@ def _make_keys(values: Ints, mask: int, keys: Ints) -> None:
 
 
 @compiled.kernel(on_views=True)
-def _rank(values: Ints, mask: int, keys: Ints, unsorted: Bools) -> None:
-    """Replace sorted keys with entries. Their ranks are wrong in a column found `unsorted`."""
+def _rank(values: Ints, mask: int, keys: Ints, ordered: Ints, unsorted: Bools) -> None:
+    """Replace sorted keys with entries. A few values that are out of order are moved into place;
+    a column with many is left `unsorted`, and its keys then hold only their rows.
+    """
+    n = values.shape[1]
     for column in range(len(values)):
-        rank, last, falls = 0, values[column, keys[column, 0] & mask & ROW], 0
-        for i in range(values.shape[1]):
-            row = keys[column, i] & mask & ROW
-            value = values[column, row]
-            rank, falls, last = rank + int(value != last), falls + int(value < last), value
-            keys[column, i] = (GAP if value == _INFINITY else rank) << 32 | row
-        unsorted[column] = falls > 0
+        for i in range(n):
+            keys[column, i] = row = keys[column, i] & mask & ROW
+            ordered[i] = values[column, row]
+        moves = 0
+        for i in range(1, n):
+            at = i
+            while at and ordered[at - 1] > ordered[at] and moves < n:
+                ordered[at - 1], ordered[at] = ordered[at], ordered[at - 1]
+                keys[column, at - 1], keys[column, at] = keys[column, at], keys[column, at - 1]
+                at, moves = at - 1, moves + 1
+        unsorted[column] = moves == n
+        rank, last = 0, ordered[0]
+        for i in range(n if moves < n else 0):
+            rank, last = rank + int(ordered[i] != last), ordered[i]
+            keys[column, i] |= (GAP if last == _INFINITY else rank) << 32

@@ -39,7 +39,6 @@ class Tally:
         self._sample, self._rows, self._node, self._nodes = sample, rows, node, nodes
         self._used: Ints | None = None
         self._row_inputs: dict[str, Floats] = {}
-        self.y = sample.y[rows]
         self.weights = sample.weights_of(rows)
         if sample.weights is not None:
             exact_sums(self.weights[:, None], node, nodes.rows)
@@ -48,8 +47,13 @@ class Tally:
         elif scorer.criterion.needs_rows:
             self._tally_rows()
         else:
-            self.slots, self.values = self.y.astype(np.int32), self.weights[:, None]
+            self.slots = sample.y.astype(_slot_type(sample.n_classes)).take(rows)
+            self.values = self.weights[:, None]
             self.totals = nodes.counts
+
+    @cached_property
+    def y(self) -> Array:
+        return self._sample.y.take(self._rows)
 
     @property
     def width(self) -> int:
@@ -66,7 +70,7 @@ class Tally:
         ):
             node, position = self.totals.nonzero()
             slot, self._used = _ranks_within(node, len(self.totals))
-            lookup = np.empty(self.totals.shape, np.int32)
+            lookup = np.empty(self.totals.shape, self.slots.dtype)
             lookup[node, position] = slot
             self.slots = lookup[self._node, self.slots]
             counts, self.totals = (
@@ -190,7 +194,7 @@ class Tally:
                 f"{criterion.title} has the statistics {show(vectors[row])} for row "
                 f"{self._rows[row]}; they must be finite. Has a side column a gap?"
             )
-        self.slots = np.zeros(n, np.int32)
+        self.slots = np.zeros(n, _slot_type(1))
         self.totals = exact_sums(self.values, self._node, self._nodes.rows)
 
     def _tally_rows(self) -> None:
@@ -208,6 +212,11 @@ class Tally:
         padded = np.minimum(np.arange(self.width), self._used[:, None] - 1)
         source = distinct[offsets(self._used)[:-1, None] + padded]
         self._row_inputs = {"y": self.y[source].astype(np.float64), "side": side[source]}
+
+
+def _slot_type(n_slots: int) -> type:
+    """Every column reads the slots in an order of its own, so they had better fit in the cache."""
+    return np.uint8 if n_slots <= 256 else np.int32
 
 
 def _ranks_within(node: Ints, n_nodes: int) -> tuple[Ints, Ints]:

@@ -99,5 +99,5 @@ def test_small_tables(either_way, **case):
 def test_tables_that_overflow_the_buffer(
     either_way, monkeypatch, seed, criterion, n_classes, least
 ):
-    monkeypatch.setattr(threshold, "BUFFER_CELLS", 300)
+    monkeypatch.setattr(threshold, "MOST_CELLS", 300)
     check(seed, 300, criterion, "threshold", "multiway", 60, n_classes, least=least)

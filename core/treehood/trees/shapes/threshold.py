@@ -12,8 +12,8 @@ from treehood.trees.sorting import GAP, ROW
 from treehood.trees.splits import MISSING, STOP, THRESHOLD, Splits
 from treehood.trees.tally import Tally
 
-BUFFER_CELLS = 50_000
-"""Enough that Python's share of a call is small, and few enough to stay in the cache."""
+CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
+"""Enough that Python's share of a call is small, and few enough to stay near the processor."""
 
 _NO_SIZES = np.zeros((2, 0))
 
@@ -23,7 +23,7 @@ def search(level: Level, columns: Ints) -> None:
     adds = scan.UNIT_CLASSES if level.sample.weights is None else scan.CLASSES
     adds = scan.STATISTICS if tally.scorer.is_summed else adds
     for width, nodes in tally.by_width:
-        room = max(32, BUFFER_CELLS // (2 * width))
+        room = max(32, min(CUTS_AT_ONCE, MOST_CELLS // (2 * width)))
         piece = min(room // 4, scan.LONGEST_PIECE)
         room = min(room, 2 * len(order.rows) * len(columns))
         room |= 1  # strides of 2^n fight for the cache
