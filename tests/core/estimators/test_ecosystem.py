@@ -31,6 +31,8 @@ ESTIMATORS = [
     treehood.MajorityClassifier(),
     treehood.Memorizer(),
     treehood.learner("tuned_tree"),
+    treehood.learner("tuned_tree", "regression"),
+    treehood.learner("tuned_knn"),
     treehood.learner("tuned_knn", "regression"),
 ]
 
