@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ from matplotlib.figure import Figure
 
 import treehood
 from tests.tables import AWKWARD
-from treehood_lab import curve, views
+from treehood_lab import curve, datasets, views
 
 
 @pytest.fixture
@@ -72,3 +73,23 @@ def test_text_is_never_read_as_mathematics(text, tmp_path):
 def test_the_commands_draw(command, line):
     assert command(f"{line} --plot picture.png")[0] == 0
     assert Path("picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda X, y: views.plot_regions(treehood.TreeClassifier().fit(X, y), X, y),
+        lambda X, y: views.plot_voronoi(X, y),
+        lambda X, y: views.plot_neighbors(treehood.KNNClassifier().fit(X, y), [5, 3, 1, 1]),
+        lambda X, y: views.plot_pruning(
+            treehood.TreeClassifier(pruning="reduced_error").fit(X, y), X, y
+        ),
+        lambda X, y: views.plot_impurities(["gini"]),
+        lambda X, y: views.plot_curve(curve("iris", vary="max_depth=0..1", folds=2)),
+        lambda X, y: views.check_plot("picture.png"),
+    ],
+)
+def test_without_matplotlib_the_message_names_the_extra(draw, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(treehood.SettingError, match=r"treehood\[plot\]"):
+        draw(*datasets.load("iris").split_target())

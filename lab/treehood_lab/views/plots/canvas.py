@@ -3,7 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Sequence
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,15 @@ BLUE, ORANGE = "#0072b2", "#d55e00"
 FORMATS = ("png", "svg", "pdf")
 
 
+def require_matplotlib() -> None:
+    try:
+        import_module("matplotlib")
+    except ImportError as error:
+        raise treehood.SettingError(
+            "Plots need matplotlib, which could not be imported. Run: pip install 'treehood[plot]'"
+        ) from error
+
+
 def check_plot(path: PathLike | None, *inputs: object) -> None:
     """Refuse, before any work, a picture file that could not be made. None passes."""
     if path is None:
@@ -28,7 +37,7 @@ def check_plot(path: PathLike | None, *inputs: object) -> None:
             f"Cannot tell the format of the picture {path}. End it in .png, .svg or .pdf."
         )
     check_output(path, *inputs)
-    _require_matplotlib()
+    require_matplotlib()
 
 
 def save_plot(ax: "Axes", path: PathLike) -> None:
@@ -61,7 +70,7 @@ def save_plot(ax: "Axes", path: PathLike) -> None:
 def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.6) -> "Axes":
     """Those axes, or new ones."""
     if ax is None:
-        _require_matplotlib()
+        require_matplotlib()
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(figsize=(width, height))[1]
@@ -109,10 +118,3 @@ def name_ticks(ax: "Axes", places: Sequence[float], names: Sequence[str]) -> Non
 
 def _format_of(path: PathLike) -> str:
     return Path(path).suffix.lower()[1:]
-
-
-def _require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise treehood.SettingError(
-            "Plots need matplotlib, which is not installed. Run: pip install 'treehood[plot]'"
-        )

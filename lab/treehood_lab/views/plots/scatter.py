@@ -7,7 +7,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.views.plane import Plane
-from treehood_lab.views.plots.canvas import INK, axes, legend, name_ticks, plain
+from treehood_lab.views.plots.canvas import INK, axes, legend, name_ticks, plain, require_matplotlib
 from treehood_lab.views.wording import clipped
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class Palette:
     """Colours for the labels in `classes` or, where that is None, for a range of numbers."""
 
     def __init__(self, classes: Any, *seen: Any, name: str = "") -> None:
+        require_matplotlib()
         from matplotlib import cm, colors
 
         self.labels: list[Any] | None = None
