@@ -1,7 +1,7 @@
 """The examples on every page run, and print what the page says.
 
 A `pycon` block is a doctest. In a `console` block each `$` line is run; its output is compared if
-any is shown, with `...` for any text. A block whose first line is `# name.py` is saved as that file.
+any is shown, with `...` for any text. A block that starts with `# name.py` is saved as that file.
 """
 
 import doctest
@@ -12,6 +12,7 @@ import pytest
 import treehood
 from tests.docs.catalogue import catalogue
 from tests.environment import ROOT
+from treehood_lab import datasets
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -59,3 +60,9 @@ def test_every_public_name_is_documented():
 def test_ci_runs_the_readmes_test_command():
     (line,) = re.findall(r"^python3 .*pytest.*", PAGES[0].read_text("utf-8"), re.M)
     assert line in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_readmes_picture_is_what_its_commands_draw():
+    X, y = datasets.load("penguins").split_target()
+    drawn = treehood.learner("c45").fit(X, y).tree_.svg()
+    assert (ROOT / "docs" / "images" / "penguins.svg").read_text("utf-8").strip() == drawn.strip()
