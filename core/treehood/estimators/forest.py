@@ -202,7 +202,7 @@ class ForestClassifier(_Forest):
 
     def _prepare(self, sample: Sample, rules: Rules) -> None:
         """Rank the classes as `label_ties` would at a root, so that predicting needs no plugin."""
-        counts = np.bincount(
+        counts: Array = np.bincount(
             sample.y[sample.rows], sample.weights_of(sample.rows), sample.n_classes
         )
         answers, left = Answers(sample, rules, counts), np.ones((1, sample.n_classes))
@@ -220,7 +220,8 @@ class ForestClassifier(_Forest):
                 votes[np.arange(len(cases)), tree.label[tree.apply(rows)]] += 1
             votes[~tied[cases]] = -1
             tied[cases] = votes == votes.max(axis=1, keepdims=True)
-        return self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
+        decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
+        return decided
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"tie_order": self._tie_order.tolist()}

@@ -69,7 +69,7 @@ class _OverLeaves:
     def _arguments(self, queries: Floats) -> tuple[Floats, Array, Form, Floats]:
         padded = np.zeros((len(queries), self._leaves.cells.shape[1]))
         padded[:, : queries.shape[1]] = queries
-        return padded, np.isnan(padded).any(axis=1), self._form, aligned(2 * SLOTS)
+        return padded, np.asarray(np.isnan(padded).any(axis=1)), self._form, aligned(2 * SLOTS)
 
 
 class Scan(_OverLeaves):

@@ -157,9 +157,9 @@ class Frame:
         points = np.ascontiguousarray(points)
         if -self._limit < points.min() and points.max() < self._limit:
             return Placed(points, np.ones(len(points), bool), has_gaps=False)
-        gaps = np.isnan(points).any(axis=1)
+        gaps = np.asarray(np.isnan(points).any(axis=1))
         limits = np.where(self.form.is_category, np.inf, self._limit)
-        is_placed = ~(np.abs(points) >= limits).any(axis=1) & (self._takes_gaps | ~gaps)
+        is_placed: Array = ~(np.abs(points) >= limits).any(axis=1) & (self._takes_gaps | ~gaps)
         kept = points if is_placed.all() else points[is_placed]
         return Placed(kept, is_placed, bool(gaps[is_placed].any()))
 

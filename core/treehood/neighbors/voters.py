@@ -86,7 +86,7 @@ class Queue:
         if not ties.any():
             return None
         leader = np.zeros(self._measured.shape, np.int64)
-        leader[:, 1:] = np.where(ties, 0, np.arange(1, leader.shape[1]))
+        leader[:, 1:] = np.where(ties, 0, np.arange(1, self._measured.shape[1]))
         return np.maximum.accumulate(leader, axis=1)
 
     def _as_leader(self, values: Array) -> Array:

@@ -159,7 +159,7 @@ class Search:
             rows=level.nodes.rows,
         )
         cuts._rescore = rescore
-        able = offered.any(axis=1).nonzero()[0]
+        able = np.nonzero(offered.any(axis=1))[0]
         call = criterion.bind(criterion.choose, ("cuts",), ("rng",))
         is_random = criterion.asks(criterion.choose, "rng")
         constants: dict[str, Any] = {"rng": self._rules.rng()} if is_random else {}

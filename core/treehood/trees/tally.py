@@ -91,7 +91,7 @@ class Tally:
         """`[position, branch]`: the sums of the level's rows `members`, each down its branch."""
         cells = self.slots[members] * np.int64(n_branches) + branch
         size = (self.width - self.values.shape[1] + 1) * n_branches
-        parts = [np.bincount(cells, column[members], size) for column in self.values.T]
+        parts: list[Array] = [np.bincount(cells, column[members], size) for column in self.values.T]
         return np.concatenate(parts).reshape(self.width, n_branches)
 
     def score(self, tables: Floats, nodes: Ints, repeats: Ints | int = 1) -> Floats:

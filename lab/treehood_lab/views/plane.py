@@ -111,7 +111,7 @@ class Plane:
             names = " and ".join(repr(axis.column.name) for axis in self.axes)
             raise treehood.DataError(f"No row has a value for both {names}. Choose other columns.")
         x, *y = (attrs.evolve(axis, place=at) for at, axis in enumerate(self.axes))
-        matrix = self.matrix[np.ix_(rows, self.places)]
+        matrix = self.matrix[np.ix_(rows, np.array(self.places))]
         return type(self)(self.schema.select(self.places), matrix, x, y[0] if y else None), rows
 
     def typical(self) -> Array:

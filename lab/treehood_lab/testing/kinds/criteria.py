@@ -238,7 +238,7 @@ class Criteria(Subject):
         table = seed.array
         if len(table) > 2 or table.sum() > 60:
             return None
-        for label in table.all(axis=0).nonzero()[0]:
+        for label in np.flatnonzero(table.all(axis=0)):
             step = np.outer([1, -1], np.arange(table.shape[1]) == label)
             before, here, after = (self.score(seed.holding(table + n * step)) for n in (-1, 0, 1))
             if before is None or here is None or after is None:
