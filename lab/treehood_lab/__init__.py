@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from treehood_lab import studies as studies
     from treehood_lab import testing as testing
     from treehood_lab import views as views
-    from treehood_lab.basics.catalogue import plugins as plugins
-    from treehood_lab.basics.fitting import fit as fit
-    from treehood_lab.basics.predicting import predict as predict
+    from treehood_lab.catalogue import plugins as plugins
     from treehood_lab.lessons.inspecting import inspect as inspect
     from treehood_lab.lessons.tracing import trace as trace
+    from treehood_lab.modelling.fitting import fit as fit
+    from treehood_lab.modelling.predicting import predict as predict
     from treehood_lab.studies import compare as compare
     from treehood_lab.studies import curve as curve
     from treehood_lab.studies import evaluate as evaluate
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from treehood_lab.views import show as show
 
 _HOMES = {
-    "basics.fitting": "fit",
-    "basics.predicting": "predict",
-    "basics.catalogue": "plugins",
+    "modelling.fitting": "fit",
+    "modelling.predicting": "predict",
+    "catalogue": "plugins",
     "lessons.tracing": "trace",
     "lessons.inspecting": "inspect",
     "studies": "evaluate curve compare tune",

@@ -4,7 +4,7 @@ import inspect
 
 import treehood
 from tests.environment import ROOT
-from treehood_lab.basics.catalogue import KINDS, Catalogue
+from treehood_lab.catalogue import KINDS, Catalogue
 
 HEAD = """# The built-in plugins
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from treehood_lab.cli import console
-from treehood_lab.common import files
+from treehood_lab.outputs import files
 from treehood_lab.testing import check
 from treehood_lab.testing.results import format_of
 

@@ -8,7 +8,7 @@ from treehood_lab import views
 from treehood_lab.cli import console
 from treehood_lab.cli.options import Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Plot, Studying, Vary, learner_of
-from treehood_lab.common.learners import split_commas
+from treehood_lab.inputs.learners import split_commas
 from treehood_lab.studies.comparing import compare, files_of
 
 

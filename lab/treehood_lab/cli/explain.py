@@ -13,8 +13,8 @@ from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Format, Text, Texts, names
 from treehood_lab.cli.pictures import Axes
 from treehood_lab.cli.show import Model
-from treehood_lab.common.examples import name_of
-from treehood_lab.common.files import check_output, writing
+from treehood_lab.inputs.examples import name_of
+from treehood_lab.outputs.files import check_output, writing
 from treehood_lab.views import explaining, models
 
 ROWS_SHOWN = 10

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 import treehood
-from treehood_lab.basics.fitting import MAX_LINES, Fit
-from treehood_lab.basics.setup import Setup, set_up
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Group, Learning, Reading, Text
 from treehood_lab.cli.pictures import Plotting
-from treehood_lab.common.files import check_output
+from treehood_lab.modelling.fitting import MAX_LINES, Fit
+from treehood_lab.modelling.setup import Setup, set_up
+from treehood_lab.outputs.files import check_output
 
 
 @dataclass

@@ -6,7 +6,7 @@ import typer
 
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Markup, Reading, Text, Texts
-from treehood_lab.common.learners import split_commas
+from treehood_lab.inputs.learners import split_commas
 from treehood_lab.lessons.inspecting import inspect
 
 

@@ -28,8 +28,8 @@ from typing import Annotated, Any, Literal, Self
 import typer
 
 import treehood
-from treehood_lab.common import learners
-from treehood_lab.common.examples import Examples, examples
+from treehood_lab.inputs import learners
+from treehood_lab.inputs.examples import Examples, examples
 
 File = Annotated[
     str,

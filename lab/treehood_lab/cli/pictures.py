@@ -13,7 +13,7 @@ import typer
 import treehood
 from treehood_lab import views
 from treehood_lab.cli.options import Group, names
-from treehood_lab.common.examples import Examples
+from treehood_lab.inputs.examples import Examples
 
 PICTURES = ("regions", "voronoi", "pruning", "impurity")
 

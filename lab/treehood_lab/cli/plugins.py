@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from treehood_lab.basics.catalogue import KINDS, plugins
+from treehood_lab.catalogue import KINDS, plugins
 from treehood_lab.cli import console
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from treehood_lab.basics.predicting import answers, write
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Format, Text, Texts, names
-from treehood_lab.common.files import check_output
-from treehood_lab.common.work import working
+from treehood_lab.modelling.predicting import answers, write
+from treehood_lab.outputs.files import check_output
+from treehood_lab.outputs.progress import working
 
 
 def command(

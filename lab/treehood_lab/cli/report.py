@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 import treehood
-from treehood_lab.basics.setup import set_up
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Learning, Reading, Text, names
 from treehood_lab.cli.pictures import Axes
-from treehood_lab.common.files import check_output
+from treehood_lab.modelling.setup import set_up
+from treehood_lab.outputs.files import check_output
 from treehood_lab.views.reporting import check_source, report_on
 
 

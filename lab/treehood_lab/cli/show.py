@@ -9,8 +9,8 @@ import treehood
 from treehood_lab.cli import console
 from treehood_lab.cli.options import Reading, Text
 from treehood_lab.cli.pictures import Plotting
-from treehood_lab.common.files import check_output
-from treehood_lab.common.text import printable_lines
+from treehood_lab.outputs.files import check_output
+from treehood_lab.outputs.text import printable_lines
 from treehood_lab.views import showing
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file that fit -o wrote.")]

@@ -9,8 +9,8 @@ import typer
 from treehood_lab import views
 from treehood_lab.cli import console
 from treehood_lab.cli.options import Group, Learning, Reading, Text, Texts, _flag
-from treehood_lab.common.files import check_output
-from treehood_lab.common.learners import literal
+from treehood_lab.inputs.learners import literal
+from treehood_lab.outputs.files import check_output
 from treehood_lab.studies.result import Result, format_of
 
 _SPLITS, _STUDY = "Splits", "The study"

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from treehood_lab.basics.fitting import Fit
 from treehood_lab.cli import console
 from treehood_lab.cli.fit import Fitting
 from treehood_lab.cli.options import File, Learning, Markup, Reading, Texts
 from treehood_lab.cli.pictures import Plotting
 from treehood_lab.lessons.tracing import Trace, typed_queries
+from treehood_lab.modelling.fitting import Fit
 
 
 def command(

@@ -8,7 +8,7 @@ import treehood
 from treehood_lab.cli import console
 from treehood_lab.cli.options import File, Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Studying, Vary, learner_of
-from treehood_lab.common.files import check_output
+from treehood_lab.outputs.files import check_output
 from treehood_lab.studies.tuning import tune
 
 

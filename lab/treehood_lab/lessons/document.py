@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from treehood_lab.common import text
+from treehood_lab.outputs import text
 
 
 @attrs.frozen

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.basics import describing
-from treehood_lab.basics.setup import Setup, set_up, settings_and_reading
-from treehood_lab.common.text import amount, listing
 from treehood_lab.lessons import document, tree_steps
 from treehood_lab.lessons.document import Block, Document, figure
 from treehood_lab.lessons.recording import recording
+from treehood_lab.modelling import describing
+from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.outputs.text import amount, listing
 
 CRITERIA = {
     "classification": ("mutual_information", "gain_ratio", "gini", "error"),

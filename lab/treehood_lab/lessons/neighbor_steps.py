@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import treehood
-from treehood_lab.common.text import amount, listing
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
 from treehood_lab.lessons.tree_steps import answer, tally, tie_breaker
+from treehood_lab.outputs.text import amount, listing
 
 _MOST_COLUMNS = 6
 """The neighbours of a wider table are listed without their values."""

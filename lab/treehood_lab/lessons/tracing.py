@@ -6,14 +6,14 @@ from io import StringIO
 from typing import Any
 
 import treehood
-from treehood_lab.basics.fitting import Fit
-from treehood_lab.basics.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
-from treehood_lab.common.examples import read
-from treehood_lab.common.files import PathLike, check_output
-from treehood_lab.common.text import listing, plural
+from treehood_lab.inputs.examples import read
 from treehood_lab.lessons import document, neighbor_steps, tree_steps
 from treehood_lab.lessons.document import Block, Document
 from treehood_lab.lessons.recording import recording
+from treehood_lab.modelling.fitting import Fit
+from treehood_lab.modelling.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
+from treehood_lab.outputs.files import PathLike, check_output
+from treehood_lab.outputs.text import listing, plural
 
 SAMPLE_QUERIES = 3
 """The training rows that a kNN answers when it is given no query."""

@@ -7,10 +7,10 @@ import numpy as np
 
 import treehood
 from treehood import Candidate, NodeDecision, PruningStep, TreeNode
-from treehood_lab.common.text import amount, listing, plural
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
 from treehood_lab.lessons.recording import Record
+from treehood_lab.outputs.text import amount, listing, plural
 
 _MOST_CONDITIONS = 4
 _BASE_CASES = {

@@ -9,8 +9,8 @@ import numpy as np
 
 import treehood
 from treehood import SettingError
-from treehood_lab.common.files import PathLike, check_output
-from treehood_lab.common.text import listing
+from treehood_lab.outputs.files import PathLike, check_output
+from treehood_lab.outputs.text import listing
 from treehood_lab.studies import journal as keys
 from treehood_lab.studies.comparison import Comparison, Record
 from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short_names

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood_lab.common.text import printable, table
+from treehood_lab.outputs.text import printable, table
 from treehood_lab.studies import inference
 from treehood_lab.studies.metrics import Metric
 from treehood_lab.studies.result import Result, Row, number, size

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood_lab.common.text import printable, table
+from treehood_lab.outputs.text import printable, table
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.fits import Job, Outcome, overall
 from treehood_lab.studies.learner import Learner

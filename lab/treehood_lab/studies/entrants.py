@@ -9,7 +9,7 @@ import attrs
 
 import treehood
 from treehood import SettingError
-from treehood_lab.common.examples import TASKS
+from treehood_lab.inputs.examples import TASKS
 from treehood_lab.studies import grids
 from treehood_lab.studies.learner import KINDS, Learner
 from treehood_lab.studies.result import assignments, show

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood_lab.common.text import printable, table
+from treehood_lab.outputs.text import printable, table
 from treehood_lab.studies import metrics, summary
 from treehood_lab.studies.fits import overall
 from treehood_lab.studies.learner import Learner

@@ -9,7 +9,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood_lab.common.examples import Examples
+from treehood_lab.inputs.examples import Examples
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import Problem
 from treehood_lab.studies.result import assignments

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from treehood import SettingError
-from treehood_lab.common.learners import literal, split_commas
+from treehood_lab.inputs.learners import literal, split_commas
 from treehood_lab.studies.result import show
 from treehood_lab.studies.splits import require_count
 

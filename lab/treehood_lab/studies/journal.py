@@ -12,10 +12,10 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood_lab.common.examples import Examples
-from treehood_lab.common.files import PathLike, cell
-from treehood_lab.common.learners import settings_of
-from treehood_lab.common.text import printable
+from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.learners import settings_of
+from treehood_lab.outputs.files import PathLike, cell
+from treehood_lab.outputs.text import printable
 from treehood_lab.studies.comparison import Record
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import Problem

@@ -6,7 +6,7 @@ from typing import Any, Self
 import attrs
 
 import treehood
-from treehood_lab.common import learners
+from treehood_lab.inputs import learners
 from treehood_lab.studies.result import assignments, show
 
 KINDS = {

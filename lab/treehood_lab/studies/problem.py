@@ -10,7 +10,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, DataError, SettingError
-from treehood_lab.common.examples import Examples, examples, infer_task, is_path
+from treehood_lab.inputs.examples import Examples, examples, infer_task, is_path
 from treehood_lab.studies import metrics
 from treehood_lab.studies.metrics import Metric
 from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from treehood import SettingError
-from treehood_lab.common.files import PathLike, write_csv, write_json
+from treehood_lab.outputs.files import PathLike, write_csv, write_json
 
 Row = dict[str, Any]
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 import attrs
 
 import treehood
-from treehood_lab.common.learners import settings_of
+from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.fits import Job
 from treehood_lab.studies.learner import Learner
 

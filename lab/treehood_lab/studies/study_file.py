@@ -10,8 +10,8 @@ import attrs
 
 from treehood import SettingError
 from treehood_lab import datasets
-from treehood_lab.common.files import PathLike
-from treehood_lab.common.learners import read_toml
+from treehood_lab.inputs.learners import read_toml
+from treehood_lab.outputs.files import PathLike
 from treehood_lab.studies.problem import OPTIONS, is_fold_file
 
 _OWN = ("folder", "log", "baseline", "data", "learners", "settings")

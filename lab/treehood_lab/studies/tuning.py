@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood_lab.common.text import plural, printable, table
+from treehood_lab.outputs.text import plural, printable, table
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall

@@ -10,10 +10,10 @@ import numpy as np
 
 import treehood
 from treehood import Condition, Table, TreeNode
-from treehood_lab.basics.predicting import schema_of
-from treehood_lab.common import text
-from treehood_lab.common.examples import is_path, name_of, read
-from treehood_lab.common.text import amount, plural, printable
+from treehood_lab.inputs.examples import is_path, name_of, read
+from treehood_lab.modelling.predicting import schema_of
+from treehood_lab.outputs import text
+from treehood_lab.outputs.text import amount, plural, printable
 from treehood_lab.views import models
 from treehood_lab.views.exports.steps import columns_in
 from treehood_lab.views.wording import answer, clipped, evidence, tally

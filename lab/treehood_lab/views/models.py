@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.basics.setup import chosen_model
-from treehood_lab.common import learners
+from treehood_lab.inputs import learners
+from treehood_lab.modelling.setup import chosen_model
 from treehood_lab.views.wording import clipped, setting
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Schema, Table
-from treehood_lab.common.text import amount, listing, plural
+from treehood_lab.outputs.text import amount, listing, plural
 from treehood_lab.views.wording import clipped
 
 MOST_CATEGORIES = 40

@@ -3,7 +3,7 @@
 from typing import Any
 
 from treehood import TreeNode
-from treehood_lab.common.text import amount, plural, printable
+from treehood_lab.outputs.text import amount, plural, printable
 
 
 def clipped(text: object, most: int = 32) -> str:

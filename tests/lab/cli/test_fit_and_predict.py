@@ -9,7 +9,7 @@ import pytest
 
 import treehood
 from tests.tables import AWKWARD
-from treehood_lab.basics import predicting
+from treehood_lab.modelling import predicting
 
 PETS = "id,size,coat,pet\n" + "".join(
     f"{n:03},{size + n / 10},{coat},{pet}\n"

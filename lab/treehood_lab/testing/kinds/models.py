@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, PluginError
-from treehood_lab.common.learners import settings_of
+from treehood_lab.inputs.learners import settings_of
 from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
 from treehood_lab.testing.kinds.voting import TIES

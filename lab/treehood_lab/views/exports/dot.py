@@ -4,7 +4,7 @@ import textwrap
 
 import treehood
 from treehood import Tree, TreeNode
-from treehood_lab.common.text import printable
+from treehood_lab.outputs.text import printable
 from treehood_lab.views.wording import answer, evidence, question
 
 

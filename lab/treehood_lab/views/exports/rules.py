@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
-from treehood_lab.common.text import printable
+from treehood_lab.outputs.text import printable
 from treehood_lab.views.wording import answer, evidence
 
 _EVERYTHING = ((-math.inf, math.inf),)

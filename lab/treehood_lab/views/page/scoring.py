@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood import Array, Column
-from treehood_lab.common.examples import Examples
+from treehood_lab.inputs.examples import Examples
 from treehood_lab.views.plane import some
 
 MOST_DOTS = 400

@@ -9,11 +9,11 @@ import numpy as np
 
 import treehood
 from treehood import Array, Candidate, Condition, NodeDecision, Tree, TreeNode
-from treehood_lab.basics.setup import Setup
-from treehood_lab.common import learners
-from treehood_lab.common.examples import Examples
-from treehood_lab.common.text import amount, listing, printable
+from treehood_lab.inputs import learners
+from treehood_lab.inputs.examples import Examples
 from treehood_lab.lessons.recording import recording
+from treehood_lab.modelling.setup import Setup
+from treehood_lab.outputs.text import amount, listing, printable
 from treehood_lab.views.exports.steps import columns_in
 from treehood_lab.views.page.scoring import Scored
 from treehood_lab.views.wording import answer

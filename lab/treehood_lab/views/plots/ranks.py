@@ -4,7 +4,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import treehood
-from treehood_lab.common.text import listing, plural
+from treehood_lab.outputs.text import listing, plural
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, axes, headed, plain
 from treehood_lab.views.wording import clipped
 

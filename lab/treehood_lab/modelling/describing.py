@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.basics.measuring import class_totals, measure
-from treehood_lab.basics.setup import Setup, chosen_model
-from treehood_lab.common import learners
-from treehood_lab.common.examples import Examples
-from treehood_lab.common.text import amount, listing, plural, printable, table
+from treehood_lab.inputs import learners
+from treehood_lab.inputs.examples import Examples
+from treehood_lab.modelling.measuring import class_totals, measure
+from treehood_lab.modelling.setup import Setup, chosen_model
+from treehood_lab.outputs.text import amount, listing, plural, printable, table
 
 Facts = list[tuple[str, str]]
 

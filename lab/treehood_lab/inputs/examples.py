@@ -10,7 +10,7 @@ import numpy as np
 
 import treehood
 from treehood_lab import datasets
-from treehood_lab.common.text import plural
+from treehood_lab.outputs.text import plural
 
 TASKS = ("classification", "regression", "density")
 

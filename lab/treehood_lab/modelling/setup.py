@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 
 import treehood
-from treehood_lab.common import learners
-from treehood_lab.common.examples import Examples, examples, name_of
-from treehood_lab.common.work import working
+from treehood_lab.inputs import learners
+from treehood_lab.inputs.examples import Examples, examples, name_of
+from treehood_lab.outputs.progress import working
 
 _READING = {"target", "task", "weights", *inspect.signature(treehood.read_table).parameters}
 

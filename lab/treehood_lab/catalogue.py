@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 import treehood
-from treehood_lab.common.text import printable, wrapped
+from treehood_lab.outputs.text import printable, wrapped
 
 KINDS = {
     "criterion": ("Criteria", "--criterion"),

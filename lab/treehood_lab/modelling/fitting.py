@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any
 
 import treehood
-from treehood_lab.basics import describing, measuring
-from treehood_lab.basics.advice import advice
-from treehood_lab.basics.measuring import Score
-from treehood_lab.basics.setup import Setup, set_up, settings_and_reading
-from treehood_lab.common.examples import Examples
-from treehood_lab.common.files import PathLike, check_output
-from treehood_lab.common.text import facts, wrapped
-from treehood_lab.common.work import working
+from treehood_lab.inputs.examples import Examples
+from treehood_lab.modelling import describing, measuring
+from treehood_lab.modelling.advice import advice
+from treehood_lab.modelling.measuring import Score
+from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.outputs.files import PathLike, check_output
+from treehood_lab.outputs.progress import working
+from treehood_lab.outputs.text import facts, wrapped
 
 MAX_LINES = 40
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.common.examples import is_bundled, is_path, name_of, read
-from treehood_lab.common.files import PathLike, check_output, write_csv
-from treehood_lab.common.text import listing, plural
+from treehood_lab.inputs.examples import is_bundled, is_path, name_of, read
+from treehood_lab.outputs.files import PathLike, check_output, write_csv
+from treehood_lab.outputs.text import listing, plural
 
 CELLS_AT_ONCE = 400_000
 MOST_ROWS = 20_000

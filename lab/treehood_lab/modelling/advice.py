@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.basics.measuring import Score
-from treehood_lab.basics.setup import Setup, chosen_model, is_knn
-from treehood_lab.common import learners
+from treehood_lab.inputs import learners
+from treehood_lab.modelling.measuring import Score
+from treehood_lab.modelling.setup import Setup, chosen_model, is_knn
 
 FEWEST_ROWS = 20
 """On fewer held-out rows than this, nothing is plain."""

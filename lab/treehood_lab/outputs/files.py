@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import treehood
-from treehood_lab.common.text import printable
+from treehood_lab.outputs.text import printable
 
 PathLike = str | os.PathLike[str]
 

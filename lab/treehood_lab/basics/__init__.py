@@ -1,1 +1,0 @@
-"""Fitting, predicting and listing plugins: the functions behind the everyday commands."""

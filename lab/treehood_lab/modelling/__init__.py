@@ -1,0 +1,1 @@
+"""Fitting, measuring, describing and applying one model: what `fit` and `predict` do."""

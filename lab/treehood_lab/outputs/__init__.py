@@ -1,0 +1,1 @@
+"""What a command gives back: text, files and progress."""
