@@ -15,6 +15,7 @@ from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, SettingError, warn
 from treehood.estimators.model import Model
+from treehood.estimators.weights import weigh_classes
 from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
@@ -142,7 +143,9 @@ class Greedy(Model):
                 f"No validation label, such as {labels.tolist()[0]!r}, is a training label, such "
                 f"as {known.categories[0]!r}. Spell them the same way."
             )
-        per_class = self._class_weights(sample.y, read_weights(sample_weight, len(sample.y)))
+        own_weights = read_weights(sample_weight, len(sample.y))
+        class_weight = self.get_params().get("class_weight")
+        per_class = weigh_classes(class_weight, sample.classes, sample.y, own_weights)
         weights = None if per_class is None else np.append(per_class, 1)[y]
         return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
 

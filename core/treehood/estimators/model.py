@@ -1,8 +1,8 @@
 """What the core's own estimators share: reading their input, and being saved."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from treehood.components.base import Component
 from treehood.errors import NotFittedError, SettingError, also_sklearns, suggest
 from treehood.estimators import model_file
 from treehood.estimators.base import Estimator
+from treehood.estimators.weights import weigh_rows
 from treehood.saved import Saved
 from treehood.tables import Schema, learn_schema, read_labels, read_targets, read_weights
 
@@ -80,33 +81,7 @@ class Model(Estimator):
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
         self.classes_, codes = read_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
-        per_class = self._class_weights(codes, weights)
-        if per_class is not None:
-            weights = per_class[codes] if weights is None else per_class[codes] * weights
-            if not weights.any():
-                raise SettingError(
-                    "class_weight is zero for every row, which leaves none to learn."
-                )
-        return codes, weights
-
-    def _class_weights(self, codes: Array, weights: Floats | None) -> Floats | None:
-        given = getattr(self, "class_weight", None)
-        if given is None:
-            return None
-        if isinstance(given, str) and given == "balanced":
-            if weights is not None:  # summed in an order that owes nothing to the rows'
-                order = weights.argsort()
-                codes, weights = codes[order], weights[order]
-            totals = np.bincount(codes, weights, len(self.classes_))
-            share = totals.sum() / np.count_nonzero(totals)
-            balanced: Floats = np.divide(share, totals, out=np.ones(len(totals)), where=totals > 0)
-            return balanced
-        if not isinstance(given, Mapping):
-            raise SettingError(
-                f'class_weight is {given!r}; give "balanced", or a weight for each label, such as '
-                f"{{{self.classes_.tolist()[-1]!r}: 5}}."
-            )
-        return _weights_by_label(given, self.classes_.tolist())
+        return codes, weigh_rows(getattr(self, "class_weight", None), self.classes_, codes, weights)
 
     def _encode(self, X: Any) -> Floats:
         self._require_fitted()
@@ -158,21 +133,3 @@ class Model(Estimator):
             return made[0]
 
         return generator
-
-
-def _weights_by_label(given: Mapping[Any, Any], labels: list[Any]) -> Floats:
-    # By their text too, since the keys of TOML and JSON are always text.
-    place = {str(label): i for i, label in enumerate(labels)} | {v: i for i, v in enumerate(labels)}
-    unknown = [label for label in given if label not in place]
-    if unknown and len(given) - len(unknown) < len(labels):  # a fold may lack a class
-        known = suggest(str(unknown[0]), map(str, labels))
-        raise SettingError(f"class_weight names {unknown[0]!r}, which is not a label. {known}")
-    weights = np.ones(len(labels))
-    for label, weight in given.items():
-        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
-            raise SettingError(
-                f"class_weight gives {label!r} {weight!r}; give a number of 0 or more."
-            )
-        if label in place:
-            weights[place[label]] = weight
-    return weights

@@ -1,0 +1,105 @@
+"""How `class_weight` and the rows' own weights become one weight for each row."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Floats
+from treehood.errors import SettingError, suggest
+from treehood.estimators.inner import labels_of_whole_table
+
+
+def weigh_rows(
+    class_weight: Any, classes: Array, codes: Array, weights: Floats | None
+) -> Floats | None:
+    """Each row's own weight, times that of its class. None if all rows weigh 1."""
+    per_class = weigh_classes(class_weight, classes, codes, weights)
+    if per_class is None:
+        return weights
+    weights = per_class[codes] if weights is None else per_class[codes] * weights
+    if not weights.any():
+        raise SettingError("class_weight is zero for every row, which leaves none to learn.")
+    return weights
+
+
+def weigh_classes(
+    class_weight: Any, classes: Array, codes: Array, weights: Floats | None
+) -> Floats | None:
+    """A weight for each class. Only the ratios of given ones count, so the lightest becomes 1."""
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return _balance(len(classes), codes, weights)
+    if not isinstance(class_weight, Mapping):
+        raise SettingError(
+            f'class_weight is {class_weight!r}; give "balanced", or a weight for each label, such '
+            f"as {{{classes.tolist()[-1]!r}: 5}}."
+        )
+    given = _look_up(class_weight, classes.tolist())
+    return given / given[given > 0].min() if given.any() else given
+
+
+def rescale_to_rows(weights: Floats, own_weights: Floats | None) -> Floats:
+    """The weights, for a plugin that counts them as rows.
+
+    They add up to the number of rows that the table stands for: the sum of the rows' own weights,
+    or the number of rows if that is more. So class weights add no rows.
+
+    >>> rescale_to_rows(np.array([0.75, 0.25]), np.array([0.75, 0.25])).tolist()
+    [1.5, 0.5]
+    """
+    present = weights > 0
+    n_rows = float(present.sum())
+    if own_weights is not None:
+        n_rows = max(n_rows, _total(own_weights[present]))
+    if n_rows == _total(weights):
+        return weights
+    relative: Floats = weights / weights.max()  # so that equal weights come out exactly equal to 1
+    return relative * (n_rows / _total(relative))
+
+
+def _total(weights: Floats) -> float:
+    """Their sum, rounded alike in whatever order the rows come."""
+    return float(np.sort(weights[weights > 0]).sum())
+
+
+def _balance(n_classes: int, codes: Array, weights: Floats | None) -> Floats:
+    """Class weights that give every class the same total."""
+    if weights is not None:  # so that the sums are rounded alike in whatever order the rows come
+        order = weights.argsort()
+        codes, weights = codes[order], weights[order]
+    totals = np.bincount(codes, weights, n_classes)
+    share = totals.sum() / np.count_nonzero(totals)
+    balanced: Floats = np.divide(share, totals, out=np.ones(n_classes), where=totals > 0)
+    return balanced
+
+
+def _look_up(given: Mapping[Any, Any], labels: list[Any]) -> Floats:
+    place = _places(labels)
+    if any(label not in place for label in given):
+        _refuse_misspelt(given, labels_of_whole_table() or labels)
+    weights = np.ones(len(labels))
+    for label, weight in given.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
+            raise SettingError(
+                f"class_weight gives {label!r} {weight!r}; give a number of 0 or more."
+            )
+        if label in place:
+            weights[place[label]] = weight
+    return weights
+
+
+def _refuse_misspelt(given: Mapping[Any, Any], labels: list[Any]) -> None:
+    """A spare name is no slip if every label is named too: another library's fold may lack it."""
+    place = _places(labels)
+    unknown = [label for label in given if label not in place]
+    if unknown and len(given) - len(unknown) < len(labels):
+        known = suggest(str(unknown[0]), map(str, labels))
+        raise SettingError(f"class_weight names {unknown[0]!r}, which is not a label. {known}")
+
+
+def _places(labels: list[Any]) -> dict[Any, int]:
+    """Each label's number. It is found by its text too, as the keys of TOML and JSON are text."""
+    return {key: place for place, label in enumerate(labels) for key in (str(label), label)}
