@@ -27,7 +27,7 @@ from treehood.estimators.base import Estimator
 from treehood.estimators.model_file import load
 from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
-from treehood.hookspecs import hookimpl
+from treehood.hookspecs import KINDS, hookimpl
 from treehood.registry import component, learner, plugin_problems, plugins, register
 from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
 from treehood.trees.colors import class_colors
@@ -68,6 +68,7 @@ def __dir__() -> list[str]:
 
 
 __all__ = [
+    "KINDS",
     "Array",
     "Ballot",
     "Candidate",

@@ -19,6 +19,8 @@ from treehood.errors import PluginError, TreehoodError, suggest
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
+HOOKS = {record.hook: record for record in hookspecs.KINDS.values()}
+
 
 @attrs.frozen
 class Problem:
@@ -54,7 +56,7 @@ def load(entry: "EntryPoint") -> list[Component] | Problem:
     try:
         components = _hooked(entry.load())
         if components is None:
-            raise PluginError(f"it has no hook. {suggest('', hookspecs.HOOKS)}")
+            raise PluginError(f"it has no hook. {suggest('', HOOKS)}")
     except (Exception, SystemExit) as error:
         message = f"{entry.value} failed to load: {_cause(error)}"
         return Problem(provider_of(entry), entry.name, message)
@@ -96,10 +98,10 @@ def _hooked(plugin: object) -> list[Component] | None:
     manager.register(plugin)
     hooks = [hook for hook in manager.get_hookcallers(plugin) or () if hook.get_hookimpls()]
     for hook in hooks:
-        if hook.name not in hookspecs.HOOKS:
-            hint = suggest(hook.name, hookspecs.HOOKS)
+        if hook.name not in HOOKS:
+            hint = suggest(hook.name, HOOKS)
             raise PluginError(f"{hook.name!r} is not a hook; is it misspelt? {hint}")
-    for name in hookspecs.HOOKS.keys() - {hook.name for hook in hooks}:
+    for name in HOOKS.keys() - {hook.name for hook in hooks}:
         if callable(getattr(plugin, name, None)):
             raise PluginError(f"{name} is not marked as a hook. Put @treehood.hookimpl above it.")
     if not hooks:
@@ -115,9 +117,10 @@ def _checked(hook: str, results: list[object]) -> list[Component]:
         if not isinstance(item, Component):
             found = getattr(item, "__name__", item)
             raise PluginError(f"{hook} returned {found!r}, which has no treehood decorator.")
-        if not isinstance(item, hookspecs.HOOKS[hook]):
-            right = next(name for name, kind in hookspecs.HOOKS.items() if isinstance(item, kind))
-            raise PluginError(f"{hook} returned the {item.noun} {item.name!r}; {right} takes it.")
+        if not isinstance(item, HOOKS[hook]):
+            raise PluginError(
+                f"{hook} returned the {item.noun} {item.name!r}; {item.hook} takes it."
+            )
     return items
 
 

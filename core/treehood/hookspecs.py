@@ -1,10 +1,11 @@
-"""The seven hooks. Each returns components to register, once; none is called in a loop."""
+"""The hooks. Each returns components to register, once; none is called in a loop."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 import pluggy
 
-from treehood.components.base import Component
+from treehood.components.base import Component, Function
 from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
 from treehood.components.pruner import Pruner
@@ -13,18 +14,17 @@ from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
 
-hookspec = pluggy.HookspecMarker("treehood")
 hookimpl = pluggy.HookimplMarker("treehood")
 
-HOOKS: dict[str, type[Component]] = {
-    "treehood_criteria": Criterion,
-    "treehood_stopping_rules": StoppingRule,
-    "treehood_pruners": Pruner,
-    "treehood_distances": Distance,
-    "treehood_votes": Vote,
-    "treehood_tie_breakers": TieBreaker,
-    "treehood_learners": Recipe,
-}
+KINDS: dict[str, type[Component]] = {}
+"""The record class of every kind of component, in the order of the hooks below."""
+
+
+def hookspec(hook: Function) -> Function:
+    """Declare a hook, and with it the kind of component that it returns."""
+    [record] = get_args(hook.__annotations__["return"])
+    KINDS[record.kind] = record
+    return pluggy.HookspecMarker("treehood")(hook)
 
 
 @hookspec

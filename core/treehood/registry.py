@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
-from treehood import discovery, hookspecs, specs
+from treehood import discovery, specs
 from treehood.components.base import Component
 from treehood.discovery import Problem
 from treehood.errors import PluginError, SettingError, suggest, warn
+from treehood.hookspecs import KINDS
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
 C = TypeVar("C", bound=Component)
 
 BUILT_IN, LOCAL = "treehood", "local"
-KINDS = {record.kind: record for record in hookspecs.HOOKS.values()}
-_DECORATORS = {
-    "criterion": "@treehood.impurity() if it takes class proportions p[..., class], or "
-    "@treehood.criterion() if it takes a split's counts[..., branch, class]",
-    "learner": "@treehood.recipe()",
-}
 
 
 class Registry:
@@ -118,7 +113,7 @@ class Registry:
     def _unknown(self, kind: str, spec: specs.Spec) -> SettingError:
         everything = self.everything()
         known = sorted({name for c in everything if c.kind == kind for name in _names(c)})
-        noun = kind.replace("_", " ").replace("tie breaker", "tie-breaker")
+        noun = KINDS[kind].noun
         if spec.provider is None:
             message = f"There is no {noun} {spec.name[:80]!r}. "
             others = [c.noun for c in everything if spec.name in _names(c)]
@@ -190,32 +185,41 @@ def plugin_problems() -> list[Problem]:
 def component(kind: str, name: str) -> Any:
     """The component that a name or a `"name(arguments)"` string stands for.
 
-    The kinds are criterion, stopping_rule, pruner, distance, vote, tie_breaker and learner.
+    `KINDS` names the kinds.
     """
     return _registry.find(_record(kind).kind, name)
 
 
-def resolve(record: type[C], value: object, setting: str) -> C:
-    """The component that a setting names or holds, ready to be called."""
+def resolve(record: type[C], value: object, setting: str, task: str | None = None) -> C:
+    """The component that a setting names or holds, ready to be called for that task."""
     found = _registry.find(record.kind, value) if isinstance(value, str) else value
     if isinstance(found, record):
+        if task is not None and found.task not in (task, "any"):
+            fitting = [c.name for c in plugins(record.kind) if c.task in (task, "any")]
+            raise SettingError(
+                f"{found.title} is for {found.task}, but this is {task}. "
+                f"Choose from {', '.join(fitting)}."
+            )
         return found.require_params()
     if isinstance(found, Component):
         raise SettingError(f"{setting} was given the {found.noun} {found.name!r}: the wrong kind.")
     if callable(found):
-        needs = _DECORATORS.get(record.kind, f"@treehood.{record.kind}()")
-        raise SettingError(f"{setting} was given a bare function. Decorate it with {needs}.")
+        raise SettingError(
+            f"{setting} was given a bare function. Decorate it with {record.decorators}."
+        )
     known = suggest("", [c.name for c in plugins(record.kind)])
     raise SettingError(f"{setting} is {value!r}; give a name or a component. {known}")
 
 
-def resolve_all(record: type[C], values: object, setting: str) -> tuple[C, ...]:
+def resolve_all(
+    record: type[C], values: object, setting: str, task: str | None = None
+) -> tuple[C, ...]:
     """The components of a setting that takes none, one or several."""
     if values is None:
         return ()
     several = isinstance(values, Iterable) and not isinstance(values, str)
     items: Any = values if several else [values]
-    return tuple(resolve(record, value, setting) for value in items)
+    return tuple(resolve(record, value, setting, task) for value in items)
 
 
 def exact_name(component: Component) -> str:

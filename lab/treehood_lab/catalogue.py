@@ -7,23 +7,9 @@ from typing import Any
 import attrs
 
 import treehood
+from treehood import KINDS
 from treehood_lab.outputs.text import printable, wrapped
 
-KINDS = {
-    "criterion": ("Criteria", "--criterion"),
-    "stopping_rule": ("Stopping rules", "--stopping"),
-    "pruner": ("Pruners", "--pruning"),
-    "distance": ("Distances", "--distance"),
-    "vote": ("Votes", "--vote"),
-    "tie_breaker": ("Tie-breakers", "--label-ties, --split-ties"),
-    "learner": ("Learners", "--learner"),
-}
-"""Each kind's heading, and the flags that take it."""
-
-_SYNONYMS = {"stopping": "stopping_rule", "pruning": "pruner", "ties": "tie_breaker"} | {
-    heading.lower().replace(" ", "_").replace("-", "_"): kind
-    for kind, (heading, _) in KINDS.items()
-}
 _WIDEST = 34
 """A longer signature has a line to itself."""
 
@@ -55,7 +41,7 @@ class Catalogue:
         width = max((size for size in signatures if size <= _WIDEST), default=0)
         providers = max((len(str(c.provider)) for c in self.components), default=0)
         for kind, group in groupby(self.components, lambda component: component.kind):
-            lines = ["{} ({})".format(*KINDS[kind])]
+            lines = [heading(kind)]
             for component in group:
                 signature = _signature(component)
                 if len(signature) > width:
@@ -76,10 +62,34 @@ def plugins(kind: str | None = None) -> Catalogue:
     >>> next(row for row in plugins("distances").rows() if row["name"] == "minkowski")["provider"]
     'treehood'
     """
-    if kind is not None:
-        kind = kind.lower().replace(" ", "_").replace("-", "_")
-        kind = _SYNONYMS.get(kind, kind)
+    kind = None if kind is None else kind_of(kind)
     return Catalogue(tuple(treehood.plugins(kind)), tuple(treehood.plugin_problems()))
+
+
+def kind_of(text: str) -> str:
+    """The kind that a user means, who may write its name, its plural or a setting that takes it.
+
+    >>> kind_of("Tie-breakers"), kind_of("pruning"), kind_of("ties")
+    ('tie_breaker', 'pruner', 'tie_breaker')
+    """
+    word = _joined(text)
+    for kind, record in KINDS.items():
+        last_words = [setting.rpartition("_")[2] for setting in record.settings]
+        if word in (kind, _joined(record.plural), *record.settings, *last_words):
+            return kind
+    treehood.plugins(word)  # refuses it, and lists the kinds
+    return word
+
+
+def heading(kind: str) -> str:
+    """The kind's plural, and the flags that take it."""
+    record = KINDS[kind]
+    flags = ", ".join(f"--{setting.replace('_', '-')}" for setting in record.settings)
+    return record.plural.capitalize() + (f" ({flags})" if flags else "")
+
+
+def _joined(words: str) -> str:
+    return words.strip().lower().replace(" ", "_").replace("-", "_")
 
 
 def _parameters(component: treehood.Component) -> str:

@@ -4,7 +4,7 @@ import inspect
 
 import treehood
 from tests.environment import ROOT
-from treehood_lab.catalogue import KINDS, Catalogue
+from treehood_lab.catalogue import Catalogue, heading
 
 HEAD = """# The built-in plugins
 
@@ -16,8 +16,9 @@ is written from the registry by `python -m tests.docs.catalogue`.
 
 def catalogue():
     lines = [HEAD]
-    for kind, (heading, flags) in KINDS.items():
-        lines += [f"## {heading} (`{flags}`)\n", "| Name | What it does |\n|---|---|"]
+    for kind in treehood.KINDS:
+        title = heading(kind).replace("(", "(`").replace(")", "`)")
+        lines += [f"## {title}\n", "| Name | What it does |\n|---|---|"]
         built_in = [one for one in treehood.plugins(kind) if one.provider == "treehood"]
         for one, row in zip(built_in, Catalogue(built_in, ()).rows(), strict=True):
             name = f"{one.name}({row['parameters']})".removesuffix("()")

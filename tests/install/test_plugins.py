@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from treehood import KINDS
 from treehood_lab import new_plugin
-from treehood_lab.testing.scaffold import KINDS
 
 TWIN = """
 import treehood
@@ -90,4 +90,6 @@ def test_every_new_package_installs_and_passes_as_it_stands(environment):
     environment.install(*folders)
     passed = re.search(r"(\d+) passed", environment.run("python -m pytest -q"))
     assert int(passed[1]) > 5 * len(KINDS)
-    assert "7 of 7 passed" in environment.run(f"treehood check my_{' my_'.join(KINDS)}")
+    assert f"{len(KINDS)} of {len(KINDS)} passed" in environment.run(
+        f"treehood check my_{' my_'.join(KINDS)}"
+    )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache, update_wrapper
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -17,6 +17,8 @@ from treehood.errors import PluginError, SettingError, TreehoodError, suggest
 Function = Callable[..., Any]
 Claim = bool | Callable[..., bool]
 """A declared property: a constant, or a function of the parameters that it names."""
+
+Task = Literal["classification", "regression", "any"]
 
 REQUIRED = inspect.Parameter.empty
 
@@ -44,9 +46,15 @@ def _signature(function: Function) -> tuple[inspect.Parameter, ...] | None:
         return None
 
 
+def _can_take_input(argument: inspect.Parameter) -> bool:
+    """After the `*`, or with a value of its own, the name means what the plugin's author meant."""
+    has_value = argument.default is not REQUIRED and argument.default is not None
+    return argument.kind is not argument.KEYWORD_ONLY and not has_value
+
+
 @lru_cache(maxsize=1024)
 def _wiring(
-    function: Function, leading: tuple[str, ...], named: tuple[str, ...]
+    function: Function, leading: tuple[str, ...], named: tuple[str, ...], offered: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What to pass to `function` by position, and what by keyword."""
     arguments = _signature(function)
@@ -57,11 +65,12 @@ def _wiring(
     keywords: list[str] = []
     passed_over = False
     for argument in arguments:
+        is_offered = argument.name in offered and not waiting and _can_take_input(argument)
         if argument.kind is argument.VAR_POSITIONAL:
             positional += waiting
         elif argument.kind is argument.VAR_KEYWORD:
             continue
-        elif argument.name in named:
+        elif argument.name in named or is_offered:
             by_name = passed_over or argument.kind is argument.KEYWORD_ONLY
             (keywords if by_name else positional).append(argument.name)
         elif waiting and argument.kind is not argument.KEYWORD_ONLY:
@@ -75,17 +84,34 @@ def _wiring(
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Component:
-    """A named function with its parameters, and the properties that it declares."""
+    """A named function with its parameters, and the properties that it declares.
+
+    Each kind is a subclass, whose class variables are all that others need to know of the kind.
+    """
 
     kind: ClassVar[str]
+    noun: ClassVar[str]
+    """The kind, in words."""
+    plural: ClassVar[str]
+    hook: ClassVar[str]
+    settings: ClassVar[tuple[str, ...]]
+    """The settings that take one. Each has a flag of the same name."""
+    decorators: ClassVar[str]
+    """How to make one, as the end of the sentence "Decorate it with ..."."""
     leading: ClassVar[tuple[str, ...]]
     """The inputs that come first, under any name."""
     optional: ClassVar[tuple[str, ...]] = ()
-    """The inputs that a function gets by naming them."""
+    """The inputs that a function gets by naming them, anywhere among its arguments."""
+    offered: ClassVar[tuple[str, ...]] = ()
+    """The inputs that it gets by naming them after the leading ones and before the `*`.
+
+    New inputs go here, so that a published plugin's parameter of the same name stays a parameter.
+    """
 
     function: Function
     name: str
     aliases: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    task: Task = "any"
     params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen)
     """The parameters that were set. The others keep their `defaults`."""
     provider: str | None = None
@@ -98,15 +124,15 @@ class Component:
                     f"A {self.noun} cannot be called {name!r}. Write it with def, or give the "
                     "decorator name=, a word of letters, digits and underscores."
                 )
+        if self.task not in ("classification", "regression", "any"):
+            raise PluginError(
+                f"{self.title} declares task={self.task!r}; "
+                "write 'classification', 'regression' or 'any'."
+            )
         facade = update_wrapper(lambda: None, self.function, updated=())
         for field in ("__module__", "__name__", "__qualname__", "__doc__", "__wrapped__"):
             object.__setattr__(self, field, getattr(facade, field))
         _ = self.inputs  # a wrong argument name fails where the function is written
-
-    @property
-    def noun(self) -> str:
-        """The kind, in words."""
-        return self.kind.replace("_", " ").replace("tie breaker", "tie-breaker")
 
     @property
     def title(self) -> str:
@@ -199,9 +225,10 @@ class Component:
             function, leading, optional = self.function, self.leading, self.optional
         positional, keywords = self._wire(function, leading, optional)
         values = self._values
+        kept = {name: values[name] for name in self.offered if name in values}
 
         def call(inputs: Mapping[str, Any]) -> Any:
-            known = {**values, **inputs}
+            known = {**values, **inputs, **kept}
             return function(*[known[k] for k in positional], **{k: known[k] for k in keywords})
 
         return call
@@ -237,13 +264,14 @@ class Component:
     def _wire(
         self, function: Function, leading: tuple[str, ...], optional: tuple[str, ...]
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        offered = self.offered if function is self.function else ()
         try:
-            return _wiring(function, leading, (*optional, *self.defaults))
+            return _wiring(function, leading, (*optional, *self.defaults), offered)
         except LookupError as unknown:
-            offered = ", ".join((*leading, *optional)) or "only its parameters"
+            inputs = ", ".join((*leading, *optional, *offered)) or "only its parameters"
             raise PluginError(
                 f"{self.title} has an argument {unknown} that nothing supplies. It can take "
-                f"{offered}. Parameters go after a *, as in def {self.name}(..., *, q=1)."
+                f"{inputs}. Parameters go after a *, as in def {self.name}(..., *, q=1)."
             ) from None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -1,26 +1,31 @@
 """Splitting criteria: how good is a split? Higher is better, and 0 is no gain."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.base import Claim, Component, Function, Task, decorator
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
-
-Task = Literal["classification", "regression", "any"]
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Criterion(Component):
     """Scores splits. `criterion` and `impurity` make one, and describe its fields."""
 
-    kind: ClassVar[str] = "criterion"
-    leading: ClassVar[tuple[str, ...]] = ("counts",)
-    optional: ClassVar[tuple[str, ...]] = ("y", "side", "rng")
+    kind = "criterion"
+    noun, plural = "criterion", "criteria"
+    hook = "treehood_criteria"
+    settings = ("criterion",)
+    decorators = (
+        "@treehood.impurity() if it takes class proportions p[..., class], or "
+        "@treehood.criterion() if it takes a split's counts[..., branch, class]"
+    )
+    leading = ("counts",)
+    optional = ("y", "side", "rng")
 
     is_impurity: bool = False
     task: Task = "classification"
@@ -36,9 +41,7 @@ class Criterion(Component):
         super().__attrs_post_init__()
         summed = self.statistics is not None
         problem = None
-        if self.task not in ("classification", "regression", "any"):
-            problem = f"task={self.task!r}; write 'classification', 'regression' or 'any'"
-        elif summed and self.needs_rows:
+        if summed and self.needs_rows:
             problem = "both statistics and needs_rows; keep one"
         elif self.task == "regression" and not (summed or self.needs_rows):
             problem = "regression, which has no class counts; declare statistics or needs_rows too"

@@ -1,20 +1,24 @@
 """Distances: how far apart are two rows?"""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 
-from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.base import Claim, Component, Function, Task, decorator
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Distance(Component):
     """Measures pairs of rows. `distance` makes one, and says what each field means."""
 
-    kind: ClassVar[str] = "distance"
-    leading: ClassVar[tuple[str, ...]] = ("u", "v")
-    optional: ClassVar[tuple[str, ...]] = ("learned",)
+    kind = "distance"
+    noun, plural = "distance", "distances"
+    hook = "treehood_distances"
+    settings = ("distance",)
+    decorators = "@treehood.distance()"
+    leading = ("u", "v")
+    optional = ("learned",)
 
     metric: Claim = False
     categories: Claim = False
@@ -40,6 +44,7 @@ def distance(
     *,
     name: str | None = None,
     aliases: Sequence[str] = (),
+    task: Task = "any",
     metric: Claim = False,
     categories: Claim = False,
     gaps: Claim | None = None,
@@ -99,6 +104,7 @@ def distance(
         _,
         name,
         aliases=aliases,
+        task=task,
         metric=metric,
         categories=categories,
         gaps=gaps,

@@ -1,21 +1,25 @@
 """Pruners: what should be cut back from a grown tree?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 
 from treehood.arrays import Array
-from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.base import Claim, Component, Function, Task, decorator
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Pruner(Component):
     """Edits a grown tree. `pruner` makes one."""
 
-    kind: ClassVar[str] = "pruner"
-    leading: ClassVar[tuple[str, ...]] = ("tree",)
-    optional: ClassVar[tuple[str, ...]] = ("rng",)
+    kind = "pruner"
+    noun, plural = "pruner", "pruners"
+    hook = "treehood_pruners"
+    settings = ("pruning",)
+    decorators = "@treehood.pruner()"
+    leading = ("tree",)
+    optional = ("rng",)
 
     needs_validation: Claim = False
 
@@ -40,6 +44,7 @@ def pruner(
     *,
     name: str | None = None,
     aliases: Sequence[str] = (),
+    task: Task = "any",
     needs_validation: Claim = False,
 ) -> Callable[[Function], Pruner]:
     """Make a pruner of a function of a `GrownTree`.
@@ -47,4 +52,4 @@ def pruner(
     It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
     With `needs_validation`, rows are held out for it if none were given.
     """
-    return decorator(Pruner, _, name, aliases=aliases, needs_validation=needs_validation)
+    return decorator(Pruner, _, name, aliases=aliases, task=task, needs_validation=needs_validation)

@@ -1,12 +1,11 @@
 """Stopping rules: should this node stay a leaf?"""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
 import attrs
 
 from treehood.arrays import Floats, Ints
-from treehood.components.base import Claim, Component, Function, decorator
+from treehood.components.base import Claim, Component, Function, Task, decorator
 from treehood.components.batch import Batch
 
 
@@ -14,9 +13,13 @@ from treehood.components.batch import Batch
 class StoppingRule(Component):
     """Says which nodes stop growing. `stopping_rule` makes one."""
 
-    kind: ClassVar[str] = "stopping_rule"
-    leading: ClassVar[tuple[str, ...]] = ("node",)
-    optional: ClassVar[tuple[str, ...]] = ("split", "rng")
+    kind = "stopping_rule"
+    noun, plural = "stopping rule", "stopping rules"
+    hook = "treehood_stopping_rules"
+    settings = ("stopping",)
+    decorators = "@treehood.stopping_rule()"
+    leading = ("node",)
+    optional = ("split", "rng")
 
     needs_validation: Claim = False
     min_branch_rows: int | Callable[..., int] = 1
@@ -65,6 +68,7 @@ def stopping_rule(
     *,
     name: str | None = None,
     aliases: Sequence[str] = (),
+    task: Task = "any",
     needs_validation: Claim = False,
     min_branch_rows: int | Callable[..., int] = 1,
 ) -> Callable[[Function], StoppingRule]:
@@ -81,6 +85,7 @@ def stopping_rule(
         _,
         name,
         aliases=aliases,
+        task=task,
         needs_validation=needs_validation,
         min_branch_rows=min_branch_rows,
     )

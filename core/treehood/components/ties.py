@@ -1,13 +1,13 @@
 """Tie-breakers: which of several equally good labels, or columns?"""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
-from treehood.components.base import Component, Function, decorator
+from treehood.components.base import Component, Function, Task, decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.vote import Neighbors
@@ -17,9 +17,13 @@ from treehood.components.vote import Neighbors
 class TieBreaker(Component):
     """Prefers some options to others. `tie_breaker` makes one."""
 
-    kind: ClassVar[str] = "tie_breaker"
-    leading: ClassVar[tuple[str, ...]] = ("tie",)
-    optional: ClassVar[tuple[str, ...]] = ("rng",)
+    kind = "tie_breaker"
+    noun, plural = "tie-breaker", "tie-breakers"
+    hook = "treehood_tie_breakers"
+    settings = ("label_ties", "split_ties")
+    decorators = "@treehood.tie_breaker()"
+    leading = ("tie",)
+    optional = ("rng",)
 
 
 class Tie(Batch):
@@ -46,14 +50,19 @@ class Tie(Batch):
 
 
 def tie_breaker(
-    _: None = None, /, *, name: str | None = None, aliases: Sequence[str] = ()
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
 ) -> Callable[[Function], TieBreaker]:
     """Make a tie-breaker of a function of a `Tie` that returns a preference `[..., option]`.
 
     The highest wins. A tie that remains goes to the next rule, and after the last to the first
     option.
     """
-    return decorator(TieBreaker, _, name, aliases=aliases)
+    return decorator(TieBreaker, _, name, aliases=aliases, task=task)
 
 
 class TieBreak:

@@ -1,12 +1,11 @@
 """Votes: how much does each neighbour count?"""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
 import attrs
 
 from treehood.arrays import Array, Floats, Ints
-from treehood.components.base import Component, Function, decorator
+from treehood.components.base import Component, Function, Task, decorator
 from treehood.components.batch import Batch
 
 
@@ -14,9 +13,13 @@ from treehood.components.batch import Batch
 class Vote(Component):
     """Weighs neighbours. `vote` makes one."""
 
-    kind: ClassVar[str] = "vote"
-    leading: ClassVar[tuple[str, ...]] = ("neighbors",)
-    optional: ClassVar[tuple[str, ...]] = ("rng",)
+    kind = "vote"
+    noun, plural = "vote", "votes"
+    hook = "treehood_votes"
+    settings = ("vote",)
+    decorators = "@treehood.vote()"
+    leading = ("neighbors",)
+    optional = ("rng",)
 
 
 class Neighbors(Batch):
@@ -41,11 +44,16 @@ class Neighbors(Batch):
 
 
 def vote(
-    _: None = None, /, *, name: str | None = None, aliases: Sequence[str] = ()
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
 ) -> Callable[[Function], Vote]:
     """Make a vote of a function of `Neighbors` that returns a weight, 0 or more, for each.
 
     The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
     weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
     """
-    return decorator(Vote, _, name, aliases=aliases)
+    return decorator(Vote, _, name, aliases=aliases, task=task)

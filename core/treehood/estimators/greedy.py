@@ -87,16 +87,6 @@ class Greedy(Model):
 
     def _plan(self, rng: Callable[[], np.random.Generator]) -> Plan:
         criterion = self._component(Criterion, "criterion")
-        if criterion.task not in (self.task, "any"):
-            fitting = [
-                c.name
-                for c in registry.plugins("criterion")
-                if getattr(c, "task", "") in (self.task, "any")
-            ]
-            raise SettingError(
-                f"{criterion.title} is for {criterion.task}, but this is {self.task}. "
-                f"Choose from {', '.join(fitting)}."
-            )
         is_classifier = self.task == "classification"
         rules = Rules(
             criterion=criterion,

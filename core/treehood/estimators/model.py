@@ -95,13 +95,13 @@ class Model(Estimator):
     def _component(self, record: type[C], setting: str, value: object = None) -> C:
         """The component of a setting (or `value` in its stead), noted for the model file."""
         found = registry.resolve(
-            record, getattr(self, setting) if value is None else value, setting
+            record, getattr(self, setting) if value is None else value, setting, self.task
         )
         self._settings[setting] = registry.exact_name(found)
         return found
 
     def _components(self, record: type[C], setting: str) -> tuple[C, ...]:
-        found = registry.resolve_all(record, getattr(self, setting), setting)
+        found = registry.resolve_all(record, getattr(self, setting), setting, self.task)
         self._settings[setting] = [registry.exact_name(component) for component in found]
         return found
 

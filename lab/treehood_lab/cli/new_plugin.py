@@ -32,5 +32,5 @@ def command(
     console.say(
         f"Wrote\n{written}\nNext:\n  python -m pip install -e {path}\n"
         f"  treehood check {kind}:{component}\n"
-        f"  treehood fit iris {scaffold.KINDS[kind].flags} {component}"
+        f"  {scaffold.first_command(kind, component)}"
     )

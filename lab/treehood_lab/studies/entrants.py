@@ -11,11 +11,9 @@ import treehood
 from treehood import SettingError
 from treehood_lab.inputs.examples import TASKS
 from treehood_lab.studies import grids
-from treehood_lab.studies.learner import KINDS, Learner
+from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.result import assignments, show
 from treehood_lab.studies.tuning import searching
-
-_SETTING_OF = {kind: setting for setting, kind in reversed(KINDS.items())} | {"learner": "learner"}
 
 
 @attrs.frozen(eq=False)
@@ -122,7 +120,7 @@ def _files(submissions: Any) -> list[Path]:
 def _submitted(path: Path, base: Learner | None, settings: Mapping[str, Any]) -> Entrant:
     """The learner that uses a file's components: of each kind, the last that it defines."""
     try:
-        changes = {_SETTING_OF[c.kind]: c for c in treehood.components_in(path)}
+        changes = {c.settings[0]: c for c in treehood.components_in(path) if c.settings}
         if not changes:
             raise treehood.PluginError(f"{path} defines no component with a treehood decorator.")
     except treehood.TreehoodError as error:

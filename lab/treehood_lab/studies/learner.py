@@ -10,13 +10,10 @@ from treehood_lab.inputs import learners
 from treehood_lab.studies.result import assignments, show
 
 KINDS = {
-    "criterion": "criterion",
-    "stopping": "stopping_rule",
-    "pruning": "pruner",
-    "distance": "distance",
-    "vote": "vote",
-    "label_ties": "tie_breaker",
-    "split_ties": "tie_breaker",
+    setting: kind
+    for kind, record in treehood.KINDS.items()
+    for setting in record.settings
+    if kind != "learner"
 }
 """The settings that name components, and the kind that each takes."""
 

@@ -19,13 +19,6 @@ _FACTORS = {
     math.log10(2): "That is the log to base 10, where bits are wanted. Write np.log2.",
     -1.0: "The sign is reversed.",
 }
-_RESULT = {
-    "stopping_rule": "says",
-    "pruner": "leaves the tree",
-    "vote": "shares the vote as",
-    "tie_breaker": "prefers options",
-    "learner": "predicts",
-}
 
 
 class _View(NamedTuple):
@@ -78,7 +71,7 @@ def _view(subject: Subject, reference: Subject) -> _View:
 
 def _difference(subject: Subject, reference: Subject, *, must_meet: bool) -> Fault | None:
     view = _view(subject, reference)
-    verb = _RESULT.get(subject.component.kind, "gives")
+    verb = subject.verb
 
     def is_shared(seed: Seed) -> bool:
         """A built-in may do more than was asked, such as regression. A solution sets the task."""

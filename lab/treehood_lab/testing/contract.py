@@ -13,19 +13,10 @@ import treehood
 from treehood import Component
 from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.against import against
-from treehood_lab.testing.kinds import criteria, distances, models, stopping, voting
+from treehood_lab.testing.kinds import models, subject_of
 from treehood_lab.testing.results import Fault, Result
-from treehood_lab.testing.subject import Check, Subject
+from treehood_lab.testing.subject import Check
 
-SUBJECTS: dict[str, type[Subject]] = {
-    "criterion": criteria.Criteria,
-    "stopping_rule": stopping.StoppingRules,
-    "pruner": models.Pruners,
-    "distance": distances.Distances,
-    "vote": voting.Votes,
-    "tie_breaker": voting.TieBreakers,
-    "learner": models.Learners,
-}
 _STAND_INS = {"int": 2, "float": 0.5, "bool": True}
 
 
@@ -86,7 +77,9 @@ class Contract:
         return Result(file, self.component.kind, self.component.spec, passed, faults, skipped)
 
     def _plan(self, reference: Component | None, companions: Any) -> None:
-        kind = SUBJECTS[self.component.kind]
+        kind = subject_of(self.component.kind)
+        if kind is None:
+            return
         subject = kind(self.component.require_params(), companions[0])
         is_direct = not isinstance(subject, models.Fits)
         basics = [general.inputs_unchanged, general.runs]

@@ -8,27 +8,11 @@ import tempfile
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 
 import treehood
-from treehood_lab.testing.targets import kind_of
+from treehood import KINDS
+from treehood_lab.catalogue import kind_of
 
-
-class Kind(NamedTuple):
-    hook: str
-    flags: str
-    """What goes before its name on the command line."""
-
-
-KINDS = {
-    "criterion": Kind("treehood_criteria", "--criterion"),
-    "stopping_rule": Kind("treehood_stopping_rules", "--stopping"),
-    "pruner": Kind("treehood_pruners", "--pruning"),
-    "distance": Kind("treehood_distances", "--learner knn --distance"),
-    "vote": Kind("treehood_votes", "--learner knn --vote"),
-    "tie_breaker": Kind("treehood_tie_breakers", "--label-ties"),
-    "learner": Kind("treehood_learners", "--learner"),
-}
 _IN_TEMPLATES = {"np", "treehood", "treehood_lab", "case", "datasets", "model", "X", "y"}
 
 
@@ -36,8 +20,7 @@ def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[
     """Write a plugin package into a new folder called `name`, inside `folder`, and give its path.
 
     The component is called `name`, with underscores for hyphens, and the distribution
-    `treehood-name`. `kind` is criterion, stopping_rule, pruner, distance, vote, tie_breaker or
-    learner.
+    `treehood-name`. `kind` is one of `treehood.KINDS`.
     """
     kind, component = kind_of(kind), component_of(name)
     module = f"treehood_{component.lower()}"
@@ -48,8 +31,10 @@ def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[
     if not home.parent.is_dir():
         raise treehood.SettingError(f"There is no folder {home.parent}. Make it first.")
     words = {"name": component, "module": module, "package": module.replace("_", "-")}
-    words |= {"kind": kind, "noun": kind.replace("_", " "), **KINDS[kind]._asdict()}
-    source, test = _template(kind).split("# test\n")
+    record = KINDS[kind]
+    words |= {"kind": kind, "noun": record.noun, "hook": record.hook}
+    words["command"] = first_command(kind, component)
+    source, test, _ = _parts(kind)
     texts = {
         "pyproject.toml": _template("pyproject"),
         "README.md": _template("readme"),
@@ -65,6 +50,11 @@ def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[
     finally:
         shutil.rmtree(draft)
     return home
+
+
+def first_command(kind: str, component: str) -> str:
+    """A command that puts a new component to use."""
+    return Template(_parts(kind)[2].strip()).substitute(name=component)
 
 
 def component_of(name: str) -> str:
@@ -92,6 +82,11 @@ def _refuse_taken(component: str, module: str, kind: str) -> None:
     raise treehood.SettingError(
         f"A plugin cannot be called {component!r}: {why}. Try my_{component}."
     )
+
+
+def _parts(kind: str) -> list[str]:
+    """A kind's template holds the source, the body of a test and a command to try."""
+    return re.split("(?m)^# (?:test|try)\n", _template(kind))
 
 
 def _template(name: str) -> str:

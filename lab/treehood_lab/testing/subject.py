@@ -52,6 +52,9 @@ class Outcome:
 class Subject:
     """A subclass says how seeds become inputs, and adds the checks of its kind."""
 
+    kind: ClassVar[str | None] = None
+    verb: ClassVar[str] = "gives"
+    """How a message brings in a result."""
     effort: ClassVar[int] = 600
     """Calls spent on making a failing input smaller."""
     edges: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import treehood
 from treehood import Component
+from treehood_lab.catalogue import kind_of
 from treehood_lab.testing.results import Fault
 
 Target = str | os.PathLike[str] | Component
@@ -32,13 +33,6 @@ def is_file(target: Target) -> bool:
             "treehood's decorators."
         )
     return not isinstance(target, Component)
-
-
-def kind_of(text: str) -> str:
-    """A kind, however its words are joined."""
-    kind = re.sub("[ -]", "_", text.strip())
-    treehood.plugins(kind)  # refuses an unknown one, and lists the others
-    return kind
 
 
 def named(target: Any) -> list[Component]:
@@ -106,12 +100,13 @@ def paired(components: Sequence[Component], references: Sequence[Component]) -> 
 
 def missing(reference: Component, components: Sequence[Component]) -> Fault:
     """Why nothing was paired with a reference."""
-    decorator = "recipe" if reference.kind == "learner" else reference.kind
-    decorator = "impurity" if getattr(reference, "is_impurity", False) else decorator
-    advice = f"Define {reference.name}, with @treehood.{decorator}() above it."
+    decorator = reference.decorators
+    if isinstance(reference, treehood.Criterion):
+        decorator = "@treehood.impurity()" if reference.is_impurity else "@treehood.criterion()"
+    advice = f"Define {reference.name}, with {decorator} above it."
     alike = [c.name for c in components if c.kind == reference.kind]
     if others := [c for c in components if c.name == reference.name]:
-        advice = f"It is there as a {others[0].noun}. Decorate it with @treehood.{decorator}()."
+        advice = f"It is there as a {others[0].noun}. Decorate it with {decorator}."
     elif near := difflib.get_close_matches(reference.name, alike, n=1, cutoff=0.8):
         advice = f"Is {near[0]!r} meant? The names must be the same."
     return Fault(f"There is no {reference.noun} {reference.name!r}.", "", advice, "missing")

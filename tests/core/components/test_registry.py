@@ -1,5 +1,7 @@
 import pickle
+import re
 from contextlib import suppress
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treehood
-from treehood import PluginError, SettingError, TreeClassifier, TreehoodWarning, specs
+from treehood import PluginError, SettingError, TreeClassifier, TreehoodWarning, hookspecs, specs
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 
@@ -96,3 +98,38 @@ def test_a_mistake_in_a_file_is_named(source, message, tmp_path):
     (tmp_path / "mine.py").write_text(f"import treehood\n{source}")
     with pytest.raises(PluginError, match=message):
         treehood.components_in(tmp_path / "mine.py")
+
+
+@pytest.mark.parametrize("record", treehood.KINDS.values())
+def test_each_kind_states_its_facts(record):
+    assert record in get_args(getattr(hookspecs, record.hook).__annotations__["return"])
+    assert all([record.noun, record.plural, isinstance(record.settings, tuple)])
+    for name in re.findall(r"@treehood\.(\w+)", record.decorators):
+        assert callable(getattr(treehood, name))
+
+
+def test_a_component_for_one_task_is_refused_in_the_other():
+    rule = treehood.stopping_rule(name="shy", task="regression")(lambda node: node.depth > 0)
+    treehood.TreeRegressor(stopping=rule).fit([[0], [1]], [0.5, 1.5])
+    with pytest.raises(SettingError, match="is for regression, but this is classification"):
+        TreeClassifier(stopping=rule).fit([[0], [1]], [0, 1])
+
+
+class Offering(treehood.Vote):
+    offered = ("column",)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda neighbors, column: column, "the input"),
+        (lambda neighbors, column=None: column, "the input"),
+        (lambda neighbors, *, column=0: column, 0),
+        (lambda neighbors, column=3: column, 3),
+        (lambda column: column, "the neighbours"),
+    ],
+)
+def test_a_new_input_never_takes_over_a_published_argument(function, expected):
+    vote = Offering(function=function, name="mine")
+    assert vote.apply(neighbors="the neighbours", column="the input") == expected
+    assert ("column" in vote.inputs) == (expected == "the input")

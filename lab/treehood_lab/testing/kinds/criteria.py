@@ -17,6 +17,8 @@ MOST_SIDE_COLUMNS = 3
 
 
 class Criteria(Subject):
+    kind = "criterion"
+
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         self.takes_counts = component.statistics is None and not component.needs_rows

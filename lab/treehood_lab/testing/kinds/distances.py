@@ -34,6 +34,8 @@ def _training(width: int, has_category: bool) -> dict[str, Any]:
 
 
 class Distances(Subject):
+    kind = "distance"
+
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         self.edges = tuple(name for name in ("categories", "gaps") if component.declared(name))

@@ -36,7 +36,7 @@ class Fits(Subject):
     def settings(self) -> tuple[str, ...]:
         if self.component.kind == "tie_breaker":
             return TIES
-        task = getattr(self.component, "task", "any")
+        task = self.component.task
         return _TASKS if task == "any" else (task,)
 
     def all_seeds(self) -> Iterator[Seed]:
@@ -87,12 +87,10 @@ class Fits(Subject):
     def fitted(self, seed: Seed, X: Any, y: Array) -> Any:
         own = self.component.with_params()  # a copy, so that the engine probes it anew
         is_regression = seed.setting == "regression"
-        if own.kind in ("distance", "vote") or seed.setting == TIES[2]:
-            knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
-            setting = "label_ties" if own.kind == "tie_breaker" else own.kind
+        setting = "split_ties" if seed.setting == TIES[0] else own.settings[0]
+        knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
+        if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
             return knn(2, **{setting: own}).fit(X, y).predict(X)
-        names = {"stopping_rule": "stopping", "pruner": "pruning", "tie_breaker": "label_ties"}
-        setting = "split_ties" if seed.setting == TIES[0] else names.get(own.kind, own.kind)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
         model = tree(**{setting: own}, side_columns=self._side).fit(X, y)
         return str(model)
@@ -105,12 +103,16 @@ def in_a_model(component: treehood.Component) -> Fault | None:
 
 
 class Pruners(Fits):
+    kind = "pruner"
+    verb = "leaves the tree"
     n_rows = (8, 12, 20, 36)
 
 
 class Learners(Fits):
     """The result is the predictions, or log densities, for the training rows and some others."""
 
+    kind = "learner"
+    verb = "predicts"
     effort = 25
     n_rows = (16, 24)
     least_rows = 10

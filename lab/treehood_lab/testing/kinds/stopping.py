@@ -17,6 +17,9 @@ _CONTEXT = "here: counts are for classification, and validation needs needs_vali
 
 
 class StoppingRules(Subject):
+    kind = "stopping_rule"
+    verb = "says"
+
     def all_seeds(self) -> Iterator[Seed]:
         for task in "classification", "regression":
             for n in range(26) if task == "classification" else range(0, 26, 3):

@@ -32,6 +32,9 @@ def _neighbors(distances: Array, labels: Array, multiplicity: Array, prior: Arra
 class Votes(Subject):
     """A row is how much farther the neighbour is than the last, its label, and its copies."""
 
+    kind = "vote"
+    verb = "shares the vote as"
+
     def all_seeds(self) -> Iterator[Seed]:
         for task in "classification", "regression":
             yield from drawn(task, 6, [(1, 3), (2, 3), (3, 3)], [3, 2, 1])
@@ -96,6 +99,9 @@ def _shares(weights: Array) -> Array:
 
 class TieBreakers(Subject):
     """A row is whether the option is out of the tie, and three numbers that describe it."""
+
+    kind = "tie_breaker"
+    verb = "prefers options"
 
     def all_seeds(self) -> Iterator[Seed]:
         for setting in TIES:
