@@ -22,8 +22,12 @@ class Column:
     """A column's name and kind.
 
     Encoded, a number is itself, a date is seconds since 1970, and a category is its index in
-    `categories`. `utc` marks dates that came with a time zone. `missing` holds the markers
-    of a gap that were set for the training file, so that later files are read alike.
+    `categories`. `utc` marks dates that came with a time zone.
+
+    The rest is how the training data was written, so that later data is read alike. Each is None
+    where nothing is known. `missing`: the markers of a gap that were set. `decimal`: the file's
+    decimal mark. `dates`: the `strptime` format of dates that were not ISO 8601. `file_width`: how
+    many columns a file without a header had. `label`: a frame's 0, 1 or 2 for x0, x1 or x2.
 
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
@@ -35,6 +39,10 @@ class Column:
     categories: tuple[Value, ...] = ()
     utc: bool = attrs.field(default=False, repr=False)
     missing: tuple[str, ...] | None = attrs.field(default=None, repr=False)
+    decimal: str | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+    dates: str | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+    file_width: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+    label: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
 
     @property
     def is_category(self) -> bool:

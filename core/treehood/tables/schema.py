@@ -1,7 +1,7 @@
 """The columns that a model remembers, and the way from any table to its matrix."""
 
 import math
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from functools import cached_property, lru_cache
 from typing import Any, get_args
 
@@ -19,6 +19,15 @@ from treehood.tables.vectors import as_series
 
 _BLOCK = 1 << 17
 """Cells handled at once: few enough to stay in the cache."""
+
+_REMEMBERED: dict[str, Callable[[Any], bool]] = {
+    "missing": lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value),
+    "decimal": lambda value: value in (".", ","),
+    "dates": lambda value: isinstance(value, str) and "%" in value,
+    "file_width": lambda value: type(value) is int and value > 0,
+    "label": lambda value: type(value) is int and value >= 0,
+}
+"""What a column may remember of its training data, and the test of a sound value."""
 
 
 @attrs.frozen
@@ -109,8 +118,9 @@ class Schema:
                 entry["categories"] = list(column.categories)
             if column.utc:
                 entry["utc"] = True
-            if column.missing is not None:
-                entry["missing"] = list(column.missing)
+            for key in _REMEMBERED:
+                if (value := getattr(column, key)) is not None:
+                    entry[key] = list(value) if key == "missing" else value
             columns.append(entry)
         return {"named": self.named, "columns": columns}
 
@@ -184,7 +194,7 @@ def _column_from_json(entry: Any) -> Column:
     where, kind = f"gives column {quote(entry['name'])}", entry.get("kind")
     _require(kind in get_args(Kind), f"{where} an unknown kind")
     extra = {"number": set(), "date": set(entry) & {"utc"}}.get(kind, {"categories"})
-    _require(set(entry) - {"missing"} == {"name", "kind", *extra}, f"{where} the wrong keys")
+    _require(set(entry) - set(_REMEMBERED) == {"name", "kind", *extra}, f"{where} the wrong keys")
     categories, utc = entry.get("categories", []), entry.get("utc", False)
     _require(isinstance(utc, bool), f"{where} a 'utc' that is not true or false")
     _require(
@@ -192,13 +202,12 @@ def _column_from_json(entry: Any) -> Column:
         f"{where} categories that are not a list of text and finite numbers",
     )
     _require(len(set(categories)) == len(categories), f"{where} a category twice")
-    markers = entry.get("missing", [])
-    _require(
-        isinstance(markers, list) and all(isinstance(marker, str) for marker in markers),
-        f"{where} markers of a gap that are not a list of text",
-    )
-    missing = tuple(markers) if "missing" in entry else None
-    return Column(entry["name"], kind, tuple(categories), utc, missing)
+    memory = {key: entry[key] for key in _REMEMBERED if key in entry}
+    for key, value in memory.items():
+        _require(_REMEMBERED[key](value), f"{where} {quote(value)} as its {key!r}")
+    if "missing" in memory:
+        memory["missing"] = tuple(memory["missing"])
+    return Column(entry["name"], kind, tuple(categories), utc, **memory)
 
 
 def _is_category(value: object) -> bool:

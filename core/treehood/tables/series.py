@@ -78,7 +78,9 @@ class Series:
         if self.column.is_category:
             return attrs.evolve(self, declared=True)
         series = category_series(self.column.name, *self.levels()).take(slice(None))
-        column = attrs.evolve(series.column, missing=self.column.missing)
+        column = attrs.evolve(
+            self.column, kind="category", categories=series.column.categories, utc=False
+        )
         return Series(column, series.data, self.text, declared=True)
 
     def floats(self) -> Floats:
