@@ -5,8 +5,11 @@ call only kernels of its own file, because numba's cache misses edits to any oth
 """
 
 import threading
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from enum import Enum
+from functools import cache
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -33,7 +36,15 @@ def expect(steps: float) -> None:
 
 def is_compiling() -> bool:
     """Whether kernels run compiled."""
-    return _steps >= WORTH_COMPILING if _forced is None else _forced
+    return (_steps >= WORTH_COMPILING if _forced is None else _forced) and _is_allowed()
+
+
+@cache
+def _is_allowed() -> bool:
+    """False under NUMBA_DISABLE_JIT, where numba would hand the functions back as they are."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
 
 
 @contextmanager
@@ -47,6 +58,15 @@ def forced(compiled: bool) -> Iterator[None]:
         _forced = before
 
 
+class _Build(Enum):
+    """The ways to build a kernel. The compiled ones are tried in this order."""
+
+    INTERPRETED = 0
+    FROM_CACHE = 1
+    NEW_CACHE = 2  # for a cache whose files are damaged
+    NO_CACHE = 3  # for a disk that is full, or has no folder to write to
+
+
 class Kernel(Generic[P, R]):
     """A loop and, once needed, its machine code."""
 
@@ -54,7 +74,8 @@ class Kernel(Generic[P, R]):
         self._function: Any = function
         self._on_views = on_views
         self._options = options
-        self._versions: dict[bool, Any] = {}
+        self._versions: dict[_Build, Any] = {}
+        self._build = _Build.FROM_CACHE
         self._has_run = False
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -62,37 +83,57 @@ class Kernel(Generic[P, R]):
         if not is_compiling():
             given = map(_view, args) if self._on_views else args
             with np.errstate(all="ignore"):  # as silent as machine code
-                result = self._version(False)(*given, **kwargs)
+                result = self._version(_Build.INTERPRETED)(*given, **kwargs)
         elif self._has_run:
-            result = self._versions[True](*args, **kwargs)
+            result = self._run_compiled(args, kwargs)
         else:
             what = "Compiling the engine's loops (kept for later runs)"
             report(Progress(what, 0, None))
-            result = self._version(True)(*args, **kwargs)
+            result = self._run_compiled(args, kwargs)
             self._has_run = True
             report(Progress(what, 1, None))
         return result
 
-    def _version(self, compiled: bool) -> Any:
-        """The function, calling its helpers directly and in the same mode."""
+    def _run_compiled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run the machine code. If numba's cache fails, build it the next way and try again."""
+        while True:
+            build = self._build
+            try:
+                return (self._versions.get(build) or self._version(build))(*args, **kwargs)
+            except Exception as error:
+                if build is _Build.NO_CACHE or not _came_from_numba(error):
+                    raise
+                self._build = _Build(build.value + 1)
+
+    def _version(self, build: _Build) -> Any:
+        """The function, calling its helpers directly. They are built the same way."""
         with _lock:
-            if compiled not in self._versions:
+            if build not in self._versions:
                 source = self._function
                 scope = dict(source.__globals__)
                 for name in source.__code__.co_names:
                     if isinstance(scope.get(name), Kernel):
-                        scope[name] = scope[name]._version(compiled)
+                        scope[name] = scope[name]._version(build)
                 function = FunctionType(source.__code__, scope, None, source.__defaults__)
-                self._versions[compiled] = self._compile(function) if compiled else function
-            return self._versions[compiled]
+                is_plain = build is _Build.INTERPRETED
+                self._versions[build] = function if is_plain else self._compile(function, build)
+            return self._versions[build]
 
-    def _compile(self, function: FunctionType) -> Any:
+    def _compile(self, function: FunctionType, build: _Build) -> Any:
         import numba
 
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **self._options)(function)
-        with suppress(RuntimeError):  # no folder is writable: compile in every process
-            dispatcher.enable_caching()
+        is_cached = build is not _Build.NO_CACHE
+        jit = numba.njit(nogil=True, error_model="numpy", cache=is_cached, **self._options)
+        dispatcher = jit(function)
+        if build is _Build.NEW_CACHE:
+            dispatcher.recompile()  # nothing is compiled yet, so this only empties the cache
         return dispatcher
+
+
+def _came_from_numba(error: Exception) -> bool:
+    """Whether it arose in building the loop. A loop that fails midway must not be run again."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(frame.f_globals.get("__name__", "").startswith("numba.") for frame in frames)
 
 
 def _view(value: Any) -> Any:

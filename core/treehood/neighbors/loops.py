@@ -1,6 +1,6 @@
 """The compiled searches. Each fills shortlists: a query's k best scores, and all within reach."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,6 @@ STRIDE = 64
 
 _LARGEST = float(np.finfo(float).max)
 _NOT_NEGATIVE = (1 << 48) - 1
-
-# The loops allocate nothing, and counting references to their arrays would cost more than the sums.
-_LEAN: dict[str, Any] = {"_nrt": False}
 
 
 class Shortlists(NamedTuple):
@@ -58,7 +55,7 @@ class Nodes(NamedTuple):
     """`[node, column, 2]`: the lowest and highest value below it. A gap unbounds it."""
 
 
-@kernel(**_LEAN)
+@kernel()
 def _tidy(lists: Shortlists, query: int) -> int:
     """Remove what is out of reach, or no better than what was dropped."""
     kept = 0
@@ -72,7 +69,7 @@ def _tidy(lists: Shortlists, query: int) -> int:
     return kept
 
 
-@kernel(**_LEAN)
+@kernel()
 def _offer(lists: Shortlists, query: int, score: float, index: int) -> None:
     """Take in a score that is within reach."""
     best, k, capacity = lists.best, lists.best.shape[1], lists.scores.shape[1]
@@ -101,7 +98,7 @@ def _offer(lists: Shortlists, query: int, score: float, index: int) -> None:
     lists.counts[query] = place + 1
 
 
-@kernel(**_LEAN)
+@kernel()
 def finish(lists: Shortlists, indices: Ints) -> int:
     """Lay the whole lists end to end. One that ran out of room gets a count of -1."""
     total = 0
@@ -115,7 +112,7 @@ def finish(lists: Shortlists, indices: Ints) -> int:
     return total
 
 
-@kernel(inline="always", **_LEAN)
+@kernel(inline="always")
 def _score_plain(
     flat: Floats, leaf: int, queries: Floats, query: int, order: float, sums: Floats
 ) -> None:
@@ -140,7 +137,7 @@ def _score_plain(
                 sums[slot] += (abs(d0) + abs(d1)) + (abs(d2) + abs(d3))
 
 
-@kernel(**_LEAN)
+@kernel()
 def _score_any(
     cells: Floats, leaf: int, queries: Floats, query: int, form: Form, sums: Floats
 ) -> None:
@@ -167,7 +164,7 @@ def _score_any(
                 sums[slot] += term**order if term > 0 else 0.0
 
 
-@kernel(**_LEAN)
+@kernel()
 def _scale_up(
     cells: Floats, leaf: int, queries: Floats, query: int, form: Form, sums: Floats
 ) -> None:
@@ -184,7 +181,7 @@ def _scale_up(
         sums[slot] = scaled if shared > 0 else np.inf
 
 
-@kernel(inline="always", **_LEAN)
+@kernel(inline="always")
 def _visit(
     leaves: Leaves,
     leaf: int,
@@ -213,7 +210,7 @@ def _visit(
                 _offer(lists, query, sums[slot], leaves.indices[leaf, slot])
 
 
-@kernel(**_LEAN)
+@kernel()
 def scan(
     leaves: Leaves,
     first: int,
@@ -230,7 +227,7 @@ def scan(
             _visit(leaves, leaf, queries, query, has_gaps[query], form, sums, lists)
 
 
-@kernel(inline="always", **_LEAN)
+@kernel(inline="always")
 def _least_score(boxes: Floats, node: int, queries: Floats, query: int, form: Form) -> float:
     """No point in the node's box scores less."""
     total = 0.0
@@ -251,7 +248,7 @@ def _least_score(boxes: Floats, node: int, queries: Floats, query: int, form: Fo
     return total
 
 
-@kernel(**_LEAN)
+@kernel()
 def walk(
     nodes: Nodes,
     leaves: Leaves,
@@ -285,7 +282,7 @@ def walk(
     return visits
 
 
-@kernel(**_LEAN)
+@kernel()
 def sift(scores: Array, first: int, lists: Shortlists) -> None:
     """Offer what is within reach in `scores[query, stretch, STRIDE]`, a float32 product."""
     for query in range(len(scores)):

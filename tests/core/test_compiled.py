@@ -1,0 +1,77 @@
+"""Kernels run whatever the state of numba's cache."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from treehood import compiled
+
+PROGRAM = """
+import resource, signal, sys
+from treehood import compiled
+
+@compiled.kernel()
+def double(x):
+    return 2 * x
+
+@compiled.kernel()
+def twice_plus_one(x):
+    return double(x) + 1
+
+if sys.argv[1:] == ["full"]:
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+compiled.expect(compiled.WORTH_COMPILING)
+print(twice_plus_one(20), compiled.is_compiling())
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(*arguments, **variables):
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | variables
+        command = [sys.executable, str(tmp_path / "program.py"), *arguments]
+        return subprocess.check_output(command, env=variables, text=True)
+
+    return run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("files", "size"), [("*.nbi", 0), ("*.nbc", 100)])
+def test_a_damaged_cache_is_written_again(run, tmp_path, files, size):
+    assert run() == "41 True\n"
+    damaged = list(tmp_path.rglob(files))
+    assert len(damaged) == 2
+    for path in damaged:
+        os.truncate(path, size)
+    assert run() == "41 True\n"
+    assert all(path.stat().st_size > size for path in damaged)
+
+
+@pytest.mark.slow
+def test_a_full_disk_only_loses_the_cache(run, tmp_path):
+    assert run("full") == "41 True\n"
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_with_numba_switched_off_kernels_are_interpreted(run):
+    assert run(NUMBA_DISABLE_JIT="1") == "41 False\n"
+
+
+@compiled.kernel()
+def count_then_fail(calls):
+    calls[0] += 1
+    raise ValueError("from the loop")
+
+
+@pytest.mark.slow
+def test_a_kernel_that_raises_is_not_run_again():
+    calls = np.zeros(1, np.int64)
+    with compiled.forced(True), pytest.raises(ValueError, match="from the loop"):
+        count_then_fail(calls)
+    assert calls[0] == 1
