@@ -8,6 +8,8 @@ from treehood.arrays import Bools, Floats
 SCALES = (None, "standard", "range", "length")
 
 _LARGEST = np.finfo(float).max
+_NOISE = 16 * np.finfo(float).eps
+"""Values that differ by less than this share of their size are one number, rounded two ways."""
 
 
 @attrs.frozen(eq=False)
@@ -17,11 +19,15 @@ class ByColumn:
     unit: Floats
     centre: Floats
     spread: Floats
+    noise: Floats
+    """In a constant column, a value this near to the constant is taken for it. Elsewhere 0."""
 
     def __call__(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             scaled = X / self.unit
             scaled -= self.centre
+            if self.noise.any():
+                scaled[np.abs(scaled) <= self.noise] = 0
             scaled /= self.spread
         return scaled.clip(-_LARGEST, _LARGEST, out=scaled)
 
@@ -50,7 +56,9 @@ def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> ByColumn 
     if scale == "length":
         return ByLength(is_category)
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    varies = (high > low) & ~is_category
+    noise = _rounding_noise(low, high)
+    with np.errstate(over="ignore"):
+        varies = (high - low > noise) & ~is_category
     unit = np.where(varies, np.ldexp(0.5, np.frexp(np.fmax(-low, high))[1]), 1)
     with np.errstate(all="ignore"):  # in the columns that do not vary
         if scale == "range":
@@ -61,4 +69,12 @@ def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> ByColumn 
             centre = np.nansum(X / unit, axis=0) / count
             spread = np.sqrt(np.nansum((X / unit - centre) ** 2, axis=0) / count)
     fixed = np.where(is_category, 0, np.nan_to_num(low))
-    return ByColumn(unit, np.where(varies, centre, fixed), np.where(varies, spread, 1))
+    centre, spread = np.where(varies, centre, fixed), np.where(varies, spread, 1)
+    return ByColumn(unit, centre, spread, np.where(varies | is_category, 0, 2 * noise))
+
+
+def _rounding_noise(low: Floats, high: Floats) -> Floats:
+    """How far rounding alone may part a column's values, as it parts 0.1 + 0.2 from 0.3."""
+    size = np.nan_to_num(np.fmax(-low, high))
+    is_exact = (low == low.round()) & (high == high.round()) & (size <= 2**53)  # whole numbers
+    return np.where(is_exact, 0, _NOISE * size)

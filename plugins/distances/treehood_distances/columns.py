@@ -13,6 +13,8 @@ Weights = Sequence[float] | Mapping[str, float] | str | None
 """One for each column; or some by name, the others being 1; or "mutual_information"."""
 
 MOST_BINS = 10
+NOISE = 16 * np.finfo(float).eps
+"""Values that differ by less than this share of their size are one number, rounded two ways."""
 
 
 def learn_columns(X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None) -> Any:
@@ -38,6 +40,19 @@ def categories_of(learned: Learned) -> Any:
     return learned["is_category"]
 
 
+@np.errstate(over="ignore")
+def varies(X: Array) -> Array:
+    """Which columns vary by more than rounding does. Whole numbers are exact, so they always count.
+
+    >>> varies(np.array([[0.3, 1e15, 1e-9], [0.1 + 0.2, 1e15 + 1, 2e-9]])).tolist()
+    [False, True, True]
+    """
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    size = np.fmax(-low, high)
+    is_exact = (low == low.round()) & (high == high.round()) & (size <= 2**53)
+    return high - low > np.where(is_exact, 0, NOISE * size)
+
+
 def centre_and_spread(X: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation, gaps aside. A constant one has a spread of inf."""
     X = np.sort(X, axis=0)  # so that the last bit of a sum owes nothing to the rows' order
@@ -46,7 +61,7 @@ def centre_and_spread(X: Array) -> tuple[Array, Array]:
     unit = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(X), initial=0))[1])  # so squares fit
     mean = np.nansum(X / unit, axis=0) / count
     spread = np.sqrt(np.nansum((X / unit - mean) ** 2, axis=0) / count)
-    return mean * unit, np.where(np.fmax.reduce(X) > np.fmin.reduce(X), spread * unit, np.inf)
+    return mean * unit, np.where(varies(X), spread * unit, np.inf)
 
 
 def classes_of(y: Array) -> Array:
@@ -93,7 +108,7 @@ def _informativeness(X: Array, y: Array, is_category: Array) -> Array:
         codes = np.unique(values, return_inverse=True)[1]
         both = codes * (classes.max() + 1) + classes
         gains[place] = _entropy(codes) + _entropy(classes) - _entropy(both)
-    gains[gains < 1e-12] = 0
+    gains[(gains < 1e-12) | ~(varies(X) | np.isnan(X).any(axis=0))] = 0
     return gains / gains.mean() if gains.any() else np.ones(len(gains))
 
 

@@ -15,6 +15,7 @@ from treehood_distances.columns import (
     classes_of,
     learn_columns,
     unlearned,
+    varies,
     weights_of,
 )
 from treehood_distances.norms import norm, order
@@ -42,7 +43,8 @@ def hamming(u: Array, v: Array, learned: Learned | None = None, *, weights: Weig
 def _learn_ranges(X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None) -> Any:
     learned = learn_columns(X, y, columns, weights=weights)
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    half = np.where(high / 2 > low / 2, high / 2 - low / 2, np.inf)  # a whole range may overflow
+    half = high / 2 - low / 2  # a whole range may overflow
+    half = np.where(varies(X) & (half > 0), half, np.inf)
     return learned | {
         "low": np.where(learned["is_category"], 0, np.nan_to_num(low)),
         "half_range": np.where(learned["is_category"], 0.5, half),
