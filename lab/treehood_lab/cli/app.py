@@ -1,34 +1,62 @@
-"""Building the typer application around the one command that is to run."""
+"""Parsing a command line, running its command, and reporting a mistake without a traceback."""
 
 import inspect
 import io
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
-import typer
+import click
+from click.core import ParameterSource
 
 import treehood
-from treehood_lab.cli import console
+from treehood_lab.cli import console, flags
 from treehood_lab.cli.options import Format, Group, Learning
-from treehood_lab.cli.shortcut import take_shortcuts
+from treehood_lab.outputs.files import protecting
 
 Plugins = Annotated[
     list[str] | None,
-    typer.Option(
+    flags.Option(
         "--plugin",
         metavar="FILE",
         help="Load the decorated functions of a Python file. Repeatable.",
-        show_default=False,
     ),
 ]
 
 
-_UsageError: Any = typer.BadParameter.__base__
-"""Not exported by typer, which may bring a click of its own."""
+class Application(click.Group):
+    """Decision trees and nearest neighbours in which every decision is a plugin.
+
+    Start with: treehood fit iris
+    """
+
+    def __init__(self, summaries: Mapping[str, str]) -> None:
+        settings = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+        params = [flags.parameter("plugin", Plugins)]
+        super().__init__("treehood", params=params, help=self.__doc__, context_settings=settings)
+        click.version_option(package_name="treehood", message="treehood %(version)s")(self)
+        self.summaries = summaries
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.summaries)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.summaries:
+            from difflib import get_close_matches
+
+            guesses = get_close_matches(cmd_name, self.summaries, 1)
+            guess = f" Did you mean {guesses[0]!r}?" if guesses else ""
+            ctx.fail(f"No such command {cmd_name!r}.{guess}")
+        module = import_module(f"{__package__}.{cmd_name.replace('-', '_')}")
+        return _with_shared_flags(cmd_name, module.command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands without importing them."""
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self.summaries.items()))
 
 
 def run(args: list[str], commands: Mapping[str, str]) -> int:
@@ -39,21 +67,18 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
             stream.reconfigure(
                 encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
             )
-    args = args or ["--help"]
+    app = Application(commands)
     try:
-        with console.reporting():
-            parser = _parser(_application(args, commands))
-            return int(parser.main(args, "treehood", standalone_mode=False) or 0)
-    except _UsageError as error:
+        with console.reporting(), app.make_context("treehood", args or ["--help"]) as context:
+            return int(app.invoke(context) or 0)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "treehood"
         console.note(f"error: {' '.join(error.format_message().split())}\nSee {path} --help.")
         return 2
-    except typer.Abort:
-        return 130
     except SystemExit as stop:
-        if isinstance(stop.code, str):
-            console.note(stop.code)
-        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        console.note(f"error: {_who_exited(stop)}, so the command did not finish. Remove the call.")
     except treehood.TreehoodError as error:
         console.note(f"error: {error}")
     except BrokenPipeError:
@@ -66,89 +91,48 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
     return 1
 
 
-def _parser(app: typer.Typer) -> Any:
-    group: Any = typer.main.get_command(app)
-    take_shortcuts(group, {"plugin": Plugins})
-    for command in app.registered_commands:
-        take_shortcuts(group.commands[command.name], command.callback.__annotations__)
-    return group
+def _who_exited(stop: SystemExit) -> str:
+    """No command calls `sys.exit`, so a plugin did."""
+    frames = traceback.extract_tb(stop.__traceback__)
+    # The built-in exit() and quit() add a frame of Python's own.
+    last = next(frame for frame in reversed(frames) if "_sitebuiltins" not in frame.filename)
+    return f"{last.filename} line {last.lineno}: {last.name} called sys.exit({stop.code!r})"
 
 
-def _application(args: list[str], commands: Mapping[str, str]) -> typer.Typer:
-    asks_help = "--help" in args or "-h" in args
-    app = typer.Typer(
-        add_completion=False,
-        rich_markup_mode="rich" if asks_help else None,
-        context_settings={"help_option_names": ["-h", "--help"] if asks_help else []},
-    )
-    early_plugins: list[str] = []
-
-    @app.callback()
-    def options(
-        plugin: Plugins = None,
-        version: Annotated[
-            bool,
-            typer.Option("--version", help="Show the version.", callback=_version, is_eager=True),
-        ] = False,
-    ) -> None:
-        """Decision trees and nearest neighbours in which every decision is a plugin.
-
-        Start with: treehood fit iris
-        """
-        early_plugins.extend(plugin or ())
-
-    words = (word for before, word in zip(["", *args], args, strict=False) if before != "--plugin")
-    wanted = next((word for word in words if not word.startswith("-")), None)
-    for name, summary in commands.items():
-        module = f"{__package__}.{name.replace('-', '_')}"
-        if name == wanted and find_spec(module):
-            function = _with_shared_flags(import_module(module).command, early_plugins)
-            app.command(name, short_help=summary)(function)
-        elif name != wanted and (asks_help or wanted not in commands):
-            app.command(name, help=summary)(lambda: None)
-    return app
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        console.say(f"treehood {version('treehood')}")
-        raise typer.Exit
-
-
-def _with_shared_flags(command: Callable[..., Any], early: list[str]) -> Callable[..., None]:
-    """The command as typer should see it: with `--plugin`, and each group's flags spelt out."""
+def _with_shared_flags(name: str, command: Callable[..., int | None]) -> click.Command:
+    """The command as click should see it: with `--plugin`, and each group's flags spelt out."""
     own = dict(inspect.signature(command, eval_str=True).parameters)
     groups: dict[str, type[Group]] = {
-        name: own.pop(name).annotation
-        for name, parameter in list(own.items())
+        key: own.pop(key).annotation
+        for key, parameter in list(own.items())
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Group)
     }
     shared = {field.name: field.type for group in groups.values() for field in fields(group)}
-    shared["plugin"] = Plugins
+    annotations = {key: parameter.annotation for key, parameter in own.items()}
+    annotations |= {key: one for key, one in shared.items() if key not in own} | {"plugin": Plugins}
 
-    def spelt_out(**values: Any) -> None:
-        for path in dict.fromkeys([*early, *(values["plugin"] or ())]):
+    def spelt_out(**values: Any) -> int | None:
+        context = click.get_current_context()
+        given = {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in values.items()
+            if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
+        }
+        plugin_files = [*context.find_root().params["plugin"], *values["plugin"]]
+        for path in dict.fromkeys(plugin_files):
             _load(path)
         made = {
-            name: group(**{f.name: values[f.name] for f in fields(group) if f.name not in own})
-            for name, group in groups.items()
+            key: group(**{f.name: given.get(f.name) for f in fields(group) if f.name not in own})
+            for key, group in groups.items()
         }
         config = next((g.from_file for g in made.values() if isinstance(g, Learning)), {})
         made = {k: g.configured(config) if isinstance(g, Format) else g for k, g in made.items()}
-        command(**{name: values[name] for name in own}, **made)
+        with protecting(plugin_files):
+            return command(**{key: given[key] for key in own.keys() & given}, **made)
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [parameter.replace(kind=keyword) for parameter in own.values()] + [
-        inspect.Parameter(name, keyword, default=None, annotation=annotation)
-        for name, annotation in shared.items()
-        if name not in own
-    ]
-    spelt_out.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    spelt_out.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     spelt_out.__doc__ = command.__doc__
-    return spelt_out
+    required = {key for key, parameter in own.items() if parameter.default is parameter.empty}
+    return flags.Command(name, spelt_out, annotations, required)
 
 
 def _load(path: str) -> None:

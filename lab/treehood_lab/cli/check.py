@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-import typer
-
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.outputs import files
 from treehood_lab.testing import check
 from treehood_lab.testing.results import format_of
@@ -13,39 +12,36 @@ from treehood_lab.testing.results import format_of
 def command(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(
+        Argument(
             metavar="NAME|FILE...",
             help="NAME, KIND:NAME, a plugin package or a .py file. Default: all that is installed.",
-            show_default=False,
         ),
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="FILE|NAME",
             help="A solution file, or a built-in, whose results must be matched. Repeatable.",
-            show_default=False,
         ),
     ] = None,
     timeout: Annotated[
         float | None,
-        typer.Option(metavar="S", help="Seconds for each file. Default: 60.", show_default=False),
+        Option(metavar="S", help="Seconds for each file. Default: 60."),
     ] = None,
     output: Annotated[
         str | None,
-        typer.Option(
+        Option(
             "-o",
             "--output",
             metavar="FILE",
             help="Write a row for each file and component, as .csv or .json.",
-            show_default=False,
         ),
     ] = None,
     n_jobs: Annotated[
         int,
-        typer.Option(metavar="N", help="Files at once. Default: every core.", show_default=False),
+        Option(metavar="N", help="Files at once. Default: every core."),
     ] = -1,
-) -> None:
+) -> int:
     """Test plugins against their contracts, or against a solution.
 
     A failure shows the smallest input that fails, and what to change. Each file runs in a process
@@ -58,5 +54,4 @@ def command(
     if output is not None:
         report.save(output)
     console.say(report)
-    if not report.passed:
-        raise typer.Exit(1)
+    return 0 if report.passed else 1

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-import typer
-
 from treehood_lab import views
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.cli.options import Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Plot, Studying, Vary, learner_of
 from treehood_lab.inputs.learners import split_commas
@@ -15,24 +14,24 @@ from treehood_lab.studies.comparing import compare, files_of
 def command(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILES...", help="Tables, bundled ones, or one TOML study file."),
+        Argument(metavar="FILES...", help="Tables, bundled ones, or one TOML study file."),
     ],
     vary: Vary = None,
     learner: Annotated[
-        Texts, typer.Option(metavar="A,B", help="Whole learners, as id3,c45,knn(k=3).")
+        Texts, Option(metavar="A,B", help="Whole learners, as id3,c45,knn(k=3).")
     ] = None,
     submissions: Annotated[
-        Texts, typer.Option(metavar="PATH", help="Plugin files, or their folder: a learner each.")
+        Texts, Option(metavar="PATH", help="Plugin files, or their folder: a learner each.")
     ] = None,
     baseline: Annotated[
-        Text, typer.Option(metavar="NAME", help="Test the others against this learner alone.")
+        Text, Option(metavar="NAME", help="Test the others against this learner alone.")
     ] = None,
     log: Annotated[
         Text,
-        typer.Option(metavar="FILE", help="Add each fold to this CSV file, and resume from it."),
+        Option(metavar="FILE", help="Add each fold to this CSV file, and resume from it."),
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Count a slower fold as failed.")
+        float | None, Option(metavar="SECONDS", help="Count a slower fold as failed.")
     ] = None,
     plot: Plot = None,
     n_jobs: Jobs = None,
@@ -40,7 +39,7 @@ def command(
     studying: Studying,
     reading: Reading,
     learning: Learning,
-) -> None:
+) -> int:
     """Compare learners or plugins on shared splits, with ranks and corrected paired tests.
 
     For example: treehood compare iris penguins --vary criterion=gini,error,random
@@ -59,5 +58,4 @@ def command(
     if result.resumed:
         console.note(f"{result.resumed:,} of {len(result.records):,} folds were read from the log.")
     studying.deliver(result, plot if result.mean_ranks else None, lambda: views.plot_ranks(result))
-    if not result.mean_ranks:
-        raise typer.Exit(1)
+    return 0 if result.mean_ranks else 1

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import treehood
 from treehood_lab import views
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Format, Text, Texts, names
 from treehood_lab.cli.pictures import Axes
 from treehood_lab.cli.show import Model
@@ -25,7 +24,7 @@ def command(
     file: File,
     rows: Annotated[
         Texts,
-        typer.Option(
+        Option(
             "--rows",
             "--row",
             metavar="N,M",
@@ -34,10 +33,10 @@ def command(
     ] = None,
     plot: Annotated[
         Text,
-        typer.Option(
+        Option(
             metavar="FILE",
             help="Draw one row: its path (.svg), or its neighbours (.png, .svg or .pdf).",
-            rich_help_panel="Pictures",
+            panel="Pictures",
         ),
     ] = None,
     axes: Axes = None,

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import typer
-
 import treehood
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Group, Learning, Reading, Text
 from treehood_lab.cli.pictures import Plotting
 from treehood_lab.modelling.fitting import MAX_LINES, Fit
@@ -19,20 +18,20 @@ class Fitting(Group):
     """The flags of `fit` that `trace` takes too."""
 
     output: Annotated[
-        Text, typer.Option("-o", "--output", metavar="MODEL", help="Save the model, as JSON.")
+        Text, Option("-o", "--output", metavar="MODEL", help="Save the model, as JSON.")
     ] = None
-    test: Annotated[Text, typer.Option(metavar="FILE", help="Rows to measure the error on.")] = None
+    test: Annotated[Text, Option(metavar="FILE", help="Rows to measure the error on.")] = None
     validation: Annotated[
         Text,
-        typer.Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
+        Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
     ] = None
     estimate: Annotated[
         bool | None,
-        typer.Option(help="Without --test, estimate the error on new rows from separate fits."),
+        Option(help="Without --test, estimate the error on new rows from separate fits."),
     ] = None
     max_lines: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
+        Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
     ] = None
 
     def set_up(self, file: str, reading: Reading, learning: Learning, plotting: Plotting) -> Setup:

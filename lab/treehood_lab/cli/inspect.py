@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-import typer
-
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Markup, Reading, Text, Texts
 from treehood_lab.inputs.learners import split_commas
 from treehood_lab.lessons.inspecting import inspect
@@ -13,13 +12,11 @@ from treehood_lab.lessons.inspecting import inspect
 def command(
     file: File,
     criterion: Annotated[
-        Texts, typer.Option(metavar="A,B", help="Criteria to score the columns by. Repeatable.")
+        Texts, Option(metavar="A,B", help="Criteria to score the columns by. Repeatable.")
     ] = None,
-    numeric_split: Annotated[
-        Text, typer.Option(metavar="SHAPE", help="threshold or range.")
-    ] = None,
+    numeric_split: Annotated[Text, Option(metavar="SHAPE", help="threshold or range.")] = None,
     categorical_split: Annotated[
-        Text, typer.Option(metavar="SHAPE", help="multiway, one_vs_rest or subset.")
+        Text, Option(metavar="SHAPE", help="multiway, one_vs_rest or subset.")
     ] = None,
     format: Markup = "text",
     *,

@@ -4,9 +4,8 @@ import os
 import shlex
 from typing import Annotated
 
-import typer
-
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.testing import scaffold
 from treehood_lab.testing.targets import kind_of
 
@@ -14,13 +13,13 @@ from treehood_lab.testing.targets import kind_of
 def command(
     name: Annotated[
         str,
-        typer.Argument(metavar="NAME", help="The component, and its folder.", show_default=False),
+        Argument(metavar="NAME", help="The component, and its folder."),
     ],
     kind: Annotated[
-        str, typer.Option("--kind", metavar="KIND", help=f"{', '.join(scaffold.KINDS)}.")
+        str, Option("--kind", metavar="KIND", help=f"{', '.join(scaffold.KINDS)}.")
     ] = "criterion",
     folder: Annotated[
-        str, typer.Option("--folder", metavar="FOLDER", help="Where the new folder goes.")
+        str, Option("--folder", metavar="FOLDER", help="Where the new folder goes.")
     ] = ".",
 ) -> None:
     """Write a plugin package, with a working component and tests, that is ready to install."""

@@ -1,11 +1,11 @@
 """The flags that commands share, declared once.
 
-A command is a function `command` with typer's annotations. A parameter annotated with a group of
-this module stands for all of that group's flags, and arrives as an instance of the group:
+A command is a function `command` with the annotations of `cli.flags`. A parameter annotated with a
+group here stands for all of that group's flags, and arrives as an instance of the group:
 
     def command(
         file: File,
-        folds: Annotated[int, typer.Option(help="...")] = 10,
+        folds: Annotated[int, Option(help="...")] = 10,
         *,
         reading: Reading,    # Format's flags, and --target, --task, --weights, --categorical, ...
         learning: Learning,  # --learner, the settings, --set, --config, --seed, --n-jobs
@@ -13,10 +13,10 @@ this module stands for all of that group's flags, and arrives as an instance of 
         data = reading.examples(file, learning.tasks)   # .X, .y, .weights, .task, .alike(test)
         model = learning.build(data.task)
 
-To hand over to a Python function, use `reading.keywords()` (those of `common.examples.examples`),
+To hand over to a Python function, use `reading.keywords()` (those of `inputs.examples.examples`),
 and `learning.name`, `.settings()`, `.seed` and `.n_jobs`. A command's own parameter takes the place
 of a group's flag of the same name. Every command gets `--plugin`, and runs with errors, warnings
-and `treehood.Progress` events shown by `cli.console`. To fail quietly, raise `typer.Exit(1)`.
+and `treehood.Progress` events shown by `cli.console`. It may return an exit status.
 """
 
 import csv
@@ -25,18 +25,16 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-import typer
-
 import treehood
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, examples
 
 File = Annotated[
     str,
-    typer.Argument(
+    Argument(
         metavar="FILE",
         help="CSV, TSV, xlsx, Parquet or ARFF; - for standard input; or a bundled table, as iris.",
-        show_default=False,
     ),
 ]
 
@@ -45,13 +43,11 @@ _ANY, _TREES, _KNN = "Any learner", "Trees and forests", "Nearest neighbours"
 
 Text = str | None
 Texts = list[str] | None
-Markup = Annotated[Literal["text", "markdown"], typer.Option(help="How to print it.")]
+Markup = Annotated[Literal["text", "markdown"], Option(help="How to print it.")]
 
 
 def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(
-        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
-    )
+    return Option(*names, metavar=metavar, help=help, panel=panel)
 
 
 def names(texts: Sequence[str] | None) -> list[str]:

@@ -8,10 +8,9 @@ def command(..., *, plotting: Plotting) -> None:
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
 import treehood
 from treehood_lab import views
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import Group, names
 from treehood_lab.inputs.examples import Examples
 
@@ -19,9 +18,7 @@ PICTURES = ("regions", "voronoi", "pruning", "impurity")
 
 
 def _flag(metavar: str, help: str, name: str) -> Any:
-    return typer.Option(
-        name, metavar=metavar, help=help, rich_help_panel="Pictures", show_default=False
-    )
+    return Option(name, metavar=metavar, help=help, panel="Pictures")
 
 
 Plot = Annotated[str | None, _flag("FILE", "Draw a picture: .png, .svg or .pdf.", "--plot")]

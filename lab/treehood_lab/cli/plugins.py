@@ -2,15 +2,14 @@
 
 from typing import Annotated
 
-import typer
-
 from treehood_lab.catalogue import KINDS, plugins
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument
 
 
 def command(
     kind: Annotated[
-        str | None, typer.Argument(metavar="[KIND]", help=f"One of {', '.join(KINDS)}.")
+        str | None, Argument(metavar="[KIND]", help=f"One of {', '.join(KINDS)}.")
     ] = None,
 ) -> None:
     """List each plugin's name, parameters, provider and summary, and any that is broken."""

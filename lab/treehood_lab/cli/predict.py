@@ -4,9 +4,8 @@ import sys
 from contextlib import nullcontext
 from typing import Annotated
 
-import typer
-
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.cli.options import File, Format, Text, Texts, names
 from treehood_lab.modelling.predicting import answers, write
 from treehood_lab.outputs.files import check_output
@@ -14,16 +13,16 @@ from treehood_lab.outputs.progress import working
 
 
 def command(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file that fit -o wrote.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A file that fit -o wrote.")],
     file: File,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add a column for each class's probability.")
+        bool, Option("--probabilities", help="Add a column for each class's probability.")
     ] = False,
     keep: Annotated[
-        Texts, typer.Option(metavar="A,B", help="Columns to copy, such as an ID. '*' is all.")
+        Texts, Option(metavar="A,B", help="Columns to copy, such as an ID. '*' is all.")
     ] = None,
     output: Annotated[
-        Text, typer.Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
+        Text, Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
     ] = None,
     *,
     layout: Format,

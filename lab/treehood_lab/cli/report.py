@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-import typer
-
 import treehood
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Learning, Reading, Text, names
 from treehood_lab.cli.pictures import Axes
 from treehood_lab.modelling.setup import set_up
@@ -16,19 +15,19 @@ from treehood_lab.views.reporting import check_source, report_on
 def command(
     file: File,
     output: Annotated[
-        str, typer.Option("-o", "--output", metavar="FILE", help="The page; - prints it.")
+        str, Option("-o", "--output", metavar="FILE", help="The page; - prints it.")
     ] = "report.html",
     holdout: Annotated[
         float | None,
-        typer.Option(
+        Option(
             metavar="SHARE",
             help="A share or number of rows to hold out. Default: 0.25; 0 for none.",
         ),
     ] = None,
-    test: Annotated[Text, typer.Option(metavar="FILE", help="The held-out rows.")] = None,
+    test: Annotated[Text, Option(metavar="FILE", help="The held-out rows.")] = None,
     validation: Annotated[
         Text,
-        typer.Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
+        Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
     ] = None,
     axes: Axes = None,
     *,

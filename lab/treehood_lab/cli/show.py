@@ -3,24 +3,23 @@
 import sys
 from typing import Annotated
 
-import typer
-
 import treehood
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.cli.options import Reading, Text
 from treehood_lab.cli.pictures import Plotting
 from treehood_lab.outputs.files import check_output
 from treehood_lab.outputs.text import printable_lines
 from treehood_lab.views import showing
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file that fit -o wrote.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A file that fit -o wrote.")]
 
 
 def command(
     model: Model,
     format: Annotated[
         Text,
-        typer.Option(
+        Option(
             "--format",
             "-f",
             metavar="FORMAT",
@@ -28,26 +27,26 @@ def command(
         ),
     ] = None,
     output: Annotated[
-        Text, typer.Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
+        Text, Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
     ] = None,
     tree: Annotated[
-        int | None, typer.Option(metavar="N", help="One tree of a forest, counted from 1.")
+        int | None, Option(metavar="N", help="One tree of a forest, counted from 1.")
     ] = None,
     empty: Annotated[
-        bool, typer.Option("--empty", help="text: list the branches that no row took.")
+        bool, Option("--empty", help="text: list the branches that no row took.")
     ] = False,
     max_leaves: Annotated[
         int | None,
-        typer.Option(metavar="N", help="svg: fold the tree to this size. Default: 16; 0 for all."),
+        Option(metavar="N", help="svg: fold the tree to this size. Default: 16; 0 for all."),
     ] = None,
     root: Annotated[
-        int | None, typer.Option(metavar="NODE", help="svg: draw only the part under this node.")
+        int | None, Option(metavar="NODE", help="svg: draw only the part under this node.")
     ] = None,
     table: Annotated[
-        Text, typer.Option("--table", metavar="NAME", help="sql: the table to read. Default: data.")
+        Text, Option("--table", metavar="NAME", help="sql: the table to read. Default: data.")
     ] = None,
     data: Annotated[
-        Text, typer.Option(metavar="FILE", help="Rows for --plot to draw. A kNN has its own.")
+        Text, Option(metavar="FILE", help="Rows for --plot to draw. A kNN has its own.")
     ] = None,
     *,
     plotting: Plotting,

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
 from treehood_lab import views
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import Group, Learning, Reading, Text, Texts, _flag
 from treehood_lab.inputs.learners import literal
 from treehood_lab.outputs.files import check_output
@@ -21,10 +20,9 @@ Jobs = Annotated[
 Plot = Annotated[Text, _flag(_STUDY, "FILE", "Draw the result, as .png, .svg or .pdf.")]
 Vary = Annotated[
     Texts,
-    typer.Option(
+    Option(
         metavar="KEY=VALUES",
         help="As max_depth=0..12, k=1..31:2, criterion=gini,error or distance.p=1..8:x2.",
-        show_default=False,
     ),
 ]
 

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-import typer
-
 from treehood_lab.cli import console
 from treehood_lab.cli.fit import Fitting
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Learning, Markup, Reading, Texts
 from treehood_lab.cli.pictures import Plotting
 from treehood_lab.lessons.tracing import Trace, typed_queries
@@ -16,7 +15,7 @@ def command(
     file: File,
     query: Annotated[
         Texts,
-        typer.Option(metavar="A,B", help="A row to answer, in the columns' order. Repeatable."),
+        Option(metavar="A,B", help="A row to answer, in the columns' order. Repeatable."),
     ] = None,
     format: Markup = "text",
     *,

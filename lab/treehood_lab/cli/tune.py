@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-import typer
-
 import treehood
 from treehood_lab.cli import console
+from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Studying, Vary, learner_of
 from treehood_lab.outputs.files import check_output
@@ -16,17 +15,17 @@ def command(
     file: File,
     vary: Vary = None,
     tries: Annotated[
-        int | None, typer.Option(metavar="N", help="Try only so many combinations, at random.")
+        int | None, Option(metavar="N", help="Try only so many combinations, at random.")
     ] = None,
     inner_folds: Annotated[
-        int | None, typer.Option(metavar="N", help="The folds that rank them. Default: 5.")
+        int | None, Option(metavar="N", help="The folds that rank them. Default: 5.")
     ] = None,
     model: Annotated[
         Text,
-        typer.Option("-o", "--output", metavar="FILE", help="Save the best, fitted on all rows."),
+        Option("-o", "--output", metavar="FILE", help="Save the best, fitted on all rows."),
     ] = None,
     output: Annotated[
-        Texts, typer.Option("--results", metavar="FILE", help="Write the result, as .csv or .json.")
+        Texts, Option("--results", metavar="FILE", help="Write the result, as .csv or .json.")
     ] = None,
     n_jobs: Jobs = None,
     *,

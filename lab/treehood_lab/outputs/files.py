@@ -1,6 +1,7 @@
 """Output files: whole or not at all, never over an input, and safe to open in a spreadsheet."""
 
 import csv
+import io
 import json
 import math
 import os
@@ -9,6 +10,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,20 +21,32 @@ PathLike = str | os.PathLike[str]
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-inf|[-+]+", re.ASCII)
 
+_protected: ContextVar[Sequence[str]] = ContextVar("protected", default=())
+
+
+@contextmanager
+def protecting(paths: Sequence[str]) -> Iterator[None]:
+    """Count these files, such as those of `--plugin`, among the inputs of every output."""
+    token = _protected.set(paths)
+    try:
+        yield
+    finally:
+        _protected.reset(token)
+
 
 def check_output(path: PathLike | None, *inputs: object) -> None:
     """Refuse, before any work, a path that cannot be written or that is one of the inputs.
 
-    Inputs that are not paths, such as None or a table, are passed over.
+    The input "-" is the file on standard input. Those that are no files, such as None or a table,
+    are passed over.
     """
     if path is None or path == "-":
         return
     out = Path(path).expanduser()
-    for source in inputs:
-        if isinstance(source, str | os.PathLike) and _same_file(out, Path(source).expanduser()):
-            raise treehood.SettingError(
-                f"{path} is also an input, and would be overwritten. Give the output another name."
-            )
+    if out.is_file() and any(_is_same(out, source) for source in (*inputs, *_protected.get())):
+        raise treehood.SettingError(
+            f"{path} is also an input, and would be overwritten. Give the output another name."
+        )
     folder = out.resolve().parent
     if out.is_dir() or os.fspath(path).endswith(os.sep):
         fault = "it is a folder. Add a file's name"
@@ -123,8 +137,16 @@ def _plain(data: Any) -> Any:
     return data if data is None or isinstance(data, str | int) else str(data)
 
 
-def _same_file(one: Path, other: Path) -> bool:
-    return os.path.isfile(one) and os.path.isfile(other) and one.samefile(other)
+def _is_same(out: Path, source: Any) -> bool:
+    """Whether an input, given by name or already open, is that file."""
+    try:
+        if not isinstance(source, str | os.PathLike):
+            found = os.fstat(source.fileno()) if isinstance(source, io.IOBase) else None
+        else:
+            found = os.stat(sys.stdin.fileno() if source == "-" else os.path.expanduser(source))
+    except (OSError, ValueError):
+        return False
+    return found is not None and os.path.samestat(out.stat(), found)
 
 
 def _is_stream(path: Path) -> bool:
