@@ -35,6 +35,7 @@ from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
 from treehood.trees.readable import Condition, TreeNode
 from treehood.trees.tree import Tree
+from treehood.validation import loss, stratified_folds, stratified_order
 
 # Each of these brings an engine of its own, which a homework-sized tree should not wait for.
 _HOMES = {
@@ -126,6 +127,7 @@ __all__ = [
     "learner",
     "listen",
     "load",
+    "loss",
     "plugin_problems",
     "plugins",
     "pruner",
@@ -135,6 +137,8 @@ __all__ = [
     "register",
     "report",
     "stopping_rule",
+    "stratified_folds",
+    "stratified_order",
     "tie_breaker",
     "vote",
 ]

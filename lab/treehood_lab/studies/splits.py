@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import Array, DataError, SettingError
+from treehood import Array, DataError, SettingError, stratified_folds, stratified_order
 
 LEAVE_ONE_OUT = "loo"
 MOST_REPEATS = 10_000
@@ -161,9 +161,10 @@ class Splits:
             return np.repeat(np.arange(k), n // k + (np.arange(k) < n % k))
         fold = np.empty(n, np.int64)
         if y.dtype.kind == "f":  # each run of k targets is dealt afresh, or fold 0 gets the lows
-            fold[_by_target(y, rng)] = rng.random((-(-n // k), k)).argsort().ravel()[:n]
+            fold[stratified_order(y, rng)] = rng.random((-(-n // k), k)).argsort().ravel()[:n]
         else:
-            fold[_by_target(y, rng)] = np.arange(n) % k
+            for number, rows in enumerate(stratified_folds(y, k, rng)):
+                fold[rows] = number
         return fold
 
     def _n_folds(self, most: int, what: str) -> int:
@@ -215,7 +216,7 @@ class Splits:
 
 def sample(y: Array, size: int, rng: np.random.Generator) -> Array:
     """That many row numbers, with a fair share of every label or range of the target."""
-    order = _by_target(y, rng)
+    order = stratified_order(y, rng)
     return np.sort(order[(np.arange(size) * len(y) + rng.integers(len(y))) // size])
 
 
@@ -239,12 +240,6 @@ def require_count(name: str, value: Any, least: int, most: float = np.inf) -> No
 
 def _codes(values: Any) -> Array:
     return np.unique(values, return_inverse=True)[1]
-
-
-def _by_target(y: Array, rng: np.random.Generator) -> Array:
-    """The rows in order of their target, shuffled where it is equal."""
-    rows = rng.permutation(len(y))
-    return rows[y[rows].argsort(kind="stable")]
 
 
 def _pack(group: Array, k: int, rng: np.random.Generator) -> Array:

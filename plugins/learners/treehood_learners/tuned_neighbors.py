@@ -79,12 +79,10 @@ class _TunedKNN(Tuned):
         """Stratified. Leaving one row out would be cheaper, but a distance that learns from the
         labels would then have seen that row's.
         """
-        rows = rng.permutation(weights.nonzero()[0])
-        rows = rows[y[rows].argsort(kind="stable")]
+        rows = weights.nonzero()[0]
         worth, room = weights * self._class_worth(y, weights), MOST_HELD_OUT
-        for number in range(min(FOLDS, len(rows)) if len(rows) > 1 else 0):
-            held, rest = rows[number::FOLDS], np.sort(np.delete(rows, slice(number, None, FOLDS)))
-            held = rng.permutation(held)[:room]
+        for fold in treehood.stratified_folds(y[rows], FOLDS, rng):
+            held, rest = rng.permutation(rows[fold])[:room], np.delete(rows, fold)
             if len(held) and worth[rest].any():
                 room -= len(held)
                 yield _Fold(
@@ -111,11 +109,9 @@ class _TunedKNN(Tuned):
         for fold in folds:
             model = self._model({**settings, "k": ks[0]}, seed).fit(*fold.training)
             for loss, (answers, shares) in zip(losses, model.sweep(fold.X, ks), strict=True):
-                if shares is None:
-                    loss[0] += fold.weights @ (answers - fold.y) ** 2
-                else:
+                loss[0] += fold.weights @ treehood.loss(answers, fold.y, self.task)
+                if shares is not None:
                     truth = fold.y[:, None] == model.classes_
-                    loss[0] += fold.weights @ (answers != fold.y)
                     loss[1] += fold.weights @ ((shares - truth) ** 2).sum(axis=1)
         losses /= sum(fold.weights.sum() for fold in folds) or 1
         (error, squares), k = min(zip(losses.tolist(), ks, strict=True))

@@ -5,7 +5,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood import Array, Column
+from treehood import Array, Column, loss
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.views.plane import some
 
@@ -29,9 +29,7 @@ class Scored:
 
     def losses(self, answers: Array, rows: Any = slice(None)) -> Array:
         """The weighted mistakes, or squared errors, of coded answers."""
-        truth = self.truth[rows]
-        losses: Array = (truth - answers) ** 2 if self.labels is None else truth != answers
-        return np.asarray(losses * self.weights[rows])
+        return np.asarray(loss(answers, self.truth[rows], self.rows.task) * self.weights[rows])
 
     def error(self, total: Any) -> Any:
         """The share wrong, or the RMSE, for a total of `losses`."""
