@@ -29,6 +29,7 @@ from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
 from treehood.hookspecs import KINDS, hookimpl
 from treehood.registry import component, learner, plugin_problems, plugins, register
+from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
 from treehood.trees.colors import class_colors
 from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
@@ -128,6 +129,7 @@ __all__ = [
     "listen",
     "load",
     "loss",
+    "parse_name",
     "plugin_problems",
     "plugins",
     "pruner",

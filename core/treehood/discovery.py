@@ -1,12 +1,10 @@
 """Finding components in installed packages and in single files. One failure stops no other."""
 
 import sys
-import traceback
 from collections.abc import Iterable
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import attrs
@@ -14,7 +12,7 @@ import pluggy
 
 from treehood import hookspecs
 from treehood.components.base import Component
-from treehood.errors import PluginError, TreehoodError, suggest
+from treehood.errors import PluginError, describe, last_line, suggest
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -39,11 +37,6 @@ def installed() -> list["EntryPoint"]:
     return sorted(entry_points(group="treehood"), key=lambda entry: entry.value)
 
 
-def provider_of(entry: "EntryPoint") -> str:
-    """The name of the distribution that an entry point belongs to."""
-    return entry.dist.name if entry.dist else entry.name
-
-
 def is_importing(entry: "EntryPoint") -> bool:
     """Whether the plugin's own import led here, so that its hooks may not be defined yet."""
     parts = entry.module.split(".")
@@ -53,14 +46,13 @@ def is_importing(entry: "EntryPoint") -> bool:
 
 def load(entry: "EntryPoint") -> list[Component] | Problem:
     """The components of an installed plugin, or what is wrong with it."""
+    provider = entry.dist.name if entry.dist else entry.name
     try:
-        components = _hooked(entry.load())
+        components = _call_hooks(entry.load())
         if components is None:
             raise PluginError(f"it has no hook. {suggest('', HOOKS)}")
     except (Exception, SystemExit) as error:
-        message = f"{entry.value} failed to load: {_cause(error)}"
-        return Problem(provider_of(entry), entry.name, message)
-    provider = provider_of(entry)
+        return Problem(provider, entry.name, f"{entry.value} failed to load: {describe(error)}")
     return [attrs.evolve(component, provider=provider) for component in components]
 
 
@@ -70,18 +62,16 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     if not path.is_file():
         raise PluginError(f"There is no plugin file {str(path)!r}. Check the path.")
     name = f"_treehood_file_{path.stem}"
-    loader = SourceFileLoader(name, str(path))
-    spec = spec_from_loader(name, loader)
-    assert spec is not None
-    module = sys.modules[name] = module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
     try:
         # From the source, because cached bytecode misses an edit made within the same second.
-        exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
-        hooked = _hooked(module) or []
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        hooked = _call_hooks(module) or []
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        raise PluginError(f"{path}{''.join(lines[-1:])}: {_cause(error)}") from error
+        line = last_line(error, str(path))
+        place = f"{path}, line {line}" if line else path
+        raise PluginError(f"{place}: {describe(error)}") from error
     finally:
         sys.modules.pop(name, None)  # so that its components pickle whole, for other processes
     own = [v for v in vars(module).values() if isinstance(v, Component) and v.__module__ == name]
@@ -91,38 +81,32 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     return list(found.values())
 
 
-def _hooked(plugin: object) -> list[Component] | None:
-    """What a plugin's hooks return, or None if it has none. Each gets a manager of its own."""
-    manager = pluggy.PluginManager("treehood")
+def _call_hooks(plugin: object) -> list[Component] | None:
+    """The components that a plugin's hooks return, or None if it has no hook."""
+    manager = pluggy.PluginManager("treehood")  # its own, so that a fault is traced to this plugin
     manager.add_hookspecs(hookspecs)
     manager.register(plugin)
-    hooks = [hook for hook in manager.get_hookcallers(plugin) or () if hook.get_hookimpls()]
-    for hook in hooks:
-        if hook.name not in HOOKS:
-            hint = suggest(hook.name, HOOKS)
-            raise PluginError(f"{hook.name!r} is not a hook; is it misspelt? {hint}")
-    for name in HOOKS.keys() - {hook.name for hook in hooks}:
+    hooks = {hook.name: hook for hook in manager.get_hookcallers(plugin) or ()}
+    for name in HOOKS.keys() - hooks.keys():
         if callable(getattr(plugin, name, None)):
             raise PluginError(f"{name} is not marked as a hook. Put @treehood.hookimpl above it.")
-    if not hooks:
-        return None
-    return [item for hook in hooks for item in _checked(hook.name, hook())]
+    found = []
+    for name, hook in hooks.items():
+        if name in HOOKS:
+            found += [item for result in hook() for item in _check_result(name, result)]
+        elif not all(one.optionalhook for one in hook.get_hookimpls()):
+            raise PluginError(f"{name!r} is not a hook; is it misspelt? {suggest(name, HOOKS)}")
+    return found if hooks else None
 
 
-def _checked(hook: str, results: list[object]) -> list[Component]:
-    if not results or not all(isinstance(result, Iterable) for result in results):
+def _check_result(hook: str, result: object) -> list[Component]:
+    if not isinstance(result, Iterable):
         raise PluginError(f"{hook} must return a list of components.")
-    items = [item for result in results if isinstance(result, Iterable) for item in result]
+    items = list(result)
     for item in items:
         if not isinstance(item, Component):
             found = getattr(item, "__name__", item)
             raise PluginError(f"{hook} returned {found!r}, which has no treehood decorator.")
-        if not isinstance(item, HOOKS[hook]):
-            raise PluginError(
-                f"{hook} returned the {item.noun} {item.name!r}; {item.hook} takes it."
-            )
+        if item.hook != hook:
+            raise PluginError(f"{hook} returned {item!r}; {item.hook} takes it.")
     return items
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, TreehoodError) else f"{type(error).__name__}: {error}"

@@ -2,6 +2,7 @@
 
 import difflib
 import sys
+import traceback
 import warnings
 from collections.abc import Iterable
 from functools import cache
@@ -64,6 +65,20 @@ def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(core):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a plugin's code, in words."""
+    if isinstance(error, SystemExit):
+        return f"it calls sys.exit({'' if error.code is None else repr(error.code)})"
+    return str(error) if isinstance(error, TreehoodError) else f"{type(error).__name__}: {error}"
+
+
+def last_line(error: BaseException, file: str | None) -> int | None:
+    """The line that a file had reached when the exception was raised, if it was running."""
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
+    return lines[-1] if lines else None
 
 
 def suggest(name: str, known: Iterable[str], most: int = 20) -> str:

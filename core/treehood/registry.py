@@ -21,7 +21,7 @@ BUILT_IN, LOCAL = "treehood", "local"
 
 
 class Registry:
-    """Discovers at the first look-up, and once."""
+    """All known components. Installed plugins are loaded once, at the first look-up."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -50,7 +50,7 @@ class Registry:
         known = self._found.get((kind, text))
         if known is not None and not self._waiting:
             return known
-        spec = specs.parse(text)
+        spec = specs.parse_name(text)
         with self._lock:
             self._discover()
             found = self._choose(kind, spec)
@@ -243,12 +243,8 @@ def learner(name: str | Component, task: str | None = None, **settings: Any) -> 
     task = recipe.tasks[0] if task is None else task
     if task not in recipe.tasks:
         raise SettingError(f"{recipe.title} does {' and '.join(recipe.tasks)}, not {task!r}.")
-    try:
+    with recipe.guard():
         model = recipe(task, **settings)
-    except (SettingError, PluginError):
-        raise
-    except Exception as error:
-        raise recipe.failure(error) from error
     if not hasattr(model, "fit"):
         raise PluginError(f"{recipe.title} returned {model!r}; expected an unfitted estimator.")
     return model

@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -26,10 +27,12 @@ class Spec:
     kwargs: dict[str, Any] = attrs.field(factory=dict)
 
 
-def parse(text: str) -> Spec:
-    """Take a string apart.
+def parse_name(text: str, read: Callable[[str], Any] | None = None) -> Spec:
+    """Take a `"provider/name(arguments)"` string apart.
 
-    >>> parse("treehood/minkowski(3, weights=[1, 0.5])")
+    The arguments must be literals, unless `read` is given to make a value of each one's text.
+
+    >>> parse_name("treehood/minkowski(3, weights=[1, 0.5])")
     Spec(provider='treehood', name='minkowski', args=(3,), kwargs={'weights': [1, 0.5]})
     """
     if len(text) > MAX_LENGTH:
@@ -40,19 +43,22 @@ def parse(text: str) -> Spec:
         raise _unreadable(text, "it does not start with a name")
     if head.end() == len(text):
         return Spec(head["provider"], head["name"])
+    source = "f " + text[head.end() :]
     try:
         with warnings.catch_warnings(action="ignore"):  # Python's own remarks on odd literals
-            call = ast.parse("f " + text[head.end() :], mode="eval").body
+            call = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise _unreadable(text, "its brackets, commas or quotes are not in order") from None
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
         raise _unreadable(text, "only one pair of brackets may follow the name")
-    names = [keyword.arg for keyword in call.keywords if keyword.arg]
-    if len(set(names)) < len(call.keywords):
+    if len({keyword.arg for keyword in call.keywords if keyword.arg}) < len(call.keywords):
         raise _unreadable(text, "each parameter needs a name of its own")
-    args = tuple(_literal(text, node) for node in call.args)
-    values = [_literal(text, keyword.value) for keyword in call.keywords]
-    return Spec(head["provider"], head["name"], args, dict(zip(names, values, strict=True)))
+
+    def value(node: ast.expr) -> Any:
+        return read(ast.get_source_segment(source, node) or "") if read else _literal(text, node)
+
+    kwargs = {str(keyword.arg): value(keyword.value) for keyword in call.keywords}
+    return Spec(head["provider"], head["name"], tuple(map(value, call.args)), kwargs)
 
 
 class _Infinity(ast.NodeTransformer):

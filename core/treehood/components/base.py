@@ -3,7 +3,8 @@
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, lru_cache, update_wrapper
 from importlib import import_module
 from types import MappingProxyType
@@ -12,7 +13,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import attrs
 import numpy as np
 
-from treehood.errors import PluginError, SettingError, TreehoodError, suggest
+from treehood.errors import PluginError, SettingError, TreehoodError, describe, last_line, suggest
 
 Function = Callable[..., Any]
 Claim = bool | Callable[..., bool]
@@ -39,11 +40,11 @@ def _frozen(params: Mapping[str, Any]) -> Mapping[str, Any]:
     return MappingProxyType(_plain(params))
 
 
-def _signature(function: Function) -> tuple[inspect.Parameter, ...] | None:
+def _signature(function: Function) -> tuple[inspect.Parameter, ...]:
     try:
         return tuple(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):  # written in C
-        return None
+    except (TypeError, ValueError):  # written in C, so assume that it takes the leading inputs
+        return (inspect.Parameter("inputs", inspect.Parameter.VAR_POSITIONAL),)
 
 
 def _can_take_input(argument: inspect.Parameter) -> bool:
@@ -57,14 +58,11 @@ def _wiring(
     function: Function, leading: tuple[str, ...], named: tuple[str, ...], offered: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What to pass to `function` by position, and what by keyword."""
-    arguments = _signature(function)
-    if arguments is None:
-        return leading, ()
     waiting = list(leading)
     positional: list[str] = []
     keywords: list[str] = []
-    passed_over = False
-    for argument in arguments:
+    passed_over = False  # once an argument keeps its default, later ones must go by keyword
+    for argument in _signature(function):
         is_offered = argument.name in offered and not waiting and _can_take_input(argument)
         if argument.kind is argument.VAR_POSITIONAL:
             positional += waiting
@@ -129,6 +127,7 @@ class Component:
                 f"{self.title} declares task={self.task!r}; "
                 "write 'classification', 'regression' or 'any'."
             )
+        # It takes the function's name and docstring, for help() and doctest.
         facade = update_wrapper(lambda: None, self.function, updated=())
         for field in ("__module__", "__name__", "__qualname__", "__doc__", "__wrapped__"):
             object.__setattr__(self, field, getattr(facade, field))
@@ -151,7 +150,7 @@ class Component:
         return MappingProxyType(
             {
                 argument.name: argument.default
-                for argument in _signature(self.function) or ()
+                for argument in _signature(self.function)
                 if argument.kind is argument.KEYWORD_ONLY and argument.name not in self.optional
             }
         )
@@ -186,7 +185,7 @@ class Component:
                     "(Parameters are the arguments after the * in a function's signature.)"
                 )
         given |= named
-        for argument in _signature(self.function) or ():
+        for argument in _signature(self.function):
             value = _plain(given.get(argument.name, False))
             if argument.annotation in (bool, "bool") and value not in (True, False):
                 raise SettingError(  # or "no" would be taken for true
@@ -207,12 +206,8 @@ class Component:
         """Call a function that it declares, with the inputs and parameters that that one names."""
         first = {f"input {place + 1}": value for place, value in enumerate(leading)}
         call = self.bind(function, tuple(first), tuple(inputs))
-        try:
+        with self.guard():
             return call(first | inputs)
-        except TreehoodError:
-            raise
-        except Exception as error:
-            raise self.failure(error) from error
 
     def bind(
         self,
@@ -229,24 +224,34 @@ class Component:
 
         def call(inputs: Mapping[str, Any]) -> Any:
             known = {**values, **inputs, **kept}
-            return function(*[known[k] for k in positional], **{k: known[k] for k in keywords})
+            try:
+                return function(*[known[k] for k in positional], **{k: known[k] for k in keywords})
+            except SystemExit as error:  # or the user's program would end, and seem to succeed
+                raise self.failure(error) from error
 
         return call
 
     def asks(self, function: Function | None, name: str) -> bool:
         """Whether a function that it declares names that input."""
-        return function is not None and any(a.name == name for a in _signature(function) or ())
+        return function is not None and any(a.name == name for a in _signature(function))
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Run the plugin's code in this block. An exception or `sys.exit` becomes its `failure`."""
+        try:
+            yield
+        except TreehoodError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self.failure(error) from error
 
     def failure(self, error: BaseException) -> PluginError:
         """An exception from the plugin's code, with the plugin's name and the line."""
-        place, trace = "", error.__traceback__
         source = getattr(getattr(self.function, "__code__", None), "co_filename", None)
-        while trace is not None:
-            if trace.tb_frame.f_code.co_filename == source:
-                place = f" at {source}, line {trace.tb_lineno}"
-            trace = trace.tb_next
+        line = last_line(error, source)
+        place = f" at {source}, line {line}" if line else ""
         hint = " Inputs are read-only: work on a copy." if "read-only" in str(error) else ""
-        return PluginError(f"{self.title} failed{place}: {type(error).__name__}: {error}.{hint}")
+        return PluginError(f"{self.title} failed{place}: {describe(error)}.{hint}")
 
     def require_params(self) -> Self:
         """Itself, unless a parameter that has no default is still unset."""
@@ -281,11 +286,9 @@ class Component:
         return f"<{self.noun} {self.spec}>"
 
     def __eq__(self, other: object) -> bool:
-        return (
-            type(other) is type(self)
-            and isinstance(other, Component)
-            and (other.function, other.spec) == (self.function, self.spec)
-        )
+        if not isinstance(other, type(self)):
+            return False
+        return (other.function, other.spec) == (self.function, self.spec)
 
     def __hash__(self) -> int:
         return hash((self.function, self.spec))

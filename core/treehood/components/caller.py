@@ -1,5 +1,6 @@
 """Calling a plugin on a batch, or on one case at a time when a batch would give wrong answers."""
 
+import copy
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
@@ -161,37 +162,67 @@ class Caller:
 
     def _passes(self, probe: Probe) -> bool:
         """Whether made-up batches of two lengths give what their cases give one at a time."""
-        real = self._constants
         rng = np.random.default_rng(0)
-        self._constants = real | {"rng": rng}  # the learner's own numbers must not be used up
-        try:
-            taken = {size for value in probe(1, rng)[0].values() for size in _sizes(value)}
-            for length in [n for n in PROBE_LENGTHS if n not in taken][:2]:
-                inputs, shape = probe(length, rng)
-                inputs = {k: v if isinstance(v, Batch) else read_only(v) for k, v in inputs.items()}
-                together = self._batch(inputs, shape)
-                try:
-                    singly = self._singly(inputs, shape)
-                except PluginError:  # perhaps only on made-up cases: the real ones will tell
+        # A batch as long as one of the other axes would hide a sum over the wrong axis.
+        taken = {size for value in probe(1, rng)[0].values() for size in _sizes(value)}
+        for length in [n for n in PROBE_LENGTHS if n not in taken][:2]:
+            inputs, shape = probe(length, rng)
+            inputs = {k: v if isinstance(v, Batch) else read_only(v) for k, v in inputs.items()}
+            together, _ = self._seeded(Caller._batch, inputs, shape)
+            cases = list(np.ndindex(shape[: self._axes]))
+            try:
+                if together is None or not self._agrees(inputs, together, cases):
                     return False
-                if together is None or not (self._is_random or _agree(together, singly)):
-                    return False
-            return True
-        finally:
-            self._constants = real
+            except PluginError:  # perhaps only on made-up cases: the real ones will tell
+                return False
+        return True
 
     def _audit(self, inputs: Inputs, result: Floats) -> bool:
-        """Whether a few real cases, scored singly, agree. Only some calls are audited."""
+        """Whether the first, middle and last real cases agree. Only some calls are audited."""
         verdict, batch = self._verdict, result.shape[: self._axes]
-        if self._is_random or result.size == 0 or max(batch) == 1:
+        if result.size == 0 or max(batch) == 1:
             return True
         verdict.calls += 1
         if verdict.calls > FIRST_AUDITS and verdict.calls % AUDIT_EVERY:
             return True
         count = int(np.prod(batch))
-        cases = [np.unravel_index(i, batch) for i in sorted({0, count // 2, count - 1})]
-        singly = [self._single(inputs, tuple(map(int, c)), result.shape[len(c) :]) for c in cases]
-        return _agree(np.array([result[case] for case in cases]), np.array(singly), result)
+        places = sorted({0, count // 2, count - 1})
+        cases = [tuple(map(int, np.unravel_index(place, batch))) for place in places]
+        return self._agrees(inputs, result, cases)
+
+    def _agrees(self, inputs: Inputs, together: Floats, cases: list[Shape]) -> bool:
+        """Whether those cases of a batch get the results that they get alone."""
+        if self._is_random:
+            return self._agrees_despite_chance(inputs, together.shape, cases)
+        singly = [self._single(inputs, case, together.shape[self._axes :]) for case in cases]
+        return _close([together[case] for case in cases], singly, together)
+
+    def _agrees_despite_chance(self, inputs: Inputs, shape: Shape, cases: list[Shape]) -> bool:
+        """A case draws other random numbers alone than in a batch, so those cannot be compared.
+
+        With one seed, though, it must give the same alone as in a batch of one, and the same
+        among the other cases as among copies of itself.
+        """
+        batch, tail = shape[: self._axes], shape[self._axes :]
+        together = self._seeded(Caller._batch, inputs, shape)
+        for case in cases:
+            one = self._case(inputs, case, keep_axes=True)
+            copies = {name: _repeat(value, batch) for name, value in one.items()}
+            alone = self._seeded(Caller._single, inputs, case, tail)
+            of_one = self._seeded(Caller._batch, one, (1,) * len(case) + tail)
+            among_copies = self._seeded(Caller._batch, copies, shape)
+            if _differ(alone, of_one, ()) or _differ(together, among_copies, case):
+                return False
+        return True
+
+    def _seeded(self, method: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+        """A trial call's result, and the next random number, which shows how many it drew.
+
+        It has a generator of its own, so that the learner's numbers are not used up.
+        """
+        trial, rng = copy.copy(self), np.random.default_rng(0)
+        trial._constants = self._constants | {"rng": rng}
+        return method(trial, *arguments), rng.random()
 
     def _warn_slow(self) -> None:
         if not self._known.get("warned"):
@@ -211,8 +242,20 @@ def _sizes(value: Array | Batch) -> Shape:
     return value.shape
 
 
-def _agree(together: Floats, singly: Floats, whole: Floats | None = None) -> bool:
-    """Equal but for the order in which sums were rounded."""
-    sample = together if whole is None else whole
-    scale = np.abs(sample[np.isfinite(sample)]).max(initial=0)
-    return bool(np.allclose(together, singly, rtol=1e-7, atol=1e-9 * scale + 1e-14, equal_nan=True))
+def _repeat(one: Array | Batch, batch: Shape) -> Array | Batch:
+    """A batch of one case, as a whole batch of copies of it."""
+    copies = one[(np.zeros(batch, np.intp),) * len(batch)]
+    return copies if isinstance(copies, Batch) else read_only(copies)
+
+
+def _differ(one: tuple[Any, float], other: tuple[Any, float], case: Shape) -> bool:
+    """Whether two seeded trials differ in a case, though they drew the same random numbers."""
+    if one[0] is None or other[0] is None:
+        return False
+    return one[1] == other[1] and not _close(one[0][case], other[0][case], one[0])
+
+
+def _close(one: Any, other: Any, whole: Floats) -> bool:
+    """Equal but for the order in which sums were rounded, at the scale of the whole result."""
+    scale = np.abs(whole[np.isfinite(whole)]).max(initial=0)
+    return bool(np.allclose(one, other, rtol=1e-7, atol=1e-9 * scale + 1e-14, equal_nan=True))

@@ -10,7 +10,7 @@ import numpy as np
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import Subject, same, show, sizes
+from treehood_lab.testing.subject import Outcome, Subject, same, show, sizes
 
 _WHERE = {
     "absent_classes": " where a class is absent",
@@ -144,9 +144,29 @@ def _mixed_up(subject: Subject, seeds: Sequence[Seed]) -> Fault | None:
     elif np.shape(outcome.value) != cases.shape:
         found = f"shape {outcome.value.shape}" if np.ndim(outcome.value) else "one number"
         problem = f"It returns {found} for a batch of {len(seeds)}; expected shape {cases.shape}."
-    elif subject.is_random or same(together := subject.unstacked(outcome.value), singly):
+    elif subject.is_random:
+        if not (problem := _mixed_up_despite_chance(subject, seeds, outcome)):
+            return None
+    elif same(together := subject.unstacked(outcome.value), singly):
         return None
     else:
         problem = f"A batch gives {show(together)}, but one at a time they give {show(singly)}."
     advice = mistakes.behind_batch(subject.component, outcome.error)
     return Fault(problem, subject.arguments(outcome), advice)
+
+
+def _mixed_up_despite_chance(subject: Subject, seeds: Sequence[Seed], together: Outcome) -> str:
+    """A case draws other random numbers alone than in a batch, so like is compared with like."""
+    for place, seed in enumerate(seeds):
+        alone = subject.outcome(seed)
+        assert alone.example is not None
+        of_one = subject.call(subject.stacked([alone.example]))
+        copies = subject.call(subject.stacked([alone.example] * len(seeds)))
+        if of_one.is_comparable(alone) and not same(of_one.value.ravel(), alone.value.ravel()):
+            return f"A case gives {show(alone.value)} alone, but {show(of_one.value)} as a batch."
+        if copies.is_comparable(together) and not same(copies.value[place], together.value[place]):
+            return (
+                f"With the same random numbers, case {place} gives {show(together.value[place])} "
+                f"in this batch, but {show(copies.value[place])} among copies of itself."
+            )
+    return ""

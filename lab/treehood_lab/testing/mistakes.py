@@ -37,8 +37,6 @@ _ARITHMETIC = {
 
 def raised(component: treehood.Component, error: BaseException) -> str:
     """An exception as a sentence, with the plugin's line."""
-    if isinstance(error, SystemExit):
-        return f"It calls sys.exit({error.code!r})."
     told = error if isinstance(error, treehood.TreehoodError) else component.failure(error)
     return str(told).replace("Error: .", "Error.")
 

@@ -105,7 +105,7 @@ class _Process:
     def _fault(self, last: dict[str, Any], status: int | None, is_next: bool) -> Fault:
         """Why a component has no result."""
         if "unloadable" in last:
-            exits = "SystemExit" in last["unloadable"]
+            exits = "calls sys.exit" in last["unloadable"]
             advice = "Remove sys.exit, or put it under `if __name__ == '__main__':`."
             advice = advice if exits else "Mend that first: nothing in the file can be checked."
             return Fault(last["unloadable"], "", advice, "unloadable")

@@ -40,6 +40,13 @@ class Outcome:
     error: BaseException | None = None
     given: Mapping[str, Any] = attrs.field(factory=dict)
     example: Example | None = None
+    next_draw: float | None = None
+    """The random number that would have come next, which shows how many the call drew."""
+
+    def is_comparable(self, other: "Outcome") -> bool:
+        """Whether both calls gave a result, from the same random numbers."""
+        has_results = self.value is not None and other.value is not None
+        return has_results and self.next_draw == other.next_draw
 
     @property
     def is_refusal(self) -> bool:
@@ -150,7 +157,8 @@ class Subject:
         of_one = self.call(batch)
         if of_one.value is None or of_one.value.shape != batch.shape:
             return alone
-        return attrs.evolve(alone, value=of_one.value.reshape(example.shape), error=None)
+        value = of_one.value.reshape(example.shape)
+        return attrs.evolve(alone, value=value, error=None, next_draw=of_one.next_draw)
 
     def call(self, example: Example) -> Outcome:
         given = {name: _fresh(value) for name, value in example.inputs.items()}
@@ -162,7 +170,7 @@ class Subject:
             value = None if result is None else np.array(result, np.float64)
         except (Exception, SystemExit) as error:
             return Outcome(None, error, given, example)
-        return Outcome(value, None, given, example)
+        return Outcome(value, None, given, example, rng.random() if rng else None)
 
     def shown(self, seed: Seed) -> str:
         """An input, for a message."""

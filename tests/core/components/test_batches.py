@@ -7,6 +7,10 @@ from scipy.spatial.distance import cityblock
 import treehood
 from tests.tables import mixed
 from treehood import KNNClassifier, PluginError, TreeClassifier, TreehoodWarning
+from treehood_lab import datasets
+from treehood_lab.testing import check
+
+IRIS = datasets.load("iris").split_target()
 
 
 def with_a_loop(p):
@@ -38,6 +42,42 @@ def test_a_criterion_for_one_case(function):
         model = TreeClassifier(treehood.impurity(name="mine")(function)).fit(X, y)
     assert len(warnings) == 1
     assert str(model) == str(TreeClassifier("gini").fit(X, y))
+
+
+def jitter(p, rng):
+    return 1e-14 * rng.random(p.shape[:-1])
+
+
+MIXED_UP = [
+    lambda p, rng: 1 - (p**2).sum() + jitter(p, rng),
+    lambda p, rng: 1 - (p**2).sum() + jitter(p, rng) - jitter(p, rng),
+    lambda p, rng: wrong_only_beside_a_pure_node(p) + jitter(p, rng),
+    lambda p, rng: (1 - (p**2).sum(axis=-1)) / len(p) + jitter(p, rng),
+    lambda p, rng: -(p**2).sum() * rng.uniform(0.5, 1, p.shape[:-1]),
+]
+SOUND = [
+    lambda p, rng: 1 - (p**2).sum(axis=-1) + rng.random(p.shape[:-1]),
+    lambda p, rng: rng.normal(1 - (p**2).sum(axis=-1)) * rng.integers(1, 9, p.shape[:-1]),
+    lambda p, rng: (rng.binomial(90, p) * rng.gamma(1 + p)).sum(axis=-1),
+    lambda p, rng: rng.permuted(p, axis=-1)[..., 0],
+]
+
+
+@pytest.mark.parametrize("function", MIXED_UP)
+def test_naming_rng_does_not_hide_a_mixed_up_batch(function):
+    criterion = treehood.impurity(name="mine")(function)
+    assert "batch" in [fault.check for fault in check(criterion).results[0].faults]
+    with pytest.warns(TreehoodWarning, match="axis=-1"):
+        model = TreeClassifier(criterion, max_depth=2).fit(*IRIS)
+    assert function is MIXED_UP[-1] or model.score(*IRIS) == 0.96
+
+
+@pytest.mark.parametrize("function", SOUND)
+def test_a_sound_random_function_keeps_its_batches(function):
+    criterion = treehood.impurity(name="mine")(function)
+    assert "batch" in check(criterion).results[0].passed
+    first = str(TreeClassifier(criterion, max_depth=3).fit(*IRIS))  # a warning would fail the test
+    assert str(TreeClassifier(criterion, max_depth=3).fit(*IRIS)) == first
 
 
 def test_a_scipy_distance():

@@ -1,5 +1,6 @@
 import pickle
 import re
+import sys
 from contextlib import suppress
 from typing import get_args
 
@@ -12,6 +13,21 @@ import treehood
 from treehood import PluginError, SettingError, TreeClassifier, TreehoodWarning, hookspecs, specs
 
 pytestmark = pytest.mark.usefixtures("own_registry")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Make a module the plugin of an installed package called `outside`."""
+
+    def install(source):
+        (tmp_path / "outside.py").write_text(f"import sys, treehood\n{source}")
+        (info := tmp_path / "outside-1.dist-info").mkdir()
+        (info / "METADATA").write_text("Name: outside\nVersion: 1")
+        (info / "entry_points.txt").write_text("[treehood]\noutside = outside")
+        monkeypatch.syspath_prepend(tmp_path)
+
+    yield install
+    sys.modules.pop("outside", None)
 
 
 @pytest.mark.parametrize(
@@ -62,14 +78,14 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join), st.booleans())
 def test_any_string_is_read_or_refused(text, in_brackets):
     with suppress(SettingError):
-        spec = specs.parse(f"name({text})" if in_brackets else text)
+        spec = specs.parse_name(f"name({text})" if in_brackets else text)
         assert spec.name.replace("_", "a").isalnum()
 
 
 @given(st.recursive(st.floats(allow_nan=False) | st.integers() | st.text() | st.none(), st.lists))
 def test_a_parameter_comes_back_from_its_string(value):
     component = treehood.component("distance", "minkowski").with_params(weights=value)
-    assert specs.parse(component.spec).kwargs == {"weights": value}
+    assert specs.parse_name(component.spec).kwargs == {"weights": value}
 
 
 def test_what_the_user_registers_wins_and_the_built_in_stays_in_reach():
@@ -91,7 +107,7 @@ def test_what_the_user_registers_wins_and_the_built_in_stays_in_reach():
         ("@treehood.hookimpl\ndef treehood_votes(): return [len]", "no treehood decorator"),
         ("@treehood.impurity\ndef f(p): return 0", "with brackets"),
         ("@treehood.impurity()\ndef f(p, q): return 0", "argument q that nothing supplies"),
-        ("\nraise SystemExit", "line 3: SystemExit"),
+        ("\nraise SystemExit", "line 3: it calls sys.exit"),
     ],
 )
 def test_a_mistake_in_a_file_is_named(source, message, tmp_path):
@@ -133,3 +149,65 @@ def test_a_new_input_never_takes_over_a_published_argument(function, expected):
     vote = Offering(function=function, name="mine")
     assert vote.apply(neighbors="the neighbours", column="the input") == expected
     assert ("column" in vote.inputs) == (expected == "the input")
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "@treehood.hookimpl(optionalhook=True)\ndef treehood_of_the_future(): raise KeyError",
+        "@treehood.hookimpl\ndef treehood_votes(): return None",
+        "@treehood.hookimpl(wrapper=True)\ndef treehood_votes(): return (yield)",
+    ],
+)
+@pytest.mark.parametrize("criteria", [[], ["mine"]])
+def test_a_hook_may_be_optional_or_offer_nothing(hook, criteria, install):
+    source = "mine = treehood.impurity(name='mine')(lambda p: 1 - p.max(axis=-1))\n"
+    source += "@treehood.hookimpl(specname='treehood_criteria')\ndef treehood_mine(): yield mine\n"
+    install(source * len(criteria) + hook)
+    assert treehood.plugin_problems() == []
+    assert [c.name for c in treehood.plugins() if c.provider == "outside"] == criteria
+
+
+@pytest.mark.parametrize(
+    "source", ["sys.exit(0)", "@treehood.hookimpl\ndef treehood_votes(): sys.exit(0)"]
+)
+def test_a_package_that_exits_is_broken_and_stops_no_other(source, install):
+    install(source)
+    [problem] = treehood.plugin_problems()
+    assert problem.provider == "outside"
+    assert "it calls sys.exit(0)" in problem.message
+    assert treehood.component("criterion", "gini").name == "gini"
+
+
+def leave(*inputs):
+    sys.exit(0)
+
+
+def gini(p):
+    return 1 - (p**2).sum(axis=-1)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: TreeClassifier(treehood.impurity()(leave)),
+        lambda: TreeClassifier(treehood.impurity(name="leave", symmetric=leave)(gini)),
+        lambda: TreeClassifier(treehood.impurity(name="leave", choose=leave)(gini)),
+        lambda: TreeClassifier(treehood.impurity(name="leave", leaf_value=leave)(gini)),
+        lambda: TreeClassifier(stopping=treehood.stopping_rule()(leave)),
+        lambda: TreeClassifier(pruning=treehood.pruner()(leave)),
+        lambda: TreeClassifier(split_ties=treehood.tie_breaker()(leave)),
+        lambda: treehood.KNNClassifier(2, distance=leave),
+        lambda: treehood.KNNClassifier(2, vote=treehood.vote()(leave)),
+        lambda: treehood.learner(treehood.recipe()(leave)),
+    ],
+)
+def test_a_plugin_that_exits_when_called_is_named(build):
+    X = [[0, 0], [1, 1], [2, 2], [3, 3]]
+    with pytest.raises(PluginError, match=r"'leave' failed at .*line \d+: it calls sys.exit\(0\)"):
+        build().fit(X, [0, 0, 1, 1]).predict(X)
+
+
+def test_arguments_can_be_read_as_text():
+    spec = treehood.parse_name("knn(k=3, distance=my-pack/near(p=3), scale=range)", str)
+    assert spec.kwargs == {"k": "3", "distance": "my-pack/near(p=3)", "scale": "range"}
