@@ -1,4 +1,12 @@
-"""The hooks. Each returns components to register, once; none is called in a loop."""
+"""The hooks, one for each kind of component. Each is called once, and never in a loop.
+
+A hook's docstring shows a working component. A package offers it like this:
+
+    @treehood.hookimpl
+    def treehood_criteria():
+        return [tsallis]
+"""
+# mypy: disable-error-code="empty-body"
 
 from collections.abc import Iterable
 from typing import get_args
@@ -35,11 +43,7 @@ def treehood_criteria() -> Iterable[Criterion]:
     >>> @treehood.impurity(strictly_concave=True)
     ... def tsallis(p, *, q=1.5):
     ...     return (1 - (p**q).sum(axis=-1)) / (q - 1)
-    >>> @treehood.hookimpl
-    ... def treehood_criteria():
-    ...     return [tsallis]
     """
-    return ()
 
 
 @hookspec
@@ -50,11 +54,7 @@ def treehood_stopping_rules() -> Iterable[StoppingRule]:
     >>> @treehood.stopping_rule()
     ... def mostly_one_class(node, *, share=0.9):
     ...     return node.counts.max(axis=-1) >= share * node.weight
-    >>> @treehood.hookimpl
-    ... def treehood_stopping_rules():
-    ...     return [mostly_one_class]
     """
-    return ()
 
 
 @hookspec
@@ -65,11 +65,7 @@ def treehood_pruners() -> Iterable[Pruner]:
     >>> @treehood.pruner(needs_validation=True)
     ... def no_help(tree):
     ...     return tree.validation_mistakes <= tree.sum_over_leaves(tree.validation_mistakes)
-    >>> @treehood.hookimpl
-    ... def treehood_pruners():
-    ...     return [no_help]
     """
-    return ()
 
 
 @hookspec
@@ -80,11 +76,7 @@ def treehood_distances() -> Iterable[Distance]:
     >>> @treehood.distance(metric=True)
     ... def lorentzian(u, v):
     ...     return np.log1p(np.abs(u - v)).sum(axis=-1)
-    >>> @treehood.hookimpl
-    ... def treehood_distances():
-    ...     return [lorentzian]
     """
-    return ()
 
 
 @hookspec
@@ -95,11 +87,7 @@ def treehood_votes() -> Iterable[Vote]:
     >>> @treehood.vote()
     ... def harmonic(neighbors):
     ...     return 1 / neighbors.rank
-    >>> @treehood.hookimpl
-    ... def treehood_votes():
-    ...     return [harmonic]
     """
-    return ()
 
 
 @hookspec
@@ -110,11 +98,7 @@ def treehood_tie_breakers() -> Iterable[TieBreaker]:
     >>> @treehood.tie_breaker()
     ... def rarest(tie):
     ...     return -tie.prior
-    >>> @treehood.hookimpl
-    ... def treehood_tie_breakers():
-    ...     return [rarest]
     """
-    return ()
 
 
 @hookspec
@@ -125,8 +109,4 @@ def treehood_learners() -> Iterable[Recipe]:
     >>> @treehood.recipe()
     ... def stump(task, **settings):
     ...     return treehood.learner("tree", task=task, **{"max_depth": 1, **settings})
-    >>> @treehood.hookimpl
-    ... def treehood_learners():
-    ...     return [stump]
     """
-    return ()

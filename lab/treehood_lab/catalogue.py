@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 
 import treehood
-from treehood import KINDS
 from treehood_lab.outputs.text import printable, wrapped
 
 _WIDEST = 34
@@ -73,7 +72,7 @@ def kind_of(text: str) -> str:
     ('tie_breaker', 'pruner', 'tie_breaker')
     """
     word = _joined(text)
-    for kind, record in KINDS.items():
+    for kind, record in treehood.KINDS.items():
         last_words = [setting.rpartition("_")[2] for setting in record.settings]
         if word in (kind, _joined(record.plural), *record.settings, *last_words):
             return kind
@@ -83,7 +82,7 @@ def kind_of(text: str) -> str:
 
 def heading(kind: str) -> str:
     """The kind's plural, and the flags that take it."""
-    record = KINDS[kind]
+    record = treehood.KINDS[kind]
     flags = ", ".join(f"--{setting.replace('_', '-')}" for setting in record.settings)
     return record.plural.capitalize() + (f" ({flags})" if flags else "")
 

@@ -4,19 +4,17 @@ import os
 import shlex
 from typing import Annotated
 
+from treehood import KINDS
+from treehood_lab.catalogue import kind_of
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.testing import scaffold
-from treehood_lab.testing.targets import kind_of
 
 
 def command(
-    name: Annotated[
-        str,
-        Argument(metavar="NAME", help="The component, and its folder."),
-    ],
+    name: Annotated[str, Argument(metavar="NAME", help="The component, and its folder.")],
     kind: Annotated[
-        str, Option("--kind", metavar="KIND", help=f"{', '.join(scaffold.KINDS)}.")
+        str, Option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}.")
     ] = "criterion",
     folder: Annotated[
         str, Option("--folder", metavar="FOLDER", help="Where the new folder goes.")

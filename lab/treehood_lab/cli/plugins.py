@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from treehood_lab.catalogue import KINDS, plugins
+from treehood import KINDS
+from treehood_lab.catalogue import plugins
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Argument
 

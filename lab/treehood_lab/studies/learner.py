@@ -46,10 +46,9 @@ class Learner:
             keys = {key.partition(".")[0] for key in (*settings, *varied)}
             source = "knn" if keys & _OF_KNN else "tree"
         if isinstance(source, str) and "(" in source and source.rstrip().endswith(")"):
-            name, _, arguments = source.rstrip()[:-1].partition("(")
-            pairs = [item.partition("=") for item in learners.split_commas(arguments)]
-            if all(key.strip().isidentifier() and value for key, _, value in pairs):
-                source, own = name.strip(), {k.strip(): learners.literal(v) for k, _, v in pairs}
+            spec = treehood.parse_name(source, learners.literal)
+            if not spec.args:
+                source, own = source.partition("(")[0].strip(), spec.kwargs
         elif not isinstance(source, str | treehood.Recipe) and (
             isinstance(source, type) or not hasattr(source, "get_params")
         ):

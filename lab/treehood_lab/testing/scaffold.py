@@ -10,7 +10,6 @@ from pathlib import Path
 from string import Template
 
 import treehood
-from treehood import KINDS
 from treehood_lab.catalogue import kind_of
 
 _IN_TEMPLATES = {"np", "treehood", "treehood_lab", "case", "datasets", "model", "X", "y"}
@@ -31,7 +30,7 @@ def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[
     if not home.parent.is_dir():
         raise treehood.SettingError(f"There is no folder {home.parent}. Make it first.")
     words = {"name": component, "module": module, "package": module.replace("_", "-")}
-    record = KINDS[kind]
+    record = treehood.KINDS[kind]
     words |= {"kind": kind, "noun": record.noun, "hook": record.hook}
     words["command"] = first_command(kind, component)
     source, test, _ = _parts(kind)
