@@ -1,7 +1,8 @@
 """Tie-breakers: which of several equally good labels, or columns?"""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,7 +11,7 @@ from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
 from treehood.components.base import Component, Function, Task, decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller, Inputs, Shape
-from treehood.components.vote import Neighbors
+from treehood.components.vote import Neighbors, example_neighbors
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -125,9 +126,7 @@ class TieBreak:
 
     def name_of(self, decided_by: int) -> str | None:
         """The rule that a number from a call stands for."""
-        if decided_by < 0:
-            return None
-        return self.rules[decided_by].spec if decided_by < len(self.rules) else "their order"
+        return name_of_rule(self.rules, decided_by)
 
     def _tie(self, tied: Bools, fields: dict[str, Any]) -> Tie:
         return Tie(
@@ -137,3 +136,71 @@ class TieBreak:
             names=lambda: np.broadcast_to(np.array([str(n) for n in self._names()]), tied.shape),
             **fields,
         )
+
+
+class Winners(NamedTuple):
+    """The result of `winning_labels`, for each case."""
+
+    labels: Ints
+    """Class numbers."""
+    tied: Bools
+    """`[case, class]`: the classes that shared the lead."""
+    decided_by: Ints
+    """The number of the rule that chose; -1 if nothing was tied, `len(rules)` if none chose."""
+
+
+def winning_labels(
+    totals: Floats,
+    classes: Array,
+    rules: Sequence[TieBreaker] = (),
+    rng: Callable[[], np.random.Generator] = lambda: np.random.default_rng(0),
+    *,
+    context: str = "to labels",
+    rounding: float | Floats = ROUNDING,
+    **fields: Callable[[Ints], Any],
+) -> Winners:
+    """The class with the highest total in each line of `totals[case, class]`.
+
+    Totals within `rounding` of the highest are tied, and the rules choose among them. Each of
+    `fields` makes that field of `Tie`, given the numbers of the cases. Use it inside `restarting`.
+
+    >>> winning_labels(np.array([[1.0, 3.0], [2.0, 2.0]]), np.array(["a", "b"])).labels.tolist()
+    [1, 0]
+    """
+    tied = totals >= (totals.max(axis=1) * (1 - rounding))[:, None]
+    example = partial(_example_fields, tuple(fields), len(classes), context)
+    tie_break = TieBreak(rules, classes.tolist, len(classes), context, example, rng)
+    labels, decided_by = tie_break(
+        tied, lambda cases: {name: partial(make, cases) for name, make in fields.items()}
+    )
+    return Winners(labels, tied, decided_by)
+
+
+def name_of_rule(rules: Sequence[TieBreaker], decided_by: int) -> str | None:
+    """The rule that a number in `decided_by` stands for."""
+    if decided_by < 0:
+        return None
+    return rules[decided_by].spec if decided_by < len(rules) else "their order"
+
+
+def nearest_of_each_class(neighbors: Neighbors, n_classes: int) -> Floats:
+    """What `Tie.nearest` holds."""
+    distances = np.full((len(neighbors.labels), n_classes), np.inf)
+    cases = np.arange(len(distances))[:, None]
+    np.minimum.at(distances, (cases, neighbors.labels), neighbors.distances)
+    return distances
+
+
+def _example_fields(
+    names: Sequence[str], n_classes: int, context: str, n: int, rng: np.random.Generator
+) -> dict[str, Any]:
+    """Made-up values of those fields of `Tie`, on which to try whether a rule takes batches."""
+    neighbors = example_neighbors(n, rng, n_classes, context)
+    examples = {
+        "prior": rng.dirichlet(np.ones(n_classes), n),
+        "parent": rng.integers(4, size=(n, n_classes)) * 1.0,
+        "neighbors": neighbors,
+        "votes": neighbors.multiplicity * 1.0,
+        "nearest": nearest_of_each_class(neighbors, n_classes),
+    }
+    return {name: examples[name] for name in names}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import attrs
+import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component, Function, Task, decorator
@@ -57,3 +58,24 @@ def vote(
     weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
     """
     return decorator(Vote, _, name, aliases=aliases, task=task)
+
+
+def example_neighbors(
+    n: int, rng: np.random.Generator, n_classes: int | None, context: str
+) -> Neighbors:
+    """Four made-up neighbours for each of n queries, with exact matches, ties and padding."""
+    distances = np.sort(rng.integers(1, 7, (n, 4)) * rng.uniform(0.2, 2, (n, 1)), axis=1)
+    distances[::4, 0] = distances[::8] = 0
+    labels = rng.integers(n_classes or 1, size=(n, 4))
+    counts = rng.integers(1, 3, (n, 4))
+    distances[::3, 3], labels[::3, 3], counts[::3, 3] = distances[::3, 2], labels[::3, 2], 0
+    is_nearer = distances[:, None, :] < distances[:, :, None]
+    fields = {
+        "distances": distances,
+        "multiplicity": counts,
+        "rank": 1 + (is_nearer * counts[:, None, :]).sum(axis=2),
+    }
+    if n_classes is None:
+        return Neighbors(context, labels=rng.uniform(1, 9, (n, 4)), **fields)
+    prior = rng.dirichlet(np.ones(n_classes))[labels]
+    return Neighbors(context, labels=labels, prior=prior, **fields)
