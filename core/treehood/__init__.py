@@ -24,6 +24,7 @@ from treehood.errors import (
     TreehoodWarning,
 )
 from treehood.estimators.base import Estimator
+from treehood.estimators.inner import inner_fits
 from treehood.estimators.model_file import load
 from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
@@ -125,6 +126,7 @@ __all__ = [
     "distance",
     "hookimpl",
     "impurity",
+    "inner_fits",
     "learner",
     "listen",
     "load",

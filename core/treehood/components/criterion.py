@@ -36,6 +36,8 @@ class Criterion(Component):
     needs_rows: bool = False
     leaf_value: Function | None = None
     choose: Function | None = None
+    is_total: Claim = False
+    weights_as_rows: Claim = False
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -115,6 +117,8 @@ def criterion(
     needs_rows: bool = False,
     leaf_value: Function | None = None,
     choose: Function | None = None,
+    is_total: Claim = False,
+    weights_as_rows: Claim = False,
 ) -> Callable[[Function], Criterion]:
     """Make a criterion of a function of `counts[..., branch, class]`. No branch is ever empty.
 
@@ -131,6 +135,10 @@ def criterion(
       regression, class probabilities otherwise.
     - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
       -inf rules a column out.
+    - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
+      do not multiply it by the node's weight.
+    - `weights_as_rows`: it takes a weight of 2 for two rows, as a test of significance does. The
+      weights are then rescaled to add up to the number of rows that they stand for.
     - `task`: "classification", "regression" or "any". The default is "any" with `statistics` or
       `needs_rows` ("regression" if `centred`), and "classification" otherwise.
     """
@@ -150,6 +158,8 @@ def criterion(
         needs_rows=needs_rows,
         leaf_value=leaf_value,
         choose=choose,
+        is_total=is_total,
+        weights_as_rows=weights_as_rows,
     )
 
 

@@ -22,6 +22,7 @@ class Pruner(Component):
     optional = ("rng",)
 
     needs_validation: Claim = False
+    weights_as_rows: Claim = False
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -46,10 +47,20 @@ def pruner(
     aliases: Sequence[str] = (),
     task: Task = "any",
     needs_validation: Claim = False,
+    weights_as_rows: Claim = False,
 ) -> Callable[[Function], Pruner]:
     """Make a pruner of a function of a `GrownTree`.
 
     It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
     With `needs_validation`, rows are held out for it if none were given.
+    `weights_as_rows` is as for a criterion.
     """
-    return decorator(Pruner, _, name, aliases=aliases, task=task, needs_validation=needs_validation)
+    return decorator(
+        Pruner,
+        _,
+        name,
+        aliases=aliases,
+        task=task,
+        needs_validation=needs_validation,
+        weights_as_rows=weights_as_rows,
+    )

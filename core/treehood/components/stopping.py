@@ -23,6 +23,8 @@ class StoppingRule(Component):
 
     needs_validation: Claim = False
     min_branch_rows: int | Callable[..., int] = 1
+    every_branch: Claim = False
+    weights_as_rows: Claim = False
 
 
 class Node(Batch):
@@ -71,6 +73,8 @@ def stopping_rule(
     task: Task = "any",
     needs_validation: Claim = False,
     min_branch_rows: int | Callable[..., int] = 1,
+    every_branch: Claim = False,
+    weights_as_rows: Claim = False,
 ) -> Callable[[Function], StoppingRule]:
     """Make a stopping rule of a function of a `Node` that returns True to stop.
 
@@ -78,7 +82,8 @@ def stopping_rule(
 
     - `needs_validation`: it reads validation mistakes, so rows are held out if none were given.
     - `min_branch_rows`: splits with a smaller branch are not candidates. A multiway split needs
-      only two branches that large.
+      only two branches that large, unless the rule declares `every_branch`.
+    - `weights_as_rows`: as for a criterion.
     """
     return decorator(
         StoppingRule,
@@ -88,4 +93,6 @@ def stopping_rule(
         task=task,
         needs_validation=needs_validation,
         min_branch_rows=min_branch_rows,
+        every_branch=every_branch,
+        weights_as_rows=weights_as_rows,
     )

@@ -5,7 +5,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood.arrays import ROUNDING, Array, Floats, Ints, ranges
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, ranges
 from treehood.components.caller import restarting
 from treehood.components.ties import TieBreak, TieBreaker
 from treehood.errors import DataError
@@ -19,6 +19,10 @@ _CELLS = 1 << 20
 
 
 class _Baseline(Model):
+    def _columns_used(self) -> Bools:
+        """A baseline ignores the columns, or memorizes them by design: neither needs a warning."""
+        return np.zeros(len(self.schema_), bool)
+
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Ints, Floats]:
         matrix = self._read_rows(X)
         codes, weights = self._read_target(y, sample_weight, len(matrix))

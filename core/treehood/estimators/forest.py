@@ -14,9 +14,10 @@ import attrs
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import ROUNDING, Array, Floats, Ints
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
 from treehood.components.caller import restarting
 from treehood.errors import SettingError
+from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy, Plan
 from treehood.events import Progress, report
 from treehood.saved import Saved, floats_to_json
@@ -27,7 +28,7 @@ from treehood.trees.bagging import Bagged, Bagging
 from treehood.trees.order import Order
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, check_size
 
 _ROWS_AT_ONCE = 1 << 14
 _LINES_SHOWN = 15
@@ -62,6 +63,8 @@ class _Forest(_Fitted):
             steps = len(seeds) * sample.X.size * math.log2(len(sample.rows) + 1)
             compiled.expect(steps)
             self._gather(self._bagging(plan, sample, validation), seeds, steps)
+            if plan.pruners or plan.needs_validation:
+                cautions.check_loss(plan.rules.criterion, sample, self.trees_[0])
 
         with self._fitting():
             restarting(work)
@@ -96,6 +99,10 @@ class _Forest(_Fitted):
             what = "error" if self.task == "classification" else "mean squared error"
             lines.append(f"out-of-bag {what}: {self.oob_error_:.4g}")
         return "\n".join([*lines, "first tree:", self.trees_[0].text(max_lines=_LINES_SHOWN)])
+
+    def _columns_used(self) -> Bools:
+        used: Bools = np.any([tree._columns_used() for tree in self.trees_], axis=0)
+        return used
 
     def _prepare(self, sample: Sample, rules: Rules) -> None:
         """Learn what the forest needs besides its trees."""
@@ -135,6 +142,8 @@ class _Forest(_Fitted):
                     self.trees_.append(bagged.tree)
                     sums[bagged.unseen] += bagged.tree.value_at(bagged.nodes) / len(seeds)
                     n_answers[bagged.unseen] += 1
+                n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
+                check_size(n_nodes, sample.n_classes)  # the trees to come are about as large
                 report(Progress("Growing the forest", len(self.trees_), len(seeds)))
         rows, self.oob_error_ = n_answers.nonzero()[0], None
         if len(rows):

@@ -9,13 +9,15 @@ import numpy as np
 
 from treehood import registry
 from treehood.arrays import Array, Floats
+from treehood.components.base import Component
 from treehood.components.criterion import Criterion
 from treehood.components.pruner import Pruner
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, SettingError, warn
+from treehood.estimators import cautions
 from treehood.estimators.model import Model
-from treehood.estimators.weights import weigh_classes
+from treehood.estimators.weights import rescale_to_rows, weigh_classes
 from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
@@ -26,7 +28,7 @@ from treehood.trees.order import Order
 from treehood.trees.prune import Pruning
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tree import Tree
+from treehood.trees.tree import MAX_CELLS, Tree, check_size
 
 TARGET_SPREAD = (1e-140, 1e140)
 """Outside these, the squares of a regression target's differences do not fit in a float."""
@@ -45,6 +47,12 @@ class Plan:
     @property
     def needs_validation(self) -> bool:
         return any(c.declared("needs_validation") for c in (*self.rules.stopping, *self.pruners))
+
+    @property
+    def row_counters(self) -> list[Component]:
+        """The plugins that count weights as rows."""
+        plugins = (self.rules.criterion, *self.rules.stopping, *self.pruners)
+        return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
 
     def tree(
         self,
@@ -107,6 +115,11 @@ class Greedy(Model):
         side = positions(self.side_columns, self.schema_.names, " for side_columns")
         self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
         sample = sample_of(self, matrix, target, weights, tuple(side))
+        if weights is not None and (counters := plan.row_counters):
+            own_weights = read_weights(sample_weight, len(matrix))
+            cautions.check_weights(own_weights, counters)
+            sample = attrs.evolve(sample, weights=rescale_to_rows(weights, own_weights))
+        _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -139,12 +152,11 @@ class Greedy(Model):
         weights = None if per_class is None else np.append(per_class, 1)[y]
         return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
 
-    def _encode(self, X: Any) -> Floats:
+    def _to_matrix(self, X: Any) -> Floats:
         """Side columns matter only to the fit, so new rows with names may lack them."""
-        self._require_fitted()
         schema, side = self.schema_, self._settings["side_columns"]
         if not (side and schema.named and (X := as_table(X)).named):
-            return super()._encode(X)
+            return super()._to_matrix(X)
         used = [place for place, name in enumerate(schema.names) if name not in side]
         matrix = np.full((len(X), len(schema)), np.nan)
         matrix[:, used] = schema.select(used).encode(X, type(self).__name__)
@@ -154,6 +166,16 @@ class Greedy(Model):
         side = self.side_columns
         are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
         state.require(are_columns, "tree", "was grown with side_columns that are not columns")
+
+
+def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:
+    """Refuse what is sure to be too large, before any of it is grown."""
+    n_classes = sample.n_classes
+    for place in sample.schema.is_category.nonzero()[0]:  # each category is tried as a node
+        check_size(len(sample.schema.columns[place].categories), n_classes)
+    if n_full_trees * n_classes**2 > MAX_CELLS:  # a full tree has about a leaf for each class
+        n_distinct = len(np.unique(sample.X[sample.rows], axis=0))
+        check_size(n_full_trees * min(n_classes, n_distinct), n_classes)
 
 
 def stopping_of(model: Any) -> tuple[StoppingRule, ...]:

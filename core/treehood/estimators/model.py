@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from treehood import registry
-from treehood.arrays import Array, Floats
+from treehood.arrays import Array, Bools, Floats
 from treehood.components.base import Component
 from treehood.errors import NotFittedError, SettingError, also_sklearns, suggest
-from treehood.estimators import model_file
+from treehood.estimators import cautions, model_file
 from treehood.estimators.base import Estimator
 from treehood.estimators.weights import weigh_rows
 from treehood.saved import Saved
@@ -31,6 +31,8 @@ class Model(Estimator):
 
     _settings: dict[str, Any]
     """The settings that it was fitted with, components by their exact names."""
+    _gap_shares: Floats | None = None
+    """Each column's share of gaps in training, if that is known."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model as JSON, for `treehood.load`. An old file is replaced whole."""
@@ -60,6 +62,9 @@ class Model(Estimator):
         self._settings = self.get_params()
         try:
             yield
+            X, matrix = self.__dict__.pop("_training")
+            classes, declared = self.__dict__.get("classes_"), getattr(self, "categorical", ())
+            cautions.check_training(X, self.schema_, matrix, classes, declared, self._columns_used)
         except BaseException:
             self.__dict__ = before
             raise
@@ -67,6 +72,7 @@ class Model(Estimator):
     def _read_rows(self, X: Any) -> Floats:
         schema, matrix = learn_schema(X, getattr(self, "categorical", ()))
         self._remember(schema)
+        self._training, self._gap_shares = (X, matrix), cautions.measure_gaps(matrix)
         return matrix
 
     def _remember(self, schema: Schema) -> None:
@@ -85,7 +91,17 @@ class Model(Estimator):
 
     def _encode(self, X: Any) -> Floats:
         self._require_fitted()
+        matrix = self._to_matrix(X)
+        if "_training" not in self.__dict__:
+            cautions.check_new_rows(self.schema_, matrix, self._gap_shares, self._columns_used)
+        return matrix
+
+    def _to_matrix(self, X: Any) -> Floats:
         return self.schema_.encode(X, type(self).__name__)
+
+    def _columns_used(self) -> Bools:
+        """For each column, whether the answers depend on it."""
+        return np.ones(len(self.schema_), bool)
 
     def _require_fitted(self) -> None:
         if "schema_" not in self.__dict__:

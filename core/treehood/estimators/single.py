@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
 from treehood.saved import Saved
 from treehood.trees import storage
@@ -45,6 +45,9 @@ class SingleTree(Model):
             f'<div style="overflow-x: auto"><div style="width: max-content">{drawing}</div></div>'
         )
         return {"text/plain": repr(self), "image/svg+xml": drawing, "text/html": page}
+
+    def _columns_used(self) -> Bools:
+        return self.tree_._columns_used()
 
     def _state(self) -> dict[str, Any]:
         return {"tree": storage.to_json(self.tree_)}

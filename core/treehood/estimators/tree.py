@@ -6,6 +6,7 @@ import attrs
 
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
+from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier
 from treehood.saved import Saved
@@ -30,6 +31,8 @@ class _GreedyTree(Greedy, SingleTree):
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             with Threads(self.n_jobs) as threads:
                 self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
+            if plan.pruners or plan.needs_validation:
+                cautions.check_loss(plan.rules.criterion, sample, self.tree_)
 
         with self._fitting():
             restarting(work)

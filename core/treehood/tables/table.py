@@ -128,9 +128,10 @@ class Table:
             rest, target = rest.take(labelled), target.take(labelled)
         if like is not None:
             return rest, targets.values_like(target, like)
-        targets.warn_of_lookalikes(target)
-        targets.warn_of_many_values(rest._series.values())
-        return rest, targets.own_values(target)
+        targets.warn_of_lookalikes(target.column.name, target.column.categories)
+        return rest._with(targets.check_identifiers(rest._series.values())), targets.own_values(
+            target
+        )
 
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""

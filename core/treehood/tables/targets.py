@@ -1,8 +1,9 @@
 """Taking the target out of a table, and what a user should hear of before learning from it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
+import attrs
 import numpy as np
 
 from treehood.arrays import Array, Bools
@@ -10,6 +11,7 @@ from treehood.errors import DataError, warn
 from treehood.tables import cells
 from treehood.tables.cells import plural, quote, show_value
 from treehood.tables.column import UNSEEN, Column
+from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
 from treehood.tables.series import Series, narrowest
 from treehood.tables.vectors import as_series
 
@@ -62,28 +64,21 @@ def values_like(target: Series, like: Any) -> Array:
     return narrowest(labels)[codes]
 
 
-def warn_of_lookalikes(target: Series) -> None:
-    if groups := cells.lookalikes(target.column.categories):
+def warn_of_lookalikes(name: str, labels: Iterable[Any]) -> None:
+    if groups := cells.lookalikes(labels):
         warn(
-            f"The target {quote(target.column.name)} has labels that differ only by case or "
+            f"The target {quote(name)} has labels that differ only by case or "
             f"spaces: {groups}. Each is a class of its own; if they are one, spell it one way."
         )
 
 
-def warn_of_many_values(columns: Iterable[Series]) -> None:
-    """One warning for all columns that name rows more than they describe them."""
-    sizes = {}
-    for series in columns:
-        size = len(series.column.categories)
-        inferred = series.column.is_category and not series.declared
-        if inferred and size >= 10:
-            present = int((~series.gaps()).sum())
-            if size == present or (size > 20 and size > present / 4):
-                sizes[series.column.name] = size
-    if sizes:
-        found = ", ".join(f"{quote(name)} ({size:,} values)" for name, size in sizes.items())
-        warn(
-            f"Many-valued columns: {found}. A tree that splits on one memorizes its rows and "
-            "learns nothing about new ones. To leave them out, add "
-            f"--ignore {cells.argument(sizes)} (ignore={list(sizes)} in Python)."
-        )
+def check_identifiers(columns: Collection[Series]) -> list[Series]:
+    """Warn of columns that only tell the rows apart. They come back declared, to be named once."""
+    reasons = {
+        series.column.name: why
+        for series in columns
+        if not series.declared
+        and (why := describe_identifier(series.column, series.data, len(columns)))
+    }
+    warn_of_identifiers(reasons)
+    return [attrs.evolve(s, declared=True) if s.column.name in reasons else s for s in columns]

@@ -20,6 +20,7 @@ class Answers:
 
     def __init__(self, sample: Sample, rules: Rules, prior: Floats) -> None:
         self._sample, self._rules, self._prior = sample, rules, prior
+        self.score_is_total = bool(rules.criterion and rules.criterion.declared("is_total"))
         classes, n_classes = sample.classes, sample.n_classes
 
         def example(n: int, rng: np.random.Generator) -> dict[str, Any]:

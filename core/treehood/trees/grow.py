@@ -19,7 +19,7 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.search import Choice, Search
 from treehood.trees.stops import GROWS, Stops
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, check_size
 
 _WORTH_REPORTING = 200_000
 
@@ -130,7 +130,7 @@ class _Growth:
         self.roots = [np.arange(len(first))]
         """For each layer, the root that each node is under."""
         self._stops = Stops(rules, sample.n_classes)
-        self.search = Search(sample, rules, self._stops.least, threads)
+        self.search = Search(sample, rules, self._stops, threads)
         self._mistakes = first.nodes.mistakes.copy()
         self._held: _Held | None = None
         if self._stops.needs_validation:
@@ -157,6 +157,7 @@ class _Growth:
         vetoed_by = np.full(len(growing), GROWS)
         if not len(parents):
             return parents, parents, vetoed_by
+        check_size(sum(map(len, self.layers)) + len(parents), self._sample.n_classes)
         child = self.search.children(choice)
         below = layers.below(self._sample, self.answers, order.rows, child, growing[parents])
         held, change = self._held_below(growing, choice, below)

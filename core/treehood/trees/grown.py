@@ -31,6 +31,8 @@ class GrownTree:
     is_empty: Bools
     score: Floats
     """The criterion's score for the node's split; 0 at a leaf."""
+    gain: Floats
+    """That score as a part of the whole tree's, for each unit of training weight."""
     rows: Ints
     weight: Floats
     label: Ints
@@ -63,6 +65,7 @@ class GrownTree:
         self.depth = read_only(tree.depth[self._source] + self.is_empty)
         self.is_leaf = read_only(tree.is_leaf[self._source] | self.is_empty)
         self.score = read_only(tree.score[self._source] * ~self.is_empty)
+        self.gain = read_only(tree.gain[self._source] * ~self.is_empty)
         self.label = read_only(tree.label[self._source])
         self.rows = read_only(np.r_[tree.rows, stopped[self._owners]])
         self.weight = self._with_empty(tree.weight, lambda rows, nodes: sample.weights_of(rows))

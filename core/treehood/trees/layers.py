@@ -101,6 +101,8 @@ def assemble(sample: Sample, answers: Answers, layers: list[Layer]) -> tuple[Tre
         label=label,
         mistakes=mistakes,
         estimates=estimates,
+        score_is_total=answers.score_is_total,
+        weighted=bool((sample.weights_of(sample.rows) != 1).any()),
     )
     return tree, decided_by
 

@@ -11,6 +11,7 @@ from treehood.trees.order import Order
 from treehood.trees.routing import branches
 from treehood.trees.sample import Sample
 from treehood.trees.splits import Splits
+from treehood.trees.stops import Stops
 from treehood.trees.tally import Tally
 
 _ROWS_AT_ONCE = 1 << 20
@@ -23,13 +24,13 @@ class Level:
     """
 
     def __init__(
-        self, sample: Sample, order: Order, nodes: Nodes, tally: Tally, allowed: Bools, least: int
+        self, sample: Sample, order: Order, nodes: Nodes, tally: Tally, allowed: Bools, stops: Stops
     ) -> None:
         self.sample, self.order, self.nodes, self.tally = sample, order, nodes, tally
         self.allowed = allowed
         """`[node, column]`: which to search."""
-        self.least = least
-        """Rows that a branch must have."""
+        self.least, self.least_in_each = stops.least, stops.least_in_each
+        """Rows that two branches must have, and that all must."""
         self.tolerance = tally.tolerance
         self.score: Floats = np.full(allowed.shape, -np.inf)
         self.n_candidates: Floats = np.zeros(allowed.shape)

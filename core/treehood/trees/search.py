@@ -21,6 +21,7 @@ from treehood.trees.sample import Sample
 from treehood.trees.scoring import Scorer
 from treehood.trees.shapes import oblique, threshold
 from treehood.trees.splits import Splits
+from treehood.trees.stops import Stops
 from treehood.trees.tally import Tally
 
 
@@ -53,8 +54,8 @@ def column_ties(sample: Sample, rules: Rules) -> TieBreak:
 class Search:
     """The search of one fit."""
 
-    def __init__(self, sample: Sample, rules: Rules, least: int, threads: Threads) -> None:
-        self._sample, self._rules, self._least = sample, rules, least
+    def __init__(self, sample: Sample, rules: Rules, stops: Stops, threads: Threads) -> None:
+        self._sample, self._rules, self._stops = sample, rules, stops
         self.scorer = Scorer(rules.criterion, rules.rng)
         self._threads = (
             Threads() if self.scorer.is_random else threads
@@ -124,7 +125,7 @@ class Search:
             allowed = np.ascontiguousarray(self._rules.pick_columns(allowed & order.varies()))
         tally = Tally(self.scorer, self._sample, order.rows, order.node, nodes)
         tally.narrow(allowed.shape[1])
-        level = Level(self._sample, order, nodes, tally, allowed, self._least)
+        level = Level(self._sample, order, nodes, tally, allowed, self._stops)
         tasks = [
             (shape, share)
             for shape, columns in (

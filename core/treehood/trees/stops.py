@@ -26,6 +26,9 @@ class Stops:
         self._n_classes = n_classes
         self.needs_validation = any(rule.declared("needs_validation") for rule in rules.stopping)
         self.least = max(map(_least_rows, rules.stopping), default=1)
+        strict = (rule for rule in rules.stopping if rule.declared("every_branch"))
+        self.least_in_each = max(map(_least_rows, strict), default=1)
+        """Two branches of a split need `least` rows, and all of them this many."""
         self._before: list[tuple[int, Caller]] = []
         self._after: list[tuple[int, Caller]] = []
         for number, rule in enumerate(rules.stopping):

@@ -9,10 +9,7 @@ from treehood.saved import Saved, floats_to_json
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
 from treehood.trees.splits import STOP, Splits
-from treehood.trees.tree import Tree
-
-MAX_CELLS = 1 << 29
-"""Nodes times classes."""
+from treehood.trees.tree import MAX_CELLS, Tree
 
 
 def to_json(tree: Tree) -> dict[str, Any]:
@@ -28,6 +25,8 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "keys": splits.keys.tolist(),
         "key_values": floats_to_json(splits.values),
         "score": floats_to_json(tree.score),
+        "score_is_total": tree.score_is_total,
+        "weighted": tree.is_weighted,
         "rows": tree.rows.tolist(),
         "weight": floats_to_json(tree.weight),
         "mistakes": floats_to_json(tree.mistakes),
@@ -74,6 +73,8 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         label=saved.ints("label", n, 0, max(1, n_classes)),
         mistakes=saved.floats("mistakes", n, infinite=True),
         estimates=estimates,
+        score_is_total=saved.data.get("score_is_total") is True,
+        weighted=saved.data.get("weighted") is True,
     )
 
 

@@ -9,12 +9,16 @@ import numpy as np
 
 from treehood import compiled
 from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
+from treehood.errors import DataError
 from treehood.tables import Schema
 from treehood.trees import readable, svg, text
 from treehood.trees.routing import Router
 from treehood.trees.splits import OBLIQUE, Splits
 
 _ROWS_AT_ONCE = 1 << 16
+
+MAX_CELLS = 1 << 29
+"""The most nodes times classes that a model may have. Their counts take 4 GB."""
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -37,6 +41,9 @@ class Tree:
     """The training weight that each node would get wrong as a leaf, or its squared error."""
     _estimates: Floats | None = None
     """The nodes' values, where they are not just the shares of `counts`."""
+    score_is_total: bool = False
+    """Whether a score is a sum over the node's rows. Most are means."""
+    _weighted: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,6 +73,17 @@ class Tree:
         while starts[-1] < len(self):
             starts.append(int(self.first_child[starts[-1]]))
         return np.arange(len(starts) - 1).repeat(np.diff(starts))
+
+    @property
+    def gain(self) -> Floats:
+        """What each node's split gains for the whole tree, for each unit of training weight."""
+        share: Floats = (1 if self.score_is_total else self.weight) / self.weight[0]
+        return share * self.score
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the nodes' weights and counts are anything but numbers of rows."""
+        return self._weighted or not np.array_equal(self.weight, self.rows)
 
     @property
     def value(self) -> Floats:
@@ -124,11 +142,8 @@ class Tree:
         return self._rearranged(is_leaf, np.arange(len(self)))[0]
 
     def importances(self) -> Floats:
-        """Each column's share of the gain: a split's score, times the weight of its node.
-
-        An oblique split's gain is shared equally among its columns.
-        """
-        splits, gain = self._splits, np.maximum(self.score, 0) * self.weight / self.weight[0]
+        """Each column's share of the `gain`. An oblique split's is shared among its columns."""
+        splits, gain = self._splits, np.maximum(self.gain, 0)
         slanted, n_terms = splits.shape == OBLIQUE, np.diff(splits.bounds)
         totals = np.bincount(splits.column, np.where(slanted, 0, gain), len(self.schema))
         terms = ranges(splits.bounds[:-1][slanted], n_terms[slanted])
@@ -139,6 +154,14 @@ class Tree:
         )
         shares: Floats = totals / totals.sum() if totals.any() else totals.astype(np.float64)
         return shares
+
+    def _columns_used(self) -> Bools:
+        """For each column, whether any split tests it."""
+        splits, used = self._splits, np.zeros(len(self.schema), bool)
+        oblique = splits.shape == OBLIQUE
+        used[splits.column[~self.is_leaf & ~oblique]] = True
+        used[splits.keys[oblique.repeat(np.diff(splits.bounds))]] = True
+        return used
 
     def _rearranged(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
         """The tree in which each node has the split and children of `source[node]`, unless that is
@@ -176,3 +199,13 @@ class Tree:
 
 
 _STATISTICS = ("rows", "weight", "counts", "label", "mistakes")
+
+
+def check_size(n_nodes: int, n_classes: int) -> None:
+    """Refuse a model whose class counts would fill the memory."""
+    if n_nodes * n_classes > MAX_CELLS:
+        raise DataError(
+            f"The target has {n_classes:,} classes, and to count them in {n_nodes:,} nodes would "
+            f"take over {MAX_CELLS * 8 >> 30} GB. If it holds names, IDs or measurements, choose "
+            "another with --target, or use regression. Otherwise set a smaller max_depth."
+        )

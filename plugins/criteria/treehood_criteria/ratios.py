@@ -44,7 +44,9 @@ def _best_ratio_of_the_good(cuts: Cuts) -> Array:
     return np.where(good, np.where(good, gain, 0) / divisor, -np.inf)
 
 
-@treehood.impurity(strictly_concave=True, symmetric=True, choose=_best_ratio_of_the_good)
+@treehood.impurity(
+    strictly_concave=True, symmetric=True, choose=_best_ratio_of_the_good, weights_as_rows=True
+)
 def c45_gain_ratio(p: Array) -> Array:
     """C4.5's rule: the best gain ratio, among the columns of at least average gain.
 
@@ -66,9 +68,12 @@ def c45_gain_ratio(p: Array) -> Array:
 def marshall(counts: Array) -> Array:
     """Marshall's correction: information gain times the product of the branches' shares.
 
-    It favours even splits. This form has not been checked against Buntine and Niblett's paper.
+    Each share is multiplied by the number of branches, so an even split keeps its whole gain. This
+    form has not been checked against Buntine and Niblett's paper.
 
-    >>> float(marshall(np.array([[2, 0], [0, 2]])))  # 1 bit, times 1/2 * 1/2
-    0.25
+    >>> float(marshall(np.array([[2, 0], [0, 2]])))  # 1 bit, times (2 * 1/2) * (2 * 1/2)
+    1.0
     """
-    return mutual_information.score(counts) * _shares(counts).prod(axis=-1)
+    # Summing logs keeps the product of thousands of branches from overflowing on the way.
+    evenness = np.exp2(np.log2(_shares(counts) * counts.shape[-2]).sum(axis=-1))
+    return mutual_information.score(counts) * evenness

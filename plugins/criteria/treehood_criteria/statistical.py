@@ -6,7 +6,7 @@ import treehood
 from treehood import Array, Cuts
 
 
-@treehood.criterion(symmetric=True)
+@treehood.criterion(symmetric=True, is_total=True, weights_as_rows=True)
 def chi_square(counts: Array) -> Array:
     """Pearson's statistic: sum (observed - expected)^2 / expected, over branches and classes.
 

@@ -12,7 +12,7 @@ _LEEWAY = 0.1
 """C4.5 takes the simpler tree unless that is worse by more than this many mistakes."""
 
 
-@treehood.pruner()
+@treehood.pruner(weights_as_rows=True)
 def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = True) -> Edits:
     """C4.5's rule: from the bottom up, keep a split only if it lowers a pessimistic error estimate.
 

@@ -37,7 +37,7 @@ def added_leaves(tree: GrownTree) -> Array:
 def savings(tree: GrownTree, cost: str) -> Array:
     """How much each node's split lowers the tree's cost, for each unit of training weight."""
     if cost == "impurity":
-        return tree.weight / tree.weight[0] * tree.score
+        return tree.gain
     if cost != "error":
         raise treehood.SettingError(f"A pruner's cost is {cost!r}; write 'impurity' or 'error'.")
     saved = tree.mistakes - sum_over_children(tree, tree.mistakes)

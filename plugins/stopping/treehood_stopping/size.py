@@ -40,9 +40,11 @@ def min_fraction(node: Node, *, fraction: float = 0.05) -> Array:
     return node.fraction < fraction
 
 
-@treehood.stopping_rule(min_branch_rows=lambda rows: rows)
-def min_samples_leaf(node: Node, *, rows: int = 1) -> Array:
-    """Try only splits that leave this many rows in each branch; in two branches, if multiway.
+@treehood.stopping_rule(min_branch_rows=lambda rows: rows, every_branch=lambda every: every)
+def min_samples_leaf(node: Node, *, rows: int = 1, every: bool = False) -> Array:
+    """Try only splits that leave this many rows in two branches or, with `every`, in all.
+
+    So without `every`, the other branches of a multiway split may be smaller, as in C4.5.
 
     >>> min_samples_leaf(Node(rows=np.array([5, 6])), rows=3).tolist()
     [True, False]

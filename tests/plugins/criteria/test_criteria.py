@@ -36,7 +36,7 @@ def root(criterion, X, y, weights=None, **settings):
         ("gini", 90 / 196 - 10 / 14 * 12 / 25),
         ("mutual_information", 0.940286 - 10 / 14 * 0.970951),
         ("gain_ratio", 0.246750 / 1.577406),
-        ("marshall", 0.246750 * 5 * 4 * 5 / 14**3),
+        ("marshall", 0.246750 * 3**3 * 5 * 4 * 5 / 14**3),
         ("chi_square", 3.546667),
     ],
 )
@@ -122,6 +122,7 @@ def test_poisson_refuses_a_negative_target():
         root("poisson", [[0], [1]], [3, -2])
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_random_favours_no_column_and_follows_the_seed():
     X, y = {"many": np.arange(12), "few": np.arange(12) % 2}, list("aaaaaabbbbbb")
     nodes = [root("random", X, y, random_state=seed) for seed in range(100)]
@@ -150,6 +151,7 @@ def test_c45_rules_out_columns_of_less_than_average_gain():
     assert preferences(X, list("+++-----+-")) == pytest.approx({"rare": -np.inf, "telling": ratio})
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_c45_keeps_an_id_out_of_the_average():
     X = {"id": list("abcdefghij"), "telling": list("ccccdddddd")}
     assert preferences(X, list("+++-----+-"))["telling"] > 0
@@ -158,3 +160,22 @@ def test_c45_keeps_an_id_out_of_the_average():
 def test_c45_makes_no_split_that_gains_nothing():
     X = {"p": list("ffttfftt"), "q": list("ftftftft")}
     assert root("c45_gain_ratio", X, list("abbaabba")).is_leaf
+
+
+@pytest.mark.parametrize("n_branches", [2, 5, 300])
+def test_marshall_leaves_an_even_split_its_gain(n_branches):
+    assert score("marshall", 4 * np.eye(n_branches)) == pytest.approx(np.log2(n_branches))
+
+
+def test_a_total_is_not_multiplied_by_its_nodes_weight(tmp_path):
+    X = np.array([[row >> bit & 1 for bit in range(3)] for row in range(8)])
+    model = treehood.TreeClassifier("chi_square").fit(X, X.all(axis=1))
+    scores = np.array([8 / 7, 4 / 3, 2])
+    assert model.feature_importances_ == pytest.approx(scores / scores.sum())
+    model.save(tmp_path / "model.json")
+    loaded = treehood.load(tmp_path / "model.json")
+    assert loaded.feature_importances_ == pytest.approx(model.feature_importances_)
+    pruned = model.set_params(pruning="cost_complexity(0)").fit(X, X.all(axis=1))
+    assert pruned.pruning_["cost_complexity"]["path"]["alpha"][1] == pytest.approx(
+        scores.mean() / 8
+    )

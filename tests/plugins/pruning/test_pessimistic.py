@@ -26,7 +26,7 @@ def test_the_estimate_is_near_the_exact_binomial_bound(confidence):
         {"categorical_split": "subset"},
         {"categorical_split": "one_vs_rest", "numeric_split": "range"},
         {"criterion": "random"},
-        {"class_weight": {0: 1, 1: 6.5, 2: 3.7}},
+        {"class_weight": {0: 0.3, 1: 2, 2: 1.1}},
     ],
     ids=str,
 )
@@ -35,6 +35,7 @@ def test_against_the_recursion(settings):
     for seed in range(10):
         X, y = noisy(np.random.default_rng(seed), 90, gaps=0.1 * (seed % 2))
         weights = [settings.get("class_weight", {}).get(label, 1) for label in y]
+        weights = np.divide(weights, np.mean(weights))  # class weights add no rows
         confidence, raising = [(0.25, True), (0.5, True), (0.1, True), (0.25, False)][seed % 4]
         expected, training = copy_of(tree(**settings).fit(X, y)), rows(X, y, weights)
         n_raised += reference.pessimistic(expected, training, confidence, raising)

@@ -137,3 +137,11 @@ def test_a_bad_parameter_is_refused_by_the_rules_name(rule):
 def test_chi_square_is_refused_in_regression():
     with pytest.raises(treehood.TreehoodError, match=r"chi_square.*classification"):
         treehood.TreeRegressor(stopping="chi_square").fit(X, range(8))
+
+
+@pytest.mark.parametrize("learner", ["tree", "optimal_tree"])
+def test_every_branch_can_be_held_to_a_minimum(learner):
+    X, y = {"kind": list("aaabbbc"), "side": list("lllrrrr")}, list("+++---+")
+    for rule, sizes in ("min_samples_leaf(3)", [3, 3, 1]), ("min_samples_leaf(3, True)", [3, 4]):
+        tree = treehood.learner(learner, stopping=rule).fit(X, y).tree_
+        assert tree.rows[tree.is_leaf].tolist() == sizes

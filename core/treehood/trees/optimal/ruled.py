@@ -60,8 +60,11 @@ class RuledSearch(Search):
         return super()._children(problem, column, key)
 
     def _has_room(self, rows: int, column: int, key: int) -> bool:
-        parts = self.sets.parts(rows, column, key)
-        return sum(part.bit_count() >= self._stops.least for part in parts) >= 2
+        sizes, stops = (
+            [part.bit_count() for part in self.sets.parts(rows, column, key)],
+            self._stops,
+        )
+        return sum(size >= stops.least for size in sizes) >= 2 and min(sizes) >= stops.least_in_each
 
     def _n_candidates(self, problem: Problem) -> int:
         if self._counted[0] != problem.rows:

@@ -11,7 +11,8 @@ from treehood.trees.splits import MULTIWAY, Splits
 def search(level: Level, columns: Ints) -> None:
     for block in blocks(level, columns, lambda n_groups: n_groups // 2):
         if level.least > 1:
-            block = block.take((block.rows >= level.least).sum(axis=1) >= 2)
+            two_are_large = (block.rows >= level.least).sum(axis=1) >= 2
+            block = block.take(two_are_large & (block.rows >= level.least_in_each).all(axis=1))
         if len(block.nodes):
             tables = np.ascontiguousarray(block.sums.transpose(0, 2, 1))
             level.score[block.nodes, block.columns] = level.tally.score(tables, block.nodes)

@@ -68,7 +68,9 @@ def _effect(sums):
     return np.where(has_both, means[..., 0] - means[..., 1], 0)
 
 
-@treehood.criterion(task="regression", statistics=_by_group, leaf_value=_effect)
+@treehood.criterion(
+    task="regression", statistics=_by_group, leaf_value=_effect, weights_as_rows=True
+)
 def uplift(sums, *, least=5):
     """The variance of a treatment's effect across the branches. Leaves answer with the effect.
 

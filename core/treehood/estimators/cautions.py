@@ -1,0 +1,120 @@
+"""What an estimator warns of: input that gives an answer, though hardly the one that was meant.
+
+Nothing here is said inside `inner_fits`, and none of it reads a whole table of ordinary numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats
+from treehood.components.base import Component
+from treehood.components.criterion import Criterion
+from treehood.errors import warn
+from treehood.estimators.inner import is_inner_fit
+from treehood.tables import Schema, Table, targets
+from treehood.tables.cells import listing
+from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
+from treehood.tables.table import positions
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+MANY_CATEGORIES = 100
+"""A split on more categories than this fits noise, however many rows there are."""
+LARGE_WEIGHT = 100
+"""Weights that average this much are more often a survey's than counts of repeated rows."""
+FEWEST_ROWS = 3
+"""In fewer new rows than this, a column of unseen values or gaps is ordinary."""
+RARE = 0.002
+"""A column of new rows is warned of as empty if that is less likely than this."""
+
+FindUsed = Callable[[], Bools]
+"""Says of each column whether the model uses it. It is asked only once a column looks wrong."""
+
+
+def check_training(
+    X: Any, schema: Schema, matrix: Floats, classes: Array | None, categorical: Any, used: FindUsed
+) -> None:
+    """Warn of labels that look alike, and of used columns that only tell the rows apart."""
+    if is_inner_fit():
+        return
+    if classes is not None and not isinstance(X, Table):  # a Table's `split_target` has warned
+        targets.warn_of_lookalikes("y", classes.tolist())
+    reasons = {}
+    for place, column in enumerate(schema.columns):
+        if column.is_category and len(column.categories) > MANY_CATEGORIES:
+            reasons[place] = f"{len(column.categories):,} values"
+        elif why := describe_identifier(column, matrix[:, place], len(schema)):
+            reasons[place] = why
+    if not reasons:
+        return
+    matters = used()
+    matters[positions(categorical, schema.names)] = False  # the user knows of these already
+    if isinstance(X, Table):
+        matters &= [not series.declared for series in X._series.values()]
+    warn_of_identifiers({schema.names[at]: why for at, why in reasons.items() if matters[at]})
+
+
+def measure_gaps(matrix: Floats) -> Floats:
+    """Each column's share of gaps, in a few hundred evenly spaced rows."""
+    rows = matrix[:: 1 + len(matrix) // 500]
+    shares: Floats = np.add.reduce(np.isnan(rows)) / len(rows)
+    return shares
+
+
+def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: FindUsed) -> None:
+    """Warn of used columns with no value that the model knows. `gaps` are their training shares."""
+    if len(matrix) < FEWEST_ROWS or is_inner_fit():
+        return
+    suspects = np.isnan(matrix[0]) | (schema.is_category & (matrix[0] < 0))
+    unseen, empty = [], []
+    for place in suspects.nonzero()[0].tolist():
+        values, usual_share = matrix[:, place], 0.5 if gaps is None else gaps[place]
+        if np.isnan(values).all():
+            empty += [place] if usual_share ** len(values) < RARE else []
+        elif schema.is_category[place] and not (values >= 0).any():
+            unseen.append(place)
+    if not (unseen or empty):
+        return
+    matters = used()
+    if unseen := [place for place in unseen if matters[place]]:
+        warn(
+            f"No value in {listing([schema.names[place] for place in unseen])} is a category that "
+            f"the model saw, such as {listing(schema.columns[unseen[0]].categories)}. The rows "
+            "were answered all the same. Write the categories as the training table did."
+        )
+    if empty := [place for place in empty if matters[place]]:
+        warn(
+            f"The model uses {listing([schema.names[place] for place in empty])}, but all "
+            f"{len(matrix):,} rows have a gap there. They were answered all the same. Check that "
+            "no values were lost on the way."
+        )
+
+
+def check_weights(weights: Floats | None, counters: Sequence[Component]) -> None:
+    """Warn of large row weights, given the plugins that count them as rows."""
+    if weights is None or is_inner_fit():
+        return
+    if (mean := weights[weights > 0].mean()) >= LARGE_WEIGHT:
+        warn(
+            f"The weights average {mean:,.0f}, and a row of that weight counts as so many rows in "
+            f"{listing([plugin.name for plugin in counters])}. Chance patterns will look real. "
+            "Unless the weights count repeated rows, divide them by their mean."
+        )
+
+
+def check_loss(criterion: Criterion, sample: Sample, tree: Tree) -> None:
+    """Warn if a tree was cut back by its squared error, though it does not estimate the target."""
+    if criterion.leaf_value is None or sample.classes is not None or is_inner_fit():
+        return
+    y, weights = sample.y[sample.rows], sample.weights_of(sample.rows)
+    mean = np.average(y, weights=weights)
+    variance = np.average((y - mean) ** 2, weights=weights)
+    # A mean or a median is always within one standard deviation of the mean.
+    if sample.side or (tree.value[0] - mean) ** 2 > 1.001 * variance > 0:
+        warn(
+            f"{criterion.title} has leaves that do not estimate the target itself, but pruning and "
+            "validation measure their squared error against it. Good splits may have been removed. "
+            "Limit the tree with max_depth or min_samples_leaf instead."
+        )

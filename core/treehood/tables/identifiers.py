@@ -1,0 +1,57 @@
+"""Columns that say which row this is, and not what it is like: names, keys and row numbers."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from treehood.arrays import Array
+from treehood.errors import warn
+from treehood.tables.cells import argument, quote
+from treehood.tables.column import Column
+
+FEWEST_VALUES = 10
+"""With fewer rows than this, an ordinary column's values may well all differ."""
+
+_NAMED_AS_ID = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|row|key|#)$|^(no\.?|nr|row\w*|unnamed: 0)$)|[a-z](Id|ID)$"
+)
+
+
+def describe_identifier(column: Column, values: Array, n_columns: int) -> str | None:
+    """Why the column only tells rows apart, or None if it does more. Gaps are NaN, or code -1.
+
+    >>> describe_identifier(Column("n", "number"), np.arange(1, 13), n_columns=3)
+    'it only numbers the rows'
+    """
+    if column.kind == "number" and n_columns > 1:  # a lone number is all there is to learn from
+        return "it only numbers the rows" if _numbers_the_rows(column.name, values) else None
+    n_values = len(column.categories)
+    if not column.is_category or n_values < FEWEST_VALUES:
+        return None
+    n_present = np.count_nonzero(values >= 0)
+    is_many = n_values == n_present or n_values > max(20, n_present / 4)
+    return f"{n_values:,} values" if is_many else None
+
+
+def warn_of_identifiers(reasons: Mapping[str, str]) -> None:
+    """One warning for all such columns, given each one's name and what is wrong with it."""
+    if reasons:
+        found = ", ".join(f"{quote(name)} ({reason})" for name, reason in reasons.items())
+        warn(
+            f"Many-valued columns: {found}. A model that uses one memorizes its rows and learns "
+            "nothing about new ones. To leave them out, add "
+            f"--ignore {argument(reasons)} (in Python, ignore={list(reasons)} or drop them from X)."
+        )
+
+
+def _numbers_the_rows(name: str, values: Array) -> bool:
+    """Whether it counts up from 0 or 1, or is named as an ID and holds distinct whole numbers."""
+    if len(values) < FEWEST_VALUES:
+        return False
+    first = values[0]
+    if first in (0, 1) and values[-1] - first == len(values) - 1:  # most columns end here
+        return bool((np.diff(values) == 1).all())
+    if not _NAMED_AS_ID.search(name):
+        return False
+    return not (values % 1).any() and len(np.unique(values)) == len(values)

@@ -1,0 +1,106 @@
+"""Any warning that a test does not expect fails it, so a bare call checks for a false alarm."""
+
+import numpy as np
+import pytest
+
+import treehood
+from treehood import DataError, TreeClassifier, TreehoodWarning
+
+KIND = ["a"] * 6 + ["b"] * 6
+NOISE = [0, 2, 4, 1, 3, 0, 2, 4, 1, 3, 0, 2]
+LOANS = {"history": ["bad", "good"] * 6, "pet": ["cat"] * 12}, ["no", "yes"] * 6
+
+
+def warning_of(work):
+    with pytest.warns(TreehoodWarning) as caught:
+        work()
+    (only,) = caught
+    return str(only.message)
+
+
+@pytest.mark.parametrize("learner", ["tree", "forest", "knn", "optimal_tree"])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", range(1, 13)),
+        ("CustomerId", [5, 1, 9, 3, 7, 2, 50, 41, 90, 33, 70, 22]),
+        ("name", list("abcdefghijkl")),
+    ],
+)
+def test_fit_warns_of_an_identifier_that_it_uses(learner, name, values):
+    X = {name: values, "len": NOISE}
+    assert f"--ignore {name} " in warning_of(lambda: treehood.learner(learner).fit(X, KIND))
+
+
+def test_an_identifier_that_is_unused_or_declared_is_no_cause():
+    TreeClassifier().fit({"kind": KIND, "id": range(12)}, KIND)
+    TreeClassifier(categorical="name").fit({"name": list("abcdefghijkl"), "len": NOISE}, KIND)
+    TreeClassifier().fit({"year": range(2000, 2012), "paid": range(12, 0, -1)}, KIND)
+
+
+def test_reading_and_fitting_warn_once_between_them():
+    table = treehood.as_table({"Id": range(1, 13), "len": NOISE, "kind": KIND})
+    assert "numbers the rows" in warning_of(lambda: TreeClassifier().fit(*table.split_target()))
+
+
+def test_fit_warns_of_a_split_on_hundreds_of_categories():
+    plane = np.arange(2000) % 200
+    X = {"tail": [f"N{number}" for number in plane]}
+    assert "'tail' (200 values)" in warning_of(lambda: TreeClassifier().fit(X, plane % 2))
+
+
+def test_fit_warns_of_labels_that_look_alike():
+    assert "'Yes', 'yes'" in warning_of(lambda: TreeClassifier().fit([[0], [1]], ["yes", "Yes"]))
+
+
+@pytest.mark.parametrize("learner", ["tree", "forest", "knn"])
+@pytest.mark.parametrize(("values", "word"), [([0, 1, None], "'good'"), ([None] * 3, "gap")])
+def test_predict_warns_of_a_column_with_no_known_value(learner, values, word):
+    model = treehood.learner(learner).fit(*LOANS)
+    message = warning_of(lambda: model.predict({"history": values, "pet": ["cat"] * 3}))
+    assert "'history'" in message
+    assert word in message
+
+
+def test_predict_warns_of_a_column_of_numbers_that_is_empty():
+    model = TreeClassifier().fit(np.eye(2), [0, 1])
+    assert "'x0'" in warning_of(lambda: model.predict(np.full((3, 2), np.nan)))
+
+
+def test_ordinary_new_rows_are_no_cause():
+    model = TreeClassifier().fit(*LOANS)
+    model.predict({"history": ["new", None, "good"], "pet": ["eel"] * 3})
+    model.predict({"history": [None], "pet": ["cat"]})
+    sparse = TreeClassifier().fit({"cabin": ["A"] * 3 + [None] * 9}, KIND)
+    sparse.predict({"cabin": [None] * 12})
+
+
+def test_inner_fits_are_silent():
+    with treehood.inner_fits():
+        model = TreeClassifier().fit({"id": range(12), "len": NOISE}, KIND)
+        assert len(model.predict({"id": [None] * 12, "len": NOISE})) == 12
+
+
+def test_pruning_by_squared_error_warns_of_leaves_that_estimate_something_else():
+    def moments(y, side):
+        return np.column_stack([np.ones(len(y)), y])
+
+    @treehood.criterion(task="regression", statistics=moments, leaf_value=lambda sums: sums[..., 1])
+    def totals(sums):
+        return (sums[..., 1] ** 2 / sums[..., 0]).sum(axis=-1)
+
+    X, y = [[row] for row in range(8)], [1, 2, 1, 2, 8, 9, 8, 90]
+    treehood.TreeRegressor(totals).fit(X, y)
+    treehood.TreeRegressor("absolute_error", pruning="max_leaves(2)").fit(X, y)
+    pruned = treehood.TreeRegressor(totals, pruning="max_leaves(2)")
+    assert "squared error" in warning_of(lambda: pruned.fit(X, y))
+
+
+@pytest.mark.parametrize(
+    ("learner", "column", "n_rows"),
+    [("tree", int, 30_000), ("forest", int, 3_000), ("tree", hex, 30_000)],
+)
+def test_too_many_nodes_times_classes_are_refused(learner, column, n_rows):
+    names = [f"n{row}" for row in range(n_rows)]
+    with pytest.raises(DataError, match=f"{n_rows:,} classes"):
+        treehood.learner(learner).fit({"key": list(map(column, range(n_rows)))}, names)
