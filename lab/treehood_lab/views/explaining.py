@@ -1,7 +1,8 @@
 """`explain`: why a model answers a row as it does."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -20,6 +21,9 @@ from treehood_lab.views.wording import answer, clipped, evidence, tally
 
 MOST_VOTERS = 30
 MOST_COLUMNS = 8
+
+Tests = Callable[[int], dict[int, Condition | None]]
+"""From a node's index to the test of each of its children, by their indices."""
 
 
 @attrs.frozen(repr=False, kw_only=True)
@@ -104,6 +108,11 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
     nodes = model.apply(table) if trees else None
     ballots = model.ballots(table) if models.is_knn(model) else None
     shares = model.predict_proba(table) if hasattr(model, "predict_proba") else None
+
+    @cache  # a node may have thousands of branches, and every row passes the root
+    def tests_at(index: int) -> dict[int, Condition | None]:
+        return {child.index: child.condition for child in trees[0].node(index).children}
+
     for at, (number, prediction) in enumerate(zip(numbers, predictions, strict=True)):
         node, ballot = None, None
         if ballots is not None:
@@ -111,7 +120,7 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         elif nodes is not None and models.is_forest(model):
             lines = _poll([tree.node(one) for tree, one in zip(trees, nodes[at], strict=True)])
         elif nodes is not None:
-            lines = _path(node := trees[0].node(nodes[at]), cells[at])
+            lines = _path(node := trees[0].node(nodes[at]), cells[at], tests_at)
         else:
             lines = str(model).splitlines()[:1]
         if classes is not None and shares is not None and 0 < shares[at].max() < 1:
@@ -122,17 +131,18 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         yield Explanation(row=number, prediction=prediction, node=node, ballot=ballot, text=reasons)
 
 
-def _path(node: TreeNode, cells: dict[str, str]) -> list[str]:
+def _path(node: TreeNode, cells: dict[str, str], tests_at: Tests) -> list[str]:
     steps: list[list[str]] = []
     above: TreeNode | None = node
     while above is not None:
-        test, is_numeric = above.condition, above.tree.classes is None
-        rows = evidence(above) + f", answer {amount(above.prediction)}" if is_numeric else ""
-        rows = rows or evidence(above)
+        test = above.parent and tests_at(above.parent.index)[above.index]
+        rows = evidence(above)
+        if above.tree.classes is None:
+            rows += f", answer {amount(above.prediction)}"
         steps.append([str(test or "all rows"), _values(test, cells) if test else "", rows])
         above = above.parent
     lines = text.table(["Test", "This row", "Training rows"], steps[::-1], "<<<").split("\n")
-    if not node.is_leaf and (test := node.children[0].condition):
+    if not node.is_leaf and (test := next(iter(tests_at(node.index).values()))):
         lines.append(
             f"No branch takes {_values(test, cells, named=True)}: no training row here had that. "
             "So this node answers."

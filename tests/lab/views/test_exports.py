@@ -1,9 +1,18 @@
 """The Python and the SQL answer as the model does, and users' text stays text."""
 
+import contextlib
+import csv
 import datetime
+import glob
+import json
+import os
+import secrets
 import shutil
+import socket
 import sqlite3
 import subprocess
+import tempfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import duckdb
@@ -14,9 +23,16 @@ import pytest
 import treehood
 from tests.tables import AWKWARD, mixed, queries, records
 from treehood import TreeClassifier, TreeRegressor
-from treehood_lab import explain, show
+from treehood_lab import explain, fit, predict, show
 
-TYPES = {float: "DOUBLE", str: "VARCHAR", bool: "BOOLEAN", datetime.datetime: "TIMESTAMP"}
+TYPES = {
+    float: "DOUBLE PRECISION",
+    int: "INTEGER",
+    str: "VARCHAR",
+    bool: "BOOLEAN",
+    datetime.datetime: "TIMESTAMP",
+    datetime.date: "DATE",
+}
 
 
 def in_python(model, X):
@@ -24,27 +40,103 @@ def in_python(model, X):
     return [scope["predict"](row) for row in records(X)]
 
 
-def in_sql(connect, model, X):
-    kinds = [next(type(v) for v in values if v is not None) for values in X.values()]
-    names = ['"' + name.replace('"', '""') + '"' for name in X]
-    database = connect(":memory:")
-    columns = [f"{name} {TYPES[kind]}" for name, kind in zip(names, kinds, strict=True)]
-    database.execute(f"CREATE TABLE data ({', '.join(columns)})")
-    rows = [
-        [str(v) if isinstance(v, datetime.datetime) else v for v in row.values()]
-        for row in records(X)
+def statements(X, table="data", as_text=False):
+    """The SQL that makes a table of X. As text, a gap is '', as after SQLite's .import."""
+
+    def kind(values):
+        first = next(value for value in values if value is not None)
+        if as_text or getattr(first, "tzinfo", None):
+            return "TEXT" if as_text else "TIMESTAMPTZ"
+        return TYPES[type(first)]
+
+    def literal(value):
+        if value is None:
+            return "''" if as_text else "NULL"
+        if isinstance(value, bool) and not as_text:
+            return str(value)
+        # SQLite needs an 18th digit to read every float exactly.
+        text = f"{value:.18g}" if isinstance(value, float) else str(value)
+        return "'" + text.replace("'", "''") + "'"
+
+    columns = ['"' + name.replace('"', '""') + f'" {kind(X[name])}' for name in X]
+    rows = [f"({', '.join(map(literal, row.values()))})" for row in records(X)]
+    return [
+        f"CREATE TABLE {table} ({', '.join(columns)})",
+        f"INSERT INTO {table} VALUES {', '.join(rows)}",
     ]
-    database.executemany(f"INSERT INTO data VALUES ({', '.join('?' * len(X))})", rows)
-    found = [row[-1] for row in database.execute(show(model, "sql")).fetchall()]
-    database.close()
-    return found
 
 
-def assert_all_agree(model, X):
-    expected = model.predict(X).tolist()
-    assert in_python(model, X) == expected
-    assert in_sql(sqlite3.connect, model, X) == expected
-    assert in_sql(duckdb.connect, model, X) == expected
+def embedded(connect):
+    def answers(setup, query):
+        with contextlib.closing(connect(":memory:")) as database:
+            for statement in setup:
+                database.execute(statement)
+            return [row[-1] for row in database.execute(query).fetchall()]
+
+    return answers
+
+
+in_sqlite, in_duckdb = embedded(sqlite3.connect), embedded(duckdb.connect)
+
+
+@pytest.fixture(scope="module")
+def in_postgresql():
+    """A server of the tests' own, on loopback, that writes dates day first."""
+    found = [shutil.which("initdb"), *sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))]
+    if not any(found):
+        pytest.skip("PostgreSQL is not installed")
+    programs = Path(next(filter(None, found))).resolve().parent
+    user = "postgres" if os.geteuid() == 0 else None  # it will not run as root
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as home:
+        password = Path(home, "password")
+        password.write_text(secrets.token_hex())
+        if user:
+            shutil.chown(home, user)
+        variables = {key: one for key, one in os.environ.items() if not key.startswith("PG")}
+        variables |= {"PGDATA": f"{home}/data", "PGHOST": "127.0.0.1", "PGPORT": str(port)}
+        variables |= {"PGUSER": "tests", "PGPASSWORD": password.read_text()}
+
+        def run(program, *words, input=None):
+            options = {"user": user, "cwd": home, "env": variables, "encoding": "utf-8"}
+            done = subprocess.run(
+                [programs / program, *words], input=input, capture_output=True, **options
+            )
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        def answers(setup, query):
+            style = "SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Tokyo'"
+            as_json = f"SELECT json_agg(prediction) FROM ({query.rstrip(';')}) AS answers"
+            script = ";\n".join(["BEGIN", style, *setup, as_json, "ROLLBACK"])
+            return json.loads(run("psql", "-XAtq", "-vON_ERROR_STOP=1", "postgres", input=script))
+
+        run("initdb", "-N", "-Utests", "-Amd5", f"--pwfile={password}", "-EUTF8", "--no-locale")
+        run("pg_ctl", "start", "-l", "log", "-o", "-h 127.0.0.1 -k '' -F")
+        try:
+            yield answers
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture(params=["python", "sqlite", "sqlite text", "duckdb", "postgresql"])
+def exported(request):
+    """The answers of a model's export for some rows, wherever it is run."""
+    if request.param == "python":
+        return in_python
+    name, _, as_text = request.param.partition(" ")
+    run = {"sqlite": in_sqlite, "duckdb": in_duckdb}.get(name)
+    run = run or request.getfixturevalue("in_postgresql")
+    return lambda model, X: run(statements(X, as_text=bool(as_text)), show(model, "sql"))
+
+
+@pytest.fixture
+def assert_all_agree(exported):
+    def check(model, X):
+        assert exported(model, X) == model.predict(X).tolist()
+
+    return check
 
 
 @pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
@@ -52,7 +144,7 @@ def assert_all_agree(model, X):
     ("numbers", "categories"),
     [("threshold", "multiway"), ("range", "subset"), ("oblique", "one_vs_rest")],
 )
-def test_with_gaps_and_unseen_categories(kind, numbers, categories):
+def test_with_gaps_and_unseen_categories(kind, numbers, categories, assert_all_agree):
     X, labels, targets = mixed(0)
     model = kind(numeric_split=numbers, categorical_split=categories)
     model.fit(X, labels if kind is TreeClassifier else targets)
@@ -60,7 +152,7 @@ def test_with_gaps_and_unseen_categories(kind, numbers, categories):
     assert_all_agree(model, {name: X[name] + more for name, more in queries(0).items()})
 
 
-def test_at_each_threshold_and_the_floats_beside_it():
+def test_at_each_threshold_and_the_floats_beside_it(assert_all_agree):
     rng = np.random.default_rng(0)
     x = np.sort(rng.normal(size=60) * 10.0 ** rng.integers(-20, 20, 60))
     model = TreeRegressor().fit({"x": x}, np.arange(60))
@@ -68,7 +160,33 @@ def test_at_each_threshold_and_the_floats_beside_it():
     assert_all_agree(model, {"x": np.r_[cuts, np.nextafter(cuts, np.inf)].tolist()})
 
 
-def test_dates_truth_values_and_ordered_categories():
+@pytest.mark.parametrize("shape", ["threshold", "range"])
+def test_ordered_categories_with_gaps(shape, exported):
+    rng = np.random.default_rng(0)
+    order = list("qwertyuiop")
+    grade = pd.Categorical(rng.choice([*order, None], 200), order, ordered=True)
+    X = pd.DataFrame({"grade": grade, "x": rng.integers(3, size=200)})
+    model = TreeClassifier(numeric_split=shape).fit(X, rng.integers(3, size=200))
+    grid = {"grade": [*order, None] * 3, "x": [0] * 11 + [1] * 11 + [2] * 11}
+    unseen = grid | {"grade": [*order, "new"] * 3}
+    assert exported(model, grid) == exported(model, unseen) == model.predict(grid).tolist()
+
+
+def test_a_column_of_many_values_is_listed_only_a_few_times(monkeypatch):
+    values = [f"v{n}" for n in range(256)]
+    ordered = pd.DataFrame({"v": pd.Categorical(values, values, ordered=True)})
+    model = TreeRegressor().fit(ordered, range(256))
+    assert all(show(model, code).count("'v0'") <= 2 * 8 + 1 for code in ("sql", "python"))
+
+    model, listed = TreeRegressor().fit({"v": values}, range(256)), []
+    children = treehood.TreeNode.children.fget
+    counted = property(lambda node: listed.append(node) or children(node))
+    monkeypatch.setattr(treehood.TreeNode, "children", counted)
+    assert len(explain(model, {"v": values})) == 256
+    assert len(listed) <= 1
+
+
+def test_dates_truth_values_and_ordered_categories(assert_all_agree):
     rng = np.random.default_rng(0)
     X = {
         "when": [datetime.datetime(2031, 3, 1, 0, 0, s) for s in rng.integers(9, size=80)],
@@ -80,7 +198,77 @@ def test_dates_truth_values_and_ordered_categories():
     assert_all_agree(model, {name: [*values, None] for name, values in X.items()})
 
 
-def test_a_chain_deeper_than_python_or_sql_nest():
+@pytest.mark.parametrize("shape", ["threshold", "range"])
+@pytest.mark.parametrize(
+    "spell",
+    [datetime.datetime.date, lambda t: t, lambda t: t.replace(tzinfo=datetime.UTC)],
+    ids=["days", "times", "zoned"],
+)
+def test_dates_over_years(spell, shape, assert_all_agree):
+    rng = np.random.default_rng(0)
+    start = datetime.datetime(2030, 1, 1)
+    X = {"when": [spell(start + datetime.timedelta(hours=7 * n)) for n in range(0, 3000, 25)]}
+    model = TreeClassifier(numeric_split=shape).fit({"when": X["when"][::3]}, rng.choice(3, 40))
+    assert_all_agree(model, {"when": [*X["when"], None]})
+
+
+def test_sqlite_takes_times_with_a_t():
+    hours = [datetime.datetime(2031, 3, 1, hour) for hour in range(24)]
+    model = TreeClassifier().fit({"when": hours}, list("abc" * 8))
+    spelt = {"when": [hour.isoformat(timespec="minutes") for hour in hours]}
+    assert in_sqlite(statements(spelt), show(model, "sql")) == list("abc" * 8)
+
+
+@pytest.mark.parametrize("trained", [[True, False], ["TRUE", "FALSE"]])
+@pytest.mark.parametrize("given", [[True, False], [1, 0], ["true", "False"]])
+def test_truth_values_in_any_spelling(trained, given, exported):
+    model = TreeClassifier().fit({"paid": [*trained, None]}, list("abc"))
+    assert exported(model, {"paid": [*given, None]}) == list("abc")
+
+
+@pytest.mark.parametrize("given", [[2, 4, 3], [2.0, 4.0, 3.0]])
+def test_whole_numbers_as_categories(given, assert_all_agree):
+    model = TreeClassifier(categorical=["doors"]).fit({"doors": [2, 4, 4, None]}, list("abbc"))
+    assert_all_agree(model, {"doors": [*given, None]})
+
+
+@pytest.mark.parametrize("shape", ["threshold", "range", "oblique"])
+def test_a_marker_that_is_a_number_is_a_gap(shape, exported, tmp_path):
+    X, y, _ = mixed(0)
+    X["colour"] = [one and len(one) for one in X["colour"]]
+    marked = {name: [-999 if one is None else one for one in X[name]] for name in X}
+    marked |= {"size": [*map(float, marked["size"])], "shape": [*map(str, marked["shape"])]}
+    pd.DataFrame(marked | {"y": y}).to_csv(file := tmp_path / "t.csv", index=False)
+    flags = {"missing": ["-999", "-999.0"], "categorical": ["colour"], "numeric_split": shape}
+    model = fit(file, estimate=False, **flags).model
+    assert exported(model, marked) == predict(model, file)["prediction"]
+    assert all("-999" in show(model, format) for format in ("rules", "dot"))
+
+
+def cells_of(file, delimiter=","):
+    with open(file, newline="") as stream:
+        header, *rows = csv.reader(stream, delimiter=delimiter)
+    return dict(zip(header, zip(*rows, strict=True), strict=True))
+
+
+def test_a_files_own_cells_get_the_answers_of_predict(tmp_path):
+    (file := tmp_path / "t.csv").write_text(
+        "x,pet,y\n9,cat,a\n10, cat,b\n100,cat ,c\n?,cat,d\nNA,cat,d\n"
+        "9,dog,e\n9,?,f\n9,,f\n1e1,dog,g\n"
+    )
+    model, X = fit(file, estimate=False).model, cells_of(file)
+    assert predict(model, file)["prediction"] == in_python(model, X) == list("abcddeffg")
+    assert in_sqlite(statements(X, as_text=True), show(model, "sql")) == list("abcddeffg")
+
+
+@pytest.mark.parametrize("table", ["sales.orders", '"v1.2"', 'sales."a ""b"""'])
+def test_a_table_in_a_schema(table):
+    model = TreeClassifier().fit(X := {"x": [1, 2]}, list("ab"))
+    query = show(model, "sql", table=table)
+    assert in_duckdb(["CREATE SCHEMA sales", *statements(X, table)], query) == list("ab")
+
+
+def test_a_chain_deeper_than_python_or_sql_nest(assert_all_agree):
     X = {"x": np.arange(300.0).tolist()}
     assert_all_agree(TreeClassifier().fit(X, list("ab" * 150)), X)
 
@@ -93,7 +281,7 @@ def awkward(request):
     return text, X, TreeClassifier().fit(X, [text, "other"])
 
 
-def test_text_in_code(awkward):
+def test_text_in_code(awkward, assert_all_agree):
     assert_all_agree(awkward[2], awkward[1])
 
 

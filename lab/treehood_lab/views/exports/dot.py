@@ -5,6 +5,7 @@ import textwrap
 import treehood
 from treehood import Tree, TreeNode
 from treehood_lab.outputs.text import printable
+from treehood_lab.views.exports.steps import marker_notes
 from treehood_lab.views.wording import answer, evidence, question
 
 
@@ -16,6 +17,7 @@ def dot(tree: Tree) -> str:
         '  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];',
         '  edge [arrowhead=none, color="#8795a5", fontname=Helvetica];',
     ]
+    lines += [f"  labelloc=t; label={_label(note)};" for note in marker_notes(tree)]
     for node in tree.walk():
         look = ""
         if node.is_leaf and colors:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from treehood import Column, Condition, Tree
 from treehood_lab.outputs.text import printable
-from treehood_lab.views.exports.steps import by_name, steps, used_columns
+from treehood_lab.views.exports.steps import markers, numeric_markers, steps, used_columns
 
 _HEAD = '''\
 """A decision tree, exported by treehood."""
@@ -15,21 +15,29 @@ _HEAD = '''\
 
 
 def predict(row):
-    """The answer for a row that maps column names to values. None or NaN is a gap.
+    """The answer for a row that maps column names to values, or to a file's cells as text.
 
-    A test on a gap is false. A row that takes no branch of a node gets that node's answer.
+    None, NaN and the `markers` are gaps. A test on a gap is false. A row that takes no branch of a
+    node gets that node's answer.
     """
 '''
 
 _IS_GAP = """
-def is_gap(value):
-    return value is None or type(value).__name__ == "NAType" or value != value
+def is_gap(value, markers):
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return True
+    return (value.strip() if isinstance(value, str) else value) in markers
 """
 
-_NUMBER = """
-def number(value):
-    if is_gap(value) or (isinstance(value, str) and not value.strip()):
+_NUMBER = r"""
+def number(value, markers, decimal="."):
+    if is_gap(value, markers):
         return nan
+    if isinstance(value, str):
+        whole, mark, fraction = value.strip().partition(decimal)
+        if fullmatch(r"[-+]?[1-9]\d{0,2}([ '.,]\d{3})+", whole):  # thousands are set apart
+            whole = sub("[ '.,]", "", whole)
+        value = whole + "." * len(mark) + fraction
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinf(float(value)):
@@ -38,20 +46,24 @@ def number(value):
 """
 
 _SECONDS = '''
-def seconds(value):
-    """A date as seconds since 1970. One with no time zone is taken as UTC."""
-    if is_gap(value) or not str(value).strip():
+def seconds(value, markers, form=None):
+    """A date, in that form or ISO's, as seconds since 1970. One with no zone is taken as UTC."""
+    if is_gap(value, markers):
         return nan
-    moment = datetime.fromisoformat(str(value).strip())
+    text, moment = str(value).strip(), None
+    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if form else ():
+        with suppress(ValueError):
+            moment = datetime.strptime(text, form if "%M" in form else form + time)
+    moment = moment or datetime.fromisoformat(text)
     since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
     nanoseconds = since.microseconds * 1000 + getattr(value, "nanosecond", 0)
     return since.days * 86400 + since.seconds + nanoseconds / 1e9
 '''
 
 _CATEGORY = '''
-def category(value, known, unseen):
+def category(value, markers, known):
     """The known category that a value stands for: 3, 3.0 and "3" are one."""
-    if is_gap(value):
+    if is_gap(value, markers):
         return None
     if value in known:
         return value
@@ -63,7 +75,7 @@ def category(value, known, unseen):
         both_text = is_text and isinstance(one, str)  # "1.1" and "1.10" are two
         if meaning(one) == meant and (isinstance(meant, bool) or not both_text):
             return one
-    return unseen
+    return ...  # unseen, and equal to none of them
 
 
 def tidy(text):
@@ -86,21 +98,26 @@ _IMPORTS = {
     "contextlib": ("suppress",),
     "datetime": ("UTC", "datetime", "timedelta"),
     "math": ("isinf", "isnan", "nan"),
+    "re": ("fullmatch", "sub"),
     "unicodedata": ("normalize",),
 }
-_TAKEN = {"row", "number", "seconds", "category", "isnan", *keyword.kwlist}
+_TAKEN = {"row", "markers", "number", "seconds", "category", "isnan", *keyword.kwlist}
 
 
 def python(tree: Tree) -> str:
     program = list(steps(tree))
     columns = used_columns(tree, program)
     names = _variables(columns)
-    body = [f"{names[column.name]} = {_reading(column)}" for column in columns]
+    body, in_force = [], None
+    for column in columns:
+        if (own := (*markers(column), *numeric_markers(column))) != in_force:
+            body.append(f"markers = {(in_force := own)!r}")
+        body.append(f"{names[column.name]} = {_reading(column)}")
     body += [""] * bool(body)
     for step in program:
         margin = "    " * step.depth
         if step.test is not None:
-            line = f"{margin}if {_test(by_name(step.test), names)}:"
+            line = f"{margin}if {_test(step.test, names)}:"
             is_date = step.test.column is not None and step.test.column.kind == "date"
             body.append(line + f"  # {printable(str(step.test))}" * is_date)
             margin += "    "
@@ -134,11 +151,12 @@ def _variables(columns: Iterable[Column]) -> dict[str, str]:
 
 
 def _reading(column: Column) -> str:
-    cell = f"row[{column.name!r}]"
-    if column.kind in ("number", "date"):
-        return f"{'number' if column.kind == 'number' else 'seconds'}({cell})"
-    unseen = "..." if column.is_category else "None"  # what has no place in an order is a gap
-    return f"category({cell}, {column.categories!r}, unseen={unseen})"
+    cell = f"row[{column.name!r}], markers"
+    if column.kind == "number":
+        return f"number({cell}, decimal=',')" if column.decimal == "," else f"number({cell})"
+    if column.kind == "date":
+        return f"seconds({cell}, {column.dates!r})" if column.dates else f"seconds({cell})"
+    return f"category({cell}, {column.categories!r})"
 
 
 def _test(test: Condition, names: dict[str, str]) -> str:

@@ -8,6 +8,7 @@ import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
 from treehood_lab.outputs.text import printable
+from treehood_lab.views.exports.steps import marker_notes
 from treehood_lab.views.wording import answer, evidence
 
 _EVERYTHING = ((-math.inf, math.inf),)
@@ -134,7 +135,7 @@ def _extended(path: Path, test: Condition) -> Path | None:
 
 def rules(tree: Tree) -> str:
     found = list(merged_rules(tree))
-    lines = [str(rule) for rule in found if rule.node.is_leaf]
+    lines = [*marker_notes(tree), *(str(rule) for rule in found if rule.node.is_leaf)]
     if others := [str(rule) for rule in found if not rule.node.is_leaf]:
         lines += ["", "A row that takes no branch of a node gets that node's answer:", *others]
     return "\n".join(lines)

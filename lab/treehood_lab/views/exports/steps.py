@@ -5,12 +5,16 @@ been ruled out, it carries on in the same block. Choosing the branch that would 
 the nesting within log2 of the number of leaves.
 """
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Literal
 
 import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 @attrs.frozen
@@ -25,29 +29,37 @@ class Step:
     test: Condition | None = None
 
 
+Reachable = dict[str, list[int]]
+"""For each ordered column that was cut above a node, the codes that can still arrive there."""
+
+
 def steps(tree: Tree) -> Iterator[Step]:
+    """The program. Its tests name the categories of an ordered column, and never their codes."""
     nesting = _nesting(tree)
-    waiting: list[Step | tuple[TreeNode, int]] = [(tree.node(0), 0)]
+    waiting: list[Step | tuple[TreeNode, int, Reachable]] = [(tree.node(0), 0, {})]
     while waiting:
         next_up = waiting.pop()
         if isinstance(next_up, Step):
             yield next_up
             continue
-        node, depth = next_up
+        node, depth, reachable = next_up
         if node.is_leaf:
             yield Step("close", depth, node)
             continue
         children = node.children
         last = max(reversed(children), key=lambda child: nesting[child.index])
-        ahead: list[Step | tuple[TreeNode, int]] = []
+        ahead: list[Step | tuple[TreeNode, int, Reachable]] = []
         for child in children:
-            if child is not last and child.is_leaf:
-                ahead.append(Step("answer", depth, child, child.condition))
-            elif child is not last:
-                ahead += [Step("open", depth, child, child.condition), (child, depth + 1)]
+            test, below = _by_name(child.condition, reachable)
+            if child is last:
+                waiting.append((last, depth, below))
+            elif child.is_leaf:
+                ahead.append(Step("answer", depth, child, test))
+            else:
+                ahead += [Step("open", depth, child, test), (child, depth + 1, below)]
         if stays := _stays(node, children, last):
-            ahead.append(Step("answer", depth, node, stays))
-        waiting += [(last, depth), *reversed(ahead)]
+            ahead.append(Step("answer", depth, node, _by_name(stays, reachable)[0]))
+        waiting += reversed(ahead)
 
 
 def _nesting(tree: Tree) -> list[int]:
@@ -83,6 +95,26 @@ def used_columns(tree: Tree, program: list[Step]) -> list[Column]:
     return [column for column in tree.schema.columns if column.name in names]
 
 
+def markers(column: Column) -> list[str]:
+    """The texts that a file's reader takes for a gap in that column."""
+    usual = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
+    texts = dict.fromkeys(["", *(usual if column.missing is None else column.missing)])
+    return [text for text in texts if text not in column.categories]
+
+
+def numeric_markers(column: Column) -> list[float]:
+    """The markers that a program holds as numbers once it has loaded the file, such as -999."""
+    texts = (text.replace(column.decimal or ".", ".") for text in markers(column))
+    numbers = [float(text) for text in texts if re.fullmatch(_NUMBER, text)]
+    return [one for one in numbers if math.isfinite(one) and one not in column.categories]
+
+
+def marker_notes(tree: Tree) -> list[str]:
+    """For an export that people read: what the training file's own markers of a gap were."""
+    own = dict.fromkeys(text for column in tree.schema.columns for text in column.missing or ())
+    return [f"These values count as missing: {', '.join(map(repr, own))}"] if own else []
+
+
 def passes(test: Condition, value: float) -> bool:
     """Whether a number that is present passes a test on the order of values."""
     above = test.low is None or value > test.low
@@ -90,10 +122,14 @@ def passes(test: Condition, value: float) -> bool:
     return (above and below) != (test.operator == "outside")
 
 
-def by_name(test: Condition) -> Condition:
-    """A cut of an ordered column as a list of the categories that pass. Others are unchanged."""
-    column = test.column
-    if column is None or column.kind != "ordered" or test.operator in ("missing", "present"):
-        return test
-    passing = tuple(value for code, value in enumerate(column.categories) if passes(test, code))
-    return Condition(column, "in", categories=passing, gaps=test.gaps)
+def _by_name(test: Condition | None, reachable: Reachable) -> tuple[Condition | None, Reachable]:
+    """A test of an ordered column as a list of categories, and what passes it. Others are kept."""
+    if test is None or (column := test.column) is None or column.kind != "ordered":
+        return test, reachable
+    codes = reachable.get(column.name, range(len(column.categories)))
+    passing = [code for code in codes if test.operator != "missing" and passes(test, code)]
+    # A value with no place in the order is a gap, so the gaps' branch takes all but the others.
+    listed = sorted(set(codes).difference(passing)) if test.gaps else passing
+    names = tuple(column.categories[code] for code in listed)
+    named = Condition(column, "not in" if test.gaps else "in", categories=names, gaps=test.gaps)
+    return named, reachable | {column.name: passing}
