@@ -10,6 +10,8 @@ from tests.environment import ROOT
 
 EXAMPLES = ROOT / "docs" / "examples"
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_criteria_package(environment):
     shutil.copytree(EXAMPLES / "criteria", environment.cwd, dirs_exist_ok=True)

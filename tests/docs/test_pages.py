@@ -1,7 +1,8 @@
 """The examples on every page run, and print what the page says.
 
 A `pycon` block is a doctest. In a `console` block each `$` line is run; its output is compared if
-any is shown, with `...` for any text. A block that starts with `# name.py` is saved as that file.
+any is shown, with `...` for any text. It must succeed, unless the page shows `FAIL` or `error:`.
+A block that starts with `# name.py` is saved as that file.
 """
 
 import doctest
@@ -23,6 +24,7 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
 def test_the_examples(page, environment, monkeypatch, own_registry):
     monkeypatch.chdir(environment.cwd)
@@ -37,7 +39,10 @@ def test_the_examples(page, environment, monkeypatch, own_registry):
             names = test.globs
         elif language == "console":
             for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
-                printed = environment.run(line, status=None if shown else 0)
+                printed = environment.run(f"set -o pipefail; {line}", status=None)
+                fails = re.search(r"^ *(FAIL |error:)", shown, re.M)
+                cut_off = (141,) if "| head" in line else ()
+                assert environment.status in ((1, 2) if fails else (0, *cut_off)), line
                 assert checker.check_output(shown or "...", printed, FLAGS), line
 
 
@@ -52,9 +57,17 @@ def test_the_catalogue_is_that_of_the_registry():
     assert written == catalogue(), "Run: python -m tests.docs.catalogue"
 
 
+def names_in_code(text):
+    """The words between backticks, and those after `treehood.` in an example."""
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.S | re.M)
+    quoted = " ".join(re.findall(r"`([^`]+)`", prose))
+    return {*re.findall(r"\w+", quoted), *re.findall(r"\btreehood\.(\w+)", text)}
+
+
 def test_every_public_name_is_documented():
-    text = " ".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in treehood.__all__ if not re.search(rf"`[^`]*\b{name}\b", text)] == []
+    assert names_in_code("`fit` in Ljubljana, `show`") == {"fit", "show"}
+    documented = set().union(*(names_in_code(page.read_text("utf-8")) for page in PAGES))
+    assert sorted(set(treehood.__all__) - documented) == []
 
 
 def test_ci_runs_the_readmes_test_command():

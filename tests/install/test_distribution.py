@@ -4,6 +4,8 @@ import pytest
 
 from tests.environment import ROOT
 
+pytestmark = pytest.mark.slow
+
 MAIN = "treehood fit penguins --max-depth 2"
 WHERE = """
 import numpy as np, treehood, treehood_lab

@@ -18,6 +18,21 @@ def test_without_randomness_every_tree_is_the_greedy_tree():
     assert forest.oob_error_ is None
 
 
+@pytest.mark.parametrize("pruning", ["pessimistic", "reduced_error"])
+def test_each_tree_is_pruned_and_the_pruned_trees_answer(pruning):
+    (X, y, _), (X_val, y_val, _) = mixed(0), mixed(1)
+    held_out = {"X_val": X_val, "y_val": y_val} if pruning == "reduced_error" else {}
+    whole = ForestClassifier(n_trees=4).fit(X, y)
+    pruned = ForestClassifier(n_trees=4, pruning=pruning).fit(X, y, **held_out)
+    assert all(len(a) < len(b) for a, b in zip(pruned.trees_, whole.trees_, strict=True))
+
+    settings = {"split_ties": "first", "categorical_split": "subset", "pruning": pruning}
+    forest = ForestClassifier(n_trees=2, bootstrap=False, max_features=None, **settings)
+    tree = TreeClassifier(**settings).fit(X, y, **held_out)
+    assert [str(one) for one in forest.fit(X, y, **held_out).trees_] == [str(tree)] * 2
+    assert forest.predict_proba(X_val).tolist() == tree.predict_proba(X_val).tolist()
+
+
 @pytest.mark.parametrize("kind", [ForestClassifier, ForestRegressor])
 def test_it_beats_one_tree_and_out_of_bag_error_is_near_test_error(kind):
     which = 1 if kind is ForestClassifier else 2

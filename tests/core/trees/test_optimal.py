@@ -9,7 +9,7 @@ from treehood import OptimalTreeClassifier, TreeClassifier, TreehoodWarning
 from treehood_lab import datasets
 
 
-def enumerated(X, y, weights, is_category, split, depth):
+def enumerated(X, y, weights, is_category, split, depth, min_rows=1):
     """The least (mistakes, leaves) of any tree, by trying every one. A gap is -1."""
 
     def divisions(rows, column):
@@ -31,7 +31,7 @@ def enumerated(X, y, weights, is_category, split, depth):
         for column in range(X.shape[1] if depth and found[0] else 0):
             for sides in divisions(rows, column):
                 parts = [tuple(row for row in rows if X[row, column] in side) for side in sides]
-                if len(parts) > 1 and all(parts):
+                if len(parts) > 1 and min(map(len, parts)) >= min_rows:
                     below = [best(part, depth - 1) for part in parts]
                     found = min(found, tuple(map(sum, zip(*below, strict=True))))
         return found
@@ -86,11 +86,22 @@ def test_at_the_time_limit_it_is_no_worse_than_greedy(monkeypatch):
 
 
 def test_stopping_rules_limit_the_search():
+    rng, beats_greedy, is_limited = np.random.default_rng(0), False, False
+    for _ in range(6):
+        X, y = rng.integers(4, size=(24, 3)), rng.integers(2, size=24)
+        problem = X, y, np.ones(24), [False] * 3, "multiway", 3
+        model = OptimalTreeClassifier(3, min_samples_leaf=3).fit(X, y)
+        greedy = TreeClassifier(max_depth=3, min_samples_leaf=3).fit(X, y)
+        found = (model.predict(X) != y).sum(), model.n_leaves_
+        assert found == enumerated(*problem, min_rows=3)
+        assert min(node.rows for node in model.tree_.walk()) >= 3
+        beats_greedy |= model.score(X, y) > greedy.score(X, y)
+        is_limited |= found > enumerated(*problem)
+    assert beats_greedy
+    assert is_limited
+
+
+def test_a_shape_with_too_many_splits_is_refused():
     X, y = datasets.load("iris").split_target()
-    model = OptimalTreeClassifier(3, min_samples_leaf=20).fit(X, y)
-    assert min(node.rows for node in model.tree_.walk()) >= 20
-    assert model.score(X, y) >= TreeClassifier(max_depth=3, min_samples_leaf=20).fit(X, y).score(
-        X, y
-    )
     with pytest.raises(treehood.SettingError, match="too many splits"):
         OptimalTreeClassifier(categorical_split="subset").fit(X, y)

@@ -142,6 +142,7 @@ def test_one_warning_names_every_many_valued_column(command, shared):
     assert remarks.count("--ignore Name,Ticket,Cabin") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--pruning reduced_error", "--learner knn --scale standard"])
 def test_adult_needs_no_preparation(run, shared, flags):
     adult = shared / "data" / "uci" / "adult.csv"
@@ -182,6 +183,7 @@ def test_nothing_is_written_that_a_spreadsheet_would_run(run):
     assert rows == [[f"'{text}" if n < 4 else text] * 2 for n, text in enumerate(texts)]
 
 
+@pytest.mark.slow
 def test_predict_holds_one_part_of_a_file_at_a_time(run, monkeypatch):
     monkeypatch.setattr(predicting, "MOST_ROWS", 200)
     peaks = []

@@ -70,6 +70,7 @@ def test_text_is_never_read_as_mathematics(text, tmp_path):
         "compare iris --vary max_depth=0,2 --folds 3",
     ],
 )
+@pytest.mark.slow
 def test_the_commands_draw(command, line):
     assert command(f"{line} --plot picture.png")[0] == 0
     assert Path("picture.png").read_bytes().startswith(b"\x89PNG")
