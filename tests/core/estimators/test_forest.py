@@ -22,9 +22,10 @@ def test_without_randomness_every_tree_is_the_greedy_tree():
 def test_each_tree_is_pruned_and_the_pruned_trees_answer(pruning):
     (X, y, _), (X_val, y_val, _) = mixed(0), mixed(1)
     held_out = {"X_val": X_val, "y_val": y_val} if pruning == "reduced_error" else {}
-    whole = ForestClassifier(n_trees=4).fit(X, y)
-    pruned = ForestClassifier(n_trees=4, pruning=pruning).fit(X, y, **held_out)
-    assert all(len(a) < len(b) for a, b in zip(pruned.trees_, whole.trees_, strict=True))
+    only_bagged = {"n_trees": 4, "max_features": None, "split_ties": "first"}
+    whole = ForestClassifier(**only_bagged).fit(X, y)
+    pruned = ForestClassifier(**only_bagged, pruning=pruning).fit(X, y, **held_out)
+    assert all(1 < len(a) < len(b) for a, b in zip(pruned.trees_, whole.trees_, strict=True))
 
     settings = {"split_ties": "first", "categorical_split": "subset", "pruning": pruning}
     forest = ForestClassifier(n_trees=2, bootstrap=False, max_features=None, **settings)
