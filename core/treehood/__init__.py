@@ -13,6 +13,7 @@ from treehood.components.stopping import Node, Split, StoppingRule, stopping_rul
 from treehood.components.ties import Tie, TieBreaker, tie_breaker
 from treehood.components.vote import Neighbors, Vote, vote
 from treehood.discovery import components_in
+from treehood.drawing import class_colors
 from treehood.errors import (
     DataConversionWarning,
     DataError,
@@ -32,7 +33,6 @@ from treehood.hookspecs import KINDS, hookimpl
 from treehood.registry import component, learner, plugin_problems, plugins, register
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
-from treehood.trees.colors import class_colors
 from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
 from treehood.trees.readable import Condition, TreeNode

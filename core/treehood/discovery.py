@@ -30,11 +30,11 @@ class Problem:
     message: str
 
 
-def installed() -> list["EntryPoint"]:
-    """The entry points of the group `treehood`, in an order that owes nothing to installation."""
+def installed(group: str = "treehood") -> list["EntryPoint"]:
+    """The entry points of a group, in an order that owes nothing to installation."""
     from importlib.metadata import entry_points
 
-    return sorted(entry_points(group="treehood"), key=lambda entry: entry.value)
+    return sorted(entry_points(group=group), key=lambda entry: entry.value)
 
 
 def is_importing(entry: "EntryPoint") -> bool:

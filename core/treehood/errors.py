@@ -10,6 +10,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
 
+from treehood.text import listing
+
 
 class TreehoodError(Exception):
     """A mistake that the user can mend. The command line prints it without a traceback."""
@@ -86,5 +88,4 @@ def suggest(name: str, known: Iterable[str], most: int = 20) -> str:
     names = list(known)
     near = difflib.get_close_matches(name[:100], names, n=3)
     guess = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"{guess}Known: {', '.join(names[:most]) or 'none'}{more}."
+    return f"{guess}Known: {listing(names, most, quoted=False) or 'none'}."

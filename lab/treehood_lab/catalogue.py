@@ -7,7 +7,8 @@ from typing import Any
 import attrs
 
 import treehood
-from treehood_lab.outputs.text import printable, wrapped
+from treehood.text import printable
+from treehood_lab.outputs.text import wrapped
 
 _WIDEST = 34
 """A longer signature has a line to itself."""

@@ -13,7 +13,7 @@ from treehood.estimators.model import Model
 from treehood.estimators.stored_rows import rows_from_json, rows_to_json
 from treehood.neighbors.duplicates import as_keys, distinct, fingerprints, merged_rows
 from treehood.saved import Saved
-from treehood.tables.cells import plural
+from treehood.text import plural
 
 _CELLS = 1 << 20
 

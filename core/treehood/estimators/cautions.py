@@ -14,9 +14,9 @@ from treehood.components.criterion import Criterion
 from treehood.errors import warn
 from treehood.estimators.inner import is_inner_fit
 from treehood.tables import Schema, Table, targets
-from treehood.tables.cells import listing
 from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
 from treehood.tables.table import positions
+from treehood.text import listing
 from treehood.trees.sample import Sample
 from treehood.trees.tree import Tree
 

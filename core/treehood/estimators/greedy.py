@@ -214,6 +214,14 @@ def sample_of(
         raise DataError(
             f"The largest weight is {weights.max():.3g}. Rescale the weights to be near 1."
         )
+    is_weighted = weights is not None and bool((weights[rows] != 1).any())
     return Sample(
-        schema=model.schema_, X=X, y=y, weights=weights, rows=rows, classes=classes, side=side
+        schema=model.schema_,
+        X=X,
+        y=y,
+        weights=weights,
+        rows=rows,
+        classes=classes,
+        side=side,
+        is_weighted=is_weighted,
     )

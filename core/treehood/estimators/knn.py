@@ -23,7 +23,7 @@ from treehood.neighbors.neighborhood import Neighborhood
 from treehood.neighbors.scaling import SCALES
 from treehood.saved import Saved
 from treehood.tables import Table
-from treehood.tables.cells import plural
+from treehood.text import plural
 from treehood.threads import thread_count
 
 

@@ -17,6 +17,9 @@ import numpy as np
 
 from treehood.arrays import Ints
 from treehood.errors import DataError
+from treehood.text import listing as listing
+from treehood.text import plural as plural
+from treehood.text import quote as quote
 
 Value = str | int | float | bool
 
@@ -172,22 +175,6 @@ def factorize(cells: Sequence[Any]) -> tuple[list[Any], Ints]:
     place: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(place.__getitem__, cells), np.int64, len(cells))
     return list(place), codes
-
-
-def quote(value: object) -> str:
-    """A user's value, safe and short enough for a message."""
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
-
-
-def listing(values: Sequence[object], most: int = 8) -> str:
-    """The first few values, quoted."""
-    more = f" and {len(values) - most} more" if len(values) > most else ""
-    return ", ".join(map(quote, values[:most])) + more
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def argument(values: Iterable[str]) -> str:

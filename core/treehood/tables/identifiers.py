@@ -7,8 +7,9 @@ import numpy as np
 
 from treehood.arrays import Array
 from treehood.errors import warn
-from treehood.tables.cells import argument, quote
+from treehood.tables.cells import argument
 from treehood.tables.column import Column
+from treehood.text import quote
 
 FEWEST_VALUES = 10
 """With fewer rows than this, an ordinary column's values may well all differ."""

@@ -11,8 +11,9 @@ import numpy as np
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
-from treehood.tables.cells import EXACT, Value, listing, quote
+from treehood.tables.cells import EXACT, Value
 from treehood.tables.column import UNSEEN, Column
+from treehood.text import listing, quote
 
 GAP = -1
 """The code of a gap in a series. It indexes the extra last entry of a look-up table."""

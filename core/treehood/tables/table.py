@@ -9,9 +9,10 @@ import numpy as np
 from treehood.arrays import Array, Floats, read_only
 from treehood.errors import DataError, suggest
 from treehood.tables import targets
-from treehood.tables.cells import listing, plural, quote, show_value
+from treehood.tables.cells import show_value
 from treehood.tables.column import Column
 from treehood.tables.series import Series
+from treehood.text import listing, plural, quote
 
 if TYPE_CHECKING:
     from treehood.tables.schema import Schema

@@ -9,11 +9,12 @@ import numpy as np
 from treehood.arrays import Array, Bools
 from treehood.errors import DataError, warn
 from treehood.tables import cells
-from treehood.tables.cells import plural, quote, show_value
+from treehood.tables.cells import show_value
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
 from treehood.tables.series import Series, narrowest
 from treehood.tables.vectors import as_series
+from treehood.text import plural, quote
 
 
 def labelled_rows(target: Series) -> Bools:

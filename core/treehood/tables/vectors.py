@@ -11,9 +11,10 @@ import numpy as np
 from treehood.arrays import Array, Bools, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
-from treehood.tables.cells import CellTypeError, quote
+from treehood.tables.cells import CellTypeError
 from treehood.tables.column import Column
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
+from treehood.text import quote
 
 FEW = 10
 """Up to this many distinct numbers may well be codes, such as a car's doors."""

@@ -102,7 +102,7 @@ def assemble(sample: Sample, answers: Answers, layers: list[Layer]) -> tuple[Tre
         mistakes=mistakes,
         estimates=estimates,
         score_is_total=answers.score_is_total,
-        weighted=bool((sample.weights_of(sample.rows) != 1).any()),
+        is_weighted=sample.is_weighted,
     )
     return tree, decided_by
 

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from treehood.tables import Column, Schema
+from treehood.text import amount, tally
 from treehood.trees.splits import (
     MISSING,
     MULTIWAY,
@@ -257,6 +258,19 @@ class TreeNode:
             return {}
         counts = self.tree.counts[self.index] * (not self.is_empty)
         return dict(zip(self.tree.classes.tolist(), counts.tolist(), strict=True))
+
+    @property
+    def contents(self) -> str:
+        """Its training rows, or their largest classes, in words. Weights are called weights."""
+        if self.is_empty:
+            return "no rows"
+        tree, rows = self.tree, f"{self.rows} {'row' if self.rows == 1 else 'rows'}"
+        if tree.classes is None:
+            return f"{rows}, weight {amount(self.weight)}" if tree.is_weighted else rows
+        present = tree.counts[self.index].nonzero()[0]
+        counts = tree.counts[self.index, present].tolist()
+        classes = tally(dict(zip(tree.classes[present], counts, strict=True)))
+        return f"{rows}, weights {classes}" if tree.is_weighted else classes
 
     @property
     def prediction(self) -> Any:

@@ -22,6 +22,8 @@ class Sample:
     classes: Array | None
     side: tuple[int, ...] = ()
     """Columns that the criterion sees, and that are never split on."""
+    is_weighted: bool = False
+    """Whether the user gave weights. A bootstrap's only count how often a row was drawn."""
 
     @property
     def n_classes(self) -> int:

@@ -62,19 +62,20 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
             estimates.sum(axis=1), 1
         )
         saved.require(are_shares, "values", "are not probabilities")
+    rows = saved.ints("rows", n, least_rows)
     return Tree(
         schema=schema,
         classes=classes,
         splits=splits,
         score=saved.floats("score", n),
-        rows=saved.ints("rows", n, least_rows),
+        rows=rows,
         weight=weight,
         counts=counts,
         label=saved.ints("label", n, 0, max(1, n_classes)),
         mistakes=saved.floats("mistakes", n, infinite=True),
         estimates=estimates,
         score_is_total=saved.data.get("score_is_total") is True,
-        weighted=saved.data.get("weighted") is True,
+        is_weighted=saved.data.get("weighted", bool((weight != rows).any())) is True,
     )
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import compiled
+from treehood import compiled, drawing
 from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
 from treehood.tables import Schema
-from treehood.trees import readable, svg, text
+from treehood.trees import readable, text
 from treehood.trees.routing import Router
 from treehood.trees.splits import OBLIQUE, Splits
 
@@ -43,7 +43,8 @@ class Tree:
     """The nodes' values, where they are not just the shares of `counts`."""
     score_is_total: bool = False
     """Whether a score is a sum over the node's rows. Most are means."""
-    _weighted: bool = False
+    is_weighted: bool = False
+    """Whether `weight` and `counts` add up weights. Otherwise they count rows."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -79,11 +80,6 @@ class Tree:
         """What each node's split gains for the whole tree, for each unit of training weight."""
         share: Floats = (1 if self.score_is_total else self.weight) / self.weight[0]
         return share * self.score
-
-    @cached_property
-    def is_weighted(self) -> bool:
-        """Whether the nodes' weights and counts are anything but numbers of rows."""
-        return self._weighted or not np.array_equal(self.weight, self.rows)
 
     @property
     def value(self) -> Floats:
@@ -130,10 +126,10 @@ class Tree:
     ) -> str:
         """A drawing of the tree, or of the part under the node `root`.
 
-        The nodes with the fewest rows are folded until `max_leaves` ends are left. `highlight` is a
+        The lightest nodes are folded until `max_leaves` ends are left. `highlight` is a
         node whose path is unfolded and stands out.
         """
-        return svg.render(self, max_leaves, root, highlight)
+        return str(drawing.find("svg")(self, max_leaves, root, highlight))
 
     def collapsed(self, nodes: Any) -> "Tree":
         """The tree with those nodes (a mask, or their numbers) made leaves."""

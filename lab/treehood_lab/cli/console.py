@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import treehood
-from treehood_lab.outputs.text import printable, printable_lines
+from treehood.text import printable
+from treehood_lab.outputs.text import printable_lines
 
 PATIENCE = 0.5
 """Seconds of work before a terminal shows progress."""

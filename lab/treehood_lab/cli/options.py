@@ -142,7 +142,12 @@ class Learning(Group):
     pruning: Annotated[Texts, _flag(_TREES, "NAME", "A pruner. Repeatable.")] = None
     max_depth: Annotated[int | None, _flag(_TREES, "N", "The most splits on a path.")] = None
     max_leaves: Annotated[int | None, _flag(_TREES, "N", "The most leaves (tuned_tree).")] = None
-    min_samples_leaf: Annotated[int | None, _flag(_TREES, "N", "The fewest rows a leaf.")] = None
+    min_samples_leaf: Annotated[
+        int | None,
+        _flag(
+            _TREES, "N", "The fewest rows in two branches of a split; any others may be smaller."
+        ),
+    ] = None
     numeric_split: Annotated[Text, _flag(_TREES, "SHAPE", "threshold, range or oblique.")] = None
     categorical_split: Annotated[
         Text, _flag(_TREES, "SHAPE", "multiway, one_vs_rest or subset.")

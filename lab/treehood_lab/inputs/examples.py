@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 import treehood
+from treehood.text import plural
 from treehood_lab import datasets
-from treehood_lab.outputs.text import plural
 
 TASKS = ("classification", "regression", "density")
 

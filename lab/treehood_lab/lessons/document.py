@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
+from treehood.text import printable
 from treehood_lab.outputs import text
 
 
@@ -15,7 +16,7 @@ class Block:
 
 
 def heading(title: str, level: int = 2) -> Block:
-    plain = text.printable(title)
+    plain = printable(title)
     rule = "=-"[level - 1] * min(len(plain), text.WIDTH)
     return Block(f"{plain}\n{rule}", f"{'#' * level} {text.markdown(title)}")
 

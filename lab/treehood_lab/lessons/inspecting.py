@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood.text import amount, listing
 from treehood_lab.lessons import document, tree_steps
 from treehood_lab.lessons.document import Block, Document, figure
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling import describing
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
-from treehood_lab.outputs.text import amount, listing
 
 CRITERIA = {
     "classification": ("mutual_information", "gain_ratio", "gini", "error"),
@@ -49,7 +49,7 @@ class Inspection(Document):
             gaps = np.isnan(values)
             distinct = np.unique(values[~gaps]).tolist()
             if column.is_category or len(distinct) <= 2:
-                shown = listing(map(column.show, distinct), 3)
+                shown = listing(map(column.show, distinct), 3, quoted=False)
             else:
                 show = amount if column.kind == "number" else column.show
                 shown = f"{show(distinct[0])} to {show(distinct[-1])}"

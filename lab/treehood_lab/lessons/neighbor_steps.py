@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import treehood
+from treehood.text import amount, listing
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
-from treehood_lab.lessons.tree_steps import answer, tally, tie_breaker
-from treehood_lab.outputs.text import amount, listing
+from treehood_lab.lessons.tree_steps import all_totals, answer, tie_breaker
 
 _MOST_COLUMNS = 6
 """The neighbours of a wider table are listed without their values."""
@@ -26,12 +26,12 @@ def vote(model: Any, ballot: Any) -> Iterator[Block]:
             f"{voting:,} rows vote, though k is {model.k}: those as near as the last do too."
         )
     if is_label:
-        said.append(
-            f"{'Shares' if ballot.from_prior else 'Votes'}: {tally(ballot.totals.items())}."
-        )
+        said.append(f"{'Shares' if ballot.from_prior else 'Votes'}: {all_totals(ballot.totals)}.")
     if ballot.tied:
         chooser = tie_breaker(ballot.decided_by)
-        said.append(f"Tie among {listing(ballot.tied)}: {chooser} picks {ballot.prediction}.")
+        said.append(
+            f"Tie among {listing(ballot.tied, quoted=False)}: {chooser} picks {ballot.prediction}."
+        )
     how = "" if is_label else ", the weighted mean"
     yield document.sentences(*said, f"Answer: {answer(ballot.prediction, is_label)}{how}.")
 

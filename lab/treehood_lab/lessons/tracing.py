@@ -6,6 +6,7 @@ from io import StringIO
 from typing import Any
 
 import treehood
+from treehood.text import listing, plural
 from treehood_lab.inputs.examples import read
 from treehood_lab.lessons import document, neighbor_steps, tree_steps
 from treehood_lab.lessons.document import Block, Document
@@ -13,7 +14,6 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output
-from treehood_lab.outputs.text import listing, plural
 
 SAMPLE_QUERIES = 3
 """The training rows that a kNN answers when it is given no query."""
@@ -126,7 +126,7 @@ def typed_queries(setup: Setup, texts: Sequence[str]) -> treehood.Table:
         if len(cells) != len(schema):
             raise treehood.SettingError(
                 f"--query {text!r} has {plural(len(cells), 'value')}. Give {len(schema)}, with "
-                f"commas, for {listing(schema.names, 20)}; ? is a gap."
+                f"commas, for {listing(schema.names, 20, quoted=False)}; ? is a gap."
             )
         writer.writerow(cells)
     lines.seek(0)
@@ -151,7 +151,7 @@ def _read_queries(setup: Setup, source: Any) -> treehood.Table:
 def _titles(queries: treehood.Table) -> Iterator[str]:
     columns = [[f"{name} = {cell or '?'}" for cell in queries.text(name)] for name in queries.names]
     for number, values in enumerate(zip(*columns, strict=True), 1):
-        yield f"Query {number}: {listing(values, 6)}"
+        yield f"Query {number}: {listing(values, 6, quoted=False)}"
 
 
 def _require_traceable(model: Any) -> None:

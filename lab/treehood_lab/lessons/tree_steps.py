@@ -1,16 +1,16 @@
 """The tree engine's record as a worked solution: each node in turn, and then the pruning."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import treehood
 from treehood import Candidate, NodeDecision, PruningStep, TreeNode
+from treehood.text import amount, listing, plural, tally
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
 from treehood_lab.lessons.recording import Record
-from treehood_lab.outputs.text import amount, listing, plural
 
 _MOST_CONDITIONS = 4
 _BASE_CASES = {
@@ -44,11 +44,9 @@ def answer(prediction: Any, is_label: bool) -> str:
     return str(prediction) if is_label else amount(prediction)
 
 
-def tally(totals: Iterable[tuple[Any, float]]) -> str:
-    """Labels with their weights. Among many, those of no weight are left out."""
-    totals = list(totals)
-    shown = [(label, total) for label, total in totals if total or len(totals) <= 4]
-    return ", ".join(f"{label}: {amount(total)}" for label, total in shown)
+def all_totals(totals: Mapping[Any, float]) -> str:
+    """Every label with its weight, to check by hand. Among many, those of 0 are left out."""
+    return tally(totals, most=len(totals), zeros=len(totals) <= 4)
 
 
 class Growth:
@@ -94,10 +92,11 @@ class Growth:
         node, criterion = decision.node, self._criterion
         values = {}
         if self._classes is None:
-            text = f"{plural(node.rows, 'row')}, answer {amount(node.prediction)}"
+            text = f"{node.contents}, answer {amount(node.prediction)}"
             values["mean squared error"] = node.mistakes / node.weight
         else:
-            text = f"{plural(node.rows, 'row')} [{tally(node.counts.items())}]"
+            rows = plural(node.rows, "row") + ", with the weights" * self._tree.is_weighted
+            text = f"{rows} [{all_totals(node.counts)}]"
             values["entropy"] = impurity_of(node, entropy())
         if decision.impurity is not None:
             values[self._impurity] = decision.impurity
@@ -108,7 +107,8 @@ class Growth:
     def _candidates(self, decision: NodeDecision) -> Block:
         rows = [row for one in decision.candidates for row in self._rows(one, one is decision.best)]
         names = list(dict.fromkeys(name for row in rows for name in row))
-        align = "".join("<" if name in ("", "split", "counts", "sums") else ">" for name in names)
+        texts = ("", "split", "counts", "weights", "sums")
+        align = "".join("<" if name in texts else ">" for name in names)
         header = [self._impurity if name == "impurity" else name for name in names]
         return document.table(
             header, [[row.get(name, "") for name in names] for row in rows], align
@@ -119,7 +119,8 @@ class Growth:
         for at, condition in enumerate(split.conditions):
             row = {"": "*" * (is_best and not at), "split": str(condition)}
             if self._classes is not None and self._sums_counts:
-                row["counts"] = tally(zip(self._classes, split.sums[at], strict=True))
+                totals = dict(zip(self._classes, split.sums[at], strict=True))
+                row["weights" if self._tree.is_weighted else "counts"] = all_totals(totals)
             else:
                 row["weight"] = amount(split.weights[at])
                 if self._criterion.statistics:
@@ -138,10 +139,11 @@ class Growth:
         node, best, cause = decision.node, decision.best, decision.stopped_by
         if best is not None and decision.column_tie_rule:
             chooser = tie_breaker(decision.column_tie_rule)
-            yield f"Tie among {listing(decision.tied_columns, 20)}: {chooser} picks {best.column}."
+            tied = listing(decision.tied_columns, 20, quoted=False)
+            yield f"Tie among {tied}: {chooser} picks {best.column}."
         if cause is None:
             assert best is not None
-            nodes = listing(child.index for child in node.children)
+            nodes = listing((child.index for child in node.children), quoted=False)
             yield f"Split on {best.column}, into nodes {nodes}."
             return
         if decision.label_tie_rule:

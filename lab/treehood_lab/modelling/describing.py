@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 import treehood
+from treehood.text import amount, listing, plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.modelling.measuring import class_totals, measure
 from treehood_lab.modelling.setup import Setup, chosen_model
-from treehood_lab.outputs.text import amount, listing, plural, printable, table
+from treehood_lab.outputs.text import table
 
 Facts = list[tuple[str, str]]
 
@@ -29,8 +31,13 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
     facts += [("Target", data.target + last), ("Task", data.task + inferred)]
     if data.task == "classification":
-        totals = class_totals(data).items()
-        facts.append(("Classes", listing(f"{label} ({amount(total)})" for label, total in totals)))
+        totals = class_totals(attrs.evolve(data, weights=None)).items()  # rows, never weights
+        facts.append(
+            (
+                "Classes",
+                listing((f"{label} ({amount(total)})" for label, total in totals), quoted=False),
+            )
+        )
     elif data.y.dtype.kind in "iuf":
         facts.append(("Range", f"{amount(data.y.min())} to {amount(data.y.max())}"))
     return facts + ([("Weights", data.weight_column)] if data.weight_column else [])
@@ -46,10 +53,10 @@ def reading_facts(setup: Setup) -> Facts:
             for column in schema.columns
             if column.kind == kind
         ]
-        facts += [(title, listing(names, _MOST_COLUMNS))] if names else []
+        facts += [(title, listing(names, _MOST_COLUMNS, quoted=False))] if names else []
     gaps = zip(schema.names, np.isnan(matrix).sum(axis=0).tolist(), strict=True)
     if gappy := [f"{name} ({count:,})" for name, count in gaps if count]:
-        facts.append(("Gaps", listing(gappy, _MOST_COLUMNS)))
+        facts.append(("Gaps", listing(gappy, _MOST_COLUMNS, quoted=False)))
     if setup.validation is not None:
         facts += other_rows("Validation", setup.validation)
     return facts

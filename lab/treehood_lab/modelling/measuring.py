@@ -9,9 +9,9 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.text import amount, plural
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.modelling.setup import Setup
-from treehood_lab.outputs.text import amount, plural
 from treehood_lab.studies.splits import Splits
 
 FOLDS = 5

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood.text import listing, plural
 from treehood_lab.inputs.examples import is_bundled, is_path, name_of, read
 from treehood_lab.outputs.files import PathLike, check_output, write_csv
-from treehood_lab.outputs.text import listing, plural
 
 CELLS_AT_ONCE = 400_000
 MOST_ROWS = 20_000
@@ -86,7 +86,9 @@ def answers(
     for note in notes:
         tell(f"{name_of(source)}: {note}")
     if unseen:
-        found = listing(f"{name} ({plural(count, 'row')})" for name, count in unseen.items())
+        found = listing(
+            (f"{name} ({plural(count, 'row')})" for name, count in unseen.items()), quoted=False
+        )
         warnings.warn(
             f"{name_of(source)} has categories that the model never saw, in {found}. Those rows "
             "were answered all the same.",

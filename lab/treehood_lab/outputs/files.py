@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import treehood
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 
 PathLike = str | os.PathLike[str]
 

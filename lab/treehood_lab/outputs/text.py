@@ -5,21 +5,14 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from treehood.text import amount as amount
+from treehood.text import listing as listing
+from treehood.text import plural as plural
+from treehood.text import printable as printable
+
 WIDTH = 100
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$&]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])")
-
-
-def printable(value: object) -> str:
-    r"""One line of text, with line ends and escape codes spelt out.
-
-    >>> print(printable("red\x1b[31m\n"))
-    red\x1b[31m\n
-    """
-    text = str(value)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def printable_lines(value: object) -> str:
@@ -34,31 +27,6 @@ def markdown(value: object) -> str:
     \<b>\*a\* \| max_depth <= 3
     """
     return _MARKUP.sub(r"\\\g<0>", printable(value))
-
-
-def plural(number: float, noun: str, nouns: str | None = None) -> str:
-    """A count and its noun.
-
-    >>> plural(1, "row"), plural(1200, "leaf", "leaves")
-    ('1 row', '1,200 leaves')
-    """
-    return f"{number:,.12g} {noun if number == 1 else nouns or noun + 's'}"
-
-
-def listing(values: Iterable[object], most: int = 8) -> str:
-    """The first few values, and how many more there are."""
-    texts = list(map(printable, values))
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
-
-
-def amount(number: float, digits: int = 6) -> str:
-    """That many significant digits, but every digit before the point.
-
-    >>> amount(2 / 3), amount(1234567.8), amount(62.07189, 4)
-    ('0.666667', '1234568', '62.07')
-    """
-    return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:.{digits}g}"
 
 
 def wrapped(text: object, margin: str = "") -> str:

@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 
 import treehood
+from treehood.text import plural, printable
 from treehood_lab.outputs import files
-from treehood_lab.outputs.text import plural, printable
 
 _COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
 _LONGEST = 4000

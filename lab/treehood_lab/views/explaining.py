@@ -11,13 +11,13 @@ import numpy as np
 
 import treehood
 from treehood import Condition, Table, TreeNode
+from treehood.text import amount, listing, plural, printable, tally
 from treehood_lab.inputs.examples import is_path, name_of, read
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs import text
-from treehood_lab.outputs.text import amount, plural, printable
 from treehood_lab.views import models
 from treehood_lab.views.exports.steps import columns_in
-from treehood_lab.views.wording import answer, clipped, evidence, tally
+from treehood_lab.views.wording import answer, clipped
 
 MOST_VOTERS = 30
 MOST_COLUMNS = 8
@@ -136,7 +136,7 @@ def _path(node: TreeNode, cells: dict[str, str], tests_at: Tests) -> list[str]:
     above: TreeNode | None = node
     while above is not None:
         test = above.parent and tests_at(above.parent.index)[above.index]
-        rows = evidence(above)
+        rows = above.contents
         if above.tree.classes is None:
             rows += f", answer {amount(above.prediction)}"
         steps.append([str(test or "all rows"), _values(test, cells) if test else "", rows])
@@ -184,7 +184,9 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
         return [*lines, "The answer is the mean of the targets, weighted by the votes."]
     lines.append(f"Votes: {tally(ballot.totals)}")
     if ballot.tied:
-        lines.append(f"A tie among {text.listing(ballot.tied)}, broken by {ballot.decided_by}.")
+        lines.append(
+            f"A tie among {listing(ballot.tied, quoted=False)}, broken by {ballot.decided_by}."
+        )
     return lines
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Schema, Table
-from treehood_lab.outputs.text import amount, listing, plural
+from treehood.text import amount, listing, plural
 from treehood_lab.views.wording import clipped
 
 MOST_CATEGORIES = 40
@@ -141,7 +141,7 @@ class Plane:
             for at, column in enumerate(self.schema.columns)
             if at not in self.places
         ]
-        return f"The regions are those at {listing(values, 5)}." if values else ""
+        return f"The regions are those at {listing(values, 5, quoted=False)}." if values else ""
 
     def left_out(self) -> str:
         """Sentences on the rows that are not drawn, or not drawn at their values."""

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 import treehood
+from treehood.text import plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, is_path
 from treehood_lab.modelling.describing import reading_facts
@@ -16,7 +17,6 @@ from treehood_lab.modelling.measuring import baseline
 from treehood_lab.modelling.setup import Setup, chosen_model, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
-from treehood_lab.outputs.text import plural, printable
 from treehood_lab.studies.splits import Splits
 from treehood_lab.views import models
 from treehood_lab.views.page.document import document

@@ -6,8 +6,8 @@ from typing import Any
 
 import treehood
 from treehood import Tree
+from treehood.text import plural
 from treehood_lab.outputs.files import PathLike, check_output, writing
-from treehood_lab.outputs.text import plural
 from treehood_lab.views import models
 from treehood_lab.views.exports.dot import dot
 from treehood_lab.views.exports.python import python

@@ -3,7 +3,7 @@
 from typing import Any
 
 from treehood import TreeNode
-from treehood_lab.outputs.text import amount, plural, printable
+from treehood.text import amount, printable
 
 
 def clipped(text: object, most: int = 32) -> str:
@@ -15,23 +15,6 @@ def clipped(text: object, most: int = 32) -> str:
 def answer(prediction: Any, classes: Any) -> str:
     """A label as it is or, where there are no classes, a number to six digits."""
     return amount(prediction) if classes is None else str(prediction)
-
-
-def tally(totals: dict[Any, float], most: int = 8) -> str:
-    """The largest totals, in their own order.
-
-    >>> tally({"a": 1, "b": 0, "c": 3, "d": 2.5}, most=2)
-    'c: 3, d: 2.5, 1 more'
-    """
-    present = [label for label, total in totals.items() if total]
-    largest = set(sorted(present, key=lambda label: -totals[label])[:most])
-    listed = ", ".join(f"{label}: {amount(totals[label])}" for label in present if label in largest)
-    return listed + f", {len(present) - most} more" * (len(present) > most)
-
-
-def evidence(node: TreeNode) -> str:
-    """The training rows behind a node's answer."""
-    return plural(node.rows, "row") if node.tree.classes is None else tally(node.counts)
 
 
 def question(node: TreeNode) -> str:

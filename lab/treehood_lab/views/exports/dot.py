@@ -4,9 +4,9 @@ import textwrap
 
 import treehood
 from treehood import Tree, TreeNode
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views.exports.steps import marker_notes
-from treehood_lab.views.wording import answer, evidence, question
+from treehood_lab.views.wording import answer, question
 
 
 def dot(tree: Tree) -> str:
@@ -23,7 +23,7 @@ def dot(tree: Tree) -> str:
         if node.is_leaf and colors:
             color = colors[tree.label[node.index]]
             look = f', color="{color}", fillcolor="{color}30"'
-        lines.append(f"  {node.index} [label={_label(_title(node), evidence(node))}{look}];")
+        lines.append(f"  {node.index} [label={_label(_title(node), node.contents)}{look}];")
         if node.parent is not None:
             width = max(0.5, 10 * node.weight / tree.weight[0])
             edge = f"label={_label(f' {node.condition} ')}, penwidth={width:.1f}"

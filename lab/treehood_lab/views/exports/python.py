@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from treehood import Column, Condition, Tree
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views.exports.steps import markers, numeric_markers, steps, used_columns
 
 _HEAD = '''\

@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views.exports.steps import marker_notes
-from treehood_lab.views.wording import answer, evidence
+from treehood_lab.views.wording import answer
 
 _EVERYTHING = ((-math.inf, math.inf),)
 
@@ -91,7 +91,7 @@ class Rule:
         premise = (
             "IF " + " AND ".join(map(str, self.clauses)) + " THEN" if self.clauses else "ALWAYS"
         )
-        support = f"  [{evidence(self.node)}]" if self.node.is_leaf else ""
+        support = f"  [{self.node.contents}]" if self.node.is_leaf else ""
         return printable(
             f"{premise} {answer(self.node.prediction, self.node.tree.classes)}{support}"
         )

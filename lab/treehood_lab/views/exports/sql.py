@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from treehood import Column, Condition, DataError, Tree
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views.exports.steps import markers, numeric_markers, steps, used_columns
 
 _NAME, _TEXT = '"', "'"

@@ -15,6 +15,7 @@ function cardOf(view, node) {
   if (isLeaf && node.counts?.length > 1) {
     const right = node.counts.find(([label]) => label === node.answer)?.[1] ?? 0;
     card.note += ` · ${Math.min(Math.round((100 * right) / node.weight), 99)}%`;
+    if (figures.tree.weighted) card.note += " by weight";
   }
   return card;
 }

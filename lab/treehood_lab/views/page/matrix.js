@@ -38,9 +38,10 @@ function worstOf(cells, n) {
     html("tr", {},
       [Math.floor(cell / n), cell % n].map((label) => html("td", {}, figures.classes[label])),
       html("td", { class: "number" }, amount(count))));
+  const header = ["true", "answered", figures.weighted ? "weight" : "rows"];
   return [
     html("p", {}, `${counted(n, "class", "classes")} are too many for a grid. The commonest mistakes:`),
-    html("table", {}, html("tr", {}, ["true", "answered", "rows"].map((t) => html("th", {}, t))), rows),
+    html("table", {}, html("tr", {}, header.map((t) => html("th", {}, t))), rows),
   ];
 }
 

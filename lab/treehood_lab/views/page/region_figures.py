@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views import models
 from treehood_lab.views.page.scoring import Scored, coded
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of

@@ -126,7 +126,8 @@ class TreeView {
     drawTree(this);
     byId("drawing").scrollLeft += place() - before || 0;
     fill("tree-note", "Click a node for its counts and the splits that lost; − and + fold it. " +
-      "A ribbon is as wide as its rows.", byId("drawing").textContent.includes("~")
+      `A ribbon is as wide as its ${figures.tree.weighted ? "weight" : "rows"}.`,
+      byId("drawing").textContent.includes("~")
       ? " ~ marks a rounded number." : null);
     fill("node", this.details(this.selected));
   }
@@ -150,6 +151,8 @@ class TreeView {
     return [
       html("h2", {}, `Node ${node.index}: ${node.test?.text ?? "all rows"}`),
       html("p", {}, `${counted(node.rows, "training row")}. Its answer: `, html("b", {}, answerOf(node))),
+      figures.tree.weighted && node.counts
+        ? html("p", { class: "note" }, "Each class's weight, and its share:") : null,
       html("table", { id: "counts" }, counts),
       html("p", { class: "note" }, isCut ? "The slider has cut its split away. " : null, node.why),
       rivals.length ? html("h3", {}, `Each column's best split, by ${figures.tree.criterion}`) : null,

@@ -9,11 +9,11 @@ import numpy as np
 
 import treehood
 from treehood import Array, Candidate, Condition, NodeDecision, Tree, TreeNode
+from treehood.text import amount, listing, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
-from treehood_lab.outputs.text import amount, listing, printable
 from treehood_lab.views.exports.steps import columns_in
 from treehood_lab.views.page.scoring import Scored
 from treehood_lab.views.wording import answer
@@ -62,6 +62,7 @@ def tree_figures(
         "stages": {"x": leaves[stops].tolist(), "errors": errors, "start": len(stops) - 1},
         "tree": {
             "nodes": described,
+            "weighted": tree.is_weighted,
             "splits": stops.tolist(),
             "ends": [part.pairs(end) for part, end in zip(parts, ends, strict=True)],
             "criterion": printable(getattr(c := getattr(model, "criterion", ""), "spec", c)),
@@ -81,7 +82,7 @@ def tree_figures(
 
 def split_order(tree: Tree) -> list[int]:
     """The splits as if added one at a time, each the one that gains most. Cutting undoes that."""
-    gains, order = (tree.score * tree.weight).tolist(), []
+    gains, order = tree.gain.tolist(), []
     waiting = [] if tree.is_leaf[0] else [(0.0, 0)]
     while waiting:
         order.append(node := heapq.heappop(waiting)[1])
@@ -180,7 +181,8 @@ def _reasons(node: TreeNode, decision: NodeDecision | None) -> dict[str, Any]:
     elif node.is_leaf:
         why.append("It was split, and then pruned.")
     if decision.column_tie_rule:
-        why.append(f"{listing(decision.tied_columns)} tied, and {decision.column_tie_rule} chose.")
+        tied = listing(decision.tied_columns, quoted=False)
+        why.append(f"{tied} tied, and {decision.column_tie_rule} chose.")
     if decision.label_tie_rule:
         why.append(f"Its labels tied, and {decision.label_tie_rule} chose.")
     if any(one.preference is not None for one in decision.candidates):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import treehood
+from treehood.text import printable
 from treehood_lab.outputs.files import PathLike, check_output, writing
-from treehood_lab.outputs.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

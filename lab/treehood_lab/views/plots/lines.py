@@ -8,10 +8,10 @@ import numpy as np
 
 import treehood
 from treehood import Array, Criterion
+from treehood.text import plural
 from treehood_lab.inputs import learners
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import chosen_model
-from treehood_lab.outputs.text import plural
 from treehood_lab.views import models
 from treehood_lab.views.plots import canvas
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, ORANGE, axes, headed, plain

@@ -8,12 +8,12 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood_lab.outputs.text import plural
+from treehood.text import plural, tally
 from treehood_lab.views import models
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
 from treehood_lab.views.plots.canvas import FAINT, INK, headed
 from treehood_lab.views.plots.scatter import Palette, framed, mark
-from treehood_lab.views.wording import answer, clipped, tally
+from treehood_lab.views.wording import answer, clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

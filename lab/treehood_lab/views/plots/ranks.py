@@ -4,7 +4,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import treehood
-from treehood_lab.outputs.text import listing, plural
+from treehood.text import listing, plural
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, axes, headed, plain
 from treehood_lab.views.wording import clipped
 
@@ -52,7 +52,12 @@ def plot_ranks(comparison: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
         note = f"A bar joins learners that the test does not tell apart {test}."
     failed = [name for name in comparison.learners if name not in ranks]
     where = comparison.sets[0] if is_single else plural(len(comparison.sets), "data set")
-    headed(ax, f"Ranks on {where}", note, f"Failed, so unranked: {listing(failed)}." * bool(failed))
+    headed(
+        ax,
+        f"Ranks on {where}",
+        note,
+        f"Failed, so unranked: {listing(failed, quoted=False)}." * bool(failed),
+    )
     return ax
 
 

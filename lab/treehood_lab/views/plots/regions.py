@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Schema, Table
-from treehood_lab.outputs.text import printable
+from treehood.text import printable
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
 from treehood_lab.views.plots.canvas import FAINT, INK, headed, plain

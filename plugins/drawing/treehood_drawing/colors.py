@@ -17,11 +17,7 @@ RAMP = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")
 
 
 def class_colors(n: int) -> list[str]:
-    """The colour of each of `n` classes, in the order of `classes_`. Past 26 they are grey.
-
-    >>> class_colors(2)
-    ['#0072b2', '#e69f00']
-    """
+    """What `treehood.class_colors` returns."""
     return [*_PALETTE.split(), *[GREY] * (n - N_COLORS)][:n]
 
 

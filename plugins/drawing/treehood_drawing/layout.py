@@ -2,18 +2,14 @@
 
 import heapq
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treehood.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from treehood.trees.tree import Tree
+from treehood import Array, Tree
 
 
 def unfolded(
-    tree: "Tree", root: int, max_leaves: int | None, keep: Collection[int] = ()
+    tree: Tree, root: int, max_leaves: int | None, keep: Collection[int] = ()
 ) -> dict[int, list[int]]:
     """The children to draw under each open node: the heaviest open first, while there is room.
 
@@ -43,7 +39,7 @@ def unfolded(
     return shown
 
 
-def leaves_below(tree: "Tree") -> Ints:
+def leaves_below(tree: Tree) -> Array:
     """How many leaves each node's subtree has."""
     leaves, parents = tree.is_leaf.astype(int).tolist(), tree.parent.tolist()
     for node in range(len(tree) - 1, 0, -1):
@@ -51,7 +47,7 @@ def leaves_below(tree: "Tree") -> Ints:
     return np.array(leaves)
 
 
-def tidy(parents: Sequence[int], widths: Sequence[float], gap: float) -> Floats:
+def tidy(parents: Sequence[int], widths: Sequence[float], gap: float) -> Array:
     """The centre of each box, with the leftmost edge at 0. A box comes after its parent.
 
     As in Reingold and Tilford's layout, subtrees are pushed together until they are `gap` apart at
@@ -64,7 +60,7 @@ def tidy(parents: Sequence[int], widths: Sequence[float], gap: float) -> Floats:
     for box in range(1, len(parents)):
         children[parents[box]].append(box)
     x = np.zeros(len(parents))  # at first, from the parent's centre
-    outlines: dict[int, tuple[Floats, Floats]] = {}  # a subtree's edges at each depth
+    outlines: dict[int, tuple[Array, Array]] = {}  # a subtree's edges at each depth
     for box in reversed(range(len(parents))):
         left, right = np.zeros(0), np.zeros(0)
         for child in children[box]:

@@ -4,7 +4,7 @@ import textwrap
 import unicodedata
 from html import escape
 
-from treehood.trees.text import printable
+from treehood.text import printable
 
 INK, FAINT, LINE = "#1f2933", "#616e7c", "#b8c2cc"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"

@@ -1,20 +1,25 @@
 """A tree as a picture."""
 
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
-from treehood.errors import SettingError
-from treehood.trees import layout
-from treehood.trees.colors import GREY, N_COLORS, RAMP, class_colors, ramp_color
-from treehood.trees.markup import FAINT, FONT, INK, LINE, element, tooltip, width_of, words, wrapped
-from treehood.trees.readable import TreeNode
-from treehood.trees.text import amount, contents
-
-if TYPE_CHECKING:
-    from treehood.trees.tree import Tree
+from treehood import SettingError, Tree, TreeNode
+from treehood.text import amount, plural
+from treehood_drawing import layout
+from treehood_drawing.colors import GREY, N_COLORS, RAMP, class_colors, ramp_color
+from treehood_drawing.markup import (
+    FAINT,
+    FONT,
+    INK,
+    LINE,
+    element,
+    tooltip,
+    width_of,
+    words,
+    wrapped,
+)
 
 MARGIN, GAP, DROP = 16, 14, 44
 """Around the picture, between neighbours, and from a card down to its branches' tests."""
@@ -55,7 +60,8 @@ class _Card:
         return 39 + LEADING * (len(self.title) + bool(self.folded))
 
 
-def render(tree: "Tree", max_leaves: int | None, root: int, highlight: int | None) -> str:
+def render(tree: Tree, max_leaves: int | None, root: int, highlight: int | None) -> str:
+    """What `Tree.svg` returns."""
     if max_leaves is not None and not (isinstance(max_leaves, Integral) and max_leaves >= 2):
         raise SettingError(f"max_leaves is {max_leaves!r}; give a whole number of 2 or more.")
     for name, node in ("root", root), ("highlight", 0 if highlight is None else highlight):
@@ -66,7 +72,7 @@ def render(tree: "Tree", max_leaves: int | None, root: int, highlight: int | Non
 
 class _Drawing:
     def __init__(
-        self, tree: "Tree", max_leaves: int | None, root: int, highlight: int | None
+        self, tree: Tree, max_leaves: int | None, root: int, highlight: int | None
     ) -> None:
         self.tree, self.root = tree, root
         self.path: set[int] = set()
@@ -101,7 +107,7 @@ class _Drawing:
             text_anchor="middle",
             fill=INK,
             role="img",
-            aria_label=f"A decision tree of {_counted(self.leaves[self.root], 'leaf', 'leaves')}",
+            aria_label=f"A decision tree of {plural(self.leaves[self.root], 'leaf', 'leaves')}",
         )
 
     def _cards(self, shown: dict[int, list[int]]) -> list[_Card]:
@@ -117,14 +123,14 @@ class _Drawing:
                     left_out.append(child)
             if left_out:
                 weight, rows = sum(c.weight for c in left_out), sum(c.rows for c in left_out)
-                title, note = [f"{len(left_out):,} more", "branches"], _counted(rows, "row", "rows")
+                title, note = [f"{len(left_out):,} more", "branches"], plural(rows, "row")
                 cards.append(_Card(None, place, card.level + 1, weight, [], title, note))
         return cards
 
     def _describe(
         self, node: TreeNode, parent: int, level: int, shown: dict[int, list[int]]
     ) -> _Card:
-        card = _Card(node, parent, level, node.weight, [], [], _counted(node.rows, "row", "rows"))
+        card = _Card(node, parent, level, node.weight, [], [], plural(node.rows, "row"))
         if parent >= 0 and (condition := node.condition):
             test = condition.brief()[1]
             plain = test.removesuffix(" or missing") if condition.gaps else test
@@ -182,7 +188,7 @@ class _Drawing:
         return bool(self.path) and (card.node is None or card.node.index not in self.path)
 
     def _edges(self) -> list[str]:
-        """Ribbons that leave a card side by side, each as wide as its share of the rows."""
+        """Ribbons that leave a card side by side, each as wide as its share of the weight."""
         scale = WIDEST_EDGE / self.cards[0].weight
         used = [0.0] * len(self.cards)
         edges = []
@@ -253,7 +259,7 @@ class _Drawing:
         return bar
 
     def _details(self, node: TreeNode) -> list[str]:
-        lines = [f"Node {node.index}: {node.condition or 'all rows'}", contents(self.tree, node)]
+        lines = [f"Node {node.index}: {node.condition or 'all rows'}", node.contents]
         if not node.is_leaf and (question := node.children[0].condition):
             lines.append(f"Splits on {question.subject}")
         return [*lines, f"Answer: {node.prediction}"]
@@ -265,6 +271,8 @@ class _Drawing:
         drawn = sum(card.node.is_leaf for card in self.cards if card.node)
         if drawn < self.leaves[self.root]:
             notes.append(f"Folded: the whole has {self.leaves[self.root]:,} leaves.")
+        if self.tree.is_weighted:
+            notes.append("Widths, bars and percentages go by weight.")
         if self.root:
             notes.append(f"This is the part under node {self.root}.")
         if any(card.is_rounded for card in self.cards):
@@ -300,7 +308,3 @@ class _Drawing:
             color = ramp_color(step / (n - 1))
             parts.append(element("rect", x=x + 4 * step, y=y - 11, width=5, height=12, fill=color))
         return [*parts, words(high, x + 4 * n + 7, y, TITLE, text_anchor="start")], y
-
-
-def _counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
