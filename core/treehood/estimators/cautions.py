@@ -13,6 +13,7 @@ from treehood.components.base import Component
 from treehood.components.criterion import Criterion
 from treehood.errors import warn
 from treehood.estimators.inner import is_inner_fit
+from treehood.estimators.weights import LARGE_WEIGHT
 from treehood.tables import Schema, Table, targets
 from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
 from treehood.tables.table import positions
@@ -22,8 +23,6 @@ from treehood.trees.tree import Tree
 
 MANY_CATEGORIES = 100
 """A split on more categories than this fits noise, however many rows there are."""
-LARGE_WEIGHT = 100
-"""Weights that average this much are more often a survey's than counts of repeated rows."""
 FEWEST_ROWS = 3
 """In fewer new rows than this, a column of unseen values or gaps is ordinary."""
 RARE = 0.002

@@ -17,7 +17,7 @@ from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, SettingError, warn
 from treehood.estimators import cautions
 from treehood.estimators.model import Model
-from treehood.estimators.weights import rescale_to_rows, weigh_classes
+from treehood.estimators.weights import name_weighting, rescale_to_rows, weigh_classes
 from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
@@ -118,7 +118,8 @@ class Greedy(Model):
         if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(matrix))
             cautions.check_weights(own_weights, counters)
-            sample = attrs.evolve(sample, weights=rescale_to_rows(weights, own_weights))
+            rescaled = rescale_to_rows(weights, own_weights)
+            sample = sample_of(self, matrix, target, rescaled, tuple(side))
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
@@ -214,7 +215,7 @@ def sample_of(
         raise DataError(
             f"The largest weight is {weights.max():.3g}. Rescale the weights to be near 1."
         )
-    is_weighted = weights is not None and bool((weights[rows] != 1).any())
+    weighting = name_weighting(weights, getattr(model, "class_weight", None))
     return Sample(
         schema=model.schema_,
         X=X,
@@ -223,5 +224,5 @@ def sample_of(
         rows=rows,
         classes=classes,
         side=side,
-        is_weighted=is_weighted,
+        weighting=weighting,
     )

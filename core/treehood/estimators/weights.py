@@ -10,6 +10,9 @@ from treehood.arrays import Array, Floats
 from treehood.errors import SettingError, suggest
 from treehood.estimators.inner import labels_of_whole_table
 
+LARGE_WEIGHT = 100
+"""Weights that average this much are more often a survey's than counts of repeated rows."""
+
 
 def weigh_rows(
     class_weight: Any, classes: Array, codes: Array, weights: Floats | None
@@ -58,6 +61,14 @@ def rescale_to_rows(weights: Floats, own_weights: Floats | None) -> Floats:
         return weights
     relative: Floats = weights / weights.max()  # so that equal weights come out exactly equal to 1
     return relative * (n_rows / _total(relative))
+
+
+def name_weighting(weights: Floats | None, class_weight: Any) -> str:
+    """What the weights are, for `Tree.weighting`."""
+    if weights is None or ((present := weights[weights > 0]) == 1).all():
+        return "none"
+    are_counts = class_weight is None and present.mean() < LARGE_WEIGHT and not (present % 1).any()
+    return "repeats" if are_counts else "weights"
 
 
 def _total(weights: Floats) -> float:

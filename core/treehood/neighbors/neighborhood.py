@@ -22,7 +22,7 @@ from treehood.neighbors.scaling import learn_scaling
 from treehood.neighbors.search import Search
 from treehood.neighbors.voters import LeftOut, Queue, Voters, members_at
 from treehood.tables import Schema
-from treehood.text import listing, quote
+from treehood.tables.cells import listing, quote
 
 
 class Neighborhood:

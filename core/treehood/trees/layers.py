@@ -102,7 +102,7 @@ def assemble(sample: Sample, answers: Answers, layers: list[Layer]) -> tuple[Tre
         mistakes=mistakes,
         estimates=estimates,
         score_is_total=answers.score_is_total,
-        is_weighted=sample.is_weighted,
+        weighting=sample.weighting,
     )
     return tree, decided_by
 

@@ -22,8 +22,8 @@ class Sample:
     classes: Array | None
     side: tuple[int, ...] = ()
     """Columns that the criterion sees, and that are never split on."""
-    is_weighted: bool = False
-    """Whether the user gave weights. A bootstrap's only count how often a row was drawn."""
+    weighting: str = "none"
+    """What the user's weights are, as in `Tree.weighting`. A bootstrap's draws do not count."""
 
     @property
     def n_classes(self) -> int:

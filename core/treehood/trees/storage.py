@@ -26,7 +26,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "key_values": floats_to_json(splits.values),
         "score": floats_to_json(tree.score),
         "score_is_total": tree.score_is_total,
-        "weighted": tree.is_weighted,
+        "weighting": tree.weighting,
         "rows": tree.rows.tolist(),
         "weight": floats_to_json(tree.weight),
         "mistakes": floats_to_json(tree.mistakes),
@@ -75,7 +75,9 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         mistakes=saved.floats("mistakes", n, infinite=True),
         estimates=estimates,
         score_is_total=saved.data.get("score_is_total") is True,
-        is_weighted=saved.data.get("weighted", bool((weight != rows).any())) is True,
+        weighting=saved.one_of("weighting", ("none", "repeats", "weights"))
+        if "weighting" in saved.data
+        else ("none" if (weight == rows).all() else "weights"),
     )
 
 

@@ -43,8 +43,8 @@ class Tree:
     """The nodes' values, where they are not just the shares of `counts`."""
     score_is_total: bool = False
     """Whether a score is a sum over the node's rows. Most are means."""
-    is_weighted: bool = False
-    """Whether `weight` and `counts` add up weights. Otherwise they count rows."""
+    weighting: str = "none"
+    """The user's weights: "none", "repeats" (small whole numbers, for rows) or "weights"."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -80,6 +80,11 @@ class Tree:
         """What each node's split gains for the whole tree, for each unit of training weight."""
         share: Floats = (1 if self.score_is_total else self.weight) / self.weight[0]
         return share * self.score
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether `weight` and `counts` add up weights, and not rows."""
+        return self.weighting != "none"
 
     @property
     def value(self) -> Floats:

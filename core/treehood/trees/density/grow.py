@@ -145,7 +145,7 @@ def _assembled(
     score = np.zeros(len(rows))
     score[places] = np.concatenate([np.zeros(0), *(gain for _, _, gain in made)])
     return Tree(
-        is_weighted=sample.is_weighted,
+        weighting=sample.weighting,
         schema=sample.schema,
         classes=None,
         splits=Splits.placed([splits for _, splits, _ in made], places, len(rows)),
