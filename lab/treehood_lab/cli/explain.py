@@ -9,9 +9,8 @@ import treehood
 from treehood_lab import views
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Option
-from treehood_lab.cli.options import File, Format, Text, Texts, names
+from treehood_lab.cli.options import File, Format, Model, Text, Texts, names
 from treehood_lab.cli.pictures import Axes
-from treehood_lab.cli.show import Model
 from treehood_lab.inputs.examples import name_of
 from treehood_lab.outputs.files import check_output, writing
 from treehood_lab.views import explaining, models

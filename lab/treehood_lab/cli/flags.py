@@ -61,7 +61,7 @@ def parameter(name: str, annotation: Any, required: bool = False) -> click.Param
         [kind] = set(get_args(kind)) - {NoneType}
     is_list = get_origin(kind) is list
     if isinstance(flag, Argument):
-        many = {"nargs": -1, "callback": lambda _, __, words: _expanded(words)} if is_list else {}
+        many: dict[str, Any] = {"nargs": -1, "callback": _expanded} if is_list else {}
         return click.Argument([name], required=required, metavar=flag.metavar, **many)
     word = name.replace("_", "-")
     if kind is bool:
@@ -80,7 +80,7 @@ def parameter(name: str, annotation: Any, required: bool = False) -> click.Param
     )
 
 
-def _expanded(words: Sequence[str]) -> list[str]:
+def _expanded(ctx: click.Context, param: click.Parameter, words: Sequence[str]) -> list[str]:
     """Each word, or the files that it matches: the shells of Windows leave * to the program.
 
     Click would expand every word there, such as the * of `--keep *`.

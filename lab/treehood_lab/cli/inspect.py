@@ -4,7 +4,14 @@ from typing import Annotated
 
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Option
-from treehood_lab.cli.options import File, Markup, Reading, Text, Texts
+from treehood_lab.cli.options import (
+    CategoricalSplit,
+    File,
+    Markup,
+    NumericSplit,
+    Reading,
+    Texts,
+)
 from treehood_lab.inputs.learners import split_commas
 from treehood_lab.lessons.inspecting import inspect
 
@@ -14,10 +21,8 @@ def command(
     criterion: Annotated[
         Texts, Option(metavar="A,B", help="Criteria to score the columns by. Repeatable.")
     ] = None,
-    numeric_split: Annotated[Text, Option(metavar="SHAPE", help="threshold or range.")] = None,
-    categorical_split: Annotated[
-        Text, Option(metavar="SHAPE", help="multiway, one_vs_rest or subset.")
-    ] = None,
+    numeric_split: NumericSplit = None,
+    categorical_split: CategoricalSplit = None,
     format: Markup = "text",
     *,
     reading: Reading,

@@ -50,6 +50,18 @@ def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, panel=panel)
 
 
+Model = Annotated[str, Argument(metavar="MODEL", help="A file that fit -o wrote.")]
+Output = Annotated[
+    Text, _flag("Options", "FILE", "Write here, and do not print.", "-o", "--output")
+]
+NumericSplit = Annotated[
+    Text, _flag(_TREES, "NAME", "A split shape for numbers: threshold (the default), range, ...")
+]
+CategoricalSplit = Annotated[
+    Text, _flag(_TREES, "NAME", "A split shape for categories: multiway (the default), subset, ...")
+]
+
+
 def names(texts: Sequence[str] | None) -> list[str]:
     """The names in repeated flags with commas. Double quotes protect a comma, as in CSV.
 
@@ -148,10 +160,8 @@ class Learning(Group):
             _TREES, "N", "The fewest rows in two branches of a split; any others may be smaller."
         ),
     ] = None
-    numeric_split: Annotated[Text, _flag(_TREES, "SHAPE", "threshold, range or oblique.")] = None
-    categorical_split: Annotated[
-        Text, _flag(_TREES, "SHAPE", "multiway, one_vs_rest or subset.")
-    ] = None
+    numeric_split: NumericSplit = None
+    categorical_split: CategoricalSplit = None
     split_ties: Annotated[Texts, _flag(_TREES, "NAME", "Tie-breakers for columns, in turn.")] = None
     validation_fraction: Annotated[
         float | None, _flag(_TREES, "SHARE", "Rows held out for a pruner that needs some.")

@@ -5,15 +5,15 @@ from contextlib import nullcontext
 from typing import Annotated
 
 from treehood_lab.cli import console
-from treehood_lab.cli.flags import Argument, Option
-from treehood_lab.cli.options import File, Format, Text, Texts, names
+from treehood_lab.cli.flags import Option
+from treehood_lab.cli.options import File, Format, Model, Output, Texts, names
 from treehood_lab.modelling.predicting import answers, write
 from treehood_lab.outputs.files import check_output
 from treehood_lab.outputs.progress import working
 
 
 def command(
-    model: Annotated[str, Argument(metavar="MODEL", help="A file that fit -o wrote.")],
+    model: Model,
     file: File,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class's probability.")
@@ -21,9 +21,7 @@ def command(
     keep: Annotated[
         Texts, Option(metavar="A,B", help="Columns to copy, such as an ID. '*' is all.")
     ] = None,
-    output: Annotated[
-        Text, Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
-    ] = None,
+    output: Output = None,
     *,
     layout: Format,
 ) -> None:

@@ -5,14 +5,12 @@ from typing import Annotated
 
 import treehood
 from treehood_lab.cli import console
-from treehood_lab.cli.flags import Argument, Option
-from treehood_lab.cli.options import Reading, Text
+from treehood_lab.cli.flags import Option
+from treehood_lab.cli.options import Model, Output, Reading, Text
 from treehood_lab.cli.pictures import Plotting
 from treehood_lab.outputs.files import check_output
 from treehood_lab.outputs.text import printable_lines
 from treehood_lab.views import showing
-
-Model = Annotated[str, Argument(metavar="MODEL", help="A file that fit -o wrote.")]
 
 
 def command(
@@ -26,9 +24,7 @@ def command(
             help="text, rules, dot, svg, python or sql. Default: by the ending of -o, or text.",
         ),
     ] = None,
-    output: Annotated[
-        Text, Option("-o", "--output", metavar="FILE", help="Write here, and do not print.")
-    ] = None,
+    output: Output = None,
     tree: Annotated[
         int | None, Option(metavar="N", help="One tree of a forest, counted from 1.")
     ] = None,
