@@ -12,7 +12,7 @@ from treehood.arrays import Array, Bools, Floats
 from treehood.components.base import Component
 from treehood.components.criterion import Criterion
 from treehood.errors import warn
-from treehood.estimators.inner import is_inner_fit
+from treehood.estimators.inner import is_quiet
 from treehood.estimators.weights import LARGE_WEIGHT
 from treehood.tables import Schema, Table, targets
 from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
@@ -36,7 +36,7 @@ def check_training(
     X: Any, schema: Schema, matrix: Floats, classes: Array | None, categorical: Any, used: FindUsed
 ) -> None:
     """Warn of labels that look alike, and of used columns that only tell the rows apart."""
-    if is_inner_fit():
+    if is_quiet():
         return
     if classes is not None and not isinstance(X, Table):  # a Table's `split_target` has warned
         targets.warn_of_lookalikes("y", classes.tolist())
@@ -64,7 +64,7 @@ def measure_gaps(matrix: Floats) -> Floats:
 
 def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: FindUsed) -> None:
     """Warn of used columns with no value that the model knows. `gaps` are their training shares."""
-    if len(matrix) < FEWEST_ROWS or is_inner_fit():
+    if len(matrix) < FEWEST_ROWS or is_quiet():
         return
     suspects = np.isnan(matrix[0]) | (schema.is_category & (matrix[0] < 0))
     unseen, empty = [], []
@@ -93,7 +93,7 @@ def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: Fi
 
 def check_weights(weights: Floats | None, counters: Sequence[Component]) -> None:
     """Warn of large row weights, given the plugins that count them as rows."""
-    if weights is None or is_inner_fit():
+    if weights is None or is_quiet():
         return
     if (mean := weights[weights > 0].mean()) >= LARGE_WEIGHT:
         warn(
@@ -105,7 +105,7 @@ def check_weights(weights: Floats | None, counters: Sequence[Component]) -> None
 
 def check_loss(criterion: Criterion, sample: Sample, tree: Tree) -> None:
     """Warn if a tree was cut back by its squared error, though it does not estimate the target."""
-    if criterion.leaf_value is None or sample.classes is not None or is_inner_fit():
+    if criterion.leaf_value is None or sample.classes is not None or is_quiet():
         return
     y, weights = sample.y[sample.rows], sample.weights_of(sample.rows)
     mean = np.average(y, weights=weights)

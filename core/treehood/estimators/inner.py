@@ -7,16 +7,17 @@ from typing import Any
 
 from treehood.tables import read_labels
 
-_whole_table: ContextVar[tuple[Any] | None] = ContextVar("whole_table", default=None)
-"""Inside `inner_fits`, its `y`. That is in a tuple, since it may be None itself."""
+_labels: ContextVar[Any] = ContextVar("labels", default=None)
+_is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
 @contextmanager
-def inner_fits(y: Any = None) -> Iterator[None]:
+def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[None]:
     """Mark the fits in this block as made on parts of a table whose labels are `y`.
 
     A setting such as `class_weight` may then name any of those labels, even one that a part lacks.
     The estimators do not warn about the data: that is for the fit on the whole table to do, once.
+    If there is no such fit, make one part's with `quiet=False`.
 
     >>> import treehood
     >>> model = treehood.TreeClassifier(class_weight={"rare": 5})
@@ -24,18 +25,21 @@ def inner_fits(y: Any = None) -> Iterator[None]:
     ...     model.fit([[1], [2]], ["cat", "dog"]).n_leaves_
     2
     """
-    token = _whole_table.set(_whole_table.get() or (y,))  # the outermost table is the whole one
+    outer = _labels.get()  # in nested blocks, the outermost table is the whole one
+    labels = _labels.set(y if outer is None else outer)
+    silence = _is_quiet.set(quiet or _is_quiet.get())
     try:
         yield
     finally:
-        _whole_table.reset(token)
+        _labels.reset(labels)
+        _is_quiet.reset(silence)
 
 
-def is_inner_fit() -> bool:
-    return _whole_table.get() is not None
+def is_quiet() -> bool:
+    return _is_quiet.get()
 
 
 def labels_of_whole_table() -> list[Any]:
     """Empty outside `inner_fits`."""
-    (y,) = _whole_table.get() or (None,)
+    y = _labels.get()
     return [] if y is None else list(read_labels(y, len(y))[0].tolist())

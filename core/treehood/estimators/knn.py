@@ -187,7 +187,7 @@ class _KNN(Model):
             )
         for component in (rows.distance, rows.rules.vote, *rows.rules.tie_breakers):
             try:
-                specs.parse(component.spec)
+                specs.parse_name(component.spec)
             except SettingError as error:
                 raise ModelFileError(
                     f"{component.title} has parameters that a model file cannot hold, so pickle "

@@ -14,6 +14,7 @@ from treehood.text import quote
 FEWEST_VALUES = 10
 """With fewer rows than this, an ordinary column's values may well all differ."""
 
+_ROW_NUMBERS = "it only numbers the rows"
 _NAMED_AS_ID = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|row|key|#)$|^(no\.?|nr|row\w*|unnamed: 0)$)|[a-z](Id|ID)$"
 )
@@ -26,7 +27,7 @@ def describe_identifier(column: Column, values: Array, n_columns: int) -> str | 
     'it only numbers the rows'
     """
     if column.kind == "number" and n_columns > 1:  # a lone number is all there is to learn from
-        return "it only numbers the rows" if _numbers_the_rows(column.name, values) else None
+        return _ROW_NUMBERS if _numbers_the_rows(column.name, values) else None
     n_values = len(column.categories)
     if not column.is_category or n_values < FEWEST_VALUES:
         return None
@@ -36,8 +37,9 @@ def describe_identifier(column: Column, values: Array, n_columns: int) -> str | 
 
 
 def warn_of_identifiers(reasons: Mapping[str, str]) -> None:
-    """One warning for all such columns, given each one's name and what is wrong with it."""
+    """One warning for all such columns, categories first, given what is wrong with each."""
     if reasons:
+        reasons = dict(sorted(reasons.items(), key=lambda pair: pair[1] == _ROW_NUMBERS))
         found = ", ".join(f"{quote(name)} ({reason})" for name, reason in reasons.items())
         warn(
             f"Many-valued columns: {found}. A model that uses one memorizes its rows and learns "

@@ -264,13 +264,16 @@ class TreeNode:
         """Its training rows, or their largest classes, in words. Weights are called weights."""
         if self.is_empty:
             return "no rows"
-        tree, rows = self.tree, f"{self.rows} {'row' if self.rows == 1 else 'rows'}"
-        if tree.classes is None:
-            return f"{rows}, weight {amount(self.weight)}" if tree.is_weighted else rows
-        present = tree.counts[self.index].nonzero()[0]
-        counts = tree.counts[self.index, present].tolist()
-        classes = tally(dict(zip(tree.classes[present], counts, strict=True)))
-        return f"{rows}, weights {classes}" if tree.is_weighted else classes
+        is_weighted = self.tree.is_weighted
+        rows = f"{self.rows} {'row' if self.rows == 1 else 'rows'}"
+        if self.tree.classes is None:
+            return f"{rows}, weight {amount(self.weight)}" if is_weighted else rows
+        return f"{rows}, weights {self._tally()}" if is_weighted else self._tally()
+
+    def _tally(self) -> str:
+        classes, counts = self.tree.classes, self.tree.counts[self.index]
+        assert classes is not None
+        return tally({classes[at]: counts[at] for at in counts.nonzero()[0]})
 
     @property
     def prediction(self) -> Any:

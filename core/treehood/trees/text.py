@@ -41,9 +41,9 @@ def _describe(node: TreeNode) -> str:
     """Its test and its rows. A leaf's answer follows an arrow; a split's number, its rows."""
     test, is_number = node.condition or "all rows", node.tree.classes is None
     answer = amount(node.prediction) if is_number else node.prediction
-    contents = node.contents
-    if node.tree.weighting == "repeats" and not is_number:  # it prints as those rows would
-        contents = contents.split(", weights ", 1)[-1]
+    # Weights that stand for repeated rows print as those rows would.
+    as_repeats = node.tree.weighting == "repeats" and not (is_number or node.is_empty)
+    contents = node._tally() if as_repeats else node.contents
     if node.is_leaf:
         return printable(f"{test} -> {answer}  [{contents}]")
     return printable(f"{test}  [{contents}{f', {answer}' * is_number}]")

@@ -11,6 +11,7 @@ from treehood_lab.cli.pictures import Plotting
 from treehood_lab.modelling.fitting import MAX_LINES, Fit
 from treehood_lab.modelling.setup import Setup, set_up
 from treehood_lab.outputs.files import check_output
+from treehood_lab.outputs.text import facts
 
 
 @dataclass
@@ -69,6 +70,11 @@ def command(
         output=fitting.output,
         max_lines=MAX_LINES if fitting.max_lines is None else fitting.max_lines,
     )
-    for place, section in enumerate(result.sections()):
-        console.say(f"\n{section}" if place else section)
+    # Each part is printed as soon as it is known, since the next step may take minutes.
+    console.say(facts(result.reading_facts()))
+    result.train()
+    console.say(f"\n{result.model_text()}")
+    result.measure()
+    for paragraph in result.findings():
+        console.say(f"\n{paragraph}")
     plotting.draw(result.model, setup.data, setup.validation)

@@ -179,13 +179,14 @@ def _split(
 def _doubt_target(name: str, y: Any) -> None:
     """A note or an ID in the last column is far likelier than such a target."""
     n_labels = len(set(y.tolist()))
+    doubt = (
+        f"The last column, {name!r}, was taken as the target, but it has "
+        f"{plural(n_labels, 'label')} in {len(y):,} rows. Name the target with --target."
+    )
+    if n_labels > max(MOST_CLASSES, 0.9 * len(y)):  # a tree's size would grow as the rows squared
+        raise treehood.DataError(doubt)
     if len(y) > 1 and (n_labels == 1 or n_labels > max(MOST_CLASSES, len(y) / 2)):
-        warnings.warn(
-            f"The last column, {name!r}, was taken as the target, but it has "
-            f"{plural(n_labels, 'label')} in {len(y):,} rows. Name the target with --target.",
-            treehood.TreehoodWarning,
-            stacklevel=4,
-        )
+        warnings.warn(doubt, treehood.TreehoodWarning, stacklevel=4)
 
 
 def _weights(table: treehood.Table, name: Any) -> Any:

@@ -29,7 +29,8 @@ class Trace(Document):
             _require_traceable(unfitted)
         self._queries = None if queries is None else _read_queries(setup, queries)
         with recording() as self._record:
-            self.model = result.model
+            result.train()
+        self.model = result.model
         self._inner = chosen_model(self.model)
         _require_traceable(self._inner)
         self.decisions, self.pruning = self._record.decisions, self._record.pruning
@@ -43,7 +44,7 @@ class Trace(Document):
             self.ballots = self._inner.ballots(self._queries)
         elif not self.decisions:
             raise treehood.SettingError("The learner grew its tree elsewhere, and left no record.")
-        self._scores = result.scores()
+        result.measure()
 
     def blocks(self) -> Iterator[Block]:
         setup, result = self._setup, self._result
@@ -52,7 +53,7 @@ class Trace(Document):
         yield from self._neighbors() if is_knn(self._inner) else self._tree()
         yield document.heading("Result")
         yield document.verbatim(result.model_text())
-        yield document.facts(self._scores)
+        yield document.facts(result.scores())
 
     def _tree(self) -> Iterator[Block]:
         yield from tree_steps.Growth(self._record, self._inner).blocks()

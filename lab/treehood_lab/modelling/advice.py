@@ -8,6 +8,8 @@ import numpy as np
 
 import treehood
 from treehood_lab.inputs import learners
+from treehood_lab.inputs.examples import Examples
+from treehood_lab.modelling import measuring
 from treehood_lab.modelling.measuring import Score
 from treehood_lab.modelling.setup import Setup, chosen_model, is_knn
 
@@ -16,7 +18,12 @@ FEWEST_ROWS = 20
 
 
 def advice(
-    setup: Setup, model: Any, training: Score, held_out: Score | None, baseline: Score | None
+    setup: Setup,
+    model: Any,
+    training: Score,
+    held_out: Score | None,
+    baseline: Score | None,
+    test: Examples | None,
 ) -> list[str]:
     """Sentences that point to `tuned_tree` or `tuned_knn`, if there is cause."""
     # A forest fits its training rows by design, and is none the worse for it.
@@ -28,6 +35,8 @@ def advice(
             f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
             "--scale standard, or --learner tuned_knn, which chooses the scaling for you."
         )
+    if test is not None and held_out is not None:
+        held_out = _fair_score(setup.data, model, test, held_out)
     if held_out is not None and overfits(training, held_out, baseline):
         name, choice = ("tuned_knn", "k") if is_knn(model) else ("tuned_tree", "its size")
         found.append(
@@ -35,6 +44,25 @@ def advice(
             f"Try --learner {name}, which chooses {choice} by cross-validation."
         )
     return found
+
+
+def _fair_score(train: Examples, model: Any, test: Examples, score: Score) -> Score | None:
+    """The test score without the file's own faults, or None if they cannot be told apart."""
+    schema, matrix = train.X.encode()
+    if not set(schema.names) <= set(test.X.names):  # it lacks side columns, or has no names
+        return score
+    with warnings.catch_warnings(action="ignore"):  # answering these rows has warned already
+        cells = schema.encode(test.X)
+        is_known = ~np.isnan(cells) & ~(schema.is_category & (cells < 0))
+        if (~np.isnan(matrix).all(axis=0) & ~is_known.any(axis=0)).any():  # a column is lost
+            return None
+        if train.task == "regression":  # targets that lie elsewhere are likely in other units
+            return score if abs(test.y.mean() - train.y.mean()) <= train.y.std() else None
+        rows = measuring.has_known_label(train, test)
+        if rows.all():
+            return score
+        has_weight = test.weights is None or test.weights[rows].any()
+        return measuring.measure(model, test.take(rows)) if has_weight else None
 
 
 def overfits(training: Score, held_out: Score, baseline: Score) -> bool:

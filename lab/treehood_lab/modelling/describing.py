@@ -105,7 +105,8 @@ def beside_greedy(setup: Setup, model: Any) -> str:
     """An optimal tree's size and error, and those of the greedy tree under the same limits."""
     shared = learners.settings_of(treehood.TreeClassifier())
     settings = {k: v for k, v in learners.settings_of(model).items() if k in shared}
-    greedy = setup.fit(setup.data, treehood.TreeClassifier(**settings))
+    with treehood.inner_fits():
+        greedy = setup.fit(setup.data, treehood.TreeClassifier(**settings))
     name = "optimal" if model.is_optimal_ else "best in the time"
     rows = []
     for title, one in (name, model), (f"greedy ({greedy.criterion})", greedy):

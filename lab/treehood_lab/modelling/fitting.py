@@ -1,9 +1,6 @@
 """`fit`: from a table to a model, its description and its error."""
 
 import math
-import warnings
-from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import treehood
@@ -20,7 +17,21 @@ MAX_LINES = 40
 
 
 class Fit:
-    """A model fitted on all the rows, and its scores. It prints as the command does."""
+    """A model fitted on all the rows, and its scores. It prints as the command does.
+
+    `train` and then `measure` do the work. The other methods only put the results into words.
+    """
+
+    model: Any
+    """The fitted estimator."""
+    training: Score
+    """The score on the training rows."""
+    held_out: Score | None = None
+    """The score on the test rows, or else the estimate from separate fits, if there is one."""
+    baseline: Score | None
+    """The score of the commonest label, or of the mean. A density has none."""
+    advice: list[str]
+    """What to try next, if the model plainly overfits or one column swamps its distance."""
 
     def __init__(
         self,
@@ -35,70 +46,59 @@ class Fit:
         self.test = None if test is None else setup.data.alike(test)
         self._estimates = estimate and test is None
         self._no_estimate: str | None = None
-        self._unfitted = setup.build()
-        if output is not None and not hasattr(self._unfitted, "save"):
+        self._beside_greedy: list[str] = []
+        self.model = setup.build()
+        if output is not None and not hasattr(self.model, "save"):
             raise treehood.SettingError(
-                f"{type(self._unfitted).__name__} has no method save, so {output} cannot be "
+                f"{type(self.model).__name__} has no method save, so {output} cannot be "
                 "written. Leave the output out, or pickle the model in Python."
             )
         if self.test is not None:
-            _check_labels(setup.data, self.test)
+            measuring.check_labels(setup.data, self.test)
 
     @property
     def data(self) -> Examples:
         """The training rows, as they were read."""
         return self._setup.data
 
-    @cached_property
-    def model(self) -> Any:
-        """The fitted estimator."""
+    def train(self) -> None:
+        """Fit the model, and save it if there is an output."""
         with working("Fitting"):
-            model = self._setup.fit(self.data, self._unfitted)
+            self._setup.fit(self.data, self.model)
         if self._output is not None:
-            model.save(self._output)
-        return model
+            self.model.save(self._output)
 
-    @cached_property
-    def training(self) -> Score:
-        """The score on the training rows."""
-        model = self.model
+    def measure(self) -> None:
+        """Score the trained model, and see whether there is cause for advice."""
+        setup, model = self._setup, self.model
         with working("Answering the training rows"):
-            return measuring.measure(model, self.data)
-
-    @cached_property
-    def held_out(self) -> Score | None:
-        """The score on the test rows, or else the estimate from separate fits, if there is one."""
+            self.training = measuring.measure(model, self.data)
+        if hasattr(model, "is_optimal_"):
+            self._beside_greedy = [describing.beside_greedy(setup, model)]
         if self.test is not None:
-            return measuring.measure(self.model, self.test, f" in {self.test.name}")
-        if not self._estimates:
-            return None
-        try:
-            return measuring.estimate(self._setup)
-        except (treehood.DataError, treehood.SettingError) as error:
-            self._no_estimate = f"none, since a separate fit on fewer rows failed: {error}"
-            return None
+            self.held_out = measuring.measure(model, self.test, f" in {self.test.name}")
+        elif self._estimates:
+            try:
+                self.held_out = measuring.estimate(setup)
+            except (treehood.DataError, treehood.SettingError) as error:
+                self._no_estimate = f"none, since a separate fit on fewer rows failed: {error}"
+        self.baseline = measuring.baseline(self.data, self.test or self.data)
+        self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
-    @cached_property
-    def baseline(self) -> Score | None:
-        """The score of the commonest label, or of the mean. A density has none."""
-        return measuring.baseline(self.data, self.test or self.data)
+    def sections(self) -> list[str]:
+        """The report's paragraphs."""
+        return [facts(self.reading_facts()), self.model_text(), *self.findings()]
 
-    @cached_property
-    def advice(self) -> list[str]:
-        """What to try next, if the model plainly overfits or one column swamps its distance."""
-        return advice(self._setup, self.model, self.training, self.held_out, self.baseline)
-
-    def sections(self) -> Iterator[str]:
-        """The report's paragraphs. Each comes as soon as the work for it is done."""
-        yield facts(self.reading_facts())
-        yield self.model_text()
-        if hasattr(self.model, "is_optimal_"):
-            yield describing.beside_greedy(self._setup, self.model)
-        if hasattr(self.model, "oob_error_"):
-            yield describing.importances(self.model)
-        yield facts(self.model_facts())
-        yield facts(self.scores())
-        yield from map(wrapped, self.advice)
+    def findings(self) -> list[str]:
+        """The paragraphs after the model: its facts, its scores and any advice."""
+        is_forest = hasattr(self.model, "oob_error_")
+        return [
+            *self._beside_greedy,
+            *([describing.importances(self.model)] if is_forest else []),
+            facts(self.model_facts()),
+            facts(self.scores()),
+            *map(wrapped, self.advice),
+        ]
 
     def reading_facts(self) -> describing.Facts:
         """The tables, the target, the task and the columns' kinds."""
@@ -166,18 +166,6 @@ def fit(
         data, learner, settings, reading, validation=validation, seed=seed, n_jobs=n_jobs
     )
     result = Fit(setup, test=test, estimate=estimate, output=output, max_lines=max_lines)
-    _ = result.advice  # does all the work now, so that no error or warning comes later
+    result.train()
+    result.measure()
     return result
-
-
-def _check_labels(train: Examples, test: Examples) -> None:
-    if train.task != "classification":
-        return
-    known = measuring.class_totals(train)
-    if unknown := [label for label in measuring.class_totals(test) if label not in known]:
-        warnings.warn(
-            f"{test.name} has labels that no training row has, such as {unknown[0]!r}. Those rows "
-            f"count as mistakes. If it means one such as {next(iter(known))!r}, spell it that way.",
-            treehood.TreehoodWarning,
-            stacklevel=4,
-        )

@@ -9,7 +9,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood.text import amount, plural
+from treehood.text import amount, listing, plural
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.studies.splits import Splits
@@ -70,6 +70,30 @@ def class_totals(rows: Examples) -> dict[Any, float]:
     return dict(zip(labels.tolist(), np.bincount(codes, rows.weights).tolist(), strict=True))
 
 
+def has_known_label(train: Examples, test: Examples) -> Array:
+    """For each test row, whether any training row has its label."""
+    known = class_totals(train)
+    return np.array([label in known for label in test.y.tolist()], bool)
+
+
+def check_labels(train: Examples, test: Examples) -> None:
+    """Warn of test labels that are no class, and refuse a table that has only those."""
+    if train.task != "classification" or (is_known := has_known_label(train, test)).all():
+        return
+    unknown = listing(class_totals(test.take(~is_known)), 3)
+    remedy = f"The training labels are {listing(class_totals(train))}; spell them the same way."
+    if not is_known.any():
+        raise treehood.DataError(
+            f"{test.name} has only labels that no training row has: {unknown}. {remedy}"
+        )
+    warnings.warn(
+        f"{test.name} has labels that no training row has: {unknown}. Those rows count as "
+        f"mistakes. {remedy}",
+        treehood.TreehoodWarning,
+        stacklevel=4,
+    )
+
+
 def estimate(setup: Setup) -> Score:
     """The score on rows held out of separate fits. A row of weight 0 takes no part."""
     data = setup.data
@@ -85,7 +109,8 @@ def estimate(setup: Setup) -> Score:
     what, losses = "Estimating the error (--no-estimate skips it)", []
     try:
         # The fit on all the rows has given every warning that concerns the user's model.
-        with warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning):
+        quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
+        with quietly, treehood.inner_fits(setup.data.y):
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
                 losses.append(_losses(setup.fit(data.take(fold.train)), data.take(fold.test)))

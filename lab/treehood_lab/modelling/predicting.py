@@ -78,8 +78,13 @@ def answers(
     schema = schema_of(model)
     unseen: Counter[str] = Counter()
     notes: Sequence[str] = ()
-    for table in _tables(source, schema, len(getattr(model, "classes_", ())), reading):
-        own = _answers(model, table, probabilities)
+    tables = _tables(source, schema, len(getattr(model, "classes_", ())), reading)
+    for number, table in enumerate(tables):
+        # The model warns of the first part only. Unseen categories are counted over all, below.
+        with treehood.inner_fits(quiet=number > 0), warnings.catch_warnings():
+            if schema.named and table.named:
+                warnings.filterwarnings("ignore", "No value in .* is a category")
+            own = _answers(model, table, probabilities)
         yield _kept(table, keep, own) | own
         unseen += _unseen(schema, table)
         notes = table.notes
@@ -123,7 +128,8 @@ def _answers(model: Any, table: treehood.Table, probabilities: bool) -> Columns:
     columns: Columns = {"prediction": model.predict(table).tolist()}
     if probabilities:
         names = [f"P({label})" for label in model.classes_.tolist()]
-        columns |= dict(zip(names, model.predict_proba(table).T.tolist(), strict=True))
+        with treehood.inner_fits():  # `predict` has given the warnings
+            columns |= dict(zip(names, model.predict_proba(table).T.tolist(), strict=True))
     return columns
 
 

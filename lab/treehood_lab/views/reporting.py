@@ -13,7 +13,7 @@ from treehood.text import plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, is_path
 from treehood_lab.modelling.describing import reading_facts
-from treehood_lab.modelling.measuring import baseline
+from treehood_lab.modelling.measuring import baseline, check_labels
 from treehood_lab.modelling.setup import Setup, chosen_model, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
@@ -104,7 +104,9 @@ def check_source(data: Any, learner: Any) -> None:
 
 def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str] | None) -> Report:
     training, held_out, summary = _divided(setup, holdout, test)
-    with working("Fitting"):
+    if test is not None and held_out is not None:
+        check_labels(training, held_out)
+    with working("Fitting"), treehood.inner_fits(setup.data.y, quiet=False):
         fitted = setup.fit(training)
     model = chosen_model(fitted)
     is_tree = bool(models.trees_of(model)) and not models.is_forest(model)
@@ -117,7 +119,7 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
     parts = [Scored.of(name, part, labels) for name, part in rows.items()]
     # The fit has given every warning that concerns the user's model.
     quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
-    with working("Making the page"), quietly:
+    with working("Making the page"), quietly, treehood.inner_fits(setup.data.y):
         if is_tree:
             figures = tree_figures(model, setup, training, parts)
         else:

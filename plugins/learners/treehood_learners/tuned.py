@@ -31,7 +31,8 @@ class Tuned(treehood.Estimator):
         seed = self.random_state
         if not isinstance(seed, Integral):  # every candidate must get the same folds
             seed = int(np.random.default_rng(seed).integers(2**31))
-        chosen, scores = self._choose(X, y, sample_weight, int(seed))
+        with treehood.inner_fits(y):
+            chosen, scores = self._choose(X, y, sample_weight, int(seed))
         best = self._model(chosen, int(seed)).fit(X, y, sample_weight)
         self.best_estimator_, self.chosen_, self.scores_ = best, chosen, scores
         return self

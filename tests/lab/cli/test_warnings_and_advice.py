@@ -1,0 +1,81 @@
+"""What `fit` and `predict` say of the user's files."""
+
+from pathlib import Path
+
+import pytest
+
+import treehood_lab as lab
+from treehood_lab.modelling import predicting
+
+
+def write(name, header, rows):
+    Path(name).write_text("\n".join([header, *rows]) + "\n")
+
+
+@pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "optimal_tree"])
+def test_row_numbers_are_warned_of_once(command, learner):
+    write("t.csv", "Id,len,kind", (f"{n + 1},{2 * n % 5},{'ab'[n > 5]}" for n in range(12)))
+    status, _, remarks = command(f"fit t.csv --learner {learner}")
+    assert (status, remarks.count("warning"), remarks.count("--ignore Id ")) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "forest"])
+def test_a_class_weight_may_name_a_label_that_a_fold_lacks(command, learner):
+    write("t.csv", "x,y", ["1,ok"] * 8 + ["5,warn"] * 6 + ["9,fail"])
+    _, out, _ = command(f"fit t.csv --learner {learner} --class-weight fail=5")
+    assert "Estimated error" in out
+    status, _, remarks = command(f"fit t.csv --learner {learner} --class-weight fial=5")
+    assert (status, "Did you mean 'fail'" in remarks) == (1, True)
+
+
+def test_weights_that_sum_to_one_leave_c45_its_split(command):
+    write("t.csv", "x,w,y", ["1,0.025,a", "9,0.025,b"] * 20)
+    assert "2 leaves" in command("fit t.csv --weights w --learner c45")[1]
+
+
+@pytest.mark.parametrize("line", ["fit t.csv --test u.csv", "report t.csv --test u.csv -o p.html"])
+def test_a_test_file_with_no_known_label_is_refused(command, line):
+    write("t.csv", "x,y", ["1,low", "9,high"] * 50)
+    write("u.csv", "x,y", ["1,low.", "9,high."] * 50)
+    status, out, remarks = command(line)
+    assert (status, out) == (1, "")
+    assert "'high.', 'low.'. The training labels are 'high', 'low'" in remarks
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_blamed"),
+    [
+        (["a,low.", "b,high"], False),
+        (["0,low", "1,high"], False),
+        ([",low", ",high"], False),
+        (["a,high", "b,high"], True),
+    ],
+)
+def test_advice_does_not_blame_the_model_for_the_test_file(command, rows, is_blamed):
+    write("t.csv", "x,y", ["a,low", "b,high"] * 50)
+    write("u.csv", "x,y", rows * 50)
+    _, out, remarks = command("fit t.csv --test u.csv")
+    assert "Test error      50.0%" in out
+    assert ("overfits" in out, "warning" not in remarks) == (is_blamed, is_blamed)
+
+
+def test_a_last_column_of_names_is_refused_as_the_target(command):
+    write("t.csv", "age,name", (f"{n % 7},p{n}" for n in range(100)))
+    status, _, remarks = command("fit t.csv")
+    assert (status, "--target" in remarks) == (1, True)
+
+
+@pytest.mark.parametrize("cell", ["", "7"])
+def test_predict_warns_once_of_a_lost_column(command, monkeypatch, cell):
+    monkeypatch.setattr(predicting, "MOST_ROWS", 40)
+    write("t.csv", "x,z,y", ["a,1,low", "b,1,high"] * 5)
+    write("q.csv", "x,z", [f"{cell},1"] * 100)
+    command("fit t.csv -o m.json")
+    status, _, remarks = command("predict m.json q.csv --probabilities")
+    assert (status, remarks.count("warning")) == (0, 1)
+
+
+def test_printing_a_result_fits_nothing(monkeypatch):
+    result = lab.fit("playtennis", "optimal_tree", max_depth=2)
+    monkeypatch.setattr("treehood_lab.modelling.setup.Setup.fit", None)
+    assert "greedy" in str(result)
