@@ -27,7 +27,14 @@ def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
         raise DataError("X is a lazy frame. Call its collect() first.")
     if isinstance(wrapped, nw.DataFrame):
         return wrapped.columns, [column.to_native() for column in wrapped.iter_columns()]
-    return None
+    if not hasattr(frame, "columns"):
+        return None
+    # A frame of a library that narwhals does not know.
+    names = list(frame.columns)
+    if hasattr(frame, "__array__"):
+        array = np.asarray(frame)
+        return (names, list(array.T)) if array.shape[1:] == (len(names),) else None
+    return names, [frame[name] for name in names]
 
 
 def from_frame_column(name: str, native: Any) -> Series:

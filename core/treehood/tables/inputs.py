@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array
-from treehood.errors import DataError
+from treehood.errors import DataError, warn
 from treehood.tables.cells import plural, quote
 from treehood.tables.table import Names, Table, positions, refuse_repeats
 from treehood.tables.vectors import as_series, check_inferred, is_foreign, is_masked
@@ -22,6 +22,8 @@ class Unpacked:
     columns: Sequence[Any]
     n_rows: int
     named: bool
+    labels: Sequence[int | None] = ()
+    """A frame's own labels, if those are 0, 1, 2 and so the names are made up."""
 
 
 def as_table(X: Any, categorical: Names | None = ()) -> Table:
@@ -40,20 +42,27 @@ def as_table(X: Any, categorical: Names | None = ()) -> Table:
             series = series.as_categories()
         elif not isinstance(X, Table):
             check_inferred(series)
+        if source.labels:
+            column = attrs.evolve(series.column, label=source.labels[place])
+            series = attrs.evolve(series, column=column)
         typed.append(series)
     return Table(typed, source.n_rows, source.named, X.notes if isinstance(X, Table) else ())
 
 
 def unpack(X: Any) -> Unpacked:
     if isinstance(X, Table):
-        return Unpacked(X.names, list(X._series.values()), len(X), X.named)
+        labels = [column.label for column in X.columns]
+        numbered = () if None in labels else labels
+        return Unpacked(X.names, list(X._series.values()), len(X), X.named, numbered)
     if hasattr(type(X), "toarray"):
         raise DataError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if isinstance(X, Mapping):
+        warn_of_row_order({f"column {quote(name)}": column for name, column in X.items()})
         return _from_columns(list(X), list(X.values()))
     if isinstance(X, str | bytes | PathLike):
         raise DataError(f"X is {quote(X)}, not a table. To read a file, use treehood.read_table.")
-    if is_foreign(X):
+    X = computed(X)
+    if is_foreign(X) or hasattr(X, "columns") or hasattr(X, "column_names"):
         from treehood.tables.frames import frame_columns
 
         if found := frame_columns(X):
@@ -67,6 +76,26 @@ def unpack(X: Any) -> Unpacked:
     if array.dtype == bool:
         array = array.astype(np.uint8)
     return Unpacked(bare_names(array.shape[1]), list(array.T), len(array), named=False)
+
+
+def computed(data: Any) -> Any:
+    """A Dask frame or series as the pandas one that it stands for; anything else as it is."""
+    return data.compute() if hasattr(type(data), "__dask_graph__") else data
+
+
+def warn_of_row_order(given: Mapping[str, Any]) -> None:
+    """Rows are paired by position. Warn where pandas would pair them otherwise, by their index."""
+    indexes = {name: getattr(data, "index", None) for name, data in given.items()}
+    indexed = [(name, index) for name, index in indexes.items() if hasattr(index, "equals")]
+    for name, index in indexed[1:]:
+        first_name, first = indexed[0]
+        if not first.equals(index) and len(first) == len(index) and set(first) == set(index):
+            warn(
+                f"The index of {name} has the same labels as that of {first_name}, in another "
+                "order. Rows are paired by position. To pair them by label, reorder one with "
+                ".loc[other.index]; if the order is right, use .to_numpy()."
+            )
+            return
 
 
 def plain_matrix(X: Any) -> Array | None:
@@ -101,10 +130,16 @@ def _from_columns(labels: Sequence[Any], columns: Sequence[Any]) -> Unpacked:
                 f"Column {quote(name)} has {plural(len(column), 'row')}, but {quote(names[0])} has "
                 f"{len(columns[0]):,}. Columns must be equally long."
             )
-    return Unpacked(names, columns, len(columns[0]) if columns else 0, named)
+    return Unpacked(
+        names, columns, len(columns[0]) if columns else 0, named, () if named else labels
+    )
 
 
 def _from_rows(rows: list[Any]) -> Unpacked:
+    if rows and all(hasattr(row, "_asdict") for row in rows):  # named tuples
+        rows = [row._asdict() for row in rows]
+    elif rows and all(hasattr(row, "keys") and not isinstance(row, Mapping) for row in rows):
+        rows = [{key: row[key] for key in row.keys()} for row in rows]  # noqa: SIM118
     if rows and all(isinstance(row, Mapping) for row in rows):
         labels = list(dict.fromkeys(label for row in rows for label in row))
         return _from_columns(labels, [[row.get(label) for row in rows] for label in labels])

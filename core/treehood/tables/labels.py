@@ -9,7 +9,7 @@ from treehood.arrays import Array, Floats, Ints
 from treehood.errors import DataConversionWarning, DataError, also_sklearns, warn
 from treehood.tables.cells import plural, quote
 from treehood.tables.column import Column
-from treehood.tables.inputs import unpack
+from treehood.tables.inputs import computed, unpack
 from treehood.tables.series import Series, narrowest
 from treehood.tables.vectors import as_series, is_foreign
 
@@ -99,6 +99,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 def _shaped(values: Any) -> tuple[Any, tuple[int, ...]]:
     """Something that `as_series` or `unpack` takes, and its shape. No cell changes its type."""
+    values = computed(values)
     if isinstance(values, np.ndarray):
         return values, values.shape
     if hasattr(values, "shape") or is_foreign(values):

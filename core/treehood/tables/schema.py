@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Bools, Floats, read_only
-from treehood.errors import DataError, ModelFileError, suggest
+from treehood.errors import DataError, ModelFileError, suggest, warn
 from treehood.tables.cells import listing, quote
 from treehood.tables.column import Column, Kind
 from treehood.tables.inputs import as_table, bare_names, plain_matrix, unpack
@@ -73,7 +73,15 @@ class Schema:
             self._check_width(matrix.shape[1], owner)
             return _finite(matrix, self.names)
         source = unpack(X)
-        places = self.locate(source.names, source.named, owner)
+        names, named = source.names, source.named
+        labels = [str(label) for label in source.labels]
+        if labels and set(self._labels) <= set(labels):
+            names, named = labels, True
+        elif labels and all(label.isdecimal() for label in self._labels):
+            self._warn_of_positions(labels, owner)
+        if isinstance(X, Table):
+            self._warn_of_other_width(X, owner)
+        places = self.locate(names, named, owner)
         encoded = (
             as_series(column.name, source.columns[place]).encoded_as(column)
             for column, place in zip(self.columns, places, strict=True)
@@ -86,6 +94,8 @@ class Schema:
         absent = [name for name in self.names if name not in place]
         if named and not absent:
             return [place[name] for name in self.names]
+        if named and all(label in place for label in self._labels):
+            return [place[label] for label in self._labels]
         if named and self.named:
             spare = [name for name in names if name not in set(self.names)]
             raise DataError(
@@ -93,7 +103,29 @@ class Schema:
                 f"{owner} was fitted on. {suggest(absent[0], spare or names)}"
             )
         self._check_width(len(names), owner)
+        if named and all(name.isdecimal() for name in (*names, *self._labels)):
+            self._warn_of_positions(names, owner)
         return list(range(len(self)))
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        """What the training data called the columns: 0, 1, 2 if it was a frame labelled so."""
+        return [c.name if c.label is None else str(c.label) for c in self.columns]
+
+    def _warn_of_positions(self, labels: Sequence[str], owner: str) -> None:
+        warn(
+            f"The columns are labelled {listing(labels)}, but the {owner} was fitted on "
+            f"{listing(self._labels)}. They are matched by position; if that is right, pass arrays."
+        )
+
+    def _warn_of_other_width(self, table: Table, owner: str) -> None:
+        ours, theirs = self.columns[0].file_width, table.columns and table.columns[0].file_width
+        if ours and theirs and ours != theirs and set(self.names) <= set(table.names):
+            warn(
+                f"These rows come from a file of {theirs} columns and no header, but the {owner} "
+                f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
+                "file with schema=model.schema_."
+            )
 
     def _check_width(self, width: int, owner: str) -> None:
         if width != len(self):

@@ -1,12 +1,12 @@
 import gzip
 import io
-from datetime import date
+from datetime import date, time
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from treehood import DataError, read_chunks, read_table
+from treehood import DataError, TreehoodWarning, read_chunks, read_table
 
 CSV = b"n,w\n1.5,a\n2,b\n"
 
@@ -122,3 +122,71 @@ def test_arff_keeps_its_declared_kinds():
 def test_bad_arff_rows(row, message):
     with pytest.raises(DataError, match=f"line 8: .*{message}"):
         read_table(io.StringIO(ARFF + row))
+
+
+def arff(kind, *rows):
+    head = f"@relation r\n@attribute x {kind}\n@attribute y {{a, 'b c'}}\n@data\n"
+    return read_table(io.StringIO(head + "\n".join(rows)))
+
+
+@pytest.mark.parametrize(
+    ("form", "cell", "expected"),
+    [
+        ('"dd/MM/yyyy"', "01/02/2020", "2020-02-01"),
+        ("'yy/MM/dd'", "24/01/15", "2024-01-15"),
+        ("yyyyMMdd", "20240115", "2024-01-15"),
+        ("yyyy-dd-MM", "2024-01-02", "2024-02-01"),
+        ("\"d MMM yyyy 'at' hh:mm a\"", "'3 Feb 2024 at 01:05 PM'", "2024-02-03 13:05"),
+        ("", "2024-01-15T10:30:00", "2024-01-15 10:30"),
+    ],
+)
+def test_arff_dates_are_read_as_declared(form, cell, expected):
+    assert arff(f"date {form}", f"{cell},a").text("x") == [expected]
+
+
+@pytest.mark.parametrize(
+    "row", ["1,'b c',", "1\t'b c'", "1 'b c' % {2}", "1,,'b c'", "1,'b c',{1}", "1, b c"]
+)
+def test_arff_rows_as_weka_reads_them(row):
+    assert cells(arff("numeric", row)) == {"x": ["1"], "y": ["b c"]}
+
+
+@pytest.mark.parametrize("row", ["1,a {5}", "1,a,{5}", "1 a { 5 } % heavy"])
+def test_an_arff_rows_weight_is_no_part_of_its_label(row):
+    with pytest.warns(TreehoodWarning, match="line 5 gives its row the weight 5.*--weights"):
+        assert arff("numeric", row).text("y") == ["a"]
+
+
+def test_an_arff_value_must_be_declared():
+    with pytest.raises(DataError, match="line 6: column 'y' holds 'A', but its @attribute"):
+        arff("numeric", "1,a", "2,A")
+
+
+def test_a_frames_index_is_no_column_to_learn_from():
+    data = pd.DataFrame({"id": ["p", "q"], "n": [1, 2], "y": ["a", "b"]}).set_index("id").to_parquet()
+    table = read_table(io.BytesIO(data))
+    assert (table.names, table.notes[0][:13]) == (("n", "y"), "Left out 'id'")
+    assert read_table(io.BytesIO(data), ignore="id").names == ("n", "y")
+    assert read_table(io.BytesIO(data), schema=table.encode()[0]).text("id") == ["p", "q"]
+
+
+def test_a_hidden_sheet_is_read_only_by_name():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(old=[["p", "q"], [1, 2]], new=[["n"], [1]])))
+    book["old"].sheet_state, book.active = "hidden", 1
+    book.save(file := io.BytesIO())
+    assert read_table(io.BytesIO(file.getvalue())).names == ("n",)
+    assert read_table(io.BytesIO(file.getvalue()), sheet="old").names == ("p", "q")
+
+
+def test_stored_times_of_day_are_ordered():
+    times = [time(9, 30), time(0, 0, 1), None]
+    sheet = workbook(data=[["at", "y"], *([one, "a"] for one in times)])
+    for data in sheet, pd.DataFrame({"at": times, "y": "a"}).to_parquet():
+        table = read_table(io.BytesIO(data))
+        assert (table.columns[0].kind, table.text("at")) == ("number", ["34200", "1", ""])
+        assert read_table(io.BytesIO(data), categorical="at").text("at")[0] == "09:30:00"
+
+
+def test_a_formula_that_was_never_worked_out():
+    with pytest.warns(TreehoodWarning, match="cell B3 has a formula with no stored value"):
+        read_table(io.BytesIO(workbook(data=[["n", "twice"], [1, 2], [2, "=2*A3"]])))

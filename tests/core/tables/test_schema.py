@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from treehood.errors import DataError, ModelFileError, TreehoodWarning
-from treehood.tables import Column, Schema, learn_schema
+from treehood.tables import Column, Schema, as_table, learn_schema
 
 NAN = np.nan
 BIG = 2**53
@@ -289,3 +289,37 @@ def test_json_and_pickle_keep_a_schema(frame):
 def test_a_damaged_schema_is_refused(columns):
     with pytest.raises(ModelFileError):
         Schema.from_json({"named": True, "columns": columns})
+
+
+def test_a_frames_labels_are_names_whatever_their_type():
+    X = pd.DataFrame([[0, 9]])
+    schema = Schema.from_json(learn_schema(X)[0].to_json())
+    for same in X[[1, 0]], pd.DataFrame([[9, 5, 0]], columns=[1, 2, 0]), as_table(X).select([1, 0]):
+        assert schema.encode(same).tolist() == [[0, 9]]
+    assert learn_schema(X[[1, 0]])[0].encode(X).tolist() == [[9, 0]]
+    assert learn_schema(np.eye(2))[0].encode(X[[1, 0]]).tolist() == [[9, 0]]
+    with pytest.warns(TreehoodWarning, match="matched by position"):
+        schema.encode(pd.DataFrame([[0, 9]], columns=[1, 2]))
+
+
+class UnknownFrame:
+    columns = ("v", "u")
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([[9, 0]])
+
+
+def test_whatever_has_column_names_is_matched_by_name():
+    import dask.dataframe
+
+    schema, frame = learn_schema({"u": [0], "v": [9]})[0], pd.DataFrame({"v": [9], "u": [0]})
+    lazy = dask.dataframe.from_pandas(frame, npartitions=1)
+    for X in lazy, UnknownFrame(), list(frame.itertuples()), [frame.iloc[0]]:
+        assert schema.encode(X).tolist() == [[0, 9]]
+
+
+def test_columns_whose_indexes_are_in_different_orders():
+    values = pd.Series([1, 2, 3])
+    with pytest.warns(TreehoodWarning, match="index of column 'v'.*another order"):
+        learn_schema({"u": values, "v": values[::-1]})
+    learn_schema({"u": values, "v": values.set_axis([7, 8, 9]), "w": [1, 2, 3]})

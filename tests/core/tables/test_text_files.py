@@ -347,3 +347,76 @@ def test_real_tables_load_as_their_schemas_say(shared):
         assert (y.dtype, X.encode()[0].is_category.any()) == (np.int64, False), path
     with pytest.warns(TreehoodWarning, match="--ignore Name,Ticket,Cabin "):
         read_table(shared / "data/raw/titanic-kaggle.csv").split_target("Survived")
+
+
+def test_two_digit_years_name_their_century():
+    assert "taken as 1969 to 2068" in read("d,y\n02-Jun-75,a\n").notes[0]
+    with pytest.warns(TreehoodWarning, match="'16-Mar-68', which is read as the year 2068"):
+        read("d,y\n02-Jun-75,a\n16-Mar-68,b\n")
+
+
+SPACED = '18.0   8   307.0\t"big\tone" \n 31.0\t\t4    71.0\t"small one"\n'
+
+
+def test_space_means_any_run_of_white_space():
+    assert cells(read(SPACED, delimiter="space", header=False)) == {
+        "x0": ["18", "31"],
+        "x1": ["8", "4"],
+        "x2": ["307", "71"],
+        "x3": ["big\tone", "small one"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('18.0   8   307.0\t"big one"\n31.0   4    71.0\t"small one"\n', "--delimiter space"),
+        ("1.5 a\n2.5 b\n", "--delimiter space"),
+        ("1\t2\ta\n3\t4\tb\n5\t\t6\tb\n", "--delimiter space"),
+        ("41,F,1.3,well.|301\n23,M,4.1,ill.|87\n", r"--delimiter , or --delimiter '\|'"),
+        ("a;b;c\td\ne;f;g\th\n", "--delimiter ';' or --delimiter tab"),
+        ("+1 1:0.7 2:1 3:-0.3\n-1 1:0.5 3:0.4\n", "LIBSVM"),
+        ("3 qid:1 1:1 2:1e-3 # a\n2 qid:1\n", "LIBSVM"),
+    ],
+)
+def test_other_layouts_are_named(text, message):
+    with pytest.raises(DataError, match=message):
+        read(text, header=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,5;2,5\n3,5;4,5\n",
+        "1 234,5;a\n2 345,5;b\n",
+        "Doe, J;a\nRoe, R;b\n",
+        "12 Elm St\ta\n7 Oak St\tb\n",
+    ],
+)
+def test_commas_and_spaces_inside_cells_raise_no_doubt(text):
+    assert read(text, header=False).shape == (2, 2)
+
+
+def test_a_header_one_name_short_stands_above_row_names():
+    text = '"len" "wid" "kind"\n"1" 1.5 2 "a"\n"2" 4.5 3 "b"\n'
+    with pytest.warns(TreehoodWarning, match="--ignore column1"):
+        assert read(text, delimiter="space").names == ("column1", "len", "wid", "kind")
+    table = read(text.replace(" ", "\t"), ignore="column1")
+    assert cells(table) == {"len": ["1.5", "4.5"], "wid": ["2", "3"], "kind": ["a", "b"]}
+    with pytest.raises(DataError, match="row names"):  # or is it a decimal comma?
+        read(text.replace(" ", ","))
+
+
+@pytest.mark.parametrize(
+    "declarations",
+    ["no yes\t1 2\tstring\tcontinuous\nclass\t\tmeta\t\n", "d\td\ts\tc\nc\t\ti\n"],
+)
+def test_orange_declares_kinds_and_roles(declarations):
+    table = read(f"alive\tdeck\twho\tage\n{declarations}yes\t1\tAl\t30\nno\t2\tBo\t?\n")
+    assert cells(table) == {"deck": ["1", "2"], "age": ["30", ""], "alive": ["yes", "no"]}
+    assert table.names[-1] == "alive"
+    assert [column.kind for column in table.columns] == ["category", "number", "category"]
+
+
+def test_rows_of_single_letters_are_no_declarations():
+    assert len(read("p\tq\nc\td\nm\tc\nx\ty\n")) == 3

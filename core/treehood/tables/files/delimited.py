@@ -4,12 +4,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice, tee
 
-from treehood.tables.files.job import Job, Record
+from treehood.tables.cells import argument, to_number
+from treehood.tables.files.job import Job, Record, flag
+from treehood.tables.files.spellings import spelt_number
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""
+
+_FIGURES = re.compile(r"[-+−(]?[$€£¥₹]? ?[\d.,' ]+(e[-+]?\d+)? ?[$€£¥₹%)]?", re.I)
+_SPACES = re.compile(r'("[^"]*")|[ \t]+')
+_LIBSVM = re.compile(r"[-+.,\de]+(\s+(qid|0|[1-9]\d*):(?!0\d)[-+.\de]+)*", re.I)
 
 
 def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
@@ -25,22 +32,97 @@ def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
         before += 1
         job.skipped(before, "it names the delimiter")
         job.delimiter = job.delimiter or declared[1]
-    job.delimiter = job.delimiter or max(_DELIMITERS, key=lambda mark: _agreement(head, mark))
+    _refuse_libsvm(head, job)
+    job.delimiter = job.delimiter or _find_delimiter(head, job)
     if job.delimiter not in (",", job.options.delimiter) and job.delimiter in _DELIMITERS:
         job.note(f"Columns are separated by {_DELIMITERS[job.delimiter]}.")
+    lines = chain(head, lines)
+    if job.delimiter == " ":
+        lines = map(_single_spaced, lines)
     # The last blank line makes a quote left open on the last line span two.
-    return _records(chain(head, lines, ["\n"]), job.delimiter, before, job)
+    return _records(chain(lines, ["\n"]), job.delimiter, before, job)
+
+
+def _refuse_libsvm(head: list[str], job: Job) -> None:
+    said = [text for line in head if (text := line.partition("#")[0].strip())]
+    if any(text.count(":") > 1 for text in said) and all(map(_LIBSVM.fullmatch, said)):
+        raise job.error(
+            "it is LIBSVM text (a label, then column:value pairs), which is not supported. Read it "
+            "with sklearn.datasets.load_svmlight_file, and pass X.toarray() or save it as CSV."
+        )
+
+
+def _find_delimiter(head: list[str], job: Job) -> str:
+    """The delimiter that gives most rows one width, unless another one is as likely."""
+    if _is_one_column_of_decimal_commas(head, job):
+        return ";"
+    best = max(_DELIMITERS, key=lambda mark: _agreement(head, mark))
+    rows = _sample(head, best)
+    width = max(map(len, rows), default=0)
+    if len(rows) < 2 or (job.options.schema and set(job.options.schema.names) <= set(rows[0])):
+        return best
+    # Commas inside numbers part nothing.
+    words = [[cell for cell in row if not _FIGURES.fullmatch(cell.strip())] for row in rows]
+    for rival, name in _DELIMITERS.items():
+        many = width > 1 and all("".join(row).count(rival) >= width for row in words)
+        if many and rival != best and _agreement(head, rival) == _agreement(head, best):
+            raise job.error(
+                f"its columns may be separated by {name} or by {_DELIMITERS[best]}. Name the one: "
+                f"--delimiter {_typed(rival)} or {flag('delimiter', _typed(best))}."
+            )
+    spaced = [len(row) for row in _sample(list(map(_single_spaced, head)), " ")]
+    is_even = len(set(spaced[1:])) == 1 and spaced[1] - spaced[0] in (0, 1) and spaced[1] > width
+    if is_even and all(_holds_columns(row) for row in rows[1:]):
+        raise job.error(
+            f"its columns seem to be separated by white space. Add {flag('delimiter', 'space')}, "
+            f"or --delimiter {_typed(best)} if the spaces belong to the cells."
+        )
+    return best
+
+
+def _is_one_column_of_decimal_commas(head: list[str], job: Job) -> bool:
+    """Whether these are the rows of a model that reads one column, written as in training."""
+    schema = job.options.schema
+    if not schema or len(schema) > 1 or (job.options.decimal or schema.columns[0].decimal) != ",":
+        return False
+    if job.options.header:
+        return bool(head) and not set(head[0]).intersection(_DELIMITERS)
+    return all(line.count(",") < 2 and _FIGURES.fullmatch(line.strip() or "0") for line in head)
+
+
+def _holds_columns(row: list[str]) -> bool:
+    """Whether a cell has several numbers, or the only cell has a number beside words."""
+    for cell in row:
+        pieces = cell.split()
+        numbers = sum(to_number(piece) is not None for piece in pieces)
+        one_number = any(spelt_number(cell.strip(), mark) is not None for mark in ".,")
+        if numbers >= min(2, len(row)) and len(pieces) > 1 and not one_number:
+            return True
+    return False
+
+
+def _typed(delimiter: str) -> str:
+    return "tab" if delimiter == "\t" else argument([delimiter])
+
+
+def _single_spaced(line: str) -> str:
+    """The line with one space for each run of white space outside quotes, and none at its end."""
+    return _SPACES.sub(lambda found: found[1] or " ", line.rstrip()) + "\n"
+
+
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
+    """The rows that are neither blank nor comments."""
+    rows = []
+    with suppress(csv.Error):  # reported with its line if this delimiter is chosen
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            if "".join(row).strip() and not row[0].startswith("# "):
+                rows.append(row)
+    return rows
 
 
 def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
     """How many rows have the commonest width above one cell, then how few have another."""
-    widths: Counter[int] = Counter()
-    try:
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-            if "".join(row).strip() and not row[0].startswith("# "):
-                widths[len(row)] += 1
-    except csv.Error:
-        pass  # reported with its line if this delimiter is chosen
+    widths = Counter(map(len, _sample(lines, delimiter)))
     total, single = widths.total(), widths.pop(1, 0)
     agreeing = max(widths.values(), default=0)
     if not agreeing or 3 * agreeing < single:

@@ -7,7 +7,7 @@ from itertools import count, islice
 import numpy as np
 
 from treehood.arrays import Ints
-from treehood.tables.files.job import Record, Stored
+from treehood.tables.files.job import Record
 
 _BLOCK = 1 << 14
 """Cells turned at once: few enough to stay in the cache."""
@@ -30,7 +30,7 @@ class Gathered:
             self._codes.append(np.fromiter(places, np.int64, len(cells)))
             return
         joined = "\n".join(cells)
-        can_split = joined.count("\n") == len(cells) - 1 and Stored not in set(map(type, cells))
+        can_split = joined.count("\n") == len(cells) - 1 and set(map(type, cells)) == {str}
         self._rest.append(joined if can_split else cells)
 
     def levels(self) -> tuple[list[str], Ints]:

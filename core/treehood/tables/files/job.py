@@ -20,6 +20,10 @@ class Stored(str):
     """A workbook's own number, as text. Its point is a decimal point in every country."""
 
 
+class Clock(str):
+    """A workbook's own time of day, as HH:MM:SS."""
+
+
 def flag(name: str, value: object = "") -> str:
     """An option as both kinds of user write it.
 
@@ -92,6 +96,8 @@ class Job:
     options: Options
     unit: str = "line"
     delimiter: str | None = None
+    width: int | None = None
+    """How many columns the file has, if it has no header."""
     _notes: dict[str, str] = attrs.field(factory=dict, init=False)
     _listed: dict[str, tuple[int, list[int]]] = attrs.field(factory=dict, init=False)
     _warned: set[str] = attrs.field(factory=set, init=False)

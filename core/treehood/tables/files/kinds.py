@@ -18,7 +18,7 @@ from treehood.tables.cells import quote
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.files import spellings
 from treehood.tables.files.gathering import Gathered
-from treehood.tables.files.job import MARKERS, Job, Stored, flag
+from treehood.tables.files.job import MARKERS, Clock, Job, Stored, flag
 from treehood.tables.files.plans import Plan
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
 from treehood.tables.vectors import FEW, are_strays
@@ -28,6 +28,7 @@ _PADDED = re.compile(r"\n0[0-9]")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,299}|0)(\.00?)?")
 _DIGIT = re.compile(r"\d|^[+-]?inf", re.I)
+_MARKS = {".": "points", ",": "commas"}
 
 
 class Undecided(Exception):
@@ -39,7 +40,8 @@ class Habits:
     """What the cells so far have shown of how a file writes numbers and dates."""
 
     marks: set[str] = attrs.Factory(set)
-    point_assumed: bool = False
+    assumed: set[str] = attrs.Factory(set)
+    """The marks that were taken where the cells could mean either."""
     dates: dict[str, str] = attrs.Factory(dict)
 
 
@@ -51,6 +53,8 @@ class TextColumn:
         self.name = quote(plan.name)
         self.texts, self.codes = self._as_found = gathered.levels()
         self.markers: set[str] = set()
+        self.mark: str | None = None
+        self.date_format: str | None = None
         markers = set(MARKERS if plan.missing is None else plan.missing)
         markers = markers.difference(plan.known.categories if plan.known else ()) | {""}
         self._drop(markers)
@@ -59,7 +63,7 @@ class TextColumn:
             self._joined.count("\n") == len(self.texts)
         )
         if not self._is_plain:
-            tidied = [text if type(text) is Stored else cells.tidy(text) for text in self.texts]
+            tidied = [cells.tidy(text) if type(text) is str else text for text in self.texts]
             self.texts, places = cells.factorize(tidied)
             self.codes = np.append(places, GAP)[self.codes]
             self._drop(markers)
@@ -84,6 +88,10 @@ class TextColumn:
             return attrs.evolve(self.categories(), declared=True)
         if wanted == "date":
             return self._dates(required=True) or self.categories()
+        if self.texts and all(type(text) is Clock for text in self.texts):
+            self.job.note(spellings.TIMES_OF_DAY.format(self.name))
+            seconds = [spellings.seconds_of_day(text) for text in self.texts]
+            return number_series(self.plan.name, seconds, self.codes)
         if wanted == "number" or not self.texts:
             return self._numbers(may_wait, required=True) or self.categories()
         if wanted is None and (series := self._numbers(may_wait, required=False)):
@@ -153,6 +161,8 @@ class TextColumn:
         if len(marks) > 1 and read["."] != read[","]:
             if fits["."].all() and fits[","].all():
                 mark = self._settled_mark(read, may_wait)
+            else:
+                self.habits.marks.add(mark)
             self._adopt(mark)
         values = read[mark]
         for code, value in enumerate(values):
@@ -179,6 +189,7 @@ class TextColumn:
         if (np.abs(floats) >= cells.EXACT).any():
             return None
         if pointed:
+            self.habits.marks.add(".")
             self._adopt(".")
         return floats
 
@@ -194,26 +205,42 @@ class TextColumn:
         return True
 
     def _settled_mark(self, read: dict[str, list[Any]], may_wait: bool) -> str:
+        """The mark of a column such as 1.234, 5.678, whose own cells could mean either."""
         if may_wait:
             raise Undecided
-        if len(self.habits.marks) == 1:
-            return min(self.habits.marks)
-        if not self.habits.marks and "," not in self._joined and self.job.delimiter != ";":
-            self.habits.point_assumed = True
-            return "."
+        shown, schema = self.habits.marks, self.job.options.schema
+        trained = {column.decimal for column in schema.columns} - {None} if schema else set()
+        own = self.plan.known.decimal if self.plan.known else None
         code = next(code for code, value in enumerate(read["."]) if value != read[","][code])
-        raise self._error(
-            code,
-            f", which may mean {read['.'][code]} or {read[','][code]}. Name the decimal mark: "
-            f"--decimal . or {flag('decimal', ',')}.",
-        )
+        # A training file that used both marks is not contradicted by either.
+        if len(shown) == 1 and not (own and shown <= trained and len(trained) > 1):
+            return min(shown)
+        if own or len(trained) == 1:
+            mark = own or str(trained.pop())
+            if mark == "," or "," in self._joined:
+                self.job.note(
+                    f"Took {quote(self.texts[code])} in column {self.name} for {read[mark][code]}, "
+                    f"as the training file would mean it; {flag('decimal')} sets the mark.",
+                    topic="trained mark",
+                )
+        elif not shown and "," not in self._joined and self.job.delimiter != ";":
+            mark = "."
+        else:
+            raise self._error(
+                code,
+                f", which may mean {read['.'][code]} or {read[','][code]}. Name the decimal mark: "
+                f"--decimal . or {flag('decimal', ',')}.",
+            )
+        if len(trained) < 2:
+            self.habits.assumed.add(mark)
+        return mark
 
     def _adopt(self, mark: str) -> None:
-        self.habits.marks.add(mark)
-        if mark == "," and self.habits.point_assumed:
+        self.mark = mark
+        if earlier := self.habits.assumed - {mark}:
             raise self.job.error(
-                f"column {self.name} has decimal commas, but earlier rows were read with decimal "
-                f"points. Add {flag('decimal', ',')}."
+                f"column {self.name} has decimal {_MARKS[mark]}, but earlier rows were read with "
+                f"decimal {_MARKS[earlier.pop()]}. Add {flag('decimal', mark)}."
             )
         if mark == ",":
             self.job.note("Numbers have a decimal comma.")
@@ -246,11 +273,10 @@ class TextColumn:
     def _dates(self, required: bool) -> Series | None:
         if not required and not any(map(_DIGIT.search, self.texts[:12])):
             return None
-        values = [cells.to_date(text) for text in self.texts]
-        if not all(values):
-            values = self._other_dates(values)
+        values = self._read_dates()
         fits = _found(values)
         if fits.all():
+            self._tell_date_format(values)
             try:
                 return date_series(self.plan.name, values, self.codes)
             except DataError as error:
@@ -261,29 +287,63 @@ class TextColumn:
             raise self._misfit(code, "a date", f"{remedy}, or {self._as_gap(code)}", required)
         return None
 
-    def _other_dates(self, iso: list[datetime | None]) -> list[datetime | None]:
-        """The dates under the one format that fits the most cells."""
-        given = self.job.options.dates or self.habits.dates.get(self.name)
-        others = [text for text, value in zip(self.texts, iso, strict=True) if not value]
-        read = {
-            form: [v or spellings.spelt_date(t, form) for t, v in zip(self.texts, iso, strict=True)]
-            for form in ([given] if given else spellings.date_formats(others))
-        }
-        if not read:
+    def _read_dates(self) -> list[datetime | None]:
+        """The dates, in the format that is declared, given, remembered or else beyond doubt."""
+        given = self.plan.dates or self.job.options.dates or self.habits.dates.get(self.name)
+        trained = self.plan.known.dates if self.plan.known else None
+        iso = [cells.to_date(text) for text in self.texts]
+        if (given or trained or "").startswith("%Y-%d"):  # it looks like ISO 8601, but is not
+            iso = [None] * len(iso)
+        if all(iso):
             return iso
-        form, *rest = sorted(read, key=lambda form: read[form].count(None))
-        if all(read[form]):
-            rivals = [other for other in rest if all(read[other])]
-            if differing := [other for other in rivals if read[other] != read[form]]:
-                raise self._error(
-                    self.texts.index(others[0]),
-                    ", and no date there tells the day from the month. Add "
-                    f"--dates {form} or {flag('dates', differing[0])}.",
-                )
-            if not rivals:
-                self.habits.dates[self.name] = form
+
+        def read(form: str) -> list[datetime | None]:
+            both = zip(self.texts, iso, strict=True)
+            return [value or spellings.spelt_date(text, form) for text, value in both]
+
+        self.date_format = given or trained
+        values = read(self.date_format) if self.date_format else iso
+        if given or all(values):
+            return values
+        others = [text for text, value in zip(self.texts, iso, strict=True) if not value]
+        found = {form: read(form) for form in spellings.date_formats(others)}
+        if not found:
+            return values
+        form, *rest = sorted(found, key=lambda form: found[form].count(None))
+        if not all(found[form]):
+            return values if trained else found[form]
+        rivals = [other for other in rest if all(found[other])]
+        if differing := [other for other in rivals if found[other] != found[form]]:
+            raise self._error(
+                self.texts.index(others[0]),
+                ", and no date there tells the day from the month. Add "
+                f"--dates {form} or {flag('dates', differing[0])}.",
+            )
+        if any(old and old != new for old, new in zip(values, found[form], strict=True)):
+            self.job.warn(
+                f"column {self.name} holds {quote(self.texts[values.index(None)])}, which does not "
+                f"fit the training file's {trained}, so all its dates are read as {form}. If that "
+                "cell is a slip, correct it."
+            )
+        self.date_format = None if rivals else form
+        if rivals:
             self.job.note(f"Column {self.name} holds dates of the form {form}.")
-        return read[form]
+        return found[form]
+
+    def _tell_date_format(self, values: list[Any]) -> None:
+        if not (form := self.date_format):
+            return
+        self.habits.dates[self.name] = form
+        century = ", with two-digit years taken as 1969 to 2068" if "%y" in form else ""
+        self.job.note(f"Column {self.name} holds dates of the form {form}{century}.")
+        code = max(range(len(values)), key=lambda code: values[code].year)
+        if century and values[code].year > datetime.now().year:
+            self.job.warn(
+                f"column {self.name} holds {quote(self.texts[code])}, which is read as the year "
+                f"{values[code].year}, in the future. If the century before is meant, write the "
+                "years with four digits.",
+                topic=f"century {self.name}",
+            )
 
     @cached_property
     def _counts(self) -> Ints:

@@ -34,6 +34,9 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
         job.skipped(line, "comment" if row[0].startswith(_COMMENT) else "above the table")
     first_line, header = sample[start][0], rows[start] if job.options.header else None
     body = [row for row in rows[start + bool(header) :] if not _is_comment(row, width)]
+    if header and job.delimiter != "," and _has_row_names(header, body):
+        job.note("The header is one name short, so the first column holds row names, as R's do.")
+        header = ["", *header]
     if header:
         _refuse_data_as_header(header, body, first_line, job)
         names = _names(header, body, job)
@@ -41,6 +44,7 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
         least = len(job.options.schema or ())
         last = max((_filled(row)[-1] + 1 for row in body if len(row) == width), default=width)
         names = {place: f"x{place}" for place in range(max(last, min(least, width)))}
+        job.width = len(names)
     below = [record for record in head if record[0] >= first_line + bool(header)]
     kept = _without_total(_rows(chain(below, records), header, list(names), job), body, job)
     return list(names.values()), kept
@@ -72,6 +76,12 @@ def _first_row(sample: list[Record], width: int, job: Job) -> int:
         if partial is None and len(filled) > max(1, len(used) / 2):
             partial = at
     return start if partial is None else partial
+
+
+def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
+    """Whether each row starts with a name of its own, above which the header has nothing."""
+    all_longer = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
+    return all_longer and len({row[0] for row in body}) == len(body)
 
 
 def _is_hashed_header(rows: list[list[str]], at: int, start: int, width: int) -> bool:
@@ -173,6 +183,10 @@ def _fitted(row: list[str], places: list[int], line: int, job: Job) -> list[str]
             hint = (
                 "Give every column a name, and put quotes around a cell that holds the delimiter."
             )
+        if len(row) == len(places) + 1 and job.options.header:
+            hint += " If the rows start with row names, as R writes them, name that column too."
+        if job.delimiter == "\t":
+            hint += f" If any white space parts the columns, add {flag('delimiter', 'space')}."
         raise job.error(
             f"the row has {plural(len(row), 'cell')} ({listing(row, 3)}), but the table has "
             f"{plural(len(places), 'column')}. {hint}",

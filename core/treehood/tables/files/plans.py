@@ -1,16 +1,31 @@
 """What the options, or a model's schema, ask of each column of a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import attrs
 
 from treehood.errors import DataError, SettingError
 from treehood.tables.cells import likeness, listing, plural, quote
 from treehood.tables.column import Column
-from treehood.tables.files.job import Job
+from treehood.tables.files.job import Job, flag
 from treehood.tables.schema import Schema
 from treehood.tables.series import Series
 from treehood.tables.table import positions, refuse_repeats
+
+
+@attrs.frozen
+class Declared:
+    """What a file itself says of a column.
+
+    `dates` is a `strptime` format. `missing` is as in `Plan`. `aside` marks a column that is no
+    feature, such as a frame's index: it is read only for a model, or if an option names it.
+    """
+
+    kind: str | None = None
+    dates: str | None = None
+    missing: tuple[str, ...] | None = None
+    aside: bool = False
 
 
 @attrs.frozen
@@ -18,7 +33,8 @@ class Plan:
     """How to read the column at `place`.
 
     `wanted` is its kind, or None to infer one; `known` is the model's column, if it is one of
-    those; `missing` is its markers of a gap, or None for the usual ones.
+    those; `missing` is its markers of a gap, or None for the usual ones; `dates` is the format that
+    the file declares.
     """
 
     place: int
@@ -26,19 +42,26 @@ class Plan:
     wanted: str | None
     known: Column | None
     missing: tuple[str, ...] | None
+    dates: str | None = None
 
 
-def plan_columns(
-    names: Sequence[str], job: Job, declared: Mapping[str, str] | None = None
-) -> list[Plan]:
-    """A plan for each column that is not ignored. `declared` holds kinds that the file states."""
+def plan_columns(names: Sequence[str], job: Job, declared: Sequence[Declared] = ()) -> list[Plan]:
+    """A plan for each column that is not ignored."""
     options = job.options
-    names = list(names)
+    names, declared = list(names), declared or [Declared()] * len(names)
     try:
         ignored = set(positions(options.ignore, names, " to ignore"))
         categorical = set(positions(options.categorical, names, " to read as categories"))
         numeric = set(positions(options.numeric, names, " to read as numbers"))
-        kept = [place for place in range(len(names)) if place not in ignored]
+        aside = {place for place, said in enumerate(declared) if said.aside}
+        if aside := aside - ignored - categorical - numeric - _for_model(names, options.schema):
+            job.note(
+                f"Left out {listing([names[place] for place in sorted(aside)])}, which the file "
+                f"marks as no feature; {flag('categorical')} or {flag('numeric')} reads a column "
+                "all the same."
+            )
+        left_out = ignored | aside
+        kept = [place for place in range(len(names)) if place not in left_out]
         refuse_repeats([names[place] for place in kept], "The header")
         known = _known(options.schema, names, kept, job) if options.schema else {}
     except DataError as error:
@@ -49,18 +72,23 @@ def plan_columns(
         raise job.error("no column is left to read.")
     plans = []
     for place in kept:
-        name, column, missing = names[place], known.get(place), options.missing
-        wanted = (declared or {}).get(name)
+        column, said, missing = known.get(place), declared[place], options.missing
+        wanted = said.kind
         if column:
             wanted = "category" if column.kind == "ordered" else column.kind
         elif place in categorical | numeric:
             wanted = "category" if place in categorical else "number"
         if options.schema and missing is None:
             missing = (column or options.schema.columns[0]).missing
-        if declared is not None and missing is None:
-            missing = ()
-        plans.append(Plan(place, name, wanted, column, missing))
+        missing = said.missing if missing is None else missing
+        plans.append(Plan(place, names[place], wanted, column, missing, said.dates))
     return plans
+
+
+def _for_model(names: Sequence[str], schema: Schema | None) -> set[int]:
+    """A model that picks its columns by name may have them all, so that an ID can be kept."""
+    by_name = schema is not None and (schema.named or set(schema.names) <= set(names))
+    return set(range(len(names)) if by_name else ())
 
 
 def _known(schema: Schema, names: list[str], kept: list[int], job: Job) -> dict[int, Column]:
@@ -74,6 +102,14 @@ def _known(schema: Schema, names: list[str], kept: list[int], job: Job) -> dict[
             f"{len(schema)}: {listing(schema.names)}. Add a header, or --ignore the others (they "
             "are called x0, x1 and so on)."
         )
+    elif not job.options.header and len(names) != (width := schema.columns[0].file_width):
+        trained = f"the training file had {width}" if width else "the training data may differ"
+        job.warn(
+            f"it has {plural(len(names), 'column')} and no header, but the model reads "
+            f"{len(schema)} and {trained}. It took {listing(schema.names)}, counting from x0, "
+            "which may be the wrong ones. Add a header, or --ignore all the columns that the "
+            "model does not read."
+        )
     present, needed = {names[place] for place in kept}, set(schema.names)
     spare = {likeness(names[place]): place for place in kept if names[place] not in needed}
     for name in schema.names:
@@ -85,8 +121,7 @@ def _known(schema: Schema, names: list[str], kept: list[int], job: Job) -> dict[
     return {kept[place]: column for place, column in zip(places, schema.columns, strict=True)}
 
 
-def remembering_markers(series: Series, plan: Plan, job: Job) -> Series:
-    """The series, with the markers that the user set, for a model to read its next file by."""
-    if job.options.missing is None:
-        return series
-    return attrs.evolve(series, column=attrs.evolve(series.column, missing=plan.missing))
+def remembering(series: Series, job: Job, **habits: Any) -> Series:
+    """The series, with how its file was written, for a model to read its next file by."""
+    column = attrs.evolve(series.column, missing=job.options.missing, **habits)
+    return attrs.evolve(series, column=column)

@@ -15,8 +15,9 @@ from treehood.tables.files.gathering import Gathered, gather
 from treehood.tables.files.job import Job, Options, Record
 from treehood.tables.files.kinds import Habits, TextColumn, Undecided
 from treehood.tables.files.layout import find_table
+from treehood.tables.files.orange import is_orange, read_orange
 from treehood.tables.files.parquet import parquet_tables
-from treehood.tables.files.plans import Plan, plan_columns, remembering_markers
+from treehood.tables.files.plans import Plan, plan_columns, remembering
 from treehood.tables.files.sources import Source, name_of, opened, text_lines
 from treehood.tables.files.workbooks import sheet_records
 from treehood.tables.schema import Schema
@@ -91,8 +92,8 @@ def _tables(source: Source, rows: int | None, job: Job) -> Iterator[Table]:
         if kind == "parquet":
             tables = parquet_tables(stream, rows, job)
         else:
-            plans, records = _text_table(kind, stream, job)
-            tables = _TextReader(plans, job).tables(records, rows)
+            plans, records, habits = _text_table(kind, stream, job)
+            tables = _TextReader(plans, job, habits).tables(records, rows)
         empty = True
         for table in tables:
             empty = False
@@ -101,7 +102,7 @@ def _tables(source: Source, rows: int | None, job: Job) -> Iterator[Table]:
         raise job.error("it has column names but no rows.")
 
 
-def _text_table(kind: str, stream: Any, job: Job) -> tuple[list[Plan], Iterator[Record]]:
+def _text_table(kind: str, stream: Any, job: Job) -> tuple[list[Plan], Iterator[Record], Habits]:
     if kind == "workbook":
         records = sheet_records(stream, job)
     else:
@@ -110,11 +111,14 @@ def _text_table(kind: str, stream: Any, job: Job) -> tuple[list[Plan], Iterator[
         while head[-1].lstrip()[:1] in "%" and (line := next(lines, None)):
             head.append(line)
         if is_arff(head):
-            columns, records = read_arff(chain(head, lines), job)
-            return plan_columns([name for name, _ in columns], job, dict(columns)), records
+            return *read_arff(chain(head, lines), job), Habits({"."})
         records = delimited_records(chain(head, lines), job)
+        head = list(islice(records, 3))
+        records = chain(head, records)
+        if is_orange(head, job):
+            return *read_orange(records, job), Habits()
     names, records = find_table(records, job)
-    return plan_columns(names, job), records
+    return plan_columns(names, job), records, Habits()
 
 
 @attrs.define
@@ -125,6 +129,7 @@ class _TextReader:
     job: Job
     habits: Habits = attrs.Factory(Habits)
     kinds: dict[str, str] = attrs.Factory(dict)
+    marks: dict[str, str] = attrs.Factory(dict)
     markers: set[str] = attrs.Factory(set)
 
     def tables(self, records: Iterator[Record], rows: int | None) -> Iterator[Table]:
@@ -146,7 +151,20 @@ class _TextReader:
                     del columns[plan.place]
         found = sorted(self.markers - {""})
         notes = self.job.notes + ([f"Took {listing(found)} for a missing value."] if found else [])
-        return Table([typed[plan.place] for plan in self.plans], len(lines), notes=notes)
+        series = [self._remembering(typed[plan.place]) for plan in self.plans]
+        return Table(series, len(lines), notes=notes)
+
+    def _remembering(self, series: Series) -> Series:
+        """Every column gets the file's decimal mark, since a model may keep any few of them."""
+        job, name = self.job, series.column.name
+        if job.options.schema:
+            return series
+        used = set(self.marks.values())
+        mark = (
+            job.options.decimal or self.marks.get(name) or (min(used) if len(used) == 1 else None)
+        )
+        dates = self.habits.dates.get(quote(name))
+        return remembering(series, job, decimal=mark, dates=dates, file_width=job.width)
 
     def _series(self, cells: Gathered, lines: Ints, plan: Plan, may_wait: bool) -> Series:
         job, schema = self.job, self.job.options.schema
@@ -164,7 +182,9 @@ class _TextReader:
             series = column.read(plan.wanted or self.kinds.get(plan.name), may_wait)
             if column.texts:
                 self.kinds.setdefault(plan.name, series.column.kind)
+            if column.mark:
+                self.marks[plan.name] = column.mark
         self.markers |= column.markers
         if schema:
             return attrs.evolve(series, text=column.as_found(), declared=True)
-        return remembering_markers(series, plan, job)
+        return series

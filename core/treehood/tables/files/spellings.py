@@ -26,6 +26,8 @@ _DAYS = (
 )
 _TIMES = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
+TIMES_OF_DAY = "Column {} holds times of day, which are read as seconds since midnight."
+
 
 def spelt_number(text: str, mark: str) -> int | float | None:
     """The number in a cell, given the decimal mark. Thousands may be set apart.
@@ -56,6 +58,16 @@ def undressed(text: str) -> str:
     if found := _ACCOUNTED.fullmatch(text):
         return "-" + _UNIT.sub(r"\1", found[1] or found[2])
     return _UNIT.sub(r"\1", text)
+
+
+def seconds_of_day(text: str) -> float:
+    """The seconds since midnight of a time such as 08:30:00.
+
+    >>> seconds_of_day("00:01:30")
+    90.0
+    """
+    hours, minutes, seconds = map(float, text.split(":"))
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def date_formats(texts: Sequence[str]) -> list[str]:
