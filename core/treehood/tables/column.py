@@ -14,6 +14,7 @@ Kind = Literal["number", "date", "ordered", "category"]
 UNSEEN = -1
 """The code of a category that a column does not have."""
 
+_USUAL_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
 _TRUTH = {"true": True, "false": False}
 
 
@@ -48,6 +49,11 @@ class Column:
     def is_category(self) -> bool:
         """Whether the values have no order. Dates and ordered categories have one."""
         return self.kind == "category"
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        """What marks a gap in a file, beside an empty cell: `missing`, or else the usual texts."""
+        return _USUAL_MARKERS if self.missing is None else self.missing
 
     def show(self, value: float) -> str:
         """An encoded value as itself. A gap, or an unseen category, is "?"."""

@@ -163,7 +163,9 @@ def test_an_arff_value_must_be_declared():
 
 
 def test_a_frames_index_is_no_column_to_learn_from():
-    data = pd.DataFrame({"id": ["p", "q"], "n": [1, 2], "y": ["a", "b"]}).set_index("id").to_parquet()
+    data = (
+        pd.DataFrame({"id": ["p", "q"], "n": [1, 2], "y": ["a", "b"]}).set_index("id").to_parquet()
+    )
     table = read_table(io.BytesIO(data))
     assert (table.names, table.notes[0][:13]) == (("n", "y"), "Left out 'id'")
     assert read_table(io.BytesIO(data), ignore="id").names == ("n", "y")

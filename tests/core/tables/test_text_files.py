@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -136,6 +137,8 @@ def test_a_common_word_among_many_numbers_is_still_refused():
         ("true TRUE false", {}, "category", "true true false"),
         ("none None", {}, "category", None),
         ("NA EU", {"missing": ()}, "category", None),
+        ("-999.0 -9.99e2 -999 1", {"missing": "-999"}, "number", ",,,1"),
+        ("-999,0 1,5", {"missing": "-999"}, "number", ",1.5"),
         ("1_000 2_000", {}, "category", None),
         ("1.234 2", {}, "number", None),
         ("1.234 2", {"decimal": ","}, "number", "1234 2"),
@@ -150,7 +153,8 @@ def test_a_common_word_among_many_numbers_is_still_refused():
     ],
 )
 def test_kinds_of_column(values, options, kind, expected):
-    assert column(*values.split(), **options) == (kind, (expected or values).split())
+    expected = re.split("[ ,]", expected or values)
+    assert column(*values.split(), **options) == (kind, expected)
 
 
 def test_times_of_day():

@@ -7,12 +7,13 @@ import attrs
 
 from treehood.errors import DataError, SettingError, warn
 from treehood.tables.cells import quote
+from treehood.tables.column import Column
 from treehood.tables.schema import Schema
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
 
-MARKERS = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null"])
+MARKERS = frozenset(["", *Column("", "number").markers])
 """What stands for a gap, unless `missing` says otherwise."""
 
 

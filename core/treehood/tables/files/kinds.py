@@ -147,6 +147,7 @@ class TextColumn:
         if not required and self._has_leading_zeros():
             return None
         if (floats := self._plain_floats()) is not None:
+            floats[np.isin(floats, self._marker_values)] = np.nan
             return Series(Column(self.plan.name, "number"), floats[self.codes])
         if not required and not any(map(_DIGIT.search, self.texts)):
             return None
@@ -164,13 +165,19 @@ class TextColumn:
             else:
                 self.habits.marks.add(mark)
             self._adopt(mark)
-        values = read[mark]
+        values = [None if value in self._marker_values else value for value in read[mark]]
         for code, value in enumerate(values):
             if value in (math.inf, -math.inf):
                 raise self._error(
                     code, f", which is infinite. Correct it, or {self._as_gap(code)}."
                 )
         return number_series(self.plan.name, values, self.codes)
+
+    @cached_property
+    def _marker_values(self) -> list[int | float]:
+        """A marker such as -999 also stands for -999.0."""
+        values = map(cells.to_number, self.plan.missing or ())
+        return [value for value in values if value is not None]
 
     def _plain_floats(self) -> Floats | None:
         """The quick way, for numbers as programs write them."""

@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from treehood.errors import DataError
-from treehood.tables.cells import quote, show_value
+from treehood.tables.cells import quote, show_value, to_number
 from treehood.tables.column import Column
 from treehood.tables.files.job import Job
 from treehood.tables.files.plans import Declared, Plan, plan_columns, remembering
@@ -52,7 +52,12 @@ def _typed(values: Any, plan: Plan, job: Job) -> Series:
         series = as_series(plan.name, values)
         if plan.missing:
             levels, codes = series.levels()
-            gaps = np.array([*(show_value(one) in plan.missing for one in levels), False])[codes]
+            markers = {*plan.missing, *map(to_number, plan.missing)}
+            found = (
+                show_value(one) in markers or (type(one) is not bool and one in markers)
+                for one in levels
+            )
+            gaps = np.array([*found, False])[codes]
             series = with_gaps(series.take(~gaps), gaps)
         if plan.wanted == "number" and series.column.kind != "number" and not plan.known:
             series = series.converted(Column(plan.name, "number"))
