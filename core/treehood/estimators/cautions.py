@@ -80,7 +80,7 @@ def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: Fi
     if unseen := [place for place in unseen if matters[place]]:
         warn(
             f"No value in {listing([schema.names[place] for place in unseen])} is a category that "
-            f"the model saw, such as {listing(schema.columns[unseen[0]].categories)}. The rows "
+            f"the model saw, such as {listing(schema.columns[unseen[0]].categories, 3)}. The rows "
             "were answered all the same. Write the categories as the training table did."
         )
     if empty := [place for place in empty if matters[place]]:

@@ -16,7 +16,8 @@ FEWEST_VALUES = 10
 
 _ROW_NUMBERS = "it only numbers the rows"
 _NAMED_AS_ID = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|row|key|#)$|^(no\.?|nr|row\w*|unnamed: 0)$)|[a-z](Id|ID)$"
+    r"(?i:(^|[\W_])(id|key)$)|[a-z](Id|ID)$"
+    r"|(?i:^(index|idx|no\.?|nr|#|row.?(id|no|num|number)?|unnamed: 0)$)"
 )
 
 

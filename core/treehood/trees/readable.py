@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Operator = Literal["<=", ">", "between", "outside", "in", "not in", "missing", "present"]
 
 _SUM = Column("sum", "number")
+"""Stands in for the column of an oblique split, whose subject is a sum of several."""
 
 
 @attrs.frozen
@@ -49,7 +50,7 @@ class Condition:
     @property
     def subject(self) -> str:
         """The column's name, or the weighted sum."""
-        return self._subject(_SUM.show, " * ")
+        return self._write_subject(_SUM.show, " * ")
 
     def brief(self) -> tuple[str, str]:
         """The subject and the test apart, as a picture writes them. "~" marks a rounded number.
@@ -57,25 +58,41 @@ class Condition:
         >>> Condition(Column("dose", "number"), "<=", high=0.1 + 0.2).brief()
         ('dose', '≤ ~0.3')
         """
-        subject, column = self._subject(_rounded, "·"), self.column or _SUM
+        column = self.column or _SUM
         if self.operator in ("missing", "present"):
-            return subject, self.operator
-        if self.operator in ("in", "not in"):
-            values = ", ".join(column.show(code) for code in column.codes_of(self.categories))
-            if self.operator == "not in":
-                return subject, f"not {values}"
-            return subject, values + " or missing" * self.gaps
-        show = _rounded if column.kind == "number" else column.show_cut
-        low, high = ("" if cut is None else show(cut) for cut in (self.low, self.high))
-        forms = {
+            return self._write_subject(_rounded, "·"), self.operator
+        low, high = self._write_cuts(_rounded if column.kind == "number" else column.show_cut)
+        values = ", ".join(self._write_categories())
+        tests = {
             "<=": f"≤ {high}",
             ">": f"> {low}",
             "between": f"> {low} and ≤ {high}",
             "outside": f"≤ {low} or > {high}",
+            "in": values,
+            "not in": f"not {values}",
         }
-        return subject, forms[self.operator] + " or missing" * self.gaps
+        or_missing = self.gaps and self.operator != "not in"  # "not red" takes in gaps already
+        return self._write_subject(_rounded, "·"), tests[self.operator] + " or missing" * or_missing
 
-    def _subject(self, show: Callable[[float], str], times: str) -> str:
+    def __str__(self) -> str:
+        name, values = self.subject, self._write_categories()
+        if self.operator in ("missing", "present"):
+            return f"{name} is {self.operator}"
+        if self.operator == "not in" and len(values) == 1:
+            return f"{name} != {values[0]}"
+        low, high = self._write_cuts((self.column or _SUM).show_cut)
+        listed = ", ".join(values)
+        tests = {
+            "<=": f"{name} <= {high}",
+            ">": f"{name} > {low}",
+            "between": f"{low} < {name} <= {high}",
+            "outside": f"{name} <= {low} or > {high}",
+            "in": f"{name} = {listed}" if len(values) == 1 else f"{name} in {{{listed}}}",
+            "not in": f"{name} not in {{{listed}}}",
+        }
+        return tests[self.operator] + " or missing" * self.gaps
+
+    def _write_subject(self, show: Callable[[float], str], times: str) -> str:
         if self.column is not None:
             return self.column.name
         written = ""
@@ -85,26 +102,12 @@ class Condition:
             written += sign + factor + column.name
         return written
 
-    def __str__(self) -> str:
-        name, column = self.subject, self.column or _SUM
-        if self.operator in ("missing", "present"):
-            return f"{name} is {self.operator}"
-        if self.operator in ("in", "not in"):
-            values = [column.show(code) for code in column.codes_of(self.categories)]
-            if self.operator == "not in" and len(values) == 1:
-                return f"{name} != {values[0]}"
-            test = (
-                f"= {values[0]}" if len(values) == 1 else f"{self.operator} {{{', '.join(values)}}}"
-            )
-            return f"{name} {test}" + " or missing" * self.gaps
-        low, high = ("" if cut is None else column.show_cut(cut) for cut in (self.low, self.high))
-        forms = {
-            "<=": f"{name} <= {high}",
-            ">": f"{name} > {low}",
-            "between": f"{low} < {name} <= {high}",
-            "outside": f"{name} <= {low} or > {high}",
-        }
-        return forms[self.operator] + " or missing" * self.gaps
+    def _write_cuts(self, show: Callable[[float], str]) -> list[str]:
+        return ["" if cut is None else show(cut) for cut in (self.low, self.high)]
+
+    def _write_categories(self) -> list[str]:
+        column = self.column or _SUM
+        return [column.show(code) for code in column.codes_of(self.categories)]
 
 
 def _rounded(number: float) -> str:
@@ -203,17 +206,12 @@ class TreeNode:
         if self.is_leaf or splits.shape[self.index] != MULTIWAY:
             return children
         column = self.tree.schema.columns[splits.column[self.index]]
-        taken: dict[Any, TreeNode | None] = {
-            child.condition.categories: child for child in children if child.condition
-        }
-        every = [
-            taken.pop((category,), None)
-            or TreeNode(
-                self.tree, self.index, True, Condition(column, "in", categories=(category,))
-            )
-            for category in column.categories
-        ]
-        return [*every, *filter(None, taken.values())]
+        taken = {child.condition.categories: child for child in children if child.condition}
+        branches = []
+        for category in column.categories:
+            test = Condition(column, "in", categories=(category,))
+            branches.append(taken.pop((category,), TreeNode(self.tree, self.index, True, test)))
+        return [*branches, *taken.values()]  # what is left is the branch for gaps, if there is one
 
     @property
     def shape(self) -> str:

@@ -12,6 +12,7 @@ from treehood_lab.lessons.document import Block, Document, figure
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling import describing
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.outputs.text import answer, clipped
 
 CRITERIA = {
     "classification": ("mutual_information", "gain_ratio", "gini", "error"),
@@ -39,7 +40,7 @@ class Inspection(Document):
         self.entropy = tree_steps.impurity_of(root.node, tree_steps.entropy()) if is_label else None
         loss = root.node.mistakes / root.node.weight
         self.error = loss if is_label else loss**0.5
-        self._answer = tree_steps.answer(root.node.prediction, is_label)
+        self._answer = answer(root.node.prediction, is_label)
 
     def rows(self) -> list[dict[str, Any]]:
         """A dict for each column, as a data frame's constructor takes it."""
@@ -77,7 +78,9 @@ class Inspection(Document):
     def _cell(self, row: dict[str, Any], name: str) -> str:
         value = row[name]
         if name not in self.scores:
-            return f"{value:,}" if isinstance(value, int) else _clipped(value, name == "values")
+            if isinstance(value, int):
+                return f"{value:,}"
+            return clipped(value, 40) if name == "values" else str(value)
         if value is None:
             return "- "
         is_best = np.isclose(value, max(self.scores[name].values()), rtol=1e-9, atol=1e-14)
@@ -99,7 +102,3 @@ def inspect(data: Any, criteria: Any = (), **keywords: Any) -> Inspection:
     return Inspection(
         set_up(data, "treehood/tree", settings, reading), [criteria] if is_one else criteria
     )
-
-
-def _clipped(text: str, clips: bool, most: int = 40) -> str:
-    return f"{text[: most - 3]}..." if clips and len(text) > most else text

@@ -7,7 +7,8 @@ import treehood
 from treehood.text import amount, listing
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
-from treehood_lab.lessons.tree_steps import all_totals, answer, tie_breaker
+from treehood_lab.lessons.tree_steps import all_totals, tie_breaker
+from treehood_lab.outputs.text import answer
 
 _MOST_COLUMNS = 6
 """The neighbours of a wider table are listed without their values."""

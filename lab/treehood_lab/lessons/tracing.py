@@ -14,6 +14,7 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output
+from treehood_lab.outputs.text import answer
 
 SAMPLE_QUERIES = 3
 """The training rows that a kNN answers when it is given no query."""
@@ -64,9 +65,9 @@ class Trace(Document):
                 node = self._inner.tree_.node(index)
                 said = [f"Path: {', '.join(map(str, node.path)) or 'the root'}."]
                 said += ["No branch below fits it, so this node answers."] * (not node.is_leaf)
-                answer = tree_steps.answer(node.prediction, bool(node.counts))
+                label = answer(node.prediction, bool(node.counts))
                 yield document.heading(title)
-                yield document.sentences(*said, f"Answer: {answer}.")
+                yield document.sentences(*said, f"Answer: {label}.")
 
     def _neighbors(self) -> Iterator[Block]:
         assert self._queries is not None

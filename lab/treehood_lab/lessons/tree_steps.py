@@ -11,6 +11,7 @@ from treehood.text import amount, listing, plural, tally
 from treehood_lab.lessons import document
 from treehood_lab.lessons.document import Block, figure
 from treehood_lab.lessons.recording import Record
+from treehood_lab.outputs.text import answer
 
 _MOST_CONDITIONS = 4
 _BASE_CASES = {
@@ -38,10 +39,6 @@ def place(node: TreeNode) -> str:
         steps.insert(0, str(node.condition))
         node = parent
     return ", ".join(["..."] * (node.parent is not None) + steps) or "all rows"
-
-
-def answer(prediction: Any, is_label: bool) -> str:
-    return str(prediction) if is_label else amount(prediction)
 
 
 def all_totals(totals: Mapping[Any, float]) -> str:

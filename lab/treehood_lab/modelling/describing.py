@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import amount, listing, plural, printable
+from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.modelling.measuring import class_totals, measure
 from treehood_lab.modelling.setup import Setup, chosen_model
-from treehood_lab.outputs.text import table
+from treehood_lab.outputs.text import setting, table
 
 Facts = list[tuple[str, str]]
 
@@ -138,11 +138,4 @@ def _learner(setup: Setup, model: Any) -> str:
 
 
 def _assignments(pairs: Iterable[tuple[str, Any]]) -> str:
-    def shown(value: Any) -> str:
-        if isinstance(value, list | tuple):
-            return shown(value[0]) if len(value) == 1 else f"[{', '.join(map(shown, value))}]"
-        if isinstance(value, float):
-            return amount(value)
-        return str(getattr(value, "spec", value)).removeprefix("treehood/")
-
-    return printable(", ".join(f"{key}={shown(value)}" for key, value in pairs))
+    return ", ".join(f"{key}={setting(value)}" for key, value in pairs)

@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from treehood.text import amount as amount
 from treehood.text import listing as listing
@@ -27,6 +28,32 @@ def markdown(value: object) -> str:
     \<b>\*a\* \| max_depth <= 3
     """
     return _MARKUP.sub(r"\\\g<0>", printable(value))
+
+
+def clipped(text: object, most: int = 32) -> str:
+    """A name that fits in a picture or a column."""
+    shown = printable(text)
+    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+
+
+def answer(prediction: Any, is_label: bool) -> str:
+    """A label as it is, or a number to six digits."""
+    return str(prediction) if is_label else amount(prediction)
+
+
+def setting(value: Any) -> str:
+    """A setting's value, for a reader.
+
+    >>> setting(("parent", "first")), setting(["treehood/first"]), setting(()), setting(2 / 3)
+    ('[parent, first]', 'first', 'none', '0.666667')
+    """
+    if isinstance(value, list | tuple):
+        items = [setting(item) for item in value] or ["none"]
+        return items[0] if len(items) == 1 else f"[{', '.join(items)}]"
+    if isinstance(value, float):
+        return amount(value)
+    name = getattr(value, "spec", None) or getattr(value, "__name__", value)
+    return "none" if value is None else printable(name).removeprefix("treehood/")
 
 
 def wrapped(text: object, margin: str = "") -> str:

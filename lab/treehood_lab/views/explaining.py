@@ -15,9 +15,9 @@ from treehood.text import amount, listing, plural, printable, tally
 from treehood_lab.inputs.examples import is_path, name_of, read
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs import text
+from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
 from treehood_lab.views.exports.steps import columns_in
-from treehood_lab.views.wording import answer, clipped
 
 MOST_VOTERS = 30
 MOST_COLUMNS = 8
@@ -126,7 +126,8 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         if classes is not None and shares is not None and 0 < shares[at].max() < 1:
             chances = dict(zip(classes.tolist(), shares[at].round(3).tolist(), strict=True))
             lines.append(f"Probabilities: {tally(chances)}")
-        title = f"Row {number:,}: {'log density ' * is_density}{answer(prediction, classes)}"
+        said = "log density " * is_density + answer(prediction, classes is not None)
+        title = f"Row {number:,}: {said}"
         reasons = "\n  ".join(map(printable, [title, *lines]))
         yield Explanation(row=number, prediction=prediction, node=node, ballot=ballot, text=reasons)
 
@@ -168,7 +169,7 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
     for at, values in enumerate(zip(*columns, strict=True)):
         copies = ballot.multiplicities[at] - 1
         who = f"{ballot.rows[at] + 1:,}" + f" and {copies:,} like it" * bool(copies)
-        label, vote = answer(ballot.labels[at], classes), amount(ballot.weights[at])
+        label, vote = answer(ballot.labels[at], classes is not None), amount(ballot.weights[at])
         rows.append([who, amount(ballot.distances[at]), label, vote, *values])
     header = ["Training row", "Distance", "Target" if classes is None else "Label", "Vote", *names]
     lines = text.table(header, rows, "<><>").split("\n")

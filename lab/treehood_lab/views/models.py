@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood_lab.inputs import learners
 from treehood_lab.modelling.setup import chosen_model
-from treehood_lab.views.wording import clipped, setting
+from treehood_lab.outputs.text import clipped, setting
 
 
 def fitted(model: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array, Column, Schema, Table
 from treehood.text import amount, listing, plural
-from treehood_lab.views.wording import clipped
+from treehood_lab.outputs.text import clipped
 
 MOST_CATEGORIES = 40
 MOST_POINTS = 3000

@@ -17,6 +17,7 @@ from treehood_lab.modelling.measuring import baseline, check_labels
 from treehood_lab.modelling.setup import Setup, chosen_model, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
+from treehood_lab.outputs.text import setting
 from treehood_lab.studies.splits import Splits
 from treehood_lab.views import models
 from treehood_lab.views.page.document import document
@@ -24,7 +25,6 @@ from treehood_lab.views.page.region_figures import region_figures
 from treehood_lab.views.page.scoring import Scored, labels_of
 from treehood_lab.views.page.tree_figures import tree_figures
 from treehood_lab.views.plane import some
-from treehood_lab.views.wording import setting
 
 HOLDOUT = 0.25
 FEW_ROWS = 20

@@ -172,6 +172,7 @@ def test_ordered_categories_with_gaps(shape, exported):
     assert exported(model, grid) == exported(model, unseen) == model.predict(grid).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_a_column_of_many_values_is_listed_only_a_few_times(monkeypatch):
     values = [f"v{n}" for n in range(256)]
     ordered = pd.DataFrame({"v": pd.Categorical(values, values, ordered=True)})

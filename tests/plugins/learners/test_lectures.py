@@ -100,6 +100,7 @@ def test_playtennis_entropy():
     assert round(float(entropy(np.array([9, 5]) / 14)), 3) == 0.940
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_an_id_takes_the_unicycle_root_but_not_under_c45():
     X, y = with_id("unicycle")
     assert root_column(treehood.TreeClassifier("error"), X, y) == "ID"
@@ -107,6 +108,7 @@ def test_an_id_takes_the_unicycle_root_but_not_under_c45():
     assert root_column(treehood.learner("c45"), X, y) == "Unicycle-type"
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_an_id_takes_the_playtennis_root_under_gain_ratio_but_not_under_c45():
     X, y = with_id("playtennis")
     assert root_column(treehood.TreeClassifier("gain_ratio"), X, y) == "ID"

@@ -32,6 +32,7 @@ def test_the_tree_does_not_fit_noise_and_keeps_to_max_leaves():
     assert sizes[0] > sizes[1] == 3
 
 
+@pytest.mark.filterwarnings("ignore:Many-valued")
 def test_the_knn_is_not_swamped_by_a_scale_nor_fooled_by_an_id():
     X, y = noisy_step(1)
     table = {"id": [f"row {n}" for n in range(len(y))], "x": X[:, 0], "wide": X[:, 1]}

@@ -5,8 +5,8 @@ import textwrap
 import treehood
 from treehood import Tree, TreeNode
 from treehood.text import printable
+from treehood_lab.outputs.text import answer
 from treehood_lab.views.exports.steps import marker_notes
-from treehood_lab.views.wording import answer, question
 
 
 def dot(tree: Tree) -> str:
@@ -33,8 +33,10 @@ def dot(tree: Tree) -> str:
 
 def _title(node: TreeNode) -> str:
     if node.is_leaf:
-        return answer(node.prediction, node.tree.classes)
-    return f"{question(node)}?"
+        return answer(node.prediction, node.tree.classes is not None)
+    test = node.children[0].condition
+    assert test is not None
+    return f"{test.subject}?"
 
 
 def _label(*texts: str) -> str:

@@ -8,8 +8,8 @@ import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
 from treehood.text import printable
+from treehood_lab.outputs.text import answer
 from treehood_lab.views.exports.steps import marker_notes
-from treehood_lab.views.wording import answer
 
 _EVERYTHING = ((-math.inf, math.inf),)
 
@@ -93,7 +93,7 @@ class Rule:
         )
         support = f"  [{self.node.contents}]" if self.node.is_leaf else ""
         return printable(
-            f"{premise} {answer(self.node.prediction, self.node.tree.classes)}{support}"
+            f"{premise} {answer(self.node.prediction, self.node.tree.classes is not None)}{support}"
         )
 
 

@@ -16,7 +16,6 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.views.exports.steps import columns_in
 from treehood_lab.views.page.scoring import Scored
-from treehood_lab.views.wording import answer
 
 MOST_NODES = 100_000
 MOST_RECORDED = 100_000
@@ -124,7 +123,7 @@ def _node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
     found: dict[str, Any] = {"parent": int(tree.parent[index]), "rows": node.rows}
     found["weight"] = node.weight
     if tree.classes is None:
-        found |= {"answer": node.prediction, "says": answer(node.prediction, None)}
+        found |= {"answer": node.prediction, "says": amount(node.prediction)}
     else:
         present = tree.counts[index].nonzero()[0]
         found["answer"] = int(tree.label[index])

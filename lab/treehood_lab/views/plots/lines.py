@@ -12,11 +12,11 @@ from treehood.text import plural
 from treehood_lab.inputs import learners
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import chosen_model
+from treehood_lab.outputs.text import clipped, setting
 from treehood_lab.views import models
 from treehood_lab.views.plots import canvas
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, ORANGE, axes, headed, plain
 from treehood_lab.views.plots.scatter import mark
-from treehood_lab.views.wording import clipped, setting
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

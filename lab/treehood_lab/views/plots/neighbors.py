@@ -9,11 +9,11 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.text import plural, tally
+from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
 from treehood_lab.views.plots.canvas import FAINT, INK, headed
 from treehood_lab.views.plots.scatter import Palette, framed, mark
-from treehood_lab.views.wording import answer, clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,7 @@ def plot_neighbors(
     headed(
         ax,
         f"{plural(sum(ballot.multiplicities), 'neighbour')}, and the answer: "
-        f"{clipped(answer(ballot.prediction, classes))}",
+        f"{clipped(answer(ballot.prediction, classes is not None))}",
         f"Votes: {tally(ballot.totals)}." * bool(ballot.totals and not ballot.from_prior),
         f"k is {model.k}, but all that tie with the last vote." * (sum(shares.values()) > model.k),
         "The dashed line is as far as the last of them." * is_ringed,

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import treehood
 from treehood.text import listing, plural
+from treehood_lab.outputs.text import clipped
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, axes, headed, plain
-from treehood_lab.views.wording import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

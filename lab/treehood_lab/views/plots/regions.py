@@ -9,11 +9,11 @@ import numpy as np
 import treehood
 from treehood import Array, Schema, Table
 from treehood.text import printable
+from treehood_lab.outputs.text import setting
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
 from treehood_lab.views.plots.canvas import FAINT, INK, headed, plain
 from treehood_lab.views.plots.scatter import Palette, extent, framed, mark
-from treehood_lab.views.wording import setting
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,9 +6,9 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood_lab.outputs.text import clipped
 from treehood_lab.views.plane import Plane
 from treehood_lab.views.plots.canvas import INK, axes, legend, name_ticks, plain, require_matplotlib
-from treehood_lab.views.wording import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
