@@ -9,6 +9,7 @@ from treehood.components.criterion import Criterion, Cuts, criterion, impurity
 from treehood.components.distance import Distance, distance
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.recipe import Recipe, recipe
+from treehood.components.shape import Along, SplitShape, Thresholds, Values, Within, split_shape
 from treehood.components.stopping import Node, Split, StoppingRule, stopping_rule
 from treehood.components.ties import Tie, TieBreaker, tie_breaker
 from treehood.components.vote import Neighbors, Vote, vote
@@ -41,29 +42,29 @@ from treehood.validation import loss, stratified_folds, stratified_order
 
 # Each of these brings an engine of its own, which a homework-sized tree should not wait for.
 _HOMES = {
-    "Ballot": "knn",
-    "KNNClassifier": "knn",
-    "KNNRegressor": "knn",
-    "MajorityClassifier": "baselines",
-    "Memorizer": "baselines",
-    "ForestClassifier": "forest",
-    "ForestRegressor": "forest",
-    "OptimalTreeClassifier": "optimal",
-    "DensityTree": "density",
+    "Ballot": "treehood.estimators.knn",
+    "KNNClassifier": "treehood.estimators.knn",
+    "KNNRegressor": "treehood.estimators.knn",
+    "MajorityClassifier": "treehood.estimators.baselines",
+    "Memorizer": "treehood.estimators.baselines",
+    "ForestClassifier": "treehood_ensembles.forest",
+    "ForestRegressor": "treehood_ensembles.forest",
+    "OptimalTreeClassifier": "treehood_optimal.estimator",
+    "DensityTree": "treehood_density.estimator",
 }
 
 if TYPE_CHECKING:
     from treehood.estimators.baselines import MajorityClassifier, Memorizer
-    from treehood.estimators.density import DensityTree
-    from treehood.estimators.forest import ForestClassifier, ForestRegressor
     from treehood.estimators.knn import Ballot, KNNClassifier, KNNRegressor
-    from treehood.estimators.optimal import OptimalTreeClassifier
+    from treehood_density.estimator import DensityTree
+    from treehood_ensembles.forest import ForestClassifier, ForestRegressor
+    from treehood_optimal.estimator import OptimalTreeClassifier
 else:
 
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'treehood' has no attribute {name!r}")
-        return getattr(import_module(f"treehood.estimators.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
@@ -72,6 +73,7 @@ def __dir__() -> list[str]:
 
 __all__ = [
     "KINDS",
+    "Along",
     "Array",
     "Ballot",
     "Candidate",
@@ -107,8 +109,10 @@ __all__ = [
     "Schema",
     "SettingError",
     "Split",
+    "SplitShape",
     "StoppingRule",
     "Table",
+    "Thresholds",
     "Tie",
     "TieBreaker",
     "Tree",
@@ -117,7 +121,9 @@ __all__ = [
     "TreeRegressor",
     "TreehoodError",
     "TreehoodWarning",
+    "Values",
     "Vote",
+    "Within",
     "as_table",
     "class_colors",
     "component",
@@ -140,6 +146,7 @@ __all__ = [
     "recipe",
     "register",
     "report",
+    "split_shape",
     "stopping_rule",
     "stratified_folds",
     "stratified_order",

@@ -13,6 +13,9 @@ Bools = NDArray[np.bool_]
 ROUNDING = 1e-12
 """Scores and votes closer than this share of their scale are tied."""
 
+CELLS_AT_ONCE = 1 << 21
+"""Work on more numbers than this is done in batches, to bound the memory."""
+
 A = TypeVar("A", bound=Array)
 
 
@@ -50,3 +53,9 @@ def ranges(starts: Array, sizes: Array) -> Ints:
     bounds = offsets(sizes)
     joined: Ints = (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
     return joined
+
+
+def split_by_size(cells: Ints) -> list[Ints]:
+    """The places of some items, in runs that have about `CELLS_AT_ONCE` cells each."""
+    batch = cells.cumsum() // CELLS_AT_ONCE
+    return np.split(np.arange(len(cells)), np.diff(batch).nonzero()[0] + 1) if len(cells) else []

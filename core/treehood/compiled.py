@@ -1,55 +1,36 @@
-"""Engine loops that run as plain Python until the work justifies importing numba.
+"""When compiled loops are worth loading.
 
-A kernel does its arithmetic in int64 and float64, so that both ways give the same answer. It may
-call only kernels of its own file, because numba's cache misses edits to any other.
+Importing a compiler takes longer than a homework-sized fit. So the core works in plain NumPy until
+a process has had enough work, and only then loads the accelerator, which gives the same results.
 """
 
-import threading
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum
 from functools import cache
-from types import FunctionType
-from typing import Any, Generic, ParamSpec, TypeVar
-
-import numpy as np
-
-from treehood.events import Progress, report
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Any
 
 WORTH_COMPILING = 400_000
 """Loop steps that take the interpreter about as long as numba takes to load from its cache."""
+WORTH_ACCELERATING = 700_000
+"""The same for plain NumPy, in rows x columns x classes."""
 
-_lock = threading.RLock()
-_steps = 0
+_steps = 0.0
 _forced: bool | None = None
 
 
 def expect(steps: float) -> None:
-    """Announce work. Kernels are compiled once this process has announced enough of it."""
+    """Announce work for loops. They are compiled once this process has announced enough."""
     global _steps
-    _steps += int(steps)
+    _steps += steps
 
 
-def is_compiling() -> bool:
-    """Whether kernels run compiled."""
-    return (_steps >= WORTH_COMPILING if _forced is None else _forced) and _is_allowed()
-
-
-@cache
-def _is_allowed() -> bool:
-    """False under NUMBA_DISABLE_JIT, where numba would hand the functions back as they are."""
-    import numba
-
-    return not numba.config.DISABLE_JIT
+def is_worth_it() -> bool:
+    return _steps >= WORTH_COMPILING if _forced is None else _forced
 
 
 @contextmanager
 def forced(compiled: bool) -> Iterator[None]:
-    """Run every kernel one way, whatever the work."""
+    """Do everything one way, whatever the work."""
     global _forced
     before, _forced = _forced, compiled
     try:
@@ -58,92 +39,23 @@ def forced(compiled: bool) -> Iterator[None]:
         _forced = before
 
 
-class _Build(Enum):
-    """The ways to build a kernel. The compiled ones are tried in this order."""
-
-    INTERPRETED = 0
-    FROM_CACHE = 1
-    NEW_CACHE = 2  # for a cache whose files are damaged
-    NO_CACHE = 3  # for a disk that is full, or has no folder to write to
+def find_accelerator(cells: float, too_small: int = 0) -> Any:
+    """Announce work for plain NumPy. Returns the accelerator if that should do it, or else None."""
+    expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
+    return _load() if is_worth_it() and (_forced or cells > too_small) else None
 
 
-class Kernel(Generic[P, R]):
-    """A loop and, once needed, its machine code."""
+@cache
+def _load() -> Any:
+    """A module with `store_rows`, `pack_splits` and `is_usable`. This seam is not for outsiders."""
+    from importlib.metadata import entry_points
 
-    def __init__(self, function: Callable[P, R], on_views: bool, options: dict[str, Any]) -> None:
-        self._function: Any = function
-        self._on_views = on_views
-        self._options = options
-        self._versions: dict[_Build, Any] = {}
-        self._build = _Build.FROM_CACHE
-        self._has_run = False
-
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        result: R
-        if not is_compiling():
-            given = map(_view, args) if self._on_views else args
-            with np.errstate(all="ignore"):  # as silent as machine code
-                result = self._version(_Build.INTERPRETED)(*given, **kwargs)
-        elif self._has_run:
-            result = self._run_compiled(args, kwargs)
-        else:
-            what = "Compiling the engine's loops (kept for later runs)"
-            report(Progress(what, 0, None))
-            result = self._run_compiled(args, kwargs)
-            self._has_run = True
-            report(Progress(what, 1, None))
-        return result
-
-    def _run_compiled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Run the machine code. If numba's cache fails, build it the next way and try again."""
-        while True:
-            build = self._build
-            try:
-                return (self._versions.get(build) or self._version(build))(*args, **kwargs)
-            except Exception as error:
-                if build is _Build.NO_CACHE or not _came_from_numba(error):
-                    raise
-                self._build = _Build(build.value + 1)
-
-    def _version(self, build: _Build) -> Any:
-        """The function, calling its helpers directly. They are built the same way."""
-        with _lock:
-            if build not in self._versions:
-                source = self._function
-                scope = dict(source.__globals__)
-                for name in source.__code__.co_names:
-                    if isinstance(scope.get(name), Kernel):
-                        scope[name] = scope[name]._version(build)
-                function = FunctionType(source.__code__, scope, None, source.__defaults__)
-                is_plain = build is _Build.INTERPRETED
-                self._versions[build] = function if is_plain else self._compile(function, build)
-            return self._versions[build]
-
-    def _compile(self, function: FunctionType, build: _Build) -> Any:
-        import numba
-
-        is_cached = build is not _Build.NO_CACHE
-        jit = numba.njit(nogil=True, error_model="numpy", cache=is_cached, **self._options)
-        dispatcher = jit(function)
-        if build is _Build.NEW_CACHE:
-            dispatcher.recompile()  # nothing is compiled yet, so this only empties the cache
-        return dispatcher
+    modules = (entry.load() for entry in entry_points(group="treehood._accelerator"))
+    return next((module for module in modules if module.is_usable()), None)
 
 
-def _came_from_numba(error: Exception) -> bool:
-    """Whether it arose in building the loop. A loop that fails midway must not be run again."""
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(frame.f_globals.get("__name__", "").startswith("numba.") for frame in frames)
-
-
-def _view(value: Any) -> Any:
-    return value.data if isinstance(value, np.ndarray) else value
-
-
-def kernel(on_views: bool = False, **options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Mark a loop for compiling. The options are numba's.
-
-    With `on_views`, the interpreter gets memoryviews in place of arrays. Their items are Python's
-    own numbers, and three times as fast; but they cannot be sliced, and dividing by 0 raises.
-    """
-    return lambda function: Kernel(function, on_views, options)
+def __getattr__(name: str) -> Any:
+    """For the neighbour kernels, until they import these from their own package."""
+    if name not in ("kernel", "is_compiling"):
+        raise AttributeError(name)
+    return getattr(__import__("treehood_compiled.jit").jit, name)

@@ -18,6 +18,7 @@ from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
 from treehood.components.pruner import Pruner
 from treehood.components.recipe import Recipe
+from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
@@ -43,6 +44,18 @@ def treehood_criteria() -> Iterable[Criterion]:
     >>> @treehood.impurity(strictly_concave=True)
     ... def tsallis(p, *, q=1.5):
     ...     return (1 - (p**q).sum(axis=-1)) / (q - 1)
+    """
+
+
+@hookspec
+def treehood_split_shapes() -> Iterable[SplitShape]:
+    """Split shapes, for a tree's `numeric_split` and `categorical_split`.
+
+    >>> import numpy as np, treehood
+    >>> @treehood.split_shape(columns="number")
+    ... def halves(values):
+    ...     n = values.x.shape[-1]
+    ...     return np.arange(n)[None, :] >= n / 2
     """
 
 

@@ -6,6 +6,7 @@ from contextvars import copy_context
 from numbers import Integral
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from treehood.arrays import Ints
 from treehood.errors import SettingError
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_WORTH_THREADS = 50_000
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -45,6 +48,16 @@ class Threads:
             self._pool = ThreadPoolExecutor(self.count)
         tasks = [self._pool.submit(copy_context().run, function, item) for item in items]
         return [task.result() for task in tasks]
+
+    def for_work(self, cells: int) -> "Threads":
+        """Itself, or a single thread where the work is too small to share."""
+        return self if self.count == 1 or cells >= _WORTH_THREADS else Threads()
+
+    def deal(self, columns: Ints) -> list[Ints]:
+        """A share of the columns for each thread."""
+        return [
+            columns[first :: self.count].copy() for first in range(min(self.count, len(columns)))
+        ]
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,7 @@ from treehood.arrays import Array, Floats
 from treehood.components.base import Component
 from treehood.components.criterion import Criterion
 from treehood.components.pruner import Pruner
+from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, SettingError, warn
@@ -22,10 +23,9 @@ from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
 from treehood.threads import Threads
-from treehood.trees import shapes
 from treehood.trees.grow import grow
-from treehood.trees.order import Order
 from treehood.trees.prune import Pruning
+from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import MAX_CELLS, Tree, check_size
@@ -60,19 +60,19 @@ class Plan:
         validation: Sample | None,
         threads: Threads,
         *,
-        order: Order | None = None,
+        rows: Rows | None = None,
         reports: bool = False,
     ) -> tuple[Tree, dict[str, Any]]:
         """The grown and pruned tree, and its pruners' notes."""
         if validation is None and self.needs_validation:
             sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
-            order = None
-        tree = self.grow(sample, self.rules, threads, validation, order=order, reports=reports)
+            rows = None
+        tree = self.grow(sample, self.rules, threads, validation, rows=rows, reports=reports)
         if not self.pruners:
             return tree, {}
 
-        def regrow(rows: Sample) -> Tree:
-            return self.grow(rows, self.rules, threads, validation)
+        def regrow(part: Sample) -> Tree:
+            return self.grow(part, self.rules, threads, validation)
 
         return self.pruning(self.pruners, self.rules, validation, regrow)(tree, sample, reports)
 
@@ -84,8 +84,8 @@ class Greedy(Model):
     pruning: Any = attrs.field(default=(), kw_only=True)
     max_depth: int | None = attrs.field(default=None, kw_only=True)
     min_samples_leaf: int = attrs.field(default=1, kw_only=True)
-    numeric_split: str = attrs.field(default="threshold", kw_only=True)
-    categorical_split: str = attrs.field(default="multiway", kw_only=True)
+    numeric_split: Any = attrs.field(default="threshold", kw_only=True)
+    categorical_split: Any = attrs.field(default="multiway", kw_only=True)
     split_ties: Any = attrs.field(default="first", kw_only=True)
     validation_fraction: float = attrs.field(default=0.25, kw_only=True)
     side_columns: Any = attrs.field(default=(), kw_only=True)
@@ -99,13 +99,23 @@ class Greedy(Model):
         rules = Rules(
             criterion=criterion,
             stopping=stopping_of(self),
-            numeric_split=self._option("numeric_split", shapes.NUMERIC),
-            categorical_split=self._option("categorical_split", shapes.CATEGORICAL),
+            numeric_split=self._shape("numeric_split"),
+            categorical_split=self._shape("categorical_split"),
             split_ties=self._components(TieBreaker, "split_ties"),
             label_ties=self._components(TieBreaker, "label_ties") if is_classifier else (),
             rng=rng,
         )
         return plan_of(self, rules)
+
+    def _shape(self, setting: str) -> SplitShape:
+        shape, for_categories = self._component(SplitShape, setting), setting == "categorical_split"
+        if (shape.columns == "category") != for_categories:
+            other = "numeric_split" if for_categories else "categorical_split"
+            raise SettingError(
+                f"{shape.title} is for {'numbers' if for_categories else 'categories'}, so it "
+                f"cannot be the {setting}. Give it as {other}."
+            )
+        return shape
 
     def _samples(
         self, plan: Plan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any

@@ -21,16 +21,16 @@ from treehood.tables import Schema
 FORMAT, VERSION = "treehood model", 1
 
 ESTIMATORS = {
-    "TreeClassifier": "tree",
-    "TreeRegressor": "tree",
-    "KNNClassifier": "knn",
-    "KNNRegressor": "knn",
-    "ForestClassifier": "forest",
-    "ForestRegressor": "forest",
-    "OptimalTreeClassifier": "optimal",
-    "DensityTree": "density",
-    "MajorityClassifier": "baselines",
-    "Memorizer": "baselines",
+    "TreeClassifier": "treehood.estimators.tree",
+    "TreeRegressor": "treehood.estimators.tree",
+    "KNNClassifier": "treehood.estimators.knn",
+    "KNNRegressor": "treehood.estimators.knn",
+    "ForestClassifier": "treehood_ensembles.forest",
+    "ForestRegressor": "treehood_ensembles.forest",
+    "OptimalTreeClassifier": "treehood_optimal.estimator",
+    "DensityTree": "treehood_density.estimator",
+    "MajorityClassifier": "treehood.estimators.baselines",
+    "Memorizer": "treehood.estimators.baselines",
 }
 """The only classes that a file can ask for, and their modules in this package."""
 
@@ -115,7 +115,7 @@ def load(path: str | PathLike[str]) -> Any:
 def _model(saved: Saved) -> Any:
     saved.require(saved.get("version", int) == VERSION, "version", "is not a format version")
     name = saved.one_of("estimator", ESTIMATORS)
-    model = getattr(import_module(f"treehood.estimators.{ESTIMATORS[name]}"), name)()
+    model = getattr(import_module(ESTIMATORS[name]), name)()
     settings = saved.part("settings")
     for setting in model.get_params():
         settings.require(setting in settings.data, setting, "is missing")

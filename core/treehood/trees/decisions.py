@@ -1,22 +1,21 @@
 """What the engine decided and why, for those who `listen`. Nothing is recorded otherwise."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Ints
-from treehood.events import report, wanted
-from treehood.trees.answers import Answers
+from treehood.components.ties import name_of_rule
+from treehood.events import Progress, report, wanted
+from treehood.trees.builder import TreeBuilder
+from treehood.trees.level import Level
 from treehood.trees.readable import Condition, TreeNode, conditions
-from treehood.trees.rules import Rules
-from treehood.trees.search import Choice, Search
+from treehood.trees.search import BestSplits, SplitSearch
 from treehood.trees.splits import OBLIQUE, Splits
-from treehood.trees.stops import GROWS
-from treehood.trees.tally import Tally
+from treehood.trees.stops import GROWS, Stops
+from treehood.trees.tree import Tree
 
-if TYPE_CHECKING:
-    from treehood.trees.tree import Tree
+_WORK, _WORTH_REPORTING = "Growing the tree", 200_000
 
 
 @attrs.frozen(kw_only=True)
@@ -70,83 +69,85 @@ class PruningStep:
     validation_error: float | None
 
 
-class Notes:
-    """Gathers the decisions of one growth, level by level."""
+class Observer:
+    """Watches one growth, and tells listeners of its progress and of every node's decision."""
 
-    def __init__(self, search: Search, answers: Answers, rules: Rules, reports: bool) -> None:
-        self._search, self._answers, self._rules = search, answers, rules
-        self._is_wanted = reports and wanted(NodeDecision)
-        self._notes: list[dict[str, Any]] = []
-        self._start = 0
+    def __init__(self, tree: TreeBuilder, stops: Stops, search: SplitSearch, reports: bool) -> None:
+        self._tree, self._stops, self._search = tree, stops, search
+        self._n_rows = len(tree.sample.rows)
+        self._shows_progress = reports and self._n_rows * len(tree.sample.schema) > _WORTH_REPORTING
+        self._is_tracing = reports and wanted(NodeDecision)
+        self._notes: dict[int, dict[str, Any]] = {}
 
-    def begin(self, is_pure: Bools, stopped_by: Ints) -> None:
-        if self._is_wanted:
-            self._start = len(self._notes)
-            for pure, rule in zip(is_pure, stopped_by, strict=True):
-                self._notes.append({"stopped_by": "pure" if pure else self._stopping_rule(rule)})
-
-    def searched(self, growing: Ints, choice: Choice, vetoed_by: Ints) -> None:
-        if not self._is_wanted:
+    def note(self, level: Level, best: BestSplits) -> None:
+        """Record how each node's split was chosen."""
+        if self._shows_progress:
+            report(Progress(_WORK, self._n_rows - int(level.rows.sum()), self._n_rows))
+        if not self._is_tracing:
             return
-        level, names = choice.level, choice.level.sample.schema.names
-        is_impurity, varies = (
-            self._rules.criterion.is_impurity,
-            level.order.varies() & level.allowed,
-        )
-        for node, candidates in enumerate(self._candidates(choice)):
-            note = self._notes[self._start + growing[node]]
-            note["candidates"] = tuple(candidates.values())
-            note["impurity"] = float(level.tally.impurity[node]) if is_impurity else None
-            note["stopped_by"] = "no candidate" if varies[node].any() else "alike"
-            if choice.splits.n_branches[node]:
-                note["best"] = candidates.get(-1) or candidates[choice.splits.column[node]]
-                note["stopped_by"] = self._stopping_rule(vetoed_by[node])
-                note["column_tie_rule"] = self._search.ties.name_of(choice.decided_by[node])
+        board, names = best.board, self._tree.sample.schema.names
+        varies = (board.rows.find_varying() & board.allowed).any(axis=1)
+        for node, candidates in enumerate(_list_candidates(best)):
+            self._notes[level.number[node]] = note = {
+                "candidates": tuple(candidates.values()),
+                "stopped_by": "no candidate" if varies[node] else "alike",
+            }
+            if board.scorer.criterion.is_impurity:
+                note["impurity"] = float(board.scorer.impurity[node])
+            if best.splits.n_branches[node]:
+                note["best"], note["stopped_by"] = candidates[best.splits.sole_column[node]], None
+                note["column_tie_rule"] = self._search.ties.name_of(best.decided_by[node])
                 if note["column_tie_rule"]:
-                    note["tied_columns"] = tuple(names[c] for c in choice.tied[node].nonzero()[0])
+                    note["tied_columns"] = tuple(names[c] for c in best.tied[node].nonzero()[0])
 
-    def report(self, tree: "Tree", label_rule: Ints) -> None:
-        for index, note in enumerate(self._notes):
-            rule = self._answers.ties.name_of(label_rule[index])
-            report(NodeDecision(node=tree.node(index), label_tie_rule=rule, **note))
+    def report(self, tree: Tree) -> None:
+        """Send the decisions, now that they have a tree to refer to."""
+        if self._shows_progress:
+            report(Progress(_WORK, self._n_rows, self._n_rows))
+        if not self._is_tracing:
+            return
+        for nodes, rules in self._stops.log:
+            for node, rule in zip(nodes[rules != GROWS], rules[rules != GROWS], strict=True):
+                self._notes.setdefault(node, {})["stopped_by"] = self._stops.rules[rule].spec
+        for node, rule in enumerate(self._tree.label_rule):
+            note = self._notes.get(node, {"stopped_by": "pure"})
+            name = name_of_rule(self._tree.answers.rules.label_ties, rule)
+            report(NodeDecision(node=tree.node(node), label_tie_rule=name, **note))
 
-    def _stopping_rule(self, number: int) -> str | None:
-        return None if number == GROWS else self._rules.stopping[number].spec
 
-    def _candidates(self, choice: Choice) -> list[dict[int, Candidate]]:
-        """For each node, by column; an oblique split has the column -1."""
-        level, criterion = choice.level, self._rules.criterion
-        order, schema = level.order, level.sample.schema
-        nodes, columns = (np.ascontiguousarray(at) for at in (level.score > -np.inf).nonzero())
-        slanted = (choice.splits.shape == OBLIQUE).nonzero()[0]
-        splits = Splits.joined(
-            [self._search.describe(level, nodes, columns), choice.splits.take(slanted)]
-        )
-        scores = np.r_[level.score[nodes, columns], choice.score[slanted]]
-        nodes, columns = np.r_[nodes, slanted], np.r_[columns, np.full(len(slanted), -1)]
-        tally = Tally(self._search.scorer, level.sample, order.rows, order.node, level.nodes)
-        made: dict[int, Candidate] = {}
-        for some, tables, weights in level.tables(tally, nodes, splits) if len(nodes) else ():
-            impurities = tally.impurities(tables, nodes[some])[0] if criterion.is_impurity else None
-            for at, pair in enumerate(some.tolist()):
-                node, column, tests = nodes[pair], columns[pair], conditions(splits, pair, schema)
-                branches, after = None, None
-                if impurities is not None:
-                    branches = tuple(impurities[:, at].tolist())
-                    after = float(np.average(branches, weights=weights[:, at]))
-                is_chosen = criterion.choose is not None and column >= 0
-                made[pair] = Candidate(
-                    column=tests[0].subject,
-                    conditions=tuple(tests),
-                    sums=tuple(map(tuple, tables[:, :, at].T.tolist())),
-                    weights=tuple(weights[:, at].tolist()),
-                    impurities=branches,
-                    after=after,
-                    score=float(scores[pair]),
-                    preference=float(choice.preference[node, column]) if is_chosen else None,
-                    n_candidates=float(level.n_candidates[node, column]) if column >= 0 else 1.0,
-                )
-        by_node: list[dict[int, Candidate]] = [{} for _ in level.score]
-        for pair in sorted(made):
-            by_node[nodes[pair]][int(columns[pair])] = made[pair]
-        return by_node
+def _list_candidates(best: BestSplits) -> list[dict[int, Candidate]]:
+    """For each node, its best split in each column. An oblique split has the column -1."""
+    board, criterion = best.board, best.board.scorer.criterion
+    nodes, columns = (np.ascontiguousarray(at) for at in (board.score > -np.inf).nonzero())
+    oblique = (best.splits.shape == OBLIQUE).nonzero()[0]
+    splits = Splits.joined([board.describe(nodes, columns), best.splits.take(oblique)])
+    scores = np.r_[board.score[nodes, columns], best.score[oblique]]
+    nodes, columns = np.r_[nodes, oblique], splits.sole_column
+    scorer = board.scorer.with_criterion(criterion)  # afresh, with every class in its place
+
+    made: dict[int, Candidate] = {}
+    for some, tables, weights in scorer.tabulate(nodes, splits):
+        impurities = scorer.measure_tables(tables, nodes[some]) if criterion.is_impurity else None
+        for at, pair in enumerate(some.tolist()):
+            node, column = nodes[pair], columns[pair]
+            tests = conditions(splits, pair, board.rows.sample.schema)
+            branches, after = None, None
+            if impurities is not None:
+                branches = tuple(impurities[:, at].tolist())
+                after = float(np.average(branches, weights=weights[:, at]))
+            is_chosen = criterion.choose is not None and column >= 0
+            made[pair] = Candidate(
+                column=tests[0].subject,
+                conditions=tuple(tests),
+                sums=tuple(map(tuple, tables[:, :, at].T.tolist())),
+                weights=tuple(weights[:, at].tolist()),
+                impurities=branches,
+                after=after,
+                score=float(scores[pair]),
+                preference=float(best.preference[node, column]) if is_chosen else None,
+                n_candidates=float(board.n_candidates[node, column]) if column >= 0 else 1.0,
+            )
+    by_node: list[dict[int, Candidate]] = [{} for _ in board.score]
+    for pair in sorted(made):
+        by_node[nodes[pair]][int(columns[pair])] = made[pair]
+    return by_node

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from treehood import compiled
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
@@ -54,9 +53,7 @@ class GrownTree:
         stopped = tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n).astype(np.int64)
         has_empty = stopped > 0
         if validation is not None:
-            self._held_at = self._descend(
-                validation.X, validation.rows, np.zeros_like(validation.rows), n
-            )
+            self._held_at = self._find_ends(validation)
             has_empty[self._held_at] = True
         self._owners = (has_empty & ~tree.is_leaf).nonzero()[0]
         self._source = np.r_[:n, self._owners]
@@ -79,7 +76,7 @@ class GrownTree:
 
     @property
     def task(self) -> str:
-        return "classification" if self._sample.n_classes else "regression"
+        return self._sample.task
 
     @cached_property
     def counts(self) -> Floats:
@@ -163,13 +160,11 @@ class GrownTree:
             if is_leaf is not None:
                 splits.shape[np.asarray(is_leaf, bool)[:n]] = LEAF
             router = Router(splits, tree.first_child[source])
-        compiled.expect(rows.size * int(self.depth.max()) / 2)
-        ends = router.descend(self._sample.X, rows.flatten(), starts, n)
+        ends = router.descend(self._sample.X, rows.flatten(), starts)
         return np.where(self.is_empty[nodes], nodes, ends.reshape(nodes.shape))
 
-    def _descend(self, X: Floats, rows: Ints, nodes: Ints, steps: int) -> Ints:
-        compiled.expect(len(rows) * min(steps, 10))
-        return self._tree._router.descend(X, rows, nodes, steps)
+    def _find_ends(self, sample: Sample) -> Ints:
+        return self._tree._router.descend(sample.X, sample.rows, np.zeros_like(sample.rows))
 
     def _losses(self, sample: Sample, rows: Ints, nodes: Ints) -> Floats:
         return sample.losses(rows, self.label[nodes] if sample.n_classes else self.value[nodes])
@@ -179,7 +174,7 @@ class GrownTree:
         totals = np.concatenate([known, np.zeros((len(self._owners), *known.shape[1:]))])
         if self.rows[self.is_empty].any():  # only after a subtree has been raised
             rows = self._sample.rows
-            ends = self._leaves(self._descend(self._sample.X, rows, np.zeros_like(rows), len(self)))
+            ends = self._leaves(self._find_ends(self._sample))
             stop = self.is_empty[ends]
             np.add.at(totals, ends[stop], per_row(rows[stop], ends[stop]))
         return read_only(totals)

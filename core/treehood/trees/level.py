@@ -1,69 +1,79 @@
-"""One level of a growing tree, as the split shapes see it."""
-
-from collections.abc import Callable, Iterator
+"""The nodes at one depth of a growing tree."""
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
-from treehood.trees.nodes import Nodes
-from treehood.trees.order import Order
-from treehood.trees.routing import branches
-from treehood.trees.sample import Sample
-from treehood.trees.splits import Splits
-from treehood.trees.stops import Stops
-from treehood.trees.tally import Tally
+from treehood.arrays import Bools, Floats, Ints
+from treehood.components.stopping import Node
 
-_ROWS_AT_ONCE = 1 << 20
+CONTEXT = "here: counts are for classification, and validation needs needs_validation=True"
+"""Ends the message for a plugin that reads a field which does not apply."""
+
+_UNSET = np.zeros(0, np.int64)
 
 
+@attrs.define(eq=False, slots=False)
 class Level:
-    """The nodes to split, and the best split so far of each in each column.
+    """Arrays over some nodes of one depth. `level[mask]` keeps a part of them.
 
-    A shape fills in `score`, `n_candidates` and whatever it needs to describe its split later.
+    `Rows.count` gives the totals. The tree's builder fills in the rest.
     """
 
-    def __init__(
-        self, sample: Sample, order: Order, nodes: Nodes, tally: Tally, allowed: Bools, stops: Stops
-    ) -> None:
-        self.sample, self.order, self.nodes, self.tally = sample, order, nodes, tally
-        self.allowed = allowed
-        """`[node, column]`: which to search."""
-        self.least, self.least_in_each = stops.least, stops.least_in_each
-        """Rows that two branches must have, and that all must."""
-        self.tolerance = tally.tolerance
-        self.score: Floats = np.full(allowed.shape, -np.inf)
-        self.n_candidates: Floats = np.zeros(allowed.shape)
-        self.key: Ints = np.zeros(allowed.shape, np.int64)
-        self.details: dict[int, Array] = {}
-        """For shapes whose key is not enough: an array for each column."""
+    rows: Ints
+    weight: Floats
+    counts: Floats
+    """`[node, class]`."""
+    mean: Floats
+    """Of the target; 0 in classification."""
+    mistakes: Floats
+    """The weight outside the largest class, or the squared error about the mean."""
+    is_pure: Bools
 
-    def tables(
-        self, tally: Tally, nodes: Ints, splits: Splits
-    ) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """One split at each of `nodes`, in batches with the same number of branches: which splits,
-        their sums `[position, branch, split]` and their weights `[branch, split]`.
-        """
-        batch = self.nodes.rows[nodes].cumsum() * tally.width // (8 * _ROWS_AT_ONCE)
-        for some in np.split(np.arange(len(nodes)), np.diff(batch).nonzero()[0] + 1):
-            part, sizes = splits.take(some), self.nodes.rows[nodes[some]]
-            members = ranges(self.order.bounds[nodes[some]], sizes)
-            owners = np.arange(len(some)).repeat(sizes)
-            branch = branches(part, self.sample.X, self.order.rows[members], owners)
-            first = offsets(part.n_branches)
-            sums = tally.sums(members, branch, int(first[-1]))
-            weights = np.bincount(branch, tally.weights[members]).astype(np.float64)
-            for n_branches in np.unique(part.n_branches).tolist():
-                alike = (part.n_branches == n_branches).nonzero()[0]
-                at = first[alike] + np.arange(n_branches)[:, None]
-                yield some[alike], sums.take(at, axis=1), weights[at]
+    depth: int = 0
+    place: Ints = _UNSET
+    """Each node's number in the `Rows` that it was counted from."""
+    number: Ints = _UNSET
+    """Its number in the tree."""
+    parent: Ints = _UNSET
+    """Its parent's number in the tree; -1 at a root."""
+    root: Ints = _UNSET
+    """Which tree it is in, where several grow side by side."""
+    fraction: Floats | None = None
+    """Its share of its root's rows."""
+    tree_error: Floats | None = None
+    """The training error of its whole tree, grown to this depth."""
+    estimates: Floats | None = None
+    """The nodes' answers, unless those are just the shares of the classes."""
+    label: Ints | None = None
+    label_rule: Ints | None = None
+    """The tie-breaker that settled the label. Both are left to the end, unless validating."""
+    validation_mistakes: Floats | None = None
+    validation_change: Floats | None = None
+    """Those mistakes, less what its parent gets wrong of the same rows."""
 
+    def __len__(self) -> int:
+        return len(self.rows)
 
-@attrs.frozen
-class Shape:
-    """A way to split on one column."""
+    def __getitem__(self, mask: Bools) -> "Level":
+        which = mask.nonzero()[0]
+        if len(which) == len(mask):
+            return self
+        fields = {
+            name: value[which] if isinstance(value, np.ndarray) and len(value) else value
+            for name, value in vars(self).items()
+        }
+        return Level(**fields)
 
-    search: Callable[[Level, Ints], None]
-    """Finds every node's best split in each of those columns."""
-    describe: Callable[[Level, Ints, Ints], Splits]
-    """The splits that it found, for pairs of nodes and columns."""
+    def show(self) -> Node:
+        """The nodes as a plugin sees them."""
+        fields = {
+            "counts": self.counts if self.counts.shape[1] else None,
+            "weight": self.weight,
+            "rows": self.rows,
+            "depth": lambda: np.full(len(self), self.depth),
+            "fraction": self.fraction,
+            "error": lambda: self.mistakes / self.weight,
+            "tree_error": self.tree_error,
+            "validation_mistakes": self.validation_mistakes,
+        }
+        return Node(CONTEXT, **{name: value for name, value in fields.items() if value is not None})

@@ -11,9 +11,9 @@ from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, TreehoodError
 from treehood.events import report, wanted
-from treehood.trees import layers, rescore
-from treehood.trees.answers import Answers, checked_values
+from treehood.trees.answers import Answers, check_values
 from treehood.trees.decisions import PruningStep
+from treehood.trees.grow import fill_tree
 from treehood.trees.grown import GrownTree
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -61,10 +61,9 @@ class Pruning:
     ) -> Tree:
         is_leaf = grown._tree.is_leaf.copy()
         is_leaf[collapse] = True
-        tree, old = grown._tree._rearranged(is_leaf, _sources(pruner, grown, edits, is_leaf))
+        tree, old = grown._tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
         if edits.raised:
-            tree = layers.filled(sample, self.rules, tree._splits, tree.score)
-            tree = attrs.evolve(tree, score=rescore.scores(tree, sample, self.rules))
+            tree = fill_tree(sample, self.rules, tree._splits)
         if edits.values is None:
             return tree
         values = np.asarray(edits.values, np.float64)
@@ -73,12 +72,12 @@ class Pruning:
                 f"{pruner.title} returned values of shape {values.shape}; expected "
                 f"{grown.value.shape}, that of tree.value."
             )
-        return self._answering(tree, sample, checked_values(values[old], pruner.title))
+        return self._answering(tree, sample, check_values(values[old], pruner.title))
 
     def _answering(self, tree: Tree, sample: Sample, values: Floats) -> Tree:
         """The tree with new values, and the labels and mistakes that follow from them."""
         answers = Answers(sample, self.rules, tree.counts[0])
-        label, _ = answers.labels(values, tree.rows, tree.counts, tree.parent)
+        label, _ = answers.label(values, tree.rows, tree.counts, tree.parent)
         tree = attrs.evolve(tree, estimates=values, label=label)
         on_training = GrownTree(tree, sample, sample, self.regrow, self.rules.rng)
         return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())

@@ -1,130 +1,103 @@
-"""Sending rows down splits. One loop serves every shape."""
+"""Sending rows down splits."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Floats, Ints, offsets, read_only
-from treehood.trees.sorting import ROW
-from treehood.trees.splits import (
-    LEAF,
-    MISSING,
-    OBLIQUE,
-    ONE_VS_REST,
-    RANGE,
-    STOP,
-    THRESHOLD,
-    Splits,
-)
+from treehood.arrays import Floats, Ints, offsets, ranges
+from treehood.trees import splits as form
+from treehood.trees.splits import STOP, Splits
 
-_BLOCK = 128
-"""Rows that descend together, so that the processor can wait on many nodes at once."""
-_SHAPE_BITS = 3
+_STEPS_IN_A_CELL = 25
+"""Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
+_OVERHEAD = 500
+"""NumPy's calls for one step cost as much as routing so many rows."""
 
 
 class Router:
-    """Splits packed for speed. Branch `b` of node `i` leads to node `first_child[i] + b`."""
+    """Branch `b` of node `i` leads to node `first_child[i] + b`."""
 
     def __init__(self, splits: Splits, first_child: Ints) -> None:
-        self._splits = splits
-        self._packed = packed = np.empty((len(splits), 2), np.int64)
-        packed[:, 0] = first_child << 32 | splits.column << _SHAPE_BITS | splits.shape
-        packed[:, 1] = splits.high.view(np.int64)
+        self.splits, self.first_child = splits, first_child
+        self._compiled: Callable[[Floats, Ints, Ints], Ints] | None = None
 
-    def descend(self, X: Floats, rows: Ints, nodes: Ints, steps: int) -> Ints:
-        """Where each of `X[rows]` is, at most that many splits below its node."""
-        s, packed, reached = self._splits, self._packed, nodes.copy()
-        highs = packed.view(np.float64)
-        _descend(
-            read_only(X),
-            rows,
-            reached,
-            steps,
-            packed,
-            highs,
-            s.low,
-            s.gap,
-            s.bounds,
-            s.keys,
-            s.values,
-        )
+    def descend(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
+        """Where each of `X[rows]` ends, from its node: at a leaf, or at a split that stops it."""
+        cells = (len(rows) + _OVERHEAD) * math.log2(len(self.splits) + 1) / _STEPS_IN_A_CELL
+        if accelerator := compiled.find_accelerator(cells):
+            self._compiled = self._compiled or accelerator.pack_splits(
+                self.splits, self.first_child
+            )
+            return self._compiled(X, rows, nodes)
+
+        reached, moving = nodes.copy(), np.arange(len(rows))
+        while len(moving):
+            branch = self.choose_branches(X, rows, nodes)
+            goes = (branch != STOP).nonzero()[0]
+            moving, rows, nodes = moving[goes], rows[goes], (self.first_child[nodes] + branch)[goes]
+            reached[moving] = nodes
         return reached
 
+    def choose_branches(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
+        """The branch that each of `X[rows]` takes at its node, or `STOP`."""
+        splits = self.splits
+        shape, x = splits.shape[nodes], X[rows, splits.column[nodes]]
+        branch: Ints = (x > splits.high[nodes]).astype(np.int64)  # right, for a threshold
+        if self._has_other_forms:
+            for other in np.bincount(shape)[form.MISSING :].nonzero()[0] + form.MISSING:
+                at = (shape == other).nonzero()[0]
+                if other == form.OBLIQUE:
+                    x[at] = self._weigh(X, rows[at], nodes[at])
+                branch[at] = self._test(other, x[at], nodes[at])
+        if (is_gap := np.isnan(x)).any():
+            branch[is_gap] = splits.gap[nodes[is_gap]]
+        branch[shape == form.LEAF] = STOP
+        return branch
 
-def branches(splits: Splits, X: Floats, rows: Ints, owners: Ints) -> Ints:
-    """The branch that each row takes at its split, numbered across all splits; or below 0."""
-    n = len(splits)
-    reached = Router(splits, offsets(splits.n_branches)[:-1] + n).descend(X, rows, owners, 1)
-    reached -= n
-    return reached
+    def _test(self, shape: int, x: Floats, nodes: Ints) -> Ints | int:
+        splits = self.splits
+        if shape == form.MISSING:
+            return 0
+        if shape == form.OBLIQUE:
+            return (x > splits.high[nodes]) * 1
+        if shape == form.RANGE:
+            return ((x <= splits.low[nodes]) | (x > splits.high[nodes])) * 1
+        if shape == form.ONE_VS_REST:
+            return (x != splits.high[nodes]) * 1
+        if shape == form.INTERVALS:
+            place, last = splits.bounds[nodes], splits.bounds[nodes + 1] - 1
+            while (is_past := (place < last) & (x > splits.values[place])).any():
+                place += is_past
+            return splits.keys[place]
+        wanted = (nodes << 32) + np.fmax(x, -1).astype(np.int64)  # a gap is listed nowhere
+        place = np.minimum(self._listed.searchsorted(wanted), len(self._listed) - 1)
+        unlisted = splits.n_branches[nodes] - 1 if shape == form.REST else STOP
+        return np.where(self._listed[place] == wanted, splits.values[place], unlisted).astype(int)
 
+    def _weigh(self, X: Floats, rows: Ints, nodes: Ints) -> Floats:
+        """Each row's weighted sum. `bincount` adds in order, so the terms go from left to right."""
+        first = self.splits.bounds[nodes]
+        n_terms = self.splits.bounds[nodes + 1] - first
+        terms, owner = ranges(first, n_terms), np.arange(len(rows)).repeat(n_terms)
+        with np.errstate(over="ignore"):
+            products = self.splits.values[terms] * X[rows[owner], self.splits.keys[terms]]
+        return np.bincount(owner, products).astype(np.float64)
 
-@compiled.kernel()
-def _descend(
-    X: Floats,
-    rows: Ints,
-    reached: Ints,
-    steps: int,
-    packed: Ints,
-    highs: Floats,
-    low: Floats,
-    gap: Ints,
-    bounds: Ints,
-    keys: Ints,
-    values: Floats,
-) -> None:
-    moving, at, cells = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
-    for start in range(0, len(rows), _BLOCK):
-        n_moving = min(_BLOCK, len(rows) - start)
-        for j in range(n_moving):
-            moving[j], at[j] = start + j, reached[start + j]
-        for _ in range(steps):
-            for j in range(n_moving):  # in a loop of their own, the loads overlap
-                column = (packed[at[j] & ROW, 0] & ROW) >> _SHAPE_BITS
-                cells[j] = X[rows[moving[j] & ROW] & ROW, column]
-            still = 0
-            for j in range(n_moving):
-                i, node, x = moving[j] & ROW, at[j] & ROW, cells[j]
-                shape, high = packed[node, 0] & ((1 << _SHAPE_BITS) - 1), highs[node, 1]
-                if shape == THRESHOLD and x == x:
-                    branch = int(x > high)
-                elif shape == LEAF:
-                    branch = STOP
-                else:
-                    if shape == OBLIQUE:
-                        x = 0.0
-                        for term in range(bounds[node], bounds[node + 1]):
-                            x += values[term] * X[rows[i], keys[term]]
-                    if x != x:
-                        branch = gap[node]
-                    elif shape == OBLIQUE:
-                        branch = int(x > high)
-                    elif shape == MISSING:
-                        branch = 0
-                    elif shape == RANGE:
-                        branch = int(x <= low[node] or x > high)
-                    elif shape == ONE_VS_REST:
-                        branch = int(x != high)
-                    else:
-                        branch = _by_category(x, bounds[node], bounds[node + 1], keys, values)
-                if branch == STOP:
-                    reached[i] = node
-                else:
-                    moving[still & ROW], at[still & ROW] = i, (packed[node, 0] >> 32) + branch
-                    still += 1
-            n_moving = still
-            if n_moving == 0:
-                break
-        for j in range(n_moving):
-            reached[moving[j]] = at[j]
+    @cached_property
+    def _has_other_forms(self) -> bool:
+        return bool(self.splits.shape.max(initial=0) > form.THRESHOLD)
+
+    @cached_property
+    def _listed(self) -> Ints:
+        """Every split's categories as one ascending list, for a binary search."""
+        return (self.splits.key_owner << 32) + self.splits.keys
 
 
-@compiled.kernel(forceinline=True)
-def _by_category(code: float, first: int, stop: int, keys: Ints, values: Floats) -> int:
-    last = stop
-    while first < last:
-        middle = (first + last) // 2
-        if keys[middle] < code:
-            first = middle + 1
-        else:
-            last = middle
-    return int(values[first]) if first < stop and keys[first] == code else STOP
+def find_branches(splits: Splits, X: Floats, rows: Ints, owners: Ints) -> Ints:
+    """The branch that each row takes at its split, numbered across all the splits; or `STOP`."""
+    first = offsets(splits.n_branches)
+    branch = Router(splits, first).choose_branches(X, rows, owners)
+    return np.where(branch == STOP, STOP, first[owners] + branch)

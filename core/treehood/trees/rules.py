@@ -1,26 +1,57 @@
 """Everything that decides how a tree grows."""
 
 from collections.abc import Callable
+from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood.arrays import Bools
+from treehood.components.base import Component
 from treehood.components.criterion import Criterion
+from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
+from treehood.errors import SettingError
+from treehood.trees.sample import Sample
 
 
-@attrs.frozen(eq=False, kw_only=True)
+@attrs.frozen(slots=False, eq=False, kw_only=True)
 class Rules:
     """The settings of one fit, with every name resolved."""
 
     criterion: Criterion
+    numeric_split: SplitShape
+    categorical_split: SplitShape
     stopping: tuple[StoppingRule, ...] = ()
-    numeric_split: str = "threshold"
-    categorical_split: str = "multiway"
     split_ties: tuple[TieBreaker, ...] = ()
     label_ties: tuple[TieBreaker, ...] = ()
     rng: Callable[[], np.random.Generator]
     pick_columns: Callable[[Bools], Bools] | None = None
     """Given the columns `[node, column]` that vary at each node, those to search."""
+
+    @cached_property
+    def stops_on_validation(self) -> bool:
+        return any(rule.declared("needs_validation") for rule in self.stopping)
+
+    @cached_property
+    def least_rows(self) -> tuple[int, int]:
+        """The rows that two branches of a split must have, and those that every branch must."""
+        in_two = in_every = 1
+        for rule in self.stopping:
+            least = rule.declared("min_branch_rows")
+            if not isinstance(least, Integral) or int(least) < 1:
+                raise SettingError(
+                    f"{rule.title} asks for {least!r} rows a branch; give a whole number from 1."
+                )
+            in_two = max(in_two, min(int(least), 2**31))
+            if rule.declared("every_branch"):
+                in_every = max(in_every, min(int(least), 2**31))
+        return in_two, in_every
+
+    def offer(self, plugin: Component, sample: Sample) -> dict[str, Any]:
+        """The inputs that any tree plugin may name, and that stay the same all through a fit."""
+        inputs: dict[str, Any] = {"rng": self.rng()} if "rng" in plugin.inputs else {}
+        return inputs | ({"columns": sample.schema.columns} if "columns" in plugin.inputs else {})

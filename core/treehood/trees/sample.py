@@ -7,6 +7,7 @@ import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
 from treehood.tables import Schema
+from treehood.validation import loss, stratified_folds, stratified_order
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -29,18 +30,20 @@ class Sample:
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
     def weights_of(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
     def losses(self, rows: Ints, answers: Array) -> Floats:
         """For each row, 1 if the answer is the wrong class, or its squared error."""
-        y = self.y[rows]
-        losses: Floats = (y - answers) ** 2 if self.classes is None else (y != answers) * 1.0
-        return losses
+        return loss(answers, self.y[rows], self.task)
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Training and validation rows, each with its share of every class."""
-        rows = self._dealt(rng)
+        rows = self.rows[stratified_order(self.y[self.rows], rng)]
         held = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
         if self.classes is not None:  # no class is held out whole
             y = self.y[rows]
@@ -50,16 +53,8 @@ class Sample:
 
     def folds(self, n: int, rng: np.random.Generator) -> Iterator[tuple["Sample", "Sample"]]:
         """Training and held-out rows for each of `n` stratified folds; fewer if rows are few."""
-        rows = self._dealt(rng)
-        fold = np.arange(len(rows)) % n
-        for number in range(min(n, len(rows)) if len(rows) > 1 else 0):
-            yield self._only(rows[fold != number]), self._only(rows[fold == number])
-
-    def _dealt(self, rng: np.random.Generator) -> Ints:
-        """The rows in order of their target, shuffled where it is equal."""
-        rows: Ints = rng.permutation(self.rows)
-        order: Ints = self.y[rows].argsort(kind="stable")
-        return rows[order]
+        for fold in stratified_folds(self.y[self.rows], n, rng):
+            yield self._only(np.delete(self.rows, fold)), self._only(self.rows[fold])
 
     def _only(self, rows: Ints) -> "Sample":
         return attrs.evolve(self, rows=np.sort(rows))

@@ -1,14 +1,20 @@
-"""Splits of every shape, as parallel arrays. A split sends a row down one numbered branch."""
+"""The forms in which splits are stored, as parallel arrays.
+
+Whatever plugin found a split, it is kept in one of these forms. So a tree predicts without it.
+"""
 
 from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Floats, Ints, offsets, ranges
+from treehood.arrays import Bools, Floats, Ints, offsets, ranges
 
-SHAPES = ("leaf", "threshold", "missing", "range", "multiway", "one_vs_rest", "subset", "oblique")
-LEAF, THRESHOLD, MISSING, RANGE, MULTIWAY, ONE_VS_REST, SUBSET, OBLIQUE = range(len(SHAPES))
+SHAPES = (
+    *("leaf", "threshold", "missing", "range", "multiway", "one_vs_rest", "subset", "oblique"),
+    *("intervals", "rest"),
+)
+LEAF, THRESHOLD, MISSING, RANGE, MULTIWAY, ONE_VS_REST, SUBSET, OBLIQUE, INTERVALS, REST = range(10)
 
 STOP = -1
 """In place of a branch: the row stays at the node, and takes its answer."""
@@ -27,7 +33,10 @@ class Splits:
     - oblique: `sum(values * row[keys]) <= high`
 
     and branch 1 the rest. Multiway and subset splits send the category `keys[i]` (ascending) down
-    branch `values[i]`, and stop any other. A gap goes down branch `gap`, which may be `STOP`.
+    branch `values[i]`, and stop any other; a rest split sends any other down its last branch.
+    Intervals send `x` down branch `keys[i]`, for the first `i` with `x <= values[i]`, or the last.
+
+    A gap goes down branch `gap`, which may be `STOP`.
     Split `s` owns `keys` and `values` from `bounds[s]` to `bounds[s + 1]`.
     """
 
@@ -63,6 +72,24 @@ class Splits:
 
     def __len__(self) -> int:
         return len(self.shape)
+
+    @property
+    def key_owner(self) -> Ints:
+        """The split that each of `keys` belongs to."""
+        return np.arange(len(self)).repeat(np.diff(self.bounds))
+
+    @property
+    def sole_column(self) -> Ints:
+        """The column of each split; -1 where it weighs several."""
+        return np.where(self.shape == OBLIQUE, -1, self.column)
+
+    def drop_keys(self, is_dropped: Bools) -> None:
+        self.bounds[:] = offsets(~is_dropped)[self.bounds]
+        self.keys, self.values = self.keys[~is_dropped], self.values[~is_dropped]
+
+    def spread(self, places: Ints, n: int) -> "Splits":
+        """`n` splits: these at `places` (ascending), and leaves elsewhere."""
+        return self if len(places) == n else Splits.placed([self], places, n)
 
     def take(self, which: Ints) -> "Splits":
         """Those splits, in that order."""

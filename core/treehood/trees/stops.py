@@ -2,78 +2,95 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Ints
+from treehood.arrays import Bools, Ints, offsets
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.stopping import Node, Split, StoppingRule
-from treehood.errors import SettingError
+from treehood.trees.level import CONTEXT, Level
 from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.search import BestSplits
 
 GROWS = -1
 """In place of the number of the rule that stops a node."""
-
-_CONTEXT = "here: counts are for classification, and validation needs needs_validation=True"
 
 
 class Stops:
     """The stopping rules of one fit."""
 
-    def __init__(self, rules: Rules, n_classes: int) -> None:
-        self._n_classes = n_classes
-        self.needs_validation = any(rule.declared("needs_validation") for rule in rules.stopping)
-        self.least = max(map(_least_rows, rules.stopping), default=1)
-        strict = (rule for rule in rules.stopping if rule.declared("every_branch"))
-        self.least_in_each = max(map(_least_rows, strict), default=1)
-        """Two branches of a split need `least` rows, and all of them this many."""
-        self._before: list[tuple[int, Caller]] = []
-        self._after: list[tuple[int, Caller]] = []
+    def __init__(self, rules: Rules, sample: Sample) -> None:
+        self.rules: tuple[StoppingRule, ...] = rules.stopping
+        self._n_classes, self._validates = sample.n_classes, rules.stops_on_validation
+        self.asked_before: list[tuple[int, Caller]] = []
+        self.asked_after: list[tuple[int, Caller]] = []
         for number, rule in enumerate(rules.stopping):
             waits = "split" in rule.inputs
-            rng = rules.rng() if "rng" in rule.inputs else None
-            key = (n_classes, self.needs_validation)
-            caller = Caller(rule, partial(self._probe, waits), key, rng=rng)
-            (self._after if waits else self._before).append((number, caller))
+            key = (self._n_classes, self._validates)
+            caller = Caller(rule, partial(self._make_up, waits), key, **rules.offer(rule, sample))
+            (self.asked_after if waits else self.asked_before).append((number, caller))
+        self.log: list[tuple[Ints, Ints]] = []
+        """Nodes that the rules were asked about, and for each the rule that stopped it."""
 
-    @property
-    def asks_before(self) -> bool:
-        return bool(self._before)
+    def before_search(self, level: Level) -> Bools:
+        """Which nodes stay leaves: the pure ones, and those that a rule stops."""
+        stops = level.is_pure.copy()
+        if self.asked_before and len(mixed := level[~stops]):
+            stopped_by = self.ask_before(mixed.show(), len(mixed))
+            stops[~stops] = stopped_by != GROWS
+            self.log.append((mixed.number, stopped_by))
+        return stops
 
-    @property
-    def asks_after(self) -> bool:
-        return bool(self._after)
+    def after_search(self, level: Level, best: BestSplits, children: Level) -> Bools | None:
+        """Which nodes' best splits a rule refuses; None if no rule looks at splits."""
+        if not self.asked_after:
+            return None
+        n_branches, first = best.splits.n_branches, offsets(best.splits.n_branches)
 
-    def node(self, **fields: Any) -> Node:
-        return Node(_CONTEXT, **self._that_apply(fields))
+        def show_splits(nodes: Ints) -> Split:
+            child = first[nodes, None] + np.arange(n_branches[nodes[0]])
+            before: Any = level.validation_mistakes
+            change: Any = children.validation_change
+            return self.show_split(
+                score=best.score[nodes],
+                counts=lambda: children.counts[child],
+                rows=lambda: children.rows[child],
+                n_candidates=lambda: best.board.n_candidates[nodes].sum(axis=1),
+                validation_mistakes=lambda: before[nodes] + change[child].sum(axis=1),
+            )
 
-    def split(self, **fields: Any) -> Split:
-        return Split(_CONTEXT, **self._that_apply(fields))
+        stopped_by = self.ask_after(level.show(), n_branches, show_splits)
+        self.log.append((level.number, stopped_by))
+        is_refused: Bools = stopped_by != GROWS
+        return is_refused
 
-    def before(self, node: Node, n: int) -> Ints:
+    def ask_before(self, node: Node, n: int) -> Ints:
         """For each of `n` nodes, the first rule that stops it, or `GROWS`."""
-        return _first_to_stop(self._before, n, node=node)
+        return _find_first_to_stop(self.asked_before, n, node=node)
 
-    def after(self, node: Node, n_branches: Ints, splits: Callable[[Ints], Split]) -> Ints:
+    def ask_after(self, node: Node, n_branches: Ints, splits: Callable[[Ints], Split]) -> Ints:
         """The same once they have splits. Those with equally many branches make one batch."""
         stopped_by = np.full(len(n_branches), GROWS)
         for size in np.unique(n_branches[n_branches > 0]):
             some = (n_branches == size).nonzero()[0]
-            stopped_by[some] = _first_to_stop(
-                self._after, len(some), node=node[some], split=splits(some)
+            stopped_by[some] = _find_first_to_stop(
+                self.asked_after, len(some), node=node[some], split=splits(some)
             )
         return stopped_by
 
-    def _that_apply(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def show_split(self, **fields: Any) -> Split:
+        return Split(CONTEXT, **self._keep_those_that_apply(fields))
+
+    def _keep_those_that_apply(self, fields: dict[str, Any]) -> dict[str, Any]:
         if not self._n_classes:
             del fields["counts"]
-        if not self.needs_validation:
+        if not self._validates:
             del fields["validation_mistakes"]
         return fields
 
-    def _probe(self, with_split: bool, n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
+    def _make_up(self, with_split: bool, n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
         """Nodes from tiny to large, nearly pure to even, with splits from useless to perfect."""
         shape = (n, 2, max(2, self._n_classes))
         counts = rng.poisson(rng.random(shape) ** 4 * 3.0 ** rng.integers(7, size=(n, 1, 1))) * 1.0
@@ -82,17 +99,18 @@ class Stops:
         counts[::5, :] = counts[::5].sum(axis=1, keepdims=True)
         whole = counts.sum(axis=1)
         weight = whole.sum(axis=1)
-        node = self.node(
-            counts=whole,
-            weight=weight,
-            rows=weight.astype(np.int64),
-            depth=rng.permutation(n),
-            fraction=weight / weight.max(),
-            error=1 - whole.max(axis=1) / weight,
-            tree_error=rng.random(n) ** 3,
-            validation_mistakes=rng.integers(4, size=n) * 1.0,
-        )
-        split = self.split(
+        fields = {
+            "counts": whole,
+            "weight": weight,
+            "rows": weight.astype(np.int64),
+            "depth": rng.permutation(n),
+            "fraction": weight / weight.max(),
+            "error": 1 - whole.max(axis=1) / weight,
+            "tree_error": rng.random(n) ** 3,
+            "validation_mistakes": rng.integers(4, size=n) * 1.0,
+        }
+        node = Node(CONTEXT, **self._keep_those_that_apply(fields))
+        split = self.show_split(
             score=rng.random(n) ** 6 * (np.arange(n) % 5 > 0),
             counts=counts,
             rows=counts.sum(axis=2).astype(np.int64),
@@ -102,17 +120,8 @@ class Stops:
         return {"node": node, "split": split} if with_split else {"node": node}, (n,)
 
 
-def _first_to_stop(callers: list[tuple[int, Caller]], n: int, **inputs: Node | Split) -> Ints:
+def _find_first_to_stop(callers: list[tuple[int, Caller]], n: int, **inputs: Node | Split) -> Ints:
     stopped_by = np.full(n, GROWS)
     for number, caller in reversed(callers):
         stopped_by[caller((n,), **inputs) != 0] = number
     return stopped_by
-
-
-def _least_rows(rule: StoppingRule) -> int:
-    least = rule.declared("min_branch_rows")
-    if not isinstance(least, Integral) or int(least) < 1:
-        raise SettingError(
-            f"{rule.title} asks for {least!r} rows a branch; give a whole number from 1."
-        )
-    return min(int(least), 2**31)

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import compiled, drawing
+from treehood import drawing
 from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
 from treehood.tables import Schema
@@ -102,12 +102,11 @@ class Tree:
         matrix = np.ascontiguousarray(matrix, np.float64)
         if matrix.ndim != 2 or matrix.shape[1] != len(self.schema):
             raise ValueError(f"Expected rows of {len(self.schema)} columns, not {matrix.shape}.")
-        compiled.expect(len(matrix) * np.log2(len(self) + 1))
         reached = np.zeros(len(matrix), np.int64)
         for start in range(0, len(matrix), _ROWS_AT_ONCE):
             part = reached[start : start + _ROWS_AT_ONCE]
             rows = np.arange(start, start + len(part))
-            part[:] = self._router.descend(matrix, rows, part, len(self))
+            part[:] = self._router.descend(matrix, rows, part)
         return reached
 
     def node(self, index: int) -> readable.TreeNode:
@@ -140,7 +139,7 @@ class Tree:
         """The tree with those nodes (a mask, or their numbers) made leaves."""
         is_leaf = self.is_leaf.copy()
         is_leaf[nodes] = True
-        return self._rearranged(is_leaf, np.arange(len(self)))[0]
+        return self._rearrange(is_leaf, np.arange(len(self)))[0]
 
     def importances(self) -> Floats:
         """Each column's share of the `gain`. An oblique split's is shared among its columns."""
@@ -164,7 +163,7 @@ class Tree:
         used[splits.keys[oblique.repeat(np.diff(splits.bounds))]] = True
         return used
 
-    def _rearranged(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
+    def _rearrange(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
         """The tree in which each node has the split and children of `source[node]`, unless that is
         a leaf; and the old number of each node. Their statistics are the old ones.
         """
@@ -176,14 +175,18 @@ class Tree:
         old = np.concatenate(levels)
         inner = ~is_leaf[source[old]]
         kept = self._splits.take(source[old][inner])
-        tree = attrs.evolve(
+        splits = kept.spread(inner.nonzero()[0], len(old))
+        return self._take(old, splits, np.where(inner, self.score[source[old]], 0)), old
+
+    def _take(self, nodes: Ints, splits: Splits, score: Floats) -> "Tree":
+        """The tree that has those nodes' statistics, with other splits."""
+        return attrs.evolve(
             self,
-            splits=Splits.placed([kept], inner.nonzero()[0], len(old)),
-            score=np.where(inner, self.score[source[old]], 0),
-            estimates=None if self._estimates is None else self._estimates[old],
-            **{name: getattr(self, name)[old] for name in _STATISTICS},
+            splits=splits,
+            score=score,
+            estimates=None if self._estimates is None else self._estimates[nodes],
+            **{name: getattr(self, name)[nodes] for name in _STATISTICS},
         )
-        return tree, old
 
     @cached_property
     def _router(self) -> Router:

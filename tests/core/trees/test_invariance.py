@@ -8,8 +8,8 @@ import treehood
 from tests.tables import mixed, take
 from treehood import TreeClassifier, TreeRegressor, compiled
 from treehood.threads import Threads
-from treehood.trees.order import Order
-from treehood.trees.sorting import GAP, ROW
+from treehood_compiled.rows.order import Order
+from treehood_compiled.rows.sorting import GAP, ROW
 
 SHAPES = [
     {},

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import treehood
 from tests.reference import tree as reference
-from treehood.trees.shapes import threshold
+from treehood_compiled.rows import thresholds
 
 REGRESSION = ("variance", "absolute_error")
 
@@ -99,5 +99,5 @@ def test_small_tables(either_way, **case):
 def test_tables_that_overflow_the_buffer(
     either_way, monkeypatch, seed, criterion, n_classes, least
 ):
-    monkeypatch.setattr(threshold, "MOST_CELLS", 300)
+    monkeypatch.setattr(thresholds, "MOST_CELLS", 300)
     check(seed, 300, criterion, "threshold", "multiway", 60, n_classes, least=least)

@@ -1,0 +1,48 @@
+"""The private seam that row stores and other tree searches build on.
+
+Only the built-in packages `compiled`, `ensembles`, `optimal` and `density` may import it. It
+promises outsiders nothing.
+"""
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
+from treehood import compiled
+from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets, read_only
+from treehood.components.caller import restarting
+from treehood.components.ties import TieBreak
+from treehood.errors import warn
+from treehood.estimators import cautions
+from treehood.estimators.greedy import Greedy, Plan, plan_of, sample_of, stopping_of
+from treehood.estimators.single import SingleTree, SingleTreeClassifier
+from treehood.estimators.tree import _GreedyTree
+from treehood.saved import Saved, floats_to_json
+from treehood.tables import read_weights
+from treehood.threads import Threads, thread_count
+from treehood.trees import storage
+from treehood.trees.answers import Answers
+from treehood.trees.forms import make_category_maps
+from treehood.trees.grow import estimate_cells, fill_tree, grow, grow_trees, score_given
+from treehood.trees.level import Level
+from treehood.trees.prune import Pruning
+from treehood.trees.rows import Rows, ValueSums, start_rows, store_rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.scorer import Scorer
+from treehood.trees.search import make_column_ties
+from treehood.trees.splits import (
+    INTERVALS,
+    LEAF,
+    MISSING,
+    MULTIWAY,
+    OBLIQUE,
+    ONE_VS_REST,
+    RANGE,
+    REST,
+    STOP,
+    THRESHOLD,
+    Splits,
+)
+from treehood.trees.stops import GROWS, Stops
+from treehood.trees.tally import Tally
+from treehood.trees.tree import check_size

@@ -1,0 +1,147 @@
+"""Split shapes: in what ways may a column's values be arranged into branches?"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import attrs
+
+from treehood.arrays import Floats, Ints
+from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.batch import Batch
+from treehood.errors import PluginError
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class SplitShape(Component):
+    """Proposes candidate splits. `split_shape` makes one, and describes its fields."""
+
+    kind = "split_shape"
+    noun, plural = "split shape", "split shapes"
+    hook = "treehood_split_shapes"
+    settings = ("numeric_split", "categorical_split")
+    decorators = '@treehood.split_shape(columns="number"), or columns="category"'
+    leading = ("values",)
+    optional = ("rng",)
+    offered = ("score", "tolerance", "columns")
+
+    columns: Literal["number", "category", "several"]
+    unseen: Literal["stop", "rest"] = "stop"
+    gaps: bool = False
+    every_threshold: bool = False
+    empty_branches: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.columns == "several":
+            inputs = ("X", "y", "weights", "scores", "to_beat", "tolerance", "cut", "columns")
+            self.__dict__.update(leading=(), offered=inputs)
+        super().__attrs_post_init__()
+        problem = None
+        if self.columns not in ("number", "category", "several"):
+            problem = f"columns={self.columns!r}; write 'number', 'category' or 'several'"
+        elif self.unseen not in ("stop", "rest"):
+            problem = f"unseen={self.unseen!r}; write 'stop' or 'rest'"
+        elif self.columns != "number" and (self.gaps or self.every_threshold):
+            problem = "gaps or every_threshold, which are for columns='number'"
+        elif self.columns != "category" and (self.unseen == "rest" or self.empty_branches):
+            problem = "unseen or empty_branches, which are for columns='category'"
+        if problem:
+            raise PluginError(f"{self.title} declares {problem}.")
+
+
+class Values(Batch):
+    """One column's distinct values in one node, ascending. Fields are `[..., value]`.
+
+    The cases of a batch have equally many values, two or more, so there is no padding.
+    """
+
+    called = "values"
+
+    x: Floats
+    """The number, or the category's code. Where gaps are a value, they are NaN, and last."""
+    rows: Floats
+    weights: Floats
+    counts: Floats
+    """`[..., value, class]`: the weight of each class. Not in regression."""
+    means: Floats
+    """The mean target. Only in regression."""
+    sums: Floats
+    """`[..., value, statistic]`: what the criterion adds up. These are at hand, and so the fastest.
+    They may lack a node's absent classes. If it takes whole rows, they are sums of targets."""
+    column: Ints
+    """`[...]`: the column's place in the table."""
+    has_gaps: bool
+    """Whether these nodes have gaps that the engine will try in each branch."""
+
+
+@attrs.frozen(eq=False)
+class Along:
+    """Every cut of the values, when sorted by `key[..., order, value]`, for each of the orders."""
+
+    key: Any
+    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+    """How many splits these stand for, if that is more than were tried."""
+
+
+@attrs.frozen(eq=False)
+class Thresholds:
+    """The splits `x <= t[..., candidate]`. They are stored as given; NaN is no candidate."""
+
+    t: Any
+    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen(eq=False)
+class Within:
+    """A run of values against the rest: from place `first[..., candidate]` to `last`, inclusive."""
+
+    first: Any
+    last: Any
+    gaps: bool | None = attrs.field(default=None, kw_only=True)
+    """Whether a number's gaps go with the run. None tries both."""
+    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+
+
+def split_shape(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
+    columns: Literal["number", "category", "several"] = "number",
+    unseen: Literal["stop", "rest"] = "stop",
+    gaps: bool = False,
+    every_threshold: bool = False,
+    empty_branches: bool = False,
+) -> Callable[[Function], SplitShape]:
+    """Make a split shape of a function of `Values` that returns candidates.
+
+    Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
+    and 0), or `Along`, `Thresholds` or `Within`, or a list of these. The best is kept, and the
+    earliest on a tie. The function may name `score`, which scores such candidates, and `tolerance`,
+    within which scores tie.
+
+    - `columns`: "number" (dates and ordered categories too), "category", or "several".
+    - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
+    - `gaps`: a number's gaps arrive as one more value, as a category's do.
+    - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
+      scan them without a call.
+    - `empty_branches`: each category is a branch, so those that no row took can be shown too.
+
+    With `columns="several"` the function runs after the thresholds, once for each node. It may name
+    `X`, `y`, `weights`, `scores[column]`, `to_beat`, `tolerance` and `cut(direction)`, whose result
+    has a `score`, a `threshold`, and the sums `below` and `above` it. It returns a direction (a
+    weight for each column) and a threshold, or None.
+    """
+    return decorator(
+        SplitShape,
+        _,
+        name,
+        aliases=aliases,
+        task=task,
+        columns=columns,
+        unseen=unseen,
+        gaps=gaps,
+        every_threshold=every_threshold,
+        empty_branches=empty_branches,
+    )

@@ -1,0 +1,136 @@
+"""Collects a growing tree's levels, and makes a `Tree` of them at the end."""
+
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.trees.answers import Answers
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows, start_rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.splits import Splits
+from treehood.trees.tree import Tree, check_size
+
+
+class TreeBuilder:
+    """Nodes are numbered as they are added, level by level, across all the roots."""
+
+    label_rule: Ints
+    """Once finished, the tie-breaker that settled each node's label."""
+
+    def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
+        self.sample = rows.sample
+        self.roots = roots = rows.count()
+        self.answers = Answers(self.sample, rules, roots.counts.sum(axis=0))
+        roots.place = roots.number = roots.root = np.arange(len(roots))
+        roots.parent = np.full(len(roots), -1)
+        roots.estimates = self.answers.estimate(rows, roots)
+        self._levels, self._n_nodes = [roots], len(roots)
+        self._splits: list[tuple[Ints, Splits, Floats]] = []
+        """For each level: the nodes that were split, their splits and their scores."""
+        self._tree_mistakes = roots.mistakes.copy()
+        self._held: Rows | None = None
+        if rules.stops_on_validation and validation is not None:
+            self._held = start_rows(validation)
+            self._validate(roots, roots, roots.parent)
+        self._relate_to_tree(roots)
+
+    def count_children(self, level: Level, splits: Splits, rows: Rows) -> Level:
+        """The children that the splits would make, given the rows that they partitioned."""
+        check_size(self._n_nodes + rows.n_nodes, self.sample.n_classes)
+        children, parent = rows.count(), np.arange(len(level)).repeat(splits.n_branches)
+        children.depth, children.place = level.depth + 1, np.arange(len(parent))
+        children.parent, children.root = level.number[parent], level.root[parent]
+        if len(parent):
+            children.estimates = self.answers.estimate(rows, children)
+            if self._held is not None:
+                self._held = self._held.keep(level.place).partition(splits)
+                self._validate(children, level, parent)
+        return children
+
+    def add_children(
+        self,
+        level: Level,
+        splits: Splits,
+        score: Floats,
+        children: Level,
+        is_refused: Bools | None = None,
+    ) -> Level:
+        """Make those splits that were not refused, and return their children."""
+        is_made = splits.n_branches > 0
+        if is_refused is not None:
+            is_made &= ~is_refused
+        if not is_made.all():
+            children = children[is_made.repeat(splits.n_branches)]
+            level, splits, score = level[is_made], splits.take(is_made.nonzero()[0]), score[is_made]
+        if len(children):
+            children.number = np.arange(self._n_nodes, self._n_nodes + len(children))
+            self._n_nodes += len(children)
+            self._levels.append(children)
+            self._splits.append((level.number, splits, score))
+            np.add.at(self._tree_mistakes, children.root, children.mistakes)
+            np.subtract.at(self._tree_mistakes, level.root, level.mistakes)
+            self._relate_to_tree(children)
+        return children
+
+    def finish(self) -> list[Tree]:
+        """A tree for each root."""
+        rows, weight, counts = self._join("rows"), self._join("weight"), self._join("counts")
+        estimates = None if self.roots.estimates is None else self._join("estimates")
+        if self._held is None:
+            values = counts if estimates is None else estimates
+            label, self.label_rule = self.answers.label(values, rows, counts, self._join("parent"))
+        else:
+            label, self.label_rule = self._join("label"), self._join("label_rule")
+        if self.sample.n_classes:
+            mistakes = weight - counts[np.arange(len(rows)), label]
+        else:
+            mistakes = self._join("mistakes") + weight * (estimates - self._join("mean")) ** 2
+
+        inner = np.concatenate([self.roots.number[:0], *(nodes for nodes, _, _ in self._splits)])
+        score = np.zeros(len(rows))
+        score[inner] = np.concatenate([score[:0], *(scores for _, _, scores in self._splits)])
+        joined = Tree(
+            schema=self.sample.schema,
+            classes=self.sample.classes,
+            splits=Splits.placed([splits for _, splits, _ in self._splits], inner, len(rows)),
+            score=score,
+            rows=rows,
+            weight=weight,
+            counts=counts,
+            label=label,
+            mistakes=mistakes,
+            estimates=estimates,
+            score_is_total=bool(self.answers.rules.criterion.declared("is_total")),
+            weighting=self.sample.weighting,
+        )
+        if len(self.roots) == 1:
+            return [joined]
+        root = self._join("root")
+        by_root = np.split(root.argsort(kind="stable"), np.bincount(root).cumsum()[:-1])
+        return [joined._take(nodes, joined._splits.take(nodes), score[nodes]) for nodes in by_root]
+
+    def _join(self, field: str) -> Array:
+        return np.concatenate([getattr(level, field) for level in self._levels])
+
+    def _relate_to_tree(self, level: Level) -> None:
+        """Tell the newest level what only the whole tree knows."""
+        level.fraction = level.rows / self.roots.rows[level.root]
+        level.tree_error = (np.maximum(self._tree_mistakes, 0) / self.roots.weight)[level.root]
+
+    def _validate(self, level: Level, above: Level, parent: Ints) -> None:
+        """Count what each node gets wrong of its validation rows, and what its parent did."""
+        assert self._held is not None
+        held, validation = self._held, self._held.sample
+        values = level.counts if level.estimates is None else level.estimates
+        level.label, level.label_rule = self.answers.label(values, level.rows, above.counts, parent)
+
+        def find_losses(nodes: Level, at: Ints) -> Floats:
+            answers = nodes.label if self.sample.n_classes else nodes.estimates
+            assert answers is not None
+            return validation.losses(held.row, answers[at]) * validation.weights_of(held.row)
+
+        losses = find_losses(level, held.node)
+        change = losses - find_losses(above, parent[held.node])
+        level.validation_mistakes = np.bincount(held.node, losses, len(level)) * 1.0
+        level.validation_change = np.bincount(held.node, change, len(level)) * 1.0

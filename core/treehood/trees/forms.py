@@ -1,0 +1,105 @@
+"""From a winning candidate, which gives each value a branch, to the form in which it is stored."""
+
+import numpy as np
+
+from treehood.arrays import Floats, Ints, offsets
+from treehood.components.shape import SplitShape
+from treehood.errors import PluginError
+from treehood.trees import splits as form
+from treehood.trees.splits import STOP, Splits
+
+_POWERS = np.array([float(f"1e{power}") for power in range(-9, 15)])
+_SCALES = np.array([np.nan, *(float(f"1e{digits}") for digits in range(22, -1, -1)), np.nan])
+
+
+def find_midpoints(below: Floats, above: Floats) -> Floats:
+    """Halfway between two values, or the lower where that cannot be represented.
+
+    Between short decimals it is the decimal midpoint, as on paper.
+
+    >>> find_midpoints(np.array([0.1]), np.array([0.2])).tolist(), (0.1 + 0.2) / 2
+    ([0.15], 0.15000000000000002)
+    """
+    scale = _SCALES[_POWERS.searchsorted(np.maximum(-below, above), "right")]  # to 14 digits
+    low, high = np.rint(below * scale), np.rint(above * scale)
+    are_short = (low / scale == below) & (high / scale == above)
+    middle = np.where(are_short, (low + high) / 2 / scale, below / 2 + above / 2)
+    return np.where((below <= middle) & (middle < above), middle, below) + 0.0
+
+
+def make_thresholds(columns: Ints, below: Floats, above: Floats, gap: Floats) -> Splits:
+    """Cuts between neighbouring values. Where `above` is a gap, the split is "is missing"."""
+    splits, is_gap = Splits.blank(len(columns)), np.isnan(above)
+    splits.shape[:] = np.where(is_gap, form.MISSING, form.THRESHOLD)
+    splits.high[:] = np.where(is_gap, 0, find_midpoints(below, above))
+    splits.column[:], splits.gap[:] = columns, gap
+    return splits
+
+
+def make_category_maps(shape: int, columns: Ints, bounds: Ints, x: Floats, branch: Ints) -> Splits:
+    """Splits that send each category `x` down its `branch`. `bounds` is as in `ValueSums`."""
+    is_gap, last = np.isnan(x), bounds[1:] - 1
+    splits = Splits.blank(len(columns))
+    splits.shape[:], splits.column[:] = shape, columns
+    splits.n_branches[:] = np.maximum.reduceat(branch, bounds[:-1]) + 1
+    splits.gap[:] = np.where(is_gap[last], branch[last], STOP)
+    splits.bounds[:] = bounds - offsets(is_gap[last])
+    splits.keys, splits.values = x[~is_gap].astype(np.int64), branch[~is_gap].astype(np.float64)
+    return splits
+
+
+def store_categories(
+    shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
+) -> Splits:
+    """Category splits, each in the simplest form that holds it."""
+    stored_as = form.MULTIWAY if shape.empty_branches else form.SUBSET
+    splits = make_category_maps(stored_as, columns, bounds, x, branch)
+    if shape.unseen == "stop":
+        return splits
+
+    # The last branch takes whatever the others do not list.
+    rest = splits.n_branches - 1
+    splits.gap[:] = np.where(splits.gap == STOP, rest, splits.gap)
+    splits.drop_keys(splits.values == rest[splits.key_owner])
+    n_keys = np.diff(splits.bounds)
+    is_one = (rest == 1) & (n_keys == 1) & (splits.gap == 1)
+    only_gap = (rest == 1) & (n_keys == 0)
+    splits.shape[:] = np.select([is_one, only_gap], [form.ONE_VS_REST, form.MISSING], form.REST)
+    splits.high[is_one], splits.gap[only_gap] = splits.keys[splits.bounds[:-1][is_one]], 1
+    splits.drop_keys(is_one[splits.key_owner])
+    return splits
+
+
+def store_numbers(
+    shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
+) -> Splits:
+    """Number splits, each in the simplest form that holds it."""
+    splits = make_category_maps(form.INTERVALS, columns, bounds, np.where(x == x, 0, x), branch)
+    owner, branch, x = splits.key_owner, branch[x == x], x[x == x]
+
+    # An interval ends where the next value takes another branch, halfway to that value.
+    is_last = np.append(owner[1:] != owner[:-1], True)
+    splits.keys = branch
+    splits.values = np.where(is_last, 0, find_midpoints(x, np.append(x[1:], 0)))
+    splits.drop_keys(~is_last & (branch == np.append(branch[1:], 0)))
+
+    first, last, n_intervals = splits.bounds[:-1], splits.bounds[1:] - 1, np.diff(splits.bounds)
+    has_outside = (n_intervals > 1) & (splits.keys[first] == splits.keys[last])
+    taken = np.unique(splits.key_owner << 32 | splits.keys) >> 32
+    if (np.bincount(taken) + has_outside < n_intervals).any():
+        raise PluginError(
+            f"{shape.title} sent values that are not neighbours down one branch. A number's branch "
+            "must be one interval, or the outside of one."
+        )
+
+    two = (splits.n_branches == 2).nonzero()[0]
+    first, n_intervals = first[two], n_intervals[two]
+    is_range = n_intervals == 3
+    splits.shape[two] = np.array([form.MISSING, form.THRESHOLD, form.RANGE])[n_intervals - 1]
+    splits.low[two] = np.where(is_range, splits.values[first], 0)
+    splits.high[two] = splits.values[first + is_range]
+    # These forms have their own order of branches: the low values, or the inside, come first.
+    is_swapped = (splits.keys[first + is_range] == 1) & (splits.gap[two] != STOP)
+    splits.gap[two[is_swapped]] ^= 1
+    splits.drop_keys(splits.n_branches[splits.key_owner] == 2)
+    return splits

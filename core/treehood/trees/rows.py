@@ -1,0 +1,199 @@
+"""The training rows that are still in play, and the node that each one is at.
+
+The growing loop asks three things of them: each node's totals (`count`), the sums of each distinct
+value in a column (`sum_values`), and which child each row goes to (`partition`). This version is
+plain NumPy. A faster store is a subclass that gives exactly the same answers.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from treehood import compiled
+from treehood.arrays import Bools, Floats, Ints, offsets, ranges
+from treehood.threads import Threads
+from treehood.trees.level import Level
+from treehood.trees.routing import find_branches
+from treehood.trees.sample import Sample
+from treehood.trees.splits import STOP, Splits
+
+if TYPE_CHECKING:
+    from treehood.trees.tally import Tally
+
+_TOO_SMALL = 5_000
+"""Up to so many rows x columns x classes, plain NumPy is as fast as compiled loops."""
+
+
+class ValueSums(NamedTuple):
+    """The distinct values of some pairs of a node and a column, end to end.
+
+    Pair `p` has those from `bounds[p]` up to `bounds[p + 1]`, ascending. Its gaps are one value,
+    NaN, which comes last.
+    """
+
+    bounds: Ints
+    x: Floats
+    rows: Floats
+    weights: Floats
+    sums: Floats
+    """`[position, value]`: class counts, or whatever else the `Tally` adds up."""
+
+
+class Rows:
+    """Item `i` is the table's row `row[i]`, at node `node[i]`. Nodes count from 0 in each level.
+
+    After `partition`, the items are in no order. `keep` sorts them by node, ready for a search.
+    """
+
+    scan_thresholds: Any = None
+    """A store's own, faster way to do what `thresholds.try_thresholds` does."""
+
+    def __init__(self, sample: Sample, row: Ints, node: Ints, n_nodes: int) -> None:
+        self.sample, self.row, self.node, self.n_nodes = sample, row, node, n_nodes
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many items each node has."""
+        return np.bincount(self.node, minlength=self.n_nodes)
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Once sorted, node `n` has the items from `bounds[n]` up to `bounds[n + 1]`."""
+        return offsets(self.sizes)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """Each item's weight, rounded by `sum_exactly`; None if all weigh 1."""
+        if self.sample.weights is None:
+            return None
+        weights = self.sample.weights[self.row]
+        self.sum_exactly(weights[:, None])
+        return weights
+
+    def count(self) -> Level:
+        """What each node's rows add up to."""
+        sample, node, n = self.sample, self.node, self.n_nodes
+        y, weights = sample.y[self.row], self.weights
+        weight = np.bincount(node, weights, n).astype(np.float64)
+        if sample.n_classes:
+            cells = np.bincount(node * sample.n_classes + y, weights, n * sample.n_classes)
+            counts = cells.reshape(n, sample.n_classes).astype(np.float64, copy=False)
+            mistakes = weight - counts.max(axis=1)
+            return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
+
+        def total(values: Floats) -> Floats:
+            weighted = values if weights is None else values * weights
+            return self.sum_exactly(weighted[:, None])[:, 0]
+
+        least, most = np.full(n, np.inf), np.full(n, -np.inf)
+        np.minimum.at(least, node, y)
+        np.maximum.at(most, node, y)
+        mean = least + total(y - least[node]) / weight  # exact where the targets are all equal
+        mistakes = total((y - mean[node]) ** 2)
+        return Level(self.sizes, weight, np.empty((n, 0)), mean, mistakes, least >= most)
+
+    def keep(self, nodes: Ints) -> "Rows":
+        """The rows of those nodes (ascending), sorted by node. The nodes are numbered anew."""
+        number = np.full(self.n_nodes, -1)
+        number[nodes] = np.arange(len(nodes))
+        node = number[self.node]
+        stays = (node >= 0).nonzero()[0]
+        stays = stays[node[stays].argsort(kind="stable")]
+        return Rows(self.sample, self.row[stays], node[stays], len(nodes))
+
+    def find_varying(self) -> Bools:
+        """`[node, column]`: whether the node's rows differ in the column."""
+        X = self.sample.X[self.row]
+        differs = _differ(X, X[self.bounds[self.node]])
+        varies: Bools = np.logical_or.reduceat(differs, self.bounds[:-1])
+        return varies
+
+    def count_values(self, nodes: Ints, columns: Ints) -> Ints:
+        """An upper limit to each pair's number of values, by which the search sizes its batches."""
+        n_categories = np.array([len(column.categories) for column in self.sample.schema.columns])
+        sizes, listed = self.sizes[nodes], n_categories[columns]
+        return np.where(listed > 0, np.minimum(sizes, listed + 1), sizes)
+
+    def sum_values(self, tally: "Tally", nodes: Ints, columns: Ints, width: int) -> ValueSums:
+        """Sort each pair's rows by value, and add up the rows of each distinct value."""
+        sizes = self.sizes[nodes]
+        items, pair = ranges(self.bounds[nodes], sizes), np.arange(len(nodes)).repeat(sizes)
+        x = self.sample.X[self.row[items], columns[pair]]
+        order = np.lexsort((x, pair))
+        items, x, firsts = items[order], x[order], offsets(sizes)
+
+        is_new = np.empty(len(x) + 1, bool)
+        is_new[1:-1] = _differ(x[1:], x[:-1])
+        is_new[firsts] = True
+        starts = is_new.nonzero()[0]
+        rows = (starts[1:] - starts[:-1]).astype(np.float64)
+        value = is_new[:-1].cumsum() - 1
+        weights = rows if self.weights is None else np.bincount(value, self.weights[items])
+        sums = tally.add_up(items, value, len(rows), width)
+        return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
+
+    def sum_branches(self, tally: "Tally", nodes: Ints, splits: Splits) -> tuple[Floats, Floats]:
+        """The sums `[position, branch]` and the weights `[branch]`, of one split at each node.
+
+        Each split has one more branch, its last, for the rows that it stops.
+        """
+        sizes, first = self.sizes[nodes], offsets(splits.n_branches + 1)
+        items, owner = ranges(self.bounds[nodes], sizes), np.arange(len(nodes)).repeat(sizes)
+        branch = self.route(splits, self.row[items], owner)
+        branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
+        weights = np.bincount(branch, tally.weights[items], first[-1]).astype(np.float64)
+        return tally.add_up(items, branch, int(first[-1])), weights
+
+    def route(self, splits: Splits, rows: Ints, owners: Ints) -> Ints:
+        """The branch that each of those rows takes, numbered across all the splits; or `STOP`."""
+        return find_branches(splits, self.sample.X, rows, owners)
+
+    def partition(self, splits: Splits) -> "Rows":
+        """Move each row down its node's split. The children are numbered across all the splits."""
+        child = self.route(splits, self.row, self.node)
+        moves = (child >= 0).nonzero()[0]
+        return Rows(self.sample, self.row[moves], child[moves], int(splits.n_branches.sum()))
+
+    def resample(self, sample: Sample, drawn: list[Ints]) -> "Rows":
+        """Several roots, each with some of these rows, for trees that grow side by side.
+
+        `drawn` lists each root's items (ascending), and `sample` holds their rows, end to end.
+        """
+        node = np.arange(len(drawn)).repeat([len(items) for items in drawn])
+        return Rows(sample, sample.rows, node, len(drawn))
+
+    def sum_exactly(self, values: Floats) -> Floats:
+        """Round `values[item, statistic]` in place, and return their sums `[node, statistic]`.
+
+        Each node's values go on a grid so coarse that adding any of them is exact. So no sum, and
+        no tree, depends on the order of the rows. That costs no more accuracy than adding in some
+        order would, and leaves whole numbers as they are.
+        """
+        sums = np.empty((self.n_nodes, values.shape[1]))
+        for position, column in enumerate(values.T):
+            largest = np.zeros(self.n_nodes)
+            np.maximum.at(largest, self.node, np.abs(column))
+            bits = np.frexp(largest)[1] + np.frexp(self.sizes)[1]
+            step = np.ldexp(1.0, np.maximum(bits - 53, -1074))[self.node]
+            # However light a row is, it still weighs one step.
+            column[:] = np.maximum(np.rint(column / step), np.where(column > 0, 1, -np.inf)) * step
+            sums[:, position] = np.bincount(self.node, column, self.n_nodes)
+        return sums
+
+
+def start_rows(sample: Sample) -> Rows:
+    """One root that holds all the sample's rows."""
+    return Rows(sample, sample.rows, np.zeros(len(sample.rows), np.int64), 1)
+
+
+def store_rows(sample: Sample, threads: Threads, cells: float) -> Rows:
+    """The same, in the store that is fastest for so many rows x columns x classes."""
+    accelerator = compiled.find_accelerator(cells, _TOO_SMALL)
+    return start_rows(sample) if accelerator is None else accelerator.store_rows(sample, threads)
+
+
+def _differ(a: Floats, b: Floats) -> Bools:
+    """Like `!=`, but one gap equals another."""
+    different: Bools = (a != b) & ((a == a) | (b == b))
+    return different

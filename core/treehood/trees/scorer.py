@@ -1,0 +1,162 @@
+"""Calling a criterion on tables of sums, which are kept `[position, branch, candidate]`.
+
+With the candidates innermost in memory, a plugin's sums over classes and branches run along whole
+vectors. The plugin gets a transposed view, and so sees `[candidate, branch, position]`.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import ROUNDING, Floats, Ints, offsets, split_by_size
+from treehood.components.batch import show
+from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.criterion import Criterion
+from treehood.errors import PluginError
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows
+from treehood.trees.splits import Splits
+from treehood.trees.tally import tally_for
+
+_NOISE = 4e-15
+"""What rounding can do to a score made of proportions, however small the score itself is."""
+
+
+class Scorer:
+    """One criterion, at the nodes of one level."""
+
+    def __init__(
+        self, criterion: Criterion, rng: Callable[[], np.random.Generator], rows: Rows, level: Level
+    ) -> None:
+        self.criterion, self.rows, self.level, self._rng = criterion, rows, level, rng
+        self.tally = tally_for(criterion, rows, level)
+        self.is_random = "rng" in criterion.inputs
+        self.has_statistics = criterion.statistics is not None
+        self._callers: dict[tuple[int, int], Caller] = {}
+
+    def with_criterion(self, criterion: Criterion) -> "Scorer":
+        """A scorer of the same nodes."""
+        return Scorer(criterion, self._rng, self.rows, self.level)
+
+    def score(self, tables: Floats, nodes: Ints, columns: Ints, repeats: Ints | int = 1) -> Floats:
+        """Each candidate's score. Each node and column has `repeats` candidates in a row."""
+        width, n_branches, n = tables.shape
+        if not self.criterion.is_impurity:
+            inputs = self._gather_inputs(width, nodes, repeats)
+            return self._find_caller(width, min(n_branches, 3))((n,), counts=tables.T, **inputs)
+        means, weights = self._divide(tables)
+        after = (self.measure(means, nodes, repeats) * weights).sum(axis=0)
+        node = nodes.repeat(repeats)
+        gain: Floats = self.impurity[node] - after * (1 / self.level.weight)[node]
+        return gain
+
+    def score_splits(self, nodes: Ints, splits: Splits) -> Floats:
+        """The score of one given split at each of `nodes`. Rows that it stops count as a branch."""
+        scores = np.empty(len(nodes))
+        for some, tables, _ in self.tabulate(nodes, splits):
+            scores[some] = self.score(tables, nodes[some], splits.sole_column[some])
+        return scores
+
+    def tabulate(self, nodes: Ints, splits: Splits) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Given splits, in batches with the same number of branches: which splits they are, their
+        sums `[position, branch, split]` and their weights `[branch, split]`.
+        """
+        for some in split_by_size(self.rows.sizes[nodes] * self.tally.width // 4):
+            part = splits.take(some)
+            sums, weights = self.rows.sum_branches(self.tally, nodes[some], part)
+            first = offsets(part.n_branches + 1)
+            sizes = part.n_branches + (weights[first[1:] - 1] > 0)
+            for size in np.unique(sizes).tolist():
+                alike = (sizes == size).nonzero()[0]
+                at = first[alike] + np.arange(size)[:, None]
+                yield some[alike], sums.take(at, axis=1), weights[at]
+
+    def measure(self, means: Floats, nodes: Ints, repeats: Ints | int = 1) -> Floats:
+        """An impurity's value `[branch, candidate]`, for tables divided by their weights."""
+        width, n_branches, n = means.shape
+        inputs = self._gather_inputs(width, nodes, repeats, n_branches)
+        caller = self._find_caller(width + self.has_statistics, 1)
+        impurities = caller((n_branches * n,), counts=means.reshape(width, -1).T, **inputs)
+        return impurities.reshape(n_branches, n)
+
+    def measure_tables(self, tables: Floats, nodes: Ints) -> Floats:
+        """The same, for tables of sums."""
+        return self.measure(self._divide(tables)[0], nodes)
+
+    @cached_property
+    def impurity(self) -> Floats:
+        """Each node's own."""
+        totals = self.tally.totals
+        values = self.measure_tables(totals.T[:, None], np.arange(len(totals)))[0]
+        if not np.isfinite(values).all():
+            sums = show(totals[np.isinf(values).argmax()])
+            raise PluginError(f"{self.criterion.title} is infinite for the node {sums}.")
+        return np.array(values)
+
+    @cached_property
+    def tolerance(self) -> Floats:
+        """How close two scores at each node must be to tie."""
+        level, tally, node, n = self.level, self.tally, self.rows.node, len(self.level)
+        if self.rows.sample.n_classes:
+            is_impurity = self.criterion.is_impurity
+            scale = np.abs(self.impurity) if is_impurity else level.mistakes / level.weight
+            return ROUNDING * scale + _NOISE
+        # Scores in regression have the criterion's own units. Splitting at the mean shows them.
+        most = np.full(n, -np.inf)
+        np.maximum.at(most, node, tally.y)
+        above = (tally.y > level.mean[node]) | (tally.y == most[node])
+        able = (np.bincount(node, above, n) < self.rows.sizes).nonzero()[0]
+        sums = tally.add_up(np.arange(len(above)), above * n + node, 2 * n)
+        scale = np.zeros(n)
+        scale[able] = np.abs(self.score(sums.reshape(-1, 2, n)[:, :, able], able, 0 * able))
+        return ROUNDING * np.where(np.isfinite(scale), scale, 0)
+
+    def _divide(self, tables: Floats) -> tuple[Floats, Floats]:
+        """Proportions, or means where the last statistic is the weight; and the weights."""
+        if self.has_statistics:
+            return tables[:-1] / tables[-1], tables[-1]
+        weights = np.add.reduce(tables)
+        return tables / weights, weights
+
+    def _gather_inputs(
+        self, width: int, nodes: Ints, repeats: Ints | int, copies: int = 1
+    ) -> dict[str, Any]:
+        """What else the criterion names, for each candidate, with the candidates innermost."""
+        return {
+            name: np.tile(values[nodes, :width].T.repeat(repeats, axis=-1), copies).T
+            for name, values in self.tally.row_inputs.items()
+            if name in self.criterion.inputs
+        }
+
+    def _find_caller(self, width: int, n_branches: int) -> Caller:
+        """The criterion is probed once for each size of table."""
+        if (key := (width, n_branches)) not in self._callers:
+            constants: dict[str, Any] = {"rng": self._rng()} if self.is_random else {}
+            self._callers[key] = Caller(
+                self.criterion, lambda n, rng: self._make_up(*key, n, rng), key, **constants
+            )
+        return self._callers[key]
+
+    def _make_up(
+        self, width: int, n_branches: int, n: int, rng: np.random.Generator
+    ) -> tuple[Inputs, Shape]:
+        """Ordinary splits, among ones with absent classes, pure branches and identical branches."""
+        if self.has_statistics:
+            values = self.tally.values
+            picked = values[rng.integers(len(values), size=(3, n, n_branches))]
+            picked[1:, ::3] = picked[0, ::3]
+            tables = picked.sum(axis=0).T
+        else:
+            tables = rng.integers(1, 20, (width, n_branches, n)).astype(np.float64)
+            tables[:, :, 1::4] *= rng.random(tables[:, :, 1::4].shape) < 0.5
+            tables[:, 0, 2::4] = 0
+            tables[:, :, 3::8] = tables[:, :1, 3::8]
+            branch, case = (tables.sum(axis=0) == 0).nonzero()
+            tables[rng.integers(width, size=len(case)), branch, case] = 3
+        inputs = self._gather_inputs(width, rng.integers(len(self.level), size=n), 1)
+        for name in inputs.keys() & self.tally.row_inputs.keys():
+            inputs[name] = np.sort(rng.integers(1, 9, inputs[name].shape), axis=1) * 1.0
+        counts = self._divide(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T
+        return {"counts": counts, **inputs}, (n,)

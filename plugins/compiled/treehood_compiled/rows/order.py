@@ -1,0 +1,171 @@
+"""Every column sorted once, and kept sorted within each node as the tree grows.
+
+An entry is a value's rank in its high 32 bits and a row in its low 32. Rows are renumbered at every
+level so that a node's are consecutive, which keeps their labels together in the cache.
+"""
+
+import attrs
+import numpy as np
+
+from treehood import Array
+from treehood._engine import Floats, Ints, Threads, offsets
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows.sorting import ROW, sort
+
+_CELLS_AT_ONCE, _CELLS_IN_CACHE = 1 << 17, 1 << 16
+
+
+@attrs.define(eq=False)
+class Order:
+    """The rows of some nodes. Node `n` has positions `bounds[n]` up to `bounds[n + 1]`."""
+
+    entries: Ints
+    """`[column, position]`. It is rewritten in place, so only the newest `Order` is good."""
+    bounds: Ints
+    rows: Ints
+    """The table's row for each of the level's."""
+    node: Ints
+
+    @classmethod
+    def of(cls, X: Floats, rows: Ints, threads: Threads) -> "Order":
+        """One node that holds `rows`."""
+        entries = np.empty((X.shape[1], len(rows)), np.int64)
+        values, step = entries.view(np.float64), max(1, _CELLS_AT_ONCE // len(rows))
+        height = max(8, _CELLS_IN_CACHE // X.shape[1])
+
+        def transpose(first: int) -> None:
+            part = slice(first, first + height)
+            values[:, part] = X[part if len(rows) == len(X) else rows[part]].T
+
+        threads.map(transpose, range(0, len(rows), height))
+        threads.map(lambda first: sort(entries[first : first + step]), range(0, X.shape[1], step))
+        return cls(entries, np.array([0, len(rows)]), rows, np.zeros(len(rows), np.int64))
+
+    def divide(
+        self, child: Ints, kept: Ints, sizes: Ints, parents: Ints, threads: Threads
+    ) -> "Order":
+        """Move each row to its `child` node, keeping every column sorted.
+
+        Only the children `kept` go on, and they have these sizes and parents. The rows of the
+        others are dropped.
+        """
+        bounds, n = offsets(sizes), len(self.rows)
+        rows, node = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int64)
+        place, first_kept = np.empty(n, np.int32), np.zeros(len(self.bounds), np.int64)
+        _renumber(child, kept, parents, bounds, self.rows, place, rows, node, first_kept)
+
+        def partition(columns: Ints) -> None:
+            _partition(self.entries, columns, self.bounds, first_kept, bounds, place, node)
+
+        threads = threads.for_work(n * len(self.entries))
+        threads.map(partition, threads.deal(np.arange(len(self.entries))))
+        return Order(self.entries, bounds, rows, node)
+
+    def find_varying(self) -> Array:
+        """`[node, column]`: whether the node's rows differ in the column."""
+        first, last = self.entries[:, self.bounds[:-1]], self.entries[:, self.bounds[1:] - 1]
+        different: Array = (first >> 32 != last >> 32).T.copy()
+        return different
+
+
+def restrict(whole: Order, drawn: list[Ints]) -> Order:
+    """A node for each list of the whole's rows, which are numbered anew from end to end."""
+    sizes = np.array([len(places) for places in drawn])
+    bounds = offsets(sizes)
+    entries = np.empty((len(whole.entries), bounds[-1]), np.int64)
+    for places, start in zip(drawn, bounds.tolist(), strict=False):
+        renumbered = np.full(len(whole.rows), -1)
+        renumbered[places] = np.arange(start, start + len(places))
+        _restrict(np.asarray(whole.entries), renumbered, start, len(places), entries)
+    return Order(entries, bounds, np.arange(bounds[-1]), np.arange(len(drawn)).repeat(sizes))
+
+
+@kernel()
+def _renumber(
+    child: Ints,
+    kept: Ints,
+    parents: Ints,
+    bounds: Ints,
+    old_rows: Ints,
+    place: Array,
+    rows: Ints,
+    node: Ints,
+    first_kept: Ints,
+) -> None:
+    """Each row's new `place` (-1 if it is done with), and each old node's first kept child."""
+    number, cursor = np.empty(kept[-1] + 1, np.int64), np.empty(len(kept), np.int64)
+    for c in range(len(number)):
+        number[c] = -1
+    for n in range(len(kept)):
+        number[kept[n]] = n
+        cursor[n] = bounds[n]
+        first_kept[parents[n] + 1] += 1
+    for parent in range(1, len(first_kept)):
+        first_kept[parent] += first_kept[parent - 1]
+    for row in range(len(child)):
+        n = number[child[row]] if 0 <= child[row] < len(number) else -1
+        place[row] = -1
+        if n >= 0:
+            at = cursor[n]
+            cursor[n] = at + 1
+            place[row], rows[at], node[at] = at, old_rows[row], n
+
+
+@kernel()
+def _partition(
+    entries: Ints,
+    columns: Ints,
+    old_bounds: Ints,
+    first_kept: Ints,
+    bounds: Ints,
+    place: Array,
+    node: Ints,
+) -> None:
+    """Move entries to their new nodes, in order. None moves right, so it can be done in place."""
+    largest = 0
+    for parent in range(len(old_bounds) - 1):
+        largest = max(largest, old_bounds[parent + 1] - old_bounds[parent])
+    spare, cursor = np.empty(largest + 1, np.int64), np.empty(len(bounds), np.int64)
+    for c in columns:
+        column = entries[c]
+        for parent in range(len(old_bounds) - 1):
+            first, last = first_kept[parent], first_kept[parent + 1]
+            start, stop = old_bounds[parent] & ROW, old_bounds[parent + 1] & ROW
+            if column[start] ^ column[stop - 1] <= ROW:  # one value, so the rows are in order
+                rank = column[start] & ~ROW
+                for i in range(bounds[first] & ROW, bounds[last] & ROW):
+                    column[i] = rank | i
+            elif last - first > 2:
+                for n in range(first, last):
+                    cursor[n] = bounds[n]
+                for i in range(stop - start):
+                    spare[i] = column[start + i]
+                for i in range(stop - start):
+                    at = np.int64(place[spare[i] & ROW])
+                    if at >= 0:
+                        column[cursor[node[at]]] = spare[i] & ~ROW | at
+                        cursor[node[at]] += 1
+            elif last > first:
+                # Write to both sides and advance one: the side is too random to branch on.
+                left, right, pivot = bounds[first], 0, bounds[first + 1]
+                for i in range(start, stop):
+                    entry = column[i]
+                    at = np.int64(place[entry & ROW])
+                    column[left & ROW] = spare[right & ROW] = entry & ~ROW | at
+                    left += (at & ROW) < pivot
+                    right += at >= pivot
+                for i in range(right & ROW):
+                    column[(pivot & ROW) + i] = spare[i]
+
+
+@kernel()
+def _restrict(entries: Ints, renumbered: Ints, start: int, size: int, kept: Ints) -> None:
+    """Copy the `size` entries whose rows have a new number, in order, to `start` onwards."""
+    for column in range(len(entries)):
+        i, at = 0, start
+        while at < start + size:  # write always and advance sometimes: too random to branch on
+            entry = entries[column, i & ROW]
+            row = renumbered[entry & ROW]
+            kept[column, at & ROW] = entry & ~ROW | row
+            at += row >= 0
+            i += 1

@@ -1,0 +1,210 @@
+"""`Rows` whose columns stay sorted within each node. It gives exactly what the plain store does."""
+
+import math
+
+import numpy as np
+
+from treehood._engine import (
+    MISSING,
+    STOP,
+    Bools,
+    Describe,
+    Floats,
+    Ints,
+    Level,
+    Rows,
+    Sample,
+    Scoreboard,
+    Splits,
+    Tally,
+    Threads,
+    ValueSums,
+    read_only,
+)
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows import routing, thresholds
+from treehood_compiled.rows.order import Order, restrict
+from treehood_compiled.rows.sorting import GAP, ROW
+
+
+def store_rows(sample: Sample, threads: Threads) -> "SortedRows":
+    """One root that holds all the sample's rows."""
+    return SortedRows(sample, Order.of(sample.X, sample.rows, threads), threads)
+
+
+class _CompiledRows(Rows):
+    """Compiled versions of the steps that need no sorted columns."""
+
+    def count(self) -> Level:
+        sample, n = self.sample, self.n_nodes
+        if self.weights is not None or not sample.n_classes:
+            return super().count()
+        counts, (weight, mistakes) = np.zeros((n, sample.n_classes)), np.zeros((2, n))
+        _count(read_only(sample.y), self.row, self.node, counts, weight, mistakes)
+        self.sizes = weight.astype(np.int64)
+        return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
+
+    def route(self, splits: Splits, rows: Ints, owners: Ints) -> Ints:
+        return routing.find_branches(splits, self.sample.X, rows, owners)
+
+    def sum_exactly(self, values: Floats) -> Floats:
+        return sum_exactly(values, self.node, self.sizes)
+
+
+class SortedRows(_CompiledRows):
+    """Rows that are ready for a search."""
+
+    def __init__(self, sample: Sample, order: Order, threads: Threads) -> None:
+        super().__init__(sample, order.rows, order.node, len(order.bounds) - 1)
+        self.order, self.threads = order, threads
+        self.bounds, self.sizes = order.bounds, order.bounds[1:] - order.bounds[:-1]
+
+    def keep(self, nodes: Ints) -> Rows:
+        if len(nodes) == self.n_nodes:
+            return self
+        order = self.order.divide(self.node, nodes, self.sizes[nodes], nodes, self.threads)
+        return SortedRows(self.sample, order, self.threads)
+
+    def find_varying(self) -> Bools:
+        return self.order.find_varying()
+
+    def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
+        return thresholds.scan_thresholds(self.order, board, columns)
+
+    def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
+        room, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
+        (x, rows, weights), sums = np.empty((3, room)), np.zeros((width, room))
+        _sum_values(
+            (read_only(self.sample.X), self.order.entries, self.bounds, self.row),
+            (tally.slots, tally.values, tally.weights),
+            nodes,
+            columns,
+            (bounds, x, rows, weights, sums),
+        )
+        n = bounds[-1]
+        return ValueSums(bounds, x[:n], rows[:n], weights[:n], sums[:, :n])
+
+    def partition(self, splits: Splits) -> Rows:
+        if splits.shape.max() > MISSING:
+            return _Children(self, splits, self.route(splits, self.row, self.node))
+        # The sorted entries tell each row's side in one sweep. The table would cost a cache miss.
+        child = np.empty(len(self.row), np.int64)
+        table = read_only(self.sample.X), self.order.entries, self.bounds, self.row
+        _find_sides(table, splits.shape, splits.column, splits.high, splits.gap, child)
+        return _Children(self, splits, child)
+
+    def resample(self, sample: Sample, drawn: list[Ints]) -> Rows:
+        return SortedRows(sample, restrict(self.order, drawn), Threads())
+
+    def __sizeof__(self) -> int:
+        return self.order.entries.nbytes
+
+
+class _Children(_CompiledRows):
+    """Rows just after a split. Their columns are sorted only for the nodes that go on growing."""
+
+    def __init__(self, above: SortedRows, splits: Splits, child: Ints) -> None:
+        self._above, self._child = above, child
+        self._parent = np.arange(len(splits)).repeat(splits.n_branches)
+        moves = slice(None) if child.min() >= 0 else child >= 0
+        super().__init__(above.sample, above.row[moves], child[moves], len(self._parent))
+
+    def keep(self, nodes: Ints) -> Rows:
+        above, parents = self._above, self._parent[nodes]
+        order = above.order.divide(self._child, nodes, self.sizes[nodes], parents, above.threads)
+        return SortedRows(self.sample, order, above.threads)
+
+
+def sum_exactly(values: Floats, node: Ints, sizes: Ints) -> Floats:
+    """What `Rows.sum_exactly` does, for items at those nodes."""
+    sums = np.zeros((len(sizes), values.shape[1]))
+    _add_on_grid(values, node, sizes, np.zeros(sums.shape), sums)
+    return sums
+
+
+Table = tuple[Floats, Ints, Ints, Ints]
+"""The table's cells, and an `Order`'s entries, bounds and rows."""
+
+
+@kernel()
+def _count(y: Ints, rows: Ints, node: Ints, counts: Floats, sizes: Floats, rest: Floats) -> None:
+    """Each node's rows of each class, all its rows, and those outside its largest class."""
+    for i in range(len(rows)):
+        counts[node[i] & ROW, y[rows[i] & ROW] & ROW] += 1
+    for n in range(len(counts)):
+        size, largest = 0.0, 0.0
+        for k in range(counts.shape[1]):
+            size, largest = size + counts[n, k], max(largest, counts[n, k])
+        sizes[n], rest[n] = size, size - largest
+
+
+@kernel()
+def _add_on_grid(values: Floats, node: Ints, sizes: Ints, grid: Floats, sums: Floats) -> None:
+    for s in range(values.shape[1]):
+        for row in range(len(node)):
+            grid[node[row], s] = max(grid[node[row], s], abs(values[row, s]))
+        for n in range(len(sizes)):
+            bits = math.frexp(grid[n, s])[1] + math.frexp(float(sizes[n]))[1]
+            grid[n, s] = math.ldexp(1.0, max(bits - 53, -1074))
+        for row in range(len(node)):
+            value, step = values[row, s], grid[node[row], s]
+            rounded = np.rint(value / step) * step
+            if rounded == 0 and value > 0:  # however light, a row still weighs something
+                rounded = step
+            values[row, s] = rounded
+            sums[node[row], s] += rounded
+
+
+@kernel()
+def _sum_values(
+    table: Table,
+    tally: tuple[Ints, Floats, Floats],
+    nodes: Ints,
+    columns: Ints,
+    found: tuple[Ints, Floats, Floats, Floats, Floats],
+) -> None:
+    X, entries, node_bounds, table_rows = table
+    slots, values, row_weights = tally
+    bounds, x, rows, weights, sums = found
+    n_found = 0
+    for pair in range(len(nodes)):
+        column = columns[pair]
+        first, stop = node_bounds[nodes[pair]] & ROW, node_bounds[nodes[pair] + 1]
+        weight = 0.0
+        for i in range(first, stop):
+            row = entries[column, i] & ROW
+            weight += row_weights[row]
+            for s in range(values.shape[1]):
+                sums[(int(slots[row]) + s) & ROW, n_found] += values[row, s]
+            if i + 1 == stop or (entries[column, i] ^ entries[column, i + 1]) >> 32:
+                x[n_found] = X[table_rows[row], column]
+                weights[n_found], rows[n_found] = weight, i + 1 - first
+                n_found, first, weight = n_found + 1, i + 1, 0.0
+        bounds[pair + 1] = n_found
+
+
+@kernel()
+def _find_sides(
+    table: Table, shape: Ints, columns: Ints, high: Floats, gap: Ints, child: Ints
+) -> None:
+    """The child of each row, where every split is a threshold or a test for gaps."""
+    X, entries, bounds, rows = table
+    first = 0
+    for node in range(len(columns)):
+        column, start, stop = columns[node] & ROW, bounds[node] & ROW, bounds[node + 1] & ROW
+        if not shape[node]:  # a leaf
+            for i in range(start, stop):
+                child[i] = STOP
+            continue
+        n_left, end = stop if shape[node] == MISSING else start, stop
+        while n_left < end:
+            middle = (n_left + end) // 2
+            if X[rows[entries[column, middle] & ROW], column] <= high[node]:
+                n_left = middle + 1
+            else:
+                end = middle
+        of_gaps = STOP if gap[node] == STOP else first + gap[node]
+        for i in range(start, stop):
+            is_gap = entries[column, i] >> 32 == GAP
+            child[entries[column, i] & ROW] = of_gaps if is_gap else first + int(i >= n_left)
+        first += 2

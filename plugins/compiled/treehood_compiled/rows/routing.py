@@ -1,0 +1,127 @@
+"""Sending rows down splits, as the core's `Router` does. One loop serves every form of split."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from treehood._engine import (
+    INTERVALS,
+    LEAF,
+    MISSING,
+    OBLIQUE,
+    ONE_VS_REST,
+    RANGE,
+    REST,
+    STOP,
+    THRESHOLD,
+    Floats,
+    Ints,
+    Splits,
+    offsets,
+    read_only,
+)
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows.sorting import ROW
+
+_BLOCK = 128
+"""Rows that descend together, so that the processor can wait on many nodes at once."""
+_SHAPE_BITS = 4
+
+_Rest = tuple[Floats, Ints, Ints, Ints, Ints, Floats]
+"""The arrays of `Splits` that a threshold does not need."""
+
+
+def pack_splits(
+    splits: Splits, first_child: Ints, steps: int | None = None
+) -> Callable[[Floats, Ints, Ints], Ints]:
+    """A function that gives where each of `X[rows]` is, at most `steps` splits below its node."""
+    packed = np.empty((len(splits), 2), np.int64)  # all that a threshold needs, side by side
+    packed[:, 0] = first_child << 32 | splits.column << _SHAPE_BITS | splits.shape
+    packed[:, 1] = splits.high.view(np.int64)
+    highs = packed.view(np.float64)
+    rest = splits.low, splits.gap, splits.n_branches, splits.bounds, splits.keys, splits.values
+
+    def descend(X: Floats, rows: Ints, nodes: Ints) -> Ints:
+        reached = nodes.copy()
+        _descend(read_only(X), rows, reached, steps or len(splits), packed, highs, rest)
+        return reached
+
+    return descend
+
+
+def find_branches(splits: Splits, X: Floats, rows: Ints, owners: Ints) -> Ints:
+    """The branch that each row takes at its split, numbered across all the splits; or `STOP`."""
+    n = len(splits)
+    reached = pack_splits(splits, offsets(splits.n_branches)[:-1] + n, 1)(X, rows, owners)
+    reached -= n
+    return np.maximum(reached, STOP, out=reached)
+
+
+@kernel()
+def _descend(
+    X: Floats, rows: Ints, reached: Ints, steps: int, packed: Ints, highs: Floats, rest: _Rest
+) -> None:
+    low, gap, n_branches, bounds, keys, values = rest
+    moving, at, cells = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
+    for start in range(0, len(rows), _BLOCK):
+        n_moving = min(_BLOCK, len(rows) - start)
+        for j in range(n_moving):
+            moving[j], at[j] = start + j, reached[start + j]
+        for _ in range(steps):
+            for j in range(n_moving):  # in a loop of their own, the loads overlap
+                column = (packed[at[j] & ROW, 0] & ROW) >> _SHAPE_BITS
+                cells[j] = X[rows[moving[j] & ROW] & ROW, column]
+            still = 0
+            for j in range(n_moving):
+                i, node, x = moving[j] & ROW, at[j] & ROW, cells[j]
+                shape, high = packed[node, 0] & ((1 << _SHAPE_BITS) - 1), highs[node, 1]
+                if shape == THRESHOLD and x == x:
+                    branch = int(x > high)
+                elif shape == LEAF:
+                    branch = STOP
+                else:
+                    if shape == OBLIQUE:
+                        x = 0.0
+                        for term in range(bounds[node], bounds[node + 1]):
+                            x += values[term] * X[rows[i], keys[term]]
+                    if x != x:
+                        branch = gap[node]
+                    elif shape == OBLIQUE:
+                        branch = int(x > high)
+                    elif shape == MISSING:
+                        branch = 0
+                    elif shape == RANGE:
+                        branch = int(x <= low[node] or x > high)
+                    elif shape == ONE_VS_REST:
+                        branch = int(x != high)
+                    elif shape == INTERVALS:
+                        place = bounds[node]
+                        while place < bounds[node + 1] - 1 and x > values[place]:
+                            place += 1
+                        branch = keys[place]
+                    else:
+                        branch = _by_category(x, bounds[node], bounds[node + 1], keys, values)
+                        if branch == STOP and shape == REST:
+                            branch = n_branches[node] - 1
+                if branch == STOP:
+                    reached[i] = node
+                else:
+                    moving[still & ROW], at[still & ROW] = i, (packed[node, 0] >> 32) + branch
+                    still += 1
+            n_moving = still
+            if n_moving == 0:
+                break
+        for j in range(n_moving):
+            reached[moving[j]] = at[j]
+
+
+@kernel(forceinline=True)
+def _by_category(code: float, first: int, stop: int, keys: Ints, values: Floats) -> int:
+    last = stop
+    while first < last:
+        middle = (first + last) // 2
+        if keys[middle] < code:
+            first = middle + 1
+        else:
+            last = middle
+    return int(values[first]) if first < stop and keys[first] == code else STOP

@@ -1,0 +1,123 @@
+"""Trying every threshold. Compiled loops fill a buffer with cuts, and one call scores them."""
+
+import math
+
+import numpy as np
+
+from treehood._engine import (
+    MISSING,
+    STOP,
+    THRESHOLD,
+    Describe,
+    Floats,
+    Ints,
+    Scoreboard,
+    Scorer,
+    Splits,
+    read_only,
+)
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows import scan
+from treehood_compiled.rows.order import Order
+from treehood_compiled.rows.sorting import GAP, ROW
+
+CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
+"""Enough that Python's share of a call is small, and few enough to stay near the processor."""
+
+_NO_SIZES = np.zeros((2, 0))
+
+
+def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
+    """Put each node's best threshold in each of those columns on the board."""
+    scorer, tally, criterion = board.scorer, board.tally, board.scorer.criterion
+    adds = scan.UNIT_CLASSES if board.rows.weights is None else scan.CLASSES
+    adds = scan.STATISTICS if scorer.has_statistics else adds
+    counts_classes = not (scorer.has_statistics or criterion.needs_rows or scorer.is_random)
+    skips_runs = counts_classes and bool(criterion.declared("strictly_concave"))
+    best_key = np.zeros(board.score.shape, np.int64)
+
+    for width, nodes in tally.by_width:
+        room = max(32, min(CUTS_AT_ONCE, MOST_CELLS // (2 * width)))
+        length = min(room // 4, scan.LONGEST_PIECE)
+        room = min(room, 2 * len(order.rows) * len(columns))
+        room |= 1  # strides of 2^n fight for the cache
+        given = scan.Given(
+            order.entries, order.bounds, nodes, columns, board.allowed,
+            tally.slots, tally.values, adds, board.least, skips_runs,
+        )  # fmt: skip
+        progress = scan.Resume(np.zeros(5, np.int64), np.empty(width))
+        slot, kept, spare = np.empty((3, length + 1), np.int64)
+        piece = scan.Piece(slot, kept, spare, np.empty((2, length)))
+        keys, runs = np.empty(room, np.int64), np.empty((3, room), np.int64)
+        cuts = scan.CutBuffer(np.empty((width, room)), keys, runs, board.n_candidates)
+        while progress.state[0] < len(nodes):
+            # numba takes plain tuples far faster than named ones.
+            n, n_runs = scan.fill(given[:], progress[:], piece[:], cuts[:])  # type: ignore[arg-type]
+            if n:
+                scores = _score_cuts(scorer, cuts, n, n_runs)
+                scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
+
+    def describe(nodes: Ints, columns: Ints) -> Splits:
+        splits = Splits.blank(len(nodes))
+        splits.column[:] = columns
+        table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
+        keys = best_key[nodes, columns]
+        _describe(table, nodes, splits.column, keys, splits.shape, splits.high, splits.gap)
+        return splits
+
+    return describe
+
+
+def _score_cuts(scorer: Scorer, cuts: scan.CutBuffer, n: int, n_runs: int) -> Floats:
+    """What `Scorer.score` gives, with an impurity's arithmetic done in fewer passes."""
+    left, runs, totals, weight = cuts.left, cuts.runs, scorer.tally.totals, scorer.level.weight
+    nodes, columns, repeats = runs[:, :n_runs]
+    if not scorer.criterion.is_impurity or scorer.criterion.needs_rows:
+        tables = np.empty((len(left), 2, n))
+        scan.both_sides(left, runs, n_runs, totals, weight, tables, _NO_SIZES)
+        return read_only(np.ascontiguousarray(scorer.score(tables, nodes, columns, repeats)))
+    means, sizes = np.empty((len(left) - scorer.has_statistics, 2, n)), np.empty((2, n))
+    scan.both_sides(left, runs, n_runs, totals, weight, means, sizes)
+    impurities = read_only(np.ascontiguousarray(scorer.measure(means, nodes, repeats)))
+    scan.gains(impurities, sizes, runs, n_runs, scorer.impurity, weight)
+    gains: Floats = sizes[0]
+    return read_only(gains)
+
+
+@kernel()
+def _describe(
+    table: tuple[Floats, Ints, Ints, Ints],
+    nodes: Ints,
+    columns: Ints,
+    keys: Ints,
+    shape: Ints,
+    threshold: Floats,
+    gap: Ints,
+) -> None:
+    X, entries, bounds, rows = table
+    for s in range(len(nodes)):
+        column, i = columns[s], keys[s] // 2
+        below = X[rows[entries[column, i] & ROW], column]
+        above = X[rows[entries[column, i + 1] & ROW], column]
+        has_gaps = entries[column, bounds[nodes[s] + 1] - 1] >> 32 == GAP
+        gap[s] = keys[s] % 2 if has_gaps else STOP
+        shape[s] = THRESHOLD if above == above else MISSING
+        threshold[s] = midpoint(below, above) if above == above else 0.0
+
+
+@kernel()
+def midpoint(below: float, above: float) -> float:
+    """Halfway between two values, or the lower where that cannot be represented.
+
+    It is the core's `find_midpoints`, for loops to call.
+    """
+    middle = below / 2 + above / 2
+    digits = 13 - math.floor(math.log10(max(abs(below), abs(above))))
+    if 0 <= digits <= 22:
+        scale = 1.0
+        for _ in range(digits):
+            scale *= 10.0
+        low, high = np.rint(below * scale), np.rint(above * scale)
+        if low / scale == below and high / scale == above:
+            middle = (low + high) / 2 / scale
+    return middle + 0.0 if below <= middle < above else below + 0.0

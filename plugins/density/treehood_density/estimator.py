@@ -1,0 +1,142 @@
+"""Density estimation trees."""
+
+from numbers import Integral
+from typing import Any, Self, cast
+
+import attrs
+import numpy as np
+
+from treehood import SettingError, Table, TieBreaker
+from treehood._engine import (
+    Floats,
+    Plan,
+    Rules,
+    Saved,
+    SingleTree,
+    Threads,
+    plan_of,
+    read_weights,
+    restarting,
+    sample_of,
+    stopping_of,
+    storage,
+    warn,
+)
+from treehood_density.density import Density, fault
+from treehood_density.grow import Collapsing, Points, grow
+from treehood_density.regions import Box
+
+
+class _Fitted(SingleTree):
+    pruning_: dict[str, Any]
+    """The notes that pruners left, by name."""
+
+
+@attrs.define(slots=False, eq=False, repr=False, kw_only=True)
+class DensityTree(_Fitted):
+    """A density that is constant in each leaf: the leaf's share of the rows, over its volume.
+
+    Splits raise the likelihood, and by default cross-validation chooses how many are kept. Beyond
+    the range of the training rows the density fades, so that no number is impossible.
+
+    >>> model = DensityTree().fit({"pet": ["cat"] * 30 + ["dog"] * 5 + ["eel"] * 5})
+    >>> print(model)
+    all rows  [40 rows, 0.333333]
+    |-- pet = cat -> 0.75  [30 rows]
+    `-- pet != cat -> 0.125  [10 rows]
+    >>> np.exp(model.score_samples({"pet": ["cat", "dog", "eel"]})).round(3).tolist()
+    [0.75, 0.125, 0.125]
+    """
+
+    task = "density"
+
+    stopping: Any = ()
+    pruning: Any = "cost_complexity"
+    max_depth: int | None = None
+    min_samples_leaf: int = 5
+    split_ties: Any = "first"
+    validation_fraction: float = 0.25
+    categorical: Any = ()
+    n_jobs: int | None = None
+    random_state: Any = 0
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_val: Any = None) -> Self:
+        """Grow the tree, then prune it. `y` is ignored."""
+
+        def work() -> None:
+            plan, points = self._plan(), self._points(X, sample_weight)
+            validation = None if X_val is None else self._validation(plan, points, X_val)
+            with Threads(self.n_jobs) as threads:
+                tree, self.pruning_ = plan.tree(points, validation, threads)
+            self._density = Density(tree, points.box)
+            self.tree_ = self._density.tree
+
+        with self._fitting():
+            restarting(work)
+        return self
+
+    def score_samples(self, X: Any) -> Floats:
+        """The natural log of each row's density. It is -inf for a category that is not known."""
+        matrix = self._encode(X)
+        return self._density.log_density(matrix)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log density."""
+        logs = self.score_samples(X)
+        weights = read_weights(sample_weight, len(logs))
+        if weights is not None:
+            logs, weights = logs[weights > 0], weights[weights > 0]
+        return float(np.average(logs, weights=weights))
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats | Table:
+        """Random rows: an array if it was fitted on bare numbers, and otherwise a `Table`.
+
+        Without a `random_state` it uses the model's own, and so gives the same rows every time.
+        """
+        self._require_fitted()
+        if isinstance(n_samples, bool) or not isinstance(n_samples, Integral) or n_samples < 0:
+            raise SettingError(f"n_samples is {n_samples!r}; give a whole number of 0 or more.")
+        seeded = self if random_state is None else DensityTree(random_state=random_state)
+        matrix, schema = self._density.draw(int(n_samples), seeded._randomness()()), self.schema_
+        is_bare = not schema.named and all(column.kind == "number" for column in schema.columns)
+        return matrix if is_bare else schema.decode(matrix)
+
+    def _plan(self) -> Plan:
+        rules = Rules(
+            # Nothing that grows or prunes a density reads these three.
+            criterion=cast(Any, None),
+            numeric_split=cast(Any, None),
+            categorical_split=cast(Any, None),
+            stopping=stopping_of(self),
+            split_ties=self._components(TieBreaker, "split_ties"),
+            rng=self._randomness(),
+        )
+        return attrs.evolve(plan_of(self, rules), grow=grow, pruning=Collapsing)
+
+    def _points(self, X: Any, sample_weight: Any) -> Points:
+        matrix = self._read_rows(X)
+        weights = read_weights(sample_weight, len(matrix))
+        plain = sample_of(self, matrix, np.zeros(len(matrix)), weights)
+        box, most_lift = Box.around(self.schema_, matrix[plain.rows], plain.weights_of(plain.rows))
+        return Points(**attrs.asdict(plain, recurse=False), box=box, most_lift=most_lift)
+
+    def _validation(self, plan: Plan, points: Points, X_val: Any) -> Points:
+        if not plan.needs_validation:
+            warn(
+                "The validation rows were not used, since no pruner needs them. "
+                'To prune on them, set pruning="reduced_error" (--pruning reduced_error).'
+            )
+        matrix = self._encode(X_val)
+        rows = np.arange(len(matrix))
+        return attrs.evolve(points, X=matrix, y=np.zeros(len(rows)), weights=None, rows=rows)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"box": self._density.box.to_json(), "pruning": self.pruning_}
+
+    def _restore(self, state: Saved) -> None:
+        tree = storage.from_json(state.part("tree"), self.schema_, None, least_rows=0)
+        box = Box.from_json(state.part("box"), self.schema_)
+        if (wrong := fault(tree, box)) is not None:
+            state.refuse("tree", wrong)
+        self._density = Density(tree, box)
+        self.tree_, self.pruning_ = self._density.tree, state.get("pruning", dict)

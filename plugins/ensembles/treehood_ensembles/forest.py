@@ -1,0 +1,321 @@
+"""Random forests."""
+
+import math
+import sys
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from contextvars import copy_context
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from treehood import Array, Progress, SettingError, Tree, report
+from treehood._engine import (
+    ROUNDING,
+    Answers,
+    Bools,
+    Floats,
+    Greedy,
+    Ints,
+    Plan,
+    Rows,
+    Rules,
+    Sample,
+    Saved,
+    Threads,
+    cautions,
+    check_size,
+    compiled,
+    estimate_cells,
+    floats_to_json,
+    restarting,
+    storage,
+    store_rows,
+    thread_count,
+)
+from treehood_ensembles.bagging import Bagged, Bagging
+
+_ROWS_AT_ONCE = 1 << 14
+_LINES_SHOWN = 15
+
+
+class _Fitted(Greedy):
+    trees_: list[Tree]
+    oob_error_: float | None
+    """Of each row's answer by the trees that never saw it: the share wrong, or the mean squared
+    error. None if every tree saw every row."""
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class _Forest(_Fitted):
+    n_trees: int = attrs.field(default=100, kw_only=True)
+    max_features: Any = attrs.field(default="sqrt", kw_only=True)
+    max_features_per: str = attrs.field(default="node", kw_only=True)
+    bootstrap: bool = attrs.field(default=True, kw_only=True)
+    categorical_split: Any = attrs.field(default="subset", kw_only=True)
+    split_ties: Any = attrs.field(default="random", kw_only=True)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Grow the trees, on threads or on whatever `joblib.parallel_config` names."""
+
+        def work() -> None:
+            plan = self._plan(self._randomness())
+            seeds = plan.rules.rng().integers(2**63, size=self._count("n_trees", 1)).tolist()
+            sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
+            self._prepare(sample, plan.rules)
+            steps = len(seeds) * sample.X.size * math.log2(len(sample.rows) + 1)
+            self._gather(self._bagging(plan, sample, validation), seeds, steps)
+            if plan.pruners or plan.needs_validation:
+                cautions.check_loss(plan.rules.criterion, sample, self.trees_[0])
+
+        with self._fitting():
+            restarting(work)
+        return self
+
+    @property
+    def n_leaves_(self) -> int:
+        """Of all the trees together."""
+        self._require_fitted()
+        return sum(int(tree.is_leaf.sum()) for tree in self.trees_)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of a tree's gain, averaged over the trees that gain anything."""
+        self._require_fitted()
+        totals = np.sum([tree.importances() for tree in self.trees_], axis=0)
+        shares: Floats = totals / (totals.sum() or 1)
+        return shares
+
+    def apply(self, X: Any) -> Ints:
+        """`[row, tree]`: the number of the node that answers the row."""
+        matrix = self._encode(X)
+        with Threads(self.n_jobs) as threads:
+            return np.column_stack(threads.map(lambda tree: tree.apply(matrix), self.trees_))
+
+    def __str__(self) -> str:
+        if "trees_" not in self.__dict__:
+            return repr(self)
+        n = len(self.trees_)
+        lines = [f"forest of {n:,} tree{'s' * (n > 1)}, with {self.n_leaves_:,} leaves in all"]
+        if self.oob_error_ is not None:
+            what = "error" if self.task == "classification" else "mean squared error"
+            lines.append(f"out-of-bag {what}: {self.oob_error_:.4g}")
+        return "\n".join([*lines, "first tree:", self.trees_[0].text(max_lines=_LINES_SHOWN)])
+
+    def _columns_used(self) -> Bools:
+        used: Bools = np.any([tree._columns_used() for tree in self.trees_], axis=0)
+        return used
+
+    def _prepare(self, sample: Sample, rules: Rules) -> None:
+        """Learn what the forest needs besides its trees."""
+
+    def _decided(self, means: Floats, matrix: Floats | None) -> Array:
+        """The class numbers, or targets, that the trees' mean values for those rows stand for."""
+        return means
+
+    def _bagging(self, plan: Plan, sample: Sample, validation: Sample | None) -> Bagging:
+        if not isinstance(self.bootstrap, bool | np.bool_):
+            raise SettingError(f"bootstrap is {self.bootstrap!r}; give True or False.")
+        n_columns = _columns_to_draw(self.max_features, len(sample.schema) - len(set(sample.side)))
+        per_tree = self._option("max_features_per", ("node", "tree")) == "tree"
+        rules = attrs.evolve(plan.rules, rng=np.random.default_rng)  # each tree brings its own
+        finish = partial(_finished, attrs.evolve(plan, rules=rules), validation)
+        with Threads(self.n_jobs) as threads:
+            rows = store_rows(sample, threads, self.n_trees * estimate_cells(sample, rules))
+        return Bagging(
+            sample=sample,
+            rows=rows,
+            rules=rules,
+            finish=finish if plan.pruners or plan.needs_validation else None,
+            bootstrap=bool(self.bootstrap),
+            n_columns=n_columns,
+            per_tree=per_tree,
+        )
+
+    def _gather(self, bagging: Bagging, seeds: Sequence[int], steps: float) -> None:
+        """Take the trees in order, and let each answer the rows that it never saw."""
+        sample, self.trees_ = bagging.sample, []
+        sums = np.zeros((len(sample.X), sample.n_classes) if sample.n_classes else len(sample.X))
+        n_answers = np.zeros(len(sample.X))
+        report(Progress("Growing the forest", 0, len(seeds)))
+        with closing(_grown(bagging, bagging.groups(seeds), steps, self.n_jobs)) as groups:
+            for group in groups:
+                for bagged in group:
+                    self.trees_.append(bagged.tree)
+                    sums[bagged.unseen] += bagged.tree.value_at(bagged.nodes) / len(seeds)
+                    n_answers[bagged.unseen] += 1
+                n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
+                check_size(n_nodes, sample.n_classes)  # the trees to come are about as large
+                report(Progress("Growing the forest", len(self.trees_), len(seeds)))
+        rows, self.oob_error_ = n_answers.nonzero()[0], None
+        if len(rows):
+            means = (sums[rows].T * (len(seeds) / n_answers[rows])).T
+            losses = sample.losses(rows, self._decided(means, None))
+            self.oob_error_ = float(np.average(losses, weights=sample.weights_of(rows)))
+
+    def _means(self, matrix: Floats) -> Floats:
+        """The mean of the trees' values. Every row adds them in one order, on any thread."""
+
+        def mean(start: int) -> Floats:
+            rows = matrix[start : start + _ROWS_AT_ONCE]
+            values = (tree.value_at(tree.apply(rows)) for tree in self.trees_)
+            first = next(values)  # summing differences from it is exact where the trees agree
+            means: Floats = first + sum(value - first for value in values) / len(self.trees_)
+            return means
+
+        with Threads(self.n_jobs) as threads:
+            return np.concatenate(threads.map(mean, range(0, len(matrix) or 1, _ROWS_AT_ONCE)))
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "trees": [storage.to_json(tree) for tree in self.trees_],
+            "oob_error": floats_to_json(np.array([self.oob_error_], float)),
+        }
+
+    def _restore(self, state: Saved) -> None:
+        self._check_side_columns(state)
+        classes, parts = self.__dict__.get("classes_"), state.parts("trees")
+        state.require(parts, "trees", "is empty")
+        self.trees_, room = [], storage.MAX_CELLS
+        for part in parts:
+            room -= len(part.get("shape", list)) * (1 if classes is None else len(classes))
+            state.require(
+                room >= 0, "trees", f"have over {storage.MAX_CELLS:,} nodes times classes"
+            )
+            self.trees_.append(storage.from_json(part, self.schema_, classes))
+        error = float(state.floats("oob_error", 1, gaps=True, infinite=True)[0])
+        state.require(not error < 0, "oob_error", "is negative")
+        self.oob_error_ = None if math.isnan(error) else error
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class ForestClassifier(_Forest):
+    """The mean class probabilities of many trees, each grown on random rows and columns.
+
+    >>> X = {"degrees": [8, 10, 12, 14, 24, 26, 28, 30]}
+    >>> forest = ForestClassifier().fit(X, ["stay"] * 4 + ["play"] * 4)
+    >>> forest.predict({"degrees": [9, 27]}).tolist(), forest.oob_error_
+    (['stay', 'play'], 0.0)
+    """
+
+    label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
+    class_weight: Any = attrs.field(default=None, kw_only=True)
+
+    def predict(self, X: Any) -> Array:
+        """A label for each row: the most probable."""
+        matrix = self._encode(X)
+        return self.classes_[self._decided(self._means(matrix), matrix)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """`[row, class]`, with the classes in the order of `classes_`."""
+        return np.clip(self._means(self._encode(X)), 0, 1)
+
+    def _prepare(self, sample: Sample, rules: Rules) -> None:
+        """Rank the classes as `label_ties` would at a root, so that predicting needs no plugin."""
+        counts: Array = np.bincount(
+            sample.y[sample.rows], sample.weights_of(sample.rows), sample.n_classes
+        )
+        answers, left = Answers(sample, rules, counts), np.ones((1, sample.n_classes))
+        self._tie_order = np.zeros(sample.n_classes, np.int64)
+        for place in range(sample.n_classes):
+            label, _ = answers.label(left, np.ones(1, np.int64), counts[None], np.array([-1]))
+            self._tie_order[place], left[0, label] = label[0], 0
+
+    def _decided(self, means: Floats, matrix: Floats | None) -> Array:
+        tied = means >= means.max(axis=1, keepdims=True) * (1 - ROUNDING)
+        cases = (tied.sum(axis=1) > 1).nonzero()[0]
+        if matrix is not None and len(cases):
+            votes, rows = np.zeros((len(cases), means.shape[1])), matrix[cases]
+            for tree in self.trees_:
+                votes[np.arange(len(cases)), tree.label[tree.apply(rows)]] += 1
+            votes[~tied[cases]] = -1
+            tied[cases] = votes == votes.max(axis=1, keepdims=True)
+        decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
+        return decided
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"tie_order": self._tie_order.tolist()}
+
+    def _restore(self, state: Saved) -> None:
+        super()._restore(state)
+        n = len(self.classes_)
+        self._tie_order = state.ints("tie_order", n, 0, n)
+        state.require(len(set(self._tie_order)) == n, "tie_order", "has a class twice")
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class ForestRegressor(_Forest):
+    """The mean answer of many trees, each grown on random rows and columns.
+
+    >>> forest = ForestRegressor().fit([[x] for x in range(20)], [0] * 10 + [8] * 10)
+    >>> forest.predict([[1], [18]]).tolist()
+    [0.0, 8.0]
+    """
+
+    task = "regression"
+
+    criterion: Any = "variance"
+    max_features: Any = attrs.field(default="third", kw_only=True)
+
+    def predict(self, X: Any) -> Floats:
+        """A number for each row."""
+        return self._means(self._encode(X))
+
+
+def _columns_to_draw(given: Any, n_columns: int) -> int:
+    named = {"sqrt": math.isqrt(n_columns), "log2": n_columns.bit_length() - 1}
+    named |= {"third": n_columns // 3, "all": n_columns}
+    if given is None or (isinstance(given, str) and given in named):
+        return max(1, named[given or "all"])
+    if isinstance(given, Real) and not isinstance(given, bool):
+        if isinstance(given, Integral) and 1 <= int(given) <= n_columns:
+            return int(given)
+        if 0 < float(given) <= 1:
+            return max(1, int(float(given) * n_columns + 1e-9))
+    raise SettingError(
+        f"max_features is {given!r}; give a number of columns from 1 to {n_columns}, a share such "
+        f"as 0.5, or one of {', '.join(named)}."
+    )
+
+
+def _finished(plan: Plan, validation: Sample | None, rows: Rows, rules: Rules) -> Tree:
+    return attrs.evolve(plan, rules=rules).tree(rows.sample, validation, Threads(), rows=rows)[0]
+
+
+def _grown(
+    bagging: Bagging, groups: Sequence[Sequence[int]], steps: float, n_jobs: int | None
+) -> Generator[list[Bagged], None, None]:
+    """Each group's trees, in order."""
+    # Whoever chose a backend has imported joblib. A small fit is spared that import.
+    if "joblib" not in sys.modules and min(len(groups), thread_count(n_jobs)) == 1:
+        yield from map(bagging.grow, groups)
+        return
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend(prefer="threads")
+    tasks: Iterator[Any]
+    if getattr(backend, "supports_sharedmem", False):
+        tasks = (delayed(copy_context().run)(bagging.grow, seeds) for seeds in groups)
+    else:
+        tasks = (delayed(_grow_elsewhere)(bagging, seeds, steps) for seeds in groups)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    results = Parallel(n_jobs, prefer="threads", return_as=return_as)(tasks)
+    try:
+        for group in results:  # noqa: UP028 - `yield from` would close it before the lines below
+            yield group
+    finally:
+        bagging.abandoned = True
+        with warnings.catch_warnings(action="ignore"):  # of the tasks that Ctrl-C has cancelled
+            del results
+
+
+def _grow_elsewhere(bagging: Bagging, seeds: Sequence[int], steps: float) -> list[Bagged]:
+    compiled.expect(steps)
+    return restarting(lambda: bagging.grow(seeds))

@@ -1,0 +1,107 @@
+"""The best tree of all, by exhaustive search."""
+
+import math
+import time
+from numbers import Real
+from typing import Any, Self
+
+import attrs
+
+from treehood import SettingError, component
+from treehood._engine import (
+    Plan,
+    Saved,
+    SingleTreeClassifier,
+    Threads,
+    _GreedyTree,
+    restarting,
+    warn,
+)
+from treehood_optimal.find import Finder
+
+
+class _Fitted(_GreedyTree, SingleTreeClassifier):
+    is_optimal_: bool
+    """False if `time_limit` ended the search, and the tree is only the best that it had found."""
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class OptimalTreeClassifier(_Fitted):
+    """The tree of lowest training error within `max_depth`, and of fewest leaves among those.
+
+    The search starts from the greedy tree of the same settings, and ends after `time_limit` seconds
+    (None: never). Greedy search spends six leaves on this table:
+
+    >>> X = {"A": list("00001111"), "B": list("00110011"), "C": list("01010101")}
+    >>> print(OptimalTreeClassifier(categorical=["A", "B", "C"]).fit(X, list("++-+---+")))
+    all rows  [+: 4, -: 4]
+    |-- B = 0  [+: 2, -: 2]
+    |   |-- A = 0 -> +  [+: 2]
+    |   `-- A = 1 -> -  [-: 2]
+    `-- B = 1  [+: 2, -: 2]
+        |-- C = 0 -> -  [-: 2]
+        `-- C = 1 -> +  [+: 2]
+    """
+
+    max_depth: int | None = None
+    time_limit: float | None = attrs.field(default=60, kw_only=True)
+    criterion: Any = attrs.field(default="mutual_information", kw_only=True)
+    label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
+    class_weight: Any = attrs.field(default=None, kw_only=True)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Search among the trees that the stopping rules allow, then prune the one found."""
+
+        def work() -> None:
+            plan = self._plan(self._randomness())
+            finder = self._finder(plan)
+            plan = attrs.evolve(plan, grow=finder)
+            sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
+            with Threads(self.n_jobs) as threads:
+                self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
+            self.is_optimal_ = finder.is_optimal
+
+        with self._fitting():
+            restarting(work)
+        if not self.is_optimal_:
+            advice = "Set a max_depth, such as 3" if self.max_depth is None else "Lower max_depth"
+            warn(
+                f"The search reached its time_limit of {self.time_limit:g} s. The tree is the best "
+                f"found so far, and may not be the best of all. {advice}, or raise time_limit."
+            )
+        return self
+
+    def _finder(self, plan: Plan) -> Finder:
+        limit = math.inf if self.time_limit is None else self.time_limit
+        if isinstance(limit, bool) or not isinstance(limit, Real) or not float(limit) >= 0:
+            raise SettingError(f"time_limit is {limit!r}; give seconds, or None for no limit.")
+        rules = plan.rules
+        by_value = rules.categorical_split.function in map(_find_shape, ("multiway", "one_vs_rest"))
+        if not (rules.numeric_split.every_threshold and by_value):
+            setting = "numeric_split" if by_value else "categorical_split"
+            raise SettingError(
+                f"{setting} is {getattr(self, setting)!r}, which has too many splits to try them "
+                "all. Exhaustive search takes threshold, multiway and one_vs_rest."
+            )
+        for rule in rules.stopping:
+            if rule.declared("needs_validation"):
+                raise SettingError(
+                    f"{rule.title} needs validation rows, which exhaustive search does not look "
+                    'at. Prune on them instead, with pruning="reduced_error".'
+                )
+        depth = None if self.max_depth is None else int(self.max_depth)
+        has_rules = len(rules.stopping) > (depth is not None)
+        return Finder(depth, has_rules, time.monotonic() + float(limit))
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"is_optimal": self.is_optimal_}
+
+    def _restore(self, state: Saved) -> None:
+        super()._restore(state)
+        self.is_optimal_ = state.get("is_optimal", bool)
+
+
+def _find_shape(name: str) -> object:
+    return component("split_shape", f"treehood/{name}").function
