@@ -4,7 +4,6 @@ Only the built-in packages `compiled`, `ensembles`, `optimal` and `density` may 
 promises outsiders nothing.
 """
 # ruff: noqa: F401
-# mypy: implicit-reexport
 
 from treehood import compiled
 from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets, read_only
@@ -45,4 +44,4 @@ from treehood.trees.splits import (
 )
 from treehood.trees.stops import GROWS, Stops
 from treehood.trees.tally import Tally
-from treehood.trees.tree import check_size
+from treehood.trees.tree import MAX_CELLS, check_size

@@ -9,11 +9,13 @@ import numpy as np
 from treehood.tables import Column, Schema
 from treehood.text import amount, tally
 from treehood.trees.splits import (
+    INTERVALS,
     MISSING,
     MULTIWAY,
     OBLIQUE,
     ONE_VS_REST,
     RANGE,
+    REST,
     SHAPES,
     THRESHOLD,
     Splits,
@@ -137,19 +139,34 @@ def conditions(splits: Splits, index: int, schema: Schema) -> list[Condition]:
             Condition(column, "between", low, high, gaps=gap == 0),
             Condition(column, "outside", low, high, gaps=gap == 1),
         ]
-    if shape == ONE_VS_REST:
-        tested = (column.categories[int(high)],)
-        return [
-            Condition(column, "in", categories=tested),
-            Condition(column, "not in", categories=tested, gaps=True),
-        ]
+    if shape == INTERVALS:
+        return [_find_interval(column, pairs, at, gap) for at in range(splits.n_branches[index])]
     members: list[list[Any]] = [[] for _ in range(splits.n_branches[index])]
-    for code, branch in pairs:
+    for code, branch in [(int(high), 0)] if shape == ONE_VS_REST else pairs:
         members[int(branch)].append(column.categories[code])
-    return [
+    tests = [
         Condition(column, "in" if values else "missing", categories=tuple(values), gaps=gap == at)
         for at, values in enumerate(members)
     ]
+    if shape in (ONE_VS_REST, REST):
+        listed = tuple(value for values in members for value in values)
+        tests[-1] = Condition(column, "not in", categories=listed, gaps=tests[-1].gaps)
+    return tests
+
+
+def _find_interval(
+    column: Column, intervals: list[tuple[int, float]], branch: int, gap: int
+) -> Condition:
+    """One branch's condition, given each interval's branch and upper end."""
+    ends = [None, *(end for _, end in intervals[:-1]), None]
+    places = [place for place, (taken, _) in enumerate(intervals) if taken == branch]
+    if not places:
+        return Condition(column, "missing", gaps=True)
+    if len(places) == 2:
+        return Condition(column, "outside", ends[1], ends[-2], gaps=gap == branch)
+    low, high = ends[places[0] : places[0] + 2]
+    operator: Operator = "<=" if low is None else ">" if high is None else "between"
+    return Condition(column, operator, low, high, gaps=gap == branch)
 
 
 @attrs.frozen(repr=False)
@@ -216,7 +233,7 @@ class TreeNode:
     @property
     def shape(self) -> str:
         """The kind of split: "leaf", "threshold", "missing", "range", "multiway", "one_vs_rest",
-        "subset" or "oblique".
+        "subset", "oblique", "intervals" or "rest".
         """
         return "leaf" if self.is_leaf else SHAPES[self.tree._splits.shape[self.index]]
 

@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, offsets
+from treehood.arrays import Array, Ints, offsets
 from treehood.saved import Saved, floats_to_json
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
 from treehood.trees.splits import STOP, Splits
 from treehood.trees.tree import MAX_CELLS, Tree
+
+_CUTS = (shapes.THRESHOLD, shapes.RANGE, shapes.INTERVALS)
+_LISTED = (shapes.MULTIWAY, shapes.SUBSET, shapes.REST)
 
 
 def to_json(tree: Tree) -> dict[str, Any]:
@@ -99,7 +102,8 @@ def _splits(saved: Saved, schema: Schema) -> Splits:
         saved.floats("key_values", len(keys)),
     )
     size, is_leaf = splits.n_branches, shape == shapes.LEAF
-    fits = np.where(is_leaf, size == 0, np.where(shape == shapes.MULTIWAY, size >= 2, size == 2))
+    may_be_wide = np.isin(shape, (*_LISTED, shapes.INTERVALS))
+    fits = np.where(is_leaf, size == 0, np.where(may_be_wide, size >= 2, size == 2))
     is_tree = size.sum() == n - 1 and (offsets(size)[:-1] >= np.arange(n)).all()
     saved.require(fits.all() and is_tree, "n_children", "does not describe a tree")
     yes_no = np.isin(shape, (shapes.MISSING, shapes.ONE_VS_REST))
@@ -114,8 +118,8 @@ def _check_columns(saved: Saved, splits: Splits, schema: Schema) -> None:
     shape, n_keys = splits.shape, np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
     n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
-    listed = np.isin(shape, (shapes.MULTIWAY, shapes.SUBSET))
-    tested, cut = shape == shapes.ONE_VS_REST, np.isin(shape, (shapes.THRESHOLD, shapes.RANGE))
+    listed = np.isin(shape, _LISTED)
+    tested, cut = shape == shapes.ONE_VS_REST, np.isin(shape, _CUTS)
     suits = is_category[listed | tested].all() and not is_category[cut].any()
     saved.require(suits, "shape", "does not suit its column's kind")
     code = splits.high[tested]
@@ -125,23 +129,34 @@ def _check_columns(saved: Saved, splits: Splits, schema: Schema) -> None:
         "is not a category",
     )
     saved.require(
-        ((n_keys > 0) == (listed | (shape == shapes.OBLIQUE))).all(),
+        ((n_keys > 0) == (listed | np.isin(shape, (shapes.OBLIQUE, shapes.INTERVALS)))).all(),
         "n_keys",
         "does not suit the shape",
     )
+    _check_keys(saved, splits, n_categories, schema)
 
-    owner = np.arange(len(shape)).repeat(n_keys)
-    is_code, branch = listed[owner], splits.values
-    limit = np.where(is_code, n_categories[owner], len(schema))
-    ascending = ((np.diff(splits.keys) > 0) | (np.diff(owner) > 0)).all()
-    saved.require(ascending and (splits.keys < limit).all(), "keys", "are out of order or range")
-    saved.require(not schema.is_category[splits.keys[~is_code]].any(), "keys", "weigh a category")
+
+def _check_keys(saved: Saved, splits: Splits, n_categories: Ints, schema: Schema) -> None:
+    shape, owner, keys, values = splits.shape, splits.key_owner, splits.keys, splits.values
+    is_term, is_interval = shape[owner] == shapes.OBLIQUE, shape[owner] == shapes.INTERVALS
+    limit = np.where(is_term, len(schema), np.where(is_interval, np.inf, n_categories[owner]))
+    is_last = np.diff(owner, append=-1) != 0
+    ordered = np.where(is_interval, np.where(is_last, np.inf, values), keys)
+    ascending = ((ordered[1:] > ordered[:-1]) | is_last[:-1]).all()
+    saved.require(ascending and (keys < limit).all(), "keys", "are out of order or range")
+    saved.require(not schema.is_category[keys[is_term]].any(), "keys", "weigh a category")
+
+    branch, owner = np.where(is_interval, keys, values)[~is_term], owner[~is_term]
     is_branch = (branch >= 0) & (branch < splits.n_branches[owner]) & (branch % 1 == 0)
-    saved.require(is_branch[is_code].all(), "key_values", "are not branches")
-    first = offsets(splits.n_branches)[:-1]
-    reached = np.zeros(len(shape), bool)
-    reached[first[owner[is_code]] + branch[is_code].astype(np.int64)] = True
-    reached[(first + splits.gap)[splits.gap != STOP]] = True
-    saved.require(
-        reached[:-1][listed.repeat(splits.n_branches)].all(), "key_values", "leave a branch out"
-    )
+    saved.require(is_branch.all(), "key_values", "are not branches")
+    first = offsets(splits.n_branches)
+    uses = np.bincount(first[owner] + branch.astype(np.int64), minlength=first[-1])
+    of_intervals = (shape == shapes.INTERVALS).repeat(splits.n_branches)
+    outer = splits.bounds[:-1][shape == shapes.INTERVALS], is_last & is_interval
+    n_outside = (keys[outer[0]] == keys[outer[1]]).sum()
+    are_intervals = np.maximum(uses[of_intervals] - 1, 0).sum() == n_outside
+    saved.require(are_intervals, "keys", "give a branch more than an interval or its outside")
+    uses[(first[:-1] + splits.gap)[splits.gap != STOP]] += 1
+    uses[first[1:][shape == shapes.REST] - 1] += 1
+    needs_keys = np.isin(shape, _LISTED).repeat(splits.n_branches) | of_intervals
+    saved.require(uses[needs_keys].all(), "key_values", "leave a branch out")

@@ -15,7 +15,6 @@ from treehood._engine import (
     Bools,
     Floats,
     Ints,
-    compiled,
     offsets,
 )
 from treehood_density.grow import lifted
@@ -106,13 +105,12 @@ class Density:
         lifts, rows = np.full(len(X), -np.inf), np.arange(len(X))
         nodes, log_share = np.zeros(len(X), np.int64), np.zeros(len(X))
         while len(rows):
-            compiled.expect(len(rows))
             ends = tree.is_leaf[nodes]
             np.logaddexp.at(lifts, rows[ends], self._lift[nodes[ends]] + log_share[ends])
             rows, nodes, log_share = rows[~ends], nodes[~ends], log_share[~ends]
             forks = unknown[rows, splits.column[nodes]]
             second = tree.first_child[nodes] + 1
-            first = np.where(forks, second - 1, tree._router.descend(X, rows, nodes, 1))
+            first = second - 1 + np.where(forks, 0, tree._router.choose_branches(X, rows, nodes))
             nodes, rows = np.r_[first, second[forks]], np.r_[rows, rows[forks]]
             shared = np.r_[forks, forks[forks]] * self._log_share[nodes]
             log_share = np.r_[log_share, log_share[forks]] + shared

@@ -15,6 +15,7 @@ import numpy as np
 
 from treehood import Array, Progress, SettingError, Tree, report
 from treehood._engine import (
+    MAX_CELLS,
     ROUNDING,
     Answers,
     Bools,
@@ -182,12 +183,10 @@ class _Forest(_Fitted):
         self._check_side_columns(state)
         classes, parts = self.__dict__.get("classes_"), state.parts("trees")
         state.require(parts, "trees", "is empty")
-        self.trees_, room = [], storage.MAX_CELLS
+        self.trees_, room = [], MAX_CELLS
         for part in parts:
             room -= len(part.get("shape", list)) * (1 if classes is None else len(classes))
-            state.require(
-                room >= 0, "trees", f"have over {storage.MAX_CELLS:,} nodes times classes"
-            )
+            state.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
             self.trees_.append(storage.from_json(part, self.schema_, classes))
         error = float(state.floats("oob_error", 1, gaps=True, infinite=True)[0])
         state.require(not error < 0, "oob_error", "is negative")
