@@ -36,5 +36,5 @@ def loss(answers: Any, y: Any, task: str) -> Floats:
     (array([0., 1.]), array([0., 9.]))
     """
     if task == "regression":
-        return np.square(np.subtract(y, answers, dtype=np.float64))
+        return np.asarray(np.subtract(y, answers, dtype=np.float64) ** 2)
     return np.asarray(np.asarray(answers) != np.asarray(y), np.float64)

@@ -8,15 +8,16 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood import SettingError
+from treehood import Array, SettingError
+from treehood.text import listing
 from treehood_lab.outputs.files import PathLike, check_output
-from treehood_lab.outputs.text import listing
-from treehood_lab.studies import journal as keys
 from treehood_lab.studies.comparison import Comparison, Record
 from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short_names
-from treehood_lab.studies.fits import Job, is_pooled
+from treehood_lab.studies.fingerprints import Fingerprints, digest
+from treehood_lab.studies.fits import Job, needs_all_answers
 from treehood_lab.studies.journal import Journal
 from treehood_lab.studies.problem import Problem, divided, is_fold_file, is_pair, prepare
+from treehood_lab.studies.scoring import FoldScore, combine, paired_values
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
 from treehood_lab.studies.workers import Workers
@@ -60,23 +61,36 @@ def compare(
     )
     baseline = baseline or study.baseline
     if baseline is not None and baseline not in rivals:
-        raise SettingError(f"The baseline {baseline!r} is none of the learners: {listing(rivals)}.")
+        raise SettingError(
+            f"The baseline {baseline!r} is none of the learners: {listing(rivals, quoted=False)}."
+        )
     log, tasks = log or study.log, shared_tasks(rivals.values())
     check_output(log)
     prepared = {
         name: _prepared(name, source, tasks, merged(shared, own))
         for name, (source, shared) in study.sets.items()
     }
-    agenda = _Agenda(None if log is None else Journal(log))
+    agenda = _Agenda() if log is None else _Agenda(Journal(log), Fingerprints())
     for name, (problem, folds, _) in prepared.items():
         agenda.plan(name, problem, folds, rivals)
+    agenda.run(workers)
+    scores, fold_values = np.full((len(prepared), len(rivals)), np.nan), {}
+    for row, (name, (problem, folds, _)) in zip(scores, prepared.items(), strict=True):
+        for place, learner in enumerate(rivals):
+            finished = agenda.finished.get((name, learner), {})
+            if len(finished) == len(folds):
+                in_order = [finished[number] for number in sorted(finished)]
+                row[place] = combine(problem, in_order)
+                fold_values[name, learner] = paired_values(problem, in_order)
     return Comparison(
+        scores=scores,
+        fold_values=fold_values,
         sets=list(prepared),
         learners=list(rivals),
         metrics={name: problem.metric for name, (problem, _, _) in prepared.items()},
         splits={name: words for name, (_, _, words) in prepared.items()},
         resumed=agenda.resumed,
-        records=agenda.run(workers),
+        records=agenda.records,
         baseline=baseline,
     )
 
@@ -102,7 +116,9 @@ def _study(data: Any) -> Study:
             for number, source in enumerate(sources, 1)
         )
     if not names or len(set(names)) < len(names):
-        raise SettingError(f"Give one or more data sets, each once, not [{listing(names)}].")
+        raise SettingError(
+            f"Give one or more data sets, each once, not [{listing(names, quoted=False)}]."
+        )
     return Study(sets={name: (source, {}) for name, source in zip(names, sources, strict=True)})
 
 
@@ -116,7 +132,7 @@ def _prepared(
         problem, folds, words = prepare(source, tasks, options)
     except (SettingError, treehood.DataError) as error:
         raise type(error)(str(error) if name in str(error) else f"{name}: {error}") from None
-    if is_pooled(problem, folds):
+    if needs_all_answers(problem, folds):
         raise SettingError(
             f"{name}: a paired test needs a score for each fold, and one row has no "
             f"{problem.metric.name}. Use fewer folds, or another metric."
@@ -128,47 +144,62 @@ def _prepared(
 class _Agenda:
     """A record for every set, learner and fold, and the jobs for those that are still blank."""
 
-    journal: Journal | None
+    journal: Journal | None = None
+    keys: Fingerprints | None = None
     resumed: int = 0
-    _records: list[Record] = attrs.field(factory=list)
+    records: list[Record] = attrs.field(factory=list)
+    finished: dict[tuple[str, str], dict[int, FoldScore]] = attrs.field(factory=dict)
+    """By set and learner, and then by the record's place."""
     _waiting: list[tuple[int, str, Job]] = attrs.field(factory=list)
 
     def plan(
         self, data: str, problem: Problem, folds: list[Fold], rivals: Mapping[str, Entrant]
     ) -> None:
-        stem = self.journal and keys.problem_key(problem)
-        fold_keys = [self.journal and keys.digest(stem, f.test, f.trained) for f in folds]
+        stem = self.keys and self.keys.of_problem(problem)
+        fold_keys = [self.keys and digest(stem, f.test, f.trained) for f in folds]
         for name, entrant in rivals.items():
             blanks = [_blank(data, name, problem, fold) for fold in folds]
             try:
                 learner = entrant.resolved(problem.task)
-                learner_key = self.journal and keys.learner_key(learner, problem.task)
+                learner_key = self.keys and self.keys.of_learner(learner, problem.task)
             except (Exception, SystemExit) as error:
-                self._records += [
-                    attrs.evolve(r, failure=str(error) or repr(error)) for r in blanks
-                ]
+                self.records += [attrs.evolve(r, failure=str(error) or repr(error)) for r in blanks]
                 continue
             for n, (fold, blank) in enumerate(zip(folds, blanks, strict=True)):
-                key = keys.digest(fold_keys[n], learner_key, n)
+                key = digest(fold_keys[n], learner_key, n)
                 known = self.journal.recall(key, blank) if self.journal else None
+                self.records.append(blank)
                 if known is None:
                     job = Job(problem, fold, [learner], problem.splits.seed + n)
-                    self._waiting.append((len(self._records), key, job))
-                self.resumed += known is not None
-                self._records.append(known or blank)
+                    self._waiting.append((len(self.records) - 1, key, job))
+                else:
+                    self.resumed += 1
+                    self._finish(len(self.records) - 1, *known)
 
-    def run(self, workers: Workers) -> list[Record]:
+    def run(self, workers: Workers) -> None:
         for number, done in workers.run([job for _, _, job in self._waiting]):
             place, key, _ = self._waiting[number]
+            blank, parts = self.records[place], np.zeros(0)
             if isinstance(done, Exception):
-                found: dict[str, Any] = {"failure": str(done)}
+                self.records[place] = attrs.evolve(blank, failure=str(done))
             else:
-                names = "seed", "score", "leaves", "seconds", "chosen"
-                found = {name: getattr(done[0], name) for name in names}
-            self._records[place] = attrs.evolve(self._records[place], **found)
+                [outcome] = done
+                record = attrs.evolve(
+                    blank,
+                    seed=outcome.seed,
+                    score=outcome.held_out.score,
+                    leaves=outcome.leaves,
+                    seconds=outcome.seconds,
+                    chosen=outcome.chosen,
+                )
+                self._finish(place, record, parts := outcome.held_out.parts)
             if self.journal:
-                self.journal.add(key, self._records[place])
-        return self._records
+                self.journal.add(key, self.records[place], parts)
+
+    def _finish(self, place: int, record: Record, parts: Array) -> None:
+        self.records[place] = record
+        own = self.finished.setdefault((record.data, record.learner), {})
+        own[place] = FoldScore(record.score, record.held_out_weight, parts)
 
 
 def _blank(data: str, learner: str, problem: Problem, fold: Fold) -> Record:

@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood_lab.outputs.text import printable, table
+from treehood.text import printable
+from treehood_lab.outputs.text import table
 from treehood_lab.studies import inference
 from treehood_lab.studies.metrics import Metric
 from treehood_lab.studies.result import Result, Row, number, size
@@ -62,6 +63,10 @@ class Comparison(Result):
     metrics: dict[str, Metric]
     splits: dict[str, str]
     records: list[Record]
+    scores: Array
+    """NaN where a learner failed."""
+    _fold_values: dict[tuple[str, str], Array]
+    """By set and learner, what the paired tests compare."""
     baseline: str | None = None
     """If set, the others are tested against this learner alone."""
     resumed: int = 0
@@ -72,17 +77,6 @@ class Comparison(Result):
         """For each `(set, learner)` that did not finish, the first reason."""
         failed = {key: [r.failure for r in own if r.failure] for key, own in self._folds.items()}
         return {key: reasons[0] for key, reasons in failed.items() if reasons}
-
-    @cached_property
-    def scores(self) -> Array:
-        """`[set, learner]`, over the folds. NaN where a learner failed."""
-
-        def score(data: str, learner: str) -> float:
-            own = self._folds[data, learner]
-            mean = self.metrics[data].mean([r.score for r in own], [r.held_out_weight for r in own])
-            return np.nan if (data, learner) in self.failures else mean
-
-        return np.array([[score(data, name) for name in self.learners] for data in self.sets])
 
     @cached_property
     def mean_ranks(self) -> dict[str, float]:
@@ -103,14 +97,15 @@ class Comparison(Result):
         for data, scores in zip(self.sets, self.scores, strict=True):
             score = dict(zip(self.learners, scores.tolist(), strict=True))
             for first, second in self._pairs([n for n in score if not np.isnan(score[n])]):
-                ours, theirs = self._folds[data, first], self._folds[data, second]
-                gaps = np.array([a.score - b.score for a, b in zip(ours, theirs, strict=True)])
+                ours = self._folds[data, first]
+                gaps = self._fold_values[data, first] - self._fold_values[data, second]
                 ratio = sum(r.held_out_rows for r in ours) / sum(r.training_rows for r in ours)
                 p = inference.corrected_t_test(gaps, ratio)[1]
                 better = (first, second)[self.metrics[data].best([score[first], score[second]])]
-                found.append(
-                    PairedTest(data, first, second, score[first] - score[second], p, p, better)
-                )
+                difference = score[first] - score[second]
+                # On unequal folds, one learner may lead in most folds and the other in most rows.
+                winner = better if difference * gaps[np.isfinite(gaps)].sum() > 0 else None
+                found.append(PairedTest(data, first, second, difference, p, p, winner))
         return _corrected(found)
 
     @cached_property

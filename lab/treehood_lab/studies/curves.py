@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood_lab.outputs.text import printable, table
+from treehood.text import printable
+from treehood_lab.outputs.text import table
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.fits import Job, Outcome, overall
 from treehood_lab.studies.learner import Learner
@@ -156,7 +157,7 @@ def _on_fewer_rows(
     workers: Workers,
 ) -> list[list[Outcome]]:
     """`[size][fold]`. Each fold keeps its held-out rows, and trains on a stratified sample."""
-    seed, strata, jobs = problem.splits.seed, problem.strata(), []
+    seed, strata, jobs = problem.splits.seed, problem.numbered(problem.data.y), []
     for rows in sizes:
         for n, fold in enumerate(folds):
             kept = sample(strata[fold.train], rows, np.random.default_rng([seed, n]))

@@ -8,12 +8,14 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood_lab.outputs.text import printable, table
-from treehood_lab.studies import metrics, summary
+from treehood.text import printable
+from treehood_lab.outputs.text import table
+from treehood_lab.studies import summary
 from treehood_lab.studies.fits import overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import Problem, divided, prepare
 from treehood_lab.studies.result import Result, Row, number, size, span
+from treehood_lab.studies.scoring import confusion_cells
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.workers import Workers
 
@@ -37,7 +39,7 @@ class Evaluation(Result):
     metric: str
     score: float
     interval: tuple[float, float]
-    """95%."""
+    """95%. NaN where the rows show no spread to measure."""
     training_score: float
     baseline: float | None
     """The held-out score of the training rows' commonest label, or of their mean."""
@@ -78,8 +80,9 @@ class Evaluation(Result):
     def figures(self) -> str:
         """The scores, as lines of text."""
         simplest = "majority" if self.task == "classification" else "mean"
+        interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
-            [f"held-out {self.metric}", number(self.score), f"(95%: {span(self.interval)})"],
+            [f"held-out {self.metric}", number(self.score), f"({interval})"],
             [f"training {self.metric}", number(self.training_score), ""],
             [f"{simplest} baseline", number(self.baseline), ""] * (self.baseline is not None),
             ["leaves", size(self.leaves), ""] * (self.leaves is not None),
@@ -163,7 +166,9 @@ def evaluated(
     if problem.classes is not None and len(problem.classes) <= MOST_CLASSES:
         weights = None if held.weights is None else held.weights[rows]
         classes = problem.classes.tolist()
-        confusion = metrics.confusion(held.y[rows], predictions, weights, problem.classes)
+        cells = confusion_cells(problem, held.y[rows], predictions, weights)
+        confusion = np.zeros((len(classes), len(classes)), cells.dtype)
+        confusion[tuple(cells[:, :2].T.astype(int))] = cells[:, 2]
     return Evaluation(
         learner=learner.name,
         data=problem.data.name,
@@ -185,8 +190,8 @@ def evaluated(
                 "training_rows": fold.n_train,
                 "held_out_rows": len(fold.test),
                 "metric": problem.metric.name,
-                "score": outcome.score,
-                "training_score": outcome.training_score,
+                "score": outcome.held_out.score,
+                "training_score": outcome.training.score if outcome.training else np.nan,
                 "leaves": outcome.leaves,
                 "seconds": outcome.seconds,
                 "chosen": outcome.chosen,

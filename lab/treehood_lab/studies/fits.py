@@ -1,7 +1,7 @@
 """The unit of work: learners fitted on one fold's training rows, and judged on its others."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -10,9 +10,11 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.studies.frames import columns_for
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import Problem
 from treehood_lab.studies.result import assignments
+from treehood_lab.studies.scoring import FoldScore, combine, score_fold
 from treehood_lab.studies.splits import Fold
 
 Answers = tuple[Array, Array | None]
@@ -23,11 +25,11 @@ Answers = tuple[Array, Array | None]
 class Outcome:
     """How one learner did on one fold."""
 
-    score: float
+    held_out: FoldScore
     answers: Array
     """What the metric was given for the held-out rows."""
     predictions: Array
-    training_score: float = np.nan
+    training: FoldScore | None = None
     leaves: int | None = None
     seconds: float = 0.0
     seed: int | None = None
@@ -54,26 +56,31 @@ class Job:
             chosen = _best_of_grid(inner, learner, self.seed)
             learner = learner.varied(chosen, problem.task)
         train, held = problem.data.take(self.fold.train), problem.held.take(self.fold.test)
-        model = fitted(learner.build(problem.task, self.seed), train)
+        is_first = problem.warns and self.fold.number == self.fold.repeat == 0
+        with treehood.inner_fits(problem.classes, quiet=not is_first):
+            model = fitted(learner.build(problem.task, self.seed), train)
         chosen = chosen or getattr(model, "chosen_", {})
         seed = getattr(model, "random_state", None)
-        on_held = list(self._answers(model, held))
+        # A few held-out rows may look odd by chance. A test file that does is worth a warning.
+        with treehood.inner_fits(quiet=problem.held is problem.data):
+            on_held = list(self._answers(model, held))
         seconds = (time.perf_counter() - start) / len(self.learners)
-        training: Iterable[float] = [np.nan] * len(on_held)
+        training: list[FoldScore | None] = [None] * len(on_held)
         if self.scores_training:
-            training = (problem.score(train, _judged(a)) for a in self._answers(model, train))
+            with treehood.inner_fits():
+                training = [_score(problem, train, a) for a in self._answers(model, train)]
         return [
             Outcome(
-                score=problem.score(held, _judged(answers)),
+                held_out=_score(problem, held, answers),
                 answers=_judged(answers),
                 predictions=answers[0],
-                training_score=training_score,
+                training=on_training,
                 leaves=getattr(model, "n_leaves_", None),
                 seconds=round(seconds, 6),
                 seed=int(seed) if isinstance(seed, int | np.integer) else None,
                 chosen=assignments(chosen),
             )
-            for answers, training_score in zip(on_held, training, strict=True)
+            for answers, on_training in zip(on_held, training, strict=True)
         ]
 
     def _answers(self, model: Any, rows: Examples) -> Iterator[Answers]:
@@ -83,14 +90,15 @@ class Job:
                 f"{self.problem.metric.name} needs probabilities, and {self.learners[0].name} has "
                 "no predict_proba. Choose another metric."
             )
+        X = columns_for(model, rows)
         if len(self.learners) > 1:
             ks = [learner.settings["k"] for learner in self.learners]
-            results = model.sweep(rows.X, ks, probabilities=wants_shares)
+            results = model.sweep(X, ks, probabilities=wants_shares)
         elif rows.task == "density":
-            results = [(model.score_samples(rows.X), None)]
+            results = [(model.score_samples(X), None)]
         else:
-            shares = model.predict_proba(rows.X) if wants_shares else None
-            results = [(model.predict(rows.X), shares)]
+            shares = model.predict_proba(X) if wants_shares else None
+            results = [(model.predict(X), shares)]
         for predictions, shares in results:
             predictions = self._checked(np.asarray(predictions), len(rows))
             if shares is not None and classes is not None:  # a fold may lack a class
@@ -114,7 +122,7 @@ class Job:
 
 def fitted(model: Any, rows: Examples) -> Any:
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
-    model.fit(rows.X, None if rows.task == "density" else rows.y, **weighted)
+    model.fit(columns_for(model, rows), None if rows.task == "density" else rows.y, **weighted)
     return model
 
 
@@ -135,16 +143,21 @@ def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
 
 
 def overall(problem: Problem, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> float:
-    """The mean over the folds. Where they are single rows, the score of those rows together."""
-    if not is_pooled(problem, folds):
-        return problem.metric.mean([o.score for o in outcomes], list(map(problem.weight, folds)))
+    """One score for the held-out rows of all the folds."""
+    if not needs_all_answers(problem, folds):
+        return combine(problem, [outcome.held_out for outcome in outcomes])
     rows = problem.held.take(np.concatenate([fold.test for fold in folds]))
-    return problem.score(rows, np.concatenate([outcome.answers for outcome in outcomes]))
+    answers = np.concatenate([outcome.answers for outcome in outcomes])
+    return score_fold(problem, rows.y, answers, rows.weights).score
 
 
-def is_pooled(problem: Problem, folds: Sequence[Fold]) -> bool:
-    """Whether some fold is too small for a metric, such as F1, that is not a mean over rows."""
-    return not problem.metric.power and any(len(fold.test) == 1 for fold in folds)
+def needs_all_answers(problem: Problem, folds: Sequence[Fold]) -> bool:
+    """Whether a fold is too small for a user's metric of numbers, which then gets every row."""
+    return not (problem.metric.power or problem.pools_labels or problem.averages_folds(folds))
+
+
+def _score(problem: Problem, rows: Examples, answers: Answers) -> FoldScore:
+    return score_fold(problem, rows.y, _judged(answers), rows.weights)
 
 
 def _judged(answers: Answers) -> Array:

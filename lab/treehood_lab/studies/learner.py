@@ -1,5 +1,6 @@
 """A learner as a study holds it: what to build afresh for each fold, and what to search within."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import attrs
 
 import treehood
 from treehood_lab.inputs import learners
+from treehood_lab.studies.frames import is_outsider
 from treehood_lab.studies.result import assignments, show
 
 KINDS = {
@@ -71,7 +73,9 @@ class Learner:
         """The unfitted estimator. One that came with a seed of its own keeps it."""
         own = None if isinstance(self.source, str) else getattr(self.source, "random_state", None)
         seed = None if own else seed
-        return learners.build(self.source, task, self.settings, seed=seed, n_jobs=n_jobs)
+        model = learners.build(self.source, task, self.settings, seed=seed, n_jobs=n_jobs)
+        # A pipeline fits its steps in place, so each fold needs its own, and the user keeps theirs.
+        return copy.deepcopy(model) if is_outsider(model) else model
 
     def varied(self, changes: Mapping[str, Any], task: str) -> "Learner":
         """With those changes, and no grid. A key is "learner", a setting or "setting.parameter"."""

@@ -1,17 +1,20 @@
 """What a study measures of the answers on held-out rows."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood import Array, PluginError, SettingError
+from treehood import Array, PluginError, SettingError, TreehoodWarning, loss
 
 Weights = Array | None
 
-SUREST = 1e-15
+SUREST = float(np.finfo(float).eps)
 """Log loss takes a smaller probability as this, so that a pure leaf's mistake is not infinite."""
 
 
@@ -56,8 +59,7 @@ class Metric:
         values = np.array(scores, float)
         if self.power:
             return float(np.average(values**self.power, weights=sizes) ** (1 / self.power))
-        defined = values[~np.isnan(values)]
-        return float(defined.mean()) if len(defined) else np.nan
+        return mean_defined(values)
 
     def losses(self, scores: Any) -> Array:
         """Scores turned so that lower is better, and rounded so that equal ones tie."""
@@ -69,19 +71,18 @@ class Metric:
         return int(self.losses(scores).argmin())
 
 
+def mean_defined(values: Any) -> float:
+    """The mean of those that are not NaN, or NaN if there are none."""
+    defined = np.asarray(values)[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else np.nan
+
+
 def _error(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
-    return np.average(y != predicted, weights=sample_weight)
+    return np.average(loss(predicted, y, "classification"), weights=sample_weight)
 
 
 def _accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     return np.average(y == predicted, weights=sample_weight)
-
-
-def confusion(y: Array, predicted: Array, weights: Weights, classes: Array) -> Array:
-    """`[actual, predicted]`: the weight of the rows, by sorted `classes`."""
-    n = len(classes)
-    cells = classes.searchsorted(y) * n + classes.searchsorted(predicted)
-    return np.bincount(cells, weights, n * n).reshape(n, n)
 
 
 def _balanced_accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
@@ -101,18 +102,20 @@ def _macro_f1(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     return np.mean([_f1_of(label, y, predicted, sample_weight) for label in labels])
 
 
-def _auc(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
-    """The chance that a row of a class outranks one of another; the mean over the classes."""
-    weights = 1 if sample_weight is None else sample_weight
-
-    def of(number: int) -> Any:
+def auc_by_class(y: Array, shares: Array, weights: Weights) -> Array:
+    """The chance that a row of the class outranks one of another. NaN if either kind is missing."""
+    aucs, present = np.full(shares.shape[1], np.nan), np.unique(y)
+    each = 1 if weights is None else weights
+    for number in present if len(present) > 1 else ():
         level = np.unique(shares[:, number].round(12), return_inverse=True)[1]
-        inside = np.bincount(level, (y == number) * weights)
-        outside = np.bincount(level, (y != number) * weights)
-        return inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum()
+        inside = np.bincount(level, (y == number) * each)
+        outside = np.bincount(level, (y != number) * each)
+        aucs[number] = (inside / inside.sum()) @ (outside.cumsum() - outside / 2) / outside.sum()
+    return aucs.clip(0, 1)
 
-    present = np.unique(y)
-    return np.mean([of(number) for number in present]) if len(present) > 1 else np.nan
+
+def _auc(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
+    return mean_defined(auc_by_class(y, shares, sample_weight))
 
 
 def _log_loss(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
@@ -121,7 +124,7 @@ def _log_loss(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
 
 
 def _rmse(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
-    return np.sqrt(np.average((y - predicted) ** 2, weights=sample_weight))
+    return np.sqrt(np.average(loss(predicted, y, "regression"), weights=sample_weight))
 
 
 def _mae(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
@@ -160,6 +163,38 @@ def counts_rows(metric: Metric) -> bool:
     return metric.function in (_error, _accuracy)
 
 
+def is_auc(metric: Metric) -> bool:
+    return metric.function is _auc
+
+
+def is_log_loss(metric: Metric) -> bool:
+    return metric.function is _log_loss
+
+
+def label_of(metric: Metric) -> Any:
+    """The label whose F1 this is, or None."""
+    function = metric.function
+    return function.args[0] if isinstance(function, partial) and function.func is _f1_of else None
+
+
+def is_f1(metric: Metric) -> bool:
+    return metric.function is _macro_f1 or label_of(metric) is not None
+
+
+def is_share(metric: Metric) -> bool:
+    """Whether it is a built-in that is made of shares: of rows, or of pairs of rows."""
+    return is_f1(metric) or metric.function in (_error, _accuracy, _balanced_accuracy, _auc)
+
+
+def links_classes(metric: Metric, n_classes: int) -> bool:
+    """Whether it is a mean over classes in which one mistake counts against two of them."""
+    return metric.function is _macro_f1 or (is_auc(metric) and n_classes > 2)
+
+
+def is_built_in(metric: Metric) -> bool:
+    return is_share(metric) or metric.function in (_log_loss, _rmse, _mae, _log_density)
+
+
 def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
     """The metric that a name or function stands for, on a table with those targets."""
     known = BUILT_IN[task]
@@ -170,7 +205,7 @@ def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
             raise SettingError(f"The metric {metric.name!r} takes probabilities; this is {task}.")
         return metric
     if callable(metric):
-        return _oriented(Metric(metric), y)
+        return _oriented(_of_predictions(metric), y)
     name, colon, label = str(metric).partition(":")
     name = name.lower().replace("-", "_").replace(" ", "_")
     if name not in known or (colon and name != "f1"):
@@ -187,6 +222,21 @@ def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
             f"{', '.join(list(labels)[:20])}."
         )
     return _good(partial(_f1_of, labels[label]), name=f"F1 of {label}")
+
+
+def _of_predictions(function: Callable[..., Any]) -> Metric:
+    """A bare function gets labels. scikit-learn's that expect probabilities take those silently."""
+    metric = Metric(function)
+    with suppress(TypeError, ValueError):  # not every callable tells its parameters
+        if {"y_score", "y_prob", "y_proba"} & inspect.signature(function).parameters.keys():
+            warnings.warn(
+                f"The metric {metric.name!r} seems to expect probabilities, but a bare function "
+                'gets the predicted labels. Use metric="auc" or "log_loss", or pass '
+                "Metric(function, probabilities=True), which gets a [row, class] array.",
+                TreehoodWarning,
+                stacklevel=5,
+            )
+    return metric
 
 
 def _oriented(metric: Metric, y: Array) -> Metric:

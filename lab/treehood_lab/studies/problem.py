@@ -1,6 +1,7 @@
 """What a study measures on: rows, the folds that divide them, and a metric."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import treehood
 from treehood import Array, DataError, SettingError
 from treehood_lab.inputs.examples import Examples, examples, infer_task, is_path
 from treehood_lab.studies import metrics
+from treehood_lab.studies.frames import with_frame, without_frame
 from treehood_lab.studies.metrics import Metric
 from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits
 
@@ -38,6 +40,8 @@ class Problem:
     splits: Splits
     groups: Array | None = None
     times: Array | None = None
+    warns: bool = True
+    """Whether the first fold's fit may warn about the data. The others would only repeat it."""
 
     @property
     def task(self) -> str:
@@ -46,11 +50,21 @@ class Problem:
     def folds(self) -> list[Fold]:
         if self.held is not self.data:
             return [Fold(np.arange(len(self.held)), len(self.data), np.arange(len(self.data)))]
-        return self.splits.of(self.strata(), groups=self.groups, times=self.times)
+        return self.splits.of(self.numbered(self.data.y), groups=self.groups, times=self.times)
 
-    def strata(self, rows: Any = slice(None)) -> Array:
-        """What those rows of `data` are balanced by: class numbers, or targets."""
-        y: Array = self.data.y[rows]
+    @property
+    def pools_labels(self) -> bool:
+        """Whether the score comes from the folds' summed confusion matrix."""
+        return self.classes is not None and not (self.metric.power or self.metric.probabilities)
+
+    def averages_folds(self, folds: Sequence[Fold]) -> bool:
+        """Whether the score is a mean of the folds' scores, not that of all their rows together."""
+        if self.metric.power or self.pools_labels:
+            return False
+        return metrics.is_auc(self.metric) or all(len(fold.test) > 1 for fold in folds)
+
+    def numbered(self, y: Array) -> Array:
+        """Labels as class numbers. Other targets stay as they are."""
         return y if self.classes is None else self.classes.searchsorted(y)
 
     def within(self, rows: Array, folds: int | None) -> "Problem":
@@ -61,16 +75,9 @@ class Problem:
             unit = next((v for v in (groups, times) if v is not None), rows)
             folds = max(2, min(INNER_FOLDS, len(np.unique(unit)) - (times is not None)))
         splits = Splits(folds=folds, consecutive=self.splits.consecutive, seed=self.splits.seed)
-        return attrs.evolve(self, data=data, held=data, splits=splits, groups=groups, times=times)
-
-    def score(self, rows: Examples, answers: Array) -> float:
-        """The metric of those rows' predictions or, if it takes them, probabilities."""
-        return self.metric.of(self.truth(rows.y), answers, rows.weights)
-
-    def truth(self, y: Array) -> Array:
-        """Targets as the metric takes them."""
-        numbered = self.classes is not None and self.metric.probabilities
-        return self.classes.searchsorted(y) if self.classes is not None and numbered else y
+        return attrs.evolve(
+            self, data=data, held=data, splits=splits, groups=groups, times=times, warns=False
+        )
 
     def weight(self, fold: Fold) -> float:
         """Of the fold's held-out rows."""
@@ -119,9 +126,43 @@ def prepare(
         times=times,
     )
     folds = problem.folds()
+    check_folds(problem, folds)
     if test is not None:
         return problem, folds, f"{len(data):,} rows to train and {len(held):,} of {held.name}"
     return problem, folds, problem.splits.describe(folds, group, time)
+
+
+def check_folds(problem: Problem, folds: Sequence[Fold]) -> None:
+    """Refuse folds on which the metric means nothing, and warn of those on which it means less."""
+    metric, held, doubts = problem.metric, problem.held, []
+    if problem.classes is None or metric.power:
+        return
+    present = [np.unique(held.y[fold.test]) for fold in folds]
+    if metrics.is_auc(metric):
+        mixed = sum(len(labels) > 1 for labels in present)
+        if not mixed:
+            raise SettingError(
+                "No fold holds out two classes, and one class or one row has no AUC. Ranking "
+                "rows from different fits together would bias it. Use larger folds, such as "
+                "--folds 2, or another metric, such as balanced_accuracy."
+            )
+        if mixed < len(folds):
+            doubts.append(
+                f"AUC comes from {mixed:,} of the {len(folds):,} folds of {held.name}: the others "
+                "hold one class each. Use fewer folds."
+            )
+    elif metric.probabilities and not problem.averages_folds(folds):
+        doubts.append(
+            f"A fold has one row, so {metric.name} gets the probabilities of all the fits "
+            "together. A metric that ranks rows comes out too low that way. Use fewer folds."
+        )
+    if len(absent := np.setdiff1d(problem.classes, np.concatenate(present))):
+        doubts.append(
+            f"No held-out row of {held.name} has the label {absent.tolist()[0]!r}, so "
+            f"{metric.name} does not show how well it is found."
+        )
+    for doubt in doubts:
+        warnings.warn(doubt, treehood.TreehoodWarning, stacklevel=4)
 
 
 def is_pair(source: Any) -> bool:
@@ -138,12 +179,12 @@ def is_fold_file(folds: Any) -> bool:
 def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Examples:
     reading = {key: options[key] for key in READING if key in options}
     if is_pair(source):
-        return _from_pair(source[0], source[1], tasks, **reading)
+        return with_frame(_from_pair(source[0], source[1], tasks, **reading), source[0])
     if options.get("group") is not None:  # declared, or it is warned of as a many-valued column
         declared = reading.get("categorical") or ()
         declared = [declared] if isinstance(declared, str | int) else declared
         reading["categorical"] = list(dict.fromkeys([*declared, options["group"]]))
-    return examples(source, tasks=tasks, **reading)
+    return with_frame(examples(source, tasks=tasks, **reading), source)
 
 
 def _from_pair(
@@ -172,8 +213,9 @@ def _from_pair(
 
 def _read_test(data: Examples, source: Any) -> Examples:
     if not is_pair(source):
-        return data.alike(source)
-    return attrs.evolve(_from_pair(source[0], source[1], [data.task]), name="the test table")
+        return with_frame(without_frame(data).alike(source), source)
+    rows = attrs.evolve(_from_pair(source[0], source[1], [data.task]), name="the test table")
+    return with_frame(rows, source[0])
 
 
 def _apart(

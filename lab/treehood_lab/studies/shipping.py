@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ import attrs
 import treehood
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.fits import Job
+from treehood_lab.studies.frames import is_outsider, without_frame
 from treehood_lab.studies.learner import Learner
 
 LOCAL = "local"
@@ -35,7 +36,7 @@ def named_by(learner: Learner, task: str) -> list[treehood.Component]:
 
 
 @attrs.frozen
-class Plugins:
+class LocalPlugins:
     """The user's registered components by kind and name, each pickled apart, to fail alone."""
 
     pickled: dict[tuple[str, str], bytes]
@@ -72,34 +73,63 @@ class Plugins:
 
 
 @attrs.frozen(eq=False)
-class Parcel:
-    """A job. What may hold the user's code is opened by us, so that a failure can be explained."""
+class Cargo:
+    """What several jobs share. joblib sends it to a Dask cluster once, if it says it is large."""
 
-    rows: Any
-    rest: bytes
-    plugins: Plugins
+    content: Any
+    n_rows: int
+
+    def __sizeof__(self) -> int:
+        return 8 * self.n_rows
+
+
+def packed(jobs: Sequence[Job]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
+    """Each job in three parts: its code and settings, its table, and its fold."""
+    plugins, tables, folds = LocalPlugins.here(), {}, {}
+    for job in jobs:
+        problem, wants_frame = job.problem, True
+        with suppress(Exception, SystemExit):  # the fit will report it
+            wants_frame = is_outsider(job.learners[0].build(problem.task))
+        if (key := (id(problem), wants_frame)) not in tables:
+            bare = attrs.evolve(problem, metric=None)  # type: ignore[arg-type]
+            if not wants_frame:
+                data = without_frame(problem.data)
+                held = data if problem.held is problem.data else without_frame(problem.held)
+                bare = attrs.evolve(bare, data=data, held=held)
+            tables[key] = Cargo(bare, len(problem.data) + len(problem.held))
+        if id(fold := job.fold) not in folds:
+            folds[id(fold)] = Cargo(
+                fold, len(fold.test) + (fold.trained is not None) * fold.n_train
+            )
+        yield Parcel.of(job, plugins), tables[key], folds[id(fold)]
+
+
+@attrs.frozen(eq=False)
+class Parcel:
+    """What may hold the user's code. We unpickle it ourselves, so as to explain a failure."""
+
+    pickled: bytes
+    plugins: LocalPlugins
     needs: list[tuple[str, str, str | None]]
     """The kind, name and provider of the plugins that it names."""
 
     @classmethod
-    def of(cls, job: Job, plugins: Plugins) -> Self:
+    def of(cls, job: Job, plugins: LocalPlugins) -> Self:
         import cloudpickle
 
-        problem = job.problem
-        # The rows travel beside the rest, where joblib can share them between jobs.
-        bare = attrs.evolve(job, problem=attrs.evolve(problem, data=None, held=None))  # type: ignore[arg-type]
         try:
-            rest = cloudpickle.dumps(bare)
+            pickled = cloudpickle.dumps(
+                (job.problem.metric, job.learners, job.seed, job.scores_training)
+            )
         except Exception as error:
             raise treehood.PluginError(
                 f"{job.learners[0].name}, or the metric, cannot be sent to a worker: {error}. "
                 "Run with --n-jobs 1."
             ) from error
-        used = named_by(job.learners[0], problem.task)
-        needs = [(c.kind, c.name, c.provider) for c in used]
-        return cls((problem.data, problem.held), rest, plugins, needs)
+        used = named_by(job.learners[0], job.problem.task)
+        return cls(pickled, plugins, [(c.kind, c.name, c.provider) for c in used])
 
-    def opened(self) -> Job:
+    def opened(self, table: Cargo, fold: Cargo) -> Job:
         faults = self.plugins.register()
         there = {(c.kind, c.name, c.provider) for c in treehood.plugins()}
         for kind, name, provider in self.needs:
@@ -112,11 +142,10 @@ class Parcel:
                 noun = kind.replace("_", " ")
                 raise treehood.PluginError(f"{_worker()} lacks the {noun} {name!r}. {advice}")
         try:
-            job: Job = pickle.loads(self.rest)
+            metric, *rest = pickle.loads(self.pickled)
         except Exception as error:
             raise treehood.PluginError(f"{_worker()} cannot load the learner. {error}") from None
-        data, held = self.rows
-        return attrs.evolve(job, problem=attrs.evolve(job.problem, data=data, held=held))
+        return Job(attrs.evolve(table.content, metric=metric), fold.content, *rest)
 
 
 @contextmanager

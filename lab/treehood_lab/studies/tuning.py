@@ -7,12 +7,13 @@ import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood_lab.outputs.text import plural, printable, table
+from treehood.text import plural, printable
+from treehood_lab.outputs.text import table
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import divided, prepare
+from treehood_lab.studies.problem import check_folds, divided, prepare
 from treehood_lab.studies.result import Result, Row, assignments, number, plain, show, size
 from treehood_lab.studies.splits import require_count
 from treehood_lab.studies.workers import Workers
@@ -137,12 +138,14 @@ def tune(
     problem, folds, splits = prepare(data, subject.tasks, own)
     inner = problem.within(np.arange(len(problem.data)), inner_folds)
     selection = inner.folds()
+    check_folds(inner, selection)
     variants = [subject.varied(entry, problem.task) for entry in subject.grid]
     found = workers.cross_validate(inner, selection, variants)
     scores = [overall(inner, selection, outcomes) for outcomes in found]
     order = problem.metric.losses(scores).argsort(kind="stable").tolist()
+    outer = attrs.evolve(problem, warns=False)  # the fit on all the rows gives the warnings
     return Tuning(
-        evaluation=evaluated(problem, folds, splits, subject, workers),
+        evaluation=evaluated(outer, folds, splits, subject, workers),
         model=fitted(variants[order[0]].build(problem.task, problem.splits.seed), problem.data),
         candidates=[subject.grid[at] for at in order],
         selection_scores=[scores[at] for at in order],

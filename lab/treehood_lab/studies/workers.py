@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,7 @@ from treehood_lab.studies import shipping
 from treehood_lab.studies.fits import Job, Outcome, batches
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.shipping import Cargo, Parcel
 from treehood_lab.studies.splits import Fold
 
 WORTH_PROCESSES = 6.0
@@ -51,6 +53,13 @@ class Workers:
         is_main = threading.current_thread() is threading.main_thread()
         if self.scheduler is not None or not (is_main and hasattr(signal, "setitimer")):
             raise SettingError("timeout cannot stop a fit on Dask, on Windows or in a thread.")
+        if self.n_jobs not in (None, 1):
+            backend = type(_backend()).__name__
+            if backend not in ("LokyBackend", "MultiprocessingBackend", "SequentialBackend"):
+                raise SettingError(
+                    f"timeout cannot stop a fit under joblib's {backend}, which runs it in a "
+                    "thread. Use the default backend, or n_jobs=1."
+                )
 
     def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, Done]]:
         """As each job ends, its number and its outcomes, or the error that stopped it."""
@@ -126,10 +135,9 @@ class Workers:
 
         import joblib
 
-        plugins = shipping.Plugins.here()
         calls = (
-            joblib.delayed(_remote)(place, shipping.Parcel.of(jobs[place], plugins), self.timeout)
-            for place in range(first, len(jobs))
+            joblib.delayed(_remote)(place, *parts, self.timeout)
+            for place, parts in enumerate(shipping.packed(jobs[first:]), first)
         )
         with ExitStack() as stack:
             if self.scheduler is not None:
@@ -138,7 +146,7 @@ class Workers:
             if self.scheduler is None and self.n_jobs is not None:
                 wanted = self.n_jobs if self.n_jobs > 0 else joblib.cpu_count()
                 n_jobs = max(2, min(wanted, len(jobs) - first))
-            results = joblib.Parallel(n_jobs, return_as="generator_unordered")(calls)
+            results = _as_they_end(calls, n_jobs)
             stack.callback(_abandon, results)
             try:
                 for place, done, remarks in results:
@@ -150,6 +158,24 @@ class Workers:
                     "A worker process died: it ran out of memory, or a plugin ended it. "
                     "Try --n-jobs 1."
                 ) from error
+
+
+def _backend() -> Any:
+    """joblib's, which the caller may have chosen with `parallel_config`."""
+    from joblib.parallel import get_active_backend
+
+    return get_active_backend()[0]
+
+
+def _as_they_end(calls: Iterator[Any], n_jobs: int) -> Generator[Any]:
+    import joblib
+
+    if _backend().supports_return_generator:
+        yield from joblib.Parallel(n_jobs, return_as="generator_unordered")(calls)
+        return
+    with joblib.Parallel(n_jobs) as parallel:  # a few at a time, so that a log still grows
+        while batch := list(islice(calls, 4 * joblib.effective_n_jobs(n_jobs))):
+            yield from parallel(batch)
 
 
 def _abandon(results: Any) -> None:
@@ -184,11 +210,11 @@ def _cluster(scheduler: Any) -> Iterator[None]:
 
 
 def _remote(
-    place: int, parcel: shipping.Parcel, timeout: float | None
+    place: int, parcel: Parcel, table: Cargo, fold: Cargo, timeout: float | None
 ) -> tuple[int, Done, list[str]]:
     with shipping.remarks() as remarks:
         try:
-            done = _attempt(parcel.opened(), timeout)
+            done = _attempt(parcel.opened(table, fold), timeout)
         except treehood.TreehoodError as error:
             done = error
     return place, done, remarks

@@ -1,11 +1,17 @@
 import csv
 import json
+import shutil
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import attrs
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.compose import make_column_transformer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 import treehood
 from treehood_lab import compare, evaluate, tune
@@ -246,3 +252,91 @@ def test_the_buntine_and_niblett_study_finds_its_tables(shared):
     found = read_study(Path(__file__).parents[3] / "docs" / "buntine-niblett.toml")
     assert len(found.sets) == 11
     assert all(source.is_file() for source, _ in found.sets.values())
+
+
+HELPED = {
+    "at the top": "import helper\n" + IMPURITY.format("return helper.impurity(p)"),
+    "by name": "from helper import impurity\n" + IMPURITY.format("return impurity(p)"),
+    "late": IMPURITY.format("import helper; return helper.impurity(p)"),
+}
+
+
+@pytest.mark.usefixtures("own_registry")
+@pytest.mark.parametrize("plugin", HELPED)
+def test_an_edit_to_a_plugins_helper_is_run_again(folder, monkeypatch, plugin):
+    def resumed():
+        for name in "helper", "deeper":
+            sys.modules.pop(name, None)  # as in a new process
+        treehood.register(treehood.components_in("mine.py")[0])
+        return compare("b.csv", vary="criterion=gini,mine", folds=2, log="log.csv").resumed
+
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (folder / "mine.py").write_text(HELPED[plugin])
+    helper = "import deeper\ndef impurity(p):\n    return 1 - (p**deeper.POWER).sum(axis=-1)\n"
+    (folder / "helper.py").write_text(helper)
+    (folder / "deeper.py").write_text("POWER = 2\n")
+    assert (resumed(), resumed()) == (0, 4)
+    (folder / "helper.py").write_text(helper.replace("1 - ", "2 - 2 * "))
+    assert resumed() == 2
+    (folder / "deeper.py").write_text("POWER = 3\n")
+    assert resumed() == 2
+
+
+def test_a_notebooks_variable_and_a_pipelines_inner_setting_are_run_again(noisy, folder):
+    def resumed(learner):
+        return compare(noisy, learner, folds=2, log="log.csv").resumed
+
+    cell = {"POWER": 2}
+    exec(GINI.replace("2", "POWER"), cell)
+    tree = treehood.TreeClassifier(criterion=cell["mine"])
+    assert (resumed(tree), resumed(tree)) == (0, 2)
+    cell["POWER"] = 3
+    assert resumed(tree) == 0
+    assert [resumed(make_pipeline(KNeighborsClassifier(k))) for k in (1, 1, 3)] == [0, 2, 0]
+
+
+def test_another_version_of_treehood_is_run_again(noisy, folder, monkeypatch):
+    assert [compare(noisy, folds=2, log="log.csv").resumed for _ in range(2)] == [0, 2]
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda n: "99" if n == "treehood" else version(n))
+    assert compare(noisy, folds=2, log="log.csv").resumed == 0
+
+
+def test_the_first_releases_study_and_log_open_and_give_no_old_score(folder):
+    """Its log has folds that average to a balanced accuracy of 0.667, where 0.5 is right."""
+    shutil.copytree(Path(__file__).with_name("released"), folder, dirs_exist_ok=True)
+
+    def logged():
+        return list(csv.DictReader((folder / "study.folds.csv").read_text().splitlines()))
+
+    old, result = logged(), compare("study.toml")
+    assert result.resumed == 0
+    assert result.scores == pytest.approx(np.array([[0.5, 0.5], [30 / 45, 2 / 45]]))
+    assert [record.score for record in result.records] == [float(line["score"]) for line in old]
+    assert logged()[: len(old)] == [line | {"parts": ""} for line in old]
+    again = compare("study.toml")
+    assert (again.resumed, again.rows()) == (len(old), result.rows())
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_an_outside_pipeline_gets_the_users_own_frame(noisy, library):
+    X, y = noisy
+    columns = {"u": X[:, 0], "v": X[:, 1], "unit": np.arange(60) // 3}
+    frames = pytest.importorskip(library)
+    picking = make_column_transformer(("passthrough", ["u"]))
+    pipeline = make_pipeline(picking, KNeighborsClassifier(3))
+    expected = evaluate((X[:, :1], y), k=3, folds=3).score
+    assert compare((frames.DataFrame(columns), y), pipeline, folds=3).scores.item() == expected
+    assert not hasattr(pipeline[-1], "classes_")
+
+    gappy = frames.DataFrame(columns | {"y": [None, *y[1:].tolist()]})
+    with pytest.warns(treehood.TreehoodWarning, match="Dropped 1"):
+        theirs, ours = (
+            evaluate(gappy, learner, ignore=["v"], group="unit")
+            for learner in (pipeline, "knn(k=3)")
+        )
+    assert theirs.predictions.tolist() == ours.predictions.tolist()
+    whole = frames.DataFrame(columns | {"y": y})
+    tuned = tune(whole, pipeline, vary="verbose=false", test=whole[:10])
+    assert list(tuned.model.feature_names_in_) == list(columns)

@@ -30,14 +30,13 @@ SPLIT = PredefinedSplit(FOLDS)
         (theirs.matthews_corrcoef, "matthews_corrcoef", 1),
     ],
 )
-def test_scores_are_scikit_learns_with_the_scale_learned_inside_each_fold(
+def test_fold_scores_are_scikit_learns_with_the_scale_learned_inside_each_fold(
     noisy, metric, scoring, sign
 ):
     peer = make_pipeline(StandardScaler(), KNeighborsClassifier(15))
     expected = sign * cross_val_score(peer, *noisy, cv=SPLIT, scoring=scoring)
     result = evaluate(noisy, "knn", k=15, scale="standard", folds=FOLDS, metric=metric)
     assert [fold["score"] for fold in result.folds] == pytest.approx(expected)
-    assert result.score == pytest.approx(expected.mean())
     assert result.interval[0] < result.score < result.interval[1]
 
 
@@ -78,16 +77,23 @@ def test_regression_pools_the_squared_errors(noisy, way):
 def test_a_distance_that_learns_from_labels_never_sees_the_held_out_ones():
     y = np.arange(40) % 2
     names = {"name": [f"row {n}" for n in range(40)]}
-    assert evaluate((names, y), k=1, distance="value_difference", folds=4).score == 0.5
+    with pytest.warns(treehood.TreehoodWarning, match="Many-valued") as warned:
+        assert evaluate((names, y), k=1, distance="value_difference", folds=4).score == 0.5
+    assert len(warned) == 1
 
 
-def test_leave_one_out_scores_f1_on_all_the_rows_together(noisy):
-    result = evaluate(noisy, k=1, folds="loo", metric="f1")
-    assert result.score == pytest.approx(
-        theirs.f1_score(noisy[1], result.predictions, pos_label="yes")
-    )
+@pytest.mark.parametrize(
+    "study", ["evaluate", "compare", "curve --vary max_depth=2", "tune --vary max_depth=2"]
+)
+def test_a_class_weight_may_name_a_label_that_a_fold_lacks(run, folder, study):
+    (folder / "t.csv").write_text("x,y\n" + "1,ok\n" * 8 + "5,warn\n" * 6 + "9,fail\n")
+    status, out, _ = run(f"{study} t.csv --folds 3 --class-weight fail=5")
+    assert (status, "0.0667" in out) == (0, True)
+    status, out, err = run(f"{study} t.csv --folds 3 --class-weight fial=5")
+    assert (status, "not a label" in out + err) == (1, True)
 
 
+@pytest.mark.filterwarnings("ignore:AUC comes from")
 @pytest.mark.parametrize("metric", ["error", "balanced_accuracy", "f1", "auc", "log_loss"])
 def test_a_weight_counts_as_repeated_rows(noisy, metric):
     X, y = noisy

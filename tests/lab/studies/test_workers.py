@@ -1,11 +1,14 @@
 """Other processes, and a real Dask cluster on loopback, give what this process gives."""
 
 import json
+import pickle
 import socket
 import subprocess
 import sys
 
 import attrs
+import joblib
+import numpy as np
 import pytest
 
 import treehood
@@ -143,3 +146,41 @@ def test_a_study_that_proves_long_moves_to_processes_midway(noisy, monkeypatch):
         monkeypatch.setattr(workers, name, 0)
     assert untimed(compare(noisy, n_jobs=-1, **study)) == expected
     assert len(here) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork:DeprecationWarning")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends_give_identical_results(noisy, backend):
+    study = {"vary": "max_depth=0..2", "folds": 4}
+    with joblib.parallel_config(backend=backend):
+        there = compare(noisy, n_jobs=2, **study)
+    assert untimed(there) == untimed(compare(noisy, **study))
+
+
+def test_a_timeout_is_refused_where_fits_run_in_threads(noisy):
+    refused = pytest.raises(treehood.SettingError, match="cannot stop a fit under joblib's Thread")
+    with joblib.parallel_config(backend="threading"), refused:
+        compare(noisy, n_jobs=2, timeout=5)
+
+
+def test_dask_is_sent_the_table_once_and_outside_the_task_graph(cluster, monkeypatch):
+    from distributed import Client
+
+    X = np.random.default_rng(0).normal(size=(20_000, 5))
+    sent = {"scatter": [], "submit": []}
+
+    def spy(name, measured):
+        method = getattr(Client, name)
+
+        def call(client, *args, **keywords):
+            sent[name].append(len(pickle.dumps(measured(args, keywords))))
+            return method(client, *args, **keywords)
+
+        monkeypatch.setattr(Client, name, call)
+
+    spy("scatter", lambda args, keywords: args[0])
+    spy("submit", lambda args, keywords: keywords["tasks"])
+    result = compare((X, X[:, 0] > 0), vary="max_depth=0,1", folds=4, scheduler=cluster[0])
+    assert not result.failures
+    assert max(sent["submit"]) < X.nbytes / 50
+    assert X.nbytes < sum(sent["scatter"]) < 2 * X.nbytes
