@@ -3,10 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from treehood import migration  # noqa: F401 - importing it lets old pickles open
 from treehood.arrays import Array
 from treehood.components.base import Component
 from treehood.components.criterion import Criterion, Cuts, criterion, impurity
 from treehood.components.distance import Distance, distance
+from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.recipe import Recipe, recipe
 from treehood.components.shape import Along, SplitShape, Thresholds, Values, Within, split_shape
@@ -27,11 +29,15 @@ from treehood.errors import (
 )
 from treehood.estimators.base import Estimator
 from treehood.estimators.inner import inner_fits
+from treehood.estimators.model import Model
+from treehood.estimators.model_file import find_class as _find_class
 from treehood.estimators.model_file import load
 from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
+from treehood.files import replacing
 from treehood.hookspecs import KINDS, hookimpl
 from treehood.registry import component, learner, plugin_problems, plugins, register
+from treehood.saved import Saved
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
 from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
@@ -40,31 +46,36 @@ from treehood.trees.readable import Condition, TreeNode
 from treehood.trees.tree import Tree
 from treehood.validation import loss, stratified_folds, stratified_order
 
-# Each of these brings an engine of its own, which a homework-sized tree should not wait for.
-_HOMES = {
-    "Ballot": "treehood.estimators.knn",
-    "KNNClassifier": "treehood.estimators.knn",
-    "KNNRegressor": "treehood.estimators.knn",
-    "MajorityClassifier": "treehood.estimators.baselines",
-    "Memorizer": "treehood.estimators.baselines",
-    "ForestClassifier": "treehood_ensembles.forest",
-    "ForestRegressor": "treehood_ensembles.forest",
-    "OptimalTreeClassifier": "treehood_optimal.estimator",
-    "DensityTree": "treehood_density.estimator",
-}
+# These are imported on first use, so that a homework-sized tree does not wait for them.
+_HOMES = {"Ballot": "treehood.estimators.knn", "fingerprints": "treehood.neighbors.duplicates"}
+_BUILT_IN_MODELS = (
+    "DensityTree",
+    "ForestClassifier",
+    "ForestRegressor",
+    "KNNClassifier",
+    "KNNRegressor",
+    "MajorityClassifier",
+    "Memorizer",
+    "OptimalTreeClassifier",
+)
 
 if TYPE_CHECKING:
-    from treehood.estimators.baselines import MajorityClassifier, Memorizer
     from treehood.estimators.knn import Ballot, KNNClassifier, KNNRegressor
+    from treehood.neighbors.duplicates import fingerprints
     from treehood_density.estimator import DensityTree
     from treehood_ensembles.forest import ForestClassifier, ForestRegressor
+    from treehood_learners.baselines import MajorityClassifier, Memorizer
     from treehood_optimal.estimator import OptimalTreeClassifier
 else:
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name in _BUILT_IN_MODELS:
+            globals()[name] = _find_class(f"treehood/{name}")
+        elif name in _HOMES:
+            globals()[name] = getattr(import_module(_HOMES[name]), name)
+        else:
             raise AttributeError(f"module 'treehood' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:
@@ -95,6 +106,8 @@ __all__ = [
     "KNNRegressor",
     "MajorityClassifier",
     "Memorizer",
+    "Model",
+    "ModelClass",
     "ModelFileError",
     "Neighbors",
     "Node",
@@ -106,6 +119,7 @@ __all__ = [
     "Pruner",
     "PruningStep",
     "Recipe",
+    "Saved",
     "Schema",
     "SettingError",
     "Split",
@@ -130,6 +144,7 @@ __all__ = [
     "components_in",
     "criterion",
     "distance",
+    "fingerprints",
     "hookimpl",
     "impurity",
     "inner_fits",
@@ -137,6 +152,7 @@ __all__ = [
     "listen",
     "load",
     "loss",
+    "model",
     "parse_name",
     "plugin_problems",
     "plugins",
@@ -145,6 +161,7 @@ __all__ = [
     "read_table",
     "recipe",
     "register",
+    "replacing",
     "report",
     "split_shape",
     "stopping_rule",

@@ -12,6 +12,7 @@ import pluggy
 
 from treehood import hookspecs
 from treehood.components.base import Component
+from treehood.components.model import as_component, is_marked
 from treehood.errors import PluginError, describe, last_line, suggest
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
         raise PluginError(f"{place}: {describe(error)}") from error
     finally:
         sys.modules.pop(name, None)  # so that its components pickle whole, for other processes
-    own = [v for v in vars(module).values() if isinstance(v, Component) and v.__module__ == name]
+    defined = (v for v in vars(module).values() if isinstance(v, Component) or is_marked(v))
+    own = [as_component(v) for v in defined if v.__module__ == name]
     found: dict[tuple[str, str], Component] = {}
     for component in hooked + own:
         found.setdefault((component.kind, component.name), component)
@@ -102,7 +104,7 @@ def _call_hooks(plugin: object) -> list[Component] | None:
 def _check_result(hook: str, result: object) -> list[Component]:
     if not isinstance(result, Iterable):
         raise PluginError(f"{hook} must return a list of components.")
-    items = list(result)
+    items = [as_component(item) for item in result]
     for item in items:
         if not isinstance(item, Component):
             found = getattr(item, "__name__", item)

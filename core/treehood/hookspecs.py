@@ -16,6 +16,7 @@ import pluggy
 from treehood.components.base import Component, Function
 from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
+from treehood.components.model import ModelClass
 from treehood.components.pruner import Pruner
 from treehood.components.recipe import Recipe
 from treehood.components.shape import SplitShape
@@ -122,4 +123,21 @@ def treehood_learners() -> Iterable[Recipe]:
     >>> @treehood.recipe()
     ... def stump(task, **settings):
     ...     return treehood.learner("tree", task=task, **{"max_depth": 1, **settings})
+    """
+
+
+@hookspec
+def treehood_models() -> Iterable[ModelClass]:
+    """Classes whose models can be saved. Give each as itself, or as `"module:Class"`.
+
+    >>> import treehood
+    >>> @treehood.model(version=1)
+    ... class Mean(treehood.Model):
+    ...     task = "regression"
+    ...     def fit(self, X, y, sample_weight=None):
+    ...         self.mean_ = sum(y) / len(y)
+    ...         return self
+    ...     def predict(self, X): return [self.mean_] * len(self.schema_.encode(X))
+    ...     def get_state(self): return {"mean": self.mean_}
+    ...     def set_state(self, state): self.mean_ = state["mean"]
     """

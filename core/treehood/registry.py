@@ -8,6 +8,7 @@ import attrs
 
 from treehood import discovery, specs
 from treehood.components.base import Component
+from treehood.components.model import as_component
 from treehood.discovery import Problem
 from treehood.errors import PluginError, SettingError, suggest, warn
 from treehood.hookspecs import KINDS
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 C = TypeVar("C", bound=Component)
+R = TypeVar("R", bound=Component | type)
 
 BUILT_IN, LOCAL = "treehood", "local"
 
@@ -39,7 +41,7 @@ class Registry:
             hidden = [c for name in names for c in self._offers(component.kind, name)]
             self._local[component.kind, component.name] = component
             self._found.clear()
-        hidden = [c for c in hidden if c.provider != LOCAL and c.function is not component.function]
+        hidden = [c for c in hidden if c.provider != LOCAL and c.function != component.function]
         if hidden:
             warn(
                 f"Your {component.noun} {component.name!r} now runs in place of the installed "
@@ -100,6 +102,9 @@ class Registry:
         offers = self._offers(kind, spec.name)
         if spec.provider is not None:
             offers = [offer for offer in offers if _same(offer.provider, spec.provider)]
+        if not offers and kind == "learner" and self._offers("model", spec.name):
+            model: Any = self._choose("model", spec)  # a model's class is a learner by its own name
+            return model.as_recipe()  # type: ignore[no-any-return]
         if not offers:
             raise self._unknown(kind, spec)
         for provider in (LOCAL, BUILT_IN):
@@ -159,14 +164,15 @@ def _clash(name: str, rivals: list[Component]) -> str:
 _registry = Registry()
 
 
-def register(component: C) -> C:
+def register(component: R) -> R:
     """Make a component known by name in this process, over any installed one of that name."""
-    if not isinstance(component, Component):
+    record = as_component(component)
+    if not isinstance(record, Component):
         raise PluginError(
             f"register takes a component, not {component!r}. Decorate the function first, "
             "with @treehood.impurity() or another of treehood's decorators."
         )
-    _registry.register(component)
+    _registry.register(record)
     return component
 
 

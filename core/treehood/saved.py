@@ -24,7 +24,13 @@ def floats_to_json(values: Array) -> list[Any]:
 
 
 class Saved:
-    """A JSON object from a model file, and where in the file it is."""
+    """Reads a dict from a model file, such as a state, and raises `ModelFileError` at any fault.
+
+    `where` starts the messages.
+
+    >>> Saved({"sizes": [3, 9]}).ints("sizes", 2, high=10)
+    array([3, 9])
+    """
 
     def __init__(self, data: object, where: str = "") -> None:
         self._where = where
@@ -59,31 +65,39 @@ class Saved:
         return [Saved(item, f"{self._where}{key}[{i}].") for i, item in enumerate(items)]
 
     def ints(self, key: str, length: int | None, low: int = 0, high: int = 2**53) -> Ints:
-        """A list of whole numbers from `low` up to, but not including, `high`."""
-        items = self._list(key, length)
-        self.require(set(map(type, items)) <= {int}, key, "holds more than whole numbers")
-        inside = not items or (low <= min(items) and max(items) < high)
+        """A flat array of whole numbers from `low` up to, but not including, `high`."""
+        items = self._flat(key, length, "i")
+        if isinstance(items, list):
+            self.require(set(map(type, items)) <= {int}, key, "holds more than whole numbers")
+            ends = (min(items), max(items)) if items else ()
+        else:
+            ends = (int(items.min()), int(items.max())) if len(items) else ()
+        inside = all(low <= end < high for end in ends)
         self.require(inside, key, f"holds a number outside {low} to {high - 1}")
         return np.array(items, np.int64)
 
     def floats(
         self, key: str, length: int | None, *, gaps: bool = False, infinite: bool = False
     ) -> Floats:
-        """A list that `floats_to_json` wrote. It must be finite, unless told otherwise."""
-        items = self._list(key, length)
-        types = set(map(type, items))
-        self.require(types <= {int, float, str, type(None)}, key, "holds more than numbers")
+        """A flat array of numbers. They must be finite, unless told otherwise."""
+        items = self._flat(key, length, "f")
         try:
-            if not types <= {int, float}:
-                items = [x if isinstance(x, int | float) else _SPECIAL[x] for x in items]
+            if isinstance(items, list) and not set(map(type, items)) <= {int, float}:
+                items = [x if type(x) in (int, float) else _SPECIAL[x] for x in items]
             values = np.array(items, np.float64)
-        except (KeyError, OverflowError):
+        except (KeyError, TypeError, OverflowError):
             self.refuse(key, "holds more than numbers")
         self.require(gaps or not np.isnan(values).any(), key, "has a gap")
         self.require(infinite or not np.isinf(values).any(), key, "holds an infinite number")
         return values
 
-    def _list(self, key: str, length: int | None) -> list[Any]:
-        items = self.get(key, list)
+    def _flat(self, key: str, length: int | None, kind: str) -> list[Any] | Array:
+        """A list, or an array of that kind of number."""
+        items: Any = self.data.get(key)
+        if isinstance(items, np.ndarray):
+            items = items.ravel() if items.dtype.kind == kind else items.ravel().tolist()
+        else:
+            items = self.get(key, list)
         self.require(length in (None, len(items)), key, f"has {len(items)} items, not {length}")
-        return items
+        flat: list[Any] | Array = items
+        return flat

@@ -19,6 +19,15 @@ def test_the_criteria_package(environment):
     assert int(re.search(r"(\d+) passed", environment.run("python -m pytest -q"))[1]) > 40
 
 
+def test_the_boosting_package(environment):
+    shutil.copytree(EXAMPLES / "boosting", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert "4 passed" in environment.run("python -m pytest -q")
+    fit, predict = re.findall(r"(?m)^treehood .*", (environment.cwd / "README.md").read_text())
+    assert "60 trees" in environment.run(fit)
+    assert environment.run(predict).count("setosa") == 50
+
+
 def test_the_solution_passes_the_assignment_and_the_starter_fails(environment):
     shutil.copytree(EXAMPLES / "assignment", environment.cwd, dirs_exist_ok=True)
     run = environment.run

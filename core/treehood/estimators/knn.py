@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 
 from treehood import specs
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
+from treehood.components.model import model
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
@@ -29,6 +30,9 @@ from treehood.threads import thread_count
 
 class _KNN(Model):
     """What the classifier and the regressor share."""
+
+    answers_by = "neighbors"
+    _notes_own_input = True
 
     k: int
     distance: Any
@@ -177,7 +181,10 @@ class _KNN(Model):
             learned=None if state is None else learned.from_json(state.part("learned")),
         )
 
-    def _state(self) -> dict[str, Any]:
+    def _columns_used(self) -> Bools:
+        return np.ones(len(self.schema_), bool)
+
+    def _check_savable(self) -> None:
         rows = self._rows
         if self._is_bare:
             raise ModelFileError(
@@ -193,16 +200,20 @@ class _KNN(Model):
                     f"{component.title} has parameters that a model file cannot hold, so pickle "
                     f"the model instead. {error}"
                 ) from None
+
+    def get_state(self) -> dict[str, Any]:
+        rows = self._rows
         return {
             **rows_to_json(rows.X, rows.y, rows.weights),
             "learned": learned.to_json(rows.search.learned),
             "seed": [rows.rules.seed],
         }
 
-    def _restore(self, state: Saved) -> None:
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = Saved(state, "state.")
         n_classes = len(self.classes_) if self.task == "classification" else None
         try:
-            self._assemble(*rows_from_json(state, self.schema_, n_classes), state)
+            self._assemble(*rows_from_json(saved, self.schema_, n_classes), saved)
             restarting(lambda: self._rows.search.try_out(every_point=True))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
@@ -214,6 +225,7 @@ def _as_distance(function: Any) -> Distance:
     return Distance(function=function, name=name if name.isidentifier() else "function")
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class KNNClassifier(_KNN):
     """The label that wins the vote of the k nearest training rows.
@@ -246,6 +258,7 @@ class KNNClassifier(_KNN):
         return shares
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class KNNRegressor(_KNN):
     """The mean target of the k nearest training rows, weighted by `vote`.

@@ -1,189 +1,239 @@
 """Model files: strict JSON with a format version. Loading one runs and imports nothing it names."""
 
+import gzip
+import inspect
 import json
-import math
 import os
 import re
-import shutil
+import zlib
 from collections.abc import Mapping
 from importlib import import_module
-from os import PathLike
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
-from treehood.arrays import Array
-from treehood.errors import ModelFileError, SettingError
+from treehood import registry
+from treehood.components.base import Component
+from treehood.components.model import as_component, is_marked
+from treehood.errors import ModelFileError, PluginError, SettingError, describe
+from treehood.estimators import json_forms
+from treehood.estimators.base import default_settings
+from treehood.files import replacing
 from treehood.saved import Saved
 from treehood.tables import Schema
 
-FORMAT, VERSION = "treehood model", 1
+FORMAT, VERSION = "treehood model", 2
 
-ESTIMATORS = {
+CORE_MODELS = {
     "TreeClassifier": "treehood.estimators.tree",
     "TreeRegressor": "treehood.estimators.tree",
     "KNNClassifier": "treehood.estimators.knn",
     "KNNRegressor": "treehood.estimators.knn",
-    "ForestClassifier": "treehood_ensembles.forest",
-    "ForestRegressor": "treehood_ensembles.forest",
-    "OptimalTreeClassifier": "treehood_optimal.estimator",
-    "DensityTree": "treehood_density.estimator",
-    "MajorityClassifier": "treehood.estimators.baselines",
-    "Memorizer": "treehood.estimators.baselines",
 }
-"""The only classes that a file can ask for, and their modules in this package."""
+"""The core's own classes and their modules. They need no search for plugins, which takes time."""
 
-_LABEL_TYPES = re.compile(
-    r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
+_ANSWERING = re.compile(
+    r"predict\w*|decision_function|score_samples|sample|apply|kneighbors|sweep|ballots|task"
+    r"|[gs]et_state|_[a-z]\w*[a-z]"
 )
-_MAX_NESTING = 8
+"""The members that answers depend on, or may: a private method could be any step of them."""
 
 
-def write(
-    path: str | PathLike[str],
-    estimator: str,
-    settings: Mapping[str, Any],
-    schema: Schema,
-    classes: Array | None,
-    state: Mapping[str, Any],
-) -> None:
-    """Write beside the target and then rename, so that a failure leaves the old file whole."""
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "estimator": estimator,
-        "settings": {name: _setting_to_json(value) for name, value in settings.items()},
-        "schema": schema.to_json(),
-        "classes": None if classes is None else _classes_to_json(classes),
-        "state": state,
-    }
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    content = {"format": FORMAT, "version": VERSION, **_model_to_json(model)}
     parts = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
-    text = "{\n" + ",\n".join(parts) + "\n}\n"
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{target.name[:100]}.{os.urandom(6).hex()}.tmp"
+    data = ("{\n" + ",\n".join(parts) + "\n}\n").encode()
+    if os.fsdecode(path).lower().endswith(".gz"):
+        data = gzip.compress(data, compresslevel=6, mtime=0)  # no date, so one model is one file
     try:
-        if target.exists() and not target.is_file():
-            raise OSError(0, "it is not a regular file")
-        try:
-            with draft.open("x", encoding="ascii") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path, binary=True) as file:
+            file.write(data)
     except OSError as error:
         raise ModelFileError(
             f"Cannot save to {path}: {error.strerror}. Choose another path."
         ) from None
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """The model that `save` wrote."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model that `save` wrote. Its class must be built in, installed or registered."""
+    data = _read_json(path)
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise ModelFileError(f"{path} is JSON, but not a treehood model. `save` writes one.")
+    version = data.get("version")
+    if type(version) is int and version > VERSION:
+        raise ModelFileError(
+            f"{path} has format version {version}, and this treehood reads up to {VERSION}. "
+            "Upgrade treehood to open it."
+        )
     try:
-        with Path(path).open("rb") as file:
+        saved = Saved(data)
+        saved.require(saved.get("version", int) > 0, "version", "is not a format version")
+        if version == 1:  # it held only built-ins, and all their states were of version 1
+            data |= {"estimator": f"treehood/{saved.get('estimator', str)}", "state_version": 1}
+        saved.get("state", dict)
+        return _model_from_json(saved)
+    except RecursionError:
+        raise ModelFileError(f"{path} is damaged: it is nested too deeply.") from None
+    except ModelFileError as error:
+        raise ModelFileError(f"{path} is damaged: {error} Save the model again.") from None
+    except (SettingError, PluginError) as error:
+        raise ModelFileError(f"{path} cannot be opened. {error}") from None
+
+
+def find_class(name: str) -> Any:
+    """The class that `provider/Name` stands for."""
+    provider, _, bare = name.partition("/")
+    if provider == registry.BUILT_IN and bare in CORE_MODELS:
+        return getattr(import_module(CORE_MODELS[bare]), bare)
+    return registry.component("model", name).load()
+
+
+def saved_class(model: Any) -> Any:
+    """The class that a model is saved as: its own, or the nearest marked one. None if none is."""
+    return next(filter(is_marked, type(model).__mro__), None)
+
+
+def _read_json(path: str | os.PathLike[str]) -> Any:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"it holds {constant}")
+
+    try:
+        with open(os.path.expanduser(path), "rb") as raw:
+            file = gzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw  # noqa: SIM115
             start = file.read(4096)
             if b"{" not in start:  # so that a large table, given by mistake, is not read whole
                 raise ValueError("it does not start with {")
-            data = json.loads(start + file.read(), parse_constant=_not_strict)
-    except OSError as error:
-        raise ModelFileError(f"Cannot open the model {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
+            return json.loads(start + file.read(), parse_constant=refuse)
+    except (ValueError, RecursionError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         why = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise ModelFileError(
             f"{path} is not a treehood model, or is cut short or damaged: {why}. "
             "A model is the JSON file that `treehood fit -o` or `save` writes."
         ) from None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise ModelFileError(f"{path} is JSON, but not a treehood model. `save` writes one.")
-    if type(data.get("version")) is int and data["version"] > VERSION:
-        raise ModelFileError(
-            f"{path} has format version {data['version']}, and this treehood reads up to "
-            f"{VERSION}. Upgrade treehood to open it."
-        )
-    try:
-        return _model(Saved(data))
-    except ModelFileError as error:
-        raise ModelFileError(f"{path} is damaged: {error} Save the model again.") from None
-    except SettingError as error:
-        raise ModelFileError(f"{path} cannot be opened. {error}") from None
+    except OSError as error:
+        raise ModelFileError(f"Cannot open the model {path}: {error.strerror}.") from None
 
 
-def _model(saved: Saved) -> Any:
-    saved.require(saved.get("version", int) == VERSION, "version", "is not a format version")
-    name = saved.one_of("estimator", ESTIMATORS)
-    model = getattr(import_module(ESTIMATORS[name]), name)()
-    settings = saved.part("settings")
-    for setting in model.get_params():
-        settings.require(setting in settings.data, setting, "is missing")
-    model.set_params(**{k: _setting_from_json(v, settings, k) for k, v in settings.data.items()})
-    model._settings = model.get_params()
-    model._remember(Schema.from_json(saved.get("schema", dict)))
+def _model_to_json(model: Any) -> dict[str, Any]:
+    """A nested model may be unfitted, and then has only settings."""
+    made = _check_class(model)
+    name = _exact_name(made)
+    given = vars(model).get("_settings", {})
+    settings = {
+        key: _setting_to_json(given[key] if key in given else getattr(model, key), name, key)
+        for key in default_settings(made)
+    }
+    content = {"estimator": name, "state_version": made._version, "settings": settings}
+    if not model.__sklearn_is_fitted__():
+        return content
+    model._check_savable()
+    state = model.get_state()
+    if not isinstance(state, Mapping):
+        raise ModelFileError(f"{made.__name__}.get_state must return a dict, not {state!r:.60}.")
+    classes = None
     if model.task == "classification":
-        model.classes_ = _classes_from_json(saved.part("classes"))
-    model._restore(saved.part("state"))
+        classes = json_forms.array_to_json(model.classes_, "The labels", "labels")
+    return content | {
+        "schema": model.schema_.to_json(),
+        "gap_shares": None if model._gap_shares is None else model._gap_shares.tolist(),
+        "classes": classes,
+        "state": json_forms.to_json(state, f"{made.__name__}'s state", _model_to_json),
+    }
+
+
+def _model_from_json(saved: Saved) -> Any:
+    name, version = saved.get("estimator", str), saved.get("state_version", int)
+    saved.require(re.fullmatch(r"[\w.-]+/\w+", name), "estimator", "is not a model's name")
+    made = find_class(name)
+    saved.require(version > 0, "state_version", "is not a version")
+    if version > made._version:
+        raise SettingError(
+            f"It holds version {version} of {name}, and the one here reads up to {made._version}. "
+            f"Upgrade {name.split('/')[0]}."
+        )
+    settings = saved.part("settings")
+    try:
+        # A setting that the file lacks is newer than it, and its default is the old behaviour.
+        model = made(**{key: _setting_from_json(v, key) for key, v in settings.data.items()})
+        if "state" in saved.data:
+            _restore_fit(model, saved, version)
+    except (ModelFileError, SettingError, PluginError, RecursionError):
+        raise
+    except Exception as error:  # a plugin's class need not check what it is given
+        raise ModelFileError(f"{name} cannot use what it holds ({describe(error)}).") from error
     return model
 
 
-def _not_strict(constant: str) -> NoReturn:
-    raise ValueError(f"it holds {constant}")
+def _restore_fit(model: Any, saved: Saved, version: int) -> None:
+    model._settings = model.get_params()
+    model._remember(Schema.from_json(saved.get("schema", dict)))
+    if saved.data.get("gap_shares") is not None:
+        shares = model._gap_shares = saved.floats("gap_shares", len(model.schema_))
+        saved.require(((shares >= 0) & (shares <= 1)).all(), "gap_shares", "are not shares")
+    if model.task == "classification":
+        part = saved.part("classes")
+        classes = model.classes_ = json_forms.array_from_json(part, "labels")
+        are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
+        part.require(are_labels, "labels", "are not distinct labels")
+    state = json_forms.from_json(saved.get("state", dict), "state", _model_from_json)
+    model._take_state(state, version)
 
 
-def _setting_to_json(value: Any) -> Any:
-    """A mapping becomes pairs, because its keys may be numbers. What has no JSON form is null."""
+def _check_class(model: Any) -> Any:
+    """The class to save it as, unless it would come back with other answers."""
+    own, made = type(model).__name__, saved_class(model)
+    advice = (
+        f"Derive {own} from treehood.Model, mark it with @treehood.model(), and register or "
+        "install it. Or pickle the model."
+    )
+    if made is None:
+        raise ModelFileError(f"A model file cannot hold a {own}. {advice}")
+    for name in filter(_ANSWERING.fullmatch, dir(made)):
+        theirs = inspect.getattr_static(made, name)
+        is_code = name == "task" or callable(theirs) or isinstance(theirs, property)
+        if is_code and inspect.getattr_static(model, name) is not theirs:
+            if name == "task" and (type(model) is made or model.task == theirs):
+                continue
+            raise ModelFileError(
+                f"This {own} has its own {name}, but would be saved as a plain {made.__name__}, "
+                f"and come back with other answers. {advice}"
+            )
+    return made
+
+
+def _exact_name(made: Any) -> str:
+    """`provider/Name`."""
+    name = made._saved_as
+    if CORE_MODELS.get(name) == made.__module__:
+        return f"treehood/{name}"
+    known: list[Any] = registry.plugins("model")
+    offers = [c for c in known if c.name == name and c.load() is made]
+    offers.sort(key=lambda offer: offer.provider == registry.LOCAL)
+    return registry.exact_name(offers[0] if offers else as_component(made))
+
+
+def _setting_to_json(value: Any, model: str, setting: str) -> Any:
+    """A mapping becomes pairs, because its keys may be numbers."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, Component):
+        return registry.exact_name(value)
     if isinstance(value, Mapping):
-        return {"pairs": [_setting_to_json(pair) for pair in value.items()]}
+        return {"pairs": _setting_to_json(list(value.items()), model, setting)}
     if isinstance(value, list | tuple | set | range):
-        return [_setting_to_json(item) for item in value]
-    is_finite = isinstance(value, float) and math.isfinite(value)
-    return value if is_finite or isinstance(value, str | int) else None
-
-
-def _setting_from_json(value: Any, settings: Saved, name: str, nesting: int = 0) -> Any:
-    settings.require(nesting < _MAX_NESTING, name, "is nested too deeply")
-    if isinstance(value, list):
-        return tuple(_setting_from_json(item, settings, name, nesting + 1) for item in value)
-    if not isinstance(value, dict):
-        return value
-    pairs = _setting_from_json(value.get("pairs"), settings, name, nesting + 1)
+        return [_setting_to_json(item, model, setting) for item in value]
     try:
-        return dict(pairs)
-    except (TypeError, ValueError):
-        settings.refuse(name, "is not a list of pairs")
+        return json_forms.to_json(value, f"The setting {setting} of {model}", _model_to_json)
+    except ModelFileError:
+        # No built-in needs such a setting after the fit, and no model needs its random generator.
+        if model.startswith("treehood/") or setting == "random_state":
+            return None
+        raise
 
 
-def _classes_to_json(classes: Array) -> dict[str, Any]:
-    kind = classes.dtype.kind
-    name = {"U": "str", "T": "str", "S": "bytes"}.get(kind, classes.dtype.name)
-    if kind == "S":
-        labels = [label.decode("latin-1") for label in classes.tolist()]
-    else:
-        labels = (classes.astype(np.int64) if kind == "M" else classes).tolist()
-    plain = all(isinstance(label, str | int | float) for label in labels)
-    if not (plain and _LABEL_TYPES.fullmatch(name)):
-        raise ModelFileError(f"Labels of type {name} cannot be saved. Fit on text or numbers.")
-    return {"type": name, "labels": labels}
-
-
-def _classes_from_json(saved: Saved) -> Array:
-    name, labels = saved.get("type", str), saved.get("labels", list)
-    saved.require(_LABEL_TYPES.fullmatch(name), "type", "is not a type of label")
-    plain = labels and set(map(type, labels)) <= {str, int, float, bool}
-    saved.require(plain and len(set(labels)) == len(labels), "labels", "are not distinct labels")
-    if name in ("str", "bytes"):  # NumPy pads every text to the longest
-        longest = max(len(str(label)) for label in labels)
-        saved.require(longest * len(labels) < 2**28, "labels", "are too long")
-    try:
-        with np.errstate(all="raise"):
-            given = [text.encode("latin-1") for text in labels] if name == "bytes" else labels
-            classes = np.array(given, name)
-        faithful = _classes_to_json(classes)["labels"] == labels
-    except (TypeError, ValueError, ArithmeticError, AttributeError):
-        faithful = False
-    saved.require(faithful and math.inf not in labels, "labels", f"are not all of type {name}")
-    return classes
+def _setting_from_json(data: Any, setting: str) -> Any:
+    if isinstance(data, list):
+        return tuple(_setting_from_json(item, setting) for item in data)
+    if isinstance(data, dict) and "pairs" in data:
+        return dict(_setting_from_json(data["pairs"], setting))
+    return json_forms.from_json(data, f"settings.{setting}", _model_from_json)

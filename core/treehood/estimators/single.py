@@ -5,11 +5,15 @@ from typing import Any
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
 from treehood.saved import Saved
+from treehood.text import plural
 from treehood.trees import storage
 from treehood.trees.tree import Tree
 
 
 class SingleTree(Model):
+    answers_by = "tree"
+    _notes_own_input = True
+
     tree_: Tree
 
     @property
@@ -49,12 +53,17 @@ class SingleTree(Model):
     def _columns_used(self) -> Bools:
         return self.tree_._columns_used()
 
-    def _state(self) -> dict[str, Any]:
+    def get_facts(self) -> dict[str, Any]:
+        size = f"{plural(self.n_leaves_, 'leaf', 'leaves')}, depth {self.depth_:,}"
+        return {"trees": [self.tree_], "size": size}
+
+    def get_state(self) -> dict[str, Any]:
         return {"tree": storage.to_json(self.tree_)}
 
-    def _restore(self, state: Saved) -> None:
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = Saved(state, "state.")
         self.tree_ = storage.from_json(
-            state.part("tree"), self.schema_, self.__dict__.get("classes_")
+            saved.part("tree"), self.schema_, self.__dict__.get("classes_")
         )
 
 

@@ -5,16 +5,12 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats
-from treehood.saved import Saved, floats_to_json
+from treehood.saved import Saved
 from treehood.tables import Schema
 
 
 def rows_to_json(X: Floats, y: Array, weights: Floats) -> dict[str, Any]:
-    return {
-        "rows": floats_to_json(X),
-        "targets": y.tolist(),
-        "weights": [] if (weights == 1).all() else weights.tolist(),
-    }
+    return {"rows": X, "targets": y, "weights": weights[:0] if (weights == 1).all() else weights}
 
 
 def rows_from_json(
@@ -32,7 +28,8 @@ def rows_from_json(
         if column.kind in ("category", "ordered"):
             known = np.isin(cells, np.arange(len(column.categories))) | np.isnan(cells)
             state.require(known.all(), "rows", f"holds a code that column {column.name!r} lacks")
-    weights = state.floats("weights", len(y)) if state.get("weights", list) else np.ones(len(y))
+    is_weighted = len(state.floats("weights", None)) > 0
+    weights = state.floats("weights", len(y)) if is_weighted else np.ones(len(y))
     with np.errstate(over="ignore"):
         usable = weights.min() >= 0 and 0 < weights.sum() < np.inf
     state.require(usable, "weights", "are negative, all zero or too large")

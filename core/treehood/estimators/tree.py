@@ -6,6 +6,7 @@ import attrs
 
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
+from treehood.components.model import model
 from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier
@@ -38,15 +39,17 @@ class _GreedyTree(Greedy, SingleTree):
             restarting(work)
         return self
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"pruning": self.pruning_}
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"pruning": self.pruning_}
 
-    def _restore(self, state: Saved) -> None:
-        super()._restore(state)
-        self._check_side_columns(state)
-        self.pruning_ = state.get("pruning", dict)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        saved = Saved(state, "state.")
+        self._check_side_columns(saved)
+        self.pruning_ = saved.get("pruning", dict)
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class TreeClassifier(_GreedyTree, SingleTreeClassifier):
     """A decision tree for labels. By default it grows until its leaves are pure.
@@ -64,6 +67,7 @@ class TreeClassifier(_GreedyTree, SingleTreeClassifier):
     class_weight: Any = attrs.field(default=None, kw_only=True)
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class TreeRegressor(_GreedyTree):
     """A decision tree for numbers. A leaf answers with its mean, unless the criterion has its own.

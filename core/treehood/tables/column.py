@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import attrs
@@ -44,6 +44,13 @@ class Column:
     dates: str | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
     file_width: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
     label: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Column, **attrs.asdict(self, recurse=False)), ()
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Opens a pickle of release 0.1. The fields that it lacks take their defaults."""
+        Column.__init__(self, **fields)
 
     @property
     def is_category(self) -> bool:

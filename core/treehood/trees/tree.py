@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import attrs
@@ -194,6 +195,11 @@ class Tree:
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        if "weighting" not in fields:
+            fields = import_module("treehood.migration.release_0_1").upgrade_tree(fields)
+        Tree.__init__(self, **{name.lstrip("_"): value for name, value in fields.items()})
 
     def __str__(self) -> str:
         return self.text()

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 import attrs
 import numpy as np
 
-from treehood import SettingError, Table, TieBreaker
+from treehood import SettingError, Table, TieBreaker, model
 from treehood._engine import (
     Floats,
     Plan,
@@ -32,6 +32,7 @@ class _Fitted(SingleTree):
     """The notes that pruners left, by name."""
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class DensityTree(_Fitted):
     """A density that is constant in each leaf: the leaf's share of the rows, over its volume.
@@ -97,7 +98,7 @@ class DensityTree(_Fitted):
         if isinstance(n_samples, bool) or not isinstance(n_samples, Integral) or n_samples < 0:
             raise SettingError(f"n_samples is {n_samples!r}; give a whole number of 0 or more.")
         seeded = self if random_state is None else DensityTree(random_state=random_state)
-        matrix, schema = self._density.draw(int(n_samples), seeded._randomness()()), self.schema_
+        matrix, schema = self._density.draw(int(n_samples), seeded.make_rng()), self.schema_
         is_bare = not schema.named and all(column.kind == "number" for column in schema.columns)
         return matrix if is_bare else schema.decode(matrix)
 
@@ -130,13 +131,14 @@ class DensityTree(_Fitted):
         rows = np.arange(len(matrix))
         return attrs.evolve(points, X=matrix, y=np.zeros(len(rows)), weights=None, rows=rows)
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"box": self._density.box.to_json(), "pruning": self.pruning_}
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"box": self._density.box.to_json(), "pruning": self.pruning_}
 
-    def _restore(self, state: Saved) -> None:
-        tree = storage.from_json(state.part("tree"), self.schema_, None, least_rows=0)
-        box = Box.from_json(state.part("box"), self.schema_)
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = Saved(state, "state.")
+        tree = storage.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
+        box = Box.from_json(saved.part("box"), self.schema_)
         if (wrong := fault(tree, box)) is not None:
-            state.refuse("tree", wrong)
+            saved.refuse("tree", wrong)
         self._density = Density(tree, box)
-        self.tree_, self.pruning_ = self._density.tree, state.get("pruning", dict)
+        self.tree_, self.pruning_ = self._density.tree, saved.get("pruning", dict)

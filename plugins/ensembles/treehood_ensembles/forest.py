@@ -13,7 +13,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood import Array, Progress, SettingError, Tree, report
+from treehood import Array, Progress, SettingError, Tree, model, report
 from treehood._engine import (
     MAX_CELLS,
     ROUNDING,
@@ -45,6 +45,9 @@ _LINES_SHOWN = 15
 
 
 class _Fitted(Greedy):
+    answers_by = "forest"
+    _notes_own_input = True
+
     trees_: list[Tree]
     oob_error_: float | None
     """Of each row's answer by the trees that never saw it: the share wrong, or the mean squared
@@ -173,26 +176,31 @@ class _Forest(_Fitted):
         with Threads(self.n_jobs) as threads:
             return np.concatenate(threads.map(mean, range(0, len(matrix) or 1, _ROWS_AT_ONCE)))
 
-    def _state(self) -> dict[str, Any]:
+    def get_facts(self) -> dict[str, Any]:
+        return {"trees": self.trees_, "out_of_bag_error": self.oob_error_}
+
+    def get_state(self) -> dict[str, Any]:
         return {
             "trees": [storage.to_json(tree) for tree in self.trees_],
             "oob_error": floats_to_json(np.array([self.oob_error_], float)),
         }
 
-    def _restore(self, state: Saved) -> None:
-        self._check_side_columns(state)
-        classes, parts = self.__dict__.get("classes_"), state.parts("trees")
-        state.require(parts, "trees", "is empty")
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = Saved(state, "state.")
+        self._check_side_columns(saved)
+        classes, parts = self.__dict__.get("classes_"), saved.parts("trees")
+        saved.require(parts, "trees", "is empty")
         self.trees_, room = [], MAX_CELLS
         for part in parts:
             room -= len(part.get("shape", list)) * (1 if classes is None else len(classes))
-            state.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
+            saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
             self.trees_.append(storage.from_json(part, self.schema_, classes))
-        error = float(state.floats("oob_error", 1, gaps=True, infinite=True)[0])
-        state.require(not error < 0, "oob_error", "is negative")
+        error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])
+        saved.require(not error < 0, "oob_error", "is negative")
         self.oob_error_ = None if math.isnan(error) else error
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class ForestClassifier(_Forest):
     """The mean class probabilities of many trees, each grown on random rows and columns.
@@ -238,16 +246,18 @@ class ForestClassifier(_Forest):
         decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
         return decided
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"tie_order": self._tie_order.tolist()}
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"tie_order": self._tie_order.tolist()}
 
-    def _restore(self, state: Saved) -> None:
-        super()._restore(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        saved = Saved(state, "state.")
         n = len(self.classes_)
-        self._tie_order = state.ints("tie_order", n, 0, n)
-        state.require(len(set(self._tie_order)) == n, "tie_order", "has a class twice")
+        self._tie_order = saved.ints("tie_order", n, 0, n)
+        saved.require(len(set(self._tie_order)) == n, "tie_order", "has a class twice")
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class ForestRegressor(_Forest):
     """The mean answer of many trees, each grown on random rows and columns.

@@ -1,4 +1,4 @@
-"""Whole learners, by name."""
+"""Whole learners, by name, and the classes that their model files name."""
 
 import treehood
 from treehood_learners import classic, course_knn, course_trees, general
@@ -23,4 +23,21 @@ def treehood_learners() -> list[treehood.Recipe]:
         course_trees.pomona_tree,
         course_knn.cmu_knn,
         course_knn.pomona_knn,
+    ]
+
+
+@treehood.hookimpl
+def treehood_models() -> list[str]:
+    """As text, so that a class is imported only when it is used."""
+    return [
+        "treehood:TreeClassifier",
+        "treehood:TreeRegressor",
+        "treehood:KNNClassifier",
+        "treehood:KNNRegressor",
+        "treehood_learners.baselines:MajorityClassifier",
+        "treehood_learners.baselines:Memorizer",
+        "treehood_learners.tuned_trees:TunedTreeClassifier",
+        "treehood_learners.tuned_trees:TunedTreeRegressor",
+        "treehood_learners.tuned_neighbors:TunedKNNClassifier",
+        "treehood_learners.tuned_neighbors:TunedKNNRegressor",
     ]

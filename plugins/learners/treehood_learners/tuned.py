@@ -11,7 +11,7 @@ import treehood
 Settings = Mapping[str, Any]
 
 
-class Tuned(treehood.Estimator):
+class Tuned(treehood.Model):
     """Chooses settings on the training rows, and then answers as that model does."""
 
     best_estimator_: Any
@@ -45,8 +45,21 @@ class Tuned(treehood.Estimator):
         """Save the chosen model, which is what `treehood.load` gives back."""
         self._answerer().save(path)
 
+    def get_state(self) -> dict[str, Any]:
+        """For a pickle, and for the file of a model that holds this one."""
+        return {"model": self.best_estimator_, "chosen": self.chosen_, "scores": self.scores_}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = treehood.Saved(state, "state.")
+        self.best_estimator_ = saved.get("model", self._kind())
+        self.chosen_, self.scores_ = saved.get("chosen", dict), saved.get("scores", list)
+
+    def get_facts(self) -> dict[str, Any]:
+        best = self.best_estimator_
+        return {**best.get_facts(), "chosen": self.chosen_, "answerer": best}
+
     def __getattr__(self, name: str) -> Any:
-        """What the chosen model learned, such as `classes_` and `tree_`, and its other methods."""
+        """What the chosen model learned, such as `tree_`, and its other methods."""
         is_lent = name in ("apply", "kneighbors") or (name.endswith("_") and name[0] != "_")
         if is_lent and "best_estimator_" in self.__dict__:
             return getattr(self.best_estimator_, name)

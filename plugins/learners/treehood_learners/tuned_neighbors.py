@@ -118,6 +118,7 @@ class _TunedKNN(Tuned):
         return error, squares, place, {**settings, "k": k}
 
 
+@treehood.model()
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class TunedKNNClassifier(_TunedKNN, Classifies):
     """What `tuned_knn` builds for labels."""
@@ -128,6 +129,7 @@ class TunedKNNClassifier(_TunedKNN, Classifies):
         return treehood.KNNClassifier
 
 
+@treehood.model()
 class TunedKNNRegressor(_TunedKNN):
     """What `tuned_knn` builds for numbers."""
 

@@ -88,6 +88,7 @@ def _short_between(low: float, high: float) -> float:
     return next((alpha for alpha in shortened if low * 1.000001 < alpha < high / 1.000001), middle)
 
 
+@treehood.model()
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class TunedTreeClassifier(_TunedTree, Classifies):
     """What `tuned_tree` builds for labels."""
@@ -98,6 +99,7 @@ class TunedTreeClassifier(_TunedTree, Classifies):
         return treehood.TreeClassifier
 
 
+@treehood.model()
 class TunedTreeRegressor(_TunedTree):
     """What `tuned_tree` builds for numbers."""
 

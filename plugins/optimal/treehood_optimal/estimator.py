@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import attrs
 
-from treehood import SettingError, component
+from treehood import SettingError, component, model
 from treehood._engine import (
     Plan,
     Saved,
@@ -25,6 +25,7 @@ class _Fitted(_GreedyTree, SingleTreeClassifier):
     """False if `time_limit` ended the search, and the tree is only the best that it had found."""
 
 
+@model()
 @attrs.define(slots=False, eq=False, repr=False)
 class OptimalTreeClassifier(_Fitted):
     """The tree of lowest training error within `max_depth`, and of fewest leaves among those.
@@ -95,12 +96,16 @@ class OptimalTreeClassifier(_Fitted):
         has_rules = len(rules.stopping) > (depth is not None)
         return Finder(depth, has_rules, time.monotonic() + float(limit))
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"is_optimal": self.is_optimal_}
+    def get_facts(self) -> dict[str, Any]:
+        return super().get_facts() | {"is_optimal": self.is_optimal_}
 
-    def _restore(self, state: Saved) -> None:
-        super()._restore(state)
-        self.is_optimal_ = state.get("is_optimal", bool)
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"is_optimal": self.is_optimal_}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        saved = Saved(state, "state.")
+        self.is_optimal_ = saved.get("is_optimal", bool)
 
 
 def _find_shape(name: str) -> object:

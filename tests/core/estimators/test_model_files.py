@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pickle
@@ -131,7 +132,7 @@ def test_an_altered_file_is_refused_or_is_a_sound_model(path, tmp_path):
         (lambda text: "", "not a treehood model"),
         (lambda text: "size,colour\n1,red\n", "not a treehood model"),
         (lambda text: '{"a":' * 200_000, "nested too deeply"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade treehood"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade treehood"),
         (lambda text: text.replace("TreeClassifier", "os.system"), "estimator"),
         (lambda text: text.replace('"n_children": [2', '"n_children": [0'), "describe a tree"),
         (lambda text: text.replace('"column": [0', '"column": [1'), "column"),
@@ -171,3 +172,38 @@ def test_ctrl_c_ends_a_fit_at_once_and_keeps_the_last_one(name):
         model.fit(rng.normal(size=(30_000, 8)), rng.integers(2, size=30_000))
     assert [event.done < event.total for event in heard] == [True]
     assert model.predict([[0], [1]]).tolist() == ["a", "b"]
+
+
+def test_a_name_that_ends_in_gz_is_compressed(tmp_path):
+    model = TreeClassifier().fit(*mixed(0)[:2])
+    model.save(tmp_path / "m.json")
+    model.save(packed := tmp_path / "m.json.gz")
+    assert gzip.decompress(packed.read_bytes()) == (tmp_path / "m.json").read_bytes()
+    assert str(treehood.load(packed)) == str(model)
+    whole = packed.read_bytes()
+    for damaged in whole[:-20], whole[:50] + bytes(20) + whole[70:], whole[:-8] + bytes(8):
+        packed.write_bytes(damaged)
+        with pytest.raises(ModelFileError, match="cut short or damaged"):
+            treehood.load(packed)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    TreeClassifier().fit([[0], [1]], ["a", "b"]).save("~/m.json")
+    assert [file.name for file in tmp_path.iterdir()] == ["m.json"]
+    assert treehood.load(Path("~/m.json")).n_leaves_ == 2
+
+
+@pytest.mark.parametrize("name", ["tree", "knn", "forest"])
+def test_a_setting_that_a_file_lacks_takes_its_default(name, tmp_path):
+    data = json.loads((VERSION_1 / f"{name}.json").read_text())
+    del data["settings"]["n_jobs"], data["settings"]["class_weight"]
+    (tmp_path / "m.json").write_text(json.dumps(data))
+    ours, whole = treehood.load(tmp_path / "m.json"), treehood.load(VERSION_1 / f"{name}.json")
+    assert (ours.n_jobs, ours.class_weight, str(ours)) == (None, None, str(whole))
+
+
+def test_a_loaded_model_knows_which_columns_had_no_gaps(tmp_path):
+    TreeClassifier().fit({"x": [0, 1]}, ["a", "b"]).save(tmp_path / "m.json")
+    with pytest.warns(treehood.TreehoodWarning, match="all 3 rows have a gap"):
+        treehood.load(tmp_path / "m.json").predict({"x": [None] * 3})

@@ -1,0 +1,104 @@
+"""Model classes: the learners' classes that a model file may name."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import attrs
+
+from treehood.components.base import Component, Task, decorator
+from treehood.components.recipe import Recipe
+from treehood.errors import PluginError
+
+M = TypeVar("M", bound=type)
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class ModelClass(Component):
+    """Stands for a class that `model` has marked. Its function returns that class."""
+
+    kind = "model"
+    noun, plural = "model", "models"
+    hook = "treehood_models"
+    settings = ()
+    decorators = "@treehood.model()"
+    leading = ()
+
+    @property
+    def summary(self) -> str:
+        return " ".join(inspect.cleandoc(self.load().__doc__ or "").split("\n\n")[0].split())
+
+    def load(self) -> Any:
+        """The class. One that was offered as text is imported now."""
+        with self.guard():
+            found = self.function()
+        if not is_marked(found):
+            raise PluginError(f"{self.title} is {found!r}. Decorate it with {self.decorators}.")
+        return found
+
+    def as_recipe(self) -> Recipe:
+        """The learner of the same name, which builds the class."""
+        made = self.load()
+
+        def build(task: str, **settings: Any) -> Any:
+            return made(**settings)
+
+        build.__doc__ = made.__doc__
+        return Recipe(function=build, name=self.name, tasks=[made.task], provider=self.provider)
+
+
+def model(
+    _: None = None,
+    /,
+    *,
+    version: int = 1,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
+) -> Callable[[M], M]:
+    """Mark a subclass of `Model` as one that can be saved. It stays the same class.
+
+    `version` is that of its state: raise it when `get_state` changes, and let `set_state` read the
+    old ones too. `aliases` are the names that it was saved under before. `task`, if given, is set
+    on the class.
+    """
+    decorator(ModelClass, _, name)  # refuses a use without brackets
+
+    def mark(made: Any) -> Any:
+        if not (isinstance(made, type) and hasattr(made, "_take_state")):
+            raise PluginError(f"@treehood.model() takes a subclass of Model, not {made!r}.")
+        if type(version) is not int or version < 1:
+            raise PluginError(f"{made.__name__} has version={version!r}; count from 1.")
+        marked: Any = made
+        marked._saved_as, marked._aliases, marked._version = name or made.__name__, aliases, version
+        if task != "any":
+            marked.task = task
+        return marked
+
+    return mark
+
+
+def is_marked(item: object) -> bool:
+    """Whether it is a class that `model` has marked. The mark is not inherited."""
+    return isinstance(item, type) and "_saved_as" in vars(item)
+
+
+def as_component(item: Any) -> Any:
+    """The record of a marked class, or of `"module:Class"`. Anything else is returned as it is."""
+    if isinstance(item, str) and ":" in item:
+        return ModelClass(function=partial(pkgutil.resolve_name, item), name=item.split(":")[1])
+    if is_marked(item):
+        return ModelClass(function=_Constant(item), name=item._saved_as, aliases=item._aliases)
+    return item
+
+
+@attrs.frozen
+class _Constant:
+    """A function that returns a class. Two for one class are equal, so their records are too."""
+
+    value: type
+
+    def __call__(self) -> type:
+        return self.value

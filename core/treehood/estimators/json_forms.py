@@ -1,0 +1,123 @@
+"""A model's state, settings and labels as strict JSON, and back.
+
+What JSON lacks is an object of one key that starts with "$": an array, a nested model, a number
+that is not finite, or the pairs of a dict whose keys are not all plain text.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array
+from treehood.errors import ModelFileError
+from treehood.estimators.base import Estimator
+from treehood.saved import Saved, floats_to_json
+
+_ARRAY_TYPES = re.compile(
+    r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
+)
+_ALWAYS_VALID = {str, int, bool, type(None)}
+
+
+def to_json(value: Any, where: str, model_to_json: Callable[[Any], Any]) -> Any:
+    """`where` names the value in a message. A tuple becomes a list."""
+    if isinstance(value, np.ndarray):
+        return {"$array": {**array_to_json(value, where), "shape": list(value.shape)}}
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"$number": floats_to_json(np.array(value))}
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Estimator):
+        return {"$model": model_to_json(value)}
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {k: to_json(v, f"{where}[{k!r}]", model_to_json) for k, v in value.items()}
+        return {"$pairs": to_json(list(value.items()), where, model_to_json)}
+    if isinstance(value, list | tuple):
+        types = set(map(type, value))  # to pass over a long, plain list quickly
+        if types <= _ALWAYS_VALID or (types == {float} and math.isfinite(sum(value))):
+            return value
+        return [to_json(item, f"{where}[{i}]", model_to_json) for i, item in enumerate(value)]
+    raise ModelFileError(
+        f"{where} is a {type(value).__name__}, which a model file cannot hold. It takes numbers, "
+        "text, arrays, lists, dicts and treehood's models. Pickle the model instead."
+    )
+
+
+def from_json(data: Any, where: str, model_from_json: Callable[[Saved], Any]) -> Any:
+    """The inverse of `to_json`."""
+    if isinstance(data, list) and {list, dict} & set(map(type, data)):
+        return [from_json(item, f"{where}[{i}]", model_from_json) for i, item in enumerate(data)]
+    if not isinstance(data, dict):
+        return data
+    saved = Saved(data, f"{where}.")
+    if "$array" in data:
+        return _shaped(saved.part("$array"))
+    if "$model" in data:
+        return model_from_json(saved.part("$model"))
+    if "$number" in data:
+        return saved.floats("$number", 1, gaps=True, infinite=True).item()
+    if "$pairs" in data:
+        pairs = from_json(data["$pairs"], where, model_from_json)
+        try:
+            return {as_tuples(key): value for key, value in pairs}
+        except (TypeError, ValueError):
+            saved.refuse("$pairs", "is not a list of pairs")
+    return {key: from_json(item, f"{where}.{key}", model_from_json) for key, item in data.items()}
+
+
+def as_tuples(value: Any) -> Any:
+    """Lists as tuples, which is how settings and keys come back."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value
+
+
+def array_to_json(array: Array, where: str, key: str = "values") -> dict[str, Any]:
+    """Its type, and under `key` its items in one flat list."""
+    kind, flat = array.dtype.kind, array.ravel()
+    name = {"U": "str", "T": "str", "S": "bytes"}.get(kind, array.dtype.name)
+    if kind == "S":
+        items = [text.decode("latin-1") for text in flat.tolist()]
+    elif kind == "f":
+        items = floats_to_json(flat)
+    else:
+        items = (flat.astype(np.int64) if kind == "M" else flat).tolist()
+    if not _ARRAY_TYPES.fullmatch(name) or (kind == "O" and not all(map(_is_plain, items))):
+        raise ModelFileError(f"{where}, of type {name}, cannot be saved. Use text or numbers.")
+    return {"type": name, key: items}
+
+
+def array_from_json(saved: Saved, key: str = "values") -> Array:
+    """The flat array that `array_to_json` wrote."""
+    name, items = saved.get("type", str), saved.get(key, list)
+    saved.require(_ARRAY_TYPES.fullmatch(name), "type", "is not a type of array")
+    if name == "float64":
+        return saved.floats(key, None, gaps=True, infinite=True)
+    if name in ("str", "bytes"):  # NumPy pads every text to the longest
+        longest = max((len(str(item)) for item in items), default=0)
+        saved.require(longest * len(items) < 2**28, key, "are too long")
+    try:
+        given: Any = [text.encode("latin-1") for text in items] if name == "bytes" else items
+        with np.errstate(over="raise"):
+            array = np.array(given, name)
+        is_faithful = array_to_json(array, key)["values"] == items
+    except (TypeError, ValueError, ArithmeticError, AttributeError):
+        is_faithful = False
+    saved.require(is_faithful, key, f"are not all of type {name}")
+    return array
+
+
+def _shaped(saved: Saved) -> Array:
+    flat, shape = array_from_json(saved), saved.ints("shape", None).tolist()
+    try:
+        return flat.reshape(shape)
+    except ValueError:
+        saved.refuse("shape", f"does not suit {len(flat)} values")
+
+
+def _is_plain(item: object) -> bool:
+    return isinstance(item, str | int) or (isinstance(item, float) and math.isfinite(item))

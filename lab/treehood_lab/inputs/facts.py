@@ -1,0 +1,96 @@
+"""What the lab may say of a model, whoever wrote it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+import treehood
+from treehood_lab.inputs.learners import tasks_of
+
+
+@attrs.frozen(kw_only=True)
+class ModelFacts:
+    """A `treehood.Model` states these. Other estimators are read by scikit-learn's conventions."""
+
+    task: str
+    answers_by: str | None
+    """A "tree", "forest", "neighbors" or None. Like the next three, it is known before a fit."""
+    can_save: bool
+    gives_probabilities: bool
+    is_fitted: bool
+    schema: treehood.Schema | None
+    classes: treehood.Array | None
+    answerer: Any
+    """The model itself, or the one that a tuned learner chose."""
+    chosen: Mapping[str, Any] = attrs.field(factory=dict)
+    trees: tuple[treehood.Tree, ...] = attrs.field(default=(), converter=tuple)
+    size: str | None = None
+    summary: Mapping[str, Any] = attrs.field(factory=dict)
+    out_of_bag_error: float | None = None
+    is_optimal: bool | None = None
+    """None unless an exhaustive search found it."""
+
+    @property
+    def n_leaves(self) -> int | None:
+        """Of all its trees together."""
+        if not self.trees:
+            return getattr(self.answerer, "n_leaves_", None)
+        return sum(int(tree.is_leaf.sum()) for tree in self.trees)
+
+    @property
+    def importances(self) -> treehood.Array | None:
+        return getattr(self.answerer, "feature_importances_", None)
+
+
+def facts_of(model: Any) -> ModelFacts:
+    """The facts of any estimator, fitted or not.
+
+    >>> facts = facts_of(treehood.TreeClassifier().fit([[0], [1]], ["a", "b"]))
+    >>> facts.answers_by, facts.size
+    ('tree', '2 leaves, depth 1')
+    """
+    is_fitted = getattr(model, "__sklearn_is_fitted__", lambda: True)()
+    stated: dict[str, Any]
+    if isinstance(model, treehood.Model):
+        stated = {"answers_by": model.answers_by, "can_save": _has_state(model)}
+        stated |= _check_keys(model, model.get_facts()) if is_fitted else {}
+    else:
+        stated = _guess(model)
+    found: dict[str, Any] = {
+        "task": tasks_of(model)[0],
+        "gives_probabilities": hasattr(model, "predict_proba"),
+        "is_fitted": is_fitted,
+        "schema": getattr(model, "schema_", None),
+        "classes": getattr(model, "classes_", None),
+        "answerer": model,
+    }
+    return ModelFacts(**found | stated)
+
+
+def _has_state(model: treehood.Model) -> bool:
+    return type(model).get_state is not treehood.Model.get_state
+
+
+def _check_keys(model: treehood.Model, stated: dict[str, Any]) -> dict[str, Any]:
+    known = ("trees", "size", "summary", "out_of_bag_error", "is_optimal", "chosen", "answerer")
+    for key in stated.keys() - known:
+        raise treehood.PluginError(
+            f"{type(model).__name__}.get_facts gave {key!r}. The facts are {', '.join(known)}."
+        )
+    return stated
+
+
+def _guess(model: Any) -> dict[str, Any]:
+    """For another library's estimator, or a plain `treehood.Estimator`."""
+    answerer = getattr(model, "best_estimator_", model)
+    trees = getattr(answerer, "trees_", None)
+    found = trees if isinstance(trees, list | tuple) else [getattr(answerer, "tree_", None)]
+    found = [tree for tree in found if isinstance(tree, treehood.Tree)]
+    return {
+        "answers_by": ("tree" if trees is None else "forest") if found else None,
+        "can_save": hasattr(model, "save"),
+        "answerer": answerer,
+        "chosen": getattr(model, "chosen_", {}),
+        "trees": found,
+    }
