@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 import attrs
@@ -88,17 +87,22 @@ def is_marked(item: object) -> bool:
 def as_component(item: Any) -> Any:
     """The record of a marked class, or of `"module:Class"`. Anything else is returned as it is."""
     if isinstance(item, str) and ":" in item:
-        return ModelClass(function=partial(pkgutil.resolve_name, item), name=item.split(":")[1])
+        return ModelClass(function=_Finder(item), name=item.split(":")[1])
     if is_marked(item):
-        return ModelClass(function=_Constant(item), name=item._saved_as, aliases=item._aliases)
+        return ModelClass(function=_Finder(item), name=item._saved_as, aliases=item._aliases)
     return item
 
 
-@attrs.frozen
-class _Constant:
+@attrs.define(slots=False, unsafe_hash=True)
+class _Finder:
     """A function that returns a class. Two for one class are equal, so their records are too."""
 
-    value: type
+    target: Any
 
-    def __call__(self) -> type:
-        return self.value
+    def __attrs_post_init__(self) -> None:
+        is_text = isinstance(self.target, str)
+        self.__module__ = self.target.split(":")[0] if is_text else self.target.__module__
+        self.__doc__ = None if is_text else self.target.__doc__
+
+    def __call__(self) -> Any:
+        return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target

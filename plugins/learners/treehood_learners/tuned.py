@@ -43,6 +43,12 @@ class Tuned(treehood.Model):
 
     def save(self, path: Any) -> None:
         """Save the chosen model, which is what `treehood.load` gives back."""
+        for method in (Tuned.predict, Classifies.predict_proba):
+            if getattr(type(self), method.__name__, method) is not method:
+                raise treehood.ModelFileError(
+                    f"This {type(self).__name__} has its own {method.__name__}, but would be saved "
+                    "as the model that it chose, and come back with other answers. Pickle it."
+                )
         self._answerer().save(path)
 
     def get_state(self) -> dict[str, Any]:

@@ -194,10 +194,11 @@ def test_a_subclass_that_only_fits_otherwise_saves_as_its_parent(path):
         ("KNNClassifier", "_encode"),
         ("MajorityClassifier", "predict"),
         ("DensityTree", "score_samples"),
+        ("TunedTreeRegressor", "predict"),
     ],
 )
 def test_a_subclass_that_answers_otherwise_is_not_saved_as_its_parent(parent, method, path):
-    parent = getattr(treehood, parent)
+    parent = treehood.component("model", parent).load()
     mixin = type("Mixin", (), {method: lambda self, X: getattr(parent, method)(self, X)[::-1]})
     model = type("Odd", (mixin, parent), {})().fit(X, TARGETS.round())
     with pytest.raises(ModelFileError, match=f"Odd has its own {method}"):
