@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import treehood
+
 AWKWARD = [
     'it\'s "green"',
     "<b>&amp;</b></script>",
@@ -38,6 +40,26 @@ def queries(seed, n=60):
         [None] * len(X["dose"][::9]),
     )
     return X
+
+
+@treehood.split_shape(columns="number")
+def thirds(values):
+    branch = np.arange(values.x.shape[-1]) * 3 // values.x.shape[-1]
+    return np.broadcast_to(branch, values.x.shape)[..., None, :]
+
+
+@treehood.split_shape(columns="number")
+def ends_and_middles(values):
+    """The lowest and highest values share a branch."""
+    branch = np.arange(values.x.shape[-1]) * 4 // values.x.shape[-1] % 3
+    return np.broadcast_to(branch, values.x.shape)[..., None, :]
+
+
+OUTSIDE_SHAPES = [
+    (thirds, treehood.split_shape(columns="category")(thirds.function)),
+    (ends_and_middles, treehood.split_shape(columns="category", unseen="rest")(thirds.function)),
+]
+"""For numbers and for categories: shapes of three branches, in forms that no built-in makes."""
 
 
 def take(X, rows):

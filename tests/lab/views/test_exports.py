@@ -21,9 +21,10 @@ import pandas as pd
 import pytest
 
 import treehood
-from tests.tables import AWKWARD, mixed, queries, records
+from tests.tables import AWKWARD, OUTSIDE_SHAPES, mixed, queries, records
 from treehood import TreeClassifier, TreeRegressor
 from treehood_lab import explain, fit, predict, show
+from treehood_lab.views.exports.rules import merged_rules
 
 TYPES = {
     float: "DOUBLE PRECISION",
@@ -152,6 +153,38 @@ def test_with_gaps_and_unseen_categories(kind, numbers, categories, assert_all_a
     assert_all_agree(model, {name: X[name] + more for name, more in queries(0).items()})
 
 
+@pytest.mark.parametrize("gaps", [0, 0.15])
+@pytest.mark.parametrize(("numbers", "categories"), OUTSIDE_SHAPES, ids=["stop", "rest"])
+def test_shapes_from_outside(numbers, categories, gaps, assert_all_agree):
+    X, y, _ = mixed(0, 200, gaps)
+    model = TreeClassifier(numeric_split=numbers, categorical_split=categories).fit(X, y)
+    wide = {node.shape for node in model.tree_.walk() if len(node.children) > 2}
+    assert {"intervals", "rest" if categories.unseen == "rest" else "subset"} <= wide
+    assert_all_agree(model, {name: X[name] + more for name, more in queries(0, 200).items()})
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+@pytest.mark.parametrize(
+    ("numbers", "categories"),
+    [("threshold", "multiway"), ("range", "subset"), ("threshold", "one_vs_rest"), *OUTSIDE_SHAPES],
+)
+def test_a_row_meets_only_the_rule_of_the_node_that_answers_it(numbers, categories, gaps):
+    def meets(clause, value):
+        if value is None:
+            return clause.gaps
+        if not clause.column.is_category:
+            return any(low < value <= high for low, high in clause.spans)
+        return value not in clause.never if clause.only is None else value in clause.only
+
+    model = TreeClassifier(numeric_split=numbers, categorical_split=categories)
+    rules, X = list(merged_rules(model.fit(*mixed(0, 200, gaps)[:2]).tree_)), queries(0, 200)
+    met = [
+        [r.node.index for r in rules if all(meets(c, row[c.subject]) for c in r.clauses)]
+        for row in records(X)
+    ]
+    assert met == model.apply(X)[:, None].tolist()
+
+
 def test_at_each_threshold_and_the_floats_beside_it(assert_all_agree):
     rng = np.random.default_rng(0)
     x = np.sort(rng.normal(size=60) * 10.0 ** rng.integers(-20, 20, 60))
@@ -160,7 +193,7 @@ def test_at_each_threshold_and_the_floats_beside_it(assert_all_agree):
     assert_all_agree(model, {"x": np.r_[cuts, np.nextafter(cuts, np.inf)].tolist()})
 
 
-@pytest.mark.parametrize("shape", ["threshold", "range"])
+@pytest.mark.parametrize("shape", ["threshold", "range", *(pair[0] for pair in OUTSIDE_SHAPES)])
 def test_ordered_categories_with_gaps(shape, exported):
     rng = np.random.default_rng(0)
     order = list("qwertyuiop")
@@ -240,7 +273,7 @@ def test_a_marker_that_is_a_number_is_a_gap(shape, exported, tmp_path):
     marked = {name: [-999 if one is None else one for one in X[name]] for name in X}
     marked |= {"size": [*map(float, marked["size"])], "shape": [*map(str, marked["shape"])]}
     pd.DataFrame(marked | {"y": y}).to_csv(file := tmp_path / "t.csv", index=False)
-    flags = {"missing": ["-999", "-999.0"], "categorical": ["colour"], "numeric_split": shape}
+    flags = {"missing": ["-999"], "categorical": ["colour"], "numeric_split": shape}
     model = fit(file, estimate=False, **flags).model
     assert exported(model, marked) == predict(model, file)["prediction"]
     assert all("-999" in show(model, format) for format in ("rules", "dot"))
@@ -260,6 +293,17 @@ def test_a_files_own_cells_get_the_answers_of_predict(tmp_path):
     model, X = fit(file, estimate=False).model, cells_of(file)
     assert predict(model, file)["prediction"] == in_python(model, X) == list("abcddeffg")
     assert in_sqlite(statements(X, as_text=True), show(model, "sql")) == list("abcddeffg")
+
+
+def test_python_reads_the_training_files_spellings_and_sql_names_them(tmp_path):
+    (file := tmp_path / "t.csv").write_text(
+        "kg;day;y\n1,5;01/02/2020;a\n900,5;01/02/2020;b\n1.200;01/02/2020;c\n"
+        "1,5;02/01/2020;d\n1,5;13/02/2020 10:30;e\n"
+    )
+    model = fit(file, estimate=False).model
+    assert in_python(model, cells_of(file, ";")) == list("abcde")
+    assert "'kg' first: the training file wrote it as 1234,5" in show(model, "sql")
+    assert "'day' first: the training file wrote it as %d/%m/%Y" in show(model, "sql")
 
 
 @pytest.mark.parametrize("table", ["sales.orders", '"v1.2"', 'sales."a ""b"""'])

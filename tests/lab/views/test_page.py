@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import treehood
-from tests.tables import AWKWARD, mixed, queries, records
+from tests.tables import AWKWARD, OUTSIDE_SHAPES, mixed, queries, records
 from treehood_lab import datasets, report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -92,7 +92,12 @@ def test_the_slider_cuts_the_tree_back(opened):
 
 @pytest.mark.parametrize(
     "shapes",
-    [{}, {"numeric_split": "oblique", "categorical_split": "subset"}, {"numeric_split": "range"}],
+    [
+        {},
+        {"numeric_split": "oblique", "categorical_split": "subset"},
+        {"numeric_split": "range"},
+        *({"numeric_split": one, "categorical_split": other} for one, other in OUTSIDE_SHAPES),
+    ],
 )
 def test_a_typed_row_gets_the_models_answer(opened, shapes):
     X, y, _ = mixed(0)

@@ -9,7 +9,7 @@ import attrs
 from treehood import Column, Condition, Tree, TreeNode
 from treehood.text import printable
 from treehood_lab.outputs.text import answer
-from treehood_lab.views.exports.steps import marker_notes
+from treehood_lab.views.exports.steps import marker_notes, untaken
 
 _EVERYTHING = ((-math.inf, math.inf),)
 
@@ -109,20 +109,11 @@ def merged_rules(tree: Tree) -> Iterator[Rule]:
         tests = [child.condition for child in children if child.condition]
         if node.is_leaf:
             yield Rule(tuple(path.values()), node)
-        elif (untaken := _untaken(node, tests)) and (rest := _extended(path, untaken)):
+        elif (stays := untaken(tests)) and (rest := _extended(path, stays)):
             yield Rule(tuple(rest.values()), node)
         for child, test in reversed([*zip(children, tests, strict=True)]):
             if longer := _extended(path, test):
                 waiting.append((child, longer))
-
-
-def _untaken(node: TreeNode, tests: list[Condition]) -> Condition | None:
-    """What the rows have in common that take none of a node's branches."""
-    gaps_stay, first = not any(test.gaps for test in tests), tests[0]
-    if node.shape in ("multiway", "subset"):
-        taken = tuple(category for test in tests for category in test.categories)
-        return Condition(first.column, "not in", categories=taken, gaps=gaps_stay)
-    return Condition(first.column, "missing", gaps=True, terms=first.terms) if gaps_stay else None
 
 
 def _extended(path: Path, test: Condition) -> Path | None:

@@ -57,7 +57,7 @@ def steps(tree: Tree) -> Iterator[Step]:
                 ahead.append(Step("answer", depth, child, test))
             else:
                 ahead += [Step("open", depth, child, test), (child, depth + 1, below)]
-        if stays := _stays(node, children, last):
+        if stays := _stays(children, last):
             ahead.append(Step("answer", depth, node, _by_name(stays, reachable)[0]))
         waiting += reversed(ahead)
 
@@ -72,17 +72,24 @@ def _nesting(tree: Tree) -> list[int]:
     return nesting
 
 
-def _stays(node: TreeNode, children: list[TreeNode], last: TreeNode) -> Condition | None:
+def untaken(tests: list[Condition]) -> Condition | None:
+    """What the rows have in common that pass none of a node's tests. None if every row passes."""
+    gaps_stay, first = not any(test.gaps for test in tests), tests[0]
+    if all(test.operator in ("in", "missing") for test in tests):
+        taken = tuple(category for test in tests for category in test.categories)
+        return Condition(first.column, "not in", categories=taken, gaps=gaps_stay)
+    return Condition(first.column, "missing", gaps=True, terms=first.terms) if gaps_stay else None
+
+
+def _stays(children: list[TreeNode], last: TreeNode) -> Condition | None:
     """With the other branches ruled out, the test for a row that does not take the last either."""
+    stays = untaken([child.condition for child in children if child.condition])
     test = last.condition
-    assert test is not None
-    if node.shape in ("multiway", "subset"):
-        if test.operator == "missing":
-            return Condition(test.column, "present")
-        return Condition(test.column, "not in", categories=test.categories, gaps=not test.gaps)
-    if any(child.condition and child.condition.gaps for child in children):
-        return None
-    return Condition(test.column, "missing", gaps=True, terms=test.terms)
+    if stays is None or test is None or stays.operator == "missing":
+        return stays
+    if test.operator == "missing":
+        return Condition(test.column, "present")
+    return attrs.evolve(stays, categories=test.categories, gaps=not test.gaps)
 
 
 def columns_in(test: Condition) -> list[Column]:
@@ -97,9 +104,7 @@ def used_columns(tree: Tree, program: list[Step]) -> list[Column]:
 
 def markers(column: Column) -> list[str]:
     """The texts that a file's reader takes for a gap in that column."""
-    usual = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
-    texts = dict.fromkeys(["", *(usual if column.missing is None else column.missing)])
-    return [text for text in texts if text not in column.categories]
+    return [text for text in dict.fromkeys(["", *column.markers]) if text not in column.categories]
 
 
 def numeric_markers(column: Column) -> list[float]:
