@@ -22,7 +22,9 @@ def catalogue():
         built_in = [one for one in treehood.plugins(kind) if one.provider == "treehood"]
         for one, row in zip(built_in, Catalogue(built_in, ()).rows(), strict=True):
             name = f"{one.name}({row['parameters']})".removesuffix("()")
-            paragraphs = inspect.cleandoc(one.__doc__ or one.summary).partition(">>>")[0].split("\n\n")
+            paragraphs = (
+                inspect.cleandoc(one.__doc__ or one.summary).partition(">>>")[0].split("\n\n")
+            )
             text = " ".join(" ".join(p for p in paragraphs if not p.endswith(":")).split())
             text += "".join(f" Also `{alias}`." for alias in one.aliases)
             lines.append(f"| `{name}` | " + text.replace("|", r"\|").replace("*", "×") + " |")

@@ -7,6 +7,7 @@ that is not finite, or the pairs of a dict whose keys are not all plain text.
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,14 @@ from treehood.saved import Saved, floats_to_json
 _ARRAY_TYPES = re.compile(
     r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
 )
-_ALWAYS_VALID = {str, int, bool, type(None)}
 
 
-def to_json(value: Any, where: str, model_to_json: Callable[[Any], Any]) -> Any:
-    """`where` names the value in a message. A tuple becomes a list."""
+def to_json(value: Any, where: str, model_to_json: Callable[[Any], Any], flat: bool = False) -> Any:
+    """`where` names the value in a message. Tuples become lists, as do arrays if `flat`."""
+    inner = partial(to_json, model_to_json=model_to_json, flat=flat)
     if isinstance(value, np.ndarray):
-        return {"$array": {**array_to_json(value, where), "shape": list(value.shape)}}
+        written = array_to_json(value, where)
+        return written["values"] if flat else {"$array": {**written, "shape": list(value.shape)}}
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float):
@@ -36,13 +38,10 @@ def to_json(value: Any, where: str, model_to_json: Callable[[Any], Any]) -> Any:
         return {"$model": model_to_json(value)}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {k: to_json(v, f"{where}[{k!r}]", model_to_json) for k, v in value.items()}
-        return {"$pairs": to_json(list(value.items()), where, model_to_json)}
+            return {key: inner(item, f"{where}[{key!r}]") for key, item in value.items()}
+        return {"$pairs": inner(list(value.items()), where)}
     if isinstance(value, list | tuple):
-        types = set(map(type, value))  # to pass over a long, plain list quickly
-        if types <= _ALWAYS_VALID or (types == {float} and math.isfinite(sum(value))):
-            return value
-        return [to_json(item, f"{where}[{i}]", model_to_json) for i, item in enumerate(value)]
+        return [inner(item, f"{where}[{i}]") for i, item in enumerate(value)]
     raise ModelFileError(
         f"{where} is a {type(value).__name__}, which a model file cannot hold. It takes numbers, "
         "text, arrays, lists, dicts and treehood's models. Pickle the model instead."

@@ -130,6 +130,7 @@ def _model_to_json(model: Any) -> dict[str, Any]:
     state = model.get_state()
     if not isinstance(state, Mapping):
         raise ModelFileError(f"{made.__name__}.get_state must return a dict, not {state!r:.60}.")
+    is_built_in = name.startswith("treehood/")  # these read flat lists, as version 1 has them
     classes = None
     if model.task == "classification":
         classes = json_forms.array_to_json(model.classes_, "The labels", "labels")
@@ -137,7 +138,7 @@ def _model_to_json(model: Any) -> dict[str, Any]:
         "schema": model.schema_.to_json(),
         "gap_shares": None if model._gap_shares is None else model._gap_shares.tolist(),
         "classes": classes,
-        "state": json_forms.to_json(state, f"{made.__name__}'s state", _model_to_json),
+        "state": json_forms.to_json(state, f"{made.__name__}'s state", _model_to_json, is_built_in),
     }
 
 

@@ -71,9 +71,8 @@ def _trees_state(old: dict[str, Any]) -> dict[str, Any]:
 def _tree_state(tree: Any) -> dict[str, Any]:
     splits, cells = tree._splits, tree.counts.ravel().nonzero()[0]
     return {
-        **{name: getattr(splits, name) for name in ("column", "gap", "low", "high")},
+        **{name: getattr(splits, name) for name in ("shape", "column", "gap", "low", "high")},
         **{name: getattr(tree, name) for name in ("score", "rows", "weight", "mistakes", "label")},
-        "shape": splits.shape.tolist(),
         "n_children": splits.n_branches,
         "n_keys": np.diff(splits.bounds),
         "keys": splits.keys,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Ints, offsets
-from treehood.saved import Saved, floats_to_json
+from treehood.saved import Saved
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
 from treehood.trees.splits import STOP, Splits
@@ -16,27 +16,28 @@ _LISTED = (shapes.MULTIWAY, shapes.SUBSET, shapes.REST)
 
 
 def to_json(tree: Tree) -> dict[str, Any]:
+    """Its arrays. A pickle keeps them as they are, and a model file makes flat lists of them."""
     splits, cells = tree._splits, tree.counts.ravel().nonzero()[0]
     return {
-        "shape": splits.shape.tolist(),
-        "column": splits.column.tolist(),
-        "n_children": splits.n_branches.tolist(),
-        "gap": splits.gap.tolist(),
-        "low": floats_to_json(splits.low),
-        "high": floats_to_json(splits.high),
-        "n_keys": np.diff(splits.bounds).tolist(),
-        "keys": splits.keys.tolist(),
-        "key_values": floats_to_json(splits.values),
-        "score": floats_to_json(tree.score),
+        "shape": splits.shape,
+        "column": splits.column,
+        "n_children": splits.n_branches,
+        "gap": splits.gap,
+        "low": splits.low,
+        "high": splits.high,
+        "n_keys": np.diff(splits.bounds),
+        "keys": splits.keys,
+        "key_values": splits.values,
+        "score": tree.score,
         "score_is_total": tree.score_is_total,
         "weighting": tree.weighting,
-        "rows": tree.rows.tolist(),
-        "weight": floats_to_json(tree.weight),
-        "mistakes": floats_to_json(tree.mistakes),
-        "label": tree.label.tolist(),
-        "count_cells": cells.tolist(),
-        "counts": floats_to_json(tree.counts.ravel()[cells]),
-        "values": None if tree._estimates is None else floats_to_json(tree._estimates),
+        "rows": tree.rows,
+        "weight": tree.weight,
+        "mistakes": tree.mistakes,
+        "label": tree.label,
+        "count_cells": cells,
+        "counts": tree.counts.ravel()[cells],
+        "values": tree._estimates,
     }
 
 

@@ -15,7 +15,6 @@ from treehood._engine import (
     Ints,
     Saved,
     Splits,
-    floats_to_json,
 )
 
 MAX_NUMBER = 1e280
@@ -83,7 +82,7 @@ class Box:
         return moved + np.sign(points - inside) * beyond
 
     def to_json(self) -> dict[str, Any]:
-        return {name: floats_to_json(values) for name, values in attrs.asdict(self).items()}
+        return attrs.asdict(self)
 
     @classmethod
     def from_json(cls, saved: Saved, schema: Schema) -> "Box":

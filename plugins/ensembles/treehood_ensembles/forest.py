@@ -32,7 +32,6 @@ from treehood._engine import (
     check_size,
     compiled,
     estimate_cells,
-    floats_to_json,
     restarting,
     storage,
     store_rows,
@@ -182,7 +181,7 @@ class _Forest(_Fitted):
     def get_state(self) -> dict[str, Any]:
         return {
             "trees": [storage.to_json(tree) for tree in self.trees_],
-            "oob_error": floats_to_json(np.array([self.oob_error_], float)),
+            "oob_error": np.array([self.oob_error_], float),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -192,7 +191,7 @@ class _Forest(_Fitted):
         saved.require(parts, "trees", "is empty")
         self.trees_, room = [], MAX_CELLS
         for part in parts:
-            room -= len(part.get("shape", list)) * (1 if classes is None else len(classes))
+            room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
             self.trees_.append(storage.from_json(part, self.schema_, classes))
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])
