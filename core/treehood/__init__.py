@@ -8,6 +8,7 @@ from treehood.arrays import Array
 from treehood.components.base import Component
 from treehood.components.criterion import Criterion, Cuts, criterion, impurity
 from treehood.components.distance import Distance, distance
+from treehood.components.index import Index, index
 from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.recipe import Recipe, recipe
@@ -102,6 +103,7 @@ __all__ = [
     "ForestClassifier",
     "ForestRegressor",
     "GrownTree",
+    "Index",
     "KNNClassifier",
     "KNNRegressor",
     "MajorityClassifier",
@@ -147,6 +149,7 @@ __all__ = [
     "fingerprints",
     "hookimpl",
     "impurity",
+    "index",
     "inner_fits",
     "learner",
     "listen",

@@ -16,7 +16,7 @@ from treehood.estimators.single import SingleTree, SingleTreeClassifier
 from treehood.estimators.tree import _GreedyTree
 from treehood.saved import Saved, floats_to_json
 from treehood.tables import read_weights
-from treehood.threads import Threads, thread_count
+from treehood.threads import Threads, stop_if_abandoned, thread_count
 from treehood.trees import storage
 from treehood.trees.answers import Answers
 from treehood.trees.forms import make_category_maps

@@ -26,13 +26,6 @@ def read_only(array: A) -> A:
     return view
 
 
-def aligned(size: int, dtype: type = np.float64) -> Array:
-    """Zeros that start on a cache line, so that no vector instruction has to read two."""
-    room: Array = np.zeros(size + 64, dtype)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + size]
-
-
 def offsets(sizes: Array) -> Ints:
     """Where each run starts, then where the last one ends.
 

@@ -52,10 +52,3 @@ def _load() -> Any:
 
     modules = (entry.load() for entry in entry_points(group="treehood._accelerator"))
     return next((module for module in modules if module.is_usable()), None)
-
-
-def __getattr__(name: str) -> Any:
-    """For the neighbour kernels, until they import these from their own package."""
-    if name not in ("kernel", "is_compiling"):
-        raise AttributeError(name)
-    return getattr(__import__("treehood_compiled.jit").jit, name)

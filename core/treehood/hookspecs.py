@@ -16,6 +16,7 @@ import pluggy
 from treehood.components.base import Component, Function
 from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
+from treehood.components.index import Index
 from treehood.components.model import ModelClass
 from treehood.components.pruner import Pruner
 from treehood.components.recipe import Recipe
@@ -90,6 +91,22 @@ def treehood_distances() -> Iterable[Distance]:
     >>> @treehood.distance(metric=True)
     ... def lorentzian(u, v):
     ...     return np.log1p(np.abs(u - v)).sum(axis=-1)
+    """
+
+
+@hookspec
+def treehood_indexes() -> Iterable[Index]:
+    """Indexes, for kNN's `index`.
+
+    >>> import treehood
+    >>> @treehood.index(exact=True, minkowski=[1, 2])
+    ... def scipy_tree(points, p):
+    ...     from scipy.spatial import KDTree
+    ...     tree = KDTree(points)
+    ...     return lambda queries, k: tree.query(queries, k, p=p)[1]
+    >>> @treehood.hookimpl
+    ... def treehood_indexes():
+    ...     return [scipy_tree]
     """
 
 

@@ -1,8 +1,9 @@
 """Python threads over compiled loops and NumPy, both of which release the interpreter lock."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from numbers import Integral
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -17,6 +18,8 @@ R = TypeVar("R")
 
 _WORTH_THREADS = 50_000
 
+_pool_is_closed: ContextVar[threading.Event | None] = ContextVar("pool_is_closed", default=None)
+
 
 def thread_count(n_jobs: int | None) -> int:
     """`None` is one thread, -1 every core, -2 all but one."""
@@ -29,6 +32,13 @@ def thread_count(n_jobs: int | None) -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     return max(1, cores + 1 + int(n_jobs))
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this now and then, so that an error or Ctrl-C ends every thread soon."""
+    closed = _pool_is_closed.get()
+    if closed is not None and closed.is_set():
+        raise KeyboardInterrupt  # nobody waits for this thread's result
 
 
 class Threads:
@@ -45,8 +55,10 @@ class Threads:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._pool = ThreadPoolExecutor(self.count)
-        tasks = [self._pool.submit(copy_context().run, function, item) for item in items]
+            self._pool, self._is_closed = ThreadPoolExecutor(self.count), threading.Event()
+        context = copy_context()
+        context.run(_pool_is_closed.set, self._is_closed)
+        tasks = [self._pool.submit(context.copy().run, function, item) for item in items]
         return [task.result() for task in tasks]
 
     def for_work(self, cells: int) -> "Threads":
@@ -64,4 +76,5 @@ class Threads:
 
     def __exit__(self, *exception: object) -> None:
         if self._pool is not None:
+            self._is_closed.set()
             self._pool.shutdown(cancel_futures=True)

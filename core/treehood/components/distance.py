@@ -1,11 +1,19 @@
 """Distances: how far apart are two rows?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import attrs
+import numpy as np
 
+from treehood.arrays import Array, Floats, read_only
 from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.errors import PluginError
+
+LEARNED_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+LEARNED_AXES = 8
+"""The types that a model file keeps what was learned in, and the most axes of an array."""
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -36,6 +44,77 @@ class Distance(Component):
             if "weights" in self.defaults:
                 del inputs["weights"]
         return super().run(function, *leading, **inputs)
+
+    def learn_from(
+        self, X: Floats, y: Array | None, weights: Floats, columns: Sequence[Any]
+    ) -> dict[str, Array]:
+        """What `learn` finds, as new arrays of the types that a model file gives back."""
+        if self.learn is None:
+            return {}
+        y = None if y is None else read_only(y)
+        with np.errstate(all="ignore"):
+            found = self.run(
+                self.learn, X=read_only(X), y=y, weights=read_only(weights), columns=columns
+            )
+        advice = "learn must return a dict from names to numbers and numeric arrays."
+        if not isinstance(found, Mapping):
+            raise PluginError(f"{self.title} learned a {type(found).__name__}; {advice}")
+        learned = {}
+        for name, value in found.items():
+            try:
+                array = np.asarray(value)
+            except ValueError:  # lines of different lengths
+                array = np.array(None)
+            fits = array.dtype.kind in LEARNED_TYPES and array.ndim <= LEARNED_AXES
+            if not (isinstance(name, str) and fits):
+                raise PluginError(f"{self.title} learned {name!r}, which cannot be saved; {advice}")
+            learned[name] = array.astype(LEARNED_TYPES[array.dtype.kind], order="C")
+        return learned
+
+    @property
+    def order(self) -> float:
+        """The Minkowski order that it declares, checked."""
+        order = self.declared("minkowski")
+        if isinstance(order, bool) or not (isinstance(order, Real) and float(order) > 0):
+            raise PluginError(
+                f"{self.title} declares minkowski={order!r}; expected an order above 0."
+            )
+        return float(order)
+
+    def transformed(self, rows: Floats, learned: Any, width: int | None = None) -> Floats:
+        """The rows after `transform`, which must give them `width` columns if that is known."""
+        if self.transform is None:
+            return rows
+        points = self._numbers("transform", learned, read_only(rows))
+        fits = points.ndim == 2 and len(points) == len(rows) and points.shape[1] > 0
+        if not (fits and width in (None, points.shape[1])):
+            raise PluginError(
+                f"{self.title} has a transform that gave shape {points.shape} for {len(rows)} "
+                "rows; expected [row, column], with the same columns every time."
+            )
+        return points
+
+    def per_column(self, declaration: str, learned: Any, default: Array) -> Array:
+        """The values of a declaration that has one for each column, as `default` has."""
+        if getattr(self, declaration) is None:
+            return default
+        values = self._numbers(declaration, learned)
+        usable = values.shape == default.shape and 0 <= values.min() <= values.max() < np.inf
+        if not usable or (declaration == "column_weights" and not values.any()):
+            raise PluginError(
+                f"{self.title} gave {declaration} {np.array2string(values, threshold=12)}; "
+                f"expected a finite value of 0 or more for each of {len(default)} columns."
+            )
+        return values
+
+    def _numbers(self, declaration: str, learned: Any, *leading: Any) -> Floats:
+        result = self.run(getattr(self, declaration), *leading, learned=learned)
+        try:
+            return np.asarray(result, np.float64)
+        except (TypeError, ValueError) as error:
+            raise PluginError(
+                f"{self.title} has a {declaration} that gave no array of numbers: {error}."
+            ) from None
 
 
 def distance(
@@ -69,7 +148,7 @@ def distance(
       numbers as integers, or targets as floats), `weights` (of the rows) and `columns`. Where
       `weights` is a parameter, it means that, and the rows' are `row_weights`.
 
-    The others select a fast search, which only shortlists: the function has the last word.
+    The others let an index serve it, which only shortlists: the function has the last word.
 
     - `minkowski`: an order p above 0, inf included, or None. The distance puts pairs in the same
       order as `sum(w * |u - v| ** p)` does, or for inf as the largest `|u - v|` with `w > 0`. In a

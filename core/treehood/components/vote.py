@@ -8,6 +8,7 @@ import numpy as np
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component, Function, Task, decorator
 from treehood.components.batch import Batch
+from treehood.components.caller import Caller, Inputs, Shape
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -21,6 +22,17 @@ class Vote(Component):
     decorators = "@treehood.vote()"
     leading = ("neighbors",)
     optional = ("rng",)
+
+    uses_labels: bool = True
+
+    def caller(self, n_classes: int | None, rng: np.random.Generator | None = None) -> Caller:
+        """It, ready to weigh the neighbours in a task of so many classes; None is regression."""
+        context = "in regression" if n_classes is None else "to labels in kNN"
+
+        def probe(n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
+            return {"neighbors": example_neighbors(n, rng, n_classes, context)}, (n, 4)
+
+        return Caller(self, probe, context, rng=rng)
 
 
 class Neighbors(Batch):
@@ -51,13 +63,17 @@ def vote(
     name: str | None = None,
     aliases: Sequence[str] = (),
     task: Task = "any",
+    uses_labels: bool = True,
 ) -> Callable[[Function], Vote]:
     """Make a vote of a function of `Neighbors` that returns a weight, 0 or more, for each.
 
     The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
     weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
+
+    `uses_labels=False` promises that it never reads `labels`. In regression, identical rows can
+    then come as one entry whatever their targets, which is faster on a table with many.
     """
-    return decorator(Vote, _, name, aliases=aliases, task=task)
+    return decorator(Vote, _, name, aliases=aliases, task=task, uses_labels=uses_labels)
 
 
 def example_neighbors(

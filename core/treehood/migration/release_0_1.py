@@ -84,8 +84,7 @@ def _tree_state(tree: Any) -> dict[str, Any]:
 
 
 def _neighbors_state(rows: Any) -> dict[str, Any]:
-    search = rows.search
-    learned = search.args[1] if isinstance(search, _Remains) else search.learned
+    learned = rows.search.args[1]
     return {
         "rows": rows.X,
         "targets": rows.y,

@@ -1,1 +1,1 @@
-"""Nearest neighbours: finding them, and counting their votes."""
+"""Nearest neighbours. One query passes through `neighborhood`, `find`, `voters` and `elect`."""

@@ -6,9 +6,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array
-from treehood.components.ties import TieBreak
-from treehood.neighbors.election import Outcome
+from treehood.components.ties import name_of_rule
+from treehood.neighbors.elect import Outcome, VotingRules
 from treehood.neighbors.voters import Voters
 
 
@@ -17,8 +16,8 @@ class Ballot:
     """Who voted on a query, and what came of it. The first five fields have an item per voter.
 
     Voters come nearest first, and the earlier row first on a tie. Under `distance_ties="all"`,
-    identical rows of one label are one voter; in regression all identical rows are, with the
-    weighted mean of their targets.
+    identical rows of one label are one voter. In regression, under a vote that does not use the
+    targets, all identical rows are, with the weighted mean of theirs.
     """
 
     rows: tuple[int, ...]
@@ -40,20 +39,20 @@ class Ballot:
     """No vote was cast. `totals` holds the classes' training shares; a regressor gave the mean."""
 
 
-def ballots(
-    voters: Voters, outcome: Outcome, classes: Array | None, tie_break: TieBreak
-) -> Iterator[Ballot]:
-    queue = voters.queue
+def write_ballots(voters: Voters, outcome: Outcome, rules: VotingRules) -> Iterator[Ballot]:
+    """The record of each query in an election."""
+    queue, classes = voters.queue, rules.classes
     for case, size in enumerate(voters.sizes.tolist()):
         at = case, np.lexsort((queue.rows[case, :size], queue.distances[case, :size]))
         labels, answer = queue.labels[at], outcome.answers[case : case + 1]
-        totals, tied = {}, []
-        if classes is not None:
+        totals, tied, rule = {}, [], None
+        if classes is not None and outcome.totals is not None and outcome.winners is not None:
             labels, answer = classes[labels], classes[answer]
             backed = outcome.totals[case] > 0
             sums = outcome.totals[case, backed].tolist()
             totals = dict(zip(classes[backed].tolist(), sums, strict=True))
-            tied = classes[outcome.tied[case]].tolist()
+            tied = classes[outcome.winners.tied[case]].tolist()
+            rule = name_of_rule(rules.tie_breakers, int(outcome.winners.decided_by[case]))
         yield Ballot(
             rows=tuple(queue.rows[at].tolist()),
             distances=tuple(queue.distances[at].tolist()),
@@ -63,6 +62,6 @@ def ballots(
             totals=totals,
             prediction=answer.tolist()[0],
             tied=tuple(tied) if len(tied) > 1 else (),
-            decided_by=tie_break.name_of(int(outcome.decided_by[case])),
+            decided_by=rule,
             from_prior=bool(outcome.from_prior[case]),
         )

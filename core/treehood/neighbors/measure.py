@@ -1,12 +1,13 @@
 """Calling a distance on many pairs of rows, with the batch innermost in memory."""
 
+from typing import Any
+
 import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.distance import Distance
 from treehood.errors import PluginError
-from treehood.neighbors.learned import Learned, for_plugin
 
 CELLS = 1 << 16
 """Pairs times columns in one call: few enough that the function's arrays stay in the cache."""
@@ -30,7 +31,12 @@ class Measure:
     """
 
     def __init__(
-        self, distance: Distance, learned: Learned, points: Floats, queries: Floats, width: int
+        self,
+        distance: Distance,
+        learned: dict[str, Any],
+        points: Floats,
+        queries: Floats,
+        width: int,
     ) -> None:
         self._title = distance.title
         self.pairs_per_call = max(LEAST_PAIRS, CELLS // width)
@@ -45,7 +51,7 @@ class Measure:
 
         # A pass on a table of very few different rows, or of no gaps, says nothing of others.
         key = (n_columns, min(len(points), 4), bool(np.isnan(sample).any()))
-        self._caller = Caller(distance, probe, key, axes=2, learned=for_plugin(learned))
+        self._caller = Caller(distance, probe, key, axes=2, learned=learned)
 
     @property
     def is_batched(self) -> bool:

@@ -1,32 +1,33 @@
-"""A fitted kNN: the training rows, the search through them and the rules of the vote."""
+"""The training rows of a kNN, and the driver that takes queries to their nearest ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import Array, Floats, Ints, read_only
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
-from treehood.components.ties import TieBreaker
-from treehood.components.vote import Vote
+from treehood.components.index import Index
 from treehood.errors import DataError, SettingError
-from treehood.neighbors import duplicates
-from treehood.neighbors.ballot import Ballot, ballots
-from treehood.neighbors.duplicates import Members
-from treehood.neighbors.election import Election, Rules
-from treehood.neighbors.found import Found
-from treehood.neighbors.learned import Learned, learn
+from treehood.events import Progress, report
+from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
+from treehood.neighbors.elect import VotingRules
+from treehood.neighbors.find import EveryPair, Found
+from treehood.neighbors.measure import Measure
 from treehood.neighbors.scaling import learn_scaling
-from treehood.neighbors.search import Search
-from treehood.neighbors.voters import LeftOut, Queue, Voters, members_at
+from treehood.neighbors.shortlist import Shortlist
+from treehood.neighbors.space import Space
+from treehood.neighbors.voters import LeftOut, Queue, members_at
 from treehood.tables import Schema
-from treehood.tables.cells import listing, quote
+from treehood.text import listing, quote
+from treehood.threads import Threads
 
 
 class Neighborhood:
-    """It owns `X` (encoded, unscaled), `y` and `weights`. `learned` comes from a model file."""
+    """`X` is encoded and unscaled. The search is among its `points`: the distinct, scaled rows."""
 
     def __init__(
         self,
@@ -34,130 +35,157 @@ class Neighborhood:
         X: Floats,
         y: Array,
         weights: Floats,
-        classes: Array | None,
         *,
         distance: Distance,
-        vote: Vote,
-        tie_breakers: tuple[TieBreaker, ...],
-        all_ties: bool,
+        index: Index,
         scale: str | None,
+        all_ties: bool,
         seed: int,
-        learned: Learned | None = None,
+        learned: dict[str, Array] | None = None,
     ) -> None:
-        self.X, self.y, self.weights = X, y, weights
-        self.distance, self.all_ties, self.scale = distance, all_ties, scale
-        self.present: Ints = weights.nonzero()[0]
-        self._schema = schema
-        self._refuse_categories()
+        self.X, self.y, self.weights, self._schema = X, y, weights, schema
+        self.distance, self.index, self.scale, self.seed = distance, index, scale, seed
+        self.all_ties = all_ties
+        self.present: Ints = weights.nonzero()[0]  # a row of no weight is absent
         rows = X if len(self.present) == len(X) else X[self.present]
-        y, weights = y[self.present], weights[self.present]
+        self._refuse_categories()
         self._refuse_gaps(rows, self.present)
-        self._scaling = learn_scaling(scale, rows, schema.is_category)
+        self._scaled = learn_scaling(scale, rows, schema.is_category)
         rows = self._scaled(rows)
         if learned is None:
-            learned = learn(distance, rows, y, weights, schema.columns)
-        first, self._point = duplicates.distinct(rows)
-        points = rows if len(first) == len(rows) else rows[first]
-        self.search = Search(distance, learned, points, schema.is_category)
-        self.rules = Rules(vote, tie_breakers, classes, *_prior(y, weights, classes), seed)
-        restarting(self._try_out)
+            y, weights = y[self.present], weights[self.present]
+            learned = distance.learn_from(rows, y, weights, schema.columns)
+        self.learned = learned
+        self._for_plugins = {name: read_only(array)[()] for name, array in learned.items()}
+        first, self._point_of_row = distinct(rows)
+        self.points = rows if len(first) == len(rows) else rows[first]
+        self._known_members: dict[bool | None, Members] = {}
+        self._space = None
+        if distance.declared("minkowski") is not None:
+            self._space = Space(distance, self._for_plugins, self.points, schema.is_category)
 
-    def _try_out(self) -> None:
-        """Call the plugins, so that one which does not suit is refused now."""
-        self.search.try_out()
-        election = Election(self.rules)
-        self._merges_by_label = self.rules.classes is not None or election.reads_labels()
-
-    def answers(
-        self, X: Floats | None, ks: Sequence[int], shares: bool, n_jobs: int | None
-    ) -> list[tuple[Array, Floats | None]]:
-        """At each k, the answers and perhaps the classes' shares. No X is leave-one-out."""
-        n, width = len(self.X if X is None else X), len(self.rules.class_weights)
-        results = [
-            (np.empty(n, self.y.dtype), np.empty((n, width)) if shares else None) for _ in ks
-        ]
-
-        def count(cases: Ints, queries: Floats, queue: Queue) -> None:
-            election = Election(self.rules)
-            for k, (answers, table) in zip(ks, results, strict=True):
-                outcome = election.hold(Voters(queue, k), queries)
-                answers[cases] = outcome.answers
-                if table is not None:
-                    table[cases] = outcome.totals / outcome.totals.sum(axis=1, keepdims=True)
-
-        self._visit(X, max(ks), self.all_ties, count, n_jobs)
-        return results
-
-    def ballots(self, X: Floats, k: int, n_jobs: int | None) -> list[Ballot]:
-        cast: dict[int, Ballot] = {}
-
-        def count(cases: Ints, queries: Floats, queue: Queue) -> None:
-            election, voters = Election(self.rules), Voters(queue, k)
-            outcome = election.hold(voters, queries)
-            made = ballots(voters, outcome, self.rules.classes, election.tie_break)
-            cast.update(zip(cases.tolist(), made, strict=True))
-
-        self._visit(X, k, self.all_ties, count, n_jobs)
-        return [cast[case] for case in range(len(X))]
-
-    def nearest(self, X: Floats, k: int, n_jobs: int | None) -> tuple[Floats, Ints]:
-        """The distances and the numbers of the k nearest rows."""
-        distances, rows = np.empty((len(X), k)), np.empty((len(X), k), np.int64)
-
-        def note(cases: Ints, queries: Floats, queue: Queue) -> None:
-            distances[cases], rows[cases] = queue.nearest_rows(k, self.present)
-
-        self._visit(X, k, False, note, n_jobs)
-        return distances, rows
-
-    def _visit(
+    def search(
         self,
         X: Floats | None,
         k: int,
-        merged: bool,
-        visit: Callable[[Ints, Floats, Queue], None],
+        use: Callable[[Ints, Floats, Queue], None],
         n_jobs: int | None,
+        rules: VotingRules | None = None,
     ) -> None:
-        """Search, and hand `visit` the queues of a few queries at a time, in any order."""
-        queries = self._as_queries(self.X if X is None else X)
-        members = self._merged if merged else self._single
+        """Hand `use` the numbers of a few queries at a time, those queries, and their neighbours.
+
+        With no X the queries are the training rows, and none is its own neighbour. If the
+        neighbours are to vote by `rules`, identical rows may be merged.
+        """
+        queries = self.as_queries(self.X if X is None else X)
         k += X is None
+        is_merged = rules is not None and self.all_ties and len(self.points) < len(self.present)
+        members = self._members(rules if is_merged else None)
+        width = 1 if rules is None else len(rules.class_weights)
 
-        def queues(cases: Ints, found: Found) -> Iterator[tuple[Ints, Queue]]:
-            most, n_classes = None if merged else k, len(self.rules.class_weights)
-            for part, near in members_at(found, members, most, n_classes):
+        def line_up(cases: Ints, found: Found) -> None:
+            for part, near in members_at(found, members, None if is_merged else k, width):
                 some = cases[part]
-                left_out = LeftOut(some, self.y[some], self.weights[some]) if X is None else None
-                yield some, Queue(near, members, self.all_ties, left_out)
-
-        def consume(cases: Ints, found: Found) -> None:
-            for some, queue in queues(cases, found):
-                visit(some, queries[some], queue)
+                own = LeftOut(some, self.y[some], self.weights[some]) if X is None else None
+                use(some, queries[some], Queue(near, members, self.all_ties, own))
 
         if len(queries):
-            restarting(lambda: self.search.run(queries, k, consume, n_jobs))
+            restarting(lambda: self._find(queries, min(k, len(self.points)), line_up, n_jobs))
 
-    @cached_property
-    def _single(self) -> Members:
-        return duplicates.single_rows(self.present, self._point, self.y, self.weights)
+    def _find(
+        self, queries: Floats, k: int, use: Callable[[Ints, Found], None], n_jobs: int | None
+    ) -> None:
+        """Find each query's k nearest points, in batches that threads share."""
+        finder, measure = self._choose_finder(queries, k), self.measure(queries)
+        # A distance that takes one pair at a time holds the interpreter, so threads cannot help.
+        with Threads(n_jobs if measure.is_batched else None) as threads:
+            batches = _batches(len(queries), finder.batch_size, threads.count)
+            advance = _progress(len(queries)) if len(batches) > 1 else lambda _: None
 
-    @cached_property
-    def _merged(self) -> Members:
-        if len(self.search.points) == len(self.present):
-            return self._single
-        return duplicates.merged_rows(
-            self.present, self._point, self.y, self.weights, self._merges_by_label
-        )
+            def find(batch: Ints) -> None:
+                for cases, found in finder.nearest(measure, queries, batch, k):
+                    use(cases, found)
+                advance(len(batch))
 
-    def _as_queries(self, X: Floats) -> Floats:
+            threads.map(find, batches)
+
+    def _members(self, rules: VotingRules | None) -> Members:
+        """The rows at each point: one by one, or merged as far as those rules allow."""
+        by_label = None if rules is None else rules.classes is not None or rules.vote.uses_labels
+        if by_label not in self._known_members:
+            rows = self.present, self._point_of_row, self.y, self.weights
+            made = single_rows(*rows) if by_label is None else merged_rows(*rows, by_label)
+            self._known_members[by_label] = made
+        return self._known_members[by_label]
+
+    def as_queries(self, X: Floats) -> Floats:
+        """Encoded rows, checked and scaled as the training rows were."""
         ordered = np.array([column.kind == "ordered" for column in self._schema.columns])
         if ordered.any():  # a value that was never seen has no place in the order
             X = np.where(ordered & (X < 0), np.nan, X)
         self._refuse_gaps(X, range(len(X)))
         return self._scaled(X)
 
-    def _scaled(self, X: Floats) -> Floats:
-        return X if self._scaling is None else self._scaling(X)
+    def measure(self, queries: Floats) -> Measure:
+        width = max(self.points.shape[1], self._space.width if self._space else 0)
+        return Measure(self.distance, self._for_plugins, self.points, queries, width)
+
+    def try_out(self, is_loaded: bool) -> None:
+        """Call the plugins, so that one which does not suit is refused now.
+
+        A loaded model measures every point, since what its distance learned may not fit them all.
+        Its index waits for the first query.
+        """
+        chosen = np.arange(len(self.points))[: None if is_loaded else 2]
+        self.measure(self.points[:1]).pairs(self.points, 0 * chosen, self.points, chosen)
+        if self.index.pays is None and not is_loaded:
+            self._choose_finder(self.points[:1], 1)
+
+    def _choose_finder(self, queries: Floats, k: int) -> EveryPair | Shortlist:
+        """An index is always used, or refused, unless it declares where it `pays`."""
+        index, space, n = self.index, self._space, len(self.points)
+        if index.pays is not None:
+            if space is None or n * space.width > max(4 * self.points.size, 1 << 26):
+                return self.every_pair  # the transformed rows would not fit in memory
+            sizes = {"n_queries": len(queries), "n_points": n, "n_columns": space.width, "k": k}
+            if not index.run(index.pays, **sizes):
+                return self.every_pair
+        objection = self._objection(queries)
+        if objection and index.pays is None:
+            raise SettingError(f'{index.title} {objection}. Use index="auto", which always serves.')
+        return self.every_pair if objection else self._shortlist
+
+    def _objection(self, queries: Floats) -> str | None:
+        """Why the index cannot serve these queries, if it cannot."""
+        index, space, name = self.index, self._space, repr(self.distance.name)
+        if space is None:
+            return f"needs a distance that declares a Minkowski order, and {name} declares none"
+        if index.orders is not None and space.order not in index.orders:
+            orders = " or ".join(f"{p:g}" for p in index.orders)
+            return f"serves distances of Minkowski order {orders}, and {name} has {space.order:g}"
+        if space.has_categories and not index.declared("categories"):
+            names = [column.name for column in self._schema.columns if column.is_category]
+            return f"cannot take categories, which {name} sees in {listing(names or ['all'])}"
+        takes_costs = space.inputs["gap_costs"] is None or "gap_costs" in index.inputs
+        if not (index.declared("gaps") and takes_costs):
+            has_gaps = self._has_gaps | np.isnan(queries).any(axis=0)
+            if has_gaps.any():
+                column = self._schema.names[has_gaps.argmax()]
+                return f"cannot take gaps (missing values), and column {quote(column)} has some"
+        return None
+
+    @cached_property
+    def every_pair(self) -> EveryPair:
+        return EveryPair(self.points, self.measure(self.points[:1]).pairs_per_call)
+
+    @cached_property
+    def _shortlist(self) -> Shortlist:
+        assert self._space is not None
+        return Shortlist(self.index, self._space, self.points, self.seed, lambda: self.every_pair)
+
+    @cached_property
+    def _has_gaps(self) -> Any:
+        return np.isnan(self.points).any(axis=0)
 
     def _refuse_categories(self) -> None:
         if self._schema.is_category.any() and not self.distance.declared("categories"):
@@ -179,12 +207,20 @@ class Neighborhood:
             )
 
 
-def _prior(y: Array, weights: Floats, classes: Array | None) -> tuple[Floats, float]:
-    """The weight of each class; or the whole weight, and the mean."""
-    with np.errstate(over="ignore"):
-        total = weights.sum(keepdims=True)
-    if total[0] == np.inf:
-        raise DataError("The rows' weights add up to more than a float can hold. Scale them down.")
-    if classes is not None:
-        return np.bincount(y, weights, len(classes)).astype(float), 0.0
-    return total, float(duplicates.weighted_means(np.zeros(len(y), np.int64), y, weights, total)[0])
+def _batches(n_queries: int, size: int, n_threads: int) -> list[Ints]:
+    """The queries' numbers in equal batches of at most that size, as many for each thread."""
+    n_batches = -(-n_queries // (size * n_threads)) * n_threads
+    return np.array_split(np.arange(n_queries), min(n_batches, n_queries))
+
+
+def _progress(total: int) -> Callable[[int], None]:
+    """A function by which any thread says that it has finished so many more queries."""
+    done, lock = 0, threading.Lock()
+
+    def advance(more: int) -> None:
+        nonlocal done
+        with lock:
+            done += more
+            report(Progress("Finding neighbours", done, total))
+
+    return advance

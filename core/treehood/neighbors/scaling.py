@@ -1,5 +1,7 @@
 """Putting the numeric columns on one scale, as learned from the training rows."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
@@ -49,10 +51,10 @@ class ByLength:
         return scaled
 
 
-def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> ByColumn | ByLength | None:
+def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> Callable[[Floats], Floats]:
     """The scaling of that name. Categories and constant columns keep their own units."""
     if scale is None:
-        return None
+        return np.asarray
     if scale == "length":
         return ByLength(is_category)
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)

@@ -180,6 +180,7 @@ class Learning(Group):
 
     k: Annotated[int | None, _flag(_KNN, "N", "How many neighbours vote.", "-k", "--k")] = None
     distance: Annotated[Text, _flag(_KNN, "NAME", "euclidean, gower, ...")] = None
+    index: Annotated[Text, _flag(_KNN, "NAME", "auto, kd_tree, every_pair, ...")] = None
     vote: Annotated[Text, _flag(_KNN, "NAME", "majority, inverse_distance, ...")] = None
     scale: Annotated[Text, _flag(_KNN, "HOW", "standard, range, length or none.")] = None
     distance_ties: Annotated[

@@ -4,8 +4,9 @@ Registering imports neither numba nor a search: each is loaded when it is first 
 """
 
 import treehood
+from treehood_compiled import indexes
 
 
 @treehood.hookimpl
-def treehood_distances() -> list[treehood.Distance]:
-    return []
+def treehood_indexes() -> list[treehood.Index]:
+    return [indexes.auto, indexes.every_pair, indexes.kd_tree, indexes.scan, indexes.product]

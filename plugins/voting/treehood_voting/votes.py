@@ -8,7 +8,7 @@ import treehood
 from treehood import Array, Neighbors
 
 
-@treehood.vote(aliases=["uniform"])
+@treehood.vote(aliases=["uniform"], uses_labels=False)
 def majority(neighbors: Neighbors) -> Array:
     """Every neighbour counts 1: the commonest label or, in regression, the mean.
 
@@ -18,7 +18,7 @@ def majority(neighbors: Neighbors) -> Array:
     return np.ones(neighbors.distances.shape)
 
 
-@treehood.vote()
+@treehood.vote(uses_labels=False)
 def inverse_distance(neighbors: Neighbors, *, power: float = 1) -> Array:
     """1 / d^power. If some neighbours match the query exactly, only they vote.
 
@@ -34,7 +34,7 @@ def inverse_distance(neighbors: Neighbors, *, power: float = 1) -> Array:
     return np.where(exact[..., :1], exact, (unit / distances) ** power)
 
 
-@treehood.vote()
+@treehood.vote(uses_labels=False)
 def gaussian(neighbors: Neighbors, *, bandwidth: float | None = None) -> Array:
     """exp(-(d / bandwidth)^2 / 2). The bandwidth is by default the farthest voter's distance.
 
@@ -53,7 +53,7 @@ def gaussian(neighbors: Neighbors, *, bandwidth: float | None = None) -> Array:
     return np.where(distances == start, 1, np.exp(-exponent))
 
 
-@treehood.vote()
+@treehood.vote(uses_labels=False)
 def rank(neighbors: Neighbors) -> Array:
     """n + 1 - rank, among n voters: the nearest counts n and the farthest 1.
 
@@ -64,7 +64,7 @@ def rank(neighbors: Neighbors) -> Array:
     return weights
 
 
-@treehood.vote()
+@treehood.vote(uses_labels=False)
 def balanced(neighbors: Neighbors) -> Array:
     """1 / the class's share of the training rows, so that a rare class is not outvoted.
 

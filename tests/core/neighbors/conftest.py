@@ -1,12 +1,17 @@
+import functools
+
 import pytest
 
-from tests.core.neighbors.samples import PATHS
+import treehood
+from tests.core.neighbors.samples import INDEXES
 from treehood import compiled
-from treehood.neighbors import search
 
 
-@pytest.fixture(params=PATHS)
-def every_path(request):
-    """Run the test once on each search. For small tables, since the loops are interpreted."""
-    with search.forced(request.param), compiled.forced(False):
+@pytest.fixture(params=INDEXES)
+def every_index(request, monkeypatch):
+    """Run the test with each index as the default. For small tables: the loops are interpreted."""
+    for kind in treehood.KNNClassifier, treehood.KNNRegressor:
+        init = functools.partialmethod(kind.__init__, index=INDEXES[request.param])
+        monkeypatch.setattr(kind, "__init__", init)
+    with compiled.forced(False):
         yield

@@ -3,7 +3,35 @@
 import attrs
 import numpy as np
 
-PATHS = ("blocked", "tree", "scan", "product")
+import treehood
+
+
+@treehood.index(exact=True)
+def by_sorting(points, p):
+    """As an outsider would write one: it leaves ties to the engine."""
+
+    def search(queries, k):
+        apart = np.abs(queries[:, None] - points)
+        with np.errstate(all="ignore"):
+            largest = apart.max(axis=-1, keepdims=True).clip(1e-300)
+            lengths = largest[..., 0] * np.linalg.norm(apart / largest, ord=p, axis=-1)
+        return lengths.argsort(axis=1)[:, :k]
+
+    return search
+
+
+def wherever_it_applies(index):
+    return attrs.evolve(index, pays=lambda: True)
+
+
+BUILT_IN = {
+    "every_pair": "every_pair",
+    **{
+        name: wherever_it_applies(treehood.component("index", name))
+        for name in ("kd_tree", "scan", "product")
+    },
+}
+INDEXES = BUILT_IN | {"outside": wherever_it_applies(by_sorting)}
 
 DISTANCES = [
     ("euclidean", {}),

@@ -6,7 +6,7 @@ import pytest
 import treehood
 from treehood import DataError, KNNClassifier, KNNRegressor, TreehoodWarning
 
-pytestmark = pytest.mark.usefixtures("every_path")
+pytestmark = pytest.mark.usefixtures("every_index")
 
 GAP = np.nan
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import treehood
-from tests.core.neighbors.samples import DISTANCES, PATHS, sample, spec
+from tests.core.neighbors.samples import BUILT_IN, DISTANCES, INDEXES, sample, spec
 from treehood import KNNClassifier, KNNRegressor, compiled
-from treehood.neighbors import duplicates, index, search
+from treehood.neighbors import duplicates
+from treehood_compiled.indexes.search import ExactSearch
 
 NAMES = [spec(*each) for each in DISTANCES] + ["mahalanobis()"]
 
@@ -20,13 +21,13 @@ def assert_same(ours, theirs, where=""):
 
 
 def check_paths(X, queries, k=3, **settings):
-    model = KNNClassifier(k, **settings).fit(X, np.arange(len(X)) % 3)
     found = {}
-    for path in PATHS:
-        with search.forced(path), compiled.forced(True):
+    for path, index in BUILT_IN.items():
+        model = KNNClassifier(k, index=index, **settings).fit(X, np.arange(len(X)) % 3)
+        with compiled.forced(True):
             found[path] = (*model.kneighbors(queries), model.predict_proba(queries))
-        assert_same(found[path], found["blocked"], path)
-    return found["blocked"][:2]
+        assert_same(found[path], found["every_pair"], path)
+    return found["every_pair"][:2]
 
 
 def awkward_tables(rng, n=340, width=5):
@@ -66,9 +67,10 @@ def test_more_ties_than_a_shortlist_holds():
     corners = np.array(list(itertools.product([0.0, 1.0], repeat=10)))
     queries = np.vstack([np.full(10, 0.5), corners[7]])
     assert check_paths(corners, queries)[1].tolist() == [[0, 1, 2], [7, 3, 5]]
-    with search.forced("product"), compiled.forced(True):
-        ballots = KNNClassifier(3).fit(corners, corners[:, 0]).ballots(queries)
-    assert [len(ballot.rows) for ballot in ballots] == [1024, 11]
+    for index in INDEXES.values():
+        with compiled.forced(True):
+            ballots = KNNClassifier(3, index=index).fit(corners, corners[:, 0]).ballots(queries)
+        assert [len(ballot.rows) for ballot in ballots] == [1024, 11]
 
 
 @pytest.mark.parametrize("width", [1, 9, 70])
@@ -85,14 +87,21 @@ def test_a_query_alone_and_in_a_batch(distance):
     assert_same(model.kneighbors(rows[45:]), map(np.vstack, zip(*alone, strict=True)))
 
 
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", INDEXES)
 def test_threads(path):
     table = sample(4, 500, 700)
-    model = table.fit(KNNClassifier, 4, vote="rank", label_ties="random", distance_ties="first")
+    model = table.fit(
+        KNNClassifier,
+        4,
+        vote="rank",
+        label_ties="random",
+        distance_ties="first",
+        index=INDEXES[path],
+    )
 
     def results(n_jobs):
         model.set_params(n_jobs=n_jobs)
-        with search.forced(path), compiled.forced(True):
+        with compiled.forced(True):
             return *model.kneighbors(table.queries), *next(model.sweep(table.queries, [4]))
 
     assert_same(results(3), results(None))
@@ -132,19 +141,19 @@ def straight(u, v):
     ("distance", "width", "expected"),
     [
         (treehood.distance()(euclidean), 2, set()),
-        (treehood.distance(minkowski=2)(straight), 2, {"Tree"}),
+        (treehood.distance(minkowski=2)(straight), 2, {"KDTree"}),
         (treehood.distance(minkowski=2)(straight), 30, {"Product"}),
         (treehood.distance(minkowski=np.inf)(euclidean), 80, {"Scan"}),
     ],
 )
 def test_the_search_follows_the_declaration_not_the_name(monkeypatch, distance, width, expected):
-    chosen, choose = set(), index.Index.choose
+    chosen, choose = set(), ExactSearch._choose
 
     def spy(*args):
         chosen.add(type(shortlister := choose(*args)).__name__)
         return shortlister
 
-    monkeypatch.setattr(index.Index, "choose", spy)
+    monkeypatch.setattr(ExactSearch, "_choose", spy)
     rows = np.random.default_rng(0).normal(size=(20_000, width))
     with compiled.forced(True):
         found = KNNClassifier(1, distance=distance).fit(rows, rows[:, 0] > 0).kneighbors(rows[:300])

@@ -4,10 +4,11 @@ import attrs
 import numpy as np
 import pytest
 
-from tests.core.neighbors.samples import DISTANCES, PATHS, cells, sample, spec
+from tests.core.neighbors.samples import DISTANCES, INDEXES, cells, sample, spec
 from tests.reference import knn as reference
 from treehood import KNNClassifier, KNNRegressor
-from treehood.neighbors import search
+
+pytestmark = pytest.mark.filterwarnings("ignore:No value in")  # of a few random queries
 
 EXACT = ("euclidean", "manhattan", "chebyshev", "hamming")
 """On quarters, rounding never breaks their ties, which `distance_ties="first"` would notice."""
@@ -27,14 +28,12 @@ def check_neighbours(seed, n_rows, name, params, scale=None, n_queries=6):
         params = params | {"weights": [1, *rng.choice([0, 0.5, 2], table.X.shape[1] - 1).tolist()]}
     k = min(rng.choice([1, 2, 5, 40]), np.count_nonzero(table.weights))
     ties = "first" if name in EXACT and scale is None and rng.random() < 0.5 else "all"
-    model = table.fit(
-        KNNClassifier, k, distance=spec(name, params), distance_ties=ties, scale=scale
-    )
+    settings = {"distance": spec(name, params), "distance_ties": ties, "scale": scale}
     ranked = list(map(oracle(table, name, params, scale).ranked, cells(table.queries)))
-    for path in PATHS:
-        with search.forced(path):
-            distances, rows = model.kneighbors(table.queries)
-            ballots = model.ballots(table.queries)
+    for path, index in INDEXES.items():
+        model = table.fit(KNNClassifier, k, index=index, **settings)
+        distances, rows = model.kneighbors(table.queries)
+        ballots = model.ballots(table.queries)
         where = f"seed {seed}, by {path}"
         assert rows.tolist() == [[voter.row for voter in some[:k]] for some in ranked], where
         expected = [[voter.distance for voter in some[:k]] for some in ranked]
@@ -91,7 +90,7 @@ def test_regression(vote, ties):
 
 @pytest.mark.parametrize("ties", ["all", "first"])
 @pytest.mark.parametrize("leave_one_out", [False, True])
-def test_a_sweep_is_every_k_in_turn(every_path, ties, leave_one_out):
+def test_a_sweep_is_every_k_in_turn(every_index, ties, leave_one_out):
     ks = [4, 1, 2, 7]
     for seed in range(5):
         table, vote = sample(seed + 20, 20), VOTES[seed]

@@ -1,0 +1,149 @@
+"""Indexes: which few training rows are worth measuring for a query?"""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Floats, Ints, read_only
+from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.errors import PluginError
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Index(Component):
+    """Shortlists the points near a query. `index` makes one, and says what each field means."""
+
+    kind = "index"
+    noun, plural = "index", "indexes"
+    hook = "treehood_indexes"
+    settings = ("index",)
+    decorators = "@treehood.index()"
+    leading = ("points",)
+    optional = ("rng",)
+    offered = ("p", "mismatch", "shares", "gap_costs", "rounding")
+
+    exact: Claim = False
+    minkowski: Sequence[float] | float | Function | None = None
+    gaps: Claim = False
+    categories: Claim = False
+    ties: bool = False
+    pays: Function | None = None
+
+    @property
+    def orders(self) -> list[float] | None:
+        """The Minkowski orders that it serves; None for all."""
+        declared = self.declared("minkowski")
+        if declared is None:
+            return None
+        orders = list(declared) if isinstance(declared, list | tuple | set) else [declared]
+        if not orders or not all(isinstance(p, Real) and float(p) > 0 for p in orders):
+            raise PluginError(
+                f"{self.title} declares minkowski={declared!r}; expected the orders that it can "
+                "serve, such as [1, 2], or None for all."
+            )
+        return orders
+
+    def build(self, points: Floats, seed: int, inputs: dict[str, Any]) -> Function:
+        """Its search among those points."""
+        call = self.bind()
+        with self.guard():
+            search: Function = call({"points": points, "rng": np.random.default_rng(seed)} | inputs)
+        if not callable(search):
+            raise PluginError(
+                f"{self.title} returned a {type(search).__name__}; expected a function "
+                "search(queries, k) that returns rows[query, candidate]."
+            )
+        return search
+
+    def ask(self, search: Function, queries: Floats, sizes: Sequence[int], n_points: int) -> Ints:
+        """What the search lists, checked, with no point twice in a line."""
+        with self.guard():
+            listed = search(read_only(queries), *sizes)
+        try:
+            rows = np.asarray(listed)
+        except ValueError:  # lines of different lengths
+            rows = np.array(None)
+        if rows.shape == (len(queries),) and sizes[0] == 1:  # as SciPy's trees answer
+            rows = rows[:, None]
+        if rows.ndim != 2 or len(rows) != len(queries) or rows.dtype.kind not in "iu":
+            raise PluginError(
+                f"{self.title} returned {rows.dtype} values of shape {rows.shape} for "
+                f"{len(queries)} queries; expected whole numbers, rows[query, candidate], with -1 "
+                "to pad short lines. Return the rows alone, without their distances."
+            )
+        if rows.size and not -1 <= rows.min() <= rows.max() < n_points:
+            wrong = rows.min() if rows.min() < -1 else rows.max()
+            raise PluginError(
+                f"{self.title} listed row {wrong}, but its points are numbered 0 to "
+                f"{n_points - 1}. Pad with -1."
+            )
+        rows = rows.astype(np.int64, copy=False)
+        if not self.ties:  # several hash tables, say, may each list the same point
+            rows = np.sort(rows, axis=1)
+            rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
+        return rows
+
+
+def index(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
+    exact: Claim = False,
+    minkowski: Sequence[float] | float | Function | None = None,
+    gaps: Claim = False,
+    categories: Claim = False,
+    ties: bool = False,
+    pays: Function | None = None,
+) -> Callable[[Function], Index]:
+    """Make an index of a function of `points[row, column]` that returns a search.
+
+    The points are the distinct training rows, scaled, transformed and weighted, so that the order
+    `p` alone says which are near. `search(queries, k)` returns `rows[query, candidate]`: numbers of
+    points, in any order, padded with -1. It may be called from several threads at once.
+
+    An index only shortlists. The distance measures the candidates, and the engine asks again with a
+    larger k while ties may remain. Draw from `rng`, so that a loaded model builds the same index.
+
+    - `exact`: it never misses one of the k nearest.
+    - `minkowski`: the orders that it can serve. By default, all.
+    - `categories`: it takes category columns. They hold codes, and two that differ are
+      `mismatch[column]` apart; that input is 0 for a column of numbers.
+    - `gaps`: it takes NaN. A column with a gap is left out, and the sum of powers is divided by the
+      sum of `shares[column]` over the rest. If `gap_costs` is not None, the two cells are
+      `gap_costs[column]` apart instead. An index that does not name that input is refused there.
+    - `ties`: it finds ties itself, which spares the asking again. Its `search(queries, k, room)`
+      also lists, once, each point within 1e-9 of the k-th, and allows for a transform that has
+      moved a point by `rounding` times its size. If they are more than `room`, it lists none. It
+      is then given more room, and in the end every pair is measured.
+    - `pays`: a function of any of `n_queries`, `n_points`, `n_columns` and `k`. The index is then
+      never refused: where it does not apply or does not pay, every pair is measured.
+
+    >>> import numpy as np
+    >>> @index(exact=True)
+    ... def by_sorting(points, p):
+    ...     def search(queries, k):
+    ...         apart = np.linalg.norm(queries[:, None] - points, ord=p, axis=-1)
+    ...         return apart.argsort(axis=1)[:, :k]
+    ...     return search
+    >>> by_sorting(np.array([[0.0], [4.0], [9.0]]), p=2)(np.array([[8.0]]), 2).tolist()
+    [[2, 1]]
+    """
+    return decorator(
+        Index,
+        _,
+        name,
+        aliases=aliases,
+        task=task,
+        exact=exact,
+        minkowski=minkowski,
+        gaps=gaps,
+        categories=categories,
+        ties=ties,
+        pays=pays,
+    )

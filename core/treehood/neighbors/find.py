@@ -1,0 +1,106 @@
+"""Finding a query's nearest points by measuring every pair, a block at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from treehood.arrays import ROUNDING, Floats, Ints
+from treehood.neighbors.measure import Measure, by_column
+from treehood.threads import stop_if_abandoned
+
+BUDGET = 1 << 19
+"""The most distances that one thread holds at once."""
+
+_WORK = 1 << 25
+"""Pairs times columns in one table of distances: about a tenth of a second's work."""
+
+
+class Found(NamedTuple):
+    """Some points near each query, as `[query, place]`. A place that is not used is at inf."""
+
+    distances: Floats
+    indices: Ints
+
+    @classmethod
+    def from_runs(cls, counts: Ints, distances: Floats, indices: Ints) -> "Found":
+        """From the queries' lists, laid end to end."""
+        shape = (len(counts), max(1, int(counts.max(initial=0))))
+        if len(indices) == shape[0] * shape[1]:
+            return cls(distances.reshape(shape), indices.reshape(shape))
+        used = np.arange(shape[1]) < counts[:, None]
+        found = cls(np.full(shape, np.inf), np.zeros(shape, np.int64))
+        found.distances[used], found.indices[used] = distances, indices
+        return found
+
+    def sort(self, tie_order: Ints | None = None) -> "Found":
+        """Put each line nearest first, in place. Equally near ones go by `tie_order`, or index."""
+        before, after = self.distances[:, :-1], self.distances[:, 1:]
+        lines = np.asarray(((after <= before) & (after < np.inf)).any(axis=1)).nonzero()[0]
+        if len(lines):
+            ties = self.indices if tie_order is None else tie_order
+            order = np.lexsort((ties[lines], self.distances[lines]))
+            order += lines[:, None] * order.shape[1]
+            for array in self:
+                array[lines] = array.take(order)
+        return self
+
+    def of(self, queries: slice | np.ndarray) -> "Found":
+        return Found(self.distances[queries], self.indices[queries])
+
+
+Findings = Iterator[tuple[Ints, Found]]
+"""The numbers of a few queries at a time, with their nearest points in order. Every point that
+ties with the last is there, and a few farther ones may follow."""
+
+
+class EveryPair:
+    """The search that suits any distance. The points are kept in blocks that fit the cache."""
+
+    def __init__(self, points: Floats, pairs_per_call: int) -> None:
+        blocks = np.array_split(points, -(-len(points) // pairs_per_call))
+        self._blocks = [by_column(block) for block in blocks]
+        self._n_points = len(points)
+        self.batch_size = max(1, min(BUDGET, _WORK // points.shape[1]) // len(points))
+
+    def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
+        """The k nearest points of each of `queries[cases]`."""
+        for start in range(0, len(cases), self.batch_size):
+            stop_if_abandoned()
+            some = cases[start : start + self.batch_size]
+            table = self.distances(measure, queries[some])
+            near = np.flatnonzero(table <= within_rounding(_bound_on_kth(table, k))[:, None])
+            query, point = np.divmod(near, self._n_points)
+            counts = np.bincount(query, minlength=len(some))
+            yield some, Found.from_runs(counts, table.take(near), point).sort()
+
+    def distances(self, measure: Measure, queries: Floats) -> Floats:
+        """`[query, point]`, from one call of the distance for each block and few queries."""
+        table = np.empty((len(queries), self._n_points))
+        step = max(1, measure.pairs_per_call // len(self._blocks[0]))
+        tiles = {at: by_column(queries[at : at + step]) for at in range(0, len(queries), step)}
+        start = 0
+        for block in self._blocks:
+            for at, tile in tiles.items():
+                table[at : at + step, start : start + len(block)] = measure.table(tile, block)
+            start += len(block)
+        return table
+
+
+def within_rounding(distances: Floats) -> Floats:
+    """The largest distances that tie with these. Never inf, since inf is no neighbour."""
+    reach: Floats = np.minimum(distances + ROUNDING * np.abs(distances), np.finfo(float).max)
+    return reach
+
+
+def _bound_on_kth(table: Floats, k: int) -> Floats:
+    """Each line's k-th smallest value, or a little more.
+
+    A long line is first cut down to the least value of each of many groups, which is quicker.
+    """
+    n_groups = max(128, 8 * k)
+    if (size := table.shape[1] // n_groups) > 1:
+        table = table[:, : size * n_groups].reshape(len(table), size, n_groups).min(axis=1)
+    last = min(k, table.shape[1]) - 1
+    bound: Floats = np.partition(table, last, axis=1)[:, last]
+    return bound

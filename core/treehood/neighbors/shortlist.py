@@ -1,0 +1,92 @@
+"""Finding the nearest points by way of an index. It shortlists, and the distance measures."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from treehood.arrays import Bools, Floats, Ints, read_only
+from treehood.components.index import Index
+from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found
+from treehood.neighbors.measure import Measure
+from treehood.neighbors.space import Space
+
+_MARGIN = 1e-6
+"""A shortlist that ends this near to its k-th distance may have cut a tie off."""
+
+
+class Shortlist:
+    """An index, built on the distinct rows. `every_pair` serves the queries that it cannot."""
+
+    def __init__(
+        self,
+        index: Index,
+        space: Space,
+        rows: Floats,
+        seed: int,
+        every_pair: Callable[[], EveryPair],
+    ) -> None:
+        self._index, self._space, self._rows, self._every_pair = index, space, rows, every_pair
+        points, is_placed = space.place(rows)
+        self._indexed, self._unindexed = is_placed.nonzero()[0], (~is_placed).nonzero()[0]
+        if len(points):
+            self._search = index.build(read_only(points), seed, space.inputs)
+        self.batch_size = int(np.clip(2**33 // max(1, points.size), 256, 12_288))
+
+    def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
+        """The k nearest points of each of `queries[cases]`, or the nearest that the index lists."""
+        points, is_placed = self._space.place(queries[cases])
+        n, finds_ties = len(self._indexed), self._index.ties
+        is_placed &= n > 0
+        unserved, cases = cases[~is_placed], cases[is_placed]
+        length = 2 * k + 32 if finds_ties else k + 1
+        listed = np.full(len(cases), -1)  # how long each query's last shortlist was
+        while len(cases):
+            again = np.zeros(len(cases), bool)
+            step = max(1, BUDGET // (length + len(self._unindexed)))
+            for part in (slice(at, at + step) for at in range(0, len(cases), step)):
+                sizes = (min(k, n), length) if finds_ties else (min(length, n),)
+                candidates = self._index.ask(self._search, points[part], sizes, n)
+                found, counts = self._measure(measure, queries, cases[part], candidates)
+                if finds_ties:
+                    again[part] = counts == 0
+                elif length < n:
+                    again[part] = (counts > listed[part]) & _may_lack_ties(found, counts, k)
+                listed[part] = counts
+                if not again[part].all():
+                    done = ~again[part] if again[part].any() else slice(None)
+                    some = cases[part][done]
+                    yield some, self._add_unindexed(measure, queries, some, found.of(done))
+            cases, points, listed = cases[again], points[again], listed[again]
+            if length >= n:
+                break
+            length *= 16 if finds_ties else 4
+        if len(unserved) or len(cases):
+            yield from self._every_pair().nearest(measure, queries, np.r_[unserved, cases], k)
+
+    def _measure(
+        self, measure: Measure, queries: Floats, cases: Ints, candidates: Ints
+    ) -> tuple[Found, Ints]:
+        """The candidates in order of distance, and how many different ones each query has."""
+        is_listed = candidates >= 0
+        counts = np.asarray(np.count_nonzero(is_listed, axis=1))
+        chosen = self._indexed[candidates[is_listed]]
+        distances = measure.pairs(queries, cases.repeat(counts), self._rows, chosen)
+        return Found.from_runs(counts, distances, chosen).sort(), counts
+
+    def _add_unindexed(self, measure: Measure, queries: Floats, cases: Ints, found: Found) -> Found:
+        """The rows that have no place in the space are candidates for every query."""
+        if not len(self._unindexed):
+            return found
+        chosen = np.tile(self._unindexed, (len(cases), 1))
+        distances = measure.pairs(
+            queries, cases.repeat(chosen.shape[1]), self._rows, chosen.ravel()
+        )
+        distances = np.hstack([found.distances, distances.reshape(chosen.shape)])
+        return Found(distances, np.hstack([found.indices, chosen])).sort()
+
+
+def _may_lack_ties(found: Found, counts: Ints, k: int) -> Bools:
+    """Whether each shortlist ends before it has got past its k-th distance."""
+    kth = found.distances[:, min(k, found.distances.shape[1]) - 1]
+    last = found.distances[np.arange(len(counts)), counts - 1]
+    return (counts <= k) | (last <= kth + _MARGIN * np.abs(kth))

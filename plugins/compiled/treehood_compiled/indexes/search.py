@@ -1,0 +1,81 @@
+"""The search that the exact indexes return, and the choice among their three methods."""
+
+import threading
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from treehood import Array
+from treehood._engine import compiled
+from treehood_compiled.indexes import loops
+from treehood_compiled.indexes.frame import Frame
+from treehood_compiled.indexes.leaves import KDTree, Scan
+from treehood_compiled.indexes.product import Product
+
+_METHODS: dict[str, Any] = {"tree": KDTree, "scan": Scan, "product": Product}
+
+_TREE_COLUMNS, _TREE_COLUMNS_BESIDE_PRODUCT = 64, 16
+"""Up to this many columns, a k-d tree is built and tried."""
+_FEW_COLUMNS = 12
+"""Above this many, it is tried on a sample first."""
+
+
+class ExactSearch:
+    """`method` is "tree", "scan", "product" or "fastest". Each is built when it is first wanted."""
+
+    def __init__(self, method: str, frame: Frame, points: Array) -> None:
+        self._method, self._frame = method, frame
+        self._points, fits = frame.place(points)
+        self._inside, self._outliers = fits.nonzero()[0], (~fits).nonzero()[0]
+        self._gap_share = np.isnan(points[:: len(points) // 256 + 1]).mean()
+        self._built: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, queries: Array, k: int, room: int) -> Array:
+        """`rows[query, candidate]`. A query out of range, or with too many ties, gets none."""
+        queries, fits = self._frame.place(queries)
+        room = min(room - len(self._outliers), len(self._points) + k)
+        if room < k or not len(queries) or not len(self._points):
+            return np.full((len(fits), 1), -1)
+        compiled.expect(len(queries) * self._points.size + 10 * self._points.size)
+        results = loops.empty_results(len(queries), room)
+        self._choose(k).fill(results, queries, k, self._frame.growth, self._frame.slack(queries))
+        rows = results.rows[: max(1, results.counts.max())].T.copy()
+        if results.counts.min() < rows.shape[1]:
+            rows[np.arange(rows.shape[1]) >= results.counts[:, None]] = -1
+        if len(self._outliers):  # too large for the loops' sums, so they are on every list
+            outliers = np.where(rows[:, :1] < 0, -1, self._outliers)
+            rows = np.hstack([np.where(rows < 0, -1, self._inside[rows]), outliers])
+        if fits.all():
+            return rows
+        everyone = np.full((len(fits), rows.shape[1]), -1)
+        everyone[fits] = rows
+        return everyone
+
+    def _choose(self, k: int) -> Any:
+        if self._method != "fastest":
+            return self._build(self._method)
+        form, (n, width) = self._frame.form, self._points.shape
+        # Among many gaps, or in very long sums, the product rules too few points out.
+        has_product = form.is_plain and form.order == 2 and self._gap_share < 0.2 and width < 1e5
+        rival = Product.cost(n, width) if has_product else Scan.cost(n, width, form)
+        is_narrow = width <= (_TREE_COLUMNS_BESIDE_PRODUCT if has_product else _TREE_COLUMNS)
+        if is_narrow and (width <= _FEW_COLUMNS or self._may_prune):
+            tree = self._build("tree")
+            if 2 * Scan.cost(tree.share_visited(k) * tree.n_slots, width, form) < rival:
+                return tree
+        return self._build("product" if has_product else "scan")
+
+    @cached_property
+    def _may_prune(self) -> bool:
+        """Whether a tree of a sample of the points skips enough leaves. If not, none is built."""
+        sample = self._points[:: len(self._points) // 4096 + 1].copy()
+        sample.setflags(write=False)
+        return KDTree(sample, self._frame.form).share_visited(1) < 0.8
+
+    def _build(self, method: str) -> Any:
+        with self._lock:
+            if method not in self._built:
+                self._built[method] = _METHODS[method](self._points, self._frame.form)
+            return self._built[method]
