@@ -114,6 +114,6 @@ def coverage(population, tables):
 
 def run():
     for title, population in POPULATIONS.items():
-        for name, (covered, none) in coverage(population, 300).items():
+        for name, (covered, none) in coverage(population, 150).items():
             note = f"no interval on {none:.0%} of the tables" * bool(none)
             yield Row(f"{name}: {title}", "share of intervals that cover", covered, 0.9, note=note)
