@@ -3,8 +3,9 @@
 Each command has a function of its name, which is imported at first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from treehood_lab import lazy
 
 if TYPE_CHECKING:
     from treehood_lab import datasets as datasets
@@ -35,18 +36,10 @@ _HOMES = {
     "studies": "evaluate curve compare tune",
     "views": "show explain report",
     "testing": "check new_plugin",
+    "": "datasets studies testing views",
 }
-_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
-_PACKAGES = ("datasets", "studies", "testing", "views")
-
-
-def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return import_module(f"{__name__}.{name}")
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+__all__, __getattr__ = lazy.exports(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOME, *_PACKAGES])
+    return __all__

@@ -1,6 +1,7 @@
 """`plugins`: what is installed or loaded, and what is broken."""
 
 import inspect
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -8,6 +9,7 @@ import attrs
 
 import treehood
 from treehood.text import printable
+from treehood_lab.outputs.document import Block, Document, Row, verbatim
 from treehood_lab.outputs.text import wrapped
 
 _WIDEST = 34
@@ -15,14 +17,14 @@ _WIDEST = 34
 
 
 @attrs.frozen(repr=False)
-class Catalogue:
+class Catalogue(Document):
     """Components by kind and name, and the plugins that are broken or clash."""
 
     components: tuple[treehood.Component, ...]
     problems: tuple[Any, ...]
 
-    def rows(self) -> list[dict[str, Any]]:
-        """A dict for each component, as a data frame's constructor takes it."""
+    def rows(self) -> list[Row]:
+        """A row for each component."""
         return [
             {
                 "kind": component.kind,
@@ -35,8 +37,7 @@ class Catalogue:
             for component in self.components
         ]
 
-    def __repr__(self) -> str:
-        sections = []
+    def blocks(self) -> Iterator[Block]:
         signatures = (len(_signature(component)) for component in self.components)
         width = max((size for size in signatures if size <= _WIDEST), default=0)
         providers = max((len(str(c.provider)) for c in self.components), default=0)
@@ -49,11 +50,10 @@ class Catalogue:
                     signature = ""
                 margin = f"  {signature:<{width}}  {printable(component.provider):<{providers}}  "
                 lines.append(wrapped(_summary(component), margin))
-            sections.append("\n".join(lines))
+            yield verbatim("\n".join(lines))
         if self.problems:
             faults = (f"{p.name} (from {p.provider}): {p.message}" for p in self.problems)
-            sections.append("\n".join(["Broken or clashing", *(wrapped(f, "  ") for f in faults)]))
-        return "\n\n".join(sections)
+            yield verbatim("\n".join(["Broken or clashing", *(wrapped(f, "  ") for f in faults)]))
 
 
 def plugins(kind: str | None = None) -> Catalogue:

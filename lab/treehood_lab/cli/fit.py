@@ -76,5 +76,5 @@ def command(
     console.say(f"\n{result.model_text()}")
     result.measure()
     for paragraph in result.findings():
-        console.say(f"\n{paragraph}")
+        console.say(f"\n{paragraph.text}")
     plotting.draw(result.model, setup.data, setup.validation)

@@ -9,8 +9,8 @@ from treehood_lab.cli import console
 from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import Group, Learning, Reading, Text, Texts, _flag
 from treehood_lab.inputs.learners import literal
+from treehood_lab.outputs.document import Document, format_of
 from treehood_lab.outputs.files import check_output
-from treehood_lab.studies.result import Result, format_of
 
 _SPLITS, _STUDY = "Splits", "The study"
 
@@ -49,7 +49,8 @@ class Studying(Group):
     ] = None
     scheduler: Annotated[Text, _flag(_STUDY, "ADDRESS", "Run the fits on a Dask cluster.")] = None
     output: Annotated[
-        Texts, _flag(_STUDY, "FILE", "Write the result, as .csv or .json.", "-o", "--output")
+        Texts,
+        _flag(_STUDY, "FILE", "Write it as .csv, .json, .md or .txt.", "-o", "--output"),
     ] = None
 
     def keywords(self, reading: Reading, learning: Learning, n_jobs: int | None) -> dict[str, Any]:
@@ -71,7 +72,7 @@ class Studying(Group):
             views.check_plot(plot, *inputs)
 
     def deliver(
-        self, result: Result, plot: str | None = None, draw: Callable[[], Any] | None = None
+        self, result: Document, plot: str | None = None, draw: Callable[[], Any] | None = None
     ) -> None:
         """Write the files, and print the result: in that order, in case the reader has left."""
         try:

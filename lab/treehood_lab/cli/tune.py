@@ -7,6 +7,7 @@ from treehood_lab.cli import console
 from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Studying, Vary, learner_of
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.files import check_output
 from treehood_lab.studies.tuning import tune
 
@@ -25,7 +26,8 @@ def command(
         Option("-o", "--output", metavar="FILE", help="Save the best, fitted on all rows."),
     ] = None,
     output: Annotated[
-        Texts, Option("--results", metavar="FILE", help="Write the result, as .csv or .json.")
+        Texts,
+        Option("--results", metavar="FILE", help="Write them as .csv, .json, .md or .txt."),
     ] = None,
     n_jobs: Jobs = None,
     *,
@@ -48,7 +50,7 @@ def command(
     )
     try:
         if model is not None:
-            if not hasattr(result.model, "save"):
+            if not facts_of(result.model).can_save:
                 raise treehood.ModelFileError(f"A {type(result.model).__name__} cannot be saved.")
             result.model.save(model)
     finally:

@@ -4,6 +4,7 @@ import ast
 import inspect
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -71,8 +72,12 @@ def tasks_of(learner: Any) -> tuple[str, ...]:
         learner = treehood.component("learner", learner)
     if isinstance(learner, treehood.Recipe):
         return learner.tasks
+    if hasattr(learner, "task"):
+        return (learner.task,)
     is_regressor = type(learner).__name__.endswith("Regressor")
-    return (getattr(learner, "task", "regression" if is_regressor else "classification"),)
+    with suppress(AttributeError):  # scikit-learn's say so themselves, even inside a pipeline
+        is_regressor |= learner.__sklearn_tags__().estimator_type == "regressor"
+    return ("regression" if is_regressor else "classification",)
 
 
 def settings_of(model: Any) -> dict[str, Any]:

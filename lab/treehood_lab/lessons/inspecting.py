@@ -7,11 +7,12 @@ import numpy as np
 
 import treehood
 from treehood.text import amount, listing
-from treehood_lab.lessons import document, tree_steps
-from treehood_lab.lessons.document import Block, Document, figure
+from treehood_lab.lessons import tree_steps
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling import describing
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row, figure
 from treehood_lab.outputs.text import answer, clipped
 
 CRITERIA = {
@@ -42,8 +43,8 @@ class Inspection(Document):
         self.error = loss if is_label else loss**0.5
         self._answer = answer(root.node.prediction, is_label)
 
-    def rows(self) -> list[dict[str, Any]]:
-        """A dict for each column, as a data frame's constructor takes it."""
+    def rows(self) -> list[Row]:
+        """A row for each column."""
         schema, matrix = self._setup.data.X.encode()
         rows = []
         for column, values in zip(schema.columns, matrix.T, strict=True):

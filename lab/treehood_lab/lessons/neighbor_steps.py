@@ -5,9 +5,9 @@ from typing import Any
 
 import treehood
 from treehood.text import amount, listing
-from treehood_lab.lessons import document
-from treehood_lab.lessons.document import Block, figure
 from treehood_lab.lessons.tree_steps import all_totals, tie_breaker
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, figure
 from treehood_lab.outputs.text import answer
 
 _MOST_COLUMNS = 6

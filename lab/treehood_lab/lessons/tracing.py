@@ -8,11 +8,12 @@ from typing import Any
 import treehood
 from treehood.text import listing, plural
 from treehood_lab.inputs.examples import read
-from treehood_lab.lessons import document, neighbor_steps, tree_steps
-from treehood_lab.lessons.document import Block, Document
+from treehood_lab.lessons import neighbor_steps, tree_steps
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.outputs.text import answer
 

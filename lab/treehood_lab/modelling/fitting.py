@@ -9,14 +9,15 @@ from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.advice import advice
 from treehood_lab.modelling.measuring import Score
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.outputs.progress import working
-from treehood_lab.outputs.text import facts, wrapped
 
 MAX_LINES = 40
 
 
-class Fit:
+class Fit(Document):
     """A model fitted on all the rows, and its scores. It prints as the command does.
 
     `train` and then `measure` do the work. The other methods only put the results into words.
@@ -85,19 +86,30 @@ class Fit:
         self.baseline = measuring.baseline(self.data, self.test or self.data)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
+    def blocks(self) -> list[Block]:
+        model = document.verbatim(self.model_text())
+        return [document.facts(self.reading_facts()), model, *self.findings()]
+
+    def rows(self) -> list[Row]:
+        """A row for each score."""
+        return [
+            {"score": title, "metric": score.name, "value": score.value, "basis": score.basis}
+            for title, score in self._scores().items()
+        ]
+
     def sections(self) -> list[str]:
         """The report's paragraphs."""
-        return [facts(self.reading_facts()), self.model_text(), *self.findings()]
+        return [block.text for block in self.blocks()]
 
-    def findings(self) -> list[str]:
+    def findings(self) -> list[Block]:
         """The paragraphs after the model: its facts, its scores and any advice."""
         is_forest = hasattr(self.model, "oob_error_")
         return [
-            *self._beside_greedy,
-            *([describing.importances(self.model)] if is_forest else []),
-            facts(self.model_facts()),
-            facts(self.scores()),
-            *map(wrapped, self.advice),
+            *map(document.verbatim, self._beside_greedy),
+            *([document.verbatim(describing.importances(self.model))] if is_forest else []),
+            document.facts(self.model_facts()),
+            document.facts(self.scores()),
+            *map(document.sentences, self.advice),
         ]
 
     def reading_facts(self) -> describing.Facts:
@@ -116,16 +128,19 @@ class Fit:
 
     def scores(self) -> describing.Facts:
         """Each score's name, and its figure with what it was measured on."""
+        found = self._scores()
+        width = max(len(score.figure) for score in found.values())
+        lines = [(f"{t} {s.name}", f"{s.figure:>{width}}  ({s.basis})") for t, s in found.items()]
+        return lines + ([("Estimate", self._no_estimate)] if self._no_estimate else [])
+
+    def _scores(self) -> dict[str, Score]:
         scores = {
             "Training": self.training,
             "Out-of-bag": self._out_of_bag(),
             "Estimated" if self.test is None else "Test": self.held_out,
             "Baseline": self.baseline,
         }
-        found = {title: score for title, score in scores.items() if score is not None}
-        width = max(len(score.figure) for score in found.values())
-        lines = [(f"{t} {s.name}", f"{s.figure:>{width}}  ({s.basis})") for t, s in found.items()]
-        return lines + ([("Estimate", self._no_estimate)] if self._no_estimate else [])
+        return {title: score for title, score in scores.items() if score is not None}
 
     def _out_of_bag(self) -> Score | None:
         error, task = getattr(self.model, "oob_error_", None), self.data.task
@@ -133,9 +148,6 @@ class Fit:
             return None
         value = math.sqrt(error) if task == "regression" else error
         return Score(task, value, len(self.data), "each row, by the trees that never saw it")
-
-    def __repr__(self) -> str:
-        return "\n\n".join(self.sections())
 
 
 def fit(

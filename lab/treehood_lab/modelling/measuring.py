@@ -45,11 +45,10 @@ class Score:
 
 def measure(model: Any, rows: Examples, where: str = "") -> Score:
     """The model's score on those rows, by their weights."""
-    losses = _losses(model, rows)
-    basis = plural(len(rows), "row")
+    answers, basis = _answers(model, rows), plural(len(rows), "row")
     if rows.task == "classification":
-        basis = f"{np.count_nonzero(losses):,} of {basis}"
-    return _score(rows.task, losses, rows.weights, basis + where)
+        basis = f"{np.count_nonzero(treehood.loss(answers, rows.y, rows.task)):,} of {basis}"
+    return _score(rows, answers, basis + where)
 
 
 def baseline(train: Examples, rows: Examples) -> Score | None:
@@ -58,10 +57,9 @@ def baseline(train: Examples, rows: Examples) -> Score | None:
         return None
     if train.task == "regression":
         mean = np.average(train.y, weights=train.weights)
-        return _score(rows.task, rows.y - mean, rows.weights, f"always {amount(mean)}, the mean")
+        return _score(rows, np.full(len(rows), mean), f"always {amount(mean)}, the mean")
     label = max((totals := class_totals(train)), key=totals.__getitem__)
-    losses = rows.y.astype(object) != label
-    return _score(rows.task, losses, rows.weights, f"always {label}, the commonest label")
+    return _score(rows, np.full(len(rows), label, object), f"always {label}, the commonest label")
 
 
 def class_totals(rows: Examples) -> dict[Any, float]:
@@ -106,37 +104,36 @@ def estimate(setup: Setup) -> Score:
     if len(data) >= MANY_ROWS:
         folds = folds[:1]
         basis = f"{plural(len(folds[0].test), 'row')} held out of a separate fit"
-    what, losses = "Estimating the error (--no-estimate skips it)", []
+    what, answers = "Estimating the error (--no-estimate skips it)", []
     try:
         # The fit on all the rows has given every warning that concerns the user's model.
         quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
         with quietly, treehood.inner_fits(setup.data.y):
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
-                losses.append(_losses(setup.fit(data.take(fold.train)), data.take(fold.test)))
+                answers.append(_answers(setup.fit(data.take(fold.train)), data.take(fold.test)))
     finally:
         treehood.report(treehood.Progress(what, len(folds), len(folds)))
     held = np.concatenate([fold.test for fold in folds])
-    weights = None if data.weights is None else data.weights[held]
-    return _score(data.task, np.concatenate(losses), weights, basis)
+    return _score(data.take(held), np.concatenate(answers), basis)
 
 
-def _losses(model: Any, rows: Examples) -> Array:
-    """For each row: whether it is wrong, by how much, or its log density."""
-    if rows.task == "density":
-        return np.asarray(model.score_samples(rows.X), float)
-    answers = np.asarray(model.predict(rows.X))
-    if rows.task == "regression":
-        return np.asarray(np.asarray(rows.y, float) - answers)
-    return np.asarray(answers.astype(object) != rows.y.astype(object))
+def _answers(model: Any, rows: Examples) -> Array:
+    """For each row, its prediction or its log density."""
+    return np.asarray((model.score_samples if rows.task == "density" else model.predict)(rows.X))
 
 
-def _score(task: str, losses: Array, weights: Array | None, basis: str) -> Score:
-    losses = np.asarray(losses, float)
+def _score(rows: Examples, answers: Array, basis: str) -> Score:
+    y, weights = rows.y, rows.weights
     if weights is not None:
-        losses, weights, basis = losses[weights > 0], weights[weights > 0], f"{basis}, weighted"
-    if task != "regression":
-        return Score(task, float(np.average(losses, weights=weights)), len(losses), basis)
-    unit = float(np.abs(losses).max()) or 1.0  # so that the squares neither overflow nor vanish
-    value = unit * math.sqrt(np.average((losses / unit) ** 2, weights=weights))
-    return Score(task, value, len(losses), basis)
+        counted, basis = weights > 0, f"{basis}, weighted"
+        y, answers, weights = None if y is None else y[counted], answers[counted], weights[counted]
+    if rows.task == "regression":
+        y = np.asarray(y, float)
+        unit = float(np.abs(y - answers).max()) or 1.0  # so that no square overflows or vanishes
+        squares = treehood.loss(answers / unit, y / unit, rows.task)
+        value = unit * math.sqrt(np.average(squares, weights=weights))
+    else:
+        each = answers if rows.task == "density" else treehood.loss(answers, y, rows.task)
+        value = float(np.average(each, weights=weights))
+    return Score(rows.task, value, len(answers), basis)

@@ -1,7 +1,8 @@
 """Studies: how well a learner does on rows that it has not seen, and which choice does best."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from treehood_lab import lazy
 
 if TYPE_CHECKING:
     from treehood_lab.studies.comparing import compare as compare
@@ -15,22 +16,13 @@ if TYPE_CHECKING:
     from treehood_lab.studies.tuning import Tuning as Tuning
     from treehood_lab.studies.tuning import tune as tune
 
-_HOME = {
-    "compare": "comparing",
-    "Comparison": "comparison",
-    "curve": "curves",
-    "Curve": "curves",
-    "evaluate": "evaluation",
-    "Evaluation": "evaluation",
-    "Metric": "metrics",
-    "Splits": "splits",
-    "tune": "tuning",
-    "Tuning": "tuning",
+_HOMES = {
+    "comparing": "compare",
+    "comparison": "Comparison",
+    "curves": "curve Curve",
+    "evaluation": "evaluate Evaluation",
+    "metrics": "Metric",
+    "splits": "Splits",
+    "tuning": "tune Tuning",
 }
-__all__ = list(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+__all__, __getattr__ = lazy.exports(__name__, _HOMES)

@@ -11,12 +11,12 @@ import treehood
 from treehood import Array, SettingError
 from treehood.text import listing
 from treehood_lab.outputs.files import PathLike, check_output
-from treehood_lab.studies.comparison import Comparison, Record
+from treehood_lab.studies.comparison import Comparison, FoldRecord
 from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short_names
 from treehood_lab.studies.fingerprints import Fingerprints, digest
-from treehood_lab.studies.fits import Job, needs_all_answers
+from treehood_lab.studies.fits import FitJob, needs_all_answers
 from treehood_lab.studies.journal import Journal
-from treehood_lab.studies.problem import Problem, divided, is_fold_file, is_pair, prepare
+from treehood_lab.studies.problem import LearningProblem, divided, is_fold_file, is_pair, prepare
 from treehood_lab.studies.scoring import FoldScore, combine, paired_values
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
@@ -124,7 +124,7 @@ def _study(data: Any) -> Study:
 
 def _prepared(
     name: str, source: Any, tasks: tuple[str, ...], options: dict[str, Any]
-) -> tuple[Problem, list[Fold], str]:
+) -> tuple[LearningProblem, list[Fold], str]:
     for key in "folds", "test":
         if is_fold_file(options.get(key)):
             options[key] = os.fspath(options[key]).replace("{name}", name)
@@ -147,13 +147,13 @@ class _Agenda:
     journal: Journal | None = None
     keys: Fingerprints | None = None
     resumed: int = 0
-    records: list[Record] = attrs.field(factory=list)
+    records: list[FoldRecord] = attrs.field(factory=list)
     finished: dict[tuple[str, str], dict[int, FoldScore]] = attrs.field(factory=dict)
     """By set and learner, and then by the record's place."""
-    _waiting: list[tuple[int, str, Job]] = attrs.field(factory=list)
+    _waiting: list[tuple[int, str, FitJob]] = attrs.field(factory=list)
 
     def plan(
-        self, data: str, problem: Problem, folds: list[Fold], rivals: Mapping[str, Entrant]
+        self, data: str, problem: LearningProblem, folds: list[Fold], rivals: Mapping[str, Entrant]
     ) -> None:
         stem = self.keys and self.keys.of_problem(problem)
         fold_keys = [self.keys and digest(stem, f.test, f.trained) for f in folds]
@@ -170,7 +170,7 @@ class _Agenda:
                 known = self.journal.recall(key, blank) if self.journal else None
                 self.records.append(blank)
                 if known is None:
-                    job = Job(problem, fold, [learner], problem.splits.seed + n)
+                    job = FitJob(problem, fold, [learner], problem.splits.seed + n)
                     self._waiting.append((len(self.records) - 1, key, job))
                 else:
                     self.resumed += 1
@@ -196,14 +196,14 @@ class _Agenda:
             if self.journal:
                 self.journal.add(key, self.records[place], parts)
 
-    def _finish(self, place: int, record: Record, parts: Array) -> None:
+    def _finish(self, place: int, record: FoldRecord, parts: Array) -> None:
         self.records[place] = record
         own = self.finished.setdefault((record.data, record.learner), {})
         own[place] = FoldScore(record.score, record.held_out_weight, parts)
 
 
-def _blank(data: str, learner: str, problem: Problem, fold: Fold) -> Record:
-    return Record(
+def _blank(data: str, learner: str, problem: LearningProblem, fold: Fold) -> FoldRecord:
+    return FoldRecord(
         data=data,
         learner=learner,
         repeat=fold.repeat,

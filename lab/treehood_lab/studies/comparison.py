@@ -1,5 +1,6 @@
 """Several learners' scores on several data sets, with ranks and tests."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -8,18 +9,18 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood.text import printable
-from treehood_lab.outputs.text import table
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row
 from treehood_lab.studies import inference
 from treehood_lab.studies.metrics import Metric
-from treehood_lab.studies.result import Result, Row, number, size
+from treehood_lab.studies.result import number, size
 
 LEVEL = 0.05
 MOST_PAIRS_SHOWN = 15
 
 
 @attrs.frozen(kw_only=True)
-class Record:
+class FoldRecord:
     """One learner on one fold of one data set."""
 
     data: str
@@ -55,14 +56,14 @@ class PairedTest:
 
 
 @attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
-class Comparison(Result):
+class Comparison(Document):
     """`scores` is `[set, learner]`, `mean_ranks` is by learner, and `records` has every fold."""
 
     sets: list[str]
     learners: list[str]
     metrics: dict[str, Metric]
     splits: dict[str, str]
-    records: list[Record]
+    records: list[FoldRecord]
     scores: Array
     """NaN where a learner failed."""
     _fold_values: dict[tuple[str, str], Array]
@@ -149,13 +150,15 @@ class Comparison(Result):
             "folds": [attrs.asdict(record) for record in self.records],
         }
 
-    def __str__(self) -> str:
-        parts = self._scores_text(), self._ranks_text(), self._pairs_text(), self._failures_text()
-        return "\n\n".join(filter(None, parts))
+    def blocks(self) -> Iterator[Block]:
+        yield from self._score_blocks()
+        yield from self._rank_blocks()
+        yield from self._pair_blocks()
+        yield from self._failure_blocks()
 
     @cached_property
-    def _folds(self) -> dict[tuple[str, str], list[Record]]:
-        folds: dict[tuple[str, str], list[Record]] = {}
+    def _folds(self) -> dict[tuple[str, str], list[FoldRecord]]:
+        folds: dict[tuple[str, str], list[FoldRecord]] = {}
         for record in self.records:
             folds.setdefault((record.data, record.learner), []).append(record)
         return folds
@@ -203,7 +206,7 @@ class Comparison(Result):
             return None
         return float(np.mean([np.mean(own) for own in counts]))
 
-    def _scores_text(self) -> str:
+    def _score_blocks(self) -> Iterator[Block]:
         def shown(place: int, at: int) -> str:
             data, learner = self.sets[place], self.learners[at]
             if (data, learner) in self.failures:
@@ -225,9 +228,11 @@ class Comparison(Result):
         key = "* best on the set   ! beaten by another there (corrected t-test, Holm, p < 0.05)"
         if all(np.isnan(test.p) for test in self.tests):
             key = "* best on the set   (a test needs two learners and two or more splits)"
-        return f"{printable(title)}\n\n{table(['', *(f'{n}  ' for n in learners)], rows)}\n{key}"
+        yield document.line(title)
+        header = ["", *(f"{name}  " for name in learners)]
+        yield document.joined(document.table(header, rows), document.line(key))
 
-    def _ranks_text(self) -> str:
+    def _rank_blocks(self) -> Iterator[Block]:
         places = self._finished[0]
         sets = [self.sets[place] for place in places]
         alike = len({self.metrics[data].name for data in sets}) == 1
@@ -243,20 +248,19 @@ class Comparison(Result):
             for name, rank in self.mean_ranks.items()
         ]
         if not rows:
-            return ""
+            return
         mean = [f"mean {self.metrics[sets[0]].name}"] * averaged
-        text = table(["", "mean rank", *mean, "leaves", "seconds"], rows)
-        if not np.isnan(self.friedman_p):
-            text += f"\nFriedman's test that they rank alike: p = {_p(self.friedman_p)}"
-        return text
+        ranks = document.table(["", "mean rank", *mean, "leaves", "seconds"], rows)
+        test = document.line(f"Friedman's test that they rank alike: p = {_p(self.friedman_p)}")
+        yield ranks if np.isnan(self.friedman_p) else document.joined(ranks, test)
 
-    def _pairs_text(self) -> str:
+    def _pair_blocks(self) -> Iterator[Block]:
         pairs = self.overall_tests
         if len(pairs) > MOST_PAIRS_SHOWN:
             lead = self.baseline or next(iter(self.mean_ranks))
             pairs = [pair for pair in pairs if lead in (pair.first, pair.second)]
         if not pairs:
-            return ""
+            return
         own: dict[frozenset[str], list[PairedTest]] = {}
         for test in self.tests:
             own.setdefault(frozenset((test.first, test.second)), []).append(test)
@@ -270,16 +274,20 @@ class Comparison(Result):
             row = [f"{pair.first} against {pair.second}", "-" if np.isnan(test.p) else verdict]
             rows.append([*row, _p(test.p), _p(test.adjusted_p), *counts * several])
         what = "Over the sets (Wilcoxon)" if several else "Corrected t-test"
-        return table([what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, "<<")
+        yield document.table(
+            [what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, "<<"
+        )
 
-    def _failures_text(self) -> str:
+    def _failure_blocks(self) -> Iterator[Block]:
         sets: dict[tuple[str, str], list[str]] = {}
         for (data, learner), reason in self.failures.items():
             sets.setdefault((learner, reason), []).append(data)
-        return "\n".join(
-            printable(f"{learner} failed on {', '.join(names)}: {' '.join(reason.split())}")
+        lines = [
+            document.line(f"{learner} failed on {', '.join(names)}: {' '.join(reason.split())}")
             for (learner, reason), names in sets.items()
-        )
+        ]
+        if lines:
+            yield document.joined(*lines)
 
 
 def _corrected(tests: list[PairedTest]) -> list[PairedTest]:

@@ -1,18 +1,19 @@
 """Training against held-out score, as one setting varies."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood.text import printable
-from treehood_lab.outputs.text import table
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row
 from treehood_lab.studies import grids, summary
-from treehood_lab.studies.fits import Job, Outcome, overall
+from treehood_lab.studies.fits import FitJob, FitOutcome, overall
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import Problem, divided, prepare
-from treehood_lab.studies.result import Result, Row, number, plain, show, size, span
+from treehood_lab.studies.problem import LearningProblem, divided, prepare
+from treehood_lab.studies.result import number, plain, show, size, span
 from treehood_lab.studies.splits import Fold, rows_of, sample
 from treehood_lab.studies.workers import Workers
 
@@ -21,7 +22,7 @@ ROWS = "rows"
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Curve(Result):
+class Curve(Document):
     """For each of the `values` of a `setting`, the mean scores over the folds."""
 
     learner: str
@@ -64,7 +65,7 @@ class Curve(Result):
         found = {"best": plain(self.best), "points": self.rows()}
         return {name: getattr(self, name) for name in about} | found
 
-    def __str__(self) -> str:
+    def blocks(self) -> Iterator[Block]:
         trees = any(leaves is not None for leaves in self.leaves)
         header = [self.setting, "training", "held out", "95% interval", *["leaves"] * trees, ""]
         rows = [
@@ -78,8 +79,8 @@ class Curve(Result):
             ]
             for row in self.rows()
         ]
-        title = printable(f"{self.learner} on {self.data}: {self.metric}, {self.splits}")
-        return f"{title}\n\n{table(header, rows)}"
+        yield document.line(f"{self.learner} on {self.data}: {self.metric}, {self.splits}")
+        yield document.table(header, rows)
 
 
 def curve(
@@ -149,19 +150,19 @@ def _size(value: Any, fewest: int) -> int:
 
 
 def _on_fewer_rows(
-    problem: Problem,
+    problem: LearningProblem,
     folds: list[Fold],
     learner: Learner,
     sizes: list[int],
     training: list[bool],
     workers: Workers,
-) -> list[list[Outcome]]:
+) -> list[list[FitOutcome]]:
     """`[size][fold]`. Each fold keeps its held-out rows, and trains on a stratified sample."""
     seed, strata, jobs = problem.splits.seed, problem.numbered(problem.data.y), []
     for rows in sizes:
         for n, fold in enumerate(folds):
             kept = sample(strata[fold.train], rows, np.random.default_rng([seed, n]))
             smaller = attrs.evolve(fold, trained=fold.train[kept])
-            jobs.append(Job(problem, smaller, [learner], seed + n, training[n]))
+            jobs.append(FitJob(problem, smaller, [learner], seed + n, training[n]))
     found = [outcome for [outcome] in workers.outcomes(jobs)]
     return [found[start : start + len(folds)] for start in range(0, len(found), len(folds))]

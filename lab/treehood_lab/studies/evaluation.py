@@ -1,20 +1,20 @@
 """How well one learner does on rows that it has not seen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood import Array
-from treehood.text import printable
-from treehood_lab.outputs.text import table
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row
 from treehood_lab.studies import summary
 from treehood_lab.studies.fits import overall
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import Problem, divided, prepare
-from treehood_lab.studies.result import Result, Row, number, size, span
+from treehood_lab.studies.problem import LearningProblem, divided, prepare
+from treehood_lab.studies.result import number, size, span
 from treehood_lab.studies.scoring import confusion_cells
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.workers import Workers
@@ -29,7 +29,7 @@ MOST_CHOICES_SHOWN = 5
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Evaluation(Result):
+class Evaluation(Document):
     """The held-out `score` in the `metric`, and what helps to judge it."""
 
     learner: str
@@ -73,12 +73,21 @@ class Evaluation(Result):
         del about["held_out_rows"], about["predictions"]
         return about | {"precision": self.precision, "recall": self.recall}
 
-    def __str__(self) -> str:
-        title = printable(f"{self.learner} on {self.data}: {self.splits}")
-        return "\n\n".join(filter(None, [title, self.figures(), self._classes(), self.choices()]))
+    def blocks(self) -> Iterator[Block]:
+        yield document.line(f"{self.learner} on {self.data}: {self.splits}")
+        yield self._figures()
+        yield from self._classes()
+        yield from self._choices()
 
     def figures(self) -> str:
         """The scores, as lines of text."""
+        return self._figures().text
+
+    def choices(self) -> str:
+        """What a learner that tunes itself chose in the folds, as lines of text."""
+        return "".join(block.text for block in self._choices())
+
+    def _figures(self) -> Block:
         simplest = "majority" if self.task == "classification" else "mean"
         interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
@@ -87,23 +96,23 @@ class Evaluation(Result):
             [f"{simplest} baseline", number(self.baseline), ""] * (self.baseline is not None),
             ["leaves", size(self.leaves), ""] * (self.leaves is not None),
         ]
-        return table([], rows, "<><")
+        return document.table([], list(filter(None, rows)), "<><")
 
-    def choices(self) -> str:
-        """What a learner that tunes itself chose in the folds, as lines of text."""
+    def _choices(self) -> Iterator[Block]:
         counts = Counter(fold["chosen"] for fold in self.folds if fold["chosen"])
         rows = [[n, chosen] for chosen, n in counts.most_common(MOST_CHOICES_SHOWN)]
         if others := counts.total() - sum(sorted(counts.values())[-MOST_CHOICES_SHOWN:]):
             rows.append([others, "something else"])
-        return table(["folds", "chose"], rows, "><") if rows else ""
+        if rows:
+            yield document.table(["folds", "chose"], rows, "><")
 
     def _right_of(self, totals: Array) -> dict[Any, float]:
         shares = self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
         return dict(zip(self.classes, shares.tolist(), strict=True))
 
-    def _classes(self) -> str:
+    def _classes(self) -> Iterator[Block]:
         if not self.classes:
-            return ""
+            return
         shown = len(self.classes) * (len(self.classes) <= MOST_CLASSES_SHOWN)
         heads, names = self.classes[:shown], list(map(str, self.classes))
         if sum(map(len, names[:shown])) + 2 * shown > 70:
@@ -120,7 +129,7 @@ class Evaluation(Result):
             )
         ]
         corner = "actual \\ predicted" if shown else "class"
-        return table([corner, *heads, "total", "precision", "recall"], rows)
+        yield document.table([corner, *heads, "total", "precision", "recall"], rows)
 
 
 def evaluate(
@@ -155,7 +164,7 @@ def evaluate(
 
 
 def evaluated(
-    problem: Problem, folds: Sequence[Fold], splits: str, learner: Learner, workers: Workers
+    problem: LearningProblem, folds: Sequence[Fold], splits: str, learner: Learner, workers: Workers
 ) -> Evaluation:
     [outcomes] = workers.cross_validate(
         problem, folds, [learner], summary.scored_on_training(folds)

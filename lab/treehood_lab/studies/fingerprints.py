@@ -21,7 +21,7 @@ import treehood
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.shipping import named_by
 
 _OURS = ("treehood", "treehood_lab")
@@ -46,7 +46,7 @@ class Fingerprints:
         self._open: set[int] = set()
         """The values being described, since a function may refer to itself."""
 
-    def of_problem(self, problem: Problem) -> str:
+    def of_problem(self, problem: LearningProblem) -> str:
         def of(rows: Examples) -> str:
             schema, matrix = rows.X.encode()
             return digest(schema.to_json(), matrix, rows.y, rows.weights, rows.task)

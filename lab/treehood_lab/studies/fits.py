@@ -10,9 +10,11 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.frames import columns_for
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.result import assignments
 from treehood_lab.studies.scoring import FoldScore, combine, score_fold
 from treehood_lab.studies.splits import Fold
@@ -22,7 +24,7 @@ Answers = tuple[Array, Array | None]
 
 
 @attrs.frozen(eq=False, kw_only=True)
-class Outcome:
+class FitOutcome:
     """How one learner did on one fold."""
 
     held_out: FoldScore
@@ -38,16 +40,16 @@ class Outcome:
 
 
 @attrs.frozen(eq=False)
-class Job:
+class FitJob:
     """One fold, and either one learner or several that differ only in k."""
 
-    problem: Problem
+    problem: LearningProblem
     fold: Fold
     learners: Sequence[Learner]
     seed: int
     scores_training: bool = False
 
-    def run(self) -> list[Outcome]:
+    def run(self) -> list[FitOutcome]:
         """An outcome for each learner."""
         start, problem, learner = time.perf_counter(), self.problem, self.learners[0]
         chosen = None
@@ -59,8 +61,7 @@ class Job:
         is_first = problem.warns and self.fold.number == self.fold.repeat == 0
         with treehood.inner_fits(problem.classes, quiet=not is_first):
             model = fitted(learner.build(problem.task, self.seed), train)
-        chosen = chosen or getattr(model, "chosen_", {})
-        seed = getattr(model, "random_state", None)
+        facts, seed = facts_of(model), settings_of(model).get("random_state")
         # A few held-out rows may look odd by chance. A test file that does is worth a warning.
         with treehood.inner_fits(quiet=problem.held is problem.data):
             on_held = list(self._answers(model, held))
@@ -70,22 +71,22 @@ class Job:
             with treehood.inner_fits():
                 training = [_score(problem, train, a) for a in self._answers(model, train)]
         return [
-            Outcome(
+            FitOutcome(
                 held_out=_score(problem, held, answers),
                 answers=_judged(answers),
                 predictions=answers[0],
                 training=on_training,
-                leaves=getattr(model, "n_leaves_", None),
+                leaves=facts.n_leaves,
                 seconds=round(seconds, 6),
                 seed=int(seed) if isinstance(seed, int | np.integer) else None,
-                chosen=assignments(chosen),
+                chosen=assignments(chosen or facts.chosen),
             )
             for answers, on_training in zip(on_held, training, strict=True)
         ]
 
     def _answers(self, model: Any, rows: Examples) -> Iterator[Answers]:
         classes, wants_shares = self.problem.classes, self.problem.metric.probabilities
-        if wants_shares and not hasattr(model, "predict_proba"):
+        if wants_shares and not facts_of(model).gives_probabilities:
             raise treehood.SettingError(
                 f"{self.problem.metric.name} needs probabilities, and {self.learners[0].name} has "
                 "no predict_proba. Choose another metric."
@@ -131,7 +132,7 @@ def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
     together: dict[Any, list[int]] = {}
     for place, learner in enumerate(learners):
         key: Any = place
-        if "k" in learner.settings and not learner.grid and hasattr(learner.build(task), "sweep"):
+        if "k" in learner.settings and not learner.grid and _sweeps(learner.build(task)):
             others = [
                 (name, value if isinstance(value, str | treehood.Component) else id(value))
                 for name, value in learner.settings.items()
@@ -142,7 +143,14 @@ def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
     return list(together.values())
 
 
-def overall(problem: Problem, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> float:
+def _sweeps(model: Any) -> bool:
+    """Whether `sweep` gives its answers for several k. A subclass may answer in another way."""
+    return type(model) in (treehood.KNNClassifier, treehood.KNNRegressor)
+
+
+def overall(
+    problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
+) -> float:
     """One score for the held-out rows of all the folds."""
     if not needs_all_answers(problem, folds):
         return combine(problem, [outcome.held_out for outcome in outcomes])
@@ -151,12 +159,12 @@ def overall(problem: Problem, folds: Sequence[Fold], outcomes: Sequence[Outcome]
     return score_fold(problem, rows.y, answers, rows.weights).score
 
 
-def needs_all_answers(problem: Problem, folds: Sequence[Fold]) -> bool:
+def needs_all_answers(problem: LearningProblem, folds: Sequence[Fold]) -> bool:
     """Whether a fold is too small for a user's metric of numbers, which then gets every row."""
     return not (problem.metric.power or problem.pools_labels or problem.averages_folds(folds))
 
 
-def _score(problem: Problem, rows: Examples, answers: Answers) -> FoldScore:
+def _score(problem: LearningProblem, rows: Examples, answers: Answers) -> FoldScore:
     return score_fold(problem, rows.y, _judged(answers), rows.weights)
 
 
@@ -164,10 +172,12 @@ def _judged(answers: Answers) -> Array:
     return answers[0] if answers[1] is None else answers[1]
 
 
-def _best_of_grid(problem: Problem, learner: Learner, seed: int) -> Any:
+def _best_of_grid(problem: LearningProblem, learner: Learner, seed: int) -> Any:
     variants = [learner.varied(entry, problem.task) for entry in learner.grid]
     folds, scores = problem.folds(), np.zeros(len(variants))
     for batch in batches(variants, problem.task):
-        found = [Job(problem, fold, [variants[at] for at in batch], seed).run() for fold in folds]
+        found = [
+            FitJob(problem, fold, [variants[at] for at in batch], seed).run() for fold in folds
+        ]
         scores[batch] = [overall(problem, folds, own) for own in zip(*found, strict=True)]
     return learner.grid[problem.metric.best(scores)]

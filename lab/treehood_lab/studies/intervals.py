@@ -13,7 +13,7 @@ import numpy as np
 
 from treehood import Array
 from treehood_lab.studies import metrics
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.scoring import combine, score_fold
 from treehood_lab.studies.splits import Fold
 
@@ -43,7 +43,7 @@ class HeldOut:
 
 
 def interval(
-    problem: Problem, folds: Sequence[Fold], answers: Sequence[Array], score: float
+    problem: LearningProblem, folds: Sequence[Fold], answers: Sequence[Array], score: float
 ) -> Interval:
     """For the `score` of each fold's `answers`. NaN where the rows show no spread to measure."""
     if not np.isfinite(score):
@@ -86,7 +86,7 @@ def wilson(share: float, n: float) -> Interval:
 
 
 def _counted(
-    problem: Problem, held: HeldOut, unit: Array, score: float, overlap: float
+    problem: LearningProblem, held: HeldOut, unit: Array, score: float, overlap: float
 ) -> Interval:
     """The score is a mean of shares. The distances to their intervals' ends add up as squares."""
     metric = problem.metric
@@ -103,7 +103,9 @@ def _counted(
     return max(score - float(below), 0.0), min(score + float(above), 1.0)
 
 
-def _label_shares(problem: Problem, held: HeldOut, unit: Array) -> Iterator[tuple[float, float]]:
+def _label_shares(
+    problem: LearningProblem, held: HeldOut, unit: Array
+) -> Iterator[tuple[float, float]]:
     """For each class, the share that is right and the number of rows that it is a share of.
 
     For a recall those are the class's rows. For F1 they are also the rows that were given its
@@ -119,7 +121,9 @@ def _label_shares(problem: Problem, held: HeldOut, unit: Array) -> Iterator[tupl
             yield float(share), _effective_size(unit[own], held.weights[own])
 
 
-def _rank_shares(problem: Problem, held: HeldOut, unit: Array) -> Iterator[tuple[float, float]]:
+def _rank_shares(
+    problem: LearningProblem, held: HeldOut, unit: Array
+) -> Iterator[tuple[float, float]]:
     """For each class, its AUC, and a number of rows whose share would vary as much.
 
     Mann and Whitney: with m rows of the class and n others, that is 3mn / (m + n + 1).
@@ -138,7 +142,7 @@ def _rank_shares(problem: Problem, held: HeldOut, unit: Array) -> Iterator[tuple
         yield metrics.mean_defined(aucs[:, number]), len(variances) ** 2 / sum(variances) / repeats
 
 
-def _unseen_loss(problem: Problem, held: HeldOut) -> float:
+def _unseen_loss(problem: LearningProblem, held: HeldOut) -> float:
     """How much log loss may yet rise. A model that rules a class out pays hugely when it is wrong,
     and a few rows may not show how often that is."""
     ruled_out = held.answers <= metrics.SUREST
@@ -157,7 +161,7 @@ def _effective_size(unit: Array, weights: Array) -> float:
 
 
 def _resampled(
-    problem: Problem,
+    problem: LearningProblem,
     folds: Sequence[Fold],
     held: HeldOut,
     unit: Array,

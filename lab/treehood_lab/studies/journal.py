@@ -14,9 +14,9 @@ import treehood
 from treehood import Array
 from treehood.text import printable
 from treehood_lab.outputs.files import PathLike, cell, writing
-from treehood_lab.studies.comparison import Record
+from treehood_lab.studies.comparison import FoldRecord
 
-HEADER = [*attrs.fields_dict(Record), "key", "parts"]
+HEADER = [*attrs.fields_dict(FoldRecord), "key", "parts"]
 """`parts` is a `FoldScore`'s, as JSON. The first release's logs lack that column."""
 
 
@@ -45,7 +45,7 @@ class Journal:
                 values = dict(zip(HEADER, next(csv.reader([line.decode()])), strict=True))
                 self._lines[values["key"]] = values
 
-    def recall(self, key: str, blank: Record) -> tuple[Record, Array] | None:
+    def recall(self, key: str, blank: FoldRecord) -> tuple[FoldRecord, Array] | None:
         """`blank` with what was measured, and its parts, if that fold has been finished."""
         line = self._lines.get(key)
         with suppress(ValueError):
@@ -61,7 +61,7 @@ class Journal:
                 return record, np.array(json.loads(line["parts"]), float)
         return None
 
-    def add(self, key: str, record: Record, parts: Array) -> None:
+    def add(self, key: str, record: FoldRecord, parts: Array) -> None:
         self._append([*attrs.astuple(record), key, json.dumps(parts.tolist())])
 
     def _append(self, values: Sequence[Any]) -> None:

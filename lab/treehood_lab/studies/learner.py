@@ -71,8 +71,7 @@ class Learner:
 
     def build(self, task: str, seed: int | None = None, n_jobs: int | None = None) -> Any:
         """The unfitted estimator. One that came with a seed of its own keeps it."""
-        own = None if isinstance(self.source, str) else getattr(self.source, "random_state", None)
-        seed = None if own else seed
+        seed = None if learners.settings_of(self.source).get("random_state") else seed
         model = learners.build(self.source, task, self.settings, seed=seed, n_jobs=n_jobs)
         # A pipeline fits its steps in place, so each fold needs its own, and the user keeps theirs.
         return copy.deepcopy(model) if is_outsider(model) else model

@@ -29,7 +29,7 @@ INNER_FOLDS = 5
 
 
 @attrs.frozen(eq=False, kw_only=True)
-class Problem:
+class LearningProblem:
     """A fold's training rows are numbered in `data`, and its held-out rows in `held`."""
 
     data: Examples
@@ -67,7 +67,7 @@ class Problem:
         """Labels as class numbers. Other targets stay as they are."""
         return y if self.classes is None else self.classes.searchsorted(y)
 
-    def within(self, rows: Array, folds: int | None) -> "Problem":
+    def within(self, rows: Array, folds: int | None) -> "LearningProblem":
         """Those training rows alone, in folds that keep to the same groups or order."""
         data = self.data.take(rows)
         groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
@@ -93,7 +93,7 @@ def divided(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
 
 def prepare(
     source: Any, tasks: Sequence[str], options: Mapping[str, Any]
-) -> tuple[Problem, list[Fold], str]:
+) -> tuple[LearningProblem, list[Fold], str]:
     """Read the rows and divide them: the problem, its folds, and those in words."""
     group, time, test = (options.get(key) for key in ("group", "time", "test"))
     data, groups, times = _apart(_read(source, tasks, options), group, time)
@@ -116,7 +116,7 @@ def prepare(
     data = _present(data)
     held = data if held is None else held
     classes = _classes(data, held) if data.task == "classification" else None
-    problem = Problem(
+    problem = LearningProblem(
         data=data,
         held=held,
         classes=classes,
@@ -132,7 +132,7 @@ def prepare(
     return problem, folds, problem.splits.describe(folds, group, time)
 
 
-def check_folds(problem: Problem, folds: Sequence[Fold]) -> None:
+def check_folds(problem: LearningProblem, folds: Sequence[Fold]) -> None:
     """Refuse folds on which the metric means nothing, and warn of those on which it means less."""
     metric, held, doubts = problem.metric, problem.held, []
     if problem.classes is None or metric.power:

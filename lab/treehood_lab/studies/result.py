@@ -1,45 +1,8 @@
-"""What every study's result offers: a table to read, and CSV or JSON to keep."""
+"""Scores and settings, as a study's result writes them."""
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
-
-from treehood import SettingError
-from treehood_lab.outputs.files import PathLike, write_csv, write_json
-
-Row = dict[str, Any]
-
-
-class Result:
-    """A subclass writes `rows`, `to_dict` and `__str__`."""
-
-    def rows(self) -> list[Row]:
-        """The main table, a dict for each row, as a data frame's constructor takes it."""
-        raise NotImplementedError
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything that was measured."""
-        raise NotImplementedError
-
-    def write(self, path: PathLike) -> None:
-        """Write `rows` to a .csv file, or `to_dict` to a .json file."""
-        if format_of(path) == "json":
-            write_json(path, self.to_dict())
-            return
-        rows = self.rows()
-        header = list({name: None for row in rows for name in row})
-        write_csv(path, header, ([row.get(name) for name in header] for row in rows))
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def format_of(path: PathLike) -> str:
-    kind = Path(path).suffix.lower()[1:]
-    if kind not in ("csv", "json"):
-        raise SettingError(f"Cannot tell the format of {str(path)!r}. End it in .csv or .json.")
-    return kind
 
 
 def show(value: Any) -> str:

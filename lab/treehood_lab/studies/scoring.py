@@ -12,7 +12,7 @@ import numpy as np
 
 from treehood import Array
 from treehood_lab.studies import metrics
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 
 
 @attrs.frozen(eq=False)
@@ -26,7 +26,9 @@ class FoldScore:
     number; or each class's AUC. Empty where the overall score needs neither."""
 
 
-def score_fold(problem: Problem, y: Array, answers: Array, weights: Array | None) -> FoldScore:
+def score_fold(
+    problem: LearningProblem, y: Array, answers: Array, weights: Array | None
+) -> FoldScore:
     """The answers are predictions or, if the metric takes them, probabilities."""
     metric, parts = problem.metric, np.zeros(0)
     if problem.pools_labels:
@@ -40,7 +42,7 @@ def score_fold(problem: Problem, y: Array, answers: Array, weights: Array | None
     return FoldScore(score, len(y) if weights is None else float(weights.sum()), parts)
 
 
-def combine(problem: Problem, folds: Sequence[FoldScore]) -> float:
+def combine(problem: LearningProblem, folds: Sequence[FoldScore]) -> float:
     """One score for all those folds."""
     if problem.pools_labels:
         return _score_cells(problem, np.concatenate([fold.parts for fold in folds]))
@@ -50,7 +52,7 @@ def combine(problem: Problem, folds: Sequence[FoldScore]) -> float:
     return problem.metric.mean([fold.score for fold in folds], [fold.weight for fold in folds])
 
 
-def paired_values(problem: Problem, folds: Sequence[FoldScore]) -> Array:
+def paired_values(problem: LearningProblem, folds: Sequence[FoldScore]) -> Array:
     """A number for each fold, for a paired test: its score, where scores are averaged.
 
     Where labels are pooled it is the jackknife's pseudo-value, which says how far the fold moves
@@ -65,7 +67,9 @@ def paired_values(problem: Problem, folds: Sequence[FoldScore]) -> Array:
     return np.asarray(_score_cells(problem, cells) + shifts)
 
 
-def confusion_cells(problem: Problem, y: Array, predicted: Array, weights: Array | None) -> Array:
+def confusion_cells(
+    problem: LearningProblem, y: Array, predicted: Array, weights: Array | None
+) -> Array:
     """`[actual, predicted, weight]` for each pair of class numbers that occurs."""
     assert problem.classes is not None
     n = len(problem.classes)
@@ -75,7 +79,7 @@ def confusion_cells(problem: Problem, y: Array, predicted: Array, weights: Array
     return np.column_stack([*np.divmod(pairs, n), np.bincount(pair, weights)])
 
 
-def _score_cells(problem: Problem, cells: Array) -> float:
+def _score_cells(problem: LearningProblem, cells: Array) -> float:
     assert problem.classes is not None
     (y, predicted), weights = problem.classes[cells[:, :2].T.astype(int)], cells[:, 2]
     if problem.data.weights is not None or metrics.is_share(problem.metric):

@@ -14,7 +14,7 @@ import attrs
 
 import treehood
 from treehood_lab.inputs.learners import settings_of
-from treehood_lab.studies.fits import Job
+from treehood_lab.studies.fits import FitJob
 from treehood_lab.studies.frames import is_outsider, without_frame
 from treehood_lab.studies.learner import Learner
 
@@ -83,7 +83,7 @@ class Cargo:
         return 8 * self.n_rows
 
 
-def packed(jobs: Sequence[Job]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
+def packed(jobs: Sequence[FitJob]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
     """Each job in three parts: its code and settings, its table, and its fold."""
     plugins, tables, folds = LocalPlugins.here(), {}, {}
     for job in jobs:
@@ -114,7 +114,7 @@ class Parcel:
     """The kind, name and provider of the plugins that it names."""
 
     @classmethod
-    def of(cls, job: Job, plugins: LocalPlugins) -> Self:
+    def of(cls, job: FitJob, plugins: LocalPlugins) -> Self:
         import cloudpickle
 
         try:
@@ -129,7 +129,7 @@ class Parcel:
         used = named_by(job.learners[0], job.problem.task)
         return cls(pickled, plugins, [(c.kind, c.name, c.provider) for c in used])
 
-    def opened(self, table: Cargo, fold: Cargo) -> Job:
+    def opened(self, table: Cargo, fold: Cargo) -> FitJob:
         faults = self.plugins.register()
         there = {(c.kind, c.name, c.provider) for c in treehood.plugins()}
         for kind, name, provider in self.needs:
@@ -145,7 +145,7 @@ class Parcel:
             metric, *rest = pickle.loads(self.pickled)
         except Exception as error:
             raise treehood.PluginError(f"{_worker()} cannot load the learner. {error}") from None
-        return Job(attrs.evolve(table.content, metric=metric), fold.content, *rest)
+        return FitJob(attrs.evolve(table.content, metric=metric), fold.content, *rest)
 
 
 @contextmanager

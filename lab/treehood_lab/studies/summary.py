@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from treehood_lab.studies import intervals
-from treehood_lab.studies.fits import Outcome, overall
+from treehood_lab.studies.fits import FitOutcome, overall
 from treehood_lab.studies.intervals import Interval
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.scoring import combine, score_fold
 from treehood_lab.studies.splits import Fold
 
@@ -20,21 +20,23 @@ def scored_on_training(folds: Sequence[Fold]) -> list[bool]:
     return [number % step == 0 for number in range(len(folds))]
 
 
-def training_score(problem: Problem, outcomes: Sequence[Outcome]) -> float:
+def training_score(problem: LearningProblem, outcomes: Sequence[FitOutcome]) -> float:
     return combine(problem, [o.training for o in outcomes if o.training is not None])
 
 
-def leaves(outcomes: Sequence[Outcome]) -> float | None:
+def leaves(outcomes: Sequence[FitOutcome]) -> float | None:
     counts = [outcome.leaves for outcome in outcomes if outcome.leaves is not None]
     return float(np.mean(counts)) if counts else None
 
 
-def interval(problem: Problem, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> Interval:
+def interval(
+    problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
+) -> Interval:
     answers = [outcome.answers for outcome in outcomes]
     return intervals.interval(problem, folds, answers, overall(problem, folds, outcomes))
 
 
-def baseline(problem: Problem, folds: Sequence[Fold]) -> float | None:
+def baseline(problem: LearningProblem, folds: Sequence[Fold]) -> float | None:
     """The score of always giving the training rows' commonest label, or their mean."""
     if problem.task == "density":
         return None
@@ -51,5 +53,5 @@ def baseline(problem: Problem, folds: Sequence[Fold]) -> float | None:
         else:
             answers = classes[np.full(len(held), np.bincount(y[train], own).argmax())]
         score = score_fold(problem, held.y, answers, held.weights)
-        outcomes.append(Outcome(held_out=score, answers=answers, predictions=answers))
+        outcomes.append(FitOutcome(held_out=score, answers=answers, predictions=answers))
     return overall(problem, folds, outcomes)

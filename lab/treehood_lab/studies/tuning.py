@@ -1,20 +1,21 @@
 """Searching a grid of settings, and measuring the search itself on rows that it never saw."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood import SettingError
-from treehood.text import plural, printable
-from treehood_lab.outputs.text import table
+from treehood.text import plural
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, Document, Row
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import check_folds, divided, prepare
-from treehood_lab.studies.result import Result, Row, assignments, number, plain, show, size
+from treehood_lab.studies.result import assignments, number, plain, show, size
 from treehood_lab.studies.splits import require_count
 from treehood_lab.studies.workers import Workers
 
@@ -22,7 +23,7 @@ MOST_SHOWN = 10
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Tuning(Result):
+class Tuning(Document):
     """The `best` settings, the `model` that has them, and the `score` to expect of it."""
 
     model: Any
@@ -63,7 +64,7 @@ class Tuning(Result):
             "held_out": self.evaluation.to_dict(),
         }
 
-    def __str__(self) -> str:
+    def blocks(self) -> Iterator[Block]:
         outer, trees = self.evaluation, any(leaves is not None for leaves in self.leaves)
         rows = [
             [*map(show, candidate.values()), number(score), *[size(leaves)] * trees]
@@ -73,19 +74,22 @@ class Tuning(Result):
         ]
         header = [*self.best, f"selection {outer.metric}", *["leaves"] * trees]
         more = len(self.candidates) - len(rows)
-        parts = [
-            printable(
-                f"{outer.learner} on {outer.data}: {plural(len(self.candidates), 'candidate')}, "
-                f"ranked on {self.inner_folds} folds"
+        yield document.line(
+            f"{outer.learner} on {outer.data}: {plural(len(self.candidates), 'candidate')}, "
+            f"ranked on {self.inner_folds} folds"
+        )
+        rest = [document.line(f"... and {more:,} more")] if more else []
+        yield document.joined(document.table(header, rows, "<" * len(self.best)), *rest)
+        yield document.joined(
+            document.line(f"Best: {assignments(self.best)}"),
+            document.line(
+                "Its selection score is no test score: it was picked for being the best."
             ),
-            table(header, rows, "<" * len(self.best)) + f"\n... and {more:,} more" * (more > 0),
-            printable(f"Best: {assignments(self.best)}")
-            + "\nIts selection score is no test score: it was picked for being the best.",
-            printable(f"The whole search, on rows that it never saw ({outer.splits}):")
-            + f"\n{outer.figures()}",
-            outer.choices() * (len(outer.folds) > 1),
-        ]
-        return "\n\n".join(filter(None, parts))
+        )
+        title = document.line(f"The whole search, on rows that it never saw ({outer.splits}):")
+        yield document.joined(title, outer._figures())
+        if len(outer.folds) > 1:
+            yield from outer._choices()
 
 
 def searching(

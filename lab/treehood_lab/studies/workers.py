@@ -15,9 +15,9 @@ import attrs
 import treehood
 from treehood import SettingError
 from treehood_lab.studies import shipping
-from treehood_lab.studies.fits import Job, Outcome, batches
+from treehood_lab.studies.fits import FitJob, FitOutcome, batches
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import Problem
+from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.shipping import Cargo, Parcel
 from treehood_lab.studies.splits import Fold
 
@@ -29,7 +29,7 @@ WARM_UP = 3.0
 
 CONNECT_SECONDS = 10
 
-Done = list[Outcome] | treehood.TreehoodError
+Done = list[FitOutcome] | treehood.TreehoodError
 
 
 @attrs.frozen
@@ -61,7 +61,7 @@ class Workers:
                     "thread. Use the default backend, or n_jobs=1."
                 )
 
-    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, Done]]:
+    def run(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, Done]]:
         """As each job ends, its number and its outcomes, or the error that stopped it."""
         if not jobs:
             return
@@ -71,7 +71,7 @@ class Workers:
                 treehood.report(treehood.Progress("Fitting", count, len(jobs)))
                 yield result
 
-    def outcomes(self, jobs: Sequence[Job]) -> list[list[Outcome]]:
+    def outcomes(self, jobs: Sequence[FitJob]) -> list[list[FitOutcome]]:
         """Every job's outcomes, in order. The first failure ends the work."""
         found = {}
         with closing(self.run(jobs)) as results:
@@ -83,15 +83,15 @@ class Workers:
 
     def cross_validate(
         self,
-        problem: Problem,
+        problem: LearningProblem,
         folds: Sequence[Fold],
         learners: Sequence[Learner],
         training: Sequence[bool] | None = None,
-    ) -> list[list[Outcome]]:
+    ) -> list[list[FitOutcome]]:
         """`[learner][fold]`. `training` says in which folds the training rows are scored too."""
         together, seed = batches(learners, problem.task), problem.splits.seed
         jobs = [
-            Job(
+            FitJob(
                 problem,
                 fold,
                 [learners[at] for at in batch],
@@ -101,13 +101,13 @@ class Workers:
             for n, fold in enumerate(folds)
             for batch in together
         ]
-        found: list[list[Outcome]] = [[] for _ in learners]
+        found: list[list[FitOutcome]] = [[] for _ in learners]
         for batch, outcomes in zip(together * len(folds), self.outcomes(jobs), strict=True):
             for place, outcome in zip(batch, outcomes, strict=True):
                 found[place].append(outcome)
         return found
 
-    def _results(self, jobs: Sequence[Job]) -> Generator[tuple[int, Done]]:
+    def _results(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, Done]]:
         done = 0
         if self.scheduler is None and self.n_jobs in (None, 1, -1):
             times: list[float] = []
@@ -130,7 +130,7 @@ class Workers:
 
         return bool(joblib.cpu_count() > 1)
 
-    def _elsewhere(self, jobs: Sequence[Job], first: int) -> Iterator[tuple[int, Done]]:
+    def _elsewhere(self, jobs: Sequence[FitJob], first: int) -> Iterator[tuple[int, Done]]:
         from concurrent.futures import BrokenExecutor
 
         import joblib
@@ -224,7 +224,7 @@ class _OutOfTime(BaseException):
     """No `Exception`, so that a plugin's own handlers let it pass."""
 
 
-def _attempt(job: Job, timeout: float | None) -> Done:
+def _attempt(job: FitJob, timeout: float | None) -> Done:
     try:
         with ExitStack() as stack:
             if timeout is not None:

@@ -6,8 +6,9 @@ with `--plot FILE` calls `check_plot(FILE, *inputs)` before its work and, for in
 flags and does both.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from treehood_lab import lazy
 
 if TYPE_CHECKING:
     from treehood_lab.views.explaining import Explanation as Explanation
@@ -35,11 +36,4 @@ _HOMES = {
     "plots.ranks": "plot_ranks",
     "plots.regions": "plot_regions plot_voronoi",
 }
-_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = sorted(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+__all__, __getattr__ = lazy.exports(__name__, _HOMES)

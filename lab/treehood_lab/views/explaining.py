@@ -15,6 +15,7 @@ from treehood.text import amount, listing, plural, printable, tally
 from treehood_lab.inputs.examples import is_path, name_of, read
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs import text
+from treehood_lab.outputs.document import Block, Document, Row, verbatim
 from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
 from treehood_lab.views.exports.steps import columns_in
@@ -27,7 +28,7 @@ Tests = Callable[[int], dict[int, Condition | None]]
 
 
 @attrs.frozen(repr=False, kw_only=True)
-class Explanation:
+class Explanation(Document):
     """One row's answer. It prints as the reasons."""
 
     row: int
@@ -39,15 +40,21 @@ class Explanation:
     """In a kNN, the `treehood.Ballot`."""
     text: str
 
-    def __repr__(self) -> str:
-        return self.text
+    def blocks(self) -> list[Block]:
+        return [verbatim(self.text)]
+
+    def rows(self) -> list[Row]:
+        return [{"row": self.row, "prediction": self.prediction, "reasons": self.text}]
 
 
-class Explanations(list[Explanation]):
+class Explanations(Document, list[Explanation]):
     """A list that prints as its items do."""
 
-    def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self))
+    def blocks(self) -> list[Block]:
+        return [block for one in self for block in one.blocks()]
+
+    def rows(self) -> list[Row]:
+        return [row for one in self for row in one.rows()]
 
 
 def explain(

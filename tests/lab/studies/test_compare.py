@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import treehood
 from treehood_lab import compare, evaluate, tune
-from treehood_lab.studies.fits import Job
+from treehood_lab.studies.fits import FitJob
 from treehood_lab.studies.study_file import read_study
 
 STUDY = """
@@ -47,8 +47,8 @@ def study(folder):
 @pytest.fixture
 def fits(monkeypatch):
     """The jobs that have been run."""
-    jobs, run = [], Job.run
-    monkeypatch.setattr(Job, "run", lambda job: jobs.append(job) or run(job))
+    jobs, run = [], FitJob.run
+    monkeypatch.setattr(FitJob, "run", lambda job: jobs.append(job) or run(job))
     return jobs
 
 

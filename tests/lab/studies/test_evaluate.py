@@ -138,6 +138,15 @@ def test_any_estimator_will_do_and_is_left_unfitted(noisy):
     assert [fold["seed"] for fold in evaluate(noisy, max_depth=1, folds=2, seed=3).folds] == [3, 4]
 
 
+def test_a_pipeline_that_ends_in_a_regressor_does_regression(noisy):
+    X, y = noisy[0], noisy[0][:, 0] ** 2
+    theirs = evaluate((X, y), make_pipeline(KNeighborsRegressor(2)), folds=3)
+    assert (theirs.metric, theirs.score) == (
+        "RMSE",
+        pytest.approx(evaluate((X, y), k=2, folds=3).score),
+    )
+
+
 def test_a_density_is_scored_by_its_held_out_log_density(noisy):
     X = noisy[0]
     result = evaluate(X, "density_tree", test=X[:20])
@@ -171,7 +180,7 @@ def test_the_command_prints_and_writes(run, folder):
         ("--group u --time v", "Choose one"),
         ("--criterion gnii", "Did you mean 'gini'"),
         ("-o a.csv", "also an input"),
-        ("-o r.txt", ".csv or .json"),
+        ("-o r.doc", ".csv or .json"),
         ("--n-jobs 0", "n_jobs is 0"),
     ],
 )

@@ -139,8 +139,8 @@ def test_processes_give_identical_results_and_pass_warnings_on(noisy):
 
 def test_a_study_that_proves_long_moves_to_processes_midway(noisy, monkeypatch):
     study = {"vary": "max_depth=0,1", "folds": 2}
-    expected, here, run = untimed(compare(noisy, **study)), [], workers.Job.run
-    monkeypatch.setattr(workers.Job, "run", lambda job: here.append(job) or run(job))
+    expected, here, run = untimed(compare(noisy, **study)), [], workers.FitJob.run
+    monkeypatch.setattr(workers.FitJob, "run", lambda job: here.append(job) or run(job))
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     for name in "WORTH_PROCESSES", "WARM_UP":
         monkeypatch.setattr(workers, name, 0)
