@@ -1,7 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +29,7 @@ def replacing(path: str | os.PathLike[str], *, binary: bool = False) -> Iterator
     try:
         with draft.open(**how) as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -171,6 +171,8 @@ class Caller:
             together, _ = self._seeded(Caller._batch, inputs, shape)
             cases = list(np.ndindex(shape[: self._axes]))
             try:
+                if together is None:
+                    self._seeded(Caller._singly, inputs, shape)  # refuses one that does not apply
                 if together is None or not self._agrees(inputs, together, cases):
                     return False
             except PluginError:  # perhaps only on made-up cases: the real ones will tell

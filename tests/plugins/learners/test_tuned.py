@@ -38,7 +38,8 @@ def test_the_knn_is_not_swamped_by_a_scale_nor_fooled_by_an_id():
     table = {"id": [f"row {n}" for n in range(len(y))], "x": X[:, 0], "wide": X[:, 1]}
     model = treehood.learner("tuned_knn").fit(table, y)
     X, y = noisy_step(2)
-    assert model.score({"id": ["new"] * len(y), "x": X[:, 0], "wide": X[:, 1]}, y) > 0.85
+    with pytest.warns(treehood.TreehoodWarning, match="No value in 'id'"):
+        assert model.score({"id": ["new"] * len(y), "x": X[:, 0], "wide": X[:, 1]}, y) > 0.85
     assert model.scores_[0]["error"] > 0.05
 
 
