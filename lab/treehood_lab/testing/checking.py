@@ -6,16 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from pathlib import Path
 
+import attrs
+
 import treehood
 from treehood import Component
+from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.testing import targets as naming
-from treehood_lab.testing.contract import Contract
-from treehood_lab.testing.processes import Job, check_apart
+from treehood_lab.testing.contract import Contract, prepare
+from treehood_lab.testing.key import load_keys, save_keys
+from treehood_lab.testing.processes import INSIDE, Findings, Job, check_apart
 from treehood_lab.testing.results import Fault, Report, Result
-from treehood_lab.testing.targets import Target
+from treehood_lab.testing.targets import Reference, Target
 
 TIMEOUT = 60.0
-"""Seconds for a file, unless another limit is given."""
+"""Seconds to load a file, and for each of its components, unless another limit is given."""
+SOLUTION_TIMEOUT = 300.0
+"""The least that a solution gets, since it answers many more questions than the checks ask."""
 
 
 def check(
@@ -23,14 +29,18 @@ def check(
     against: Target | Iterable[Target] | None = None,
     timeout: float | None = None,
     n_jobs: int | None = None,
+    require: str | Iterable[str] = (),
+    freeze: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Test components against their contracts. The report is true if all passed.
 
-    A target is a component, a `.py` file, `"[KIND:]NAME"` or a plugin package's name. With none,
-    everything installed is checked. `against` is a solution file or a component, or several.
+    A target is a component, a `.py` file, a notebook, `"[KIND:]NAME"` or a plugin package's name.
+    With none, everything installed is checked. `against` is a solution file, frozen cases or a
+    component, or several. Work that matches it but cannot take a batch is `slow`, and passes
+    unless `require="batch"`. `freeze` names a .json file for the targets' inputs and answers.
 
-    Each file runs in a process of its own, `n_jobs` at a time (-1 for every core), for at most
-    `timeout` seconds. That is no sandbox: a file can do whatever you can.
+    Each file runs in a process of its own, `n_jobs` at a time (-1 for every core), with `timeout`
+    seconds for each component. That is no sandbox: a file can do whatever you can.
 
     >>> import numpy as np
     >>> @treehood.impurity()
@@ -41,7 +51,9 @@ def check(
     >>> report.passed, fault.check, fault.input
     (False, 'absent_classes', 'p = [1, 0]')
     """
-    steps = plan(targets, against, timeout, n_jobs)
+    if freeze is not None and INSIDE not in os.environ:
+        return _freeze(targets, against, _limit(timeout), freeze)
+    steps = plan(targets, against, timeout, n_jobs, require)
     results = []
     for number, step in enumerate(steps):
         treehood.report(treehood.Progress("Checking", number, len(steps)))
@@ -55,38 +67,95 @@ def plan(
     against: Target | Iterable[Target] | None,
     timeout: float | None,
     n_jobs: int | None = None,
+    require: str | Iterable[str] = (),
 ) -> list[Contract | Result]:
     """What can run in this process, still to be run; and the results of what cannot."""
+    if INSIDE in os.environ:  # a submission that checks itself would never end
+        return []
     limit, n_jobs = _limit(timeout), _workers(n_jobs)
+    problems = list(_broken_packages(targets))
+    broken = [t for t in targets if any(naming.is_package(p.file, str(t)) for p in problems)]
+    jobs = [job for target in targets or [""] if target not in broken for job in _jobs(target)]
+    references = _references(against, limit)
+    forgives_slow = not _requires_batch(require) and bool(references)
+    jobs = [attrs.evolve(j, references=references, forgives_slow=forgives_slow) for j in jobs]
+    contracts = [_pairs(job) for job in jobs]
+
+    far = [job for job in jobs if job.file or timeout is not None]
+    findings = iter(check_apart(far, limit, n_jobs))
+    steps: list[Contract | Result] = []
+    for job, pairs in zip(jobs, contracts, strict=True):
+        if job.file or timeout is not None:
+            steps += next(findings).results
+        else:
+            steps += [Contract(*prepare(*pair), forgives_slow=forgives_slow) for pair in pairs]
+    return steps + problems
+
+
+def _jobs(target: Target) -> list[Job]:
+    if not naming.is_file(target):
+        return [Job(components=[component]) for component in naming.named(target)]
+    if str(target).endswith(".json"):
+        raise treehood.SettingError(f"{target} holds no code. Give frozen cases with --against.")
+    return [Job(file=_path(target))]
+
+
+def _pairs(job: Job) -> list[tuple[Component, Reference | None]]:
+    """A named component, with each reference that it is compared with."""
+    pairs = [(c, r) for c, r in naming.paired(job.components, job.references) if c is not None]
+    if job.references and pairs and pairs[0][1] is None:
+        raise treehood.SettingError(
+            f"{job.components[0].title} has no counterpart among the references, which are "
+            f"{', '.join(f'{r.kind}:{r.name}' for r in job.references)}."
+        )
+    return pairs
+
+
+def _references(against: Target | Iterable[Target] | None, limit: float) -> list[Reference]:
     if isinstance(against, str | os.PathLike) or not isinstance(against, Iterable):
         against = [] if against is None else [against]
-    references = [_path(a) if naming.is_file(a) else naming.reference_named(a) for a in against]
-    by_name = [reference for reference in references if isinstance(reference, Component)]
-    problems = list(_broken_packages(targets))
-    jobs: list[Job] = []
-    for target in targets or [""]:
-        if naming.is_file(target):
-            jobs.append(_path(target))
-        elif not any(naming.is_package(problem.file, str(target)) for problem in problems):
-            jobs += [[component] for component in naming.named(target)]
-    expected = _expected(references, limit)
+    references: list[Reference] = []
+    for target in against:
+        if not naming.is_file(target):
+            references.append(naming.reference_named(target))
+        elif str(target).endswith(".json"):
+            references += load_keys(_path(target))
+        else:
+            references += _solve(Job(file=_path(target)), limit).keys
+    return references
 
-    apart = timeout is not None or len(by_name) < len(references)
-    far = [job for job in jobs if apart or isinstance(job, str)]
-    answers = iter(check_apart(far, references, expected, limit, n_jobs))
-    steps: list[Contract | Result] = []
-    for job in jobs:
-        if isinstance(job, str):
-            steps += next(answers)
-            continue
-        pairs = [pair for pair in naming.paired(job, by_name) if pair.component]
-        if references and not pairs[0].reference and (job[0].kind, job[0].name) not in expected:
-            raise treehood.SettingError(
-                f"{job[0].title} has no counterpart among the references, which are "
-                f"{', '.join(map(':'.join, expected))}."
-            )
-        steps += next(answers) if apart else [Contract(job[0], pair.reference) for pair in pairs]
-    return steps + problems
+
+def _solve(solution: Job, limit: float) -> Findings:
+    """A solution's results and answer keys. Nothing is graded against a faulty one."""
+    solution = attrs.evolve(solution, wants_keys=True, forgives_slow=True)
+    [findings] = check_apart([solution], max(limit, SOLUTION_TIMEOUT), 1)
+    if faulty := [result for result in findings.results if result.faults]:
+        raise treehood.PluginError(
+            f"The solution {faulty[0].file or faulty[0].title} fails its own checks.\n"
+            f"{faulty[0].text()}"
+        )
+    return findings
+
+
+def _freeze(targets: Sequence[Target], against: object, limit: float, path: PathLike) -> Report:
+    if against or not targets or not str(path).endswith(".json"):
+        raise treehood.SettingError(
+            "To freeze cases, name a solution and a .json file, with nothing to check it against: "
+            "treehood check solution.py --freeze cases.json."
+        )
+    check_output(path)
+    findings = [_solve(job, limit) for target in targets for job in _jobs(target)]
+    save_keys([key for found in findings for key in found.keys], path)
+    return Report([result for found in findings for result in found.results])
+
+
+def _requires_batch(require: str | Iterable[str]) -> bool:
+    names = {require} if isinstance(require, str) else set(require)
+    if names - {"batch"}:
+        raise treehood.SettingError(
+            f"Cannot require {min(names - {'batch'})!r}. Only batch is ever optional."
+        )
+    return bool(names)
 
 
 def _path(target: Target) -> str:
@@ -94,19 +163,6 @@ def _path(target: Target) -> str:
     if not Path(path).is_file():
         raise treehood.SettingError(f"There is no file {path!r}. Check the path.")
     return path
-
-
-def _expected(references: Sequence[str | Component], limit: float) -> list[tuple[str, str]]:
-    """The kinds and names of the references. Nothing is graded against a faulty solution."""
-    files = [reference for reference in references if isinstance(reference, str)]
-    found = check_apart(files, [], [], max(limit, TIMEOUT), 1)
-    results = [result for results in found for result in results]
-    if faulty := [result for result in results if result.faults]:
-        raise treehood.PluginError(
-            f"The solution {faulty[0].file} fails its own checks.\n{faulty[0].text()}"
-        )
-    named = [(c.kind, c.name) for c in references if isinstance(c, Component)]
-    return [(result.kind, result.name.partition("(")[0]) for result in results] + named
 
 
 def _broken_packages(targets: Sequence[Target]) -> Iterator[Result]:

@@ -23,7 +23,7 @@ _LONGEST_BATCH = 23
 def inputs_unchanged(subject: Subject) -> Fault | None:
     def test(seed: Seed) -> Fault | None:
         outcome = subject.outcome(seed)
-        if not re.search("read-only|WRITEABLE", str(outcome.error)) or outcome.error is None:
+        if outcome.error is None or not _wrote(outcome.error):
             return None
         return Fault(
             f"It changes its input. {mistakes.raised(subject.component, outcome.error)}",
@@ -47,7 +47,12 @@ def runs(subject: Subject) -> Fault | None:
 
     if all(subject.outcome(seed).is_refusal for seed in subject.seeds):
         return refusal(subject.seeds[0])
-    return subject.first(lambda seed: None if subject.edge(seed) else _error(subject, seed))
+
+    def test(seed: Seed) -> Fault | None:
+        has_own_check = subject.edge(seed) or _wrote(subject.outcome(seed).error)
+        return None if has_own_check else _error(subject, seed)
+
+    return subject.first(test)
 
 
 def shape(subject: Subject) -> Fault | None:
@@ -125,6 +130,10 @@ def sentence(opening: str, one: Any, middle: str, other: Any) -> str:
     if isinstance(one, str) or isinstance(other, str):
         return f"{opening}\n{one}\n{middle}\n{other}"
     return f"{opening} {show(one)} {middle} {show(other)}."
+
+
+def _wrote(error: BaseException | None) -> bool:
+    return bool(re.search("read-only|WRITEABLE", str(error)))
 
 
 def _error(subject: Subject, seed: Seed) -> Fault | None:

@@ -14,67 +14,94 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 import treehood
 from treehood import Component
+from treehood_lab.testing.key import Key
 from treehood_lab.testing.results import Fault, Result
+from treehood_lab.testing.targets import Pair, Reference
 
-Job = str | Sequence[Component]
-"""A file's path, or components."""
+INSIDE = "TREEHOOD_INSIDE_CHECK"
+"""Set in the environment of a file that is being checked."""
 
 _START_UP = 120.0
 """Seconds for Python and treehood to load, which do not count against a file."""
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = {INSIDE: "1", "MPLBACKEND": "agg"} | dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+)
 
 
-def check_apart(
-    jobs: Sequence[Job],
-    against: Sequence[str | Component],
-    expected: Sequence[tuple[str, str]],
-    timeout: float,
-    n_jobs: int,
-) -> list[list[Result]]:
-    """Each job's results. A file that shows no components fails all that are `expected`."""
-    registered = [c for c in treehood.plugins() if c.provider == "local"]
-    waiting = deque(enumerate(jobs))
-    running: dict[int, _Process] = {}
-    done: dict[int, list[Result]] = {}
+def _registered() -> list[Component]:
+    return [c for c in treehood.plugins() if c.provider == "local"]
+
+
+@attrs.frozen(kw_only=True)
+class Job:
+    """A file, or some components, to check in another process."""
+
+    file: str = ""
+    components: Sequence[Component] = ()
+    references: Sequence[Reference] = ()
+    forgives_slow: bool = False
+    wants_keys: bool = False
+    registered: Sequence[Component] = attrs.field(factory=_registered)
+
+
+@attrs.define
+class Findings:
+    """What came of a job."""
+
+    results: list[Result] = attrs.field(factory=list)
+    keys: list[Key] = attrs.field(factory=list)
+
+
+def check_apart(jobs: Sequence[Job], timeout: float, n_jobs: int) -> list[Findings]:
+    """Do the jobs. Loading a file, and then each of its components, has `timeout` seconds."""
+    findings = [Findings() for _ in jobs]
+    waiting = deque(zip(jobs, findings, strict=True))
+    running: list[_Process] = []
     with tempfile.TemporaryDirectory(prefix="treehood-check-") as folder:
         try:
             while waiting or running:
                 while waiting and len(running) < n_jobs:
-                    number, job = waiting.popleft()
-                    stem = Path(folder, str(number))
-                    stem.write_bytes(pickle.dumps((job, against, registered)))
-                    running[number] = _Process(job, stem, timeout)
+                    running.append(_Process(*waiting.popleft(), folder, timeout))
                 time.sleep(0.02)
-                for number in [number for number, process in running.items() if process.is_over()]:
-                    done[number] = running.pop(number).results(expected)
-                    treehood.report(treehood.Progress("Checking", len(done), len(jobs)))
+                for process in [process for process in running if process.is_over()]:
+                    running.remove(process)
+                    if not process.finish():  # a new process takes up the later components
+                        waiting.appendleft((process.job, process.findings))
+                    done = len(jobs) - len(waiting) - len(running)
+                    treehood.report(treehood.Progress("Checking", done, len(jobs)))
         finally:
-            for process in running.values():
+            for process in running:
                 process.stop()
-    return [done[number] for number in range(len(jobs))]
+    return findings
 
 
 class _Process:
-    def __init__(self, job: Job, stem: Path, timeout: float) -> None:
-        self._job, self._timeout, self._log = job, timeout, stem.with_suffix(".log")
-        self._log.touch()
-        self._deadline, self._has_started = time.monotonic() + _START_UP, False
+    def __init__(self, job: Job, findings: Findings, folder: str, timeout: float) -> None:
+        self.job, self.findings, self._timeout = job, findings, timeout
+        home = Path(tempfile.mkdtemp(dir=folder))
+        (home / "job").write_bytes(pickle.dumps((job, len(findings.results))))
+        self._log = (home / "log").open("a+b")
+        self._unread = b""
+        self._last: dict[str, Any] = {}
+        self._deadline = time.monotonic() + _START_UP
         path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker", stem, self._log],
+            [sys.executable, "-P", "-m", f"{__package__}.worker", home / "job", home / "log"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": path},
             start_new_session=True,
         )
 
     def is_over(self) -> bool:
-        if not self._has_started and self._log.stat().st_size:
-            self._deadline, self._has_started = time.monotonic() + self._timeout, True
-        return self._process.poll() is not None or time.monotonic() > self._deadline
+        has_ended = self._process.poll() is not None
+        self._read_log()
+        return has_ended or time.monotonic() > self._deadline
 
     def stop(self) -> None:
         """End it, and whatever it started."""
@@ -83,27 +110,36 @@ class _Process:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
+        self._log.close()
 
-    def results(self, expected: Sequence[tuple[str, str]]) -> list[Result]:
+    def finish(self) -> bool:
+        """Blame the component that was running, if any. Returns whether all have a result."""
         status = self._process.poll()
         self.stop()
-        file = self._job if isinstance(self._job, str) else ""
-        results, last = [], {}
-        for line in self._log.read_text("utf-8").split("\n")[:-1]:
-            event = json.loads(line)
-            last.update(event)
-            if found := event.get("result"):
-                results.append(Result(**found | {"faults": [Fault(**f) for f in found["faults"]]}))
-        if not isinstance(self._job, str):
-            expected = [(c.kind, c.spec) for c in self._job]
-        plan = last.get("plan") or expected
-        for number, (kind, name) in enumerate((plan or [("", "")])[len(results) :]):
-            fault = self._fault(last, status, is_next=number == 0)
-            results.append(Result(file, kind, name, faults=[fault]))
-        return results
+        job, results = self.job, self.findings.results
+        pairs = [Pair(None, reference) for reference in job.references]
+        if not job.file:
+            pairs = [Pair(component, None) for component in job.components]
+        plan = self._last.get("plan") or [pair.heading for pair in pairs] or [("", "", "")]
+        left = plan[len(results) :]
+        for kind, name, part in left[:1] if self._last.get("plan") else left:
+            results.append(Result(job.file, kind, name, faults=[self._fault(status)], part=part))
+        return len(results) >= len(plan)
 
-    def _fault(self, last: dict[str, Any], status: int | None, is_next: bool) -> Fault:
+    def _read_log(self) -> None:
+        *lines, self._unread = (self._unread + self._log.read()).split(b"\n")
+        for event in map(json.loads, lines):
+            self._last.update(event)
+            if event.keys() & {"started", "plan", "turn"}:
+                self._deadline = time.monotonic() + self._timeout
+            if "result" in event:
+                self.findings.results.append(Result.from_json(event["result"]))
+            if "key" in event:
+                self.findings.keys.append(Key.from_json(event["key"]))
+
+    def _fault(self, status: int | None) -> Fault:
         """Why a component has no result."""
+        last = self._last
         if "unloadable" in last:
             exits = "calls sys.exit" in last["unloadable"]
             advice = "Remove sys.exit, or put it under `if __name__ == '__main__':`."
@@ -112,9 +148,7 @@ class _Process:
         if last.get("plan") == []:
             advice = "Put a decorator, such as @treehood.impurity(), above each function."
             return Fault("The file defines no component.", "", advice, "missing")
-        when = "while the file was being loaded"
-        if "plan" in last:
-            when = f"in the check {last.get('at')}" if is_next else "before this one's turn"
+        when = f"in the check {last['at']}" if "at" in last else "while the file was being loaded"
         if status is None:
             problem = f"The {self._timeout:g} s allowed ran out {when}."
             return Fault(problem, "", "Look for an endless loop, or raise the timeout.", "timeout")

@@ -32,19 +32,23 @@ def cases(
     *targets: Target,
     against: Target | Iterable[Target] | None = None,
     timeout: float | None = None,
+    require: str | Iterable[str] = (),
 ) -> list[Case]:
     """A case for each check that `check` would make. Files are run now, and the rest when called.
 
     >>> cases("gini")[:2]
-    [criterion:gini-inputs_unchanged, criterion:gini-runs]
+    [criterion:gini-runs, criterion:gini-inputs_unchanged]
     """
-    return [case for step in plan(targets, against, timeout) for case in _cases(step)]
+    return [
+        case for step in plan(targets, against, timeout, require=require) for case in _cases(step)
+    ]
 
 
 def parametrize_with_checks(
     *targets: Target,
     against: Target | Iterable[Target] | None = None,
     timeout: float | None = None,
+    require: str | Iterable[str] = (),
 ) -> Any:
     """Run a test once for each of `cases`, which it gets as its argument `case`.
 
@@ -54,7 +58,7 @@ def parametrize_with_checks(
     """
     import pytest
 
-    found = cases(*targets, against=against, timeout=timeout)
+    found = cases(*targets, against=against, timeout=timeout, require=require)
     return pytest.mark.parametrize("case", found, ids=repr)
 
 
@@ -64,6 +68,7 @@ def _cases(step: Contract | Result) -> Iterator[Case]:
         yield from (Case(f"{title}-{name}", partial(_run, step, name)) for name in step)
         return
     messages: dict[str, str | None] = dict.fromkeys(step.passed)
+    messages |= {step.slow.check: None} if step.slow else {}
     messages |= {fault.check: str(fault) for fault in step.faults}
     messages |= {name: _waiting(step.faults[0]) for name in step.skipped}
     for name, message in messages.items():

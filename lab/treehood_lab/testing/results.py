@@ -54,12 +54,22 @@ class Result:
     faults: tuple[Fault, ...] = attrs.field(default=(), converter=_frozen)
     skipped: tuple[str, ...] = attrs.field(default=(), converter=_frozen)
     """Checks that an earlier fault made pointless."""
+    slow: Fault | None = attrs.field(default=None, kw_only=True)
+    """Why it cannot take a batch, where that was not required."""
+    part: str = attrs.field(default="", kw_only=True)
+    """The `kind:name` of the reference that it was compared with, if any."""
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Result":
+        faults = [Fault(**fault) for fault in data["faults"]]
+        slow = data["slow"] and Fault(**data["slow"])
+        return cls(**data | {"faults": faults, "slow": slow})
 
     @property
     def status(self) -> str:
-        """One of passed, failed, missing, unloadable, timeout and crashed."""
+        """One of passed, slow (a pass), failed, missing, unloadable, timeout and crashed."""
         if not self.faults:
-            return "passed"
+            return "slow" if self.slow else "passed"
         first = self.faults[0].check
         return first if first in ("missing", "unloadable", "timeout", "crashed") else "failed"
 
@@ -68,6 +78,9 @@ class Result:
         return f"{self.kind}:{self.name}" if self.name else "(the whole file)"
 
     def text(self, *, brief: bool = False) -> str:
+        if self.slow and not self.faults:
+            head = f"slow  {printable(self.title)}  (right, but it is called on one case at a time)"
+            return "\n      ".join([head, *str(self.slow).splitlines()])
         if not self.faults:
             names = "" if brief else f": {', '.join(self.passed)}"
             return f"ok    {printable(self.title)}  ({plural(len(self.passed), 'check')}{names})"
@@ -91,7 +104,7 @@ class Report:
         """One for each file and component. The problem is that of the first check that failed."""
         rows = []
         for result in self.results:
-            first = result.faults[0] if result.faults else Fault("")
+            first = result.faults[0] if result.faults else result.slow or Fault("")
             failed = [fault.check for fault in result.faults]
             head = result.file, result.kind, result.name, result.status, list(result.passed), failed
             values = (*head, first.problem, first.input, first.advice)

@@ -1,7 +1,7 @@
 """Every test input is made from a small table of whole numbers, so one routine shrinks them all."""
 
-from collections.abc import Callable, Iterable
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise, product
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from treehood import Array
 
 T = TypeVar("T")
+
+FINE, STEPS = 1000, 10_000
+"""A cell of `FINE + n` stands for `n / STEPS`, so that a search can meet a threshold like 0.137."""
 
 
 class Seed(NamedTuple):
@@ -36,6 +39,15 @@ def seed(setting: str, table: Any) -> Seed:
     return Seed(setting, tuple(map(tuple, np.asarray(table, np.int64).tolist())))
 
 
+def number(cell: int, usual: Sequence[float]) -> float:
+    """What a cell stands for: one of a few usual numbers or, from `FINE` on, any number.
+
+    >>> number(1, [0.5, 2.0]), number(FINE + 1370, [0.5, 2.0])
+    (2.0, 0.137)
+    """
+    return float(usual[cell % len(usual)]) if cell < FINE else (cell - FINE) / STEPS
+
+
 def every(setting: str, shape: tuple[int, int], below: int) -> list[Seed]:
     """All tables of that shape, with cells below that number."""
     cells = product(range(below - 1, -1, -1), repeat=shape[0] * shape[1])
@@ -46,6 +58,46 @@ def drawn(setting: str, count: int, shapes: Iterable[tuple[int, int]], below: An
     """So many tables of each shape, the same every time. `below` may differ by column."""
     rng = np.random.default_rng(list(setting.encode()))
     return [seed(setting, rng.integers(below, size=at)) for at in shapes for _ in range(count)]
+
+
+def flips(
+    answer: Callable[[Seed], Any], start: Seed, cell: tuple[int, int], low: int, high: int
+) -> Iterator[Seed]:
+    """Seeds on each side of every jump in the answer, as one cell goes from `low` to `high`.
+
+    >>> [s.table for s in flips(lambda s: s.table[0][0] < 30, seed("", [[0]]), (0, 0), 0, 99)]
+    [((29,),), ((30,),)]
+    """
+
+    def at(value: int) -> Seed:
+        table = start.array
+        table[cell] = value
+        return start.holding(table)
+
+    for value in jumps(lambda value: answer(at(value)), low, high):
+        yield at(value)
+
+
+def jumps(answer: Callable[[int], Any], low: int, high: int) -> Iterator[int]:
+    """The neighbouring whole numbers between which an answer jumps, found by bisection."""
+
+    def change(left: int, right: int) -> float:
+        one, other = answer(left), answer(right)
+        if one is None or other is None:
+            return 0
+        one, other = np.asarray(one, float), np.asarray(other, float)
+        return float(np.where(one == other, 0, abs(one - other)).max())
+
+    marks = sorted({low, high, *(min(low + 3**power, high) for power in range(16))})
+    for left, right in pairwise(marks):
+        # A smooth change halves with the interval, and so soon falls below this. A jump does not.
+        least = change(left, right) / 5
+        while right - left > 1 and change(left, right) >= least > 1e-9:
+            middle = (left + right) // 2
+            is_left = change(left, middle) >= change(middle, right)
+            left, right = (left, middle) if is_left else (middle, right)
+        if change(left, right) >= least > 1e-9:
+            yield from (left, right)
 
 
 def smallest(seeds: Iterable[Seed], test: Callable[[Seed], T | None], effort: int) -> T | None:

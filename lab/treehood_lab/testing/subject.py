@@ -1,6 +1,6 @@
 """A component under test: its inputs, and what it makes of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -43,6 +43,9 @@ class Outcome:
     next_draw: float | None = None
     """The random number that would have come next, which shows how many the call drew."""
 
+    alone: "Outcome | None" = None
+    """The call with no batch axis, if that failed and a batch of one gave the value."""
+
     def is_comparable(self, other: "Outcome") -> bool:
         """Whether both calls gave a result, from the same random numbers."""
         has_results = self.value is not None and other.value is not None
@@ -62,10 +65,14 @@ class Subject:
     kind: ClassVar[str | None] = None
     verb: ClassVar[str] = "gives"
     """How a message brings in a result."""
+    is_direct: ClassVar[bool] = True
+    """Whether the function is called on made-up cases. Otherwise it runs inside treehood."""
     effort: ClassVar[int] = 600
     """Calls spent on making a failing input smaller."""
     edges: tuple[str, ...] = ()
     """The awkward sorts of input that have a check of their own."""
+    needs_model = False
+    """Whether it declares something whose effect shows only in a fitted model."""
 
     def __init__(self, component: Any, companions: Sequence[treehood.Component] = ()) -> None:
         self.component = component
@@ -99,6 +106,41 @@ class Subject:
     def meaning(self, seed: Seed) -> Any:
         """What a result comes to, where different results can mean the same."""
         return self.value(seed)
+
+    def exam_seeds(self) -> Iterable[Seed]:
+        """The inputs that a reference is asked about: more than a contract's checks need."""
+        return self.seeds
+
+    def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
+        """What is compared with a reference, by the verb that brings it in. Empty if improper.
+
+        `asked` names the reference's answers, where it has given them.
+        """
+        meaning = self.meaning(seed)
+        return {} if meaning is None else {self.verb: meaning}
+
+    def can_compare(self, seed: Seed) -> bool:
+        """False for an input that a correct component of this form would never be given."""
+        return True
+
+    def is_promised(self, seed: Seed) -> bool:
+        """Whether the component's declarations cover the input."""
+        return self.is_valid(seed)
+
+    def refuses(self, seed: Seed) -> bool:
+        return self.outcome(seed).is_refusal
+
+    def hint(self, seed: Seed) -> str:
+        """What to change, if the sort of input that it got wrong shows that."""
+        return ""
+
+    def describe(self, seed: Seed) -> str:
+        """The whole input, whichever parts of it the component reads."""
+        return _describe(self.example(seed).inputs)
+
+    def shown_for(self, verb: str, seed: Seed) -> str:
+        """The input of one of `answers`, for a message."""
+        return self.shown(seed)
 
     def about(self, seed: Seed) -> str:
         """What a reader needs to know of an input, besides the function's arguments."""
@@ -158,7 +200,8 @@ class Subject:
         if of_one.value is None or of_one.value.shape != batch.shape:
             return alone
         value = of_one.value.reshape(example.shape)
-        return attrs.evolve(alone, value=value, error=None, next_draw=of_one.next_draw)
+        failure = None if np.shape(alone.value) == batch.shape else alone
+        return Outcome(value, None, alone.given, example, of_one.next_draw, failure)
 
     def call(self, example: Example) -> Outcome:
         given = {name: _fresh(value) for name, value in example.inputs.items()}
@@ -216,6 +259,15 @@ def read_only(values: Any) -> Array:
 def sizes(inputs: Mapping[str, Any]) -> tuple[Any, ...]:
     """What cases must share to go in one batch."""
     return tuple(sizes(v.fields) if isinstance(v, Record) else np.shape(v) for v in inputs.values())
+
+
+def _describe(inputs: Mapping[str, Any], prefix: str = "") -> str:
+    return ", ".join(
+        _describe(value.fields, f"{prefix}{name}.")
+        if isinstance(value, Record)
+        else f"{prefix}{name} = {show(value)}"
+        for name, value in inputs.items()
+    )
 
 
 def _fresh(value: Any) -> Any:

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import treehood
 from treehood import Component
 from treehood_lab.catalogue import kind_of
+from treehood_lab.testing.key import Key, decorator_of
 from treehood_lab.testing.results import Fault
 
 Target = str | os.PathLike[str] | Component
+Reference = Key | Component
 
 _NAME = re.compile(r"\s*(?:(?P<kind>[\w -]+):)?(?P<spec>(?:[\w.-]+/)?(?P<name>[\w.-]*).*)", re.S)
 
@@ -21,12 +23,19 @@ class Pair(NamedTuple):
     """What is to be checked. One of the two may be absent."""
 
     component: Component | None
-    reference: Component | None
+    reference: Reference | None
+
+    @property
+    def heading(self) -> tuple[str, str, str]:
+        """The `kind`, `name` and `part` of its result."""
+        lead, reference = self.component or self.reference, self.reference
+        assert lead is not None
+        return lead.kind, lead.spec, f"{reference.kind}:{reference.name}" if reference else ""
 
 
 def is_file(target: Target) -> bool:
     if isinstance(target, str):
-        return target.endswith(".py")
+        return target.endswith((".py", ".ipynb", ".json"))
     if not isinstance(target, os.PathLike | Component):
         raise treehood.SettingError(
             f"Cannot check {target!r}. Give a name, a .py file, or a function that has one of "
@@ -59,7 +68,7 @@ def named(target: Any) -> list[Component]:
         for problem in treehood.plugin_problems()
     ]
     raise treehood.SettingError(
-        f"There is no component or plugin package {target[:80]!r}, and a file's name ends in .py. "
+        f"There is no component or package {target[:80]!r}; a file's name ends in .py or .ipynb. "
         + (f"Did you mean {' or '.join(map(repr, near))}?" if near else "See treehood plugins.")
         + "".join(broken)
     )
@@ -83,7 +92,7 @@ def is_package(provider: str | None, text: str) -> bool:
     return provider is not None and one == other
 
 
-def paired(components: Sequence[Component], references: Sequence[Component]) -> Iterator[Pair]:
+def paired(components: Sequence[Component], references: Sequence[Reference]) -> Iterator[Pair]:
     """By kind and name. A reference that was given by name also takes the only one of its kind."""
     left = list(components)
     for reference in references:
@@ -93,36 +102,28 @@ def paired(components: Sequence[Component], references: Sequence[Component]) -> 
         is_alone = sum(r.kind == reference.kind for r in references) == 1
         if not matches and len(alike) == 1 and is_alone and reference.provider is not None:
             matches = alike
-        left = [c for c in left if not any(c is match for match in matches)]
-        yield from [Pair(match, reference) for match in matches] or [Pair(None, reference)]
+        left = [c for c in left if not any(c is match for match in matches[:1])]
+        yield from [Pair(match, reference) for match in matches[:1]] or [Pair(None, reference)]
     yield from (Pair(component, None) for component in left)
 
 
-def missing(reference: Component, components: Sequence[Component]) -> Fault:
-    """Why nothing was paired with a reference."""
-    decorator = reference.decorators
-    if isinstance(reference, treehood.Criterion):
-        decorator = "@treehood.impurity()" if reference.is_impurity else "@treehood.criterion()"
+def missing(reference: Reference, components: Sequence[Component], errors: Sequence[str]) -> Fault:
+    """Why nothing was paired with a reference. `errors` are those of a notebook's cells."""
+    decorator = reference.decorator if isinstance(reference, Key) else decorator_of(reference)
     advice = f"Define {reference.name}, with {decorator} above it."
     alike = [c.name for c in components if c.kind == reference.kind]
     if others := [c for c in components if c.name == reference.name]:
         advice = f"It is there as a {others[0].noun}. Decorate it with {decorator}."
     elif near := difflib.get_close_matches(reference.name, alike, n=1, cutoff=0.8):
         advice = f"Is {near[0]!r} meant? The names must be the same."
-    return Fault(f"There is no {reference.noun} {reference.name!r}.", "", advice, "missing")
+    problem = f"There is no {treehood.KINDS[reference.kind].noun} {reference.name!r}."
+    return Fault("\n".join([problem, *errors]), "", advice, "missing")
 
 
 def in_order(pairs: Sequence[Pair]) -> list[Pair]:
     """Learners last, since checking one registers what it may name."""
-    return sorted(pairs, key=lambda pair: lead(pair).kind == "learner")
+    return sorted(pairs, key=lambda pair: pair.heading[0] == "learner")
 
 
-def lead(pair: Pair) -> Component:
-    """The one that a result is named after."""
-    found = pair.component or pair.reference
-    assert found is not None
-    return found
-
-
-def _names(component: Component) -> tuple[str, ...]:
+def _names(component: Reference) -> tuple[str, ...]:
     return component.name, *component.aliases

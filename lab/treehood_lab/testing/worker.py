@@ -6,61 +6,57 @@ import os
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 import treehood
-from treehood import Component
-from treehood_lab.testing import targets
-from treehood_lab.testing.contract import Contract
+from treehood_lab.testing import notebooks, targets
+from treehood_lab.testing.contract import Contract, prepare
+from treehood_lab.testing.key import make_key
+from treehood_lab.testing.processes import Job
 from treehood_lab.testing.results import Result
 
 MOST_MEMORY = 4 << 30
 """Bytes. An endless loop that keeps what it makes must not take the machine with it."""
 
 
-def work(
-    target: str | Sequence[Component],
-    against: Sequence[str | Component],
-    registered: Sequence[Component],
-    tell: Callable[..., None],
-) -> None:
-    """Check a file's components, or those given, against those of files and those given."""
-    for each in registered:
+def work(job: Job, n_done: int, tell: Callable[..., None]) -> None:
+    """Check a job's components, but for the first `n_done`, which an earlier process has had."""
+    for each in job.registered:
         treehood.register(each)
-    known = sorted(treehood.plugins(), key=lambda c: c.provider in ("treehood", "local"))
-    known.sort(key=lambda c: c.provider == "local")
-    solution = [
-        c for file in against if isinstance(file, str) for c in treehood.components_in(file)
-    ]
-    references = solution + [c for c in against if not isinstance(c, str)]
     tell(started=True)
-    try:
-        components = treehood.components_in(target) if isinstance(target, str) else target
-    except treehood.PluginError as error:
-        tell(unloadable=str(error))
-        return
-    file = target if isinstance(target, str) else ""
-    pairs = targets.in_order(list(targets.paired(components, references)))
-    pairs = [pair for pair in pairs if file or pair.component]
-    # Each side gets its own components by name, and the installed ones that the other side hides.
-    hidden = {(c.kind, n) for c in (*components, *solution) for n in (c.name, *c.aliases)}
-    restored = [c for c in known if any((c.kind, n) in hidden for n in (c.name, *c.aliases))]
-    companions = [*restored, *components], [*restored, *solution]
-    tell(plan=[(targets.lead(pair).kind, targets.lead(pair).spec) for pair in pairs])
-    for component, reference in pairs:
-        if component is not None:
-            result = Contract(component, reference, companions).result(file, lambda c: tell(at=c))
-        elif reference is not None:
-            fault = targets.missing(reference, components)
-            result = Result(file, reference.kind, reference.spec, faults=[fault])
+    components, errors = job.components, list[str]()
+    if job.file:
+        sys.path.append(str(Path(job.file).absolute().parent))  # for an import inside a function
+        try:
+            components, errors = notebooks.load(job.file)
+        except treehood.PluginError as error:
+            tell(unloadable=str(error))
+            return
+    pairs = targets.in_order(list(targets.paired(components, job.references)))
+    pairs = [pair for pair in pairs if job.file or pair.component]
+    tell(plan=[pair.heading for pair in pairs])
+    # Checking a learner registers the file's components, which a named reference must not use.
+    ready = [prepare(own, reference) if own else None for own, reference in pairs[n_done:]]
+    for pair, sides in zip(pairs[n_done:], ready, strict=True):
+        tell(turn=True, at="runs")
+        if sides is None:
+            assert pair.reference is not None
+            kind, name, part = pair.heading
+            fault = targets.missing(pair.reference, components, errors)
+            result = Result(job.file, kind, name, faults=[fault], part=part)
+        else:
+            contract = Contract(*sides, components, forgives_slow=job.forgives_slow)
+            result = contract.result(job.file, lambda name: tell(at=name))
+            if job.wants_keys and not result.faults:
+                tell(key=make_key(contract.component, components).to_json())
         tell(result=attrs.asdict(result))
 
 
-def main(job: str, log: str) -> None:
+def main(task: str, log: str) -> None:
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -72,8 +68,9 @@ def main(job: str, log: str) -> None:
             print(json.dumps(event), file=stream, flush=True)
 
         try:
-            target, against, registered = pickle.loads(Path(job).read_bytes())
-            work(target, against, registered, tell)
+            job, n_done = pickle.loads(Path(task).read_bytes())
+            sys.dont_write_bytecode = True  # leave a student's folder as it was
+            work(job, n_done, tell)
         except BaseException as error:
             tell(crashed=f"{type(error).__name__}: {error}")
     os._exit(0)  # without waiting for any thread that the file started

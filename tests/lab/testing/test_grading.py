@@ -118,7 +118,7 @@ def test_names_choose_components(capsys):
     ("args", "message"),
     [
         (["gnii"], "Did you mean 'gini'"),
-        (["criteria:gini"], "Did you mean 'criterion'"),
+        (["criterium:gini"], "Did you mean 'criterion'"),
         (["vote:gini"], "That is the name of a criterion"),
         (["gini(3)"], "takes none"),
         (["absent.py"], "There is no file 'absent.py'"),

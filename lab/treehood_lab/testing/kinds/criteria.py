@@ -1,6 +1,6 @@
 """Criteria. A seed is `counts[branch, class]`, or rows of branch, target and side columns."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from treehood import Array, PluginError
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn, every
+from treehood_lab.testing.seeds import Seed, drawn, every, flips, seed
 from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
 
 _UNITS = {"counts": 1.0, "weighted counts": 0.25}
@@ -23,6 +23,7 @@ class Criteria(Subject):
         super().__init__(component, companions)
         self.takes_counts = component.statistics is None and not component.needs_rows
         self.edges = ("absent_classes",) if self.takes_counts else ()
+        self.needs_model = bool(component.leaf_value or component.choose)
         self.tasks = [t for t in ("classification", "regression") if component.task in (t, "any")]
 
     def all_seeds(self) -> Iterator[Seed]:
@@ -41,6 +42,36 @@ class Criteria(Subject):
                 targets = min(targets, 3) if task == "classification" else targets
                 below = [branches, targets] + [2] * MOST_SIDE_COLUMNS
                 yield from drawn(task, 5, [(n, len(below)) for n in (3, 5, 9, 24)], below)
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        """Rows too, in case a submission takes those where the reference takes counts."""
+        yield from self.seeds
+        yield from filter(self.is_valid, self.row_seeds())
+        if self.takes_counts:
+            for table in [[0, 1], [1, 0]], [[0, 0], [40, 60]], [[0, 30, 0], [20, 0, 40]]:
+                yield from flips(self.score, seed("counts", table), (0, 0), 1, 2000)
+
+    def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
+        """Two impurities are compared on a node, and any other pair by their score of a split."""
+        if self.value(seed) is None:
+            return {}
+        found: dict[str, Any] = {}
+        if self.component.is_impurity and self.takes_counts and (not asked or "gives" in asked):
+            found["gives"] = self.value(seed)
+        if not (asked and found) and (score := self.score(seed)) is not None:
+            found["scores"] = score
+        return found
+
+    def can_compare(self, seed: Seed) -> bool:
+        if seed.setting in _UNITS:
+            return self.takes_counts and self.is_valid(seed)
+        return self.is_valid(seed) or seed.setting not in self.tasks
+
+    def describe(self, seed: Seed) -> str:
+        return self.split_shown(seed)
+
+    def shown_for(self, verb: str, seed: Seed) -> str:
+        return self.split_shown(seed) if verb == "scores" else self.shown(seed)
 
     def is_valid(self, seed: Seed) -> bool:
         """No branch is empty, and a pure node is not split. A branch may be pure."""

@@ -12,10 +12,10 @@ import treehood
 from treehood import Array, PluginError
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn, every
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, every, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
 
-_VALUES = np.array([0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 0.1, 12])
+_VALUES = (0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 0.1, 12)
 _CODES = np.array([0, 1, 2, -1])
 _WIDTHS = (1, 2, 3, 4, 7)
 
@@ -48,7 +48,29 @@ class Distances(Subject):
             yield from drawn(setting, 8, [(3, width) for width in _WIDTHS], len(_VALUES))
 
     def is_valid(self, seed: Seed) -> bool:
-        return len(seed.table) == 3 and seed.setting in ("numbers", *self.edges)
+        """Gaps reach a distance that says nothing about them."""
+        is_unsaid = seed.setting == "gaps" and self.component.declared("gaps") is None
+        return len(seed.table) == 3 and (is_unsaid or self.is_promised(seed))
+
+    def is_promised(self, seed: Seed) -> bool:
+        return seed.setting in ("numbers", *self.edges)
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        yield from self.seeds
+        for setting in "numbers", "gaps", "categories":
+            yield from drawn(setting, 12, [(3, width) for width in _WIDTHS], len(_VALUES))
+            yield from drawn(setting, 12, [(3, 1), (3, 2)], 3)
+        for others in [], [0], [3, 5]:
+            start = seed("numbers", [[0] * (1 + len(others)), [0, *others], [0, *others]])
+            yield from flips(self.value, start, (1, 0), FINE, FINE + 2000 * STEPS)
+        for most in 20, STEPS, 2000 * STEPS:  # very near rows, and very far ones
+            for made in drawn("numbers", 4, [(3, 1), (3, 3)], most):
+                yield made.holding(made.array + FINE)
+
+    def hint(self, seed: Seed) -> str:
+        if not np.isnan(self._rows(seed)[:2]).any():
+            return ""
+        return "A gap is NaN. Find gaps with np.isnan, and do with their columns what was asked."
 
     def edge(self, seed: Seed) -> str | None:
         return None if seed.setting == "numbers" else seed.setting
@@ -81,7 +103,7 @@ class Distances(Subject):
 
     def _rows(self, seed: Seed) -> Array:
         table = seed.array
-        rows: Array = _VALUES[table]
+        rows = np.array([[number(cell, _VALUES) for cell in row] for row in seed.table])
         if seed.setting == "categories":
             rows[:, 0] = _CODES[table[:, 0] % [4, 3, 3]]  # only a query has unseen categories
         if seed.setting == "gaps":

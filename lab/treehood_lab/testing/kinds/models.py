@@ -1,7 +1,9 @@
-"""What only a fit can test. A seed has a row for each example: its target, then its columns."""
+"""What only a fit can test. A seed has a row for each example: its target, its columns, its
+weight and whether it is held out.
+"""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,10 +15,11 @@ from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
 from treehood_lab.testing.kinds.voting import TIES
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.seeds import Seed, drawn, jumps
 from treehood_lab.testing.subject import Check, Example, Outcome, Subject, read_only, same, show
 
-_BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS
+_BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS + [1, 1]
+_WEIGHTS = np.array([1, 2, 3, 1.5])
 _LABELS = np.array(["a", "b", "c"])
 _TASKS = ("classification", "regression")
 
@@ -24,13 +27,20 @@ _TASKS = ("classification", "regression")
 class Fits(Subject):
     """A component inside a tree or a kNN. The result is the printed tree, or the predictions."""
 
+    verb = "leaves the tree"
+    is_direct = False
     effort = 150
+    n_exams: ClassVar[tuple[int, ...]] = (6, 9, 20, 30, 45)
+    """The rows of the further tables that a reference is asked about."""
     n_rows: ClassVar[tuple[int, ...]] = (12, 30)
     least_rows: ClassVar[int] = 2
 
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         is_criterion = component.kind == "criterion"
+        self._models: dict[Seed, Any] = {}
+        self.slow: Fault | None = None
+        """What an engine said, if it had to call the component on one case at a time."""
         self._side = [f"side{n}" for n in range(Criteria(component).n_side if is_criterion else 0)]
 
     def settings(self) -> tuple[str, ...]:
@@ -49,19 +59,65 @@ class Fits(Subject):
                 table[::2, 0] = table[::2, 1] // 2  # something to learn
                 yield made.holding(table)
 
+    def exam_seeds(self) -> Iterator[Seed]:
+        yield from self.seeds
+        for setting in self.settings():
+            for place, n_rows in enumerate(self.n_exams):
+                yield self._table(setting, n_rows, is_weighted=place % 3 == 2)
+
+    def _table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
+        """So many training rows, and half as many to validate on."""
+        rng = np.random.default_rng([n_rows, is_weighted])
+        below = [*_BELOW[:-2], len(_WEIGHTS) if is_weighted else 1, 1]
+        table = rng.integers(below, size=(n_rows + n_rows // 2, len(below)))
+        table[::2, 0] = table[::2, 1] // 2
+        table[n_rows:, -2:] = 0, 1
+        return Seed(setting, ()).holding(table)
+
+    def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
+        """A printed tree rounds its numbers, so its answers are compared too."""
+        value = self.value(seed)
+        if not isinstance(value, str):
+            return {} if value is None else {"predicts": value}
+        model, X = self._models[seed], self.example(seed).inputs["X"]
+        answer = model.predict if seed.setting == "regression" else model.predict_proba
+        return {self.verb: value, "answers the training rows with": answer(X)}
+
+    def describe(self, seed: Seed) -> str:
+        X, *_ = (given := self.example(seed).inputs).values()
+        named = {**(X if isinstance(X, dict) else {"X": X}), **given}
+        data = ", ".join(
+            f"{name} = {show(list(value.values()) if isinstance(value, dict) else value)}"
+            for name, value in named.items()
+            if not (name == "X" and isinstance(value, dict))
+        )
+        return f"{'a tie ' * (seed.setting in TIES)}{seed.setting}, fitted to {data}"
+
     def is_valid(self, seed: Seed) -> bool:
         fits = len(seed.table) >= self.least_rows and len(seed.table[0]) == len(_BELOW)
         return fits and seed.setting in self.settings()
 
     def example(self, seed: Seed) -> Example:
-        target, x0, x1, x2, *side = seed.array.T
+        target, x0, x1, x2, *side, weight, is_held = seed.array.T
         X = {"x0": x0 * 1.0, "x1": x1 * 1.0}
         if self.component.kind != "distance" or self.component.declared("categories"):
             X["x2"] = np.array(["p", "q", "r"])[x2]
         X |= dict(zip(self._side, side, strict=False))
-        return Example(
-            {"X": X, "y": target * 1.5 if seed.setting == "regression" else _LABELS[target]}
-        )
+        y = _LABELS[target]
+        if seed.setting == "regression":
+            # Uneven targets seldom tie, and a tie between sums of floats could fall either way.
+            y = target * 1.5 + (x0 * 37 + x1 * 59) % 47 / 100
+        training, held = is_held == 0, is_held == 1
+        given = {"X": {name: X[name][training] for name in X}, "y": y[training]}
+        if weight.any():
+            given["sample_weight"] = _WEIGHTS[weight[training]]
+        if held.any() and self._needs_validation():
+            given |= {"X_val": {name: X[name][held] for name in X}, "y_val": y[held]}
+        return Example(given)
+
+    def _needs_validation(self) -> bool:
+        own = self.component
+        return hasattr(own, "needs_validation") and bool(own.declared("needs_validation"))
 
     def attempt(self, seed: Seed) -> Outcome:
         example = self.example(seed)
@@ -72,64 +128,91 @@ class Fits(Subject):
             return Outcome(error=error)
         for warning in caught:
             if f"{self.component.title} cannot take a batch" in str(warning.message):
-                return Outcome(error=PluginError(str(warning.message)))
+                advice = mistakes.behind_batch(self.component, None)
+                self.slow = self.slow or Fault(str(warning.message), self.shown(seed), advice)
         return Outcome(value, example=Example({}, np.shape(value)))
 
     def proper(self, outcome: Outcome) -> Any:
         return outcome.value
 
     def shown(self, seed: Seed) -> str:
-        X, y = self.example(seed).inputs.values()
-        columns = X.items() if isinstance(X, dict) else [("X", X)]
-        data = ", ".join(f"{name} = {show(values)}" for name, values in [*columns, ("y", y)])
-        return f"{'a tie ' * (seed.setting in TIES)}{seed.setting}, fitted to {data}"
+        return self.describe(seed)
 
-    def fitted(self, seed: Seed, X: Any, y: Array) -> Any:
+    def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
         own = self.component.with_params()  # a copy, so that the engine probes it anew
         is_regression = seed.setting == "regression"
         setting = "split_ties" if seed.setting == TIES[0] else own.settings[0]
         knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
         if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
-            return knn(2, **{setting: own}).fit(X, y).predict(X)
+            return knn(2, **{setting: own}).fit(X, y, **more).predict(X)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
-        model = tree(**{setting: own}, side_columns=self._side).fit(X, y)
-        return str(model)
+        self._models[seed] = tree(**{setting: own}, side_columns=self._side).fit(X, y, **more)
+        return str(self._models[seed])
 
 
-def in_a_model(component: treehood.Component) -> Fault | None:
-    """The engines check what the declared functions return, such as `leaf_value` and `choose`."""
+def in_a_model(component: treehood.Component, needs_batch: bool) -> Fault | None:
+    """The engines check what the declared functions return, and give longer batches than we do."""
     fits = Fits(component)
-    return general.runs(fits) or general.repeatable(fits)
+    fault = general.runs(fits) or general.repeatable(fits)
+    return fault or (fits.slow if needs_batch else None)
 
 
 class Pruners(Fits):
     kind = "pruner"
-    verb = "leaves the tree"
     n_rows = (8, 12, 20, 36)
+    n_exams = (*range(3, 24), *range(3, 13), 30, 40, 60, 120)
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        """Tables grow too, until the root is kept, for a pruner that counts a node's rows."""
+        yield from super().exam_seeds()
+        whole = self._table(self.settings()[0], 250)
+
+        def first(n_rows: int) -> Seed:
+            return whole.holding(whole.table[:n_rows] + whole.table[-10:])
+
+        def is_leaf(n_rows: int) -> bool | None:
+            tree = self.value(first(n_rows))
+            return None if tree is None else "\n" not in tree
+
+        yield from map(first, jumps(is_leaf, 4, 250))
+
+    def shown_for(self, verb: str, seed: Seed) -> str:
+        """The tree that the pruner was given, node by node."""
+        seen: list[treehood.GrownTree] = []
+        spy = treehood.pruner(name="spy", needs_validation=self._needs_validation())
+        fits = Fits(spy(lambda tree: seen.append(tree) or []))  # type: ignore[func-returns-value]
+        fits.outcome(seed)
+        if not seen:
+            return self.describe(seed)
+        grown, tree = seen[0], fits._models[seed].tree_
+        fields = ["parent", "rows", "weight", "mistakes"]
+        fields += ["validation_weight", "validation_mistakes"] * self._needs_validation()
+        lines = [f"this grown tree, from {self.describe(seed)}"]
+        for node in range(len(grown)):
+            test = "unseen values" if grown.is_empty[node] else tree.node(node).condition
+            figures = ", ".join(f"{name} {show(getattr(grown, name)[node])}" for name in fields)
+            lines.append(f"node {node} ({test or 'all rows'}): {figures}")
+        return "\n".join(lines)
 
 
 class Learners(Fits):
     """The result is the predictions, or log densities, for the training rows and some others."""
 
     kind = "learner"
-    verb = "predicts"
     effort = 25
     n_rows = (16, 24)
+    n_exams = (12, 20, 30, 45, 60)
     least_rows = 10
-
-    def __init__(self, component: Any, companions: Any = ()) -> None:
-        super().__init__(component, companions)
-        self._models: dict[Seed, Any] = {}
 
     def settings(self) -> tuple[str, ...]:
         return tuple(self.component.tasks)
 
     def example(self, seed: Seed) -> Example:
         """An array of numbers, which any estimator takes."""
-        y = super().example(seed).inputs["y"]
-        return Example({"X": read_only(seed.array[:, 1:4] * 1.0), "y": read_only(y)})
+        y, table = super().example(seed).inputs["y"], seed.array
+        return Example({"X": read_only(table[table[:, -1] == 0, 1:4] * 1.0), "y": read_only(y)})
 
-    def fitted(self, seed: Seed, X: Any, y: Array) -> Any:
+    def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
         model = self._models[seed] = self._build(seed.setting)
         if (model.fit(X) if seed.setting == "density" else model.fit(X, y)) is not model:
             raise PluginError("Its estimator's fit does not end with `return self`.")

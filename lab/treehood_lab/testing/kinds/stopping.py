@@ -1,18 +1,30 @@
-"""Stopping rules. A seed has two rows of circumstances, then a row of branch counts per class."""
+"""Stopping rules. A seed has three rows of circumstances, then a row of branch counts per class."""
 
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 import treehood
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn, seed
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Record, Subject, show
 
 # Round numbers, so that a rule meets its own threshold exactly.
 _SCORES = (0.0, 0.01, 0.1, 0.5, 0.05, 0.001, 0.2, 1.0)
 _FRACTIONS = (1.0, 0.5, 0.1, 0.05, 0.25, 0.01, 0.2, 0.001)
+_WEIGHTS = (1.0, 2.0, 0.5, 1.0, 3.0)
+_ERRORS = (0.0, 0.05, 0.1, 0.25, 0.5, 0.01, 0.2, 4.0)
+_DIALS = {  # the cells that a search for thresholds turns, and how far
+    (0, 0): (0, 500),
+    (0, 1): (FINE + 1, FINE + STEPS),
+    (0, 2): (0, 10**5),
+    (1, 0): (0, 2000),
+    (1, 1): (0, 2000),
+    (1, 2): (FINE, FINE + 1000 * STEPS),
+    (2, 1): (FINE, FINE + STEPS),
+    (2, 2): (FINE, FINE + 1000 * STEPS),
+    (3, 0): (1, 10**5),
+    (4, 0): (0, 10**5),
+}
 _CONTEXT = "here: counts are for classification, and validation needs needs_validation=True"
 
 
@@ -20,38 +32,71 @@ class StoppingRules(Subject):
     kind = "stopping_rule"
     verb = "says"
 
+    def __init__(self, component: Any, companions: Any = ()) -> None:
+        super().__init__(component, companions)
+        self.needs_model = component.declared("min_branch_rows") != 1
+
     def all_seeds(self) -> Iterator[Seed]:
         for task in "classification", "regression":
             for n in range(26) if task == "classification" else range(0, 26, 3):
-                around = [[n, n % 8, n % 5], [n % 3, n % 4, n * 3 % 8]]
+                around = [[n, n % 8, n % 5], [n % 3, n % 4, n * 3 % 8], [0, n % 7, n % 8]]
                 yield seed(task, [*around, [n + 1, 0, 0], [0, 1, 0]])
-            yield from drawn(task, 6, [(4, 3), (5, 3), (7, 3)], 8)
-            yield from drawn(task, 12, [(4, 3)], [8, 8, 1])
-            yield from drawn(task, 4, [(4, 3)], 300)
+            yield from drawn(task, 6, [(5, 3), (6, 3), (8, 3)], 8)
+            yield from drawn(task, 12, [(5, 3)], [8, 8, 1])
+            yield from drawn(task, 4, [(5, 3)], 300)
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        """From a few unlike nodes, each number is turned up until the answer flips."""
+        yield from self.seeds
+        starts = [
+            [[1, 0, 0], [3, 2, 0], [0, 0, 0], [1, 0, 0], [0, 1, 0]],
+            [[1, 1, 0], [0, 0, 7], [1, 0, 0], [1, 0, 0], [0, 1, 0]],
+            [[40, 7, 9], [9, 9, 0], [2, 4, 7], [3, 1, 0], [0, 3, 0]],
+            [[3, 2, 2], [9, 2, 3], [0, 0, 1], [900, 0, 0], [0, 60, 3]],
+        ]
+        for task in "classification", "regression":
+            for table in starts:
+                for cell, (low, high) in _DIALS.items():
+                    yield from flips(self.meaning, seed(task, table), cell, low, high)
 
     def is_valid(self, seed: Seed) -> bool:
-        counts = seed.array[2:]
-        fits = len(counts) > 1 and counts.shape[1] == 3
-        return fits and all(counts.any(axis=axis).sum() > 1 for axis in (0, 1))
+        counts = seed.table[3:]
+        if len(counts[:2]) < 2 or len(counts[0]) != 3:
+            return False
+        is_split = sum(map(any, counts)) > 1 and sum(map(any, zip(*counts, strict=True))) > 1
+        return is_split and self.component.task in (seed.setting, "any")
+
+    def hint(self, seed: Seed) -> str:
+        """Whether weights are the trouble: without them it would answer otherwise."""
+        table = seed.array
+        table[2, 0] = 0
+        if self.meaning(seed.holding(table)) == self.meaning(seed):
+            return ""
+        return "These rows have weights. rows counts the rows; weight and counts add up weights."
 
     def example(self, seed: Seed) -> Example:
         (depth, fraction, candidates), (as_leaf, as_split, score) = seed.table[:2]
-        counts = seed.array[2:].T * 1.0
-        counts = counts[counts.any(axis=1)]
+        row_weight, tree_error, mean_square = seed.table[2]
+        rows = seed.array[3:].T
+        rows = rows[rows.any(axis=1)]
+        counts = rows * number(row_weight, _WEIGHTS)
         weight = counts.sum()
-        error = 1 - counts.sum(axis=0).max() / weight
-        share = _FRACTIONS[fraction % len(_FRACTIONS)] if depth else 1.0
+        error = (weight - counts.sum(axis=0).max()) / weight
+        if seed.setting == "regression":
+            error = number(mean_square, _ERRORS)
+        share = number(fraction, _FRACTIONS) if depth else 1.0
+        elsewhere = min(number(tree_error, _ERRORS), 1) if share < 1 else 0
         node: dict[str, Any] = {
             "weight": weight,
-            "rows": int(weight),
+            "rows": int(rows.sum()),
             "depth": depth,
             "fraction": share,
             "error": error,
-            "tree_error": error * share,
+            "tree_error": max(error * share, elsewhere),
         }
         split: dict[str, Any] = {
-            "score": _SCORES[score % len(_SCORES)],
-            "rows": counts.sum(axis=1).astype(np.int64),
+            "score": number(score, _SCORES),
+            "rows": rows.sum(axis=1),
             "n_candidates": candidates + 1.0,
         }
         if seed.setting == "classification":

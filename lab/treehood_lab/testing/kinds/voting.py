@@ -8,10 +8,10 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Record, Subject, same, show
 
-_STEPS = np.array([0, 1, 2, 0.5, 0.125, 10, 1000])
+_STEPS = (0, 1, 2, 0.5, 0.125, 10, 1000)
 _PRIOR = np.array([0.5, 0.3, 0.2])
 _NAMES = ("b", "a", "C", "d", "10", "9")
 TIES = ("between columns", "between labels in a tree", "between labels in kNN")
@@ -40,13 +40,22 @@ class Votes(Subject):
             yield from drawn(task, 6, [(1, 3), (2, 3), (3, 3)], [3, 2, 1])
             yield from drawn(task, 6, [(2, 3), (4, 3), (9, 3)], [len(_STEPS), len(_PRIOR), 3])
 
+    def exam_seeds(self) -> Iterator[Seed]:
+        yield from self.seeds
+        yield from drawn("classification", 4, [(40, 3)], [4, len(_PRIOR), 2])
+        for nearest in 0, 4:
+            start = seed("classification", [[nearest, 0, 0], [0, 1, 0]])
+            yield from flips(self.meaning, start, (1, 0), FINE, FINE + 2000 * STEPS)
+        start = seed("classification", [[1, 0, 0], [1, 1, 0]])
+        yield from flips(self.meaning, start, (0, 2), 0, 2000)  # more copies raise the next rank
+
     def is_valid(self, seed: Seed) -> bool:
-        return len(seed.table[0]) == 3
+        return len(seed.table[0]) == 3 and self.component.task in (seed.setting, "any")
 
     def example(self, seed: Seed, padding: int = 0) -> Example:
         steps, labels, copies = seed.array.T
         record = _neighbors(
-            np.pad(_STEPS[steps].cumsum(), (0, padding), "edge"),
+            np.pad(np.cumsum([number(step, _STEPS) for step in steps]), (0, padding), "edge"),
             np.pad(labels, (0, padding), "edge"),
             np.pad(copies + 1, (0, padding)),
             _PRIOR if seed.setting == "classification" else None,
@@ -107,6 +116,11 @@ class TieBreakers(Subject):
         for setting in TIES:
             yield from drawn(setting, 8, [(2, 4), (3, 4)], [1, 4, 4, 4])
             yield from drawn(setting, 8, [(3, 4), (5, 4)], [2, 6, 6, 6])
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        yield from self.seeds
+        for setting in TIES:
+            yield from drawn(setting, 16, [(2, 4), (3, 4), (4, 4), (6, 4)], [2, 3, 3, 3])
 
     def is_valid(self, seed: Seed) -> bool:
         return len(seed.table[0]) == 4 and sum(row[0] == 0 for row in seed.table) > 1
