@@ -1,7 +1,8 @@
 """Finding components in installed packages and in single files. One failure stops no other."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -58,29 +59,51 @@ def load(entry: "EntryPoint") -> list[Component] | Problem:
 
 
 def components_in(path: str | PathLike[str]) -> list[Component]:
-    """Run a Python file and return the components that it defines. It needs no hook."""
+    """The components of a Python file, which needs no hook and may import files beside it."""
     path = Path(path)
     if not path.is_file():
         raise PluginError(f"There is no plugin file {str(path)!r}. Check the path.")
-    name = f"_treehood_file_{path.stem}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
     try:
-        # From the source, because cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-        hooked = _call_hooks(module) or []
+        with _own_modules(path) as (module, names):
+            # From the source, because cached bytecode misses an edit made within the same second.
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+            hooked = _call_hooks(module) or []
     except (Exception, SystemExit) as error:
         line = last_line(error, str(path))
         place = f"{path}, line {line}" if line else path
         raise PluginError(f"{place}: {describe(error)}") from error
-    finally:
-        sys.modules.pop(name, None)  # so that its components pickle whole, for other processes
     defined = (v for v in vars(module).values() if isinstance(v, Component) or is_marked(v))
-    own = [as_component(v) for v in defined if v.__module__ == name]
+    own = [as_component(v) for v in defined if v.__module__ in names]
     found: dict[tuple[str, str], Component] = {}
     for component in hooked + own:
         found.setdefault((component.kind, component.name), component)
     return list(found.values())
+
+
+@contextmanager
+def _own_modules(path: Path) -> Iterator[tuple[ModuleType, set[str]]]:
+    """A module for the file and, afterwards, its name and those of the modules found beside it.
+
+    Python then forgets them all. So two students' `helpers.py` stay apart, and the components
+    pickle whole, for other processes.
+    """
+    module, folder = ModuleType(f"_treehood_file_{path.stem}"), str(path.absolute().parent)
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    names, before, is_private = {module.__name__}, set(sys.modules), folder not in sys.path
+    bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.append(folder)
+    try:
+        yield module, names
+    finally:
+        for name in set(sys.modules) - before if is_private else ():
+            spec = getattr(sys.modules[name], "__spec__", None)
+            place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
+            if str(place).startswith(str(Path(folder, name.partition(".")[0]))):
+                names.add(name)
+        sys.path.remove(folder)
+        sys.dont_write_bytecode = bytecode
+        for name in names:
+            sys.modules.pop(name, None)
 
 
 def _call_hooks(plugin: object) -> list[Component] | None:

@@ -1,6 +1,7 @@
 """Everything under docs/examples runs as its README says."""
 
 import csv
+import json
 import re
 import shutil
 
@@ -28,24 +29,75 @@ def test_the_boosting_package(environment):
     assert environment.run(predict).count("setosa") == 50
 
 
-def test_the_solution_passes_the_assignment_and_the_starter_fails(environment):
+@pytest.fixture
+def assignment(environment):
+    """The example assignment's folder, and a function that finds a command on its pages."""
     shutil.copytree(EXAMPLES / "assignment", environment.cwd, dirs_exist_ok=True)
+    pages = (environment.cwd / "README.md").read_text() + (ROOT / "docs/courses.md").read_text()
+    return lambda words: next(line for line in pages.splitlines() if words in line)
+
+
+def test_the_solution_passes_the_assignment_and_the_starter_earns_nothing(environment, assignment):
     run = environment.run
     assert "failed" not in run("SUBMISSION=solution.py python -m pytest -q test_hw.py")
-    failed = re.findall(r"FAILED .*:(\w+)-against", run("python -m pytest -q --tb=no", status=1))
-    assert sorted(failed) == ["city", "closer", "entropy", "too_few", "unhelpful"]
+    assert "passed" not in run("python -m pytest -q --tb=no", status=1).splitlines()[-1]
 
     run("mkdir -p submissions/{one,two}; cp hw.py submissions/two; cp solution.py hw.py")
     run("cp solution.py submissions/one/hw.py")
-    handout = " ".join((environment.cwd / "README.md").read_text().split())
-    run(re.search(r"treehood check submissions.*?marks.csv", handout)[0], status=1)
+    run(assignment("marks.csv"), status=1)
     with (environment.cwd / "marks.csv").open() as file:
         assert [row["status"] for row in csv.DictReader(file)] == ["passed"] * 5 + ["failed"] * 5
-    assert "0.2467" in run("treehood trace playtennis --plugin hw.py --criterion entropy")
+    assert "0.2467" in run(assignment("treehood trace playtennis"))
+    handout = " ".join((environment.cwd / "README.md").read_text().split())
     questions = re.findall(r"`(treehood .*?)`", handout.partition("## Questions")[2])
     assert len(questions) == 2
     for line in questions:
         run(line)
+
+
+def test_the_leaderboard_runs_on_the_layout_that_is_graded(environment, assignment):
+    run, solution = environment.run, (environment.cwd / "solution.py").read_text()
+    run("mkdir -p submissions/{ada,bob,cyd}; cp hw.py submissions/cyd")
+    for student, rows in ("ada", 10), ("bob", 1000):  # each has a helper of the same name
+        folder = environment.cwd / "submissions" / student
+        (folder / "helpers.py").write_text(f"def least(): return {rows}")
+        (folder / "hw.py").write_text(
+            "import helpers\n" + solution.replace("< rows", "< helpers.least()")
+        )
+    shutil.copy(ROOT / "lab/treehood_lab/datasets/iris.csv", environment.cwd / "train.csv")
+    for more, baseline in ("", "tree"), ("--learner knn", "knn"):
+        line = assignment("--submissions submissions").replace("tree ", f"{baseline} ")
+        assert "cyd failed" in run(f"{line} {more} --folds 3 -o ranks.json")
+        ranks = json.loads((environment.cwd / "ranks.json").read_text())["mean_ranks"]
+        assert ranks.keys() == {"ada", "bob", baseline}
+        assert (ranks["ada"] < ranks["bob"]) == (baseline == "tree")
+
+
+def test_the_starter_notebook_and_gradescopes_script_run_on_frozen_cases(environment, assignment):
+    pytest.importorskip("nbclient")
+    run, home = environment.run, environment.cwd
+    run(assignment("--freeze"))
+    run("python -c 'from nbclient.cli import main; main()' --output ran hw.ipynb")
+    ran = (home / "ran.ipynb").read_text()
+    assert "0 of 5 passed" in ran
+    assert "It has not been written yet" in ran
+
+    def marks(handed_in):
+        run(f"rm -rf submission; mkdir -p submission/work; {handed_in}; ./run_autograder")
+        return json.loads((home / "results/results.json").read_text())
+
+    run("bash -n setup.sh; mkdir source; cp cases.json points.toml source")
+    assert marks("true")["score"] == marks("cp hw.ipynb submission")["score"] == 0
+    results = marks("sed s/nansum/sum/ solution.py > submission/work/hw.py")
+    assert results["score"] == 7
+    assert [(t["score"], t["max_score"]) for t in results["tests"]] == [
+        (2, 2),
+        (1, 1),
+        (3, 3),
+        (0, 3),
+        (1, 1),
+    ]
+    assert "A gap is NaN" in results["tests"][3]["output"]
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def test_the_examples(page, environment, monkeypatch, own_registry):
 
 @every_page
 def test_the_links(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+    for target in re.findall(r"\]\((?!https://)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
 
 

@@ -1,6 +1,7 @@
 """The tree engine's record as a worked solution: each node in turn, and then the pruning."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,11 @@ def entropy() -> Any:
 def impurity_of(node: TreeNode, criterion: Any) -> float:
     """The plugin's value for a node's counts, where the engine had no need to ask for it."""
     shares = np.array(list(node.counts.values())) / node.weight
-    return float(criterion.apply(counts=shares, rng=np.random.default_rng(0)))
+    rng = np.random.default_rng(0)
+    with suppress(Exception), np.errstate(all="ignore"):
+        return float(criterion.apply(counts=shares, rng=rng))
+    with criterion.guard(), np.errstate(all="ignore"):  # it counts on a batch, as with axis=1
+        return float(np.ravel(criterion.apply(counts=shares[None], rng=rng))[0])
 
 
 def place(node: TreeNode) -> str:

@@ -1,6 +1,7 @@
 """Who takes part in a comparison: learners, their variations, and files of plugins."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import attrs
 import treehood
 from treehood import SettingError
 from treehood_lab.inputs.examples import TASKS
+from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies import grids
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.result import assignments, show
@@ -42,9 +44,17 @@ class Entrant:
 
 
 def entrants(
-    learners: Any, settings: Mapping[str, Any], vary: Any, submissions: Any, seed: int
+    learners: Any,
+    settings: Mapping[str, Any],
+    vary: Any,
+    submissions: Any,
+    seed: int,
+    baseline: str | None = None,
 ) -> dict[str, Entrant]:
-    """By name: each learner with each combination of `vary`, and then each submitted file."""
+    """By name: each learner with each combination of `vary`, and then each submission.
+
+    A `baseline` that names a learner joins the submissions.
+    """
     axes, found = grids.axes(vary), []
     bases = list(_named(learners, settings, axes, seed))
     for name, base in bases:
@@ -56,9 +66,11 @@ def entrants(
             found.append((label, Entrant(base, changes)))
     if submissions:
         found = found if learners or axes else []
-        files = _files(submissions)
-        for name, path in zip(short_names(files), files, strict=True):
-            found.append((name, _submitted(path, bases[0][1] if learners else None, settings)))
+        for name, files in _submissions(submissions):
+            found.append((name, _submitted(files, bases[0][1] if learners else None, settings)))
+        is_learner = any(recipe.name == baseline for recipe in treehood.plugins("learner"))
+        if is_learner and baseline not in dict(found):
+            found.insert(0, (str(baseline), Entrant(Learner.of(baseline, settings))))
     names = [name for name, _ in found]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise SettingError(
@@ -106,25 +118,40 @@ def _named(
         yield str(name), searching(learner, grid, tries, folds, seed) if searches else learner
 
 
-def _files(submissions: Any) -> list[Path]:
-    files = []
+def _submissions(submissions: Any) -> Iterator[tuple[str, list[Path]]]:
+    """Each submission's name and files: a file, those in a folder, or those of each subfolder."""
+    files, folders = [], []
     for given in [submissions] if isinstance(submissions, str | os.PathLike) else submissions:
         path = Path(given).expanduser()
-        inside = sorted(path.glob("*.py")) if path.is_dir() else [path] * path.is_file()
-        if not inside:
+        loose = sorted(path.glob("*.py")) if path.is_dir() else [path] * path.is_file()
+        nested = [] if loose else sorted({file.parent for file in path.glob("[!.]*/*.py")})
+        if not loose + nested:
             raise SettingError(f"{given} is neither a Python file nor a folder that holds some.")
-        files += inside
-    return files
+        files, folders = files + loose, folders + nested
+    yield from ((name, [file]) for name, file in zip(short_names(files), files, strict=True))
+    # The name that most students share, such as hw.py, is tried before a helper or a draft.
+    uses = Counter(file.name for folder in folders for file in folder.glob("*.py"))
+    for folder in folders:
+        yield folder.name, sorted(folder.glob("*.py"), key=lambda file: (-uses[file.name], file))
 
 
-def _submitted(path: Path, base: Learner | None, settings: Mapping[str, Any]) -> Entrant:
-    """The learner that uses a file's components: of each kind, the last that it defines."""
+def _submitted(files: list[Path], base: Learner | None, settings: Mapping[str, Any]) -> Entrant:
+    """The learner that uses the first file with components: of each kind, the last defined.
+
+    Where a file has parts of a tree and of a kNN, the learner takes those that are for it.
+    """
     try:
-        changes = {c.settings[0]: c for c in treehood.components_in(path) if c.settings}
+        found = next(filter(None, map(treehood.components_in, files)), [])
+        changes = {c.settings[0]: c for c in found if c.settings}
         if not changes:
-            raise treehood.PluginError(f"{path} defines no component with a treehood decorator.")
+            raise treehood.PluginError(
+                f"{files[0]} defines no component with a treehood decorator."
+            )
+        if "learner" in changes:
+            changes = {"learner": changes["learner"]}
+        of_tree = changes.keys() & settings_of(treehood.TreeClassifier()).keys() - {"label_ties"}
+        base = base or Learner.of(None, settings, of_tree or changes)
+        takes = settings_of(base.build(base.tasks[0]))
     except treehood.TreehoodError as error:
         return Entrant(Learner("tree"), failure=str(error))
-    if "learner" in changes:
-        changes = {"learner": changes["learner"]}
-    return Entrant(base or Learner.of(None, settings, changes), changes)
+    return Entrant(base, {key: c for key, c in changes.items() if key in takes} or changes)

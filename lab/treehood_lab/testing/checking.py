@@ -159,7 +159,7 @@ def _requires_batch(require: str | Iterable[str]) -> bool:
 
 
 def _path(target: Target) -> str:
-    path = os.path.expanduser(str(target) if isinstance(target, Component) else target)
+    path = os.path.expanduser(target if isinstance(target, os.PathLike) else str(target))
     if not Path(path).is_file():
         raise treehood.SettingError(f"There is no file {path!r}. Check the path.")
     return path

@@ -39,7 +39,7 @@ class Contract:
     ) -> None:
         self.component, self._key = component, key
         self._forgiven = (
-            {"batch"} if forgives_slow and subject_of(component.kind).is_direct else set()
+            {"batch"} if forgives_slow and subject_of(component.kind).may_be_slow else set()
         )
         self._checks: dict[str, Check] = {}
         self._needs: dict[str, list[str]] = {}

@@ -24,6 +24,7 @@ def load(path: str) -> tuple[list[Component], list[str]]:
         return treehood.components_in(path), []
     module = sys.modules["_treehood_notebook"] = ModuleType("_treehood_notebook")
     vars(module)["display"] = print
+    sys.path.append(str(Path(path).absolute().parent))
     errors = []
     for number, source in enumerate(_code_cells(path), 1):
         try:

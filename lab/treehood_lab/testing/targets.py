@@ -13,7 +13,7 @@ from treehood_lab.catalogue import kind_of
 from treehood_lab.testing.key import Key, decorator_of
 from treehood_lab.testing.results import Fault
 
-Target = str | os.PathLike[str] | Component
+Target = str | os.PathLike[str] | Component | type
 Reference = Key | Component
 
 _NAME = re.compile(r"\s*(?:(?P<kind>[\w -]+):)?(?P<spec>(?:[\w.-]+/)?(?P<name>[\w.-]*).*)", re.S)
@@ -36,18 +36,20 @@ class Pair(NamedTuple):
 def is_file(target: Target) -> bool:
     if isinstance(target, str):
         return target.endswith((".py", ".ipynb", ".json"))
-    if not isinstance(target, os.PathLike | Component):
+    if not isinstance(target, os.PathLike | Component | type):
         raise treehood.SettingError(
             f"Cannot check {target!r}. Give a name, a .py file, or a function that has one of "
             "treehood's decorators."
         )
-    return not isinstance(target, Component)
+    return isinstance(target, os.PathLike)
 
 
 def named(target: Any) -> list[Component]:
     """What `[KIND:]NAME` stands for: components of any kind, a package's, or with no name all."""
     if isinstance(target, Component):
         return [target]
+    if isinstance(target, type):
+        return [_record_of(target)]
     parts = _NAME.fullmatch(target)
     assert parts is not None
     if Path(target[:200]).is_dir() and not re.fullmatch(r"[\w-]+", target):
@@ -121,8 +123,23 @@ def missing(reference: Reference, components: Sequence[Component], errors: Seque
 
 
 def in_order(pairs: Sequence[Pair]) -> list[Pair]:
-    """Learners last, since checking one registers what it may name."""
-    return sorted(pairs, key=lambda pair: pair.heading[0] == "learner")
+    """Learners and models last, since checking one registers what it may name."""
+    return sorted(pairs, key=lambda pair: pair.heading[0] in ("learner", "model"))
+
+
+def _record_of(model: type) -> Component:
+    """A model class as a component. It is registered, if need be, since a file must name it."""
+
+    def find() -> Component | None:
+        package = model.__module__.partition(".")[0]
+        near: Any = [c for c in treehood.plugins("model") if c.__module__.startswith(package)]
+        return next((c for c in near if c.load() is model), None)
+
+    if find() is None:
+        treehood.register(model)
+    found = find()
+    assert found is not None
+    return found
 
 
 def _names(component: Reference) -> tuple[str, ...]:

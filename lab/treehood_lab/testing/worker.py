@@ -30,12 +30,12 @@ def work(job: Job, n_done: int, tell: Callable[..., None]) -> None:
     tell(started=True)
     components, errors = job.components, list[str]()
     if job.file:
-        sys.path.append(str(Path(job.file).absolute().parent))  # for an import inside a function
         try:
             components, errors = notebooks.load(job.file)
         except treehood.PluginError as error:
             tell(unloadable=str(error))
             return
+        sys.path.append(str(Path(job.file).absolute().parent))  # for an import inside a function
     pairs = targets.in_order(list(targets.paired(components, job.references)))
     pairs = [pair for pair in pairs if job.file or pair.component]
     tell(plan=[pair.heading for pair in pairs])

@@ -77,6 +77,55 @@ def test_an_endless_loop_costs_its_own_file():
     assert "3 s allowed ran out while the file was being loaded" in loop.faults[0].problem
 
 
+@pytest.mark.slow
+def test_an_endless_loop_in_one_part_costs_that_part_alone():
+    Path("loop.py").write_text(
+        SOLUTION.replace("return -(p", "while True: time.sleep(1)\n    -(p") + "import time"
+    )
+    entropy, highest = check("loop.py", against="solution.py", timeout=5).results
+    assert (entropy.status, highest.status) == ("timeout", "passed")
+
+
+@pytest.mark.slow
+def test_slow_work_passes_unless_batches_are_required(capsys):
+    Path("hw.py").write_text(SOLUTION.replace("axis=-1", ""))
+    assert run("solution.py", "--freeze", "cases.json") == 0
+    assert run("hw.py", "--against", "cases.json", "-o", "marks.json") == 0
+    assert [row["status"] for row in json.loads(Path("marks.json").read_text())] == [
+        "slow",
+        "passed",
+    ]
+    capsys.readouterr()
+    assert (
+        run("hw.py", "--against", "cases.json", "--require", "batch", "--format", "gradescope") == 0
+    )
+    assert [test["score"] for test in json.loads(capsys.readouterr().out)["tests"]] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gini = 2", "Write the line [points]"),
+        ("[points]\ngini = -1", "write 0 or more"),
+        ("[points]\ngini = 1\nentorpy = 2", "the parts are criterion:gini"),
+        ("visibility = 'later'\n[points]\ngini = 1", "after_due_date"),
+    ],
+)
+def test_mistaken_points_are_explained(text, message, capsys):
+    Path("points.toml").write_text(text)
+    assert run("gini", "--format", "gradescope", "--points", "points.toml") == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"format": "other"}', '{"format": "treehood cases 1", "parts": [{}]}']
+)
+def test_damaged_cases_are_refused(text, capsys):
+    Path("cases.json").write_text(text)
+    assert run("solution.py", "--against", "cases.json") == 1
+    assert "not a whole file of frozen cases" in capsys.readouterr().err
+
+
 def test_a_built_in_reference_is_not_the_students_namesake():
     """The student's learner runs the student's criterion, and the reference the built-in."""
     Path("hw.py").write_text(
@@ -102,7 +151,7 @@ def test_a_misspelt_hook_is_named(capsys):
 
 
 def test_nothing_is_graded_against_a_faulty_solution(capsys):
-    Path("wrong.py").write_text(SOLUTION.replace("axis=-1", ""))
+    Path("wrong.py").write_text(SOLUTION.replace("return -", "return "))
     assert run("solution.py", "--against", "wrong.py") == 1
     assert "The solution wrong.py fails its own checks" in capsys.readouterr().err
 
@@ -125,6 +174,10 @@ def test_names_choose_components(capsys):
         (["./"], "is a folder"),
         (["gini", "--against", "chi_square"], "criterion:chi_square or stopping_rule:chi_square"),
         (["gini", "--against", "euclidean"], "no counterpart"),
+        (["gini", "--require", "speed"], "Only batch"),
+        (["solution.py", "--freeze", "solution.py"], "a .json file"),
+        (["cases.json"], "holds no code"),
+        (["gini", "gini", "--format", "gradescope"], "one submission"),
         (["gini", "--timeout", "0"], "more than 0"),
         (["gini", "--n-jobs", "0"], "1 or more"),
         (["solution.py", "-o", "solution.py"], ".csv or .json"),

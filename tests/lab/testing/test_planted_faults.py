@@ -3,12 +3,14 @@
 import itertools
 import math
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 import treehood
 from treehood import criterion, distance, impurity, pruner, recipe, stopping_rule, tie_breaker, vote
+from treehood.components.model import as_component
 from treehood_lab.testing import cases, check
 
 PLANTED = []
@@ -272,10 +274,64 @@ plant(recipe, lambda task: First(), "settings", "**settings")
 plant(recipe, lambda task, **settings: shared, "settings", "same estimator twice")
 
 
+def halves(values):
+    return (values.x > np.median(values.x, axis=-1, keepdims=True))[..., None, :]
+
+
+shape, of_categories = treehood.split_shape, partial(treehood.split_shape, columns="category")
+plant(shape, lambda values: halves(values)[..., 1:], "runs", "[..., candidate, value]")
+plant(shape, lambda values: values.x.sort(), "inputs_unchanged", "changes its input")
+plant(of_categories, lambda values: np.random.random(halves(values).shape) < 0.5, "repeatable")
+plant(shape, lambda values: (values.x > values.x.mean())[..., None, :], "batch", "axis=-1")
+plant(shape, lambda values: halves(values) * 0, "splits", "two branches")
+plant(partial(shape, every_threshold=True), halves, "every_threshold", "Remove every_threshold")
+
+
+class Mean(treehood.Model):
+    task = "regression"
+
+    def __init__(self, shift=0):
+        self.shift = shift
+
+    def fit(self, X, y, sample_weight=None):
+        self.mean_ = float(np.mean(y)) + self.shift
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.mean_)
+
+    def get_state(self):
+        return {"mean": self.mean_}
+
+    def set_state(self, state):
+        self.mean_ = state["mean"]
+
+
+def plant_model(failing, *words, **methods):
+    made = treehood.model()(type("Faulty", (Mean,), methods))
+    planted(failing, *words)(as_component(made))
+
+
+def drifting_fit(self, X, y):
+    Mean.fit(self, X, y)
+    self.shift += 1
+    return self
+
+
+plant_model("runs", "KeyError", predict=lambda self, X: {}["x"])
+plant_model("inputs_unchanged", fit=lambda self, X, y: X.sort())
+plant_model("repeatable", predict=lambda self, X: np.random.random(len(X)))
+plant_model("predictions", "for each row", predict=lambda self, X: self.mean_)
+plant_model("batch", "alone", predict=lambda self, X: np.arange(len(X)) * 1.0)
+plant_model("saved", "once saved", get_state=lambda self: {"mean": round(self.mean_)})
+plant_model("saved", "does not come back", get_state=lambda self: {"mean": len})
+plant_model("refit", "earlier fit", fit=drifting_fit)
+
+
 @pytest.mark.parametrize(
     ("component", "failing", "words"), PLANTED, ids=[f"{c.kind}-{name}" for c, name, _ in PLANTED]
 )
-def test_a_planted_fault_is_caught_and_named(component, failing, words):
+def test_a_planted_fault_is_caught_and_named(component, failing, words, own_registry):
     report = check(component)
     assert not report.passed
     fault = report.results[0].faults[0]

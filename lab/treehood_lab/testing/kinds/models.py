@@ -2,8 +2,10 @@
 weight and whether it is held out.
 """
 
+import tempfile
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +23,9 @@ from treehood_lab.testing.subject import Check, Example, Outcome, Subject, read_
 _BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS + [1, 1]
 _WEIGHTS = np.array([1, 2, 3, 1.5])
 _LABELS = np.array(["a", "b", "c"])
+_CATEGORIES = "pqrstuvwxyzabcd"
+GAP = 6
+"""The cell that stands for a gap, in x0 and x2."""
 _TASKS = ("classification", "regression")
 
 
@@ -38,9 +43,8 @@ class Fits(Subject):
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         is_criterion = component.kind == "criterion"
-        self._models: dict[Seed, Any] = {}
-        self.slow: Fault | None = None
-        """What an engine said, if it had to call the component on one case at a time."""
+        self.models: dict[Seed, Any] = {}
+        self._slow: Fault | None = None
         self._side = [f"side{n}" for n in range(Criteria(component).n_side if is_criterion else 0)]
 
     def settings(self) -> tuple[str, ...]:
@@ -63,9 +67,9 @@ class Fits(Subject):
         yield from self.seeds
         for setting in self.settings():
             for place, n_rows in enumerate(self.n_exams):
-                yield self._table(setting, n_rows, is_weighted=place % 3 == 2)
+                yield self.table(setting, n_rows, is_weighted=place % 3 == 2)
 
-    def _table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
+    def table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
         """So many training rows, and half as many to validate on."""
         rng = np.random.default_rng([n_rows, is_weighted])
         below = [*_BELOW[:-2], len(_WEIGHTS) if is_weighted else 1, 1]
@@ -79,9 +83,9 @@ class Fits(Subject):
         value = self.value(seed)
         if not isinstance(value, str):
             return {} if value is None else {"predicts": value}
-        model, X = self._models[seed], self.example(seed).inputs["X"]
+        model, X = self.models[seed], self._rows(seed)[0]
         answer = model.predict if seed.setting == "regression" else model.predict_proba
-        return {self.verb: value, "answers the training rows with": answer(X)}
+        return {self.verb: value, "answers all the rows with": answer(X)}
 
     def describe(self, seed: Seed) -> str:
         X, *_ = (given := self.example(seed).inputs).values()
@@ -97,16 +101,21 @@ class Fits(Subject):
         fits = len(seed.table) >= self.least_rows and len(seed.table[0]) == len(_BELOW)
         return fits and seed.setting in self.settings()
 
-    def example(self, seed: Seed) -> Example:
-        target, x0, x1, x2, *side, weight, is_held = seed.array.T
-        X = {"x0": x0 * 1.0, "x1": x1 * 1.0}
+    def _rows(self, seed: Seed) -> tuple[dict[str, Array], Array]:
+        """The columns and targets of all the rows, held out or not."""
+        target, x0, x1, x2, *side, _, _ = seed.array.T
+        X = {"x0": np.where(x0 == GAP, np.nan, x0), "x1": x1 * 1.0}
         if self.component.kind != "distance" or self.component.declared("categories"):
-            X["x2"] = np.array(["p", "q", "r"])[x2]
+            X["x2"] = np.array([None if n == GAP else _CATEGORIES[n] for n in x2], object)
         X |= dict(zip(self._side, side, strict=False))
         y = _LABELS[target]
         if seed.setting == "regression":
             # Uneven targets seldom tie, and a tie between sums of floats could fall either way.
             y = target * 1.5 + (x0 * 37 + x1 * 59) % 47 / 100
+        return X, y
+
+    def example(self, seed: Seed) -> Example:
+        (X, y), (weight, is_held) = self._rows(seed), seed.array.T[-2:]
         training, held = is_held == 0, is_held == 1
         given = {"X": {name: X[name][training] for name in X}, "y": y[training]}
         if weight.any():
@@ -129,7 +138,7 @@ class Fits(Subject):
         for warning in caught:
             if f"{self.component.title} cannot take a batch" in str(warning.message):
                 advice = mistakes.behind_batch(self.component, None)
-                self.slow = self.slow or Fault(str(warning.message), self.shown(seed), advice)
+                self._slow = self._slow or Fault(str(warning.message), self.shown(seed), advice)
         return Outcome(value, example=Example({}, np.shape(value)))
 
     def proper(self, outcome: Outcome) -> Any:
@@ -138,23 +147,33 @@ class Fits(Subject):
     def shown(self, seed: Seed) -> str:
         return self.describe(seed)
 
+    def setting_of(self, seed: Seed) -> str:
+        """The learner's setting that takes the component."""
+        return "split_ties" if seed.setting == TIES[0] else str(self.component.settings[0])
+
+    def find_slow(self) -> Fault | None:
+        """What an engine said, if it had to call the component on one case at a time."""
+        for seed in self.seeds:
+            self.outcome(seed)
+        return self._slow
+
     def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
         own = self.component.with_params()  # a copy, so that the engine probes it anew
         is_regression = seed.setting == "regression"
-        setting = "split_ties" if seed.setting == TIES[0] else own.settings[0]
+        setting = self.setting_of(seed)
         knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
         if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
             return knn(2, **{setting: own}).fit(X, y, **more).predict(X)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
-        self._models[seed] = tree(**{setting: own}, side_columns=self._side).fit(X, y, **more)
-        return str(self._models[seed])
+        self.models[seed] = tree(**{setting: own}, side_columns=self._side).fit(X, y, **more)
+        return str(self.models[seed])
 
 
 def in_a_model(component: treehood.Component, needs_batch: bool) -> Fault | None:
     """The engines check what the declared functions return, and give longer batches than we do."""
     fits = Fits(component)
     fault = general.runs(fits) or general.repeatable(fits)
-    return fault or (fits.slow if needs_batch else None)
+    return fault or (fits.find_slow() if needs_batch else None)
 
 
 class Pruners(Fits):
@@ -165,7 +184,7 @@ class Pruners(Fits):
     def exam_seeds(self) -> Iterator[Seed]:
         """Tables grow too, until the root is kept, for a pruner that counts a node's rows."""
         yield from super().exam_seeds()
-        whole = self._table(self.settings()[0], 250)
+        whole = self.table(self.settings()[0], 250)
 
         def first(n_rows: int) -> Seed:
             return whole.holding(whole.table[:n_rows] + whole.table[-10:])
@@ -184,7 +203,7 @@ class Pruners(Fits):
         fits.outcome(seed)
         if not seen:
             return self.describe(seed)
-        grown, tree = seen[0], fits._models[seed].tree_
+        grown, tree = seen[0], fits.models[seed].tree_
         fields = ["parent", "rows", "weight", "mistakes"]
         fields += ["validation_weight", "validation_mistakes"] * self._needs_validation()
         lines = [f"this grown tree, from {self.describe(seed)}"]
@@ -199,6 +218,7 @@ class Learners(Fits):
     """The result is the predictions, or log densities, for the training rows and some others."""
 
     kind = "learner"
+    may_be_slow = False
     effort = 25
     n_rows = (16, 24)
     n_exams = (12, 20, 30, 45, 60)
@@ -213,10 +233,10 @@ class Learners(Fits):
         return Example({"X": read_only(table[table[:, -1] == 0, 1:4] * 1.0), "y": read_only(y)})
 
     def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
-        model = self._models[seed] = self._build(seed.setting)
+        model = self.models[seed] = self._build(seed.setting)
         if (model.fit(X) if seed.setting == "density" else model.fit(X, y)) is not model:
             raise PluginError("Its estimator's fit does not end with `return self`.")
-        return self._answers(seed, self._queries(seed))
+        return _answer(model, seed, self._queries(seed))
 
     def checks(self) -> Iterator[tuple[str, Check]]:
         yield "settings", lambda: next(filter(None, map(self._settings, self.settings())), None)
@@ -224,9 +244,7 @@ class Learners(Fits):
         yield "batch", lambda: self.first(self._batch)
 
     def _build(self, task: str, **settings: Any) -> Any:
-        with warnings.catch_warnings(action="ignore"):
-            for companion in self.companions:
-                treehood.register(companion)
+        _register(self.companions)
         return treehood.learner(self.component, task, **settings)
 
     def _queries(self, seed: Seed) -> Array:
@@ -235,16 +253,11 @@ class Learners(Fits):
         mixed = np.column_stack([np.roll(column, n) for n, column in enumerate(X.T)])
         return read_only(np.concatenate([X[:4] + 0.25, X, mixed]))
 
-    def _answers(self, seed: Seed, queries: Array) -> Array:
-        model = self._models[seed]
-        answer = model.score_samples if seed.setting == "density" else model.predict
-        return np.asarray(answer(queries))
-
     def _predictions(self, seed: Seed) -> Fault | None:
         value, queries = self.value(seed), self._queries(seed)
         if value is None:
             return None
-        labels, model = np.unique(self.example(seed).inputs["y"]), self._models[seed]
+        labels, model = np.unique(self.example(seed).inputs["y"]), self.models[seed]
         found, wanted = f"predicts {show(value)}", ""
         if value.shape != (len(queries),):
             found = f"predicts shape {value.shape} for {len(queries)} rows"
@@ -268,7 +281,7 @@ class Learners(Fits):
         if together is None or together.shape != (len(queries),):
             return None
         for row in range(8):
-            alone = self._answers(seed, queries[row : row + 1])
+            alone = _answer(self.models[seed], seed, queries[row : row + 1])
             if not same(alone, together[row : row + 1]):
                 return Fault(
                     f"It answers the row {show(queries[row])} with {show(alone)} alone, and with "
@@ -301,3 +314,64 @@ class Learners(Fits):
             if found != value:
                 return Fault(f"It ignores a setting: {name} is {found}.", f"{name}={value}", advice)
         return None
+
+
+class Models(Learners):
+    """A model class is checked as the learner of its name, and must also come back from a file."""
+
+    kind = "model"
+
+    def settings(self) -> tuple[str, ...]:
+        return (self.component.load().task,)
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        yield "predictions", lambda: self.first(self._predictions)
+        yield "batch", lambda: self.first(self._batch)
+        yield "saved", lambda: self.first(self._saved)
+        yield "refit", self._refit
+
+    def _build(self, task: str, **settings: Any) -> Any:
+        own = [self.component] if self.component.provider is None else []
+        _register([*self.companions, *own])  # or no file could name it
+        return self.component.load()(**settings)
+
+    def _saved(self, seed: Seed) -> Fault | None:
+        if (before := self.value(seed)) is None:
+            return None
+        advice = "Let get_state give all that fit learns, and set_state put it all back."
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                self.models[seed].save(path := Path(folder, "model.json"))
+                after = _answer(treehood.load(path), seed, self._queries(seed))
+        except Exception as error:
+            problem = mistakes.raised(self.component, error)
+            return Fault(f"It does not come back from a file. {problem}", self.shown(seed), advice)
+        if same(before, after):
+            return None
+        problem = general.sentence("It predicts", before, "but once saved and loaded", after)
+        return Fault(problem, self.shown(seed), advice)
+
+    def _refit(self) -> Fault | None:
+        first, last = self.seeds[0], self.seeds[-1]
+        model = self._build(last.setting)
+        for seed in first, last:
+            X, y = self.example(seed).inputs.values()
+            model.fit(*([X] if seed.setting == "density" else [X, y]))
+        fresh, again = self.value(last), _answer(model, last, self._queries(last))
+        if fresh is None or same(fresh, again):
+            return None
+        return Fault(
+            general.sentence("It predicts", fresh, "but after an earlier fit", again),
+            self.shown(last),
+            "Leave the settings as they are in fit, and keep what it learns in names that end in _.",
+        )
+
+
+def _register(components: Sequence[treehood.Component]) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        for component in components:
+            treehood.register(component)
+
+
+def _answer(model: Any, seed: Seed, queries: Array) -> Array:
+    return np.asarray((model.score_samples if seed.setting == "density" else model.predict)(queries))
