@@ -56,10 +56,8 @@ def compare(
     own, settings = divided(options)
     workers, study = Workers(n_jobs, scheduler, timeout), _study(data)
     seed = (next(iter(study.sets.values()))[1] | own).get("seed", 0)
-    rivals = entrants(
-        learners or study.learners or None, study.settings | settings, vary, submissions, seed
-    )
-    baseline = baseline or study.baseline
+    learners, baseline = learners or study.learners or None, baseline or study.baseline
+    rivals = entrants(learners, study.settings | settings, vary, submissions, seed, baseline)
     if baseline is not None and baseline not in rivals:
         raise SettingError(
             f"The baseline {baseline!r} is none of the learners: {listing(rivals, quoted=False)}."
