@@ -374,4 +374,6 @@ def _register(components: Sequence[treehood.Component]) -> None:
 
 
 def _answer(model: Any, seed: Seed, queries: Array) -> Array:
-    return np.asarray((model.score_samples if seed.setting == "density" else model.predict)(queries))
+    return np.asarray(
+        (model.score_samples if seed.setting == "density" else model.predict)(queries)
+    )
