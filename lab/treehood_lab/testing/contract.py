@@ -91,7 +91,7 @@ class Contract:
 
     def _plan(self, companions: Sequence[Component]) -> None:
         subject = subject_of(self.component.kind)(self.component.require_params(), companions)
-        basics = [general.runs, general.inputs_unchanged]
+        basics = [general.runs] + [general.inputs_unchanged] * subject.takes_arrays
         for basic in basics + [general.shape, general.finite] * subject.is_direct:
             self._add(basic.__name__, partial(basic, subject), list(self))
         for edge in subject.edges:

@@ -67,6 +67,7 @@ class Subject:
     """How a message brings in a result."""
     is_direct: ClassVar[bool] = True
     """Whether the function is called on made-up cases. Otherwise it runs inside treehood."""
+    takes_arrays: ClassVar[bool] = True
     may_be_slow: ClassVar[bool] = True
     """Whether failing the check `batch` costs only time, since an engine then goes case by case."""
     effort: ClassVar[int] = 600

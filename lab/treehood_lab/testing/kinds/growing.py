@@ -54,12 +54,13 @@ class SplitShapes(Growing):
         if self.component.columns == "several":
             return None
         names = {"x2"} if self.component.columns == "category" else {"x0", "x1"}
-        trees = [self.models[seed].tree_ for seed in self.seeds if self.value(seed) is not None]
+        whole = [seed for seed in self.seeds if GAP not in seed.array]  # gaps split by themselves
+        trees = [self.models[seed].tree_ for seed in whole if self.value(seed) is not None]
         if any(tree.node(n).column in names for tree in trees for n in range(len(tree))):
             return None
         return Fault(
             "No tree used any of its candidates.",
-            self.shown(self.seeds[-1]),
+            self.shown(whole[0]),
             "A candidate gives each value a branch, and needs two branches or more.",
         )
 

@@ -363,7 +363,7 @@ class Models(Learners):
         return Fault(
             general.sentence("It predicts", fresh, "but after an earlier fit", again),
             self.shown(last),
-            "Leave the settings as they are in fit, and keep what it learns in names that end in _.",
+            "In fit, leave the settings alone, and keep what is learned in names that end in _.",
         )
 
 

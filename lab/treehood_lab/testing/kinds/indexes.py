@@ -1,0 +1,103 @@
+"""Indexes, inside a kNN. A seed has a row for each point; every third is a query instead."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+import treehood
+from treehood import Array
+from treehood_lab.testing.results import Fault
+from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.subject import Check, Example, Outcome, Subject, same, show
+
+_K = 3
+
+
+class Indexes(Subject):
+    """The result is each query's distances to its nearest points. A setting is "order sort"."""
+
+    kind = "index"
+    verb = "finds neighbours at"
+    is_direct = False
+    effort = 100
+
+    def all_seeds(self) -> Iterator[Seed]:
+        for order in self.component.orders or (2, 1, np.inf):
+            for sort in self._sorts():
+                yield from drawn(f"{order} {sort}", 1, [(9, 1), (30, 2), (120, 3)], 7)  # many ties
+                yield from drawn(f"{order} {sort}", 1, [(150, 6)], 1000)
+
+    def is_valid(self, seed: Seed) -> bool:
+        return len(seed.table) >= 2 * _K and seed.setting.split()[1] in self._sorts()
+
+    def _sorts(self) -> list[str]:
+        return ["numbers", *filter(self.component.declared, ("categories", "gaps"))]
+
+    def example(self, seed: Seed) -> Example:
+        table, sort = seed.array, seed.setting.split()[1]
+        X = table * 1.0
+        if sort == "categories":
+            X[:, 0] %= 3
+        if sort == "gaps":
+            X[:, 1:][table[:, 1:] % 5 == 1] = np.nan
+        is_query = np.arange(len(X)) % 3 == 0
+        return Example({"points": X[~is_query], "queries": X[is_query]})
+
+    def attempt(self, seed: Seed) -> Outcome:
+        try:  # without `pays`, or the engine would leave it out on a table this small
+            value = self._find(seed, attrs.evolve(self.component, pays=None))
+        except (Exception, SystemExit) as error:
+            return Outcome(error=error)
+        return Outcome(value, example=Example({}, value.shape))
+
+    def describe(self, seed: Seed) -> str:
+        return f"p = {seed.setting.split()[0]}, {super().describe(seed)}"
+
+    def shown(self, seed: Seed) -> str:
+        return self.describe(seed)
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        if self.component.declared("exact"):
+            yield "exact", lambda: self.first(self._exact)
+        else:
+            yield "finds", self._finds
+
+    def _find(self, seed: Seed, index: Any) -> Array:
+        (order, sort), (points, queries) = seed.setting.split(), self.example(seed).inputs.values()
+        is_regression = self.component.task == "regression"
+        knn: Any = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
+        categorical = [0] if sort == "categories" else []
+        model = knn(
+            _K, distance=f"treehood/minkowski({order})", index=index, categorical=categorical
+        )
+        distances: Array = model.fit(points, np.arange(len(points)) % 2).kneighbors(queries)[0]
+        return distances
+
+    def _exact(self, seed: Seed) -> Fault | None:
+        found, true = self.value(seed), self._find(seed, "treehood/every_pair")
+        if found is None or same(found, true):
+            return None
+        return Fault(
+            f"It declares exact=True, but finds neighbours at {show(found)}, where the nearest are "
+            f"at {show(true)}.",
+            self.shown(seed),
+            "List at least the k nearest under the order p. Declare minkowski=[2] if it serves "
+            "only that order, or remove exact=True.",
+        )
+
+    def _finds(self) -> Fault | None:
+        """It may miss some neighbours, but not most: on tables this small, that is a mistake."""
+        hits = [
+            np.isclose(found[:, 0], self._find(seed, "treehood/every_pair")[:, 0])
+            for seed in self.seeds
+            if (found := self.value(seed)) is not None
+        ]
+        if (share := np.concatenate(hits).mean()) >= 0.5:
+            return None
+        return Fault(
+            f"It lists the nearest point for only {share:.0%} of the queries.",
+            self.shown(self.seeds[0]),
+            "Return the nearest points' numbers, as rows of points: is the order reversed?",
+        )
