@@ -11,6 +11,7 @@ from treehood.components.distance import Distance, distance
 from treehood.components.index import Index, index
 from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
+from treehood.components.reader import Reader, ReadOptions, reader
 from treehood.components.recipe import Recipe, recipe
 from treehood.components.shape import Along, SplitShape, Thresholds, Values, Within, split_shape
 from treehood.components.stopping import Node, Split, StoppingRule, stopping_rule
@@ -37,10 +38,11 @@ from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
 from treehood.files import replacing
 from treehood.hookspecs import KINDS, hookimpl
+from treehood.reading import read_chunks, read_table
 from treehood.registry import component, learner, plugin_problems, plugins, register
 from treehood.saved import Saved
 from treehood.specs import parse_name
-from treehood.tables import Column, Schema, Table, as_table, read_chunks, read_table
+from treehood.tables import Column, Schema, Table, as_table
 from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
 from treehood.trees.readable import Condition, TreeNode
@@ -120,6 +122,8 @@ __all__ = [
     "Progress",
     "Pruner",
     "PruningStep",
+    "ReadOptions",
+    "Reader",
     "Recipe",
     "Saved",
     "Schema",
@@ -162,6 +166,7 @@ __all__ = [
     "pruner",
     "read_chunks",
     "read_table",
+    "reader",
     "recipe",
     "register",
     "replacing",

@@ -6,7 +6,6 @@ import traceback
 import warnings
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -60,11 +59,11 @@ def _joined(ours: type, theirs: type) -> Any:
 
 
 def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
-    """Warn, pointing at the first caller outside the core."""
-    core = str(Path(__file__).parent / "_")[:-1]
+    """Warn, pointing at the first caller outside the core and its file readers."""
+    inside = ("treehood.", "treehood_readers")
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(core):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(inside):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

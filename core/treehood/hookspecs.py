@@ -19,6 +19,7 @@ from treehood.components.distance import Distance
 from treehood.components.index import Index
 from treehood.components.model import ModelClass
 from treehood.components.pruner import Pruner
+from treehood.components.reader import Reader
 from treehood.components.recipe import Recipe
 from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
@@ -129,6 +130,17 @@ def treehood_tie_breakers() -> Iterable[TieBreaker]:
     >>> @treehood.tie_breaker()
     ... def rarest(tie):
     ...     return -tie.prior
+    """
+
+
+@hookspec
+def treehood_readers() -> Iterable[Reader]:
+    """Formats of file, for `read_table` and `--reader`.
+
+    >>> import json, treehood
+    >>> @treehood.reader(suffixes=[".jsonl"])
+    ... def json_lines(file):
+    ...     yield [json.loads(line) for line in file]
     """
 
 

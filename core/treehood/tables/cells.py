@@ -17,9 +17,7 @@ import numpy as np
 
 from treehood.arrays import Ints
 from treehood.errors import DataError
-from treehood.text import listing as listing
-from treehood.text import plural as plural
-from treehood.text import quote as quote
+from treehood.text import listing
 
 Value = str | int | float | bool
 

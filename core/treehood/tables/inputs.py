@@ -1,5 +1,7 @@
 """Whatever a user passes as X, taken apart into columns."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from os import PathLike
 from typing import Any
@@ -7,11 +9,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array
 from treehood.errors import DataError, warn
-from treehood.tables.cells import plural, quote
-from treehood.tables.table import Names, Table, positions, refuse_repeats
-from treehood.tables.vectors import as_series, check_inferred, is_foreign, is_masked
+from treehood.tables.series import Series
+from treehood.tables.vectors import from_array, from_objects, with_gaps
+from treehood.text import listing, plural, quote
 
 
 @attrs.frozen
@@ -26,34 +27,11 @@ class Unpacked:
     """A frame's own labels, if those are 0, 1, 2 and so the names are made up."""
 
 
-def as_table(X: Any, categorical: Names | None = ()) -> Table:
-    """An array, a list of rows, a dict of columns or a data frame as a `Table`.
-
-    `categorical` gives columns, by name or position, to read as categories whatever they hold.
-    """
-    source = unpack(X)
-    declared = set(positions(categorical, source.names, " to read as categories"))
-    if isinstance(X, Table) and not declared:
-        return X
-    typed = []
-    for place, (name, values) in enumerate(zip(source.names, source.columns, strict=True)):
-        series = as_series(name, values)
-        if place in declared:
-            series = series.as_categories()
-        elif not isinstance(X, Table):
-            check_inferred(series)
-        if source.labels:
-            column = attrs.evolve(series.column, label=source.labels[place])
-            series = attrs.evolve(series, column=column)
-        typed.append(series)
-    return Table(typed, source.n_rows, source.named, X.notes if isinstance(X, Table) else ())
-
-
 def unpack(X: Any) -> Unpacked:
-    if isinstance(X, Table):
-        labels = [column.label for column in X.columns]
-        numbered = () if None in labels else labels
-        return Unpacked(X.names, list(X._series.values()), len(X), X.named, numbered)
+    """The names and columns of anything that `as_table` takes."""
+    if hasattr(X, "_unpacked"):  # a `Table`
+        own: Unpacked = X._unpacked()
+        return own
     if hasattr(type(X), "toarray"):
         raise DataError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if isinstance(X, Mapping):
@@ -78,6 +56,34 @@ def unpack(X: Any) -> Unpacked:
     return Unpacked(bare_names(array.shape[1]), list(array.T), len(array), named=False)
 
 
+def as_series(name: str, values: Any) -> Series:
+    """Type a list, an array or a frame's column."""
+    if isinstance(values, Series):
+        return values
+    if isinstance(values, list | tuple):
+        return from_objects(name, values)
+    if not isinstance(values, np.ndarray) and is_foreign(values):
+        from treehood.tables.frames import from_frame_column
+
+        return from_frame_column(name, values)
+    if masked := is_masked(values):
+        gaps = np.ma.getmaskarray(values)
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise DataError(f"Column {quote(name)} has shape {array.shape}; expected one value a row.")
+    return with_gaps(from_array(name, array[~gaps]), gaps) if masked else from_array(name, array)
+
+
+def is_foreign(data: object) -> bool:
+    """Whether this belongs to a data frame library."""
+    homes = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return not homes.isdisjoint(("pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"))
+
+
+def is_masked(data: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(data, np.ma.MaskedArray)
+
+
 def computed(data: Any) -> Any:
     """A Dask frame or series as the pandas one that it stands for; anything else as it is."""
     return data.compute() if hasattr(type(data), "__dask_graph__") else data
@@ -85,7 +91,7 @@ def computed(data: Any) -> Any:
 
 def warn_of_row_order(given: Mapping[str, Any]) -> None:
     """Rows are paired by position. Warn where pandas would pair them otherwise, by their index."""
-    indexes = {name: getattr(data, "index", None) for name, data in given.items()}
+    indexes: dict[str, Any] = {name: getattr(data, "index", None) for name, data in given.items()}
     indexed = [(name, index) for name, index in indexes.items() if hasattr(index, "equals")]
     for name, index in indexed[1:]:
         first_name, first = indexed[0]
@@ -96,18 +102,6 @@ def warn_of_row_order(given: Mapping[str, Any]) -> None:
                 ".loc[other.index]; if the order is right, use .to_numpy()."
             )
             return
-
-
-def plain_matrix(X: Any) -> Array | None:
-    """X as C-ordered float64, copied only if need be; None unless it is a plain numeric matrix."""
-    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or is_masked(X):
-        return None
-    kind, size = X.dtype.kind, X.dtype.itemsize
-    if kind not in "biuf" or size > 8:
-        return None
-    if kind in "iu" and size == 8 and max(int(X.max()), -int(X.min())) > 2**53:
-        return None
-    return np.ascontiguousarray(X, np.float64)
 
 
 def bare_names(count: int) -> list[str]:
@@ -167,3 +161,9 @@ def _refuse_other_shapes(shape: tuple[int, ...]) -> None:
             f"X must be a table of rows and columns, but has shape {shape}. Pass a 2-D array, a "
             "list of rows, a dict of columns or a data frame."
         )
+
+
+def refuse_repeats(names: Sequence[str], where: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise DataError(f"{where} has more than one column named {listing(repeated)}. Rename them.")

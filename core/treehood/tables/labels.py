@@ -7,11 +7,10 @@ import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
 from treehood.errors import DataConversionWarning, DataError, also_sklearns, warn
-from treehood.tables.cells import plural, quote
 from treehood.tables.column import Column
-from treehood.tables.inputs import computed, unpack
+from treehood.tables.inputs import as_series, computed, is_foreign, unpack
 from treehood.tables.series import Series, narrowest
-from treehood.tables.vectors import as_series, is_foreign
+from treehood.text import plural, quote
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:

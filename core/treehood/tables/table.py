@@ -1,21 +1,23 @@
-"""The public table: typed, named columns."""
+"""The table, and the schema that a model remembers of it. Each makes the other."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
+import attrs
 import numpy as np
 
-from treehood.arrays import Array, Floats, read_only
-from treehood.errors import DataError, suggest
+from treehood.arrays import Array, Bools, Floats, read_only
+from treehood.errors import DataError, suggest, warn
 from treehood.tables import targets
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
+from treehood.tables.inputs import Unpacked, as_series, unpack
+from treehood.tables.matrix import check_finite, decode_column, plain_matrix, stack
 from treehood.tables.series import Series
+from treehood.tables.stored import column_to_json, columns_from_json
+from treehood.tables.vectors import check_inferred
 from treehood.text import listing, plural, quote
-
-if TYPE_CHECKING:
-    from treehood.tables.schema import Schema
 
 Names = str | int | Iterable[str | int]
 """Columns, by name or position."""
@@ -27,7 +29,6 @@ class Table:
     `named` is false where the names were made up for a bare array. `notes` says, in sentences, how
     a file was read.
 
-    >>> from treehood import as_table
     >>> table = as_table({"age": [31, 45, 22], "pet": ["cat", "dog", "cat"]})
     >>> table
     <Table of 3 rows: age (number), pet (category)>
@@ -130,15 +131,24 @@ class Table:
         if like is not None:
             return rest, targets.values_like(target, like)
         targets.warn_of_lookalikes(target.column.name, target.column.categories)
-        return rest._with(targets.check_identifiers(rest._series.values())), targets.own_values(
-            target
-        )
+        checked = targets.check_identifiers(rest._series.values())
+        return rest._with(checked), targets.own_values(target)
 
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""
-        from treehood.tables.schema import learn_schema
+        if 0 in self.shape:
+            what = "feature(s)" if len(self) else "sample(s)"
+            raise DataError(
+                f"X is empty: it has 0 {what} (shape={self.shape}) while a minimum of 1 is "
+                "required."
+            )
+        encoded = (series.floats() for series in self._series.values())
+        return Schema(self.columns, self.named), stack(encoded, *self.shape)
 
-        return learn_schema(self)
+    def _unpacked(self) -> Unpacked:
+        labels = [column.label for column in self.columns]
+        numbered = () if None in labels else labels
+        return Unpacked(self.names, list(self._series.values()), len(self), self.named, numbered)
 
     def _named(self, name: str) -> Series:
         if name not in self._series:
@@ -147,6 +157,150 @@ class Table:
 
     def _with(self, series: Iterable[Series]) -> "Table":
         return Table(series, len(self), self.named, self.notes)
+
+
+@attrs.frozen
+class Schema:
+    """The columns that a model was fitted on. They decide how new rows are read.
+
+    `named` is false for a bare array, whose columns are called x0, x1 and so on.
+
+    >>> schema, matrix = as_table({"age": [31, 45], "pet": ["dog", "cat"]}).encode()
+    >>> schema.encode({"pet": ["cat", "eel", None], "age": [1, 2, 3]}).tolist()
+    [[1.0, 0.0], [2.0, -1.0], [3.0, nan]]
+    """
+
+    columns: tuple[Column, ...]
+    named: bool
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def is_category(self) -> Bools:
+        return read_only(np.array([column.is_category for column in self.columns], bool))
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return all(column.kind == "number" for column in self.columns)
+
+    def select(self, indices: Iterable[int]) -> "Schema":
+        """The schema of those columns."""
+        return Schema(tuple(self.columns[index] for index in indices), self.named)
+
+    def encode(self, X: Any, owner: str = "model") -> Floats:
+        """X as C-ordered float64 [row, column]; perhaps X itself, so do not write to it.
+
+        A category is its index, an unseen one is -1, and a gap is NaN. `owner` is what messages
+        call the model.
+        """
+        if self._all_numbers and (matrix := plain_matrix(X)) is not None:
+            self._check_width(matrix.shape[1], owner)
+            return check_finite(matrix, self.names)
+        source = unpack(X)
+        names, named = source.names, source.named
+        labels = [str(label) for label in source.labels]
+        if labels and set(self._labels) <= set(labels):
+            names, named = labels, True
+        elif labels and all(label.isdecimal() for label in self._labels):
+            self._warn_of_positions(labels, owner)
+        if isinstance(X, Table):
+            self._warn_of_other_width(X, owner)
+        places = self.locate(names, named, owner)
+        encoded = (
+            as_series(column.name, source.columns[place]).encoded_as(column)
+            for column, place in zip(self.columns, places, strict=True)
+        )
+        return stack(encoded, source.n_rows, len(self))
+
+    def locate(self, names: Sequence[str], named: bool = True, owner: str = "model") -> list[int]:
+        """Where each column is among those of new rows: by name if both sides have names."""
+        place = {name: position for position, name in enumerate(names)}
+        absent = [name for name in self.names if name not in place]
+        if named and not absent:
+            return [place[name] for name in self.names]
+        if named and all(label in place for label in self._labels):
+            return [place[label] for label in self._labels]
+        if named and self.named:
+            spare = [name for name in names if name not in set(self.names)]
+            raise DataError(
+                f"The table lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which the "
+                f"{owner} was fitted on. {suggest(absent[0], spare or names)}"
+            )
+        self._check_width(len(names), owner)
+        if named and all(name.isdecimal() for name in (*names, *self._labels)):
+            self._warn_of_positions(names, owner)
+        return list(range(len(self)))
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        """What the training data called the columns: 0, 1, 2 if it was a frame labelled so."""
+        return [c.name if c.label is None else str(c.label) for c in self.columns]
+
+    def _warn_of_positions(self, labels: Sequence[str], owner: str) -> None:
+        warn(
+            f"The columns are labelled {listing(labels)}, but the {owner} was fitted on "
+            f"{listing(self._labels)}. They are matched by position; if that is right, pass arrays."
+        )
+
+    def _warn_of_other_width(self, table: Table, owner: str) -> None:
+        ours, theirs = self.columns[0].file_width, table.columns and table.columns[0].file_width
+        if ours and theirs and ours != theirs and set(self.names) <= set(table.names):
+            warn(
+                f"These rows come from a file of {theirs} columns and no header, but the {owner} "
+                f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
+                "file with schema=model.schema_."
+            )
+
+    def _check_width(self, width: int, owner: str) -> None:
+        if width != len(self):
+            raise DataError(
+                f"X has {width} features, but {owner} is expecting {len(self)} features as input: "
+                f"{listing(self.names)}. Columns without names are matched by position."
+            )
+
+    def decode(self, matrix: Floats) -> Table:
+        """The table that a matrix encodes. An unseen category comes back as a gap."""
+        matrix = np.asarray(matrix, float)
+        self._check_width(matrix.shape[1], "schema")
+        series = map(decode_column, self.columns, matrix.T)
+        return Table(series, len(matrix), self.named)
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema as strict JSON data."""
+        return {"named": self.named, "columns": list(map(column_to_json, self.columns))}
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Schema":
+        """The inverse of `to_json`. Anything else raises `ModelFileError`."""
+        return cls(columns_from_json(data), data["named"])
+
+
+def as_table(X: Any, categorical: Names | None = ()) -> Table:
+    """An array, a list of rows, a dict of columns or a data frame as a `Table`.
+
+    `categorical` gives columns, by name or position, to read as categories whatever they hold.
+    """
+    source = unpack(X)
+    declared = set(positions(categorical, source.names, " to read as categories"))
+    if isinstance(X, Table) and not declared:
+        return X
+    typed = []
+    for place, (name, values) in enumerate(zip(source.names, source.columns, strict=True)):
+        series = as_series(name, values)
+        if place in declared:
+            series = series.as_categories()
+        elif not isinstance(X, Table):
+            check_inferred(series)
+        if source.labels:
+            column = attrs.evolve(series.column, label=source.labels[place])
+            series = attrs.evolve(series, column=column)
+        typed.append(series)
+    return Table(typed, source.n_rows, source.named, X.notes if isinstance(X, Table) else ())
 
 
 def positions(wanted: Names | None, names: Sequence[str], purpose: str = "") -> list[int]:
@@ -164,9 +318,3 @@ def positions(wanted: Names | None, names: Sequence[str], purpose: str = "") -> 
             known = suggest(str(one), names)
             raise DataError(f"There is no column {quote(one)}{purpose}. {known}")
     return found
-
-
-def refuse_repeats(names: Sequence[str], where: str) -> None:
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise DataError(f"{where} has more than one column named {listing(repeated)}. Rename them.")

@@ -12,8 +12,8 @@ from treehood.tables import cells
 from treehood.tables.cells import show_value
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
+from treehood.tables.inputs import as_series
 from treehood.tables.series import Series, narrowest
-from treehood.tables.vectors import as_series
 from treehood.text import plural, quote
 
 

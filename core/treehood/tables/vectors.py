@@ -1,6 +1,5 @@
-"""A column in memory, of any type, as a `Series`."""
+"""An array or a list as a `Series`, of the kind that its values suggest."""
 
-import sys
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -20,34 +19,6 @@ FEW = 10
 """Up to this many distinct numbers may well be codes, such as a car's doors."""
 
 
-def is_foreign(data: object) -> bool:
-    """Whether this belongs to a data frame library."""
-    homes = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-    return not homes.isdisjoint(("pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"))
-
-
-def as_series(name: str, values: Any) -> Series:
-    """Type a list, an array or a frame's column."""
-    if isinstance(values, Series):
-        return values
-    if isinstance(values, list | tuple):
-        return _from_objects(name, values)
-    if not isinstance(values, np.ndarray) and is_foreign(values):
-        from treehood.tables.frames import from_frame_column
-
-        return from_frame_column(name, values)
-    if masked := is_masked(values):
-        gaps = np.ma.getmaskarray(values)
-    array = np.asarray(values)
-    if array.ndim != 1:
-        raise DataError(f"Column {quote(name)} has shape {array.shape}; expected one value a row.")
-    return with_gaps(_from_array(name, array[~gaps]), gaps) if masked else _from_array(name, array)
-
-
-def is_masked(data: object) -> bool:
-    return "numpy.ma" in sys.modules and isinstance(data, np.ma.MaskedArray)
-
-
 def with_gaps(series: Series, gaps: Bools) -> Series:
     """Spread the values over the rows that are not gaps."""
     if not gaps.any():
@@ -64,7 +35,8 @@ def with_gaps(series: Series, gaps: Bools) -> Series:
     return attrs.evolve(series, data=data)
 
 
-def _from_array(name: str, array: Array) -> Series:
+def from_array(name: str, array: Array) -> Series:
+    """Type a 1-D array."""
     kind = array.dtype.kind
     if kind == "c":
         raise DataError(f"Column {quote(name)}: {cells.COMPLEX}")
@@ -76,13 +48,14 @@ def _from_array(name: str, array: Array) -> Series:
         return Series(Column(name, "date"), array)
     if kind == "b":
         return category_series(name, [False, True], array.astype(np.int64)).take(slice(None))
-    return _from_objects(name, array.tolist())
+    return from_objects(name, array.tolist())
 
 
-def _from_objects(name: str, objects: Sequence[Any]) -> Series:
+def from_objects(name: str, objects: Sequence[Any]) -> Series:
+    """Type a list of values."""
     first = type(objects[0]) if len(objects) else None
     if first in (float, np.float64, np.datetime64) and set(map(type, objects)) == {first}:
-        return _from_array(name, np.array(objects))
+        return from_array(name, np.array(objects))
     try:
         levels, codes = cells.factorize(objects)
         levels = [cells.plain(level) for level in levels]

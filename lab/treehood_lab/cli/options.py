@@ -99,6 +99,7 @@ class Format(Group):
     dates: Annotated[Text, _flag(_FILE, "FORMAT", "How dates are written, as %d/%m/%Y.")] = None
     encoding: Annotated[Text, _flag(_FILE, "NAME", "If not UTF-8: cp1252, utf-16, ...")] = None
     sheet: Annotated[Text, _flag(_FILE, "NAME", "A workbook's sheet.")] = None
+    reader: Annotated[Text, _flag(_FILE, "NAME", "The format, by its reader.")] = None
 
     def keywords(self) -> dict[str, Any]:
         """What was given, as the keywords of a Python function."""

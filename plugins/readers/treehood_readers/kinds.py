@@ -11,21 +11,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints
-from treehood.errors import DataError
-from treehood.tables import cells
-from treehood.tables.cells import quote
-from treehood.tables.column import UNSEEN, Column
-from treehood.tables.files import spellings
-from treehood.tables.files.gathering import Gathered
-from treehood.tables.files.job import MARKERS, Clock, Job, Stored, flag
-from treehood.tables.files.plans import Plan
-from treehood.tables.series import GAP, Series, category_series, date_series, number_series
-from treehood.tables.vectors import FEW, are_strays
+from treehood import Array, Column, DataError, cells
+from treehood.cells import FEW, GAP, Series, are_strays, category_series, date_series, number_series
+from treehood.text import quote
+from treehood_readers import spellings
+from treehood_readers.bulk import EITHER_WAY, Texts
+from treehood_readers.job import MARKERS, Clock, Job, Stored, flag
+from treehood_readers.plans import Plan
 
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\n-]")
 _PADDED = re.compile(r"\n0[0-9]")
-_EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,299}|0)(\.00?)?")
 _DIGIT = re.compile(r"\d|^[+-]?inf", re.I)
 _MARKS = {".": "points", ",": "commas"}
@@ -48,10 +43,10 @@ class Habits:
 class TextColumn:
     """One column of a file, as texts and each row's code."""
 
-    def __init__(self, gathered: Gathered, lines: Ints, plan: Plan, job: Job, habits: Habits):
+    def __init__(self, texts: Texts, lines: Array, plan: Plan, job: Job, habits: Habits):
         self.lines, self.plan, self.job, self.habits = lines, plan, job, habits
         self.name = quote(plan.name)
-        self.texts, self.codes = self._as_found = gathered.levels()
+        self.texts, self.codes = self._as_found = texts
         self.markers: set[str] = set()
         self.mark: str | None = None
         self.date_format: str | None = None
@@ -105,7 +100,7 @@ class TextColumn:
         if known and not any(isinstance(category, str) for category in known.categories):
             respelt = known.codes_of(text.replace(",", ".") for text in values)
             for at, code in enumerate(respelt):
-                if code != UNSEEN and isinstance(known.categories[code], float):
+                if code >= 0 and isinstance(known.categories[code], float):
                     values[at] = known.categories[code]
         elif not known and all(map(_WHOLE.fullmatch, values)):
             values = [int(text.partition(".")[0]) for text in values]
@@ -132,7 +127,7 @@ class TextColumn:
             return text if (number := cells.to_number(text)) is None else number
 
         codes = known.codes_of(values)
-        if unseen := [value for value, code in zip(values, codes, strict=True) if code == UNSEEN]:
+        if unseen := [value for value, code in zip(values, codes, strict=True) if code < 0]:
             seen = {gist(category): category for category in known.categories}
             if (near := next((value for value in unseen if gist(value) in seen), None)) is not None:
                 self.job.warn(
@@ -173,20 +168,29 @@ class TextColumn:
                 )
         return number_series(self.plan.name, values, self.codes)
 
+    def beside(self, floats: Array) -> Series | None:
+        """`floats`, with these cells in its gaps; None unless they too are plain, with points."""
+        own = self._plain_floats()
+        if own is None or self.mark != ".":
+            return None
+        floats[np.isnan(floats)] = own[self.codes]
+        floats[np.isin(floats, self._marker_values)] = np.nan
+        return Series(Column(self.plan.name, "number"), floats)
+
     @cached_property
     def _marker_values(self) -> list[int | float]:
         """A marker such as -999 also stands for -999.0."""
         values = map(cells.to_number, self.plan.missing or ())
         return [value for value in values if value is not None]
 
-    def _plain_floats(self) -> Floats | None:
+    def _plain_floats(self) -> Array | None:
         """The quick way, for numbers as programs write them."""
         decimal, texts = self.job.options.decimal, self.texts
         if not self._is_plain:
             return None
         pointed = "." in self._joined and any("." in t and type(t) is not Stored for t in texts)
         if pointed and decimal != ".":
-            either_way = all(_EITHER_WAY.fullmatch(text) for text in texts if "." in text)
+            either_way = all(EITHER_WAY.fullmatch(text) for text in texts if "." in text)
             if decimal == "," or either_way:
                 return None
         try:
@@ -254,7 +258,7 @@ class TextColumn:
         elif "," in self._joined:
             self.job.note("Commas in numbers set thousands apart.")
 
-    def _refuse_words_among_numbers(self, fits: Bools, required: bool) -> None:
+    def _refuse_words_among_numbers(self, fits: Array, required: bool) -> None:
         """Raise, unless this is a column of categories, some of which may be numbers."""
         code = int(fits.argmin())
         bare = (spellings.undressed(t) for t, fit in zip(self.texts, fits, strict=True) if not fit)
@@ -353,7 +357,7 @@ class TextColumn:
             )
 
     @cached_property
-    def _counts(self) -> Ints:
+    def _counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def _as_gap(self, code: int) -> str:
@@ -373,5 +377,5 @@ class TextColumn:
         return self.job.error(f"column {self.name} holds {quote(self.texts[code])}{fault}", line)
 
 
-def _found(values: Sequence[object]) -> Bools:
+def _found(values: Sequence[object]) -> Array:
     return np.array([value is not None for value in values], bool)

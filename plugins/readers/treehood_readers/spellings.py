@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from treehood.tables.cells import to_number
-from treehood.tables.files.job import Stored
+from treehood.cells import to_number
+from treehood_readers.job import Stored
 
 _GROUPED = {
     mark: re.compile(

@@ -349,7 +349,7 @@ def test_real_tables_load_as_their_schemas_say(shared):
     for path in shared.glob("course/*/*.[ct]sv"):
         X, y = read_table(path).split_target()
         assert (y.dtype, X.encode()[0].is_category.any()) == (np.int64, False), path
-    with pytest.warns(TreehoodWarning, match="--ignore Name,Ticket,Cabin "):
+    with pytest.warns(TreehoodWarning, match="--ignore PassengerId,Name,Ticket,Cabin "):
         read_table(shared / "data/raw/titanic-kaggle.csv").split_target("Survived")
 
 
@@ -379,6 +379,7 @@ def test_space_means_any_run_of_white_space():
         ("1\t2\ta\n3\t4\tb\n5\t\t6\tb\n", "--delimiter space"),
         ("41,F,1.3,well.|301\n23,M,4.1,ill.|87\n", r"--delimiter , or --delimiter '\|'"),
         ("a;b;c\td\ne;f;g\th\n", "--delimiter ';' or --delimiter tab"),
+        ('{"a":1,"y":"p"}\n{"a":2,"y":"q"}\n', "it is JSON.*--reader"),
         ("+1 1:0.7 2:1 3:-0.3\n-1 1:0.5 3:0.4\n", "LIBSVM"),
         ("3 qid:1 1:1 2:1e-3 # a\n2 qid:1\n", "LIBSVM"),
     ],

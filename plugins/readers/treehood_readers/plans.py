@@ -1,17 +1,13 @@
 """What the options, or a model's schema, ask of each column of a file."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import attrs
 
-from treehood.errors import DataError, SettingError
-from treehood.tables.cells import likeness, listing, plural, quote
-from treehood.tables.column import Column
-from treehood.tables.files.job import Job, flag
-from treehood.tables.schema import Schema
-from treehood.tables.series import Series
-from treehood.tables.table import positions, refuse_repeats
+from treehood import Column, DataError, Schema, SettingError
+from treehood.cells import likeness, positions, refuse_repeats
+from treehood.text import listing, plural, quote
+from treehood_readers.job import Job, flag
 
 
 @attrs.frozen
@@ -119,9 +115,3 @@ def _known(schema: Schema, names: list[str], kept: list[int], job: Job) -> dict[
             names[place] = name
     places = schema.locate([names[place] for place in kept])
     return {kept[place]: column for place, column in zip(places, schema.columns, strict=True)}
-
-
-def remembering(series: Series, job: Job, **habits: Any) -> Series:
-    """The series, with how its file was written, for a model to read its next file by."""
-    column = attrs.evolve(series.column, missing=job.options.missing, **habits)
-    return attrs.evolve(series, column=column)

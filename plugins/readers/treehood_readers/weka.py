@@ -2,10 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import IO
 
-from treehood.tables.cells import listing, plural, quote, to_number
-from treehood.tables.files.job import Job, Record, flag
-from treehood.tables.files.plans import Declared, Plan, plan_columns
+from treehood import ReadOptions, Table
+from treehood.cells import to_number
+from treehood.text import listing, plural, quote
+from treehood_readers.job import Job, Record, flag
+from treehood_readers.kinds import Habits
+from treehood_readers.plans import Declared, Plan, plan_columns
+from treehood_readers.sources import text_lines
+from treehood_readers.tabling import TableMaker
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)(.*)", re.I)
@@ -30,9 +36,10 @@ _KINDS = {
 }
 
 
-def is_arff(head: Iterable[str]) -> bool:
-    said = (text for line in head if (text := line.strip()) and not text.startswith("%"))
-    return next(said, "").lower().startswith("@relation")
+def arff_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+    job = Job(options)
+    plans, rows = read_arff(text_lines(file, job), job)
+    return TableMaker(plans, job, Habits(marks={"."})).tables(rows)
 
 
 def read_arff(lines: Iterable[str], job: Job) -> tuple[list[Plan], Iterator[Record]]:

@@ -1,4 +1,4 @@
-"""A sheet of an xlsx, xls or ods workbook, as records."""
+"""A sheet of an xlsx, xls or ods workbook."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,25 @@ from contextlib import suppress
 from datetime import time, timedelta
 from typing import IO, Any
 
-from treehood.errors import suggest
-from treehood.tables.cells import listing, quote, show_number
-from treehood.tables.files.job import Clock, Job, Record, Stored, flag
+from treehood import ReadOptions, Table
+from treehood.cells import show_value, suggest
+from treehood.text import listing, quote
+from treehood_readers.job import Clock, Job, Record, Stored, flag
+from treehood_readers.layout import find_table
+from treehood_readers.plans import plan_columns
+from treehood_readers.sources import seekable
+from treehood_readers.tabling import TableMaker
+
+
+def sheet_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+    job = Job(options, unit="row")
+    names, rows = find_table(sheet_records(seekable(file), job), job)
+    return TableMaker(plan_columns(names, job), job).tables(rows)
 
 
 def sheet_records(stream: IO[bytes], job: Job) -> Iterator[Record]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    job.unit = "row"
     try:
         with CalamineWorkbook.from_filelike(stream) as book:
             sheet = _chosen(book, job)
@@ -93,4 +103,4 @@ def _text(cell: object) -> str:
         return Clock(cell)
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
-    return Stored(show_number(cell)) if isinstance(cell, float) else str(cell)
+    return Stored(show_value(cell)) if isinstance(cell, float) else str(cell)

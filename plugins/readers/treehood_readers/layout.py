@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from treehood.tables.cells import likeness, listing, plural, quote, tidy
-from treehood.tables.files.job import MARKERS, Job, Record, flag
+from treehood.cells import likeness, tidy
+from treehood.text import listing, plural, quote
+from treehood_readers.bulk import COMMENT, Block
+from treehood_readers.job import MARKERS, Job, Record, flag
 
 _SAMPLE = 200
 _FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ T-]*(e[-+]?\d+)?", re.I)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|summe:?|sum:?|gesamt:?", re.I)
-_COMMENT = ("#", "```")
 
 
 def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator[Record]]:
@@ -22,7 +23,7 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
         head.append((line, row))
         if any(tidied := [tidy(cell) for cell in row]):
             sample.append((line, tidied))
-            if len(sample) >= _SAMPLE * (25 if row[0].startswith(_COMMENT) else 1):
+            if len(sample) >= _SAMPLE * (25 if row[0].startswith(COMMENT) else 1):
                 break
     rows = [row for _, row in sample]
     widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
@@ -31,7 +32,7 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
     width = max(widths, key=lambda size: (widths[size], size))
     start = 0 if job.options.skip is not None else _first_row(sample, width, job)
     for line, row in sample[:start]:
-        job.skipped(line, "comment" if row[0].startswith(_COMMENT) else "above the table")
+        job.skipped(line, "comment" if row[0].startswith(COMMENT) else "above the table")
     first_line, header = sample[start][0], rows[start] if job.options.header else None
     body = [row for row in rows[start + bool(header) :] if not _is_comment(row, width)]
     if header and job.delimiter != "," and _has_row_names(header, body):
@@ -45,6 +46,7 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
         last = max((_filled(row)[-1] + 1 for row in body if len(row) == width), default=width)
         names = {place: f"x{place}" for place in range(max(last, min(least, width)))}
         job.width = len(names)
+    job.is_rectangle = max(names) + 1 == len(names)
     below = [record for record in head if record[0] >= first_line + bool(header)]
     kept = _without_total(_rows(chain(below, records), header, list(names), job), body, job)
     return list(names.values()), kept
@@ -53,7 +55,7 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
 def _first_row(sample: list[Record], width: int, job: Job) -> int:
     """How many of the rows are comments, titles and the like above the table."""
     rows = [row for _, row in sample]
-    start = next(at for at, row in enumerate([*rows, [""]]) if not row[0].startswith(_COMMENT))
+    start = next(at for at, row in enumerate([*rows, [""]]) if not row[0].startswith(COMMENT))
     if not job.options.header:
         wide = (at for at, row in enumerate(rows) if len(row) >= width or len(_filled(row)) > 1)
         return next((at for at in wide if not _is_remark(rows[at], width)), 0)
@@ -147,8 +149,9 @@ def _rows(
     whole = places[-1] + 1 == width
     heading = header[0] if header else None
     for line, row in records:
-        ordinary = whole and len(row) == width and (first := row[0].strip()) and first != heading
-        if not ordinary or first.startswith(_COMMENT):
+        is_block = type(row) is Block
+        first = row[0].strip() if not is_block and whole and len(row) == width else ""
+        if not is_block and (first in ("", heading) or first.startswith(COMMENT)):
             if not _filled(row) and not (width == 1 and row == [""] and job.delimiter):
                 blanks.append((line, len(row) > 1 or width == 1))
                 continue
@@ -221,7 +224,7 @@ def _filled(row: list[str]) -> list[int]:
 
 def _is_comment(row: list[str], *widths: int) -> bool:
     """Whether a line starts like a comment and is not a row, as "#ff0000,red" would be."""
-    if not row[0].startswith(_COMMENT) or row[0] == "#N/A":
+    if not row[0].startswith(COMMENT) or row[0] == "#N/A":
         return False
     alone = len(_filled(row)) == 1 and row[0].startswith(("# ", "```"))
     return alone or not min(widths) <= len(row) <= max(widths)

@@ -1,25 +1,55 @@
-"""CSV and its kin, as records."""
+"""CSV and its kin."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice, tee
+from typing import IO
 
-from treehood.tables.cells import argument, to_number
-from treehood.tables.files.job import Job, Record, flag
-from treehood.tables.files.spellings import spelt_number
+from treehood import ReadOptions, Table
+from treehood.cells import argument, to_number
+from treehood_readers.bulk import BlockParser
+from treehood_readers.job import Job, Record, flag
+from treehood_readers.layout import find_table
+from treehood_readers.orange import is_orange, read_orange
+from treehood_readers.plans import plan_columns
+from treehood_readers.sources import text_lines
+from treehood_readers.spellings import spelt_number
+from treehood_readers.tabling import TableMaker
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""
 
+_BLOCK = 2048
+"""Lines that are offered to the quick parser at once."""
+
 _FIGURES = re.compile(r"[-+−(]?[$€£¥₹]? ?[\d.,' ]+(e[-+]?\d+)? ?[$€£¥₹%)]?", re.I)
 _SPACES = re.compile(r'("[^"]*")|[ \t]+')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 _LIBSVM = re.compile(r"[-+.,\de]+(\s+(qid|0|[1-9]\d*):(?!0\d)[-+.\de]+)*", re.I)
 
 
-def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
+def delimited_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+    job = Job(options)
+    parser = BlockParser()
+    records = delimited_records(text_lines(file, job), parser, job)
+    head = list(islice(records, 3))
+    if is_orange(head, job):
+        plans, rows = read_orange(chain(head, records), job)
+    else:
+        names, rows = find_table(chain(head, records), job)
+        plans = plan_columns(names, job)
+        # Chunks are counted in rows, and a model's rows keep their cells as text.
+        if not (options.rows or options.schema) and job.is_rectangle:
+            parser.names = names
+            if options.decimal != ",":
+                parser.numeric = [plan.place for plan in plans if plan.wanted != "category"]
+    return TableMaker(plans, job).tables(rows)
+
+
+def delimited_records(lines: Iterable[str], parser: BlockParser, job: Job) -> Iterator[Record]:
     """Every record, blank ones too, after the lines that `skip` passes over."""
     lines = iter(lines)
     before = 0
@@ -32,7 +62,7 @@ def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
         before += 1
         job.skipped(before, "it names the delimiter")
         job.delimiter = job.delimiter or declared[1]
-    _refuse_libsvm(head, job)
+    _refuse_other_formats(head, job)
     job.delimiter = job.delimiter or _find_delimiter(head, job)
     if job.delimiter not in (",", job.options.delimiter) and job.delimiter in _DELIMITERS:
         job.note(f"Columns are separated by {_DELIMITERS[job.delimiter]}.")
@@ -40,10 +70,15 @@ def delimited_records(lines: Iterable[str], job: Job) -> Iterator[Record]:
     if job.delimiter == " ":
         lines = map(_single_spaced, lines)
     # The last blank line makes a quote left open on the last line span two.
-    return _records(chain(lines, ["\n"]), job.delimiter, before, job)
+    return _records(chain(lines, ["\n"]), job.delimiter, before, parser, job)
 
 
-def _refuse_libsvm(head: list[str], job: Job) -> None:
+def _refuse_other_formats(head: list[str], job: Job) -> None:
+    if _JSON.match("".join(head[:3])):
+        raise job.error(
+            "it is JSON, which no built-in reader reads. Save it as CSV, or load a reader for it "
+            f"with --plugin and name that in {flag('reader')}."
+        )
     said = [text for line in head if (text := line.partition("#")[0].strip())]
     if any(text.count(":") > 1 for text in said) and all(map(_LIBSVM.fullmatch, said)):
         raise job.error(
@@ -130,7 +165,20 @@ def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
     return agreeing, agreeing - total
 
 
-def _records(lines: Iterator[str], delimiter: str, before: int, job: Job) -> Iterator[Record]:
+def _records(
+    lines: Iterator[str], delimiter: str, before: int, parser: BlockParser, job: Job
+) -> Iterator[Record]:
+    while some := list(islice(lines, _BLOCK)):
+        if len(some) == _BLOCK and (block := parser.parse(some, delimiter)):
+            yield before + 1, block
+            before, some = before + _BLOCK - 1, some[-1:]
+        before += yield from _line_by_line(chain(some, lines), len(some), delimiter, before, job)
+
+
+def _line_by_line(
+    lines: Iterator[str], least: int, delimiter: str, before: int, job: Job
+) -> Generator[Record, None, int]:
+    """The records that start in the next `least` lines. Returns how many lines they took."""
     lines, raw = tee(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     done = 0
@@ -141,10 +189,12 @@ def _records(lines: Iterator[str], delimiter: str, before: int, job: Job) -> Ite
                 spanned = [first, *islice(raw, reader.line_num - done - 1)]
                 _check_quotes(spanned, len(row), delimiter, before + done + 1, job)
             yield before + done + 1, row
-            done = reader.line_num
+            if (done := reader.line_num) >= least:
+                break
     except csv.Error as error:
         fault = f"a quote is never closed, or the row cannot be read ({error})."
         raise job.error(fault, before + done + 1) from None
+    return done
 
 
 def _check_quotes(spanned: list[str], width: int, delimiter: str, line: int, job: Job) -> None:

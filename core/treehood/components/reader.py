@@ -1,0 +1,137 @@
+"""Readers: how do a file's bytes become rows?"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import attrs
+
+from treehood.components.base import Component, Function, Task, decorator
+from treehood.errors import PluginError, SettingError, TreehoodError
+from treehood.text import quote
+
+
+def _suffixes(suffixes: str | Iterable[str]) -> tuple[str, ...]:
+    several = [suffixes] if isinstance(suffixes, str) else suffixes
+    return tuple("." + suffix.lower().removeprefix(".") for suffix in several)
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Reader(Component):
+    """Reads one format of file. `reader` makes one."""
+
+    kind = "reader"
+    noun, plural = "reader", "readers"
+    hook = "treehood_readers"
+    settings = ("reader",)
+    decorators = "@treehood.reader()"
+    leading = ("file",)
+    offered = ("options", "schema", "note")
+
+    suffixes: tuple[str, ...] = attrs.field(default=(), converter=_suffixes)
+    recognises: Function | None = None
+    typed: bool = False
+
+    def chunks(
+        self, file: IO[bytes], options: "ReadOptions", note: Callable[[str], object]
+    ) -> Iterator[Any]:
+        """What the function yields. One that returns a table has yielded just that."""
+        try:
+            result = self.apply(file=file, options=options, schema=options.schema, note=note)
+            yield from result if isinstance(result, Iterator) else [result]
+        except (TreehoodError, Warning):
+            raise
+        except (Exception, SystemExit) as error:
+            raise PluginError(f"{options.name}: {self.failure(error)}") from error
+
+
+def reader(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
+    suffixes: str | Sequence[str] = (),
+    recognises: Callable[..., bool] | None = None,
+    typed: bool = False,
+) -> Callable[[Function], Reader]:
+    """Make a reader of a function that takes an open binary file, already unzipped, and yields
+    chunks of rows: anything that `as_table` takes. Its cells are then read as a CSV's are.
+
+    It may also name `options` (`ReadOptions`), `schema` (a model's, or None) and `note(sentence)`.
+    suffixes: the endings of the files that it reads without being named.
+    recognises: a test of a file's first bytes. With it, content decides and not the suffix.
+    typed: it yields finished `Table`s, of `options.rows` rows, and has applied every option itself.
+    """
+    declared = {"suffixes": suffixes, "recognises": recognises, "typed": typed}
+    return decorator(Reader, _, name, aliases=aliases, task=task, **declared)
+
+
+def _markers(missing: Any) -> tuple[str, ...] | None:
+    if missing is None:
+        return None
+    many = isinstance(missing, Iterable) and not isinstance(missing, str)
+    return tuple(str(marker).strip() for marker in (missing if many else [missing]))
+
+
+def _delimiter(delimiter: str | None) -> str | None:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter)
+
+
+def _names(names: Any) -> tuple[str | int, ...]:
+    if names is None:
+        return ()
+    return tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+
+
+@attrs.frozen(kw_only=True)
+class ReadOptions(Mapping[str, Any]):
+    """The keywords of `read_table`, checked: `options.encoding` or `options["encoding"]`."""
+
+    ignore: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
+    categorical: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
+    numeric: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
+    missing: tuple[str, ...] | None = attrs.field(default=None, converter=_markers)
+    header: bool = True
+    delimiter: str | None = attrs.field(default=None, converter=_delimiter)
+    decimal: str | None = None
+    dates: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | int | None = None
+    skip: int | None = None
+    schema: Any = None
+    reader: str | Reader | None = None
+    name: str = "the file"
+    """What messages call the file."""
+    rows: int | None = None
+    """The most rows in a table of `read_chunks`; None for `read_table`."""
+
+    def __attrs_post_init__(self) -> None:
+        delimiter, skip = self.delimiter, self.skip
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            self._refuse("delimiter", "one character, 'tab' or 'space'")
+        if self.decimal not in (None, ".", ","):
+            self._refuse("decimal", "'.' or ','")
+        if self.dates is not None and "%" not in self.dates:
+            self._refuse("dates", "a format such as %d/%m/%Y")
+        if skip is not None and not (isinstance(skip, int) and 0 <= skip < 2**31):
+            self._refuse("skip", "a number of lines")
+        if not isinstance(self.header, bool):
+            raise SettingError(f"header= must be True or False, not {quote(self.header)}.")
+        try:
+            "".encode(self.encoding)
+        except (LookupError, TypeError, ValueError):
+            self._refuse("encoding", "a text encoding such as utf-8, cp1252 or utf-16")
+
+    def _refuse(self, name: str, expected: str) -> None:
+        given = quote(self[name])
+        raise SettingError(f"--{name} ({name}= in Python) must be {expected}, not {given}.")
+
+    def __getitem__(self, name: str) -> Any:
+        return attrs.asdict(self, recurse=False)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(attrs.fields_dict(ReadOptions))
+
+    def __len__(self) -> int:
+        return len(attrs.fields(ReadOptions))

@@ -1,1 +1,0 @@
-"""Reading files: bytes to records, records to a header and rows, cells to typed columns."""

@@ -1,0 +1,57 @@
+"""The matrix of floats that a model sees."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Floats
+from treehood.tables.column import Column
+from treehood.tables.inputs import is_masked
+from treehood.tables.series import GAP, Series, infinity_error
+
+_BLOCK = 1 << 17
+"""Cells handled at once: few enough to stay in the cache."""
+
+
+def plain_matrix(X: Any) -> Array | None:
+    """X as C-ordered float64, copied only if need be; None unless it is a plain numeric matrix."""
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or is_masked(X):
+        return None
+    kind, size = X.dtype.kind, X.dtype.itemsize
+    if kind not in "biuf" or size > 8:
+        return None
+    if kind in "iu" and size == 8 and max(int(X.max()), -int(X.min())) > 2**53:
+        return None
+    return np.ascontiguousarray(X, np.float64)
+
+
+def check_finite(matrix: Floats, names: Sequence[str]) -> Floats:
+    flat = matrix.reshape(-1)
+    for start in range(0, len(flat), _BLOCK):
+        if (infinite := np.isinf(flat[start : start + _BLOCK])).any():
+            row, column = divmod(start + int(infinite.argmax()), len(names))
+            raise infinity_error(names[column], row)
+    return matrix
+
+
+def stack(columns: Iterable[Floats], n_rows: int, width: int) -> Floats:
+    matrix, columns = np.empty((n_rows, width)), list(columns)
+    step = max(1024, _BLOCK // 4 // max(width, 1))
+    for start in range(0, n_rows, step):
+        block = matrix[start : start + step]
+        for place, column in enumerate(columns):
+            block[:, place] = column[start : start + step]
+    return matrix
+
+
+def decode_column(column: Column, values: Floats) -> Series:
+    gaps = np.isnan(values)
+    if column.kind == "number":
+        return Series(column, values)
+    filled = np.where(gaps, GAP, values)
+    if column.kind == "date":
+        whole = np.floor(filled)
+        micros = whole.astype(np.int64) * 10**6 + np.rint((filled - whole) * 1e6).astype(np.int64)
+        return Series(column, np.where(gaps, np.datetime64("NaT", "us"), micros.astype("M8[us]")))
+    return Series(column, filled.astype(np.int64), declared=True).take(slice(None))
