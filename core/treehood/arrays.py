@@ -1,6 +1,7 @@
 """Array types, and the few array idioms that several modules share."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,20 @@ CELLS_AT_ONCE = 1 << 21
 """Work on more numbers than this is done in batches, to bound the memory."""
 
 A = TypeVar("A", bound=Array)
+T = TypeVar("T")
+
+
+class cached(Generic[T]):
+    """`functools.cached_property`, without the lock by which Python 3.11 makes threads queue."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, owner: Any, kind: type | None = None) -> T:
+        if owner is None:
+            return self  # type: ignore[return-value]
+        value = owner.__dict__[self._compute.__name__] = self._compute(owner)
+        return value
 
 
 def read_only(array: A) -> A:

@@ -28,7 +28,7 @@ class TreeBuilder:
         self._levels, self._n_nodes = [roots], len(roots)
         self._splits: list[tuple[Ints, Splits, Floats]] = []
         """For each level: the nodes that were split, their splits and their scores."""
-        self._tree_mistakes = roots.mistakes.copy()
+        self._tree_mistakes = roots.mistakes.copy() if rules.shows_nodes else None
         self._held: Rows | None = None
         if rules.stops_on_validation and validation is not None:
             self._held = start_rows(validation)
@@ -68,8 +68,9 @@ class TreeBuilder:
             self._n_nodes += len(children)
             self._levels.append(children)
             self._splits.append((level.number, splits, score))
-            np.add.at(self._tree_mistakes, children.root, children.mistakes)
-            np.subtract.at(self._tree_mistakes, level.root, level.mistakes)
+            if self._tree_mistakes is not None:
+                np.add.at(self._tree_mistakes, children.root, children.mistakes)
+                np.subtract.at(self._tree_mistakes, level.root, level.mistakes)
             self._relate_to_tree(children)
         return children
 
@@ -114,7 +115,9 @@ class TreeBuilder:
         return np.concatenate([getattr(level, field) for level in self._levels])
 
     def _relate_to_tree(self, level: Level) -> None:
-        """Tell the newest level what only the whole tree knows."""
+        """Tell the newest level what only the whole tree knows, if any plugin will see it."""
+        if self._tree_mistakes is None:
+            return
         level.fraction = level.rows / self.roots.rows[level.root]
         level.tree_error = (np.maximum(self._tree_mistakes, 0) / self.roots.weight)[level.root]
 

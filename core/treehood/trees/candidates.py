@@ -11,7 +11,7 @@ from treehood.components.shape import Along, Thresholds, Within
 from treehood.trees.scoreboard import Scoreboard
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Block:
     """Pairs of a node and a column that have equally many values, and so make one batch."""
 
@@ -24,9 +24,13 @@ class Block:
     """`[position, pair, value]`, stacked."""
     gap_sums: Floats | None
     """`[position, pair]`: the gaps that the shape does not see, which are tried in each branch."""
+    pairs: Ints = attrs.field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self.pairs = np.arange(len(self.x))
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Scored:
     """A family of candidates. Each is tried once for each place that the gaps can take."""
 
@@ -63,11 +67,11 @@ def score_gaps_alone(block: Block) -> Scored:
 
 
 def _score_along(block: Block, along: Along) -> Iterator[Scored]:
-    pair = np.arange(len(block.x))[:, None]
+    pair = block.pairs[:, None]
     # Of two sets of categories, the one with the first category is the first branch.
     is_unordered = block.board.rows.sample.schema.is_category[block.columns[0]]
     for key in _per_pair(block, along.key, "Along's key", by_value=True).transpose(1, 0, 2):
-        order = key.argsort(axis=1, kind="stable")
+        order = np.broadcast_to(key.argsort(axis=1, kind="stable"), block.x.shape)
 
         def left(pairs: slice, order: Ints = order) -> Floats:
             sums: Floats = block.sums[:, pair[pairs], order[pairs, :-1]].cumsum(axis=2)
@@ -81,25 +85,35 @@ def _score_along(block: Block, along: Along) -> Iterator[Scored]:
 
 
 def _score_within(block: Block, within: Within) -> Iterator[Scored]:
-    ends = (_per_pair(block, end, "Within's ends") for end in (within.first, within.last))
-    first, last = np.broadcast_arrays(*ends)
+    first = last = _per_pair(block, within.first, "Within's first")
+    if not (is_single := within.last is within.first):  # then each run is one value
+        first, last = np.broadcast_arrays(first, _per_pair(block, within.last, "Within's last"))
     if ((first < 0) | (first > last) | (last >= block.x.shape[1])).any():
         raise ValueError("Within needs 0 <= first <= last < the number of values")
-    running, pair = block.sums.cumsum(axis=2), np.arange(len(block.x))[:, None]
-    before = running - block.sums
+    pair = block.pairs
+    running = block.sums if is_single else block.sums.cumsum(axis=2)
+
+    def pick(sums: Floats, places: Ints, pairs: slice) -> Floats:
+        if len(places) == 1:
+            return sums[:, pairs].take(places[0], axis=2)
+        return sums[:, pair[pairs, None], places[pairs]]
 
     def inside(pairs: slice) -> Floats:
-        return running[:, pair[pairs], last[pairs]] - before[:, pair[pairs], first[pairs]]
+        at_first = pick(block.sums, first, pairs)
+        if is_single:
+            return at_first
+        return pick(running, last, pairs) - pick(running, first, pairs) + at_first
 
     def branches(run: Ints) -> Array:
-        place, at = np.arange(block.x.shape[1]), (pair, run[:, None])
-        return (place < first[at]) | (place > last[at])
+        place, at = np.arange(block.x.shape[1]), (pair if len(first) > 1 else 0, run, None)
+        return place != first[at] if is_single else (place < first[at]) | (place > last[at])
 
     yield Scored(*_score_two_ways(block, first.shape[1], inside, within.gaps), branches)
 
 
 def _score_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Scored]:
-    t, pair = _per_pair(block, thresholds.t, "Thresholds"), np.arange(len(block.x))[:, None]
+    t, pair = _per_pair(block, thresholds.t, "Thresholds"), block.pairs[:, None]
+    t = np.broadcast_to(t, (len(pair), t.shape[1]))
     # Complex numbers sort by their real part first, so one search serves every pair.
     keys = pair + 1j * np.nan_to_num(block.x, nan=np.finfo(float).max)
     found = keys.ravel().searchsorted(pair + 1j * np.where(np.isfinite(t), t, 0), "right")
@@ -115,24 +129,27 @@ def _score_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Scored]:
 
 
 def _score_dense(block: Block, given: Any) -> Iterator[Scored]:
-    branch, pair = _per_pair(block, given, "the result", by_value=True), np.arange(len(block.x))
-    # Where every pair has the same candidates, the work on them is done once.
-    distinct = branch[:1] if branch.strides[0] == 0 else branch
+    branch, pair = _per_pair(block, given, "the result", by_value=True), block.pairs
     if branch.dtype == bool:
-        is_left = (~distinct).transpose(0, 2, 1).astype(np.float64)
+        is_left = (~branch).transpose(0, 2, 1).astype(np.float64)
 
         def left(pairs: slice) -> Floats:
-            if len(distinct) == 1:
+            if len(branch) == 1:
                 return block.sums[:, pairs] @ is_left[0]
             return (block.sums[:, pairs].transpose(1, 0, 2) @ is_left[pairs]).transpose(1, 0, 2)
 
         scores, n = _score_two_ways(block, branch.shape[1], left)
-    elif branch.dtype.kind in "iu" and distinct.min(initial=0) >= 0:
-        branch = np.broadcast_to(distinct := _drop_empty(distinct), branch.shape)
-        scores, n = _score_many_ways(block, distinct)
+    elif branch.dtype.kind in "iu" and branch.min(initial=0) >= 0:
+        is_one_each = bool((branch == np.arange(branch.shape[2])).all())
+        if not is_one_each:
+            branch = _drop_empty(branch)
+        if is_one_each and branch.shape[1] == 1 and block.gap_sums is None:
+            scores, n = _score_one_each(block)
+        else:
+            scores, n = _score_many_ways(block, branch)
     else:
         raise ValueError(f"it gave {branch.dtype} values, where branches are whole numbers from 0")
-    yield Scored(scores, n, lambda candidate: branch[pair, candidate])
+    yield Scored(scores, n, lambda candidate: branch[pair % len(branch), candidate])
 
 
 def _score_two_ways(
@@ -150,33 +167,40 @@ def _score_two_ways(
             tables = np.empty((width, 2, *left.shape[1:]))
             tables[:, 0] = left if gaps is None or side else left + gaps[:, pairs, None]
             np.subtract(board.totals[:width, nodes, None], tables[:, 0], out=tables[:, 1])
-            fits = board.is_large_enough(tables[0]) & (left[0] > 0)
-            # The criterion is promised that no branch is empty.
-            is_split = (tables[0] > 0).all(axis=0)
-            flat = tables.reshape(width, 2, -1) if is_split.all() else tables[:, :, is_split]
-            if flat.size:
-                found = scores[pairs, :, side]
-                repeats = is_split.sum(axis=1)
-                found[is_split] = board.score_tables(flat, nodes, block.columns[pairs], repeats)
-                found[~fits] = -np.inf
+            fits = np.minimum(tables[0, 0], tables[0, 1]) >= board.least
+            if gaps is not None:
+                fits &= left[0] > 0  # the gaps alone are a candidate of their own
+            at, found = (nodes, block.columns[pairs]), scores[pairs, :, side]
+            if tables[0].all():
+                found[:] = board.score_tables(tables.reshape(width, 2, -1), *at, n).reshape(-1, n)
+            elif fits.any():  # the criterion is promised that no branch is empty
+                found[fits] = board.score_tables(tables[:, :, fits], *at, fits.sum(axis=1))
+            found[~fits] = -np.inf
             n_fitting[pairs] += fits.sum(axis=1)
     return scores, n_fitting
 
 
+def _score_one_each(block: Block) -> tuple[Floats, Floats]:
+    """Where each value is a branch, the values' sums are already the table."""
+    board, tables = block.board, block.sums.transpose(0, 2, 1)
+    fits, scores = board.is_large_enough(tables[0]), np.full((len(block.x), 1, 1), -np.inf)
+    if fits.any():
+        at = block.nodes[fits], block.columns[fits]
+        scores[fits, 0, 0] = board.score_tables(tables.compress(fits, axis=2), *at)
+    return scores, fits * 1.0
+
+
 def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
     """Score `branch[pair, candidate, value]`. Those with equally many branches make one batch."""
-    board, gaps, (width, n_pairs, n_values) = block.board, block.gap_sums, block.sums.shape
+    board, gaps, (width, n_pairs, _) = block.board, block.gap_sums, block.sums.shape
     n_branches = np.broadcast_to(branch.max(axis=2) + 1, (n_pairs, branch.shape[1]))
     scores = np.full((*n_branches.shape, 1 if gaps is None else n_branches.max(initial=1)), -np.inf)
-    n_fitting, in_order = np.zeros(n_pairs), (branch == np.arange(n_values)).all()
-    for size in [n_values] if in_order else np.unique(n_branches[n_branches > 1]).tolist():
+    n_fitting = np.zeros(n_pairs)
+    for size in np.unique(n_branches[n_branches > 1]).tolist():
         pair, candidate = (n_branches == size).nonzero()
-        if in_order:  # each value is a branch, so there is nothing to add up
-            tables = np.ascontiguousarray(block.sums[:, pair].transpose(0, 2, 1))
-        else:
-            cell = branch[pair % len(branch), candidate] * len(pair) + np.arange(len(pair))[:, None]
-            added = [np.bincount(cell.ravel(), sums[pair].ravel()) for sums in block.sums]
-            tables = np.reshape(added, (width, size, len(pair)))
+        cell = branch[pair % len(branch), candidate] * len(pair) + np.arange(len(pair))[:, None]
+        added = [np.bincount(cell.ravel(), sums[pair].ravel()) for sums in block.sums]
+        tables = np.reshape(added, (width, size, len(pair)))
         for side in range(1 if gaps is None else size):
             tried = tables
             if gaps is not None:
@@ -202,7 +226,7 @@ def _drop_empty(branch: Array) -> Ints:
 
 
 def _per_pair(block: Block, given: Any, what: str, by_value: bool = False) -> Array:
-    """An array with its batch axis, which a shape may leave out."""
+    """An array with a batch axis. That has length 1 if all the pairs share the candidates."""
     array, (n_pairs, n_values) = np.asarray(given), block.x.shape
     axes = 2 if by_value else 1
     is_right = array.shape[:-axes] in ((), (1,), (n_pairs,)) and array.ndim >= axes
@@ -210,4 +234,6 @@ def _per_pair(block: Block, given: Any, what: str, by_value: bool = False) -> Ar
         wanted = "[..., candidate, value]" if by_value else "[..., candidate]"
         found = "is None" if given is None else f"has shape {array.shape}"
         raise ValueError(f"{what} {found}; expected {wanted}, for {n_values} values")
-    return np.broadcast_to(array, (n_pairs, *array.shape[-axes:]))
+    if array.ndim > axes:
+        return array[:1] if array.strides[0] == 0 else array
+    return array[None]

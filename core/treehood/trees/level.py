@@ -58,11 +58,12 @@ class Level:
         which = mask.nonzero()[0]
         if len(which) == len(mask):
             return self
-        fields = {
-            name: value[which] if isinstance(value, np.ndarray) and len(value) else value
+        part = object.__new__(Level)
+        part.__dict__ = {
+            name: value[which] if type(value) is np.ndarray and value is not _UNSET else value
             for name, value in vars(self).items()
         }
-        return Level(**fields)
+        return part
 
     def show(self) -> Node:
         """The nodes as a plugin sees them."""

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Floats, Ints, offsets, ranges
+from treehood.arrays import Floats, Ints, cached, offsets, ranges
 from treehood.trees import splits as form
 from treehood.trees.splits import STOP, Splits
 
@@ -86,11 +85,11 @@ class Router:
             products = self.splits.values[terms] * X[rows[owner], self.splits.keys[terms]]
         return np.bincount(owner, products).astype(np.float64)
 
-    @cached_property
+    @cached
     def _has_other_forms(self) -> bool:
         return bool(self.splits.shape.max(initial=0) > form.THRESHOLD)
 
-    @cached_property
+    @cached
     def _listed(self) -> Ints:
         """Every split's categories as one ascending list, for a binary search."""
         return (self.splits.key_owner << 32) + self.splits.keys

@@ -5,13 +5,12 @@ value in a column (`sum_values`), and which child each row goes to (`partition`)
 plain NumPy. A faster store is a subclass that gives exactly the same answers.
 """
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Bools, Floats, Ints, offsets, ranges
+from treehood.arrays import Bools, Floats, Ints, cached, offsets, ranges
 from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.routing import find_branches
@@ -20,9 +19,6 @@ from treehood.trees.splits import STOP, Splits
 
 if TYPE_CHECKING:
     from treehood.trees.tally import Tally
-
-_TOO_SMALL = 5_000
-"""Up to so many rows x columns x classes, plain NumPy is as fast as compiled loops."""
 
 
 class ValueSums(NamedTuple):
@@ -52,17 +48,17 @@ class Rows:
     def __init__(self, sample: Sample, row: Ints, node: Ints, n_nodes: int) -> None:
         self.sample, self.row, self.node, self.n_nodes = sample, row, node, n_nodes
 
-    @cached_property
+    @cached
     def sizes(self) -> Ints:
         """How many items each node has."""
         return np.bincount(self.node, minlength=self.n_nodes)
 
-    @cached_property
+    @cached
     def bounds(self) -> Ints:
         """Once sorted, node `n` has the items from `bounds[n]` up to `bounds[n + 1]`."""
         return offsets(self.sizes)
 
-    @cached_property
+    @cached
     def weights(self) -> Floats | None:
         """Each item's weight, rounded by `sum_exactly`; None if all weigh 1."""
         if self.sample.weights is None:
@@ -189,7 +185,7 @@ def start_rows(sample: Sample) -> Rows:
 
 def store_rows(sample: Sample, threads: Threads, cells: float) -> Rows:
     """The same, in the store that is fastest for so many rows x columns x classes."""
-    accelerator = compiled.find_accelerator(cells, _TOO_SMALL)
+    accelerator = compiled.find_row_store(cells)
     return start_rows(sample) if accelerator is None else accelerator.store_rows(sample, threads)
 
 

@@ -1,14 +1,13 @@
 """Everything that decides how a tree grows."""
 
 from collections.abc import Callable
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools
+from treehood.arrays import Bools, cached
 from treehood.components.base import Component
 from treehood.components.criterion import Criterion
 from treehood.components.shape import SplitShape
@@ -32,11 +31,16 @@ class Rules:
     pick_columns: Callable[[Bools], Bools] | None = None
     """Given the columns `[node, column]` that vary at each node, those to search."""
 
-    @cached_property
+    @cached
     def stops_on_validation(self) -> bool:
         return any(rule.declared("needs_validation") for rule in self.stopping)
 
-    @cached_property
+    @property
+    def shows_nodes(self) -> bool:
+        """Whether any plugin is given a `Node`."""
+        return bool(self.stopping)
+
+    @cached
     def least_rows(self) -> tuple[int, int]:
         """The rows that two branches of a split must have, and those that every branch must."""
         in_two = in_every = 1

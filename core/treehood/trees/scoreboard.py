@@ -1,11 +1,10 @@
 """The best score of each node in each column, and the one place where candidates are judged."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, ROUNDING, Bools, Floats, Ints, split_by_size
+from treehood.arrays import CELLS_AT_ONCE, ROUNDING, Bools, Floats, Ints, cached, split_by_size
 from treehood.components.criterion import Criterion
 from treehood.trees.rows import ValueSums
 from treehood.trees.scorer import Scorer
@@ -56,7 +55,7 @@ class Scoreboard:
         scores[nodes, columns] = scorer.score_splits(nodes, self.describe(nodes, columns))
         return scores
 
-    @cached_property
+    @cached
     def totals(self) -> Floats:
         """`[position, node]`: each node's stacked sums."""
         return np.concatenate([self.scorer.level.rows[None], self.tally.totals.T])
@@ -91,7 +90,7 @@ class Scoreboard:
         """`[position, value]`: those pairs' class counts or, in regression, sums of targets."""
         return self.rows.sum_values(self._answers, nodes, columns, self._answers.width).sums
 
-    @cached_property
+    @cached
     def _answers(self) -> Tally:
         return tally_answers(self.rows, self.scorer.level)
 
@@ -113,6 +112,6 @@ class Scoreboard:
 
     def find_margin(self, nodes: Ints, scores: Floats) -> Floats:
         """How much better than those scores another must be, not to tie."""
-        sizes = np.where(np.isfinite(scores), np.abs(scores), 0)
+        sizes = np.minimum(np.abs(scores), 1e300)  # finite, even where there is no candidate
         margin: Floats = np.maximum(self.tolerance[nodes], ROUNDING * sizes)
         return margin

@@ -5,12 +5,11 @@ vectors. The plugin gets a transposed view, and so sees `[candidate, branch, pos
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from treehood.arrays import ROUNDING, Floats, Ints, offsets, split_by_size
+from treehood.arrays import ROUNDING, Floats, Ints, cached, offsets, split_by_size
 from treehood.components.batch import show
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.criterion import Criterion
@@ -48,8 +47,8 @@ class Scorer:
             return self._find_caller(width, min(n_branches, 3))((n,), counts=tables.T, **inputs)
         means, weights = self._divide(tables)
         after = (self.measure(means, nodes, repeats) * weights).sum(axis=0)
-        node = nodes.repeat(repeats)
-        gain: Floats = self.impurity[node] - after * (1 / self.level.weight)[node]
+        after *= (1 / self.level.weight[nodes]).repeat(repeats)
+        gain: Floats = np.subtract(self.impurity[nodes].repeat(repeats), after, out=after)
         return gain
 
     def score_splits(self, nodes: Ints, splits: Splits) -> Floats:
@@ -85,7 +84,7 @@ class Scorer:
         """The same, for tables of sums."""
         return self.measure(self._divide(tables)[0], nodes)
 
-    @cached_property
+    @cached
     def impurity(self) -> Floats:
         """Each node's own."""
         totals = self.tally.totals
@@ -95,7 +94,7 @@ class Scorer:
             raise PluginError(f"{self.criterion.title} is infinite for the node {sums}.")
         return np.array(values)
 
-    @cached_property
+    @cached
     def tolerance(self) -> Floats:
         """How close two scores at each node must be to tie."""
         level, tally, node, n = self.level, self.tally, self.rows.node, len(self.level)

@@ -65,10 +65,10 @@ class SplitSearch:
         preference, tied = self._compare_columns(board)
         column, decided_by = self.ties(tied)
 
-        can_split = tied.any(axis=1).nonzero()[0]
-        splits = board.describe(can_split, column[can_split]).spread(can_split, len(level))
-        score = np.full(len(level), -np.inf)
-        score[can_split] = board.score[can_split, column[can_split]]
+        can_split = tied.any(axis=1)
+        nodes = can_split.nonzero()[0]
+        splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
+        score = np.where(can_split, board.score[np.arange(len(level)), column], -np.inf)
         if (shape := self._rules.numeric_split).columns == "several":
             inputs = self._rules.offer(shape, self._sample)
             won, planes, plane_score = try_planes(shape, inputs, board, score)

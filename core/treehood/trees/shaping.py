@@ -1,14 +1,14 @@
 """Asking a split shape for its candidates in some columns, and keeping the best of each."""
 
-from collections.abc import Iterator
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, ranges
+from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, offsets, ranges
 from treehood.components.shape import SplitShape, Values
-from treehood.errors import PluginError, TreehoodError, warn
+from treehood.errors import PluginError, warn
 from treehood.trees import forms
 from treehood.trees.candidates import Block, Scored, score_candidates, score_gaps_alone
 from treehood.trees.scoreboard import Describe, Scoreboard
@@ -26,30 +26,37 @@ def try_shape(
     """Put each node's best candidate in each of those columns on the board."""
     # The winners' values and branches are kept end to end. Only a few will be described.
     start, size = np.zeros((2, *board.score.shape), np.int64)
-    threshold = np.empty(board.score.shape)
-    xs: list[Floats] = []
-    branches: list[Ints] = []
-    n_kept = 0
+    threshold = np.full(board.score.shape, np.nan)
+    kept: list[tuple[Array, ...]] = []
+    n_values: list[int] = []
 
     for block, values in _make_blocks(shape, board, columns):
-        at = block.nodes, block.columns
         families = _ask(shape, inputs, block, values) if block.x.shape[1] > 1 else []
         if block.gap_sums is not None:
             families.insert(1, score_gaps_alone(block))
-        board.score[at], branch, threshold[at] = _keep_best(block, families)
-        board.n_candidates[at] = sum(family.n_candidates for family in families)
+        score, branch, given = _keep_best(block, families)
+        counted = reduce(
+            np.add, [family.n_candidates for family in families] or [np.zeros(len(score))]
+        )
         x = block.x if block.gap_sums is None else np.c_[block.x, np.full(len(branch), np.nan)]
-        start[at], size[at] = n_kept + np.arange(len(x)) * x.shape[1], x.shape[1]
-        n_kept += x.size
-        xs.append(x.ravel())
-        branches.append(branch.ravel())
+        kept.append((block.nodes, block.columns, score, counted, x.ravel(), branch.ravel()))
+        if isinstance(given, np.ndarray):
+            threshold[block.nodes, block.columns] = given
+        n_values.append(x.shape[1])
+    if kept:
+        nodes, columns, score, counted, xs, branches = map(np.concatenate, zip(*kept, strict=True))
+        sizes = np.repeat(n_values, [len(part[0]) for part in kept])
+        at = nodes, columns
+        board.score[at], board.n_candidates[at] = score, counted
+        start[at], size[at] = sizes.cumsum() - sizes, sizes
 
     def describe(nodes: Ints, columns: Ints) -> Splits:
         sizes, given = size[nodes, columns], threshold[nodes, columns]
-        kept, bounds = ranges(start[nodes, columns], sizes), np.append(0, sizes.cumsum())
+        places = ranges(start[nodes, columns], sizes)
         store = forms.store_categories if shape.columns == "category" else forms.store_numbers
-        x, branch = np.concatenate(xs)[kept], np.concatenate(branches)[kept]
-        splits = store(shape, columns, bounds, x, branch)
+        splits = store(
+            shape, columns, offsets(sizes), xs[places], branches[places].astype(np.int64)
+        )
         np.copyto(splits.high, given, where=~np.isnan(given) & (splits.shape == THRESHOLD))
         return splits
 
@@ -77,26 +84,24 @@ def _make_blocks(
                 gaps = stacked[:, at[:, -1] + 1] if has_gaps else None
                 sums = stacked.take(at, axis=1)
                 block = Block(board, nodes[pair], pair_columns[pair], found.x[at], sums, gaps)
-                yield block, _show(block, found.weights[at], lambda a=answers, at=at: a()[:, at])
+                yield block, _show(block, found.weights, answers, at)
 
 
-def _show(block: Block, weights: Floats, sum_answers: Any) -> Values:
-    """A block as the shape sees it."""
+def _show(block: Block, weights: Floats, sum_answers: Callable[[], Floats], at: Ints) -> Values:
+    """A block as the shape sees it. It has the values `at`, of those that were summed."""
     board = block.board
-    by_task = {
-        "classification": {"counts": lambda: sum_answers().transpose(1, 2, 0)},
-        "regression": {"means": lambda: sum_answers()[0] / weights},
-    }
-    task = "classification" if board.rows.sample.n_classes else "regression"
+    answers = {"means": lambda: sum_answers()[0, at] / weights[at]}
+    if board.rows.sample.n_classes:
+        answers = {"counts": lambda: sum_answers()[:, at].transpose(1, 2, 0)}
     return Values(
-        f"in {task}",
+        f"in {board.rows.sample.task}",
         x=block.x,
         rows=block.sums[0],
-        weights=weights,
+        weights=lambda: weights[at],
         sums=lambda: board.tally.show_sums(board.unstack(block.sums), block.nodes),
         column=block.columns,
         has_gaps=block.gap_sums is not None,
-        **by_task[task],
+        **answers,
     )
 
 
@@ -111,8 +116,8 @@ def _ask(shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values
             if is_random or n_pairs == 1 or known["audits"] >= _AUDITS:
                 return families
             known["audits"] += 1
-            together = _keep_best(block, families)[0][-1]
-            alone = _keep_best(*_ask_singly(call, block, values, n_pairs - 1))[0][0]
+            together = _keep_best(block, families).score[-1]
+            alone = _keep_best(*_ask_singly(call, block, values, n_pairs - 1)).score[0]
             if np.isclose(together, alone, rtol=1e-9, atol=1e-12):
                 return families
         except PluginError:
@@ -124,8 +129,10 @@ def _ask(shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values
             f"{shape.title} cannot take a batch, so it is called on one case at a time, which is "
             "far slower. To make it fast, give every sum and sort axis=-1, and index with [..., i]."
         )
-    score, branch, threshold = map(
-        np.concatenate, zip(*(_keep_best(*one) for one in singles), strict=True)
+    winners = [_keep_best(*one) for one in singles]
+    score, branch, threshold = (
+        np.concatenate([np.atleast_1d(part) for part in parts])
+        for parts in zip(*winners, strict=True)
     )
     scores = np.full((n_pairs, 1, branch.shape[1]), -np.inf)
     scores[np.arange(n_pairs), 0, 0 if block.gap_sums is None else branch[:, -1]] = score
@@ -151,40 +158,54 @@ def _call(
         families = score_candidates(block, candidates)
         return np.hstack([family.scores.max(axis=2) for family in families])[case]
 
-    tolerance = block.board.tolerance[block.nodes][case]
-    try:
-        proposed = shape.apply(values=values, score=score, tolerance=tolerance, **inputs)
-    except TreehoodError:
-        raise
-    except Exception as error:
-        raise shape.failure(error) from error
+    if "tolerance" in shape.inputs:
+        inputs = inputs | {"tolerance": block.board.tolerance[block.nodes][case]}
+    with shape.guard():
+        proposed = shape.apply(values=values, score=score, **inputs)
     try:
         return list(score_candidates(block, proposed))
     except (ValueError, IndexError, TypeError) as error:
         raise PluginError(f"{shape.title} returned no usable candidates: {error}.") from None
 
 
-def _keep_best(block: Block, families: list[Scored]) -> tuple[Floats, Ints, Floats]:
-    """Each pair's best score, its branch for each value, and its given threshold (or NaN).
+class _Winners(NamedTuple):
+    """Each pair's best candidate."""
 
-    The earliest candidate wins a tie. Hidden gaps are one more value, the last.
-    """
-    board, (n_pairs, n_values) = block.board, block.x.shape
-    best, threshold = np.full(n_pairs, -np.inf), np.full(n_pairs, np.nan)
-    branch = np.zeros((n_pairs, n_values + (block.gap_sums is not None)), np.int64)
-    pair = np.arange(n_pairs)
-    for family in families:
-        if not (scores := family.scores.reshape(n_pairs, -1)).size:
-            continue
-        top = scores.max(axis=1)
-        first = (scores >= (top - board.find_margin(block.nodes, top))[:, None]).argmax(axis=1)
-        won = scores[pair, first] > best + board.find_margin(block.nodes, best)
-        candidate, gap = np.divmod(first, family.scores.shape[2])
-        best[won], branch[won, :n_values] = (
-            scores[pair, first][won],
-            family.branches(candidate)[won],
+    score: Floats
+    branch: Array
+    """`[pair, value]`. Hidden gaps are one more value, the last."""
+    threshold: Floats | float
+    """Where the shape gave one; otherwise NaN."""
+
+
+def _keep_best(block: Block, families: list[Scored]) -> _Winners:
+    """The best of all the families. The earliest candidate wins a tie."""
+    found = [_find_winners(block, family) for family in families if family.scores.size]
+    if not found:
+        return _Winners(np.full(len(block.x), -np.inf), np.zeros(block.x.shape, np.int64), np.nan)
+    best = found[0]
+    for new in found[1:]:
+        won = new.score > best.score + block.board.find_margin(block.nodes, best.score)
+        best = _Winners(
+            np.where(won, new.score, best.score),
+            np.where(won[:, None], new.branch, best.branch),
+            np.where(won, new.threshold, best.threshold),
         )
-        branch[won, n_values:] = gap[won, None]
-        given = family.thresholds
-        threshold[won] = np.nan if given is None else given[pair, candidate][won]
-    return best, branch, threshold
+    return best
+
+
+def _find_winners(block: Block, family: Scored) -> _Winners:
+    pair, scores = block.pairs, family.scores.reshape(len(block.x), -1)
+    if scores.shape[1] == 1:
+        first = 0 * pair
+    else:
+        top = np.maximum.reduce(scores, axis=1)
+        enough = top - block.board.find_margin(block.nodes, top)
+        first = (scores >= enough[:, None]).argmax(axis=1)
+    if block.gap_sums is None:
+        candidate, branch = first, family.branches(first)
+    else:
+        candidate, gap = np.divmod(first, family.scores.shape[2])
+        branch = np.column_stack([family.branches(candidate), gap])
+    given = np.nan if family.thresholds is None else family.thresholds[pair, candidate]
+    return _Winners(scores[pair, first], branch, given)

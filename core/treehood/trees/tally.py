@@ -1,10 +1,8 @@
 """What each row adds to the sums that a criterion scores."""
 
-from functools import cached_property
-
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints, offsets, read_only
+from treehood.arrays import Array, Floats, Ints, cached, offsets, read_only
 from treehood.components.batch import show
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
@@ -36,7 +34,7 @@ class Tally:
         self.row_inputs: dict[str, Floats] = {}
         """`y` and `side` by `[node, position]`, where the positions stand for rows."""
 
-    @cached_property
+    @cached
     def y(self) -> Array:
         return self.rows.sample.y.take(self.rows.row)
 
@@ -72,7 +70,7 @@ class Tally:
         self.totals = np.zeros((len(counts), max(2, int(self.n_used.max()))))
         self.totals[node, slot] = counts[node, position]
 
-    @cached_property
+    @cached
     def by_width(self) -> list[tuple[int, Ints]]:
         """A few widths, each with the nodes whose sums fit in it."""
         if self.n_used is None:

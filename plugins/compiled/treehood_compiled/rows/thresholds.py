@@ -57,10 +57,11 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
                 scores = _score_cuts(scorer, cuts, n, n_runs)
                 scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
 
+    table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
+
     def describe(nodes: Ints, columns: Ints) -> Splits:
         splits = Splits.blank(len(nodes))
         splits.column[:] = columns
-        table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
         keys = best_key[nodes, columns]
         _describe(table, nodes, splits.column, keys, splits.shape, splits.high, splits.gap)
         return splits
