@@ -11,7 +11,7 @@ from treehood.components.caller import restarting
 from treehood.components.ties import TieBreak
 from treehood.errors import warn
 from treehood.estimators import cautions
-from treehood.estimators.greedy import Greedy, Plan, plan_of, sample_of, stopping_of
+from treehood.estimators.greedy import Greedy, GrowthPlan, plan_of, sample_of, stopping_of
 from treehood.estimators.single import SingleTree, SingleTreeClassifier
 from treehood.estimators.tree import _GreedyTree
 from treehood.saved import Saved, floats_to_json

@@ -13,6 +13,7 @@ RESULTS = {
     "inspect": lambda: lab.inspect("playtennis"),
     "explain": lambda: lab.explain(lab.fit("playtennis").model, "playtennis", rows=[1, 2]),
     "plugins": lambda: lab.plugins("vote"),
+    "check": lambda: lab.check("vote:rank"),
     "evaluate": lambda: lab.evaluate("playtennis", folds=2),
     "curve": lambda: lab.curve("playtennis", vary="max_depth=0,1", folds=2),
     "compare": lambda: lab.compare("playtennis", ["id3", "majority", "nothing"], folds=2),

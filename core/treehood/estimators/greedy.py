@@ -35,7 +35,7 @@ TARGET_SPREAD = (1e-140, 1e140)
 
 
 @attrs.frozen(eq=False)
-class Plan:
+class GrowthPlan:
     """How to get a finished tree from a sample."""
 
     rules: Rules
@@ -93,7 +93,7 @@ class Greedy(Model):
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
-    def _plan(self, rng: Callable[[], np.random.Generator]) -> Plan:
+    def _plan(self, rng: Callable[[], np.random.Generator]) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
         is_classifier = self.task == "classification"
         rules = Rules(
@@ -118,7 +118,7 @@ class Greedy(Model):
         return shape
 
     def _samples(
-        self, plan: Plan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
+        self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
         matrix = self._read_rows(X)
         target, weights = self._read_target(y, sample_weight, len(matrix))
@@ -200,12 +200,12 @@ def stopping_of(model: Any) -> tuple[StoppingRule, ...]:
     return registry.resolve_all(StoppingRule, shorthands, "stopping") + named
 
 
-def plan_of(model: Any, rules: Rules) -> Plan:
+def plan_of(model: Any, rules: Rules) -> GrowthPlan:
     """Those rules, with the model's `pruning` and `validation_fraction`."""
     fraction = model.validation_fraction
     if not (isinstance(fraction, Real) and 0 < float(fraction) < 1):
         raise SettingError(f"validation_fraction is {fraction!r}; give a share between 0 and 1.")
-    return Plan(rules, model._components(Pruner, "pruning"), float(fraction))
+    return GrowthPlan(rules, model._components(Pruner, "pruning"), float(fraction))
 
 
 def sample_of(

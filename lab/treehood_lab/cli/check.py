@@ -6,8 +6,8 @@ import treehood
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Argument, Option
 from treehood_lab.outputs import files
+from treehood_lab.outputs.document import format_of
 from treehood_lab.testing import check, gradescope
-from treehood_lab.testing.results import format_of
 
 
 def command(
@@ -83,7 +83,7 @@ def command(
         files.write_json(output, gradescope.results_file(report, scheme))
         return 0  # the marks are in the file
     if output is not None:
-        report.save(output)
+        report.write(output)
     console.say(report)
     if freeze is not None:
         console.note(f"Wrote {freeze}. Check work with: treehood check FILE --against {freeze}")

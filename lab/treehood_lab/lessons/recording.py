@@ -9,7 +9,7 @@ import treehood
 
 
 @attrs.define
-class Record:
+class GrowthRecord:
     """What the engine reported of the last tree that it grew."""
 
     decisions: list[treehood.NodeDecision] = attrs.Factory(list)
@@ -17,9 +17,9 @@ class Record:
 
 
 @contextmanager
-def recording() -> Iterator[Record]:
+def recording() -> Iterator[GrowthRecord]:
     """A learner that tries several trees grows its own last, so each root starts afresh."""
-    record = Record()
+    record = GrowthRecord()
 
     def hear(decision: treehood.NodeDecision) -> None:
         if decision.node.index == 0:

@@ -9,9 +9,9 @@ import numpy as np
 import treehood
 from treehood import Candidate, NodeDecision, PruningStep, TreeNode
 from treehood.text import amount, listing, plural, tally
-from treehood_lab.lessons import document
-from treehood_lab.lessons.document import Block, figure
-from treehood_lab.lessons.recording import Record
+from treehood_lab.lessons.recording import GrowthRecord
+from treehood_lab.outputs import document
+from treehood_lab.outputs.document import Block, figure
 from treehood_lab.outputs.text import answer
 
 _MOST_CONDITIONS = 4
@@ -54,7 +54,7 @@ def all_totals(totals: Mapping[Any, float]) -> str:
 class Growth:
     """The nodes of the tree as it was grown, each before its children."""
 
-    def __init__(self, record: Record, model: Any) -> None:
+    def __init__(self, record: GrowthRecord, model: Any) -> None:
         self._decisions, self._tree = record.decisions, record.decisions[0].node.tree
         named = model.criterion
         self._criterion = (

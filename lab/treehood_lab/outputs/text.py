@@ -6,10 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from treehood.text import amount as amount
-from treehood.text import listing as listing
-from treehood.text import plural as plural
-from treehood.text import printable as printable
+from treehood.text import amount, printable
 
 WIDTH = 100
 

@@ -14,8 +14,8 @@ from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.testing import targets as naming
 from treehood_lab.testing.contract import Contract, prepare
 from treehood_lab.testing.key import load_keys, save_keys
-from treehood_lab.testing.processes import INSIDE, Findings, Job, check_apart
-from treehood_lab.testing.results import Fault, Report, Result
+from treehood_lab.testing.processes import INSIDE, CheckJob, Findings, check_apart
+from treehood_lab.testing.results import CheckReport, Fault, Result
 from treehood_lab.testing.targets import Reference, Target
 
 TIMEOUT = 60.0
@@ -31,7 +31,7 @@ def check(
     n_jobs: int | None = None,
     require: str | Iterable[str] = (),
     freeze: str | os.PathLike[str] | None = None,
-) -> Report:
+) -> CheckReport:
     """Test components against their contracts. The report is true if all passed.
 
     A target is a component, a `.py` file, a notebook, `"[KIND:]NAME"` or a plugin package's name.
@@ -59,7 +59,7 @@ def check(
         treehood.report(treehood.Progress("Checking", number, len(steps)))
         results.append(step.result() if isinstance(step, Contract) else step)
     treehood.report(treehood.Progress("Checking", len(steps), len(steps)))
-    return Report(results)
+    return CheckReport(results)
 
 
 def plan(
@@ -92,15 +92,15 @@ def plan(
     return steps + problems
 
 
-def _jobs(target: Target) -> list[Job]:
+def _jobs(target: Target) -> list[CheckJob]:
     if not naming.is_file(target):
-        return [Job(components=[component]) for component in naming.named(target)]
+        return [CheckJob(components=[component]) for component in naming.named(target)]
     if str(target).endswith(".json"):
         raise treehood.SettingError(f"{target} holds no code. Give frozen cases with --against.")
-    return [Job(file=_path(target))]
+    return [CheckJob(file=_path(target))]
 
 
-def _pairs(job: Job) -> list[tuple[Component, Reference | None]]:
+def _pairs(job: CheckJob) -> list[tuple[Component, Reference | None]]:
     """A named component, with each reference that it is compared with."""
     pairs = [(c, r) for c, r in naming.paired(job.components, job.references) if c is not None]
     if job.references and pairs and pairs[0][1] is None:
@@ -121,11 +121,11 @@ def _references(against: Target | Iterable[Target] | None, limit: float) -> list
         elif str(target).endswith(".json"):
             references += load_keys(_path(target))
         else:
-            references += _solve(Job(file=_path(target)), limit).keys
+            references += _solve(CheckJob(file=_path(target)), limit).keys
     return references
 
 
-def _solve(solution: Job, limit: float) -> Findings:
+def _solve(solution: CheckJob, limit: float) -> Findings:
     """A solution's results and answer keys. Nothing is graded against a faulty one."""
     solution = attrs.evolve(solution, wants_keys=True, forgives_slow=True)
     [findings] = check_apart([solution], max(limit, SOLUTION_TIMEOUT), 1)
@@ -137,7 +137,9 @@ def _solve(solution: Job, limit: float) -> Findings:
     return findings
 
 
-def _freeze(targets: Sequence[Target], against: object, limit: float, path: PathLike) -> Report:
+def _freeze(
+    targets: Sequence[Target], against: object, limit: float, path: PathLike
+) -> CheckReport:
     if against or not targets or not str(path).endswith(".json"):
         raise treehood.SettingError(
             "To freeze cases, name a solution and a .json file, with nothing to check it against: "
@@ -146,7 +148,7 @@ def _freeze(targets: Sequence[Target], against: object, limit: float, path: Path
     check_output(path)
     findings = [_solve(job, limit) for target in targets for job in _jobs(target)]
     save_keys([key for found in findings for key in found.keys], path)
-    return Report([result for found in findings for result in found.results])
+    return CheckReport([result for found in findings for result in found.results])
 
 
 def _requires_batch(require: str | Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import Outcome, Subject, same, show, sizes
+from treehood_lab.testing.subject import CallOutcome, Subject, same, show, sizes
 
 _WHERE = {
     "absent_classes": " where a class is absent",
@@ -164,7 +164,7 @@ def _mixed_up(subject: Subject, seeds: Sequence[Seed]) -> Fault | None:
     return Fault(problem, subject.arguments(outcome), advice)
 
 
-def _mixed_up_despite_chance(subject: Subject, seeds: Sequence[Seed], together: Outcome) -> str:
+def _mixed_up_despite_chance(subject: Subject, seeds: Sequence[Seed], together: CallOutcome) -> str:
     """A case draws other random numbers alone than in a batch, so like is compared with like."""
     for place, seed in enumerate(seeds):
         alone = subject.outcome(seed)

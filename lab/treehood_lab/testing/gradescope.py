@@ -7,7 +7,7 @@ from typing import Any
 import treehood
 from treehood_lab.inputs.learners import read_toml
 from treehood_lab.outputs.files import PathLike
-from treehood_lab.testing.results import Report, Result
+from treehood_lab.testing.results import CheckReport, Result
 
 VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")
 
@@ -31,7 +31,7 @@ def read_scheme(path: PathLike) -> dict[str, Any]:
     return scheme
 
 
-def results_file(report: Report, scheme: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def results_file(report: CheckReport, scheme: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The results of one submission. With no scheme, each part is worth one point."""
     parts = [result for result in report.results if result.part] or list(report.results)
     points = _points(parts, scheme["points"]) if scheme else [1] * len(parts)

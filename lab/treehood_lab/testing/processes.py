@@ -37,7 +37,7 @@ def _registered() -> list[Component]:
 
 
 @attrs.frozen(kw_only=True)
-class Job:
+class CheckJob:
     """A file, or some components, to check in another process."""
 
     file: str = ""
@@ -56,7 +56,7 @@ class Findings:
     keys: list[Key] = attrs.field(factory=list)
 
 
-def check_apart(jobs: Sequence[Job], timeout: float, n_jobs: int) -> list[Findings]:
+def check_apart(jobs: Sequence[CheckJob], timeout: float, n_jobs: int) -> list[Findings]:
     """Do the jobs. Loading a file, and then each of its components, has `timeout` seconds."""
     findings = [Findings() for _ in jobs]
     waiting = deque(zip(jobs, findings, strict=True))
@@ -80,7 +80,7 @@ def check_apart(jobs: Sequence[Job], timeout: float, n_jobs: int) -> list[Findin
 
 
 class _Process:
-    def __init__(self, job: Job, findings: Findings, folder: str, timeout: float) -> None:
+    def __init__(self, job: CheckJob, findings: Findings, folder: str, timeout: float) -> None:
         self.job, self.findings, self._timeout = job, findings, timeout
         home = Path(tempfile.mkdtemp(dir=folder))
         (home / "job").write_bytes(pickle.dumps((job, len(findings.results))))

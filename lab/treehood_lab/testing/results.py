@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import attrs
 
-import treehood
 from treehood.text import plural, printable
-from treehood_lab.outputs import files
+from treehood_lab.outputs.document import Block, Document, Row, verbatim
 
 _COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
 _LONGEST = 4000
@@ -91,7 +89,7 @@ class Result:
 
 
 @attrs.frozen(repr=False)
-class Report:
+class CheckReport(Document):
     """What `check` returns. It prints as the command does, and is true if everything passed."""
 
     results: tuple[Result, ...] = attrs.field(converter=_frozen)
@@ -100,7 +98,7 @@ class Report:
     def passed(self) -> bool:
         return not any(result.faults for result in self.results)
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Row]:
         """One for each file and component. The problem is that of the first check that failed."""
         rows = []
         for result in self.results:
@@ -111,19 +109,14 @@ class Report:
             rows.append(dict(zip(_COLUMNS, values, strict=True)))
         return rows
 
-    def save(self, path: files.PathLike) -> None:
-        """Write the rows to a .csv or .json file."""
-        if format_of(path) == "json":
-            files.write_json(path, self.rows())
-            return
-        cells = ([" ".join(v) if type(v) is list else v for v in r.values()] for r in self.rows())
-        files.write_csv(path, _COLUMNS, cells)
+    save = Document.write
+    """The name that `write` was first released under."""
 
     def __bool__(self) -> bool:
         return self.passed
 
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
+    def blocks(self) -> list[Block]:
+        return [verbatim("\n".join(self._lines()))]
 
     def _lines(self) -> Iterator[str]:
         for file, results in groupby(self.results, lambda result: result.file):
@@ -134,10 +127,3 @@ class Report:
                     yield "  " * bool(file) + line
         good = sum(not result.faults for result in self.results)
         yield f"{good:,} of {len(self.results):,} passed."
-
-
-def format_of(path: files.PathLike) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".json"):
-        raise treehood.SettingError(f"Cannot write {path}: end its name with .csv or .json.")
-    return suffix[1:]

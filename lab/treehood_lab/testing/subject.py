@@ -33,7 +33,7 @@ class Example:
 
 
 @attrs.frozen(eq=False)
-class Outcome:
+class CallOutcome:
     """What came of a call."""
 
     value: Any = None
@@ -43,10 +43,10 @@ class Outcome:
     next_draw: float | None = None
     """The random number that would have come next, which shows how many the call drew."""
 
-    alone: "Outcome | None" = None
+    alone: "CallOutcome | None" = None
     """The call with no batch axis, if that failed and a batch of one gave the value."""
 
-    def is_comparable(self, other: "Outcome") -> bool:
+    def is_comparable(self, other: "CallOutcome") -> bool:
         """Whether both calls gave a result, from the same random numbers."""
         has_results = self.value is not None and other.value is not None
         return has_results and self.next_draw == other.next_draw
@@ -82,7 +82,7 @@ class Subject:
         self.companions = companions
         """What a learner may name, and so must be registered when it runs."""
         self.is_random = "rng" in component.inputs
-        self._outcomes: dict[Seed, Outcome] = {}
+        self._outcomes: dict[Seed, CallOutcome] = {}
 
     def all_seeds(self) -> Iterable[Seed]:
         raise NotImplementedError
@@ -172,7 +172,7 @@ class Subject:
             self.effort,
         )
 
-    def outcome(self, seed: Seed) -> Outcome:
+    def outcome(self, seed: Seed) -> CallOutcome:
         if seed not in self._outcomes:
             self._outcomes[seed] = self.attempt(seed)
         return self._outcomes[seed]
@@ -181,19 +181,19 @@ class Subject:
         """The result, or None where there is no proper one."""
         return self.proper(self.outcome(seed)) if self.is_valid(seed) else None
 
-    def proper(self, outcome: Outcome) -> Any:
+    def proper(self, outcome: CallOutcome) -> Any:
         fits = outcome.example and np.shape(outcome.value) == outcome.example.shape
         is_proper = fits and outcome.value is not None and self.allows(outcome.value).all()
         return outcome.value if is_proper else None
 
-    def attempt(self, seed: Seed) -> Outcome:
+    def attempt(self, seed: Seed) -> CallOutcome:
         try:
             example = self.example(seed)  # which may run a declared function
         except (Exception, SystemExit) as error:
-            return Outcome(error=error)
+            return CallOutcome(error=error)
         return self.single(example)
 
-    def single(self, example: Example) -> Outcome:
+    def single(self, example: Example) -> CallOutcome:
         """One case with no batch axis or, for a function that counts on one, as a batch of one."""
         alone = self.call(example)
         if alone.value is not None and alone.value.shape == example.shape:
@@ -204,9 +204,9 @@ class Subject:
             return alone
         value = of_one.value.reshape(example.shape)
         failure = None if np.shape(alone.value) == batch.shape else alone
-        return Outcome(value, None, alone.given, example, of_one.next_draw, failure)
+        return CallOutcome(value, None, alone.given, example, of_one.next_draw, failure)
 
-    def call(self, example: Example) -> Outcome:
+    def call(self, example: Example) -> CallOutcome:
         given = {name: _fresh(value) for name, value in example.inputs.items()}
         rng = np.random.default_rng(0) if self.is_random else None
         try:
@@ -215,15 +215,15 @@ class Subject:
                 raise TypeError(f"the result, {result!r}, is not a real number")
             value = None if result is None else np.array(result, np.float64)
         except (Exception, SystemExit) as error:
-            return Outcome(None, error, given, example)
-        return Outcome(value, None, given, example, rng.random() if rng else None)
+            return CallOutcome(None, error, given, example)
+        return CallOutcome(value, None, given, example, rng.random() if rng else None)
 
     def shown(self, seed: Seed) -> str:
         """An input, for a message."""
         parts = [self.arguments(self.outcome(seed)), self.about(seed)]
         return "; ".join(filter(None, parts))
 
-    def arguments(self, outcome: Outcome) -> str:
+    def arguments(self, outcome: CallOutcome) -> str:
         asked = [name for name in outcome.given if name in self.component.inputs]
         return ", ".join(f"{name} = {show(outcome.given[name])}" for name in asked)
 

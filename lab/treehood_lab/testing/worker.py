@@ -16,14 +16,14 @@ import treehood
 from treehood_lab.testing import notebooks, targets
 from treehood_lab.testing.contract import Contract, prepare
 from treehood_lab.testing.key import make_key
-from treehood_lab.testing.processes import Job
+from treehood_lab.testing.processes import CheckJob
 from treehood_lab.testing.results import Result
 
 MOST_MEMORY = 4 << 30
 """Bytes. An endless loop that keeps what it makes must not take the machine with it."""
 
 
-def work(job: Job, n_done: int, tell: Callable[..., None]) -> None:
+def work(job: CheckJob, n_done: int, tell: Callable[..., None]) -> None:
     """Check a job's components, but for the first `n_done`, which an earlier process has had."""
     for each in job.registered:
         treehood.register(each)

@@ -9,7 +9,7 @@ import numpy as np
 from treehood import SettingError, Table, TieBreaker, model
 from treehood._engine import (
     Floats,
-    Plan,
+    GrowthPlan,
     Rules,
     Saved,
     SingleTree,
@@ -27,14 +27,14 @@ from treehood_density.grow import Collapsing, Points, grow
 from treehood_density.regions import Box
 
 
-class _Fitted(SingleTree):
+class _FittedDensity(SingleTree):
     pruning_: dict[str, Any]
     """The notes that pruners left, by name."""
 
 
 @model()
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
-class DensityTree(_Fitted):
+class DensityTree(_FittedDensity):
     """A density that is constant in each leaf: the leaf's share of the rows, over its volume.
 
     Splits raise the likelihood, and by default cross-validation chooses how many are kept. Beyond
@@ -102,7 +102,7 @@ class DensityTree(_Fitted):
         is_bare = not schema.named and all(column.kind == "number" for column in schema.columns)
         return matrix if is_bare else schema.decode(matrix)
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> GrowthPlan:
         rules = Rules(
             # Nothing that grows or prunes a density reads these three.
             criterion=cast(Any, None),
@@ -121,7 +121,7 @@ class DensityTree(_Fitted):
         box, most_lift = Box.around(self.schema_, matrix[plain.rows], plain.weights_of(plain.rows))
         return Points(**attrs.asdict(plain, recurse=False), box=box, most_lift=most_lift)
 
-    def _validation(self, plan: Plan, points: Points, X_val: Any) -> Points:
+    def _validation(self, plan: GrowthPlan, points: Points, X_val: Any) -> Points:
         if not plan.needs_validation:
             warn(
                 "The validation rows were not used, since no pruner needs them. "

@@ -21,8 +21,8 @@ from treehood._engine import (
     Bools,
     Floats,
     Greedy,
+    GrowthPlan,
     Ints,
-    Plan,
     Rows,
     Rules,
     Sample,
@@ -43,7 +43,7 @@ _ROWS_AT_ONCE = 1 << 14
 _LINES_SHOWN = 15
 
 
-class _Fitted(Greedy):
+class _FittedForest(Greedy):
     answers_by = "forest"
     _notes_own_input = True
 
@@ -54,7 +54,7 @@ class _Fitted(Greedy):
 
 
 @attrs.define(slots=False, eq=False, repr=False)
-class _Forest(_Fitted):
+class _Forest(_FittedForest):
     n_trees: int = attrs.field(default=100, kw_only=True)
     max_features: Any = attrs.field(default="sqrt", kw_only=True)
     max_features_per: str = attrs.field(default="node", kw_only=True)
@@ -122,7 +122,7 @@ class _Forest(_Fitted):
         """The class numbers, or targets, that the trees' mean values for those rows stand for."""
         return means
 
-    def _bagging(self, plan: Plan, sample: Sample, validation: Sample | None) -> Bagging:
+    def _bagging(self, plan: GrowthPlan, sample: Sample, validation: Sample | None) -> Bagging:
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise SettingError(f"bootstrap is {self.bootstrap!r}; give True or False.")
         n_columns = _columns_to_draw(self.max_features, len(sample.schema) - len(set(sample.side)))
@@ -292,7 +292,7 @@ def _columns_to_draw(given: Any, n_columns: int) -> int:
     )
 
 
-def _finished(plan: Plan, validation: Sample | None, rows: Rows, rules: Rules) -> Tree:
+def _finished(plan: GrowthPlan, validation: Sample | None, rows: Rows, rules: Rules) -> Tree:
     return attrs.evolve(plan, rules=rules).tree(rows.sample, validation, Threads(), rows=rows)[0]
 
 

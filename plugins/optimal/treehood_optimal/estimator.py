@@ -9,7 +9,7 @@ import attrs
 
 from treehood import SettingError, component, model
 from treehood._engine import (
-    Plan,
+    GrowthPlan,
     Saved,
     SingleTreeClassifier,
     Threads,
@@ -20,14 +20,14 @@ from treehood._engine import (
 from treehood_optimal.find import Finder
 
 
-class _Fitted(_GreedyTree, SingleTreeClassifier):
+class _FittedOptimal(_GreedyTree, SingleTreeClassifier):
     is_optimal_: bool
     """False if `time_limit` ended the search, and the tree is only the best that it had found."""
 
 
 @model()
 @attrs.define(slots=False, eq=False, repr=False)
-class OptimalTreeClassifier(_Fitted):
+class OptimalTreeClassifier(_FittedOptimal):
     """The tree of lowest training error within `max_depth`, and of fewest leaves among those.
 
     The search starts from the greedy tree of the same settings, and ends after `time_limit` seconds
@@ -74,7 +74,7 @@ class OptimalTreeClassifier(_Fitted):
             )
         return self
 
-    def _finder(self, plan: Plan) -> Finder:
+    def _finder(self, plan: GrowthPlan) -> Finder:
         limit = math.inf if self.time_limit is None else self.time_limit
         if isinstance(limit, bool) or not isinstance(limit, Real) or not float(limit) >= 0:
             raise SettingError(f"time_limit is {limit!r}; give seconds, or None for no limit.")

@@ -16,7 +16,7 @@ from treehood._engine import (
     start_rows,
 )
 from treehood_optimal.coding import Coding
-from treehood_optimal.search import Problem, Search, Subtree
+from treehood_optimal.search import Search, Subproblem, Subtree
 
 _CONTEXT = "in an exhaustive search"
 
@@ -33,15 +33,15 @@ class RuledSearch(Search):
         self._sample, self._rules, self._top = sample, rules, top
         self._stops = Stops(rules, sample)
 
-    def first_best(self, solved: Problem, column: int) -> Subtree | None:
+    def first_best(self, solved: Subproblem, column: int) -> Subtree | None:
         return super().first_best(solved, column) if column in self._columns(solved) else None
 
-    def _columns(self, problem: Problem) -> list[int]:
+    def _columns(self, problem: Subproblem) -> list[int]:
         if self._stops.asked_before and self._stops.ask_before(self._node(problem), 1)[0] != GROWS:
             return []
         return super()._columns(problem)
 
-    def _children(self, problem: Problem, column: int, key: int) -> list[Problem]:
+    def _children(self, problem: Subproblem, column: int, key: int) -> list[Subproblem]:
         self._heed_clock()
         if not self._has_room(problem.rows, column, key):
             return []
@@ -71,7 +71,7 @@ class RuledSearch(Search):
         in_two, in_every = self._rules.least_rows
         return len(sizes) >= 2 and sizes[-2] >= in_two and sizes[0] >= in_every
 
-    def _n_candidates(self, problem: Problem) -> int:
+    def _n_candidates(self, problem: Subproblem) -> int:
         if self._counted[0] != problem.rows:
             self._counted = (
                 problem.rows,
@@ -91,7 +91,7 @@ class RuledSearch(Search):
         counts = np.bincount(sample.y[rows], sample.weights_of(rows), sample.n_classes)
         return counts.astype(np.float64)
 
-    def _node(self, problem: Problem) -> Node:
+    def _node(self, problem: Subproblem) -> Node:
         counts = self._counts(self._sample.rows[self.sets.listed(problem.rows)])[None]
         rows, weight = np.array([problem.rows.bit_count()]), counts.sum(axis=1)
         return Node(

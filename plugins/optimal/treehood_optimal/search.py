@@ -42,7 +42,7 @@ class Subtree(NamedTuple):
 
 
 @attrs.define(eq=False)
-class Problem:
+class Subproblem:
     """The best tree for some rows, within a depth. It is solved once `lower` is `best.cost`."""
 
     rows: int
@@ -60,7 +60,7 @@ class Family(NamedTuple):
     sways: Ints | None = None
 
 
-Steps = Generator[tuple[Problem, int], None, int]
+Steps = Generator[tuple[Subproblem, int], None, int]
 """Yields problems with their limits, and returns a lower bound on what it tried."""
 
 
@@ -76,11 +76,11 @@ class Search:
         self._pairs = Pairs.of(coding) if self.is_free else None
         self._price = coding.price
         self._room = CACHE_BYTES // (2 * (_BYTES_PER_PROBLEM + self.sets.n_bytes * 16 // 15))
-        self._recent: dict[tuple[int, int], Problem] = {}
-        self._older: dict[tuple[int, int], Problem] = {}
-        self._last: dict[tuple[int, int], Problem] = {}
+        self._recent: dict[tuple[int, int], Subproblem] = {}
+        self._older: dict[tuple[int, int], Subproblem] = {}
+        self._last: dict[tuple[int, int], Subproblem] = {}
 
-    def problem(self, rows: int, depth: int) -> Problem:
+    def problem(self, rows: int, depth: int) -> Subproblem:
         """What is known of those rows. When memory is full, the least recent half is forgotten."""
         found = self._recent.get((rows, depth))
         if found is None:
@@ -88,17 +88,17 @@ class Search:
             if found is None:
                 leaf, unavoidable = self.sets.leaf_cost(rows), self.sets.unavoidable(rows)
                 lower = min(leaf, unavoidable + 2 * self._price) if depth else leaf
-                found = Problem(rows, depth, unavoidable, lower, Subtree(leaf))
+                found = Subproblem(rows, depth, unavoidable, lower, Subtree(leaf))
             if len(self._recent) >= self._room:
                 self._older, self._recent = self._recent, {}
             self._recent[rows, depth] = found
         return found
 
-    def solve(self, problem: Problem) -> None:
+    def solve(self, problem: Subproblem) -> None:
         if problem.lower < problem.best.cost:
             self._run(self._improve(problem, problem.best.cost))
 
-    def first_best(self, solved: Problem, column: int) -> Subtree | None:
+    def first_best(self, solved: Subproblem, column: int) -> Subtree | None:
         """Of a solved problem's best trees, the one with the lowest key in that column, if any."""
         cost, found = solved.best.cost, []
         for family in self._families(solved.rows, column):
@@ -126,11 +126,11 @@ class Search:
         if time.monotonic() > self.deadline:
             raise OutOfTime
 
-    def _improve(self, problem: Problem, limit: int) -> Steps:
+    def _improve(self, problem: Subproblem, limit: int) -> Steps:
         yield problem, limit
         return problem.lower
 
-    def _solved_shallow(self, problem: Problem, limit: int) -> bool:
+    def _solved_shallow(self, problem: Subproblem, limit: int) -> bool:
         """Settle a problem in one call, if its depth or the leaves it can afford allow that."""
         most_leaves = (min(limit, problem.best.cost) - 1 - problem.unavoidable) // self._price
         depth, n_rows = min(problem.depth, most_leaves - 1), problem.rows.bit_count()
@@ -149,7 +149,7 @@ class Search:
         problem.lower = max(problem.lower, cost)
         return True
 
-    def _deep(self, problem: Problem, limit: int) -> Steps:
+    def _deep(self, problem: Subproblem, limit: int) -> Steps:
         """Try every column, those that do best alone first."""
         lower = problem.best.cost
         for column in self._columns(problem):
@@ -160,7 +160,7 @@ class Search:
         problem.lower = max(problem.lower, lower)
         return problem.lower
 
-    def _columns(self, problem: Problem) -> list[int]:
+    def _columns(self, problem: Subproblem) -> list[int]:
         costs, _ = sweep.sweep(self.coding, self.sets.listed(problem.rows), 1)
         columns: list[int] = costs.argsort(kind="stable").tolist()
         return columns[: np.count_nonzero(costs < sweep.NO_SPLIT)]
@@ -180,7 +180,7 @@ class Search:
         yield Family(column, (keys + 1).tolist(), sways if self.is_free else None)
 
     def _try_family(
-        self, problem: Problem, family: Family, limit: int, in_order: bool = False
+        self, problem: Subproblem, family: Family, limit: int, in_order: bool = False
     ) -> Steps:
         if family.sways is not None:
             return (yield from self._try_thresholds(problem, family, limit, in_order))
@@ -193,7 +193,7 @@ class Search:
         return lower
 
     def _try_thresholds(
-        self, problem: Problem, family: Family, limit: int, in_order: bool
+        self, problem: Subproblem, family: Family, limit: int, in_order: bool
     ) -> Steps:
         """Each threshold bounds all the others: more rows never cost less, and fewer rows save at
         most their sway. The next to be tried is the one with the lowest bound.
@@ -215,12 +215,12 @@ class Search:
             np.maximum(right, other.lower - np.maximum(moved, 0), out=right)
             self._heed_clock()
 
-    def _children(self, problem: Problem, column: int, key: int) -> list[Problem]:
+    def _children(self, problem: Subproblem, column: int, key: int) -> list[Subproblem]:
         """None, if the split may not be made."""
         depth = problem.depth - (problem.depth < UNLIMITED)
         return [self.problem(rows, depth) for rows in self.sets.parts(problem.rows, column, key)]
 
-    def _try(self, problem: Problem, key: int, children: list[Problem], limit: int) -> Steps:
+    def _try(self, problem: Subproblem, key: int, children: list[Subproblem], limit: int) -> Steps:
         """Solve the branches of one split, for as long as it could still be the best."""
         limit, total = min(limit, problem.best.cost), 0
         for child in children:
@@ -242,7 +242,7 @@ class Search:
             problem.best = Subtree(total, key, tuple(child.best for child in children))
         return total
 
-    def _bound_by_similar(self, problem: Problem) -> int:
+    def _bound_by_similar(self, problem: Subproblem) -> int:
         """Raise a lower bound from the latest problems of its depth, and say by how much."""
         before = problem.lower
         for place in 0, 1:
@@ -253,5 +253,5 @@ class Search:
         return problem.lower - before
 
 
-def _room_to_improve(problem: Problem) -> int:
+def _room_to_improve(problem: Subproblem) -> int:
     return problem.lower - problem.best.cost

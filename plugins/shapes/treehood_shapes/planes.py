@@ -15,7 +15,7 @@ _SLACK = 0.02
 
 
 @attrs.frozen(eq=False)
-class Plane:
+class Hyperplane:
     """A direction, and the best cut along it."""
 
     weights: Array
@@ -37,7 +37,7 @@ class PlaneSearch:
     def __init__(
         self, X: Array, y: Array, weights: Array, cut: Callable[[Array], Any], rows_per_term: int
     ) -> None:
-        self._cut = lambda direction: Plane(direction, cut(direction))
+        self._cut = lambda direction: Hyperplane(direction, cut(direction))
         self._rows_per_term = rows_per_term
         # In an order of their own, so that rounding in the fits owes nothing to the table's.
         order = np.lexsort((weights, y, *X.T))
@@ -48,7 +48,7 @@ class PlaneSearch:
         self._gaps = np.isnan(self._X)
         self._Z, self._scale = centred / spread, spread * size
 
-    def find_best(self, to_beat: float, margin: float) -> Plane | None:
+    def find_best(self, to_beat: float, margin: float) -> Hyperplane | None:
         best = max(self._propose_planes(), key=lambda plane: plane.cut.score, default=None)
         if best is None or not best.cut.score > to_beat + 2 * margin:
             return None
@@ -58,7 +58,7 @@ class PlaneSearch:
         best = self._drop_digits(self._drop_terms(best, enough), enough)
         return best if np.count_nonzero(best.weights) > 1 else None
 
-    def _propose_planes(self) -> Iterator[Plane]:
+    def _propose_planes(self) -> Iterator[Hyperplane]:
         used = self._Z.any(axis=0)
         directions = list(self._fit_directions(used))
         yield from map(self._cut, directions)
@@ -97,7 +97,7 @@ class PlaneSearch:
             if terms.any() and np.isfinite(terms).all():
                 yield terms
 
-    def _drop_terms(self, plane: Plane, enough: float) -> Plane:
+    def _drop_terms(self, plane: Hyperplane, enough: float) -> Hyperplane:
         while (n_terms := np.count_nonzero(plane.weights)) > 1:
             strongest = np.argsort(-np.abs(plane.weights * self._scale), kind="stable")
             for n_kept in sorted({(n_terms + 1) // 2, n_terms - 1}):
@@ -113,7 +113,7 @@ class PlaneSearch:
                 break
         return plane
 
-    def _drop_digits(self, plane: Plane, enough: float) -> Plane:
+    def _drop_digits(self, plane: Hyperplane, enough: float) -> Hyperplane:
         weights = plane.weights / plane.weights[plane.weights.nonzero()[0][0]]
         for digits in range(1, 13):
             rounded = self._cut(np.array([float(f"{weight:.{digits}g}") for weight in weights]))
@@ -128,7 +128,7 @@ class PlaneSearch:
             sums += weights[column] * self._X[:, column]
         return sums
 
-    def _is_perfect(self, plane: Plane) -> bool:
+    def _is_perfect(self, plane: Hyperplane) -> bool:
         """Whether it leaves a branch pure. Then no row is given up for the sake of fewer digits."""
         sums = self._project(plane.weights)
         sides = sums <= plane.cut.below, sums > plane.cut.below

@@ -10,7 +10,7 @@ import treehood
 from treehood import Array
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, drawn
-from treehood_lab.testing.subject import Check, Example, Outcome, Subject, same, show
+from treehood_lab.testing.subject import CallOutcome, Check, Example, Subject, same, show
 
 _K = 3
 
@@ -45,12 +45,12 @@ class Indexes(Subject):
         is_query = np.arange(len(X)) % 3 == 0
         return Example({"points": X[~is_query], "queries": X[is_query]})
 
-    def attempt(self, seed: Seed) -> Outcome:
+    def attempt(self, seed: Seed) -> CallOutcome:
         try:  # without `pays`, or the engine would leave it out on a table this small
             value = self._find(seed, attrs.evolve(self.component, pays=None))
         except (Exception, SystemExit) as error:
-            return Outcome(error=error)
-        return Outcome(value, example=Example({}, value.shape))
+            return CallOutcome(error=error)
+        return CallOutcome(value, example=Example({}, value.shape))
 
     def describe(self, seed: Seed) -> str:
         return f"p = {seed.setting.split()[0]}, {super().describe(seed)}"

@@ -18,7 +18,7 @@ from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
 from treehood_lab.testing.kinds.voting import TIES
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, drawn, jumps
-from treehood_lab.testing.subject import Check, Example, Outcome, Subject, read_only, same, show
+from treehood_lab.testing.subject import CallOutcome, Check, Example, Subject, read_only, same, show
 
 _BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS + [1, 1]
 _WEIGHTS = np.array([1, 2, 3, 1.5])
@@ -128,20 +128,20 @@ class Fits(Subject):
         own = self.component
         return hasattr(own, "needs_validation") and bool(own.declared("needs_validation"))
 
-    def attempt(self, seed: Seed) -> Outcome:
+    def attempt(self, seed: Seed) -> CallOutcome:
         example = self.example(seed)
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 value = self.fitted(seed, **example.inputs)
         except (Exception, SystemExit) as error:
-            return Outcome(error=error)
+            return CallOutcome(error=error)
         for warning in caught:
             if f"{self.component.title} cannot take a batch" in str(warning.message):
                 advice = mistakes.behind_batch(self.component, None)
                 self._slow = self._slow or Fault(str(warning.message), self.shown(seed), advice)
-        return Outcome(value, example=Example({}, np.shape(value)))
+        return CallOutcome(value, example=Example({}, np.shape(value)))
 
-    def proper(self, outcome: Outcome) -> Any:
+    def proper(self, outcome: CallOutcome) -> Any:
         return outcome.value
 
     def shown(self, seed: Seed) -> str:

@@ -14,7 +14,7 @@ import treehood
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, drawn
-from treehood_lab.testing.subject import Check, Example, Outcome, Subject
+from treehood_lab.testing.subject import CallOutcome, Check, Example, Subject
 
 Rows = list[dict[str, Any]]
 
@@ -57,15 +57,15 @@ class Readers(Subject):
             {"file": "".join(f"{line}\n" for line in _FORMATS[seed.setting](rows)).encode()}
         )
 
-    def attempt(self, seed: Seed) -> Outcome:
+    def attempt(self, seed: Seed) -> CallOutcome:
         try:
             value = _cells([treehood.read_table(self._open(seed), reader=self.component)])
         except treehood.TreehoodError as error:
             is_fault = self._is_its_own(seed) or isinstance(error.__cause__, _MISTAKES)
-            return Outcome(error=treehood.PluginError(str(error)) if is_fault else None)
-        return Outcome(value)
+            return CallOutcome(error=treehood.PluginError(str(error)) if is_fault else None)
+        return CallOutcome(value)
 
-    def proper(self, outcome: Outcome) -> Any:
+    def proper(self, outcome: CallOutcome) -> Any:
         return outcome.value
 
     def exam_seeds(self) -> Iterator[Seed]:
