@@ -8,10 +8,11 @@ from typing import Any
 import treehood
 from treehood.text import listing, plural
 from treehood_lab.inputs.examples import read
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.lessons import neighbor_steps, tree_steps
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
-from treehood_lab.modelling.setup import Setup, chosen_model, is_knn, set_up, settings_and_reading
+from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Block, Document
 from treehood_lab.outputs.files import PathLike, check_output
@@ -27,18 +28,18 @@ class Trace(Document):
     def __init__(self, setup: Setup, result: Fit, queries: Any = None) -> None:
         self._setup, self._result = setup, result
         unfitted = setup.build()
-        if type(unfitted).__module__.startswith("treehood."):  # known before the work is done
+        if facts_of(unfitted).answers_by is not None:  # so it is known before the work is done
             _require_traceable(unfitted)
         self._queries = None if queries is None else _read_queries(setup, queries)
         with recording() as self._record:
             result.train()
         self.model = result.model
-        self._inner = chosen_model(self.model)
+        self._inner = facts_of(self.model).answerer
         _require_traceable(self._inner)
         self.decisions, self.pruning = self._record.decisions, self._record.pruning
         self.ballots = []
         self._asks_itself = False
-        if is_knn(self._inner):
+        if _is_knn(self._inner):
             if self._queries is None and result.test is not None:
                 self._queries = result.test.X
             elif self._queries is None:
@@ -52,7 +53,7 @@ class Trace(Document):
         setup, result = self._setup, self._result
         yield document.heading(f"Worked solution for {setup.data.name}", 1)
         yield document.facts(result.reading_facts() + result.model_facts())
-        yield from self._neighbors() if is_knn(self._inner) else self._tree()
+        yield from self._neighbors() if _is_knn(self._inner) else self._tree()
         yield document.heading("Result")
         yield document.verbatim(result.model_text())
         yield document.facts(result.scores())
@@ -157,8 +158,12 @@ def _titles(queries: treehood.Table) -> Iterator[str]:
         yield f"Query {number}: {listing(values, 6, quoted=False)}"
 
 
+def _is_knn(model: Any) -> bool:
+    return facts_of(model).answers_by == "neighbors"
+
+
 def _require_traceable(model: Any) -> None:
-    if not (is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
+    if not (_is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
         raise treehood.SettingError(
             f"trace follows one greedy tree or a kNN, and {type(model).__name__} is neither. Use "
             "treehood fit to see its model."

@@ -9,9 +9,10 @@ import numpy as np
 import treehood
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling import measuring
 from treehood_lab.modelling.measuring import Score
-from treehood_lab.modelling.setup import Setup, chosen_model, is_knn
+from treehood_lab.modelling.setup import Setup
 
 FEWEST_ROWS = 20
 """On fewer held-out rows than this, nothing is plain."""
@@ -26,11 +27,13 @@ def advice(
     test: Examples | None,
 ) -> list[str]:
     """Sentences that point to `tuned_tree` or `tuned_knn`, if there is cause."""
+    known = facts_of(model)
+    is_knn = known.answers_by == "neighbors"
     # A forest fits its training rows by design, and is none the worse for it.
-    if chosen_model(model) is not model or hasattr(model, "oob_error_") or baseline is None:
+    if known.answerer is not model or known.answers_by == "forest" or baseline is None:
         return []
     found = []
-    if is_knn(model) and (column := swamping_column(setup, model)):
+    if is_knn and (column := swamping_column(setup, model)):
         found.append(
             f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
             "--scale standard, or --learner tuned_knn, which chooses the scaling for you."
@@ -38,7 +41,7 @@ def advice(
     if test is not None and held_out is not None:
         held_out = _fair_score(setup.data, model, test, held_out)
     if held_out is not None and overfits(training, held_out, baseline):
-        name, choice = ("tuned_knn", "k") if is_knn(model) else ("tuned_tree", "its size")
+        name, choice = ("tuned_knn", "k") if is_knn else ("tuned_tree", "its size")
         found.append(
             "The model overfits: it does far better on its training rows than on new ones. "
             f"Try --learner {name}, which chooses {choice} by cross-validation."
@@ -104,14 +107,16 @@ def _feels_scale(model: Any, schema: treehood.Schema, matrix: Any, column: int) 
     """Whether a change of that column's unit moves the distances. Many distances undo it."""
     picked = np.linspace(0, len(matrix) - 1, 12).astype(int)
     rows = np.unique([*picked, np.nanargmin(matrix[:, column]), np.nanargmax(matrix[:, column])])
+    settings: dict[str, Any] = {"k": len(rows)}
+    if "class_weight" in learners.settings_of(model):  # the made-up labels below have no weights
+        settings["class_weight"] = None
     distances = []
     for factor in 1, 0.5:
         sample = matrix[rows]
         sample[:, column] *= factor
-        X, probe = schema.decode(sample), learners.build(model, settings={"k": len(rows)})
-        if hasattr(probe, "class_weight"):
-            probe.set_params(class_weight=None)
+        X = schema.decode(sample)
         try:
+            probe = learners.build(model, settings=settings)
             with warnings.catch_warnings(action="ignore"):
                 distances.append(probe.fit(X, np.arange(len(rows)) % 2).kneighbors(X)[0])
         except treehood.TreehoodError:  # a distance that cannot learn from so few rows

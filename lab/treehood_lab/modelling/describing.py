@@ -1,6 +1,6 @@
 """How a table was read and what was learned from it, in words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -10,8 +10,9 @@ import treehood
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.measuring import class_totals, measure
-from treehood_lab.modelling.setup import Setup, chosen_model
+from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.text import setting, table
 
 Facts = list[tuple[str, str]]
@@ -68,27 +69,25 @@ def other_rows(title: str, rows: Examples) -> Facts:
     return [(title, size), *(("Note", note) for note in rows.X.notes)]
 
 
-def tree_size(model: Any) -> str:
-    return f"{plural(model.n_leaves_, 'leaf', 'leaves')}, depth {model.depth_:,}"
-
-
 def model_text(model: Any, max_lines: int | None) -> str:
     """The model as it prints itself, but a long tree is cut short."""
-    tree = getattr(chosen_model(model), "tree_", None)
-    if not isinstance(tree, treehood.Tree):
-        return str(chosen_model(model))
+    known = facts_of(facts_of(model).answerer)
+    if known.answers_by != "tree" or not known.trees:
+        return str(known.answerer)
+    [tree] = known.trees
     text = tree.text(max_lines=max_lines)
     return text + "\n--max-lines 0 prints it all." * (len(tree) > (max_lines or len(tree)))
 
 
 def model_facts(setup: Setup, model: Any) -> Facts:
     """The learner and its size, and whatever it decided for itself."""
-    inner = chosen_model(model)
-    facts = [("Learner", _learner(setup, model))]
+    known = facts_of(model)
+    inner, facts = known.answerer, [("Learner", _learner(setup, model))]
     if inner is not model:
-        facts.append(("Chose", _assignments(getattr(model, "chosen_", {}).items())))
-    if hasattr(inner, "depth_"):
-        facts.append(("Size", tree_size(inner)))
+        facts.append(("Chose", _assignments(known.chosen.items())))
+    if known.size is not None:
+        facts.append(("Size", known.size))
+    facts += [(str(title), setting(value)) for title, value in known.summary.items()]
     if isinstance(inner, treehood.TreeClassifier | treehood.TreeRegressor):
         data, grown_on = setup.data, inner.tree_.node(0).rows
         present = len(data) if data.weights is None else np.count_nonzero(data.weights)
@@ -107,17 +106,16 @@ def beside_greedy(setup: Setup, model: Any) -> str:
     settings = {k: v for k, v in learners.settings_of(model).items() if k in shared}
     with treehood.inner_fits():
         greedy = setup.fit(setup.data, treehood.TreeClassifier(**settings))
-    name = "optimal" if model.is_optimal_ else "best in the time"
+    name = "optimal" if facts_of(model).is_optimal else "best in the time"
     rows = []
     for title, one in (name, model), (f"greedy ({greedy.criterion})", greedy):
-        score = measure(one, setup.data)
-        rows.append([title, f"{one.n_leaves_:,}", one.depth_, score.figure, score.basis])
+        score, tree = measure(one, setup.data), facts_of(one).trees[0]
+        rows.append([title, f"{tree.is_leaf.sum():,}", tree.depth[-1], score.figure, score.basis])
     return table(["Tree", "Leaves", "Depth", "Training error", ""], rows, "<>>><")
 
 
-def importances(model: Any) -> str:
+def importances(names: Sequence[str], shares: treehood.Array) -> str:
     """The columns with the largest shares of the gain."""
-    names, shares = model.schema_.names, model.feature_importances_
     order = np.argsort(-shares, kind="stable")
     rows = [[names[at], f"{shares[at]:.1%}"] for at in order[:_MOST_IMPORTANCES]]
     if len(rest := order[_MOST_IMPORTANCES:]):

@@ -5,6 +5,7 @@ from typing import Any
 
 import treehood
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.advice import advice
 from treehood_lab.modelling.measuring import Score
@@ -49,9 +50,9 @@ class Fit(Document):
         self._no_estimate: str | None = None
         self._beside_greedy: list[str] = []
         self.model = setup.build()
-        if output is not None and not hasattr(self.model, "save"):
+        if output is not None and not facts_of(self.model).can_save:
             raise treehood.SettingError(
-                f"{type(self.model).__name__} has no method save, so {output} cannot be "
+                f"{type(self.model).__name__} has no way to be saved, so {output} cannot be "
                 "written. Leave the output out, or pickle the model in Python."
             )
         if self.test is not None:
@@ -74,7 +75,7 @@ class Fit(Document):
         setup, model = self._setup, self.model
         with working("Answering the training rows"):
             self.training = measuring.measure(model, self.data)
-        if hasattr(model, "is_optimal_"):
+        if facts_of(model).is_optimal is not None:
             self._beside_greedy = [describing.beside_greedy(setup, model)]
         if self.test is not None:
             self.held_out = measuring.measure(model, self.test, f" in {self.test.name}")
@@ -103,10 +104,11 @@ class Fit(Document):
 
     def findings(self) -> list[Block]:
         """The paragraphs after the model: its facts, its scores and any advice."""
-        is_forest = hasattr(self.model, "oob_error_")
+        known, tables = facts_of(self.model), [*self._beside_greedy]
+        if known.answers_by == "forest" and known.schema and known.importances is not None:
+            tables.append(describing.importances(known.schema.names, known.importances))
         return [
-            *map(document.verbatim, self._beside_greedy),
-            *([document.verbatim(describing.importances(self.model))] if is_forest else []),
+            *map(document.verbatim, tables),
             document.facts(self.model_facts()),
             document.facts(self.scores()),
             *map(document.sentences, self.advice),
@@ -143,7 +145,7 @@ class Fit(Document):
         return {title: score for title, score in scores.items() if score is not None}
 
     def _out_of_bag(self) -> Score | None:
-        error, task = getattr(self.model, "oob_error_", None), self.data.task
+        error, task = facts_of(self.model).out_of_bag_error, self.data.task
         if error is None:
             return None
         value = math.sqrt(error) if task == "regression" else error

@@ -82,12 +82,3 @@ def settings_and_reading(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], d
     """
     reading = {key: value for key, value in keywords.items() if key in _READING}
     return {key: value for key, value in keywords.items() if key not in reading}, reading
-
-
-def is_knn(model: Any) -> bool:
-    return hasattr(model, "ballots")
-
-
-def chosen_model(model: Any) -> Any:
-    """The model itself or, if it chose among others, the one that answers for it."""
-    return getattr(model, "best_estimator_", model)

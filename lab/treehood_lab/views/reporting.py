@@ -12,9 +12,10 @@ import treehood
 from treehood.text import plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, is_path
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.describing import reading_facts
 from treehood_lab.modelling.measuring import baseline, check_labels
-from treehood_lab.modelling.setup import Setup, chosen_model, set_up, settings_and_reading
+from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
 from treehood_lab.outputs.text import setting
@@ -108,7 +109,7 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
         check_labels(training, held_out)
     with working("Fitting"), treehood.inner_fits(setup.data.y, quiet=False):
         fitted = setup.fit(training)
-    model = chosen_model(fitted)
+    model = facts_of(fitted).answerer
     is_tree = bool(models.trees_of(model)) and not models.is_forest(model)
     if is_tree and axes:
         raise treehood.SettingError(

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import treehood
 import treehood_lab as lab
 from treehood_lab.modelling import predicting
 
@@ -79,3 +81,22 @@ def test_printing_a_result_fits_nothing(monkeypatch):
     result = lab.fit("playtennis", "optimal_tree", max_depth=2)
     monkeypatch.setattr("treehood_lab.modelling.setup.Setup.fit", None)
     assert "greedy" in str(result)
+
+
+def test_fit_prints_what_a_model_says_of_itself():
+    class Doubled(treehood.Model):
+        task = "regression"
+
+        def fit(self, X, y):
+            self.tree_ = treehood.TreeRegressor().fit(X, y).tree_
+            return self
+
+        def predict(self, X):
+            return np.zeros(len(X))
+
+        def get_facts(self):
+            return {"size": "2 stages", "summary": {"Rate": 0.5}}
+
+    text = str(lab.fit({"x": [1, 2, 3], "y": [0.5, 1, 2]}, Doubled(), estimate=False))
+    assert "Size     2 stages\nRate     0.5" in text
+    assert "all rows" not in text  # its tree is not what answers

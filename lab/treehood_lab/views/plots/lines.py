@@ -10,8 +10,8 @@ import treehood
 from treehood import Array, Criterion
 from treehood.text import plural
 from treehood_lab.inputs import learners
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.lessons.recording import recording
-from treehood_lab.modelling.setup import chosen_model
 from treehood_lab.outputs.text import clipped, setting
 from treehood_lab.views import models
 from treehood_lab.views.plots import canvas
@@ -68,7 +68,7 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
 
     A copy of the model is fitted. `fit` is passed on: `sample_weight`, `X_val`, `y_val`.
     """
-    model, steps = chosen_model(model), []
+    model, steps = facts_of(model).answerer, []
     if learners.settings_of(model).get("pruning"):
         with recording() as record:
             model = learners.build(model).fit(X, y, **fit)
