@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood_lab.inputs import learners
-from treehood_lab.modelling.setup import chosen_model
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.text import clipped, setting
 
 
@@ -20,7 +20,7 @@ def fitted(model: Any) -> Any:
         raise treehood.SettingError(
             f"Expected a fitted model or a model file's name, not a {type(model).__name__}."
         )
-    model = chosen_model(model)
+    model = facts_of(model).answerer
     if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
         raise treehood.NotFittedError(
             f"This {type(model).__name__} is not fitted yet. Call fit(X, y) first."
