@@ -1,21 +1,14 @@
 """The way to the drawing plugin, which is loaded when something is first drawn."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from treehood import discovery
-from treehood.errors import PluginError
 
 
-@cache
 def find(name: str) -> Callable[..., Any]:
     """The function that is installed under that name: "svg" or "class_colors"."""
-    for entry in discovery.installed("treehood.drawing"):
-        if entry.name == name:
-            function: Callable[..., Any] = entry.load()
-            return function
-    raise PluginError(f"No installed plugin offers {name!r}. Install treehood again.")
+    return discovery.built_in("treehood.drawing", name)
 
 
 def class_colors(n: int) -> list[str]:

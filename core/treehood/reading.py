@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import IO, Any
 
 from treehood import discovery
@@ -66,10 +65,5 @@ def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterat
 
 
 def _tables(source: Source, options: ReadOptions) -> Iterator[Table]:
-    tables: Iterator[Table] = _engine()(source, options)
+    tables: Iterator[Table] = discovery.built_in("treehood.reading", "tables")(source, options)
     return tables
-
-
-@cache
-def _engine() -> Any:
-    return discovery.installed("treehood.reading")[0].load()

@@ -19,7 +19,7 @@ from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits
 
 READING = (
     *("target", "task", "weights", "categorical", "numeric", "ignore", "missing", "header"),
-    *("skip", "delimiter", "decimal", "dates", "encoding", "sheet"),
+    *("skip", "delimiter", "decimal", "dates", "encoding", "sheet", "reader"),
 )
 SPLITTING = ("test", "folds", "holdout", "train", "repeats", "consecutive", "group", "time")
 OPTIONS = (*READING, *SPLITTING, "metric", "seed")

@@ -23,6 +23,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(["holdout", "train"], int | float),
     "folds": int | str,
     "sheet": int | str,
+    "reader": str,
 }
 """Everything else is text."""
 
