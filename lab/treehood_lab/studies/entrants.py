@@ -120,7 +120,7 @@ def _named(
 
 def _submissions(submissions: Any) -> Iterator[tuple[str, list[Path]]]:
     """Each submission's name and files: a file, those in a folder, or those of each subfolder."""
-    files, folders = [], []
+    files, folders = list[Path](), list[Path]()
     for given in [submissions] if isinstance(submissions, str | os.PathLike) else submissions:
         path = Path(given).expanduser()
         loose = sorted(path.glob("*.py")) if path.is_dir() else [path] * path.is_file()

@@ -61,7 +61,8 @@ class Result:
     def from_json(cls, data: dict[str, Any]) -> "Result":
         faults = [Fault(**fault) for fault in data["faults"]]
         slow = data["slow"] and Fault(**data["slow"])
-        return cls(**data | {"faults": faults, "slow": slow})
+        fields: dict[str, Any] = {**data, "faults": faults, "slow": slow}
+        return cls(**fields)
 
     @property
     def status(self) -> str:

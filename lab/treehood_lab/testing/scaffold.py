@@ -13,6 +13,7 @@ import treehood
 from treehood_lab.catalogue import kind_of
 
 _IN_TEMPLATES = {"np", "treehood", "treehood_lab", "case", "datasets", "model", "X", "y"}
+_IN_TEMPLATES |= {"io", "itertools", "json", "KDTree", "float", "len", "list", "min", "range"}
 
 
 def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[str] = ".") -> Path:

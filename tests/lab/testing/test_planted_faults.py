@@ -1,6 +1,7 @@
 """A fault is planted for every check of every kind. That check must be the first to fail."""
 
 import itertools
+import json
 import math
 import sys
 from functools import partial
@@ -326,6 +327,39 @@ plant_model("batch", "alone", predict=lambda self, X: np.arange(len(X)) * 1.0)
 plant_model("saved", "once saved", get_state=lambda self: {"mean": round(self.mean_)})
 plant_model("saved", "does not come back", get_state=lambda self: {"mean": len})
 plant_model("refit", "earlier fit", fit=drifting_fit)
+
+
+def by_sorting(points, pick=lambda order, k: order[:, :k]):
+    def search(queries, k):
+        return pick(np.linalg.norm(queries[:, None] - points, axis=-1).argsort(axis=1), k)
+
+    return search
+
+
+def at_random(order, k):
+    return np.random.permutation(order.T).T[:, :k]
+
+
+index = treehood.index
+plant(index, lambda points: points, "runs", "expected a function")
+plant(index, lambda points: points.sort(), "inputs_unchanged")
+plant(index, lambda points: by_sorting(points, at_random), "repeatable")
+plant(index, lambda points: by_sorting(points, lambda order, k: order[:, -k:]), "finds", "reversed")
+plant(partial(index, exact=True), by_sorting, "exact", "p = ", "minkowski=[2]")
+
+
+def rows_of(file):
+    return [json.loads(line) for line in file]
+
+
+reader = partial(treehood.reader, suffixes=[".jsonl"])
+plant(reader, lambda file: [row["x"] for row in rows_of(file)], "runs", "KeyError")
+plant(treehood.reader, lambda file: sys.exit(0), "runs", "sys.exit")
+plant(reader, lambda file: np.random.permutation(rows_of(file)).tolist(), "repeatable")
+plant(reader, lambda file: rows_of(file)[1:], "cells", "every row")
+plant(partial(reader, typed=True), lambda file: treehood.as_table(rows_of(file)), "chunks")
+plant(partial(reader, recognises=lambda head: head[0] == 123), rows_of, "recognises", "b''")
+plant(partial(reader, recognises=lambda head: True), rows_of, "recognises", "plain CSV")
 
 
 @pytest.mark.parametrize(

@@ -97,8 +97,9 @@ class Readers(Subject):
 
     def _chunks(self, seed: Seed) -> Fault | None:
         advice = "Read only from the open file. With typed=True, yield options.rows rows at a time."
+        zipped = self._open(seed, zipped=True)
         try:
-            chunks = list(treehood.read_chunks(self._open(seed, True), 2, reader=self.component))
+            chunks = list(treehood.read_chunks(zipped, rows=2, reader=self.component))
         except treehood.TreehoodError as error:
             return Fault(f"It fails on a zipped file, in chunks: {error}", self.shown(seed), advice)
         if _cells(chunks) == self.value(seed) and all(len(chunk) <= 2 for chunk in chunks):

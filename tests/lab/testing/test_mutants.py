@@ -1,0 +1,30 @@
+"""A few seeded mutants of each formula. `python -m tests.benchmarks mutants` marks them all."""
+
+import pytest
+
+import treehood
+from tests.benchmarks import mutants
+
+pytestmark = pytest.mark.slow
+
+COSTLY = {"cost_complexity", "oblique", "range", "subset"}
+"""Their answer keys take many seconds, so they are left to the full run."""
+
+
+@pytest.mark.parametrize("part", treehood.components_in(mutants.SOLUTION), ids=repr)
+def test_every_mutant_of_the_example_solution_that_differs_is_caught(part):
+    tally, missed = mutants.mark(part)
+    assert missed == []
+    assert tally["caught"] >= 2
+
+
+@pytest.mark.parametrize(
+    "built_in", [c for c in mutants.formulas() if c.name not in COSTLY], ids=repr
+)
+def test_mutants_of_a_built_in_that_differ_are_caught(built_in):
+    assert mutants.mark(built_in, most=2)[1] == []
+
+
+def test_a_mutant_that_slips_through_would_be_noticed(monkeypatch):
+    monkeypatch.setattr(mutants, "is_caught", lambda make, key: False)
+    assert mutants.mark(treehood.component("criterion", "gini"), most=2)[1]
