@@ -12,6 +12,7 @@ from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Format, Model, Text, Texts, names
 from treehood_lab.cli.pictures import Axes
 from treehood_lab.inputs.examples import name_of
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.files import check_output, writing
 from treehood_lab.views import explaining, models
 
@@ -78,13 +79,14 @@ def _numbers(texts: list[str], n_rows: int) -> Iterator[int]:
 
 
 def _check_picture(model: Any, plot: str | None, axes: Texts, *inputs: str) -> None:
-    if axes and (plot is None or not models.is_knn(model)):
+    facts = facts_of(model)
+    if axes and (plot is None or not facts.is_knn):
         raise treehood.SettingError("--axes is for the --plot of a kNN's neighbours.")
     if plot is None:
         return
-    if models.is_knn(model):
+    if facts.is_knn:
         views.check_plot(plot, *inputs)
-    elif models.is_forest(model) or not models.trees_of(model):
+    elif facts.tree is None:
         raise treehood.SettingError(
             f"--plot draws a path through one tree, or neighbours; a {type(model).__name__} has "
             "neither. For its decision regions, use treehood show --plot."

@@ -13,6 +13,8 @@ from treehood_lab import views
 from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import Group, names
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.learners import settings_of
 
 PICTURES = ("regions", "voronoi", "pruning", "impurity")
 
@@ -62,12 +64,13 @@ class Plotting(Group):
             views.save_plot(self._picture(fitted(model), data, validation), self.plot)
 
     def _picture(self, model: Any, data: Examples | None, validation: Examples | None) -> Any:
-        picture = self.picture or ("voronoi" if getattr(model, "k", None) == 1 else "regions")
+        facts, settings = facts_of(model), settings_of(model)
+        picture = self.picture or ("voronoi" if facts.is_knn and model.k == 1 else "regions")
         if picture == "impurity":
-            if not hasattr(model, "criterion"):
+            if "criterion" not in settings:
                 raise treehood.SettingError(f"A {type(model).__name__} has no criterion to draw.")
-            return views.plot_impurities([model.criterion])
-        if data is None and not hasattr(model, "training_rows"):
+            return views.plot_impurities([settings["criterion"]])
+        if data is None and not facts.is_knn:
             raise treehood.SettingError(
                 f"A {type(model).__name__} does not keep its rows, which this picture needs. Add "
                 "--data FILE. For a drawing of a tree, use --format svg."
@@ -79,8 +82,8 @@ class Plotting(Group):
         if y is None:
             raise treehood.SettingError(f"The picture {picture!r} needs a target.")
         if picture == "voronoi":
-            own = {key: getattr(model, key) for key in ("distance", "scale") if hasattr(model, key)}
-            X = model.schema_.decode(model.schema_.encode(X)) if hasattr(model, "schema_") else X
-            return views.plot_voronoi(X, y, columns=columns, task=model.task, **own)
+            own = {key: settings[key] for key in settings.keys() & {"distance", "scale"}}
+            X = X if facts.schema is None else facts.schema.decode(facts.schema.encode(X))
+            return views.plot_voronoi(X, y, columns=columns, task=facts.task, **own)
         more = {} if validation is None else {"X_val": validation.X, "y_val": validation.y}
         return views.plot_pruning(model, X, y, sample_weight=data and data.weights, **more)

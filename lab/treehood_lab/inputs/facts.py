@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
 import treehood
 from treehood_lab.inputs.learners import tasks_of
@@ -32,6 +33,15 @@ class ModelFacts:
     """None unless an exhaustive search found it."""
 
     @property
+    def tree(self) -> treehood.Tree | None:
+        """The one tree that gives its answers. A model may hold trees and answer otherwise."""
+        return self.trees[0] if self.trees and self.answers_by == "tree" else None
+
+    @property
+    def is_knn(self) -> bool:
+        return self.answers_by == "neighbors"
+
+    @property
     def n_leaves(self) -> int | None:
         """Of all its trees together."""
         if not self.trees:
@@ -53,19 +63,28 @@ def facts_of(model: Any) -> ModelFacts:
     is_fitted = getattr(model, "__sklearn_is_fitted__", lambda: True)()
     stated: dict[str, Any]
     if isinstance(model, treehood.Model):
-        stated = {"answers_by": model.answers_by, "can_save": _has_state(model)}
+        stated = {"answers_by": _answers_by(model), "can_save": _has_state(model)}
         stated |= _check_keys(model, model.get_facts()) if is_fitted else {}
     else:
         stated = _guess(model)
+    classes = getattr(model, "classes_", None)
     found: dict[str, Any] = {
         "task": tasks_of(model)[0],
         "gives_probabilities": hasattr(model, "predict_proba"),
         "is_fitted": is_fitted,
         "schema": getattr(model, "schema_", None),
-        "classes": getattr(model, "classes_", None),
+        "classes": None if classes is None else np.asarray(classes),
         "answerer": model,
     }
     return ModelFacts(**found | stated)
+
+
+def _answers_by(model: treehood.Model) -> str | None:
+    """A subclass that overrides `predict` does not inherit the claim to answer as its parent."""
+    predicting = [kind for kind in type(model).__mro__ if "predict" in vars(kind)]
+    claiming = next(kind for kind in type(model).__mro__ if "answers_by" in vars(kind))
+    is_overridden = len(predicting) > 1 and not issubclass(claiming, predicting[0])
+    return None if is_overridden else model.answers_by
 
 
 def _has_state(model: treehood.Model) -> bool:

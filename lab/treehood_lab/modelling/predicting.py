@@ -11,6 +11,8 @@ import numpy as np
 import treehood
 from treehood.text import listing, plural
 from treehood_lab.inputs.examples import is_bundled, is_path, name_of, read
+from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.learners import settings_of
 from treehood_lab.outputs.files import PathLike, check_output, write_csv
 
 CELLS_AT_ONCE = 400_000
@@ -68,17 +70,18 @@ def answers(
 ) -> Iterator[Columns]:
     """The output's columns, some rows at a time. At the end, `tell` gets the reader's notes."""
     model = treehood.load(model) if is_path(model) else model
-    if not hasattr(model, "schema_"):
+    facts = facts_of(model)
+    if facts.schema is None:
         raise treehood.SettingError(f"{model!r} is not a fitted treehood model, nor a model file.")
-    if probabilities and not hasattr(model, "predict_proba"):
+    if probabilities and not facts.gives_probabilities:
+        what = type(model).__name__ if facts.task == "classification" else f"{facts.task} model"
         raise treehood.SettingError(
-            f"This is a {model.task} model, so it has no class probabilities. Leave "
-            "--probabilities out."
+            f"This is a {what}, so it has no class probabilities. Leave --probabilities out."
         )
     schema = schema_of(model)
     unseen: Counter[str] = Counter()
     notes: Sequence[str] = ()
-    tables = _tables(source, schema, len(getattr(model, "classes_", ())), reading)
+    tables = _tables(source, schema, 0 if facts.classes is None else len(facts.classes), reading)
     for number, table in enumerate(tables):
         # The model warns of the first part only. Unseen categories are counted over all, below.
         with treehood.inner_fits(quiet=number > 0), warnings.catch_warnings():
@@ -105,7 +108,7 @@ def answers(
 def schema_of(model: Any) -> treehood.Schema:
     """The columns that new rows need. Side columns matter only to the fit."""
     schema: treehood.Schema = model.schema_
-    side = getattr(model, "side_columns", ()) if schema.named else ()
+    side = settings_of(model).get("side_columns") if schema.named else ()
     side = [side] if isinstance(side, str) else side or ()
     return schema.select(at for at, name in enumerate(schema.names) if name not in side)
 
@@ -124,12 +127,14 @@ def _tables(
 
 def _answers(model: Any, table: treehood.Table, probabilities: bool) -> Columns:
     if model.task == "density":
-        return {"log_density": model.score_samples(table).tolist()}
-    columns: Columns = {"prediction": model.predict(table).tolist()}
+        return {"log_density": np.asarray(model.score_samples(table)).tolist()}
+    columns: Columns = {"prediction": np.asarray(model.predict(table)).tolist()}
     if probabilities:
         names = [f"P({label})" for label in model.classes_.tolist()]
         with treehood.inner_fits():  # `predict` has given the warnings
-            columns |= dict(zip(names, model.predict_proba(table).T.tolist(), strict=True))
+            columns |= dict(
+                zip(names, np.transpose(model.predict_proba(table)).tolist(), strict=True)
+            )
     return columns
 
 

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import re
-import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -68,22 +67,8 @@ def writing(path: PathLike | None, *, binary: bool = False) -> Iterator[IO[Any]]
         yield sys.stdout.buffer if binary else sys.stdout
         return
     check_output(path)
-    out = Path(path).expanduser()
-    how: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
-    if _is_stream(out):
-        with out.open("wb" if binary else "w", **how) as stream:
-            yield stream
-        return
-    out = out.resolve()
-    draft = out.with_name(f".{out.name[:50]}.{os.urandom(4).hex()}.tmp")
-    try:
-        with draft.open("xb" if binary else "x", **how) as stream:
-            if out.exists():
-                draft.chmod(stat.S_IMODE(out.stat().st_mode))
-            yield stream
-        draft.replace(out)
-    finally:
-        draft.unlink(missing_ok=True)
+    with treehood.replacing(path, binary=binary) as stream:
+        yield stream
 
 
 def cell(value: object) -> str:

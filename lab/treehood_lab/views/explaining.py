@@ -13,6 +13,7 @@ import treehood
 from treehood import Condition, Table, TreeNode
 from treehood.text import amount, listing, plural, printable, tally
 from treehood_lab.inputs.examples import is_path, name_of, read
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs import text
 from treehood_lab.outputs.document import Block, Document, Row, verbatim
@@ -80,7 +81,7 @@ def explain(
 
 def rows_for(model: Any, data: Any, reading: dict[str, Any]) -> Table:
     """The rows, read as the model's were."""
-    if not hasattr(model, "schema_"):
+    if facts_of(model).schema is None:
         raise treehood.SettingError(f"A {type(model).__name__} is not a treehood model.")
     if is_path(data):
         return read(data, **reading, schema=schema_of(model))
@@ -106,15 +107,15 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
     if not len(numbers):
         return
     table = table.take(np.array(numbers) - 1)
-    schema, classes = schema_of(model), getattr(model, "classes_", None)
+    schema, facts = schema_of(model), facts_of(model)
+    classes, trees, is_density = facts.classes, facts.trees, facts.task == "density"
     places = schema.locate(table.names, table.named, type(model).__name__)
     columns = [table.text(table.names[place]) for place in places]
     cells = [dict(zip(schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
-    is_density, trees = model.task == "density", models.trees_of(model)
-    predictions = (model.score_samples if is_density else model.predict)(table).tolist()
-    nodes = model.apply(table) if trees else None
-    ballots = model.ballots(table) if models.is_knn(model) else None
-    shares = model.predict_proba(table) if hasattr(model, "predict_proba") else None
+    predictions = np.asarray((model.score_samples if is_density else model.predict)(table)).tolist()
+    nodes = model.apply(table) if trees and facts.answers_by in ("tree", "forest") else None
+    ballots = model.ballots(table) if facts.is_knn else None
+    shares = np.asarray(model.predict_proba(table)) if facts.gives_probabilities else None
 
     @cache  # a node may have thousands of branches, and every row passes the root
     def tests_at(index: int) -> dict[int, Condition | None]:
@@ -124,12 +125,12 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         node, ballot = None, None
         if ballots is not None:
             lines = _vote(model, ballot := ballots[at], cells[at])
-        elif nodes is not None and models.is_forest(model):
+        elif nodes is not None and facts.answers_by == "forest":
             lines = _poll([tree.node(one) for tree, one in zip(trees, nodes[at], strict=True)])
         elif nodes is not None:
             lines = _path(node := trees[0].node(nodes[at]), cells[at], tests_at)
         else:
-            lines = str(model).splitlines()[:1]
+            lines = [str(model).partition("\n")[0], "It has no path or neighbours to show."]
         if classes is not None and shares is not None and 0 < shares[at].max() < 1:
             chances = dict(zip(classes.tolist(), shares[at].round(3).tolist(), strict=True))
             lines.append(f"Probabilities: {tally(chances)}")
@@ -169,7 +170,7 @@ def _values(test: Condition, cells: dict[str, str], named: bool = False) -> str:
 def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
     if ballot.from_prior:
         return ["No neighbour cast a vote, so the training rows answer as a whole."]
-    classes, names = getattr(model, "classes_", None), list(cells)[:MOST_COLUMNS]
+    classes, names = facts_of(model).classes, list(cells)[:MOST_COLUMNS]
     voters = model.training_rows(ballot.rows[:MOST_VOTERS])[0]
     columns = [[clipped(cell or "?", 20) for cell in voters.text(name)] for name in names]
     rows = [["this row", "", "", "", *(clipped(cells[name] or "?", 20) for name in names)]]

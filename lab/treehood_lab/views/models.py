@@ -20,30 +20,12 @@ def fitted(model: Any) -> Any:
         raise treehood.SettingError(
             f"Expected a fitted model or a model file's name, not a {type(model).__name__}."
         )
-    model = facts_of(model).answerer
-    if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
+    facts = facts_of(model)
+    if not facts.is_fitted:
         raise treehood.NotFittedError(
             f"This {type(model).__name__} is not fitted yet. Call fit(X, y) first."
         )
-    return model
-
-
-def trees_of(model: Any) -> list[treehood.Tree]:
-    """A model's one tree, a forest's many, or none."""
-    found = getattr(model, "trees_", None) or [getattr(model, "tree_", None)]
-    return [tree for tree in found if isinstance(tree, treehood.Tree)]
-
-
-def is_forest(model: Any) -> bool:
-    return hasattr(model, "trees_")
-
-
-def is_knn(model: Any) -> bool:
-    return hasattr(model, "ballots")
-
-
-def task_of(model: Any) -> str:
-    return learners.tasks_of(model)[0]
+    return facts.answerer
 
 
 def title_of(model: Any) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array, Column, Schema, Table
 from treehood.text import amount, listing, plural
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.text import clipped
 
 MOST_CATEGORIES = 40
@@ -176,7 +177,7 @@ def choose_columns(
 
 def merit_of(model: Any, schema: Schema, matrix: Array, y: Any, task: str) -> Array:
     """How much each column matters to the model or, if it does not say, to a small tree."""
-    merit = getattr(model, "feature_importances_", None)
+    merit = None if model is None else facts_of(model).importances
     if merit is not None:
         return np.asarray(merit)
     merit = np.zeros(len(schema))

@@ -12,7 +12,7 @@ import treehood
 from treehood.text import plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, is_path
-from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.facts import ModelFacts, facts_of
 from treehood_lab.modelling.describing import reading_facts
 from treehood_lab.modelling.measuring import baseline, check_labels
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
@@ -91,7 +91,9 @@ def report(
 
 def check_source(data: Any, learner: Any) -> None:
     """Refuse a model in place of a table, and a learner that has no errors to show."""
-    if hasattr(data, "fit") or (is_path(data) and str(data).lower().endswith(".json")):
+    if hasattr(data, "fit") or (
+        is_path(data) and str(data).lower().endswith((".json", ".json.gz"))
+    ):
         raise treehood.SettingError(
             "report takes a table and fits its own model, since it needs rows to hold out. Give "
             "the table, with the settings that you gave to fit. To see a saved model, use show."
@@ -110,7 +112,8 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
     with working("Fitting"), treehood.inner_fits(setup.data.y, quiet=False):
         fitted = setup.fit(training)
     model = facts_of(fitted).answerer
-    is_tree = bool(models.trees_of(model)) and not models.is_forest(model)
+    facts = facts_of(model)
+    is_tree = facts.tree is not None
     if is_tree and axes:
         raise treehood.SettingError(
             "A tree's page has no decision regions, so it takes no axes. Draw them with fit --plot."
@@ -124,7 +127,7 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
         if is_tree:
             figures = tree_figures(model, setup, training, parts)
         else:
-            measured = [_sample(part) for part in parts] if models.is_knn(model) else parts
+            measured = [_sample(part) for part in parts] if facts.is_knn else parts
             figures = region_figures(model, parts[0], measured, axes)
             if len(measured[0].rows) < len(training) or len(measured[-1].rows) < len(
                 parts[-1].rows
@@ -146,7 +149,7 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
         "baseline": guess and printable(f"{guess.figure} by answering {guess.basis}"),
         "settings": _settings(fitted, model),
         "facts": [[title, printable(fact)] for title, fact in reading_facts(setup)],
-        "importances": _importances(model),
+        "importances": _importances(facts),
     }
     return Report(document(figures), fitted)
 
@@ -196,9 +199,9 @@ def _settings(fitted: Any, model: Any) -> list[tuple[str, str, bool]]:
     return [entry for key, entry in found.items() if key != "n_jobs"]
 
 
-def _importances(model: Any) -> list[tuple[str, float]]:
-    if not (hasattr(model, "schema_") and hasattr(model, "feature_importances_")):
+def _importances(facts: ModelFacts) -> list[tuple[str, float]]:
+    if facts.schema is None or facts.importances is None:
         return []
-    shares = zip(model.schema_.names, model.feature_importances_.tolist(), strict=True)
+    shares = zip(facts.schema.names, map(float, facts.importances), strict=True)
     ranked = sorted(shares, key=lambda pair: -pair[1])[:MOST_IMPORTANCES]
     return [(printable(name), share) for name, share in ranked if share > 0]

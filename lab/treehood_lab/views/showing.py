@@ -7,6 +7,7 @@ from typing import Any
 import treehood
 from treehood import Tree
 from treehood.text import plural
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.views import models
 from treehood_lab.views.exports.dot import dot
@@ -89,15 +90,16 @@ def format_of(format: str | None, output: PathLike | None) -> str:
 
 
 def _tree(model: Any, number: int | None, wanted: str) -> Tree:
-    trees, name = models.trees_of(model), type(model).__name__
+    facts, name = facts_of(model), type(model).__name__
+    trees = facts.trees
     if not trees:
         raise treehood.SettingError(
             f"A {name} is not a tree, so it has no {wanted}. Show it as text, or draw its answers "
             "with --plot (plot_regions)."
         )
-    if number is None and models.is_forest(model):
+    if number is None and facts.tree is None:
         raise treehood.SettingError(
-            f"This forest has {plural(len(trees), 'tree')}, and no one of them answers as it does. "
+            f"This {name} has {plural(len(trees), 'tree')}, and no one tree answers as it does. "
             f"To see one, pick it with --tree (tree=), from 1 to {len(trees)}."
         )
     number = 1 if number is None else number

@@ -9,6 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.text import printable
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.views import models
 from treehood_lab.views.page.scoring import Scored, coded
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
@@ -23,7 +24,7 @@ def region_figures(
     model: Any, training: Scored, parts: list[Scored], columns: Sequence[str | int] | None
 ) -> dict[str, Any]:
     ks, own = [0], 0
-    if models.is_knn(model):
+    if facts_of(model).is_knn:
         own = min(model.k, len(training.rows))
         ks = sorted({own, *(k for k in _KS if k <= len(training.rows))})
     errors, pairs = [], []
@@ -39,7 +40,7 @@ def region_figures(
 
 
 def _answers(model: Any, X: treehood.Table, ks: list[int]) -> Iterator[Array]:
-    if not models.is_knn(model):
+    if not facts_of(model).is_knn:
         return iter([model.predict(X)])
     return (answers for answers, _ in model.sweep(X, ks, probabilities=False))
 
@@ -48,7 +49,7 @@ def _maps(
     model: Any, training: Scored, ks: list[int], columns: Sequence[str | int] | None
 ) -> list[dict[str, Any]]:
     rows = training.rows
-    schema = getattr(model, "schema_", None) or rows.X.encode()[0]
+    schema = facts_of(model).schema or rows.X.encode()[0]
     matrix = schema.encode(rows.X)
     merit = merit_of(model, schema, matrix, rows.y, rows.task)
     try:
@@ -59,7 +60,7 @@ def _maps(
         raise
     note = f"{plane.held(plane.typical())} {plane.left_out()}"
     maps = [_map("the model itself", note, model, plane, training, ks)]
-    if models.is_knn(model) and not plane.is_whole:
+    if facts_of(model).is_knn and not plane.is_whole:
         # A slice of many columns says little about what k does. But a distance may need them all.
         with suppress(treehood.TreehoodError):
             alone, placed = plane.alone()

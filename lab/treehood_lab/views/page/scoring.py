@@ -7,6 +7,7 @@ import numpy as np
 
 from treehood import Array, Column, loss
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.views.plane import some
 
 MOST_DOTS = 400
@@ -51,7 +52,8 @@ def labels_of(model: Any, parts: list[Examples]) -> Column | None:
     """The model's classes, and then any that only the other rows have."""
     if parts[0].task == "regression":
         return None
-    seen = [np.asarray(getattr(model, "classes_", [])), *(np.unique(part.y) for part in parts)]
+    classes = facts_of(model).classes
+    seen = [*([] if classes is None else [classes]), *(np.unique(part.y) for part in parts)]
     return Column("y", "category", tuple(dict.fromkeys(y for ys in seen for y in ys.tolist())))
 
 

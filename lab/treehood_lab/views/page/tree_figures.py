@@ -12,8 +12,10 @@ from treehood import Array, Candidate, Condition, NodeDecision, Tree, TreeNode
 from treehood.text import amount, listing, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
+from treehood_lab.outputs.text import setting
 from treehood_lab.views.exports.steps import columns_in
 from treehood_lab.views.page.scoring import Scored
 
@@ -33,7 +35,7 @@ _WHY_A_LEAF = {
 def tree_figures(
     model: Any, setup: Setup, training: Examples, parts: list[Scored]
 ) -> dict[str, Any]:
-    tree: Tree = model.tree_
+    tree = facts_of(model).trees[0]
     if len(tree) > MOST_NODES:
         raise treehood.SettingError(
             f"The tree has {len(tree):,} nodes, and a page holds {MOST_NODES:,}. Make it smaller, "
@@ -64,7 +66,7 @@ def tree_figures(
             "weighted": tree.is_weighted,
             "splits": stops.tolist(),
             "ends": [part.pairs(end) for part, end in zip(parts, ends, strict=True)],
-            "criterion": printable(getattr(c := getattr(model, "criterion", ""), "spec", c)),
+            "criterion": setting(learners.settings_of(model).get("criterion", "")),
             "columns": [
                 {
                     "name": printable(column.name),
@@ -150,9 +152,9 @@ def _node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
 
 def _decisions(model: Any, setup: Setup, training: Examples) -> dict[int, NodeDecision]:
     """What the engine decided at the model's nodes, by growing it again while listening."""
-    tree, settings = model.tree_, learners.settings_of(model)
     if not isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor):
         return {}
+    tree, settings = model.tree_, learners.settings_of(model)
     room = MOST_RECORDED // len(tree.schema)
     deepest = int(tree.depth[min(room, len(tree) - 1)])
     if room < len(tree) or settings["pruning"]:

@@ -13,7 +13,6 @@ from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.lessons.recording import recording
 from treehood_lab.outputs.text import clipped, setting
-from treehood_lab.views import models
 from treehood_lab.views.plots import canvas
 from treehood_lab.views.plots.canvas import BLUE, FAINT, INK, LINE, ORANGE, axes, headed, plain
 from treehood_lab.views.plots.scatter import mark
@@ -92,7 +91,7 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
     entries = _errors(ax, x, errors[0], errors[1], name)
     kept = ax.axvline(model.n_leaves_, color=FAINT, linestyle=":", linewidth=1.2)
     _numbered(ax, x)
-    is_error = models.task_of(model) == "classification"
+    is_error = facts_of(model).task == "classification"
     ax.set(xlabel="leaves", ylabel="error" if is_error else "mean squared error")
     canvas.legend(ax, [*entries, (kept, f"kept: {plural(model.n_leaves_, 'leaf', 'leaves')}")])
     pruners = ", then ".join(dict.fromkeys(step.pruner for step in steps))

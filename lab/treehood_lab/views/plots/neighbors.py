@@ -9,6 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.text import plural, tally
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
@@ -24,7 +25,7 @@ def plot_neighbors(
 ) -> "Axes":
     """One row, and the neighbours that a fitted kNN finds for it, along two `columns`."""
     model = models.fitted(model)
-    if not models.is_knn(model):
+    if not (facts := facts_of(model)).is_knn:
         raise treehood.SettingError(f"A {type(model).__name__} has no neighbours; give a kNN.")
     schema, query = model.schema_, models.as_rows(query)
     asked = schema.encode(query)
@@ -46,7 +47,7 @@ def plot_neighbors(
     near = matrix[[*voters, -1]]
     x, up = (axis and _closer(axis, near[:, axis.place]) for axis in (plane.x, plane.y))
     plane = attrs.evolve(plane, x=x or plane.x, y=up)
-    classes = getattr(model, "classes_", None)
+    classes = facts.classes
     palette = Palette(classes, y, name="target")
 
     ax = framed(ax, plane, keep_angles=model.scale is None and plane.is_whole)

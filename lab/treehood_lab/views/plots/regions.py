@@ -9,6 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array, Schema, Table
 from treehood.text import printable
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.text import setting
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
@@ -40,8 +41,9 @@ def plot_regions(
     `X` and `y` are drawn on top; a kNN has its own.
     """
     model = models.fitted(model)
-    task = models.task_of(model)
-    if X is None and not models.is_knn(model):
+    facts = facts_of(model)
+    task = facts.task
+    if X is None and not facts.is_knn:
         raise treehood.SettingError(
             f"A {type(model).__name__} does not keep its rows, and the picture needs their range. "
             "Give X and y (--data FILE)."
@@ -53,11 +55,11 @@ def plot_regions(
     answer = model.score_samples if task == "density" else model.predict
     answers, rows = np.asarray(answer(_like(grid, X, model))), plane.drawn()
     labels = None if y is None else np.asarray(y)[rows]
-    classes = getattr(model, "classes_", []) if task == "classification" else None
+    classes: Any = [] if facts.classes is None and task == "classification" else facts.classes
     name = "log density" if task == "density" else "target"
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
-    ax = framed(ax, plane, keep_angles=models.is_knn(model) and model.scale is None)
+    ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale is None)
     _paint(ax, plane, palette, answers, shape)
     points, keys = plane.points()[rows], []
     if labels is None:
@@ -114,7 +116,7 @@ def plot_voronoi(
 
 
 def _plane(model: Any, X: Any, y: Any, task: str, columns: Columns) -> Plane:
-    schema = getattr(model, "schema_", None)
+    schema = None if model is None else facts_of(model).schema
     if isinstance(schema, Schema):
         matrix = schema.encode(X)
     else:
