@@ -35,7 +35,14 @@ def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator
         job.skipped(line, "comment" if row[0].startswith(COMMENT) else "above the table")
     first_line, header = sample[start][0], rows[start] if job.options.header else None
     body = [row for row in rows[start + bool(header) :] if not _is_comment(row, width)]
-    if header and job.delimiter != "," and _has_row_names(header, body):
+    if header and _has_row_names(header, body):
+        if job.delimiter == ",":  # the extra cell may as well come from a decimal comma
+            raise job.error(
+                f"the row has {plural(len(body[0]), 'cell')} ({listing(body[0], 3)}), but the "
+                f"header has {plural(len(header), 'name')}. If the rows start with row names, as R "
+                "writes them, name that column too. Put quotes around a cell that holds a comma.",
+                sample[start + 1][0],
+            )
         job.note("The header is one name short, so the first column holds row names, as R's do.")
         header = ["", *header]
     if header:
@@ -186,8 +193,6 @@ def _fitted(row: list[str], places: list[int], line: int, job: Job) -> list[str]
             hint = (
                 "Give every column a name, and put quotes around a cell that holds the delimiter."
             )
-        if len(row) == len(places) + 1 and job.options.header:
-            hint += " If the rows start with row names, as R writes them, name that column too."
         if job.delimiter == "\t":
             hint += f" If any white space parts the columns, add {flag('delimiter', 'space')}."
         raise job.error(

@@ -108,8 +108,7 @@ def text_lines(file: IO[bytes], job: Job) -> Iterator[str]:
 
 
 def _some_lines(file: IO[bytes], job: Job) -> Iterator[list[str]]:
-    with _naming_failures(job):
-        stream = io.TextIOWrapper(file, job.options.encoding, newline="")
+    with _naming_failures(job), io.TextIOWrapper(file, job.options.encoding, newline="") as stream:
         first = stream.readline().removeprefix("\ufeff")
         if "\0" in first:
             raise encoding_error(job, "NUL bytes")

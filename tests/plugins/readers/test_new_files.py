@@ -6,7 +6,9 @@ import json
 import numpy as np
 import pytest
 
-from treehood import DataError, Schema, TreehoodWarning, read_chunks, read_table
+from treehood import DataError, Schema, TreehoodWarning, TreeRegressor, read_chunks, read_table
+from treehood_lab import predict
+from treehood_lab.inputs.examples import examples
 
 GERMAN = "kg;n;y\n1,5;1;a\n1.200,5;2;b\n"
 DAY = 86400
@@ -104,3 +106,13 @@ def test_a_file_without_a_header_of_another_width():
         schema.encode(read("1,9,201\n", header=False))
     with pytest.warns(TreehoodWarning, match="may be the wrong ones"):
         read("1,9,0\n", header=False, schema=trained("x1,x2,y\n1,9,0\n"))
+
+
+def test_a_saved_model_and_a_test_file_are_read_as_the_training_file(tmp_path):
+    (tmp_path / "train.csv").write_text("kg;y\n1,5;10,5\n900,5;1.300,0\n1.200,5;1.300,0\n")
+    (tmp_path / "new.csv").write_text("kg;y\n1.200;1.300\n")
+    data = examples(tmp_path / "train.csv")
+    test = data.alike(tmp_path / "new.csv")
+    assert (test.X["kg"].tolist(), test.y.tolist()) == ([1200], [1300])
+    TreeRegressor().fit(data.X, data.y).save(tmp_path / "model.json")
+    assert predict(tmp_path / "model.json", tmp_path / "new.csv") == {"prediction": [1300]}
