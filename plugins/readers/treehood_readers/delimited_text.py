@@ -22,7 +22,7 @@ from treehood_readers.tabling import TableMaker
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""
 
-_BLOCK = 2048
+_BLOCK = 4096
 """Lines that are offered to the quick parser at once."""
 
 _FIGURES = re.compile(r"[-+−(]?[$€£¥₹]? ?[\d.,' ]+(e[-+]?\d+)? ?[$€£¥₹%)]?", re.I)
@@ -168,10 +168,13 @@ def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
 def _records(
     lines: Iterator[str], delimiter: str, before: int, parser: BlockParser, job: Job
 ) -> Iterator[Record]:
-    while some := list(islice(lines, _BLOCK)):
-        if len(some) == _BLOCK and (block := parser.parse(some, delimiter)):
+    # The header is found in the first lines, and no block can be parsed before that.
+    while some := list(islice(lines, _BLOCK if parser.names else min(_BLOCK, 256))):
+        # The file's last lines are left over, since they may be blank or a remark.
+        size = len(some) if len(some) == _BLOCK else len(some) - 8
+        if size > 50 and (block := parser.parse(some[:size], delimiter)):
             yield before + 1, block
-            before, some = before + _BLOCK - 1, some[-1:]
+            before, some = before + block.n_rows, some[block.n_rows :]
         before += yield from _line_by_line(chain(some, lines), len(some), delimiter, before, job)
 
 

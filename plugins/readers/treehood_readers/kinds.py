@@ -174,7 +174,8 @@ class TextColumn:
         if own is None or self.mark != ".":
             return None
         floats[np.isnan(floats)] = own[self.codes]
-        floats[np.isin(floats, self._marker_values)] = np.nan
+        for marker in self._marker_values:
+            floats[floats == marker] = np.nan
         return Series(Column(self.plan.name, "number"), floats)
 
     @cached_property

@@ -347,9 +347,10 @@ def test_real_tables_load_as_their_schemas_say(shared):
             found = {column.name for column in X.columns if column.is_category}
             assert (len(y), found) == (facts["rows"], set(facts["categorical"]) - coded), name
     for path in shared.glob("course/*/*.[ct]sv"):
-        X, y = read_table(path).split_target()
+        table = read_table(path)
+        X, y = table.drop({"PassengerId"} & set(table.names)).split_target()
         assert (y.dtype, X.encode()[0].is_category.any()) == (np.int64, False), path
-    with pytest.warns(TreehoodWarning, match="--ignore PassengerId,Name,Ticket,Cabin "):
+    with pytest.warns(TreehoodWarning, match="--ignore Name,Ticket,Cabin,PassengerId "):
         read_table(shared / "data/raw/titanic-kaggle.csv").split_target("Survived")
 
 
