@@ -9,7 +9,7 @@ import attrs
 
 import treehood
 from treehood.text import printable
-from treehood_lab.outputs.document import Block, Document, Row, verbatim
+from treehood_lab.outputs.document import Document, Row, TextBlock, verbatim
 from treehood_lab.outputs.text import wrapped
 
 _WIDEST = 34
@@ -37,7 +37,7 @@ class Catalogue(Document):
             for component in self.components
         ]
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         signatures = (len(_signature(component)) for component in self.components)
         width = max((size for size in signatures if size <= _WIDEST), default=0)
         providers = max((len(str(c.provider)) for c in self.components), default=0)

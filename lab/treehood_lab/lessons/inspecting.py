@@ -12,7 +12,7 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling import describing
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row, figure
+from treehood_lab.outputs.document import Document, Row, TextBlock, figure
 from treehood_lab.outputs.text import answer, clipped
 
 CRITERIA = {
@@ -60,7 +60,7 @@ class Inspection(Document):
             rows.append(row | {"distinct": len(distinct)} | scores | {"values": shown})
         return rows
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         facts = describing.target_facts(self._setup.data, self._setup.reading)
         if self.entropy is None:
             facts.append(("RMSE", f"{amount(self.error)} (always {self._answer}, the mean)"))

@@ -7,14 +7,14 @@ import treehood
 from treehood.text import amount, listing
 from treehood_lab.lessons.tree_steps import all_totals, tie_breaker
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, figure
+from treehood_lab.outputs.document import TextBlock, figure
 from treehood_lab.outputs.text import answer
 
 _MOST_COLUMNS = 6
 """The neighbours of a wider table are listed without their values."""
 
 
-def vote(model: Any, ballot: Any) -> Iterator[Block]:
+def vote(model: Any, ballot: Any) -> Iterator[TextBlock]:
     """The voters, nearest first, and what came of their votes."""
     is_label = model.task == "classification"
     if ballot.rows:
@@ -37,7 +37,7 @@ def vote(model: Any, ballot: Any) -> Iterator[Block]:
     yield document.sentences(*said, f"Answer: {answer(ballot.prediction, is_label)}{how}.")
 
 
-def _voters(model: Any, ballot: Any, is_label: bool) -> Block:
+def _voters(model: Any, ballot: Any, is_label: bool) -> TextBlock:
     rows: treehood.Table = model.training_rows(list(ballot.rows))[0]
     names = rows.names if len(rows.names) <= _MOST_COLUMNS else ()
     columns = [

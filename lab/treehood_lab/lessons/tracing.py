@@ -14,7 +14,7 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document
+from treehood_lab.outputs.document import Document, TextBlock
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.outputs.text import answer
 
@@ -49,7 +49,7 @@ class Trace(Document):
             raise treehood.SettingError("The learner grew its tree elsewhere, and left no record.")
         result.measure()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         setup, result = self._setup, self._result
         yield document.heading(f"Worked solution for {setup.data.name}", 1)
         yield document.facts(result.reading_facts() + result.model_facts())
@@ -58,7 +58,7 @@ class Trace(Document):
         yield document.verbatim(result.model_text())
         yield document.facts(result.scores())
 
-    def _tree(self) -> Iterator[Block]:
+    def _tree(self) -> Iterator[TextBlock]:
         yield from tree_steps.Growth(self._record, self._inner).blocks()
         yield from tree_steps.pruning(self.pruning, self._inner.task)
         if self._queries is not None:
@@ -71,7 +71,7 @@ class Trace(Document):
                 yield document.heading(title)
                 yield document.sentences(*said, f"Answer: {label}.")
 
-    def _neighbors(self) -> Iterator[Block]:
+    def _neighbors(self) -> Iterator[TextBlock]:
         assert self._queries is not None
         said = ["Training rows are numbered from 1."]
         if self._inner.scale:

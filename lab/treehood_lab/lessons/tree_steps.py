@@ -11,7 +11,7 @@ from treehood import Candidate, NodeDecision, PruningStep, TreeNode
 from treehood.text import amount, listing, plural, tally
 from treehood_lab.lessons.recording import GrowthRecord
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, figure
+from treehood_lab.outputs.document import TextBlock, figure
 from treehood_lab.outputs.text import answer
 
 _MOST_CONDITIONS = 4
@@ -67,7 +67,7 @@ class Growth:
         self._classes = None if self._tree.classes is None else self._tree.classes.tolist()
         self._sums_counts = not (self._criterion.statistics or self._criterion.needs_rows)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         yield document.sentences(self._key())
         for node in self._tree.walk():
             decision = self._decisions[node.index]
@@ -106,7 +106,7 @@ class Growth:
             values[self._impurity] = impurity_of(node, criterion)
         return ", ".join([text, *(f"{name} {figure(v)}" for name, v in values.items())]) + "."
 
-    def _candidates(self, decision: NodeDecision) -> Block:
+    def _candidates(self, decision: NodeDecision) -> TextBlock:
         rows = [row for one in decision.candidates for row in self._rows(one, one is decision.best)]
         names = list(dict.fromkeys(name for row in rows for name in row))
         texts = ("", "split", "counts", "weights", "sums")
@@ -161,7 +161,7 @@ def tie_breaker(name: str) -> str:
     return name if name == "their order" else f"the tie-breaker {name}"
 
 
-def pruning(steps: Sequence[PruningStep], task: str) -> Iterator[Block]:
+def pruning(steps: Sequence[PruningStep], task: str) -> Iterator[TextBlock]:
     """A table for each pruner, with the tree's size and errors after each of its edits."""
     starts = [at for at, step in enumerate(steps) if step.action == "start"]
     error = "error" if task == "classification" else "MSE"

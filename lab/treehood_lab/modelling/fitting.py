@@ -11,7 +11,7 @@ from treehood_lab.modelling.advice import advice
 from treehood_lab.modelling.measuring import Score
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row
+from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.outputs.progress import working
 
@@ -87,7 +87,7 @@ class Fit(Document):
         self.baseline = measuring.baseline(self.data, self.test or self.data)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[TextBlock]:
         model = document.verbatim(self.model_text())
         return [document.facts(self.reading_facts()), model, *self.findings()]
 
@@ -102,7 +102,7 @@ class Fit(Document):
         """The report's paragraphs."""
         return [block.text for block in self.blocks()]
 
-    def findings(self) -> list[Block]:
+    def findings(self) -> list[TextBlock]:
         """The paragraphs after the model: its facts, its scores and any advice."""
         known, tables = facts_of(self.model), [*self._beside_greedy]
         if known.answers_by == "forest" and known.schema and known.importances is not None:

@@ -15,48 +15,48 @@ Row = dict[str, Any]
 
 
 @attrs.frozen
-class Block:
+class TextBlock:
     """A heading, paragraph or table, written once for text and for Markdown."""
 
     text: str
     markdown: str
 
 
-def heading(title: str, level: int = 2) -> Block:
+def heading(title: str, level: int = 2) -> TextBlock:
     plain = printable(title)
     rule = "=-"[level - 1] * min(len(plain), text.WIDTH)
-    return Block(f"{plain}\n{rule}", f"{'#' * level} {text.markdown(title)}")
+    return TextBlock(f"{plain}\n{rule}", f"{'#' * level} {text.markdown(title)}")
 
 
-def sentences(*lines: str) -> Block:
+def sentences(*lines: str) -> TextBlock:
     """One paragraph. In text each sentence starts a line."""
-    return Block("\n".join(map(text.wrapped, lines)), text.markdown(" ".join(lines)))
+    return TextBlock("\n".join(map(text.wrapped, lines)), text.markdown(" ".join(lines)))
 
 
-def line(words: str) -> Block:
+def line(words: str) -> TextBlock:
     """A title or a remark that is never wrapped."""
-    return Block(printable(words), text.markdown(words))
+    return TextBlock(printable(words), text.markdown(words))
 
 
-def joined(*blocks: Block) -> Block:
+def joined(*blocks: TextBlock) -> TextBlock:
     """Blocks that have no empty line between them in text, such as a table and its key."""
-    return Block("\n".join(b.text for b in blocks), "\n\n".join(b.markdown for b in blocks))
+    return TextBlock("\n".join(b.text for b in blocks), "\n\n".join(b.markdown for b in blocks))
 
 
-def facts(pairs: Sequence[tuple[str, str]]) -> Block:
+def facts(pairs: Sequence[tuple[str, str]]) -> TextBlock:
     items = (f"- **{name}:** {text.markdown(said)}" for name, said in pairs)
-    return Block(text.facts(pairs), "\n".join(items))
+    return TextBlock(text.facts(pairs), "\n".join(items))
 
 
-def table(header: Sequence[object], rows: Sequence[Sequence[object]], align: str = "") -> Block:
+def table(header: Sequence[object], rows: Sequence[Sequence[object]], align: str = "") -> TextBlock:
     headings = header or [""] * len(rows[0])  # Markdown has no table without them
-    return Block(text.table(header, rows, align), text.markdown_table(headings, rows, align))
+    return TextBlock(text.table(header, rows, align), text.markdown_table(headings, rows, align))
 
 
-def verbatim(lines: str) -> Block:
+def verbatim(lines: str) -> TextBlock:
     lines = text.printable_lines(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", lines))])
-    return Block(lines, f"{fence}text\n{lines}\n{fence}")
+    return TextBlock(lines, f"{fence}text\n{lines}\n{fence}")
 
 
 def figure(number: float | None) -> str:
@@ -78,7 +78,7 @@ class Document:
     A subclass writes `blocks` and, if it has a main table, `rows`.
     """
 
-    def blocks(self) -> Iterable[Block]:
+    def blocks(self) -> Iterable[TextBlock]:
         raise NotImplementedError
 
     def rows(self) -> list[Row]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from treehood import Array
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row
+from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import inference
 from treehood_lab.studies.metrics import Metric
-from treehood_lab.studies.result import number, size
+from treehood_lab.studies.wording import number, size
 
 LEVEL = 0.05
 MOST_PAIRS_SHOWN = 15
@@ -150,7 +150,7 @@ class Comparison(Document):
             "folds": [attrs.asdict(record) for record in self.records],
         }
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         yield from self._score_blocks()
         yield from self._rank_blocks()
         yield from self._pair_blocks()
@@ -206,7 +206,7 @@ class Comparison(Document):
             return None
         return float(np.mean([np.mean(own) for own in counts]))
 
-    def _score_blocks(self) -> Iterator[Block]:
+    def _score_blocks(self) -> Iterator[TextBlock]:
         def shown(place: int, at: int) -> str:
             data, learner = self.sets[place], self.learners[at]
             if (data, learner) in self.failures:
@@ -232,7 +232,7 @@ class Comparison(Document):
         header = ["", *(f"{name}  " for name in learners)]
         yield document.joined(document.table(header, rows), document.line(key))
 
-    def _rank_blocks(self) -> Iterator[Block]:
+    def _rank_blocks(self) -> Iterator[TextBlock]:
         places = self._finished[0]
         sets = [self.sets[place] for place in places]
         alike = len({self.metrics[data].name for data in sets}) == 1
@@ -254,7 +254,7 @@ class Comparison(Document):
         test = document.line(f"Friedman's test that they rank alike: p = {_p(self.friedman_p)}")
         yield ranks if np.isnan(self.friedman_p) else document.joined(ranks, test)
 
-    def _pair_blocks(self) -> Iterator[Block]:
+    def _pair_blocks(self) -> Iterator[TextBlock]:
         pairs = self.overall_tests
         if len(pairs) > MOST_PAIRS_SHOWN:
             lead = self.baseline or next(iter(self.mean_ranks))
@@ -278,7 +278,7 @@ class Comparison(Document):
             [what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, "<<"
         )
 
-    def _failure_blocks(self) -> Iterator[Block]:
+    def _failure_blocks(self) -> Iterator[TextBlock]:
         sets: dict[tuple[str, str], list[str]] = {}
         for (data, learner), reason in self.failures.items():
             sets.setdefault((learner, reason), []).append(data)

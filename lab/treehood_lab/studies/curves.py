@@ -8,13 +8,13 @@ import numpy as np
 
 from treehood import SettingError
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row
+from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.fits import FitJob, FitOutcome, overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, prepare
-from treehood_lab.studies.result import number, plain, show, size, span
 from treehood_lab.studies.splits import Fold, rows_of, sample
+from treehood_lab.studies.wording import number, plain, show, size, span
 from treehood_lab.studies.workers import Workers
 
 ROWS = "rows"
@@ -65,7 +65,7 @@ class Curve(Document):
         found = {"best": plain(self.best), "points": self.rows()}
         return {name: getattr(self, name) for name in about} | found
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         trees = any(leaves is not None for leaves in self.leaves)
         header = [self.setting, "training", "held out", "95% interval", *["leaves"] * trees, ""]
         rows = [

@@ -14,8 +14,8 @@ from treehood_lab.inputs.examples import TASKS
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies import grids
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.result import assignments, show
 from treehood_lab.studies.tuning import searching
+from treehood_lab.studies.wording import assignments, show
 
 
 @attrs.frozen(eq=False)

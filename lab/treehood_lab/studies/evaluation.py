@@ -9,14 +9,14 @@ import numpy as np
 
 from treehood import Array
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row
+from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import summary
 from treehood_lab.studies.fits import overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, prepare
-from treehood_lab.studies.result import number, size, span
 from treehood_lab.studies.scoring import confusion_cells
 from treehood_lab.studies.splits import Fold
+from treehood_lab.studies.wording import number, size, span
 from treehood_lab.studies.workers import Workers
 
 MOST_CLASSES_SHOWN = 20
@@ -73,7 +73,7 @@ class Evaluation(Document):
         del about["held_out_rows"], about["predictions"]
         return about | {"precision": self.precision, "recall": self.recall}
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         yield document.line(f"{self.learner} on {self.data}: {self.splits}")
         yield self._figures()
         yield from self._classes()
@@ -87,7 +87,7 @@ class Evaluation(Document):
         """What a learner that tunes itself chose in the folds, as lines of text."""
         return "".join(block.text for block in self._choices())
 
-    def _figures(self) -> Block:
+    def _figures(self) -> TextBlock:
         simplest = "majority" if self.task == "classification" else "mean"
         interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
@@ -98,7 +98,7 @@ class Evaluation(Document):
         ]
         return document.table([], list(filter(None, rows)), "<><")
 
-    def _choices(self) -> Iterator[Block]:
+    def _choices(self) -> Iterator[TextBlock]:
         counts = Counter(fold["chosen"] for fold in self.folds if fold["chosen"])
         rows = [[n, chosen] for chosen, n in counts.most_common(MOST_CHOICES_SHOWN)]
         if others := counts.total() - sum(sorted(counts.values())[-MOST_CHOICES_SHOWN:]):
@@ -110,7 +110,7 @@ class Evaluation(Document):
         shares = self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
         return dict(zip(self.classes, shares.tolist(), strict=True))
 
-    def _classes(self) -> Iterator[Block]:
+    def _classes(self) -> Iterator[TextBlock]:
         if not self.classes:
             return
         shown = len(self.classes) * (len(self.classes) <= MOST_CLASSES_SHOWN)

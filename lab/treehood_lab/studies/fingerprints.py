@@ -89,7 +89,7 @@ class Fingerprints:
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, ModuleType):
-            return value.__name__, self._source(value.__name__, "", whole=False)
+            return value.__name__, self._source(value.__name__, _file_of(value), whole=False)
         if isinstance(value, type):
             return value.__qualname__, [self._class(base) for base in value.__mro__]
         if hasattr(value, "get_params"):
@@ -116,13 +116,13 @@ class Fingerprints:
             names = sorted(set(_names_in(code)))
             held += [function.__globals__[name] for name in names if name in function.__globals__]
             for module in [value for value in held if isinstance(value, ModuleType)]:
-                if not _is_library(module.__name__, vars(module).get("__file__") or ""):
+                if not _is_library(module.__name__, _file_of(module)):
                     held += [vars(module)[name] for name in names if name in vars(module)]
         return digest(self._source(home, code.co_filename), self._of([code, held]))
 
     def _class(self, owner: type) -> Any:
         methods = [value for value in vars(owner).values() if isinstance(value, FunctionType)]
-        file = getattr(sys.modules.get(owner.__module__), "__file__", None) or ""
+        file = _file_of(sys.modules.get(owner.__module__))
         is_library = _is_library(owner.__module__, file)
         return self._source(owner.__module__, file) if is_library else self._of(methods)
 
@@ -142,7 +142,7 @@ class Fingerprints:
                 if path in own or not _is_library("", str(path)):
                     for name in sorted(_imported_by(text) - packages):
                         packages.add(name)
-                        waiting += _files_of(name, whole=False)
+                        waiting += _files_of(name, whole=False) or _beside(path, name)
             self._sources[package, file] = digest(*parts, *map(_version, sorted(packages)))
         return self._sources[package, file]
 
@@ -168,6 +168,15 @@ def _files_of(package: str, whole: bool) -> list[Path]:
     return [
         path for folder in folders for path in sorted(Path(folder).rglob("*.py")) if path.is_file()
     ]
+
+
+def _beside(path: Path, name: str) -> list[Path]:
+    """A plugin file may import from its own folder, which is on the path only while it loads."""
+    return [*path.parent.glob(f"{name}.py"), *sorted(path.parent.glob(f"{name}/**/*.py"))]
+
+
+def _file_of(module: ModuleType | None) -> str:
+    return getattr(module, "__file__", None) or ""
 
 
 def _imported_by(source: bytes) -> set[str]:

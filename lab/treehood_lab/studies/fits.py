@@ -15,9 +15,9 @@ from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.frames import columns_for
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.result import assignments
 from treehood_lab.studies.scoring import FoldScore, combine, score_fold
 from treehood_lab.studies.splits import Fold
+from treehood_lab.studies.wording import assignments
 
 Answers = tuple[Array, Array | None]
 """Predictions and, if the metric takes them, probabilities over the problem's classes."""

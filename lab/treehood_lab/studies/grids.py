@@ -12,8 +12,8 @@ import numpy as np
 
 from treehood import SettingError
 from treehood_lab.inputs.learners import literal, split_commas
-from treehood_lab.studies.result import show
 from treehood_lab.studies.splits import require_count
+from treehood_lab.studies.wording import show
 
 MOST_VALUES = 10_000
 """Of one setting, and of the combinations that are tried."""

@@ -9,7 +9,7 @@ import attrs
 import treehood
 from treehood_lab.inputs import learners
 from treehood_lab.studies.frames import is_outsider
-from treehood_lab.studies.result import assignments, show
+from treehood_lab.studies.wording import assignments, show
 
 KINDS = {
     setting: kind

@@ -9,14 +9,14 @@ import numpy as np
 from treehood import SettingError
 from treehood.text import plural
 from treehood_lab.outputs import document
-from treehood_lab.outputs.document import Block, Document, Row
+from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import check_folds, divided, prepare
-from treehood_lab.studies.result import assignments, number, plain, show, size
 from treehood_lab.studies.splits import require_count
+from treehood_lab.studies.wording import assignments, number, plain, show, size
 from treehood_lab.studies.workers import Workers
 
 MOST_SHOWN = 10
@@ -64,7 +64,7 @@ class Tuning(Document):
             "held_out": self.evaluation.to_dict(),
         }
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         outer, trees = self.evaluation, any(leaves is not None for leaves in self.leaves)
         rows = [
             [*map(show, candidate.values()), number(score), *[size(leaves)] * trees]

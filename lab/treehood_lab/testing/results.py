@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from treehood.text import plural, printable
-from treehood_lab.outputs.document import Block, Document, Row, verbatim
+from treehood_lab.outputs.document import Document, Row, TextBlock, verbatim
 
 _COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
 _LONGEST = 4000
@@ -116,7 +116,7 @@ class CheckReport(Document):
     def __bool__(self) -> bool:
         return self.passed
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[TextBlock]:
         return [verbatim("\n".join(self._lines()))]
 
     def _lines(self) -> Iterator[str]:

@@ -16,7 +16,7 @@ from treehood_lab.inputs.examples import is_path, name_of, read
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs import text
-from treehood_lab.outputs.document import Block, Document, Row, verbatim
+from treehood_lab.outputs.document import Document, Row, TextBlock, verbatim
 from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
 from treehood_lab.views.exports.steps import columns_in
@@ -41,7 +41,7 @@ class Explanation(Document):
     """In a kNN, the `treehood.Ballot`."""
     text: str
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[TextBlock]:
         return [verbatim(self.text)]
 
     def rows(self) -> list[Row]:
@@ -51,7 +51,7 @@ class Explanation(Document):
 class Explanations(Document, list[Explanation]):
     """A list that prints as its items do."""
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[TextBlock]:
         return [block for one in self for block in one.blocks()]
 
     def rows(self) -> list[Row]:

@@ -23,7 +23,7 @@ from treehood_lab.studies.splits import Splits
 from treehood_lab.views import models
 from treehood_lab.views.page.document import document
 from treehood_lab.views.page.region_figures import region_figures
-from treehood_lab.views.page.scoring import Scored, labels_of
+from treehood_lab.views.page.scoring import ScoredRows, labels_of
 from treehood_lab.views.page.tree_figures import tree_figures
 from treehood_lab.views.plane import some
 
@@ -120,7 +120,7 @@ def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str
         )
     rows = {"training": training} | ({} if held_out is None else {"held out": held_out})
     labels = labels_of(model, list(rows.values()))
-    parts = [Scored.of(name, part, labels) for name, part in rows.items()]
+    parts = [ScoredRows.of(name, part, labels) for name, part in rows.items()]
     # The fit has given every warning that concerns the user's model.
     quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
     with working("Making the page"), quietly, treehood.inner_fits(setup.data.y):
@@ -184,9 +184,9 @@ def _weighing(rows: Examples) -> Examples:
     return rows
 
 
-def _sample(part: Scored) -> Scored:
+def _sample(part: ScoredRows) -> ScoredRows:
     rows = part.rows.take(some(np.arange(len(part.rows)), MOST_QUERIES))
-    return Scored.of(part.name, rows, part.labels)
+    return ScoredRows.of(part.name, rows, part.labels)
 
 
 def _settings(fitted: Any, model: Any) -> list[tuple[str, str, bool]]:

@@ -31,7 +31,7 @@ EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 @attrs.frozen
-class Block:
+class RowBlock:
     """Many rows at once. Each column has come as floats or as texts."""
 
     columns: list[Array | Texts]
@@ -54,7 +54,7 @@ class BlockParser:
     _is_float: list[bool] = attrs.Factory(list)
     _n_parsed: int = 0
 
-    def parse(self, lines: list[str], delimiter: str) -> Block | None:
+    def parse(self, lines: list[str], delimiter: str) -> RowBlock | None:
         """All but the last line, if every line is a row. The last may be the file's totals."""
         if len(self.names) < 2 or delimiter == " " or max(map(len, lines)) > csv.field_size_limit():
             return None
@@ -75,7 +75,7 @@ class BlockParser:
             return None
         self._n_parsed += len(text)
         is_sound = self._are_rows(columns, n_rows)
-        return Block(columns, n_rows, text, delimiter) if is_sound else None
+        return RowBlock(columns, n_rows, text, delimiter) if is_sound else None
 
     def _is_row(self, line: str, delimiter: str) -> bool:
         """Whether a line is surely a row, so that the one before it is not the file's last."""

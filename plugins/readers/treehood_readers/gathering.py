@@ -7,7 +7,7 @@ from itertools import count, groupby, islice
 import numpy as np
 
 from treehood import Array
-from treehood_readers.bulk import Block, Texts
+from treehood_readers.bulk import RowBlock, Texts
 from treehood_readers.job import Record
 
 _BLOCK = 1 << 14
@@ -25,7 +25,7 @@ class Gathered:
         self._places: dict[str, int] = defaultdict(count().__next__)
         self._codes: list[Array] = []
         self._rest: list[str | Sequence[str]] = []
-        self.blocks: list[tuple[int, Block]] = []
+        self.blocks: list[tuple[int, RowBlock]] = []
         """The blocks in which its cells came as floats, each with its first row."""
 
     def extend(self, cells: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ class Gathered:
         can_split = joined.count("\n") == len(cells) - 1 and set(map(type, cells)) == {str}
         self._rest.append(joined if can_split else cells)
 
-    def add_block(self, block: Block, first_row: int) -> None:
+    def add_block(self, block: RowBlock, first_row: int) -> None:
         column = block.columns[self._place]
         if not isinstance(column, tuple):
             self.blocks.append((first_row, block))
@@ -79,7 +79,7 @@ def gather(records: Iterator[Record], places: Sequence[int]) -> tuple[Array, dic
     lines = [np.empty(0, np.int64)]
     columns = {place: Gathered(place) for place in places}
     n_rows, step = 0, max(64, _BLOCK // (max(places) + 1))
-    for are_blocks, run in groupby(records, lambda record: type(record[1]) is Block):
+    for are_blocks, run in groupby(records, lambda record: type(record[1]) is RowBlock):
         while some := list(islice(run, 1 if are_blocks else step)):
             numbers, rows = zip(*some, strict=True)
             if are_blocks:

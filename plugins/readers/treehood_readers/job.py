@@ -9,7 +9,7 @@ from treehood import Column, DataError, ReadOptions
 from treehood.cells import warn
 
 Record = tuple[int, Any]
-"""The line that a row starts on, and a list of its cells. A `Block` stands for many rows."""
+"""The line that a row starts on, and a list of its cells. A `RowBlock` stands for many rows."""
 
 MARKERS = frozenset(["", *Column("", "number").markers])
 """What stands for a gap, unless `missing` says otherwise."""

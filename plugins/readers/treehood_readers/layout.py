@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from treehood.cells import likeness, tidy
 from treehood.text import listing, plural, quote
-from treehood_readers.bulk import COMMENT, Block
+from treehood_readers.bulk import COMMENT, RowBlock
 from treehood_readers.job import MARKERS, Job, Record, flag
 
 _SAMPLE = 200
@@ -156,7 +156,7 @@ def _rows(
     whole = places[-1] + 1 == width
     heading = header[0] if header else None
     for line, row in records:
-        is_block = type(row) is Block
+        is_block = type(row) is RowBlock
         first = row[0].strip() if not is_block and whole and len(row) == width else ""
         if not is_block and (first in ("", heading) or first.startswith(COMMENT)):
             if not _filled(row) and not (width == 1 and row == [""] and job.delimiter):

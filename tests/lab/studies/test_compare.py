@@ -257,6 +257,7 @@ def test_the_buntine_and_niblett_study_finds_its_tables(shared):
 HELPED = {
     "at the top": "import helper\n" + IMPURITY.format("return helper.impurity(p)"),
     "by name": "from helper import impurity\n" + IMPURITY.format("return impurity(p)"),
+    "beside it": "import helper\n" + IMPURITY.format("return vars(helper)['impurity'](p)"),
     "late": IMPURITY.format("import helper; return helper.impurity(p)"),
 }
 
@@ -270,7 +271,8 @@ def test_an_edit_to_a_plugins_helper_is_run_again(folder, monkeypatch, plugin):
         treehood.register(treehood.components_in("mine.py")[0])
         return compare("b.csv", vary="criterion=gini,mine", folds=2, log="log.csv").resumed
 
-    monkeypatch.syspath_prepend(folder)
+    if plugin != "beside it":
+        monkeypatch.syspath_prepend(folder)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     (folder / "mine.py").write_text(HELPED[plugin])
     helper = "import deeper\ndef impurity(p):\n    return 1 - (p**deeper.POWER).sum(axis=-1)\n"
@@ -283,6 +285,7 @@ def test_an_edit_to_a_plugins_helper_is_run_again(folder, monkeypatch, plugin):
     assert resumed() == 2
 
 
+@pytest.mark.slow
 def test_a_notebooks_variable_and_a_pipelines_inner_setting_are_run_again(noisy, folder):
     def resumed(learner):
         return compare(noisy, learner, folds=2, log="log.csv").resumed

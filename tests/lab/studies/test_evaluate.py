@@ -147,6 +147,13 @@ def test_a_pipeline_that_ends_in_a_regressor_does_regression(noisy):
     )
 
 
+def test_a_reader_can_be_named(run, folder):
+    (folder / "s.toml").write_text('folds = 2\n[data.a]\nreader = "nothing"\n')
+    for line in "evaluate a.csv --reader nothing", "compare s.toml":
+        status, _, err = run(line)
+        assert (status, "no reader 'nothing'" in err) == (1, True)
+
+
 def test_a_density_is_scored_by_its_held_out_log_density(noisy):
     X = noisy[0]
     result = evaluate(X, "density_tree", test=X[:20])

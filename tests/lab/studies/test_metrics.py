@@ -119,9 +119,8 @@ def test_every_score_is_scikit_learns_on_the_same_answers(split, weighted):
             )
 
 
-@pytest.mark.parametrize(
-    "split", [pytest.param(s, marks=[pytest.mark.slow] * (s == "leave-one-out")) for s in SPLITS]
-)
+@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.slow
 def test_compare_curve_and_tune_score_as_evaluate_does(split):
     for number, (n_classes, metric) in enumerate(PEERS):
         if (metric, split) == ("auc", "leave-one-out"):
@@ -141,7 +140,11 @@ RARE = [[1]] * 30, ["well"] * 27 + ["ill"] * 3
 
 @pytest.mark.parametrize(
     ("metric", "expected"),
-    [("balanced_accuracy", 0.5), (theirs.balanced_accuracy_score, 0.5), ("f1", 54 / 57)],
+    [
+        ("balanced_accuracy", 0.5),
+        pytest.param(theirs.balanced_accuracy_score, 0.5, marks=pytest.mark.slow),
+        ("f1", 54 / 57),
+    ],
 )
 def test_a_fold_that_lacks_a_class_does_not_flatter(metric, expected, tmp_path):
     result = evaluate(RARE, metric=metric)

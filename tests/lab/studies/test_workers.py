@@ -15,7 +15,7 @@ import treehood
 from treehood_lab import compare, curve, evaluate
 from treehood_lab.studies import workers
 
-pytestmark = pytest.mark.usefixtures("own_registry")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_registry")]  # they start processes
 
 PLUGIN = """
 import treehood

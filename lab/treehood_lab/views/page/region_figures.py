@@ -11,7 +11,7 @@ from treehood import Array
 from treehood.text import printable
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.views import models
-from treehood_lab.views.page.scoring import Scored, coded
+from treehood_lab.views.page.scoring import ScoredRows, coded
 from treehood_lab.views.plane import Axis, Plane, choose_columns, merit_of
 
 _KS = (*range(1, 16), 17, 19, 21, 25, 31, 41, 51, 75, 101)
@@ -21,7 +21,7 @@ _SHADES = 32
 
 
 def region_figures(
-    model: Any, training: Scored, parts: list[Scored], columns: Sequence[str | int] | None
+    model: Any, training: ScoredRows, parts: list[ScoredRows], columns: Sequence[str | int] | None
 ) -> dict[str, Any]:
     ks, own = [0], 0
     if facts_of(model).is_knn:
@@ -46,7 +46,7 @@ def _answers(model: Any, X: treehood.Table, ks: list[int]) -> Iterator[Array]:
 
 
 def _maps(
-    model: Any, training: Scored, ks: list[int], columns: Sequence[str | int] | None
+    model: Any, training: ScoredRows, ks: list[int], columns: Sequence[str | int] | None
 ) -> list[dict[str, Any]]:
     rows = training.rows
     schema = facts_of(model).schema or rows.X.encode()[0]
@@ -71,14 +71,14 @@ def _maps(
                 f"This kNN sees only these two columns, whereas the errors are of the model, which "
                 f"sees all {len(schema):,}. {plane.left_out()}"
             )
-            seen = Scored.of("training", some_rows, training.labels)
+            seen = ScoredRows.of("training", some_rows, training.labels)
             fewer = [min(k, len(placed)) for k in ks]
             maps.insert(0, _map("a kNN on these two columns", note, copy, alone, seen, fewer))
     return maps
 
 
 def _map(
-    name: str, note: str, model: Any, plane: Plane, training: Scored, ks: list[int]
+    name: str, note: str, model: Any, plane: Plane, training: ScoredRows, ks: list[int]
 ) -> dict[str, Any]:
     resolution = min(_RESOLUTION, int((_MOST_CELLS / len(plane.schema)) ** 0.5))
     grid, shape = plane.grid(resolution, plane.typical())

@@ -14,7 +14,7 @@ MOST_DOTS = 400
 
 
 @attrs.frozen(eq=False)
-class Scored:
+class ScoredRows:
     """Rows with their truth: a place in `labels` or, where that is None, a number."""
 
     name: str

@@ -17,7 +17,7 @@ from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.text import setting
 from treehood_lab.views.exports.steps import columns_in
-from treehood_lab.views.page.scoring import Scored
+from treehood_lab.views.page.scoring import ScoredRows
 
 MOST_NODES = 100_000
 MOST_RECORDED = 100_000
@@ -33,7 +33,7 @@ _WHY_A_LEAF = {
 
 
 def tree_figures(
-    model: Any, setup: Setup, training: Examples, parts: list[Scored]
+    model: Any, setup: Setup, training: Examples, parts: list[ScoredRows]
 ) -> dict[str, Any]:
     tree = facts_of(model).trees[0]
     if len(tree) > MOST_NODES:
@@ -103,7 +103,7 @@ def _stops(n_splits: int) -> Array:
     )
 
 
-def _losses(tree: Tree, answers: Array, order: list[int], part: Scored, nodes: Array) -> Array:
+def _losses(tree: Tree, answers: Array, order: list[int], part: ScoredRows, nodes: Array) -> Array:
     """The rows' total loss under the first 0, 1, 2... splits of `order`."""
     rows, losses = np.arange(len(nodes)), part.losses(answers[nodes])
     whole, saved = losses.sum(), np.zeros(len(tree))
