@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 from treehood import migration  # noqa: F401 - importing it lets old pickles open
 from treehood.arrays import Array
 from treehood.components.base import Component
+from treehood.components.constraint import Constraint, Proposal, constraint
 from treehood.components.criterion import Criterion, Cuts, criterion, impurity
 from treehood.components.distance import Distance, distance
+from treehood.components.gap_rule import GapRule, StandIn, gap_rule
 from treehood.components.index import Index, index
+from treehood.components.leaf import Leaf, leaf
 from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.reader import Reader, ReadOptions, reader
@@ -94,6 +97,7 @@ __all__ = [
     "Column",
     "Component",
     "Condition",
+    "Constraint",
     "Criterion",
     "Cuts",
     "DataConversionWarning",
@@ -104,10 +108,12 @@ __all__ = [
     "Estimator",
     "ForestClassifier",
     "ForestRegressor",
+    "GapRule",
     "GrownTree",
     "Index",
     "KNNClassifier",
     "KNNRegressor",
+    "Leaf",
     "MajorityClassifier",
     "Memorizer",
     "Model",
@@ -120,6 +126,7 @@ __all__ = [
     "OptimalTreeClassifier",
     "PluginError",
     "Progress",
+    "Proposal",
     "Pruner",
     "PruningStep",
     "ReadOptions",
@@ -130,6 +137,7 @@ __all__ = [
     "SettingError",
     "Split",
     "SplitShape",
+    "StandIn",
     "StoppingRule",
     "Table",
     "Thresholds",
@@ -148,13 +156,16 @@ __all__ = [
     "class_colors",
     "component",
     "components_in",
+    "constraint",
     "criterion",
     "distance",
     "fingerprints",
+    "gap_rule",
     "hookimpl",
     "impurity",
     "index",
     "inner_fits",
+    "leaf",
     "learner",
     "listen",
     "load",

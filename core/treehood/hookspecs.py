@@ -14,9 +14,12 @@ from typing import get_args
 import pluggy
 
 from treehood.components.base import Component, Function
+from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
+from treehood.components.gap_rule import GapRule
 from treehood.components.index import Index
+from treehood.components.leaf import Leaf
 from treehood.components.model import ModelClass
 from treehood.components.pruner import Pruner
 from treehood.components.reader import Reader
@@ -59,6 +62,39 @@ def treehood_split_shapes() -> Iterable[SplitShape]:
     ... def halves(values):
     ...     n = values.x.shape[-1]
     ...     return np.arange(n)[None, :] >= n / 2
+    """
+
+
+@hookspec
+def treehood_gap_rules() -> Iterable[GapRule]:
+    """Gap rules, for a tree's `gaps`.
+
+    >>> import numpy as np, treehood
+    >>> @treehood.gap_rule()
+    ... def evenly(split):
+    ...     return np.ones_like(split.weights)
+    """
+
+
+@hookspec
+def treehood_leaves() -> Iterable[Leaf]:
+    """Leaves, for the `leaf` of a tree or of kNN.
+
+    >>> import numpy as np, treehood
+    >>> @treehood.leaf(task="regression")
+    ... def highest(y, weights):
+    ...     return np.where(weights > 0, y, -np.inf).max(axis=-1)
+    """
+
+
+@hookspec
+def treehood_constraints() -> Iterable[Constraint]:
+    """Constraints, for a tree's `constraints`.
+
+    >>> import treehood
+    >>> @treehood.constraint()
+    ... def once_each(node):
+    ...     return ~node.used
     """
 
 

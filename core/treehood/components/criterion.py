@@ -26,6 +26,7 @@ class Criterion(Component):
     )
     leading = ("counts",)
     optional = ("y", "side", "rng")
+    offered = ("column", "node", "columns")
 
     is_impurity: bool = False
     task: Task = "classification"
@@ -36,6 +37,8 @@ class Criterion(Component):
     needs_rows: bool = False
     leaf_value: Function | None = None
     choose: Function | None = None
+    scan: Function | None = None
+    loss: Function | None = None
     is_total: Claim = False
     weights_as_rows: Claim = False
 
@@ -51,6 +54,10 @@ class Criterion(Component):
             problem = "centred, which needs statistics and task='regression'"
         elif {"y", "side"} & set(self.inputs) and not self.needs_rows:
             problem = "an argument y or side; declare needs_rows=True, or use them in statistics"
+        elif self.scan is not None and not self.needs_rows:
+            problem = "scan, which needs needs_rows=True"
+        elif self.is_impurity and "column" in self.inputs:
+            problem = "an argument column, but an impurity is of a node. Use @treehood.criterion()"
         if problem:
             raise PluginError(f"{self.title} declares {problem}.")
 
@@ -86,6 +93,8 @@ class Cuts(Batch):
     """Whether the column is cut by its order, not by its categories."""
     variety: Floats
     """The column's categories for each training row: 1 for an ID, and 0 if it is numeric."""
+    known: Floats
+    """The share of the node's weight that was scored: below 1 if the gap rule leaves gaps out."""
     weight: Floats
     """`[...]`: the weight of the node's rows."""
     rows: Ints
@@ -117,10 +126,14 @@ def criterion(
     needs_rows: bool = False,
     leaf_value: Function | None = None,
     choose: Function | None = None,
+    scan: Function | None = None,
+    loss: Function | None = None,
     is_total: Claim = False,
     weights_as_rows: Claim = False,
 ) -> Callable[[Function], Criterion]:
     """Make a criterion of a function of `counts[..., branch, class]`. No branch is ever empty.
+
+    It may also name `column[...]` (its place in the table; -1 for several), `node` and `columns`.
 
     - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
       run of one class is never the best and is skipped.
@@ -135,6 +148,9 @@ def criterion(
       regression, class probabilities otherwise.
     - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
       -inf rules a column out.
+    - `scan(y, weights, side)`: with `needs_rows`, a faster way to score every threshold. It gets
+      a node's rows in a column's order, and scores the cut after each but the last.
+    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
     - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
       do not multiply it by the node's weight.
     - `weights_as_rows`: it takes a weight of 2 for two rows, as a test of significance does. The
@@ -158,6 +174,8 @@ def criterion(
         needs_rows=needs_rows,
         leaf_value=leaf_value,
         choose=choose,
+        scan=scan,
+        loss=loss,
         is_total=is_total,
         weights_as_rows=weights_as_rows,
     )

@@ -20,6 +20,7 @@ class Pruner(Component):
     decorators = "@treehood.pruner()"
     leading = ("tree",)
     optional = ("rng",)
+    offered = ("columns",)
 
     needs_validation: Claim = False
     weights_as_rows: Claim = False

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from treehood.arrays import Floats, Ints
+from treehood.arrays import Bools, Floats, Ints
 from treehood.components.base import Claim, Component, Function, Task, decorator
 from treehood.components.batch import Batch
 
@@ -20,6 +20,7 @@ class StoppingRule(Component):
     decorators = "@treehood.stopping_rule()"
     leading = ("node",)
     optional = ("split", "rng")
+    offered = ("columns",)
 
     needs_validation: Claim = False
     min_branch_rows: int | Callable[..., int] = 1
@@ -36,6 +37,7 @@ class Node(Batch):
     """`[..., class]`: the weight of each class. Not in regression."""
     weight: Floats
     rows: Ints
+    """A row that the gap rule has divided counts by its share."""
     depth: Ints
     """0 at the root."""
     fraction: Floats
@@ -46,6 +48,11 @@ class Node(Batch):
     """The training error of the whole tree, grown to this depth."""
     validation_mistakes: Floats
     """The weight of validation rows that it gets wrong as a leaf, or their squared error."""
+    used: Bools
+    """`[..., column]`: whether a split above it tests the column."""
+    low: Floats
+    """The lowest answer that the constraints allow it; -inf if they set no bound."""
+    high: Floats
 
 
 class Split(Batch):
@@ -54,6 +61,10 @@ class Split(Batch):
     called = "split"
 
     score: Floats
+    column: Ints
+    """Its place in the table; -1 if the split weighs several."""
+    weights: Floats
+    """`[..., branch]`."""
     counts: Floats
     """`[..., branch, class]`; no branch is empty. Not in regression."""
     rows: Ints

@@ -77,6 +77,7 @@ class Estimator:
             labels = _as_classes(y, len(predicted), getattr(self, "classes_", predicted))
             return float(np.average(labels == predicted.astype(object), weights=weights))
         targets = read_targets(y, len(predicted))
+        predicted = predicted[:, 0] if np.ndim(predicted) > 1 else predicted
         missed = np.average((targets - predicted) ** 2, weights=weights)
         spread = np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights)
         return float(1 - missed / spread) if spread else float(missed == 0)

@@ -105,7 +105,13 @@ def check_weights(weights: Floats | None, counters: Sequence[Component]) -> None
 
 def check_loss(criterion: Criterion, sample: Sample, tree: Tree) -> None:
     """Warn if a tree was cut back by its squared error, though it does not estimate the target."""
-    if criterion.leaf_value is None or sample.classes is not None or is_quiet():
+    if (
+        criterion.leaf_value is None
+        or sample.n_classes
+        or sample.judge
+        or sample.leaf
+        or is_quiet()
+    ):
         return
     y, weights = sample.y[sample.rows], sample.weights_of(sample.rows)
     mean = np.average(y, weights=weights)

@@ -10,7 +10,10 @@ import numpy as np
 from treehood import registry
 from treehood.arrays import Array, Floats
 from treehood.components.base import Component
+from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
+from treehood.components.gap_rule import GapRule
+from treehood.components.leaf import Leaf
 from treehood.components.pruner import Pruner
 from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
@@ -19,6 +22,7 @@ from treehood.errors import DataError, SettingError, warn
 from treehood.estimators import cautions
 from treehood.estimators.model import Model
 from treehood.estimators.weights import name_weighting, rescale_to_rows, weigh_classes
+from treehood.leaves import LeafFitter
 from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
@@ -86,6 +90,9 @@ class Greedy(Model):
     min_samples_leaf: int = attrs.field(default=1, kw_only=True)
     numeric_split: Any = attrs.field(default="threshold", kw_only=True)
     categorical_split: Any = attrs.field(default="multiway", kw_only=True)
+    gaps: Any = attrs.field(default="best_side", kw_only=True)
+    leaf: Any = attrs.field(default=None, kw_only=True)
+    constraints: Any = attrs.field(default=(), kw_only=True)
     split_ties: Any = attrs.field(default="first", kw_only=True)
     validation_fraction: float = attrs.field(default=0.25, kw_only=True)
     side_columns: Any = attrs.field(default=(), kw_only=True)
@@ -101,6 +108,8 @@ class Greedy(Model):
             stopping=stopping_of(self),
             numeric_split=self._shape("numeric_split"),
             categorical_split=self._shape("categorical_split"),
+            gaps=self._component(GapRule, "gaps"),
+            constraints=self._components(Constraint, "constraints"),
             split_ties=self._components(TieBreaker, "split_ties"),
             label_ties=self._components(TieBreaker, "label_ties") if is_classifier else (),
             rng=rng,
@@ -130,6 +139,8 @@ class Greedy(Model):
             cautions.check_weights(own_weights, counters)
             rescaled = rescale_to_rows(weights, own_weights)
             sample = sample_of(self, matrix, target, rescaled, tuple(side))
+        sample = self._add_leaf(sample, plan.rules)
+        _check_bounds(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
@@ -141,6 +152,17 @@ class Greedy(Model):
                 'To prune on them, set pruning="reduced_error" (--pruning reduced_error).'
             )
         return sample, self._validation(sample, sample_weight, X_val, y_val)
+
+    def _add_leaf(self, sample: Sample, rules: Rules) -> Sample:
+        """The sample, with the leaf that answers for its rows, and the loss that judges that."""
+        if self.leaf is None:
+            return attrs.evolve(sample, judge=rules.criterion) if rules.criterion.loss else sample
+        leaf, rows = self._component(Leaf, "leaf"), sample.rows
+        training = sample.X[rows], sample.y[rows], sample.weights_of(rows)
+        fitter = LeafFitter(
+            leaf, sample.schema, *training, sample.n_classes, rules.rng, sample.side
+        )
+        return attrs.evolve(sample, leaf=fitter, judge=leaf if leaf.loss else None)
 
     def _validation(self, sample: Sample, sample_weight: Any, X_val: Any, y_val: Any) -> Sample:
         matrix = self._encode(X_val)
@@ -177,6 +199,21 @@ class Greedy(Model):
         side = self.side_columns
         are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
         state.require(are_columns, "tree", "was grown with side_columns that are not columns")
+
+
+def _check_bounds(sample: Sample, rules: Rules) -> None:
+    """Refuse what could take an answer outside a constraint's bounds."""
+    if rules.bounded_by is None:
+        return
+    obstacles = {
+        f"a target of {sample.n_classes} classes. It needs two, or a number": sample.n_classes
+        not in (0, 2),
+        "linear leaves, which it cannot clip. Choose another leaf": sample.form.fill is not None,
+        f"the stand-ins of {rules.gaps.name!r}. Choose another gap rule": rules.gaps.stand_ins,
+    }
+    for obstacle, is_there in obstacles.items():
+        if is_there:
+            raise SettingError(f"{rules.bounded_by.title} cannot go with {obstacle}.")
 
 
 def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:

@@ -70,10 +70,10 @@ class SingleTree(Model):
 class SingleTreeClassifier(SingleTree):
     def predict(self, X: Any) -> Array:
         """A label for each row."""
-        nodes = self.apply(X)
-        return self.classes_[self.tree_.label[nodes]]
+        matrix = self._encode(X)
+        return self.classes_[self.tree_.classify(matrix)]
 
     def predict_proba(self, X: Any) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
-        nodes = self.apply(X)
-        return self.tree_.value_at(nodes)
+        matrix = self._encode(X)
+        return self.tree_.answer(matrix)

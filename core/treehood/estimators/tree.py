@@ -83,6 +83,6 @@ class TreeRegressor(_GreedyTree):
     criterion: Any = "variance"
 
     def predict(self, X: Any) -> Floats:
-        """A number for each row."""
-        nodes = self.apply(X)
-        return self.tree_.value_at(nodes)
+        """A number for each row; or `[row, output]`, if the leaf has several outputs."""
+        matrix = self._encode(X)
+        return self.tree_.answer(matrix)

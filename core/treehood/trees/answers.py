@@ -3,10 +3,9 @@
 import numpy as np
 
 from treehood.arrays import ROUNDING, Floats, Ints
-from treehood.components.batch import show
 from treehood.components.caller import Caller
 from treehood.components.ties import winning_labels
-from treehood.errors import PluginError
+from treehood.leaves import check_values
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
@@ -23,8 +22,33 @@ class Answers:
     def __init__(self, sample: Sample, rules: Rules, prior: Floats) -> None:
         self._sample, self.rules, self._prior = sample, rules, prior
 
-    def estimate(self, rows: Rows, level: Level) -> Floats | None:
-        """The nodes' values, unless they are just the shares of the classes."""
+    def answer(self, rows: Rows, level: Level) -> None:
+        """Give the nodes their `estimates`, and the `mistakes` that those make."""
+        sample = self._sample
+        level.estimates = self._fit_leaves(rows) if sample.leaf else self._estimate(rows, level)
+        if level.low is not None:
+            level.estimates = _clip(level, sample.n_classes)
+        if self.counts_rows:
+            losses = sample.find_losses(rows.row, rows.node, level.values)
+            weights = 1 if rows.weights is None else rows.weights
+            level.mistakes = rows.sum_exactly((losses * weights)[:, None])[:, 0]
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether mistakes are added up row by row. Otherwise they follow from a node's totals."""
+        sample = self._sample
+        return sample.judge is not None or (sample.leaf is not None and not sample.n_classes)
+
+    def _fit_leaves(self, rows: Rows) -> Floats:
+        sample, places, parts = self._sample, [], []
+        assert sample.leaf is not None
+        for nodes, row, weights in rows.pad():
+            places.append(nodes)
+            parts.append(sample.leaf.fit(sample.X, sample.y, row, weights, self.rules.rng))
+        return np.concatenate(parts)[np.concatenate(places).argsort()]
+
+    def _estimate(self, rows: Rows, level: Level) -> Floats | None:
+        """The criterion's answers, unless they are just the shares of the classes."""
         criterion, n_classes = self.rules.criterion, self._sample.n_classes
         if criterion.leaf_value is None:
             return None if n_classes else level.mean
@@ -37,7 +61,7 @@ class Answers:
             shape, sums=sums, **tally.row_inputs
         )
         values = values + level.mean if criterion.centred else values
-        return check_values(values, f"{criterion.title} has a leaf_value that")
+        return check_values(values, f"{criterion.title} has a leaf_value that", n_classes > 0)
 
     def label(self, values: Floats, rows: Ints, counts: Floats, parent: Ints) -> tuple[Ints, Ints]:
         """Each node's class, and the rule that broke its tie. `counts[parent]` are its parent's."""
@@ -56,14 +80,9 @@ class Answers:
         return labels, decided_by
 
 
-def check_values(values: Floats, culprit: str) -> Floats:
-    """Nodes' values from a plugin: finite and, if they are probabilities, summing to 1."""
-    wrong = ~np.isfinite(values)
-    if values.ndim == 2:
-        wrong = (wrong | (values < 0)).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > 1e-6)
-    if wrong.any():
-        wanted = "class probabilities that sum to 1" if values.ndim == 2 else "a finite number"
-        raise PluginError(
-            f"{culprit} gave a node {show(values[wrong.argmax()])}; expected {wanted}."
-        )
-    return values
+def _clip(level: Level, n_classes: int) -> Floats:
+    """The nodes' values, within their bounds. Those of two classes bound the second's share."""
+    if not n_classes:
+        return level.values.T.clip(level.low, level.high).T
+    second = level.values[:, 1].clip(level.low, level.high).clip(0, 1)
+    return np.column_stack([1 - second, second])

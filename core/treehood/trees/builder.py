@@ -4,6 +4,7 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.trees.answers import Answers
+from treehood.trees.constraints import inherit_bounds
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
@@ -19,15 +20,20 @@ class TreeBuilder:
     """Once finished, the tie-breaker that settled each node's label."""
 
     def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
-        self.sample = rows.sample
+        self.sample, self._rules = rows.sample, rules
         self.roots = roots = rows.count()
         self.answers = Answers(self.sample, rules, roots.counts.sum(axis=0))
         roots.place = roots.number = roots.root = np.arange(len(roots))
         roots.parent = np.full(len(roots), -1)
-        roots.estimates = self.answers.estimate(rows, roots)
+        if rules.shows_nodes:
+            roots.used = np.zeros((len(roots), len(self.sample.schema)), bool)
+        if rules.bounded_by is not None:
+            roots.low, roots.high = np.full(len(roots), -np.inf), np.full(len(roots), np.inf)
+        self.answers.answer(rows, roots)
         self._levels, self._n_nodes = [roots], len(roots)
         self._splits: list[tuple[Ints, Splits, Floats]] = []
-        """For each level: the nodes that were split, their splits and their scores."""
+        """For each level: the nodes that were split, their splits, and `[2, split]` their scores
+        and numbers of candidates."""
         self._tree_mistakes = roots.mistakes.copy() if rules.shows_nodes else None
         self._held: Rows | None = None
         if rules.stops_on_validation and validation is not None:
@@ -42,7 +48,14 @@ class TreeBuilder:
         children.depth, children.place = level.depth + 1, np.arange(len(parent))
         children.parent, children.root = level.number[parent], level.root[parent]
         if len(parent):
-            children.estimates = self.answers.estimate(rows, children)
+            if level.used is not None:
+                used = level.used.copy()
+                used[splits.list_columns()] = True
+                children.used = used[parent]
+            if level.low is not None:
+                bounds = inherit_bounds(self._rules, self.sample, level, splits, children)
+                children.low, children.high = bounds
+            self.answers.answer(rows, children)
             if self._held is not None:
                 self._held = self._held.keep(level.place).partition(splits)
                 self._validate(children, level, parent)
@@ -52,22 +65,26 @@ class TreeBuilder:
         self,
         level: Level,
         splits: Splits,
-        score: Floats,
+        figures: Floats,
         children: Level,
         is_refused: Bools | None = None,
     ) -> Level:
-        """Make those splits that were not refused, and return their children."""
+        """Make those splits that were not refused, and return their children.
+
+        `figures` are the splits' scores, and how many candidates each was chosen from.
+        """
         is_made = splits.n_branches > 0
         if is_refused is not None:
             is_made &= ~is_refused
         if not is_made.all():
             children = children[is_made.repeat(splits.n_branches)]
-            level, splits, score = level[is_made], splits.take(is_made.nonzero()[0]), score[is_made]
+            level, splits = level[is_made], splits.take(is_made.nonzero()[0])
+            figures = figures[:, is_made]
         if len(children):
             children.number = np.arange(self._n_nodes, self._n_nodes + len(children))
             self._n_nodes += len(children)
             self._levels.append(children)
-            self._splits.append((level.number, splits, score))
+            self._splits.append((level.number, splits, figures))
             if self._tree_mistakes is not None:
                 np.add.at(self._tree_mistakes, children.root, children.mistakes)
                 np.subtract.at(self._tree_mistakes, level.root, level.mistakes)
@@ -83,14 +100,17 @@ class TreeBuilder:
             label, self.label_rule = self.answers.label(values, rows, counts, self._join("parent"))
         else:
             label, self.label_rule = self._join("label"), self._join("label_rule")
-        if self.sample.n_classes:
+        if self.answers.counts_rows:
+            mistakes = self._join("mistakes")
+        elif self.sample.n_classes:
             mistakes = weight - counts[np.arange(len(rows)), label]
         else:
             mistakes = self._join("mistakes") + weight * (estimates - self._join("mean")) ** 2
 
         inner = np.concatenate([self.roots.number[:0], *(nodes for nodes, _, _ in self._splits)])
-        score = np.zeros(len(rows))
-        score[inner] = np.concatenate([score[:0], *(scores for _, _, scores in self._splits)])
+        figures = np.zeros((2, len(rows)))
+        figures[:, inner] = np.hstack([figures[:, :0], *(found for _, _, found in self._splits)])
+        score, n_candidates = figures
         joined = Tree(
             schema=self.sample.schema,
             classes=self.sample.classes,
@@ -102,7 +122,9 @@ class TreeBuilder:
             label=label,
             mistakes=mistakes,
             estimates=estimates,
-            score_is_total=bool(self.answers.rules.criterion.declared("is_total")),
+            form=self.sample.form,
+            n_candidates=n_candidates,
+            score_is_total=bool(self._rules.criterion.declared("is_total")),
             weighting=self.sample.weighting,
         )
         if len(self.roots) == 1:
@@ -129,9 +151,10 @@ class TreeBuilder:
         level.label, level.label_rule = self.answers.label(values, level.rows, above.counts, parent)
 
         def find_losses(nodes: Level, at: Ints) -> Floats:
-            answers = nodes.label if self.sample.n_classes else nodes.estimates
-            assert answers is not None
-            return validation.losses(held.row, answers[at]) * validation.weights_of(held.row)
+            by_node = nodes.label if self.sample.counts_labels else nodes.values
+            assert by_node is not None
+            weights = validation.weights_of(held.row) if held.shares is None else held.weights
+            return validation.find_losses(held.row, at, by_node) * weights
 
         losses = find_losses(level, held.node)
         change = losses - find_losses(above, parent[held.node])

@@ -62,7 +62,7 @@ def score_candidates(block: Block, proposed: Any) -> Iterator[Scored]:
 def score_gaps_alone(block: Block) -> Scored:
     """The one candidate that parts the gaps from all the values."""
     known = block.sums.sum(axis=2, keepdims=True)
-    scores, n = _score_two_ways(block, 1, lambda pairs: known[:, pairs], gaps_left=False)
+    scores, n = _score_two_ways(block, 1, lambda pairs: known[:, pairs], False, is_ordered=True)
     return Scored(scores, n, lambda _: np.zeros(block.x.shape, np.int64))
 
 
@@ -81,7 +81,7 @@ def _score_along(block: Block, along: Along) -> Iterator[Scored]:
             is_right = order.argsort(axis=1) > cut[:, None]
             return is_right != (is_right[:, :1] & is_unordered)
 
-        yield Scored(*_score_two_ways(block, key.shape[1] - 1, left), branches)
+        yield Scored(*_score_two_ways(block, key.shape[1] - 1, left, None, _rises(key)), branches)
 
 
 def _score_within(block: Block, within: Within) -> Iterator[Scored]:
@@ -124,7 +124,7 @@ def _score_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Scored]:
     def left(pairs: slice) -> Floats:
         return running[:, pair[pairs], n_left[pairs]]
 
-    scores, n = _score_two_ways(block, t.shape[1], left)
+    scores, n = _score_two_ways(block, t.shape[1], left, is_ordered=True)
     yield Scored(scores, n, lambda cut: ~(block.x <= t[pair, cut[:, None]]), t)
 
 
@@ -138,7 +138,7 @@ def _score_dense(block: Block, given: Any) -> Iterator[Scored]:
                 return block.sums[:, pairs] @ is_left[0]
             return (block.sums[:, pairs].transpose(1, 0, 2) @ is_left[pairs]).transpose(1, 0, 2)
 
-        scores, n = _score_two_ways(block, branch.shape[1], left)
+        scores, n = _score_two_ways(block, branch.shape[1], left, is_ordered=_rises(branch))
     elif branch.dtype.kind in "iu" and branch.min(initial=0) >= 0:
         is_one_each = bool((branch == np.arange(branch.shape[2])).all())
         if not is_one_each:
@@ -153,7 +153,11 @@ def _score_dense(block: Block, given: Any) -> Iterator[Scored]:
 
 
 def _score_two_ways(
-    block: Block, n: int, sum_left: Callable[[slice], Floats], gaps_left: bool | None = None
+    block: Block,
+    n: int,
+    sum_left: Callable[[slice], Floats],
+    gaps_left: bool | None = None,
+    is_ordered: bool = False,
 ) -> tuple[Floats, Floats]:
     """Score `n` candidates a pair. `sum_left(pairs)` gives `[position, pair, candidate]`."""
     board, gaps, width = block.board, block.gap_sums, len(block.sums)
@@ -172,9 +176,13 @@ def _score_two_ways(
                 fits &= left[0] > 0  # the gaps alone are a candidate of their own
             at, found = (nodes, block.columns[pairs]), scores[pairs, :, side]
             if tables[0].all():
-                found[:] = board.score_tables(tables.reshape(width, 2, -1), *at, n).reshape(-1, n)
+                found[:] = board.score_tables(
+                    tables.reshape(width, 2, -1), *at, n, is_ordered
+                ).reshape(-1, n)
             elif fits.any():  # the criterion is promised that no branch is empty
-                found[fits] = board.score_tables(tables[:, :, fits], *at, fits.sum(axis=1))
+                found[fits] = board.score_tables(
+                    tables[:, :, fits], *at, fits.sum(axis=1), is_ordered
+                )
             found[~fits] = -np.inf
             n_fitting[pairs] += fits.sum(axis=1)
     return scores, n_fitting
@@ -186,7 +194,7 @@ def _score_one_each(block: Block) -> tuple[Floats, Floats]:
     fits, scores = board.is_large_enough(tables[0]), np.full((len(block.x), 1, 1), -np.inf)
     if fits.any():
         at = block.nodes[fits], block.columns[fits]
-        scores[fits, 0, 0] = board.score_tables(tables.compress(fits, axis=2), *at)
+        scores[fits, 0, 0] = board.score_tables(tables.compress(fits, axis=2), *at, is_ordered=True)
     return scores, fits * 1.0
 
 
@@ -209,10 +217,16 @@ def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
             fits: Bools = board.is_large_enough(tried[0])
             if len(at := pair[fits]):
                 tried = tried if fits.all() else tried.compress(fits, axis=2)
-                found = board.score_tables(tried, block.nodes[at], block.columns[at])
+                found = board.score_tables(
+                    tried, block.nodes[at], block.columns[at], 1, _rises(branch)
+                )
                 scores[at, candidate[fits], side] = found
                 n_fitting += np.bincount(at, minlength=n_pairs)
     return scores, n_fitting
+
+
+def _rises(by_value: Array) -> bool:
+    return bool((by_value[..., 1:] >= by_value[..., :-1]).all())
 
 
 def _drop_empty(branch: Array) -> Ints:

@@ -11,7 +11,7 @@ from treehood.trees.builder import TreeBuilder
 from treehood.trees.level import Level
 from treehood.trees.readable import Condition, TreeNode, conditions
 from treehood.trees.search import BestSplits, SplitSearch
-from treehood.trees.splits import OBLIQUE, Splits
+from treehood.trees.splits import OBLIQUE
 from treehood.trees.stops import GROWS, Stops
 from treehood.trees.tree import Tree
 
@@ -36,6 +36,8 @@ class Candidate:
     preference: float | None
     """What the criterion's `choose` made of it, if it has one. -inf ruled it out."""
     n_candidates: float
+    known: float = 1.0
+    """The share of the node's weight that these figures are of. The gap rule left out the rest."""
 
 
 @attrs.frozen(kw_only=True)
@@ -86,7 +88,7 @@ class Observer:
         if not self._is_tracing:
             return
         board, names = best.board, self._tree.sample.schema.names
-        varies = (board.rows.find_varying() & board.allowed).any(axis=1)
+        varies = (board.rows.find_varying() & best.allowed).any(axis=1)
         for node, candidates in enumerate(_list_candidates(best)):
             self._notes[level.number[node]] = note = {
                 "candidates": tuple(candidates.values()),
@@ -117,37 +119,34 @@ class Observer:
 
 def _list_candidates(best: BestSplits) -> list[dict[int, Candidate]]:
     """For each node, its best split in each column. An oblique split has the column -1."""
-    board, criterion = best.board, best.board.scorer.criterion
-    nodes, columns = (np.ascontiguousarray(at) for at in (board.score > -np.inf).nonzero())
-    oblique = (best.splits.shape == OBLIQUE).nonzero()[0]
-    splits = Splits.joined([board.describe(nodes, columns), best.splits.take(oblique)])
-    scores = np.r_[board.score[nodes, columns], best.score[oblique]]
-    nodes, columns = np.r_[nodes, oblique], splits.sole_column
-    scorer = board.scorer.with_criterion(criterion)  # afresh, with every class in its place
-
-    made: dict[int, Candidate] = {}
-    for some, tables, weights in scorer.tabulate(nodes, splits):
-        impurities = scorer.measure_tables(tables, nodes[some]) if criterion.is_impurity else None
-        for at, pair in enumerate(some.tolist()):
-            node, column = nodes[pair], columns[pair]
-            tests = conditions(splits, pair, board.rows.sample.schema)
-            branches, after = None, None
-            if impurities is not None:
-                branches = tuple(impurities[:, at].tolist())
-                after = float(np.average(branches, weights=weights[:, at]))
-            is_chosen = criterion.choose is not None and column >= 0
-            made[pair] = Candidate(
-                column=tests[0].subject,
-                conditions=tuple(tests),
-                sums=tuple(map(tuple, tables[:, :, at].T.tolist())),
-                weights=tuple(weights[:, at].tolist()),
-                impurities=branches,
-                after=after,
-                score=float(scores[pair]),
-                preference=float(best.preference[node, column]) if is_chosen else None,
-                n_candidates=float(board.n_candidates[node, column]) if column >= 0 else 1.0,
-            )
+    board, oblique = best.board, (best.splits.shape == OBLIQUE).nonzero()[0]
+    criterion, schema = board.scorer.criterion, board.rows.sample.schema
+    groups = [*board.list_found(), (board.scorer, oblique, oblique, best.splits.take(oblique))]
     by_node: list[dict[int, Candidate]] = [{} for _ in board.score]
-    for pair in sorted(made):
-        by_node[nodes[pair]][int(columns[pair])] = made[pair]
-    return by_node
+    for narrowed, its_nodes, nodes, splits in groups:
+        scorer = narrowed.with_criterion(criterion)  # afresh, with every class in its place
+        columns = splits.sole_column.tolist()
+        for some, tables, weights in scorer.tabulate(its_nodes, splits):
+            measured = (
+                scorer.measure_tables(tables, its_nodes[some]) if criterion.is_impurity else None
+            )
+            for at, pair in enumerate(some.tolist()):
+                node, column, tests = nodes[pair], columns[pair], conditions(splits, pair, schema)
+                impurities = None if measured is None else tuple(measured[:, at].tolist())
+                is_chosen = criterion.choose is not None and column >= 0
+                by_node[node][column] = Candidate(
+                    column=tests[0].subject,
+                    conditions=tuple(tests),
+                    sums=tuple(map(tuple, tables[:, :, at].T.tolist())),
+                    weights=tuple(weights[:, at].tolist()),
+                    impurities=impurities,
+                    after=float(np.average(impurities, weights=weights[:, at]))
+                    if impurities
+                    else None,
+                    score=float(board.score[node, column] if column >= 0 else best.score[node]),
+                    preference=float(best.preference[node, column]) if is_chosen else None,
+                    n_candidates=float(board.n_candidates[node, column]) if column >= 0 else 1.0,
+                    known=float(board.known[node, column]) if column >= 0 else 1.0,
+                )
+    last = len(schema) + 1  # puts -1 after the columns
+    return [dict(sorted(found.items(), key=lambda item: item[0] % last)) for found in by_node]

@@ -6,6 +6,8 @@ from treehood.arrays import Floats
 from treehood.threads import Threads
 from treehood.trees.builder import TreeBuilder
 from treehood.trees.decisions import Observer
+from treehood.trees.gaps import route_gaps
+from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows, store_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -36,7 +38,7 @@ def grow_trees(
         rows = rows.partition(best.splits)
         children = tree.count_children(level, best.splits, rows)
         is_refused = stops.after_search(level, best, children)
-        level = tree.add_children(level, best.splits, best.score, children, is_refused)
+        level = tree.add_children(level, best.splits, best.figures, children, is_refused)
 
     trees = tree.finish()
     observer.report(trees[0])
@@ -74,10 +76,23 @@ def fill_tree(sample: Sample, rules: Rules, splits: Splits) -> Tree:
     level = tree.roots
     while len(level := level[splits.n_branches[level.number] > 0]):
         rows, given = rows.keep(level.place), splits.take(level.number)
-        score = score_given(Scorer(rules.criterion, rules.rng, rows, level), given)
+        # A fixed side for gaps stays, or a branch further down might be left with no rows.
+        if rules.gaps.declared("searched") or (given.gaps and (given.gaps.shares % 1).any()):
+            given = route_gaps(rules, rows, given)
+        figures = np.array([_score_filled(rules, rows, level, given), np.ones(len(level))])
         rows = rows.partition(given)
-        level = tree.add_children(level, given, score, tree.count_children(level, given, rows))
+        level = tree.add_children(level, given, figures, tree.count_children(level, given, rows))
     return tree.finish()[0]
+
+
+def _score_filled(rules: Rules, rows: Rows, level: Level, splits: Splits) -> Floats:
+    if rules.gaps.declared("searched"):
+        return score_given(Scorer(rules.criterion, rules.rng, rows, level), splits)
+    items = (~np.isnan(rows.sample.X[rows.row, splits.column[rows.node]])).nonzero()[0]
+    known = rows.select(items, rows.node[items], len(level))
+    totals = level.recount(known.count())
+    share = 1 if rules.criterion.declared("is_total") else totals.weight / level.weight
+    return score_given(Scorer(rules.criterion, rules.rng, known, totals), splits) * share
 
 
 def score_given(scorer: Scorer, splits: Splits) -> Floats:

@@ -1,18 +1,19 @@
 """A grown tree, as a pruner sees it."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints, read_only
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
 from treehood.trees.routing import Router
 from treehood.trees.sample import Sample
 from treehood.trees.splits import LEAF
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, find_heaviest
 
 
 class GrownTree:
@@ -32,7 +33,9 @@ class GrownTree:
     """The criterion's score for the node's split; 0 at a leaf."""
     gain: Floats
     """That score as a part of the whole tree's, for each unit of training weight."""
-    rows: Ints
+    column: Ints
+    """The place of the column that the node splits on; -1 at a leaf, or for several."""
+    rows: Array
     weight: Floats
     label: Ints
     """The class that the node answers with, by number."""
@@ -48,13 +51,15 @@ class GrownTree:
         rng: Callable[[], np.random.Generator],
     ) -> None:
         self._tree, self._sample, self._validation = tree, sample, validation
+        self._training = sample
         self._regrow, self._rng = regrow, rng
         n = len(tree)
-        stopped = tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n).astype(np.int64)
+        stopped = (tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n)).round(6)
+        stopped = stopped.astype(tree.rows.dtype)
         has_empty = stopped > 0
         if validation is not None:
             self._held_at = self._find_ends(validation)
-            has_empty[self._held_at] = True
+            has_empty[self._held_at[1]] = True
         self._owners = (has_empty & ~tree.is_leaf).nonzero()[0]
         self._source = np.r_[:n, self._owners]
         self.is_empty = read_only(np.arange(len(self._source)) >= n)
@@ -63,6 +68,7 @@ class GrownTree:
         self.is_leaf = read_only(tree.is_leaf[self._source] | self.is_empty)
         self.score = read_only(tree.score[self._source] * ~self.is_empty)
         self.gain = read_only(tree.gain[self._source] * ~self.is_empty)
+        self.column = read_only(np.where(self.is_leaf, -1, tree._splits.sole_column[self._source]))
         self.label = read_only(tree.label[self._source])
         self.rows = read_only(np.r_[tree.rows, stopped[self._owners]])
         self.weight = self._with_empty(tree.weight, lambda rows, nodes: sample.weights_of(rows))
@@ -81,7 +87,7 @@ class GrownTree:
     @cached_property
     def counts(self) -> Floats:
         """`[node, class]`: training weight. In regression there are no classes."""
-        sample, classes = self._sample, np.arange(self._sample.n_classes)
+        sample, classes = self._training, np.arange(self._sample.n_classes)
         return self._with_empty(
             self._tree.counts,
             lambda rows, nodes: (
@@ -93,6 +99,12 @@ class GrownTree:
     def value(self) -> Floats:
         """`[node, class]` probabilities or, in regression, `[node]` numbers."""
         return read_only(self._tree.value_at(self._source))
+
+    @property
+    def n_candidates(self) -> Floats:
+        """How many splits the node's was chosen from; 1 in a tree that has been rebuilt."""
+        counted = self._tree._n_candidates
+        return (1.0 if counted is None else counted[self._source]) * ~self.is_leaf
 
     @cached_property
     def levels(self) -> list[Ints]:
@@ -124,6 +136,22 @@ class GrownTree:
             np.add.at(sums, self.parent[level], sums[level])
         return sums
 
+    def bottom_up(self, leaf_cost: Any, split_cost: Any = 0) -> Bools:
+        """The nodes to collapse, for the subtree of least cost. A tie goes to the leaf.
+
+        A leaf costs `leaf_cost[node]`. A split costs `split_cost[node]` more than its branches do.
+        """
+        as_leaf = np.broadcast_to(np.asarray(leaf_cost, np.float64), len(self))
+        cost = np.where(self.is_leaf, as_leaf, split_cost).astype(np.float64)
+        collapses = np.zeros(len(self), bool)
+        for level in self.levels[::-1]:
+            is_cheaper = as_leaf[level] <= cost[level] + ROUNDING * np.abs(cost[level])
+            collapses[level] = is_cheaper & ~self.is_leaf[level]
+            cost[level] = np.where(is_cheaper, as_leaf[level], cost[level])
+            if level[0] > 0:
+                np.add.at(cost, self.parent[level], cost[level])
+        return collapses
+
     def folds(self, n: int) -> Iterator["GrownTree"]:
         """For each of `n` stratified folds of the training rows, the tree that is grown (and pruned
         by any earlier pruner) without it. The fold is that tree's validation rows.
@@ -145,38 +173,65 @@ class GrownTree:
         """`[row]`."""
         return read_only(self._sample.weights_of(self._sample.rows))
 
+    @cached_property
+    def X(self) -> Floats:
+        """`[row, column]`: the training rows, encoded."""
+        return read_only(self._sample.X[self._sample.rows])
+
+    @cached_property
+    def validation(self) -> "GrownTree":
+        """The same tree, whose `X`, `y`, `row_weights` and `spread` are of the validation rows."""
+        view = copy(self)
+        for name in ("X", "y", "row_weights"):
+            vars(view).pop(name, None)
+        view._sample = self._require_validation()
+        return view
+
     def descend(self, rows: Any, nodes: Any, *, is_leaf: Any = None, source: Any = None) -> Ints:
         """Where training rows would end if put at those nodes: a leaf, or a split that stops them.
 
         To try edits out, `is_leaf` marks more nodes as leaves, and `source` gives each node the
-        split and children of another.
+        split and children of another. A divided row ends where its largest piece does.
         """
+        place, ends, share = self.spread(rows, nodes, is_leaf=is_leaf, source=source)
+        heaviest = find_heaviest(place, None if self._tree._splits.gaps is None else share)
+        return ends[heaviest].reshape(np.broadcast(self._sample.rows[rows], nodes).shape)
+
+    def spread(
+        self, rows: Any, nodes: Any, *, is_leaf: Any = None, source: Any = None
+    ) -> tuple[Ints, Ints, Floats]:
+        """`descend` for divided rows: each piece's place in `rows`, its node and its share."""
         tree, n = self._tree, len(self._tree)
-        rows, nodes = np.broadcast_arrays(self._sample.rows[rows], nodes)
-        starts, router = self._source[nodes.ravel()], tree._router
+        rows, nodes = (
+            part.flatten() for part in np.broadcast_arrays(self._sample.rows[rows], nodes)
+        )
+        router, is_empty = tree._router, self.is_empty[nodes]
         if is_leaf is not None or source is not None:
             source = np.arange(n) if source is None else np.asarray(source)[:n]
             splits = tree._splits.take(source)
             if is_leaf is not None:
                 splits.shape[np.asarray(is_leaf, bool)[:n]] = LEAF
             router = Router(splits, tree.first_child[source])
-        ends = router.descend(self._sample.X, rows.flatten(), starts)
-        return np.where(self.is_empty[nodes], nodes, ends.reshape(nodes.shape))
+        # A row put at an empty branch stays there. The last node is a leaf, so it can wait at that.
+        place, ends, share = router.spread(self._sample.X, rows, np.where(is_empty, n - 1, nodes))
+        return place, np.where(is_empty[place], nodes[place], ends), share
 
-    def _find_ends(self, sample: Sample) -> Ints:
-        return self._tree._router.descend(sample.X, sample.rows, np.zeros_like(sample.rows))
+    def _find_ends(self, sample: Sample) -> tuple[Ints, Ints, Floats]:
+        """The pieces of a sample's rows: each one's row, its last node and its share."""
+        place, ends, share = self._tree._router.spread(sample.X, sample.rows, 0 * sample.rows)
+        return sample.rows[place], ends, share
 
     def _losses(self, sample: Sample, rows: Ints, nodes: Ints) -> Floats:
-        return sample.losses(rows, self.label[nodes] if sample.n_classes else self.value[nodes])
+        return sample.find_losses(rows, nodes, self.label if sample.counts_labels else self.value)
 
     def _with_empty(self, known: Floats, per_row: Callable[[Ints, Ints], Floats]) -> Floats:
         """A training total, extended to the empty branches."""
         totals = np.concatenate([known, np.zeros((len(self._owners), *known.shape[1:]))])
-        if self.rows[self.is_empty].any():  # only after a subtree has been raised
-            rows = self._sample.rows
-            ends = self._leaves(self._find_ends(self._sample))
+        if self.rows[self.is_empty].any():  # by the gap rule, or after a subtree has been raised
+            rows, ends, share = self._find_ends(self._training)
+            ends = self._leaves(ends)
             stop = self.is_empty[ends]
-            np.add.at(totals, ends[stop], per_row(rows[stop], ends[stop]))
+            np.add.at(totals, ends[stop], (per_row(rows[stop], ends[stop]).T * share[stop]).T)
         return read_only(totals)
 
     def _leaves(self, ends: Ints) -> Ints:
@@ -185,19 +240,26 @@ class GrownTree:
         leaf[self._owners] = np.arange(len(self._tree), len(self))
         return leaf[ends]
 
-    @cached_property
-    def _held(self) -> list[Floats]:
-        validation = self._validation
-        if validation is None:
+    def _require_validation(self) -> Sample:
+        if self._validation is None:
             raise SettingError(
                 "A pruner read validation statistics, but there are no validation rows. "
                 "Declare it with @treehood.pruner(needs_validation=True)."
             )
-        totals = np.zeros((3, len(self)))
-        rows, nodes = validation.rows, self._leaves(self._held_at)
+        return self._validation
+
+    @cached_property
+    def _held(self) -> list[Floats]:
+        validation, totals = self._require_validation(), np.zeros((3, len(self)))
+        rows, ends, share = self._held_at
+        nodes, weights = self._leaves(ends), validation.weights_of(rows) * share
         while len(rows):  # up from the leaves, since every node on a row's path would answer it
-            weights, losses = validation.weights_of(rows), self._losses(validation, rows, nodes)
+            losses = self._losses(validation, rows, nodes)
             for power, total in enumerate(totals):
                 np.add.at(total, nodes, weights * losses**power)
-            rows, nodes = rows[nodes > 0], self.parent[nodes[nodes > 0]]
+            rows, weights, nodes = (
+                rows[nodes > 0],
+                weights[nodes > 0],
+                self.parent[nodes[nodes > 0]],
+            )
         return list(read_only(totals))

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.stopping import Node
 
 CONTEXT = "here: counts are for classification, and validation needs needs_validation=True"
@@ -19,7 +19,7 @@ class Level:
     `Rows.count` gives the totals. The tree's builder fills in the rest.
     """
 
-    rows: Ints
+    rows: Array
     weight: Floats
     counts: Floats
     """`[node, class]`."""
@@ -42,6 +42,11 @@ class Level:
     """Its share of its root's rows."""
     tree_error: Floats | None = None
     """The training error of its whole tree, grown to this depth."""
+    used: Bools | None = None
+    """`[node, column]`: whether a split above it tests the column."""
+    low: Floats | None = None
+    high: Floats | None = None
+    """The bounds of its answer, if a constraint sets any."""
     estimates: Floats | None = None
     """The nodes' answers, unless those are just the shares of the classes."""
     label: Ints | None = None
@@ -56,8 +61,19 @@ class Level:
 
     def __getitem__(self, mask: Bools) -> "Level":
         which = mask.nonzero()[0]
-        if len(which) == len(mask):
-            return self
+        return self if len(which) == len(mask) else self.take(which)
+
+    @property
+    def values(self) -> Floats:
+        """What each node stores as its answer."""
+        return self.counts / self.weight[:, None] if self.estimates is None else self.estimates
+
+    def recount(self, totals: "Level") -> "Level":
+        """The same nodes, with the totals of other rows."""
+        names = ("rows", "weight", "counts", "mean", "mistakes", "is_pure")
+        return attrs.evolve(self, **{name: getattr(totals, name) for name in names})
+
+    def take(self, which: Ints) -> "Level":
         part = object.__new__(Level)
         part.__dict__ = {
             name: value[which] if type(value) is np.ndarray and value is not _UNSET else value
@@ -76,5 +92,8 @@ class Level:
             "error": lambda: self.mistakes / self.weight,
             "tree_error": self.tree_error,
             "validation_mistakes": self.validation_mistakes,
+            "used": self.used,
+            "low": (lambda: np.full(len(self), -np.inf)) if self.low is None else self.low,
+            "high": (lambda: np.full(len(self), np.inf)) if self.high is None else self.high,
         }
         return Node(CONTEXT, **{name: value for name, value in fields.items() if value is not None})

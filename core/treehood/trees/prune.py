@@ -9,9 +9,10 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
-from treehood.errors import PluginError, TreehoodError
+from treehood.errors import PluginError, SettingError, TreehoodError
 from treehood.events import report, wanted
-from treehood.trees.answers import Answers, check_values
+from treehood.leaves import check_values
+from treehood.trees.answers import Answers
 from treehood.trees.decisions import PruningStep
 from treehood.trees.grow import fill_tree
 from treehood.trees.grown import GrownTree
@@ -37,7 +38,7 @@ class Pruning:
         for number, pruner in enumerate(self.pruners):
             tests = reports and wanted(PruningStep)
             grown = self._view(tree, sample, number, tests or pruner.declared("needs_validation"))
-            edits = _edits(pruner, grown, self.rules)
+            edits = _edits(pruner, grown, self.rules.offer(pruner, sample))
             collapse = _collapsed(pruner, edits.collapse, len(grown))
             tree = self._edited(pruner, grown, sample, collapse[collapse < len(tree)], edits)
             if edits.notes:
@@ -59,6 +60,12 @@ class Pruning:
     def _edited(
         self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
     ) -> Tree:
+        if (edits.raised or edits.values is not None) and (bounded_by := self.rules.bounded_by):
+            raise SettingError(
+                f"{pruner.title} raises subtrees or changes answers, which could break the "
+                f"constraint {bounded_by.name!r}. Choose a pruner that only collapses nodes, or "
+                "turn its raising off."
+            )
         is_leaf = grown._tree.is_leaf.copy()
         is_leaf[collapse] = True
         tree, old = grown._tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
@@ -72,7 +79,9 @@ class Pruning:
                 f"{pruner.title} returned values of shape {values.shape}; expected "
                 f"{grown.value.shape}, that of tree.value."
             )
-        return self._answering(tree, sample, check_values(values[old], pruner.title))
+        return self._answering(
+            tree, sample, check_values(values[old], pruner.title, sample.n_classes > 0)
+        )
 
     def _answering(self, tree: Tree, sample: Sample, values: Floats) -> Tree:
         """The tree with new values, and the labels and mistakes that follow from them."""
@@ -120,9 +129,9 @@ class Pruning:
             step("values", None, final)
 
 
-def _edits(pruner: Pruner, grown: GrownTree, rules: Rules) -> Edits:
+def _edits(pruner: Pruner, grown: GrownTree, inputs: dict[str, Any]) -> Edits:
     try:
-        result = pruner.apply(tree=grown, rng=rules.rng() if "rng" in pruner.inputs else None)
+        result = pruner.apply(tree=grown, **inputs)
     except TreehoodError:
         raise
     except Exception as error:

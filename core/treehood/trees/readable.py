@@ -255,8 +255,31 @@ class TreeNode:
         return 0.0 if self.is_leaf else float(self.tree.score[self.index])
 
     @property
-    def rows(self) -> int:
-        return 0 if self.is_empty else int(self.tree.rows[self.index])
+    def rows(self) -> float:
+        """A whole number, unless the gap rule has divided some."""
+        rows: float = 0 if self.is_empty else self.tree.rows[self.index].item()
+        return int(rows) if rows % 1 == 0 else rows
+
+    @property
+    def gap_share(self) -> float:
+        """Its share of a row that its parent's test and stand-ins cannot place."""
+        if self.is_empty or (condition := self.condition) is None:
+            return 0.0
+        routes = self.tree._splits.gaps
+        return float(condition.gaps or (routes is not None and routes.shares[self.index - 1]))
+
+    @property
+    def stand_ins(self) -> list[list[Condition | None]]:
+        """The tests that are tried in turn where its own value is missing.
+
+        Each has a condition for every child; None where it sends no row there.
+        """
+        if self.is_leaf or (routes := self.tree._splits.gaps) is None:
+            return []
+        first = int(routes.n_stand_ins[: self.index].sum())
+        places = range(first, first + routes.n_stand_ins[self.index])
+        tests = (conditions(routes.stand_ins, place, self.tree.schema) for place in places)
+        return [[None if test.operator == "missing" else test for test in one] for one in tests]
 
     @property
     def weight(self) -> float:
@@ -280,7 +303,7 @@ class TreeNode:
         if self.is_empty:
             return "no rows"
         is_weighted = self.tree.is_weighted
-        rows = f"{self.rows} {'row' if self.rows == 1 else 'rows'}"
+        rows = f"{amount(self.rows)} {'row' if self.rows == 1 else 'rows'}"
         if self.tree.classes is None:
             return f"{rows}, weight {amount(self.weight)}" if is_weighted else rows
         return f"{rows}, weights {self._tally()}" if is_weighted else self._tally()
@@ -292,10 +315,33 @@ class TreeNode:
 
     @property
     def prediction(self) -> Any:
-        """The label, or the number, that it answers with."""
-        if self.tree.classes is None:
-            return float(self.tree.value_at(np.array([self.index]))[0])
-        return self.tree.classes[[self.tree.label[self.index]]].tolist()[0]
+        """The label, or the number, that it answers with.
+
+        A vector is a dict by output. A linear formula is a dict of the weights that are not 0, by
+        column, with the intercept under None.
+        """
+        tree = self.tree
+        if tree.classes is not None:
+            return tree.classes[[tree.label[self.index]]].tolist()[0]
+        value = tree.value_at(np.array([self.index]))[0].tolist()
+        if tree.fill is not None:
+            terms = zip(tree.schema.names, value[1:], strict=True)
+            return {None: value[0]} | {name: weight for name, weight in terms if weight}
+        return dict(zip(tree.outputs, value, strict=True)) if tree.outputs else value
+
+    @property
+    def answer(self) -> str:
+        """The prediction as text: "yes", "3.5", "0.05: 1, 0.95: 8" or "2 + 0.5 * x"."""
+        found = self.prediction
+        if not isinstance(found, dict):
+            return amount(found) if self.tree.classes is None else str(found)
+        if self.tree.fill is None:
+            items = [f"{name}: {amount(number)}" for name, number in found.items()]
+            return ", ".join(items if len(items) <= 5 else [*items[:2], "...", items[-1]])
+        terms = (
+            f" {'-+'[w > 0]} {amount(abs(w))} * {n}" for n, w in found.items() if n is not None
+        )
+        return amount(found[None]) + "".join(terms)
 
     def __repr__(self) -> str:
         return f"<TreeNode {self.condition or 'root'}: {self.prediction!r}, {self.rows} rows>"

@@ -40,6 +40,47 @@ class Router:
             reached[moving] = nodes
         return reached
 
+    def spread(self, X: Floats, rows: Ints, nodes: Ints) -> tuple[Ints, Ints, Floats]:
+        """Like `descend`, but gaps go on by the splits' routes, which may divide a row.
+
+        Returns the pieces: each one's place in `rows` (ascending), its last node and its share.
+        """
+        place, share, ended = np.arange(len(rows)), np.ones(len(rows)), []
+        if self.splits.gaps is None:
+            return place, self.descend(X, rows, nodes), share
+        while True:
+            nodes = self.descend(X, rows[place], nodes)
+            goes, children, shares = self.follow_gaps(X, rows[place], nodes)
+            ended.append([np.delete(part, goes) for part in (place, nodes, share)])
+            if not len(goes):
+                break
+            place, nodes, share = place[goes], children, share[goes] * shares
+        place, nodes, share = map(np.concatenate, zip(*ended, strict=True))
+        order = np.lexsort((nodes, place))
+        return place[order], nodes[order], share[order]
+
+    def follow_gaps(self, X: Floats, rows: Ints, nodes: Ints) -> tuple[Ints, Ints, Floats]:
+        """One step on, for rows that their splits have stopped.
+
+        Returns the pieces that go on: each one's place in `rows`, its child and its share.
+        """
+        splits, routes, shape = self.splits, self.splits.gaps, self.splits.shape[nodes]
+        if routes is None:
+            return nodes[:0], nodes[:0], np.zeros(0)
+        is_gap = np.isnan(X[rows, splits.column[nodes]]) | (shape == form.OBLIQUE)
+        waiting = ((is_gap | routes.takes_unseen) & (shape != form.LEAF)).nonzero()[0]
+        rows, nodes, branch = rows[waiting], nodes[waiting], np.full(len(waiting), STOP)
+        first_share, first_stand_in, stand_ins = self._routes
+        for turn in range(routes.n_stand_ins[nodes].max(initial=0)):
+            at = ((branch == STOP) & (routes.n_stand_ins[nodes] > turn)).nonzero()[0]
+            branch[at] = stand_ins.choose_branches(X, rows[at], first_stand_in[nodes[at]] + turn)
+
+        n_pieces = np.where(branch == STOP, splits.n_branches[nodes], 1)
+        owner, taken = np.arange(len(nodes)).repeat(n_pieces), ranges(branch.clip(0), n_pieces)
+        share = np.where(branch[owner] == STOP, routes.shares[first_share[nodes[owner]] + taken], 1)
+        goes = share > 0
+        return waiting[owner[goes]], (self.first_child[nodes[owner]] + taken)[goes], share[goes]
+
     def choose_branches(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """The branch that each of `X[rows]` takes at its node, or `STOP`."""
         splits = self.splits
@@ -84,6 +125,12 @@ class Router:
         with np.errstate(over="ignore"):
             products = self.splits.values[terms] * X[rows[owner], self.splits.keys[terms]]
         return np.bincount(owner, products).astype(np.float64)
+
+    @cached
+    def _routes(self) -> tuple[Ints, Ints, "Router"]:
+        routes, first_share = self.splits.gaps, offsets(self.splits.n_branches)
+        assert routes is not None
+        return first_share, offsets(routes.n_stand_ins), Router(routes.stand_ins, first_share)
 
     @cached
     def _has_other_forms(self) -> bool:

@@ -5,15 +5,16 @@ value in a column (`sum_values`), and which child each row goes to (`partition`)
 plain NumPy. A faster store is a subclass that gives exactly the same answers.
 """
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Bools, Floats, Ints, cached, offsets, ranges
+from treehood.arrays import Array, Bools, Floats, Ints, cached, offsets, ranges, split_by_size
 from treehood.threads import Threads
 from treehood.trees.level import Level
-from treehood.trees.routing import find_branches
+from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
 from treehood.trees.splits import STOP, Splits
 
@@ -40,13 +41,17 @@ class Rows:
     """Item `i` is the table's row `row[i]`, at node `node[i]`. Nodes count from 0 in each level.
 
     After `partition`, the items are in no order. `keep` sorts them by node, ready for a search.
+    A row that the gap rule has divided is several items, each with a `share` of it.
     """
 
     scan_thresholds: Any = None
     """A store's own, faster way to do what `thresholds.try_thresholds` does."""
 
-    def __init__(self, sample: Sample, row: Ints, node: Ints, n_nodes: int) -> None:
+    def __init__(
+        self, sample: Sample, row: Ints, node: Ints, n_nodes: int, share: Floats | None = None
+    ) -> None:
         self.sample, self.row, self.node, self.n_nodes = sample, row, node, n_nodes
+        self._share = share
 
     @cached
     def sizes(self) -> Ints:
@@ -62,21 +67,37 @@ class Rows:
     def weights(self) -> Floats | None:
         """Each item's weight, rounded by `sum_exactly`; None if all weigh 1."""
         if self.sample.weights is None:
-            return None
-        weights = self.sample.weights[self.row]
+            return self.shares
+        weights = self.sample.weights[self.row] * (1 if self._share is None else self._share)
         self.sum_exactly(weights[:, None])
         return weights
+
+    @cached
+    def shares(self) -> Floats | None:
+        """Each item's share of its row, rounded likewise; None if no row is divided."""
+        if self._share is None:
+            return None
+        self.sum_exactly((shares := self._share.copy())[:, None])
+        return shares
+
+    @cached
+    def n_rows(self) -> Array:
+        """How many rows each node has, where a divided row counts by its share."""
+        return (
+            self.sizes if self.shares is None else np.bincount(self.node, self.shares, self.n_nodes)
+        )
 
     def count(self) -> Level:
         """What each node's rows add up to."""
         sample, node, n = self.sample, self.node, self.n_nodes
         y, weights = sample.y[self.row], self.weights
         weight = np.bincount(node, weights, n).astype(np.float64)
+        n_rows = self.sizes if self.shares is None else self.n_rows.round(9)
         if sample.n_classes:
             cells = np.bincount(node * sample.n_classes + y, weights, n * sample.n_classes)
             counts = cells.reshape(n, sample.n_classes).astype(np.float64, copy=False)
             mistakes = weight - counts.max(axis=1)
-            return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
+            return Level(n_rows, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
         def total(values: Floats) -> Floats:
             weighted = values if weights is None else values * weights
@@ -87,7 +108,7 @@ class Rows:
         np.maximum.at(most, node, y)
         mean = least + total(y - least[node]) / weight  # exact where the targets are all equal
         mistakes = total((y - mean[node]) ** 2)
-        return Level(self.sizes, weight, np.empty((n, 0)), mean, mistakes, least >= most)
+        return Level(n_rows, weight, np.empty((n, 0)), mean, mistakes, least >= most)
 
     def keep(self, nodes: Ints) -> "Rows":
         """The rows of those nodes (ascending), sorted by node. The nodes are numbered anew."""
@@ -96,7 +117,32 @@ class Rows:
         node = number[self.node]
         stays = (node >= 0).nonzero()[0]
         stays = stays[node[stays].argsort(kind="stable")]
-        return Rows(self.sample, self.row[stays], node[stays], len(nodes))
+        return self.select(stays, node[stays], len(nodes))
+
+    def select(self, items: Ints, node: Ints, n_nodes: int) -> "Rows":
+        """Some items, at other nodes."""
+        share = None if self._share is None else self._share[items]
+        return Rows(self.sample, self.row[items], node, n_nodes, share)
+
+    def list_items(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """The items of those nodes, end to end, and for each its node's place in `nodes`."""
+        sizes = self.sizes[nodes]
+        return ranges(self.bounds[nodes], sizes), np.arange(len(nodes)).repeat(sizes)
+
+    def pad(self) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Batches of nodes of about one size, with their rows and weights `[node, row]`.
+
+        A smaller node repeats its last row with a weight of 0.
+        """
+        order = np.lexsort((self.sample.y[self.row], self.node))
+        weights = np.ones(len(order)) if self.weights is None else self.weights
+        size_class = np.frexp(self.sizes)[1]
+        for alike in (np.flatnonzero(size_class == one) for one in np.unique(size_class)):
+            for some in split_by_size(self.sizes[alike] * len(self.sample.schema)):
+                nodes = alike[some]
+                place, last = np.arange(self.sizes[nodes].max()), self.sizes[nodes, None] - 1
+                items = order[self.bounds[nodes, None] + np.minimum(place, last)]
+                yield nodes, self.row[items], weights[items] * (place <= last)
 
     def find_varying(self) -> Bools:
         """`[node, column]`: whether the node's rows differ in the column."""
@@ -113,18 +159,17 @@ class Rows:
 
     def sum_values(self, tally: "Tally", nodes: Ints, columns: Ints, width: int) -> ValueSums:
         """Sort each pair's rows by value, and add up the rows of each distinct value."""
-        sizes = self.sizes[nodes]
-        items, pair = ranges(self.bounds[nodes], sizes), np.arange(len(nodes)).repeat(sizes)
+        items, pair = self.list_items(nodes)
         x = self.sample.X[self.row[items], columns[pair]]
         order = np.lexsort((x, pair))
-        items, x, firsts = items[order], x[order], offsets(sizes)
+        items, x, firsts = items[order], x[order], offsets(self.sizes[nodes])
 
         is_new = np.empty(len(x) + 1, bool)
         is_new[1:-1] = _differ(x[1:], x[:-1])
         is_new[firsts] = True
         starts = is_new.nonzero()[0]
-        rows = (starts[1:] - starts[:-1]).astype(np.float64)
         value = is_new[:-1].cumsum() - 1
+        rows = np.bincount(value, None if self.shares is None else self.shares[items]) * 1.0
         weights = rows if self.weights is None else np.bincount(value, self.weights[items])
         sums = tally.add_up(items, value, len(rows), width)
         return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
@@ -134,8 +179,7 @@ class Rows:
 
         Each split has one more branch, its last, for the rows that it stops.
         """
-        sizes, first = self.sizes[nodes], offsets(splits.n_branches + 1)
-        items, owner = ranges(self.bounds[nodes], sizes), np.arange(len(nodes)).repeat(sizes)
+        (items, owner), first = self.list_items(nodes), offsets(splits.n_branches + 1)
         branch = self.route(splits, self.row[items], owner)
         branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
         weights = np.bincount(branch, tally.weights[items], first[-1]).astype(np.float64)
@@ -147,9 +191,22 @@ class Rows:
 
     def partition(self, splits: Splits) -> "Rows":
         """Move each row down its node's split. The children are numbered across all the splits."""
+        items, child, share = self.follow(splits)
+        children = self.select(items, child, int(splits.n_branches.sum()))
+        if share is not None:
+            children._share = share if children._share is None else share * children._share
+        return children
+
+    def follow(self, splits: Splits) -> tuple[Ints, Ints, Floats | None]:
+        """The items that go on, their children, and their shares (None if no row is divided)."""
         child = self.route(splits, self.row, self.node)
-        moves = (child >= 0).nonzero()[0]
-        return Rows(self.sample, self.row[moves], child[moves], int(splits.n_branches.sum()))
+        moves = (child != STOP).nonzero()[0]
+        if splits.gaps is None:
+            return moves, child[moves], None
+        waiting, router = (child == STOP).nonzero()[0], Router(splits, offsets(splits.n_branches))
+        more, sent, share = router.follow_gaps(self.sample.X, self.row[waiting], self.node[waiting])
+        shares = np.r_[np.ones(len(moves)), share] if (share < 1).any() else None
+        return np.r_[moves, waiting[more]], np.r_[child[moves], sent], shares
 
     def resample(self, sample: Sample, drawn: list[Ints]) -> "Rows":
         """Several roots, each with some of these rows, for trees that grow side by side.

@@ -9,7 +9,9 @@ import numpy as np
 
 from treehood.arrays import Bools, cached
 from treehood.components.base import Component
+from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
+from treehood.components.gap_rule import GapRule
 from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
@@ -24,6 +26,8 @@ class Rules:
     criterion: Criterion
     numeric_split: SplitShape
     categorical_split: SplitShape
+    gaps: GapRule
+    constraints: tuple[Constraint, ...] = ()
     stopping: tuple[StoppingRule, ...] = ()
     split_ties: tuple[TieBreaker, ...] = ()
     label_ties: tuple[TieBreaker, ...] = ()
@@ -38,7 +42,23 @@ class Rules:
     @property
     def shows_nodes(self) -> bool:
         """Whether any plugin is given a `Node`."""
-        return bool(self.stopping)
+        return bool(self.stopping or self.constraints) or "node" in self.criterion.inputs
+
+    @cached
+    def stops_gaps(self) -> bool:
+        """Whether the gap rule is known, without a look at any split, to send no row on."""
+        rule = self.gaps
+        is_constant = not (rule.inputs or rule.stand_ins) and rule.declared("searched")
+        return bool(is_constant and rule.run(rule.function) == 0)
+
+    @cached
+    def candidate_constraints(self) -> list[Constraint]:
+        return [constraint for constraint in self.constraints if "split" in constraint.inputs]
+
+    @cached
+    def bounded_by(self) -> Constraint | None:
+        """The first constraint that sets bounds on the answers."""
+        return next((constraint for constraint in self.constraints if constraint.bounds), None)
 
     @cached
     def least_rows(self) -> tuple[int, int]:

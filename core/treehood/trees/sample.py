@@ -6,6 +6,9 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
+from treehood.components.criterion import Criterion
+from treehood.components.leaf import Leaf
+from treehood.leaves import AnswerForm, LeafFitter, apply_loss
 from treehood.tables import Schema
 from treehood.validation import loss, stratified_folds, stratified_order
 
@@ -25,6 +28,9 @@ class Sample:
     """Columns that the criterion sees, and that are never split on."""
     weighting: str = "none"
     """What the user's weights are, as in `Tree.weighting`. A bootstrap's draws do not count."""
+    leaf: LeafFitter | None = None
+    judge: Leaf | Criterion | None = None
+    """The plugin whose `loss` says what a mistake is, if one declares that."""
 
     @property
     def n_classes(self) -> int:
@@ -37,9 +43,30 @@ class Sample:
     def weights_of(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
+    @property
+    def split_columns(self) -> Ints:
+        return np.delete(np.arange(len(self.schema)), self.side)
+
+    @property
+    def form(self) -> AnswerForm:
+        return AnswerForm() if self.leaf is None else self.leaf.form
+
+    @property
+    def counts_labels(self) -> bool:
+        """Whether a mistake is a wrong label."""
+        return self.classes is not None and self.judge is None
+
+    def find_losses(self, rows: Ints, nodes: Ints, by_node: Array) -> Floats:
+        """Each row's loss at its node, given the nodes' labels if `counts_labels`, or values."""
+        return self.losses(rows, self.form.evaluate(by_node[nodes], self.X, rows))
+
     def losses(self, rows: Ints, answers: Array) -> Floats:
-        """For each row, 1 if the answer is the wrong class, or its squared error."""
-        return loss(answers, self.y[rows], self.task)
+        """Each row's loss: as declared, or else 1 for a wrong label, or the squared error."""
+        if self.judge is not None:
+            return apply_loss(
+                self.judge, answers, self.y[rows], self.X[rows[:, None], list(self.side)]
+            )
+        return loss(answers[:, 0] if answers.ndim > 1 else answers, self.y[rows], self.task)
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Training and validation rows, each with its share of every class."""

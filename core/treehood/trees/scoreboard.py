@@ -1,12 +1,16 @@
 """The best score of each node in each column, and the one place where candidates are judged."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from treehood.arrays import CELLS_AT_ONCE, ROUNDING, Bools, Floats, Ints, cached, split_by_size
+from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
+from treehood.trees.constraints import allow_candidates
 from treehood.trees.rows import ValueSums
+from treehood.trees.rules import Rules
 from treehood.trees.scorer import Scorer
 from treehood.trees.splits import Splits
 from treehood.trees.tally import Tally, tally_answers
@@ -14,51 +18,91 @@ from treehood.trees.tally import Tally, tally_answers
 Describe = Callable[[Ints, Ints], Splits]
 """What a search returns: it gives the best split that was found, for pairs of nodes and columns."""
 
+_SHARE_ROUNDING = 1e-9
+"""The shares of divided rows may add up to a hair less than a whole number."""
+
 
 class Scoreboard:
     """A search fills in `score` and `n_candidates`, for the `[node, column]` that are `allowed`.
 
-    Searches work on *stacked* sums: the number of rows first, and then what the criterion needs.
-    So one running sum serves for both.
+    Searches work on *stacked* sums, so that one running sum serves for all that they need: the
+    number of rows; for constraints, the weight and the answer's sums; and then the criterion's.
     """
 
-    def __init__(self, scorer: Scorer, allowed: Bools, least: int, least_in_every: int) -> None:
+    def __init__(self, scorer: Scorer, allowed: Bools, rules: Rules) -> None:
         self.scorer, self.tally, self.rows = scorer, scorer.tally, scorer.rows
-        self.allowed = allowed
-        self.least, self._least_in_every = least, least_in_every
+        self.allowed, self._rules = allowed, rules
+        slack = 0 if self.rows.shares is None else _SHARE_ROUNDING
+        self.least, self._least_in_every = (least - slack for least in rules.least_rows)
         """The rows that two branches must have, and those that every branch must."""
         self.tolerance = scorer.tolerance
         self.score: Floats = np.full(allowed.shape, -np.inf)
         self.n_candidates: Floats = np.zeros(allowed.shape)
-        self.searches: list[tuple[Ints, Describe]] = []
-        """The columns of each search that was made, and how it describes its splits."""
+        self._n_extra = 2 + self._answers.width if rules.candidate_constraints else 1
+        self._describers: list[Describe] = []
+        self._found_by = np.empty(allowed.shape, np.int32)
+        self._parts: list[tuple[Scoreboard, Ints, Ints]] = []
+
+    @cached
+    def known(self) -> Floats:
+        """`[node, column]`: the share of the node's weight that was scored."""
+        return np.ones(self.score.shape)
+
+    def credit(self, pairs: Any, describe: Describe) -> None:
+        """Note which search found the splits at `[pairs]`."""
+        self._found_by[pairs] = len(self._describers)
+        self._describers.append(describe)
+
+    def include(self, part: "Scoreboard", nodes: Ints, columns: Ints) -> None:
+        """Take in a board whose node `i` is the rows of `nodes[i]` that have `columns[i]`."""
+        at, own = (nodes, columns), (np.arange(len(nodes)), columns)
+        self.known[at] = part.scorer.level.weight / self.scorer.level.weight[nodes]
+        self.score[at] = self._discount(self.scorer.criterion, part.score[own], at)
+        self.n_candidates[at] = part.n_candidates[own]
+        keys = nodes << 32 | columns  # ascending
+        self.credit(at, lambda n, c: part.describe(keys.searchsorted(n << 32 | c), c))
+        self._parts.append((part, nodes, columns))
 
     def describe(self, nodes: Ints, columns: Ints) -> Splits:
         """The best splits of those nodes in those columns."""
-        if len(self.searches) == 1 and len(nodes):
-            return self.searches[0][1](nodes, columns)
-        parts, places = [], [nodes[:0]]
-        for searched, describe in self.searches:
-            is_searched = np.zeros(self.score.shape[1], bool)
-            is_searched[searched] = True
-            if len(at := is_searched[columns].nonzero()[0]):
+        if len(self._describers) == 1 and len(nodes):
+            return self._describers[0](nodes, columns)
+        found_by, parts, places = self._found_by[nodes, columns], [], [nodes[:0]]
+        for number, describe in enumerate(self._describers):
+            if len(at := (found_by == number).nonzero()[0]):
                 parts.append(describe(nodes[at], columns[at]))
                 places.append(at)
         if len(parts) == 1:
             return parts[0]
         return Splits.placed(parts, np.concatenate(places), len(nodes))
 
+    def list_found(self) -> Iterator[tuple[Scorer, Ints, Ints, Splits]]:
+        """Every best split, in groups: their scorer, its nodes, this board's, and the splits."""
+        is_own = self.score > -np.inf
+        for part, nodes, columns in self._parts:
+            is_own[nodes, columns] = False
+            for scorer, pairs, _, splits in part.list_found():
+                yield scorer, pairs, nodes[pairs], splits
+        nodes, columns = (np.ascontiguousarray(at) for at in is_own.nonzero())
+        yield self.scorer, nodes, nodes, self.describe(nodes, columns)
+
     def rescore(self, criterion: Criterion) -> Floats:
         """`[node, column]`: another criterion's scores for the same best splits."""
-        nodes, columns = (np.ascontiguousarray(at) for at in (self.score > -np.inf).nonzero())
-        scores, scorer = np.full(self.score.shape, -np.inf), self.scorer.with_criterion(criterion)
-        scores[nodes, columns] = scorer.score_splits(nodes, self.describe(nodes, columns))
+        scores = np.full(self.score.shape, -np.inf)
+        for scorer, its_nodes, nodes, splits in self.list_found():
+            found = scorer.with_criterion(criterion).score_splits(its_nodes, splits)
+            scores[nodes, splits.column] = self._discount(criterion, found, (nodes, splits.column))
         return scores
+
+    def _discount(self, criterion: Criterion, scores: Floats, at: tuple[Ints, Ints]) -> Floats:
+        """A score counts for the share of rows that had the value. A total does so already."""
+        return scores if criterion.declared("is_total") else scores * self.known[at]
 
     @cached
     def totals(self) -> Floats:
         """`[position, node]`: each node's stacked sums."""
-        return np.concatenate([self.scorer.level.rows[None], self.tally.totals.T])
+        extra = [self.scorer.level.weight, *self._answers.totals.T] if self._n_extra > 1 else []
+        return np.vstack([self.rows.n_rows, *extra, self.tally.totals.T])
 
     def batch_pairs(self, columns: Ints, by_width: bool = True) -> Iterator[tuple[Ints, Ints, int]]:
         """The allowed nodes and columns, in batches of bounded size, with their sums' width."""
@@ -75,16 +119,23 @@ class Scoreboard:
 
     def stack(self, values: ValueSums, nodes: Ints, columns: Ints) -> Floats:
         """`[position, value]`: the stacked sums of those pairs' values."""
-        return np.concatenate([values.rows[None], values.sums])
+        extra = (
+            [values.weights[None], self.sum_answers(nodes, columns)] if self._n_extra > 1 else []
+        )
+        return np.concatenate([values.rows[None], *extra, values.sums])
 
     def stack_groups(self, items: Ints, group: Ints, n_groups: int) -> Floats:
         """`[position, group]`: the stacked sums of some rows, each in its group."""
-        sums = self.tally.add_up(items, group, n_groups)
-        return np.concatenate([np.bincount(group, minlength=n_groups)[None], sums])
+        shares = None if self.rows.shares is None else self.rows.shares[items]
+        parts = [np.bincount(group, shares, n_groups), self.tally.add_up(items, group, n_groups)]
+        if self._n_extra > 1:
+            weights = np.bincount(group, self.tally.weights[items], n_groups)
+            parts[1:1] = weights, self._answers.add_up(items, group, n_groups)
+        return np.vstack(parts)
 
     def unstack(self, stacked: Floats) -> Floats:
         """The part of stacked sums that the criterion sees."""
-        return stacked[1:]
+        return stacked[self._n_extra :]
 
     def sum_answers(self, nodes: Ints, columns: Ints) -> Floats:
         """`[position, value]`: those pairs' class counts or, in regression, sums of targets."""
@@ -102,13 +153,34 @@ class Scoreboard:
         return fits
 
     def score_tables(
-        self, tables: Floats, nodes: Ints, columns: Ints, repeats: Ints | int = 1
+        self,
+        tables: Floats,
+        nodes: Ints,
+        columns: Ints,
+        repeats: Ints | int = 1,
+        is_ordered: bool = False,
     ) -> Floats:
         """The score of stacked `tables[position, branch, candidate]`.
 
-        Each node and column has `repeats` candidates in a row.
+        Each node and column has `repeats` candidates in a row. Those that a constraint rules out
+        get -inf. `is_ordered` says that each branch takes higher values than the one before.
         """
-        return self.scorer.score(self.unstack(tables), nodes, columns, repeats)
+        scores = self.scorer.score(self.unstack(tables), nodes, columns, repeats)
+        if self._n_extra == 1:
+            return scores
+        sample, values = self.rows.sample, (tables[2 : self._n_extra] / tables[1]).T
+        column = columns.repeat(repeats)
+        proposal = Proposal(
+            column=column,
+            is_ordered=is_ordered & ~sample.schema.is_category[column],
+            rows=tables[0].T,
+            weights=tables[1].T,
+            values=values if sample.n_classes else values[..., 0],
+        )
+        level, nodes = self.scorer.level, nodes.repeat(repeats)
+        return np.where(
+            allow_candidates(self._rules, sample, level, nodes, proposal), scores, -np.inf
+        )
 
     def find_margin(self, nodes: Ints, scores: Floats) -> Floats:
         """How much better than those scores another must be, not to tie."""

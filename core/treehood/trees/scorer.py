@@ -44,6 +44,8 @@ class Scorer:
         width, n_branches, n = tables.shape
         if not self.criterion.is_impurity:
             inputs = self._gather_inputs(width, nodes, repeats)
+            if "column" in self.criterion.inputs:
+                inputs["column"] = columns.repeat(repeats)
             return self._find_caller(width, min(n_branches, 3))((n,), counts=tables.T, **inputs)
         means, weights = self._divide(tables)
         after = (self.measure(means, nodes, repeats) * weights).sum(axis=0)
@@ -109,7 +111,9 @@ class Scorer:
         able = (np.bincount(node, above, n) < self.rows.sizes).nonzero()[0]
         sums = tally.add_up(np.arange(len(above)), above * n + node, 2 * n)
         scale = np.zeros(n)
-        scale[able] = np.abs(self.score(sums.reshape(-1, 2, n)[:, :, able], able, 0 * able))
+        if len(able):
+            column = np.full(len(able), self.rows.sample.split_columns[0])
+            scale[able] = np.abs(self.score(sums.reshape(-1, 2, n)[:, :, able], able, column))
         return ROUNDING * np.where(np.isfinite(scale), scale, 0)
 
     def _divide(self, tables: Floats) -> tuple[Floats, Floats]:
@@ -123,16 +127,20 @@ class Scorer:
         self, width: int, nodes: Ints, repeats: Ints | int, copies: int = 1
     ) -> dict[str, Any]:
         """What else the criterion names, for each candidate, with the candidates innermost."""
-        return {
+        inputs: dict[str, Any] = {
             name: np.tile(values[nodes, :width].T.repeat(repeats, axis=-1), copies).T
             for name, values in self.tally.row_inputs.items()
             if name in self.criterion.inputs
         }
+        if "node" in self.criterion.inputs:
+            inputs["node"] = self.level.show()[np.tile(nodes.repeat(repeats), copies)]
+        return inputs
 
     def _find_caller(self, width: int, n_branches: int) -> Caller:
         """The criterion is probed once for each size of table."""
         if (key := (width, n_branches)) not in self._callers:
             constants: dict[str, Any] = {"rng": self._rng()} if self.is_random else {}
+            constants["columns"] = self.rows.sample.schema.columns
             self._callers[key] = Caller(
                 self.criterion, lambda n, rng: self._make_up(*key, n, rng), key, **constants
             )
@@ -157,5 +165,7 @@ class Scorer:
         inputs = self._gather_inputs(width, rng.integers(len(self.level), size=n), 1)
         for name in inputs.keys() & self.tally.row_inputs.keys():
             inputs[name] = np.sort(rng.integers(1, 9, inputs[name].shape), axis=1) * 1.0
+        if "column" in self.criterion.inputs:
+            inputs["column"] = rng.choice(self.rows.sample.split_columns, n)
         counts = self._divide(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T
         return {"counts": counts, **inputs}, (n,)

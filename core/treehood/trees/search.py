@@ -1,7 +1,6 @@
 """Choosing a split for every node of a level: each column's best, then the best column."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import attrs
@@ -10,20 +9,19 @@ import numpy as np
 from treehood.arrays import ROUNDING, Bools, Floats, Ints, read_only
 from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion, Cuts
-from treehood.components.shape import SplitShape
 from treehood.components.ties import TieBreak
 from treehood.errors import PluginError
 from treehood.threads import Threads
+from treehood.trees.columns import ColumnSearch
+from treehood.trees.constraints import allow_columns
+from treehood.trees.gaps import route_gaps
 from treehood.trees.level import Level
 from treehood.trees.planes import try_planes
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.scorer import Scorer
-from treehood.trees.shaping import try_shape
+from treehood.trees.scoreboard import Scoreboard
 from treehood.trees.splits import Splits
-from treehood.trees.thresholds import try_thresholds
 
 
 @attrs.define(eq=False)
@@ -33,12 +31,19 @@ class BestSplits:
     splits: Splits
     score: Floats
     board: Scoreboard
+    allowed: Bools
+    """`[node, column]`: those that were searched."""
     preference: Floats
     """`[node, column]`: what the columns were compared by."""
     tied: Bools
     """`[node, column]`: the best columns."""
     decided_by: Ints
     """The tie-breaker that chose among them."""
+
+    @property
+    def figures(self) -> Floats:
+        """What the tree keeps of each split: its score, and how many candidates it beat."""
+        return np.array([self.score, np.add.reduce(self.board.n_candidates, axis=1)])
 
 
 class SplitSearch:
@@ -47,21 +52,14 @@ class SplitSearch:
     def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
         self._sample, self._rules = sample, rules
         self.ties = make_column_ties(sample, rules)
-        self._usable = np.ones(len(sample.schema), bool)
-        self._usable[list(sample.side)] = False
-        numbers = (self._usable & ~sample.schema.is_category).nonzero()[0]
-        categories = (self._usable & sample.schema.is_category).nonzero()[0]
-        both = (rules.numeric_split, numbers), (rules.categorical_split, categories)
-        self._shapes = [(shape, columns) for shape, columns in both if len(columns)]
-        searchers = [rules.criterion, *(shape for shape, _ in self._shapes)]
-        is_random = any("rng" in component.inputs for component in searchers)
-        self._threads = Threads() if is_random else threads  # draws must keep their order
+        self._columns = ColumnSearch(sample, rules, threads)
 
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
-        allowed = self._usable[None].repeat(len(level), axis=0)
-        if self._rules.pick_columns is not None:
-            allowed = self._rules.pick_columns(allowed & rows.find_varying())
-        board = self._search_columns(rows, level, allowed)
+        rules, allowed = self._rules, self._columns.usable[None].repeat(len(level), axis=0)
+        allowed = allow_columns(rules, rows, level, allowed)
+        if rules.pick_columns is not None:
+            allowed = rules.pick_columns(allowed & rows.find_varying())
+        board = self._columns.search(rows, level, allowed)
         preference, tied = self._compare_columns(board)
         column, decided_by = self.ties(tied)
 
@@ -69,37 +67,14 @@ class SplitSearch:
         nodes = can_split.nonzero()[0]
         splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
         score = np.where(can_split, board.score[np.arange(len(level)), column], -np.inf)
-        if (shape := self._rules.numeric_split).columns == "several":
-            inputs = self._rules.offer(shape, self._sample)
+        if (shape := rules.numeric_split).columns == "several":
+            inputs = rules.offer(shape, self._sample)
             won, planes, plane_score = try_planes(shape, inputs, board, score)
             splits = Splits.placed([splits, planes], np.r_[: len(level), won], len(level))
             score[won], decided_by[won] = plane_score, -1
-        return BestSplits(splits, score, board, preference, tied, decided_by)
-
-    def _search_columns(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
-        """Fill a board with each column's best score. Threads share the columns."""
-        rules, criterion = self._rules, self._rules.criterion
-        scorer = Scorer(criterion, rules.rng, rows, level)
-        if not scorer.has_statistics and criterion.declared("symmetric"):
-            scorer.tally.drop_absent_classes(allowed.shape[1])
-        board = Scoreboard(scorer, allowed, *rules.least_rows)
-        threads = self._threads.for_work(len(rows.row) * allowed.shape[1])
-        tasks = [
-            (self._choose_search(shape, rows), share)
-            for shape, columns in self._shapes
-            for share in threads.deal(columns)
-        ]
-        found = threads.map(lambda task: task[0](board, task[1]), tasks)
-        board.searches = [(task[1], describe) for task, describe in zip(tasks, found, strict=True)]
-        board.score[np.abs(board.score) <= board.tolerance[:, None]] = 0
-        return board
-
-    def _choose_search(
-        self, shape: SplitShape, rows: Rows
-    ) -> Callable[[Scoreboard, Ints], Describe]:
-        if shape.every_threshold or shape.columns == "several":
-            return rows.scan_thresholds or try_thresholds
-        return partial(try_shape, shape, self._rules.offer(shape, self._sample))
+        return BestSplits(
+            route_gaps(rules, rows, splits), score, board, allowed, preference, tied, decided_by
+        )
 
     def _compare_columns(self, board: Scoreboard) -> tuple[Floats, Bools]:
         """What each node compares its columns by, and which of them are the best."""
@@ -135,6 +110,7 @@ class SplitSearch:
             n_candidates=board.n_candidates,
             numeric=lambda: np.broadcast_to(~schema.is_category, offered.shape),
             variety=find_variety,
+            known=lambda: board.known,
             weight=level.weight,
             rows=level.rows,
         )

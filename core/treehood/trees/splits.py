@@ -36,7 +36,7 @@ class Splits:
     branch `values[i]`, and stop any other; a rest split sends any other down its last branch.
     Intervals send `x` down branch `keys[i]`, for the first `i` with `x <= values[i]`, or the last.
 
-    A gap goes down branch `gap`, which may be `STOP`.
+    A gap goes down branch `gap`. Where that is `STOP`, `gaps` may still send it on.
     Split `s` owns `keys` and `values` from `bounds[s]` to `bounds[s + 1]`.
     """
 
@@ -49,6 +49,7 @@ class Splits:
     bounds: Ints
     keys: Ints = _NO_KEYS
     values: Floats = _NO_VALUES
+    gaps: "GapRoutes | None" = None
 
     @classmethod
     def blank(cls, n: int, n_branches: int = 2) -> "Splits":
@@ -68,7 +69,7 @@ class Splits:
         names = ("shape", "column", "n_branches", "gap", "low", "high", "keys", "values")
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         sizes = np.concatenate([part.bounds[1:] - part.bounds[:-1] for part in parts])
-        return cls(**arrays, bounds=offsets(sizes))
+        return cls(**arrays, bounds=offsets(sizes), gaps=GapRoutes.joined(parts))
 
     def __len__(self) -> int:
         return len(self.shape)
@@ -82,6 +83,20 @@ class Splits:
     def sole_column(self) -> Ints:
         """The column of each split; -1 where it weighs several."""
         return np.where(self.shape == OBLIQUE, -1, self.column)
+
+    @property
+    def is_ordered(self) -> Bools:
+        """Whether each branch takes higher values than the one before."""
+        owner = self.key_owner
+        falls = owner[1:][(owner[1:] == owner[:-1]) & (self.keys[1:] < self.keys[:-1])]
+        rises = (self.shape == INTERVALS) & ~np.isin(np.arange(len(self)), falls)
+        return rises | np.isin(self.shape, (THRESHOLD, MISSING))
+
+    def list_columns(self) -> tuple[Ints, Ints]:
+        """Each split and a column that it tests. An oblique split comes once for each term."""
+        plain = ((self.shape != OBLIQUE) & (self.shape != LEAF)).nonzero()[0]
+        terms = (self.shape == OBLIQUE)[self.key_owner]
+        return np.r_[plain, self.key_owner[terms]], np.r_[self.column[plain], self.keys[terms]]
 
     def drop_keys(self, is_dropped: Bools) -> None:
         self.bounds[:] = offsets(~is_dropped)[self.bounds]
@@ -106,6 +121,7 @@ class Splits:
             offsets(sizes),
             self.keys[owned],
             self.values[owned],
+            self.gaps and self.gaps.take(self.n_branches, which),
         )
 
     @classmethod
@@ -114,3 +130,39 @@ class Splits:
         which = np.full(n, len(places))
         which[places] = np.arange(len(places))
         return cls.joined([*parts, cls.blank(1, 0)]).take(which)
+
+
+@attrs.define(eq=False)
+class GapRoutes:
+    """Where each split sends a row that it cannot place: by a stand-in, or else by shares."""
+
+    shares: Floats
+    """For each branch of each split, end to end. A split's add up to 1, or to 0 to stop the row."""
+    n_stand_ins: Ints
+    stand_ins: Splits
+    """Tests of other columns, end to end. The first that gives the row a branch decides."""
+    takes_unseen: bool
+    """Whether a category that the split never saw is routed as a gap is."""
+
+    def take(self, n_branches: Ints, which: Ints) -> "GapRoutes":
+        shares = self.shares[ranges(offsets(n_branches)[which], n_branches[which])]
+        counts = self.n_stand_ins[which]
+        stand_ins = self.stand_ins.take(ranges(offsets(self.n_stand_ins)[which], counts))
+        return GapRoutes(shares, counts, stand_ins, self.takes_unseen)
+
+    @staticmethod
+    def joined(parts: Sequence[Splits]) -> "GapRoutes | None":
+        """The routes of those splits, end to end; None if they have none."""
+        if not any(part.gaps for part in parts):
+            return None
+        routes = [
+            part.gaps
+            or GapRoutes(np.zeros(part.n_branches.sum()), 0 * part.shape, Splits.blank(0), False)
+            for part in parts
+        ]
+        return GapRoutes(
+            np.concatenate([route.shares for route in routes]),
+            np.concatenate([route.n_stand_ins for route in routes]),
+            Splits.joined([route.stand_ins for route in routes]),
+            any(route.takes_unseen for route in routes),
+        )

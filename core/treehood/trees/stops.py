@@ -24,11 +24,12 @@ class Stops:
     def __init__(self, rules: Rules, sample: Sample) -> None:
         self.rules: tuple[StoppingRule, ...] = rules.stopping
         self._n_classes, self._validates = sample.n_classes, rules.stops_on_validation
+        self._n_columns = len(sample.schema)
         self.asked_before: list[tuple[int, Caller]] = []
         self.asked_after: list[tuple[int, Caller]] = []
         for number, rule in enumerate(rules.stopping):
             waits = "split" in rule.inputs
-            key = (self._n_classes, self._validates)
+            key = (self._n_classes, self._validates, self._n_columns)
             caller = Caller(rule, partial(self._make_up, waits), key, **rules.offer(rule, sample))
             (self.asked_after if waits else self.asked_before).append((number, caller))
         self.log: list[tuple[Ints, Ints]] = []
@@ -55,6 +56,8 @@ class Stops:
             change: Any = children.validation_change
             return self.show_split(
                 score=best.score[nodes],
+                column=lambda: best.splits.sole_column[nodes],
+                weights=lambda: children.weight[child],
                 counts=lambda: children.counts[child],
                 rows=lambda: children.rows[child],
                 n_candidates=lambda: best.board.n_candidates[nodes].sum(axis=1),
@@ -108,10 +111,15 @@ class Stops:
             "error": 1 - whole.max(axis=1) / weight,
             "tree_error": rng.random(n) ** 3,
             "validation_mistakes": rng.integers(4, size=n) * 1.0,
+            "used": np.random.default_rng(n).random((n, self._n_columns)) < 0.3,
+            "low": np.full(n, -np.inf),
+            "high": np.full(n, np.inf),
         }
         node = Node(CONTEXT, **self._keep_those_that_apply(fields))
         split = self.show_split(
             score=rng.random(n) ** 6 * (np.arange(n) % 5 > 0),
+            column=np.arange(n) % self._n_columns,
+            weights=counts.sum(axis=2),
             counts=counts,
             rows=counts.sum(axis=2).astype(np.int64),
             n_candidates=rng.integers(1, 30, n) * 1.0,

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, Ints, offsets
+from treehood.arrays import Array, Bools, Ints, offsets
+from treehood.leaves import AnswerForm
 from treehood.saved import Saved
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, GapRoutes, Splits
 from treehood.trees.tree import MAX_CELLS, Tree
 
 _CUTS = (shapes.THRESHOLD, shapes.RANGE, shapes.INTERVALS)
@@ -17,17 +18,16 @@ _LISTED = (shapes.MULTIWAY, shapes.SUBSET, shapes.REST)
 
 def to_json(tree: Tree) -> dict[str, Any]:
     """Its arrays. A pickle keeps them as they are, and a model file makes flat lists of them."""
-    splits, cells = tree._splits, tree.counts.ravel().nonzero()[0]
+    splits, routes, cells = tree._splits, tree._splits.gaps, tree.counts.ravel().nonzero()[0]
     return {
-        "shape": splits.shape,
-        "column": splits.column,
-        "n_children": splits.n_branches,
-        "gap": splits.gap,
-        "low": splits.low,
-        "high": splits.high,
-        "n_keys": np.diff(splits.bounds),
-        "keys": splits.keys,
-        "key_values": splits.values,
+        **_splits_to_json(splits),
+        "gaps": routes
+        and {
+            "shares": routes.shares,
+            "takes_unseen": routes.takes_unseen,
+            "n_stand_ins": routes.n_stand_ins,
+            "stand_ins": _splits_to_json(routes.stand_ins),
+        },
         "score": tree.score,
         "score_is_total": tree.score_is_total,
         "weighting": tree.weighting,
@@ -38,11 +38,34 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "count_cells": cells,
         "counts": tree.counts.ravel()[cells],
         "values": tree._estimates,
+        "outputs": list(tree.outputs),
+        "fill": tree.fill,
+        "divided": tree.rows.dtype.kind == "f",
+    }
+
+
+def _splits_to_json(splits: Splits) -> dict[str, Any]:
+    return {
+        "shape": splits.shape,
+        "column": splits.column,
+        "n_children": splits.n_branches,
+        "gap": splits.gap,
+        "low": splits.low,
+        "high": splits.high,
+        "n_keys": np.diff(splits.bounds),
+        "keys": splits.keys,
+        "key_values": splits.values,
     }
 
 
 def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: int = 1) -> Tree:
-    splits = _splits(saved, schema)
+    splits = _read_splits(saved, schema)
+    size = splits.n_branches
+    is_tree = size.sum() == len(size) - 1 and (offsets(size)[:-1] >= np.arange(len(size))).all()
+    saved.require(is_tree, "n_children", "does not describe a tree")
+    _check_columns(saved, splits, schema)
+    if saved.data.get("gaps") is not None:
+        splits.gaps = _read_routes(saved.part("gaps"), splits, schema)
     n, n_classes = len(splits), 0 if classes is None else len(classes)
     saved.require(
         n * n_classes <= MAX_CELLS, "shape", f"has over {MAX_CELLS:,} nodes times classes"
@@ -57,16 +80,18 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         saved.require(np.allclose(totals, weight, 1e-6, 0), "counts", "do not sum to the weights")
     counts = np.zeros((n, n_classes))
     counts.ravel()[cells] = amounts
-    estimates = None
+    estimates, form = None, AnswerForm() if n_classes else _read_form(saved, schema)
     if not n_classes or saved.data.get("values", ()) is not None:
-        estimates = saved.floats("values", n * max(1, n_classes))
+        width = n_classes or len(form.outputs) or (0 if form.fill is None else 1 + len(schema))
+        estimates = saved.floats("values", n * max(1, width)).reshape((n, width) if width else n)
     if n_classes and estimates is not None:
-        estimates = estimates.reshape(n, n_classes)
         are_shares = ((estimates >= 0) & (estimates <= 2)).all() and np.allclose(
             estimates.sum(axis=1), 1
         )
         saved.require(are_shares, "values", "are not probabilities")
-    rows = saved.ints("rows", n, least_rows)
+    is_divided = saved.data.get("divided") is True
+    rows = saved.floats("rows", n) if is_divided else saved.ints("rows", n, least_rows)
+    saved.require((rows >= 0).all(), "rows", "is negative")
     return Tree(
         schema=schema,
         classes=classes,
@@ -78,6 +103,7 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         label=saved.ints("label", n, 0, max(1, n_classes)),
         mistakes=saved.floats("mistakes", n, infinite=True),
         estimates=estimates,
+        form=form,
         score_is_total=saved.data.get("score_is_total") is True,
         weighting=saved.one_of("weighting", ("none", "repeats", "weights"))
         if "weighting" in saved.data
@@ -85,7 +111,32 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
     )
 
 
-def _splits(saved: Saved, schema: Schema) -> Splits:
+def _read_form(saved: Saved, schema: Schema) -> AnswerForm:
+    if saved.data.get("fill") is not None:
+        return AnswerForm(fill=saved.floats("fill", len(schema)))
+    outputs = saved.get("outputs", list) if "outputs" in saved.data else []
+    saved.require(all(isinstance(name, str) for name in outputs), "outputs", "are not names")
+    return AnswerForm(tuple(outputs))
+
+
+def _read_routes(saved: Saved, splits: Splits, schema: Schema) -> GapRoutes:
+    owner = np.arange(len(splits)).repeat(splits.n_branches)
+    shares = saved.floats("shares", len(owner))
+    totals = np.bincount(owner, shares)
+    are_shares = (shares >= 0).all() and np.allclose(totals[totals != 0], 1)
+    saved.require(are_shares, "shares", "do not add up to 1")
+    part = saved.part("stand_ins")
+    stand_ins = _read_splits(part, schema, len(splits))
+    counts = saved.ints("n_stand_ins", len(splits), 0, len(stand_ins) + 1)
+    saved.require(counts.sum() == len(stand_ins), "n_stand_ins", "does not add up")
+    suit = np.isin(stand_ins.shape, (shapes.SUBSET, shapes.INTERVALS)) & (stand_ins.gap == STOP)
+    suit &= stand_ins.n_branches == splits.n_branches.repeat(counts)
+    saved.require(suit.all(), "stand_ins", "do not suit their splits")
+    _check_columns(part, stand_ins, schema, use_every_branch=False)
+    return GapRoutes(shares, counts, stand_ins, saved.get("takes_unseen", bool))
+
+
+def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Splits:
     shape = saved.ints("shape", None, 0, len(shapes.SHAPES))
     n = len(shape)
     keys = saved.ints("keys", None)
@@ -94,7 +145,7 @@ def _splits(saved: Saved, schema: Schema) -> Splits:
     splits = Splits(
         shape,
         saved.ints("column", n, 0, len(schema)),
-        saved.ints("n_children", n, 0, n),
+        saved.ints("n_children", n, 0, n_nodes or n),
         saved.ints("gap", n, STOP, n),
         saved.floats("low", n),
         saved.floats("high", n),
@@ -105,17 +156,17 @@ def _splits(saved: Saved, schema: Schema) -> Splits:
     size, is_leaf = splits.n_branches, shape == shapes.LEAF
     may_be_wide = np.isin(shape, (*_LISTED, shapes.INTERVALS))
     fits = np.where(is_leaf, size == 0, np.where(may_be_wide, size >= 2, size == 2))
-    is_tree = size.sum() == n - 1 and (offsets(size)[:-1] >= np.arange(n)).all()
-    saved.require(fits.all() and is_tree, "n_children", "does not describe a tree")
-    yes_no = np.isin(shape, (shapes.MISSING, shapes.ONE_VS_REST))
+    saved.require(fits.all(), "n_children", "does not describe a tree")
+    yes_no = shape == shapes.MISSING
     saved.require(
         (splits.gap < size).all() and (splits.gap[yes_no] == 1).all(), "gap", "is not a branch"
     )
-    _check_columns(saved, splits, schema)
     return splits
 
 
-def _check_columns(saved: Saved, splits: Splits, schema: Schema) -> None:
+def _check_columns(
+    saved: Saved, splits: Splits, schema: Schema, use_every_branch: bool = True
+) -> None:
     shape, n_keys = splits.shape, np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
     n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
@@ -134,10 +185,12 @@ def _check_columns(saved: Saved, splits: Splits, schema: Schema) -> None:
         "n_keys",
         "does not suit the shape",
     )
-    _check_keys(saved, splits, n_categories, schema)
+    is_used = _check_keys(saved, splits, n_categories, schema)
+    saved.require(is_used.all() or not use_every_branch, "key_values", "leave a branch out")
 
 
-def _check_keys(saved: Saved, splits: Splits, n_categories: Ints, schema: Schema) -> None:
+def _check_keys(saved: Saved, splits: Splits, n_categories: Ints, schema: Schema) -> Bools:
+    """Also returns whether some value takes each branch of the splits that have keys."""
     shape, owner, keys, values = splits.shape, splits.key_owner, splits.keys, splits.values
     is_term, is_interval = shape[owner] == shapes.OBLIQUE, shape[owner] == shapes.INTERVALS
     limit = np.where(is_term, len(schema), np.where(is_interval, np.inf, n_categories[owner]))
@@ -160,4 +213,5 @@ def _check_keys(saved: Saved, splits: Splits, n_categories: Ints, schema: Schema
     uses[(first[:-1] + splits.gap)[splits.gap != STOP]] += 1
     uses[first[1:][shape == shapes.REST] - 1] += 1
     needs_keys = np.isin(shape, _LISTED).repeat(splits.n_branches) | of_intervals
-    saved.require(uses[needs_keys].all(), "key_values", "leave a branch out")
+    is_used: Bools = uses[needs_keys] > 0
+    return is_used

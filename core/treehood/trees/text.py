@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from treehood.text import amount, printable
+from treehood.text import printable
 from treehood.trees.readable import TreeNode
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def render(tree: "Tree", empty: bool, max_lines: int | None) -> str:
 def _describe(node: TreeNode) -> str:
     """Its test and its rows. A leaf's answer follows an arrow; a split's number, its rows."""
     test, is_number = node.condition or "all rows", node.tree.classes is None
-    answer = amount(node.prediction) if is_number else node.prediction
+    answer = node.answer
     # Weights that stand for repeated rows print as those rows would.
     as_repeats = node.tree.weighting == "repeats" and not (is_number or node.is_empty)
     contents = node._tally() if as_repeats else node.contents

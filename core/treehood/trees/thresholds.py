@@ -29,7 +29,7 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         tables = np.empty((len(left), 2, len(pair)))
         tables[:, 0], tables[:, 1] = left, totals.take(pair, axis=1) - left
         n_cuts = np.bincount(pair, minlength=len(pair_nodes))
-        scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts)
+        scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts, is_ordered=True)
 
         able = n_cuts.nonzero()[0]
         at, n_cuts = (pair_nodes[able], pair_columns[able]), n_cuts[able]

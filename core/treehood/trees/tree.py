@@ -1,20 +1,21 @@
 """A fitted tree, as arrays over its nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
 
 from treehood import drawing
-from treehood.arrays import Array, Bools, Floats, Ints, offsets, ranges
+from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Array, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
+from treehood.leaves import AnswerForm
 from treehood.tables import Schema
 from treehood.trees import readable, text
 from treehood.trees.routing import Router
-from treehood.trees.splits import OBLIQUE, Splits
+from treehood.trees.splits import Splits
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -32,7 +33,8 @@ class Tree:
     _splits: Splits
     score: Floats
     """The criterion's score for each node's split; 0 at a leaf."""
-    rows: Ints
+    rows: Array
+    """Whole numbers, unless the gap rule has divided some rows."""
     weight: Floats
     counts: Floats
     """`[node, class]`: training weight. In regression there are no classes."""
@@ -42,6 +44,9 @@ class Tree:
     """The training weight that each node would get wrong as a leaf, or its squared error."""
     _estimates: Floats | None = None
     """The nodes' values, where they are not just the shares of `counts`."""
+    _form: AnswerForm = attrs.field(factory=AnswerForm)
+    _n_candidates: Floats | None = None
+    """How many splits each node's was chosen from. It is for pruners, and is not saved."""
     score_is_total: bool = False
     """Whether a score is a sum over the node's rows. Most are means."""
     weighting: str = "none"
@@ -89,7 +94,10 @@ class Tree:
 
     @property
     def value(self) -> Floats:
-        """`[node, class]` probabilities or, in regression, `[node]` numbers."""
+        """`[node, class]` probabilities or, in regression, `[node]` numbers.
+
+        Vectors are `[node, output]`, and linear formulas `[node, 1 + column]`.
+        """
         return self.value_at(np.arange(len(self)))
 
     def value_at(self, nodes: Ints) -> Floats:
@@ -98,17 +106,73 @@ class Tree:
             return self._estimates[nodes]
         return self.counts[nodes] / self.weight[nodes, None]
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the entries, where a regression's answer is a vector."""
+        return self._form.outputs
+
+    @property
+    def fill(self) -> Floats | None:
+        """Where the nodes hold linear formulas: the number that stands in for a column's gaps."""
+        return self._form.fill
+
     def apply(self, matrix: Floats) -> Ints:
-        """The node that answers each encoded row: a leaf, or one that never saw the row's value."""
+        """The node that answers each encoded row: a leaf, or one that never saw the row's value.
+
+        For a row that is divided, it is the one with the largest share.
+        """
+        return self._gather(matrix, lambda X, row, node, share: node[find_heaviest(row, share)])
+
+    def answer(self, matrix: Floats) -> Floats:
+        """Each encoded row's probabilities or numbers. A divided row gets its leaves' mean."""
+        return self._gather(matrix, self._mix)
+
+    def classify(self, matrix: Floats) -> Ints:
+        """Each encoded row's class number. A divided row's tie goes to the first class."""
+
+        def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
+            if share is None:
+                return self.label[node]
+            mixed = self._mix(X, row, node, share)
+            best = (mixed >= mixed.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
+            return np.where(np.bincount(row) > 1, best, self.label[node[find_heaviest(row, share)]])
+
+        return self._gather(matrix, label)
+
+    def spread(self, matrix: Floats) -> tuple[Ints, Ints, Floats]:
+        """Where encoded rows end: for each piece, its row (ascending), its node and its share."""
+        matrix, rows = self._check(matrix), np.arange(len(matrix))
+        return self._router.spread(matrix, rows, np.zeros_like(rows))
+
+    def _gather(self, matrix: Floats, use: Callable[..., A]) -> A:
+        """Route the rows in batches. `use(X, row, node, share)` gives the results for one."""
+        matrix, results = self._check(matrix), []
+        is_whole = self._splits.gaps is None
+        step = (
+            _ROWS_AT_ONCE
+            if is_whole
+            else max(1, 8 * CELLS_AT_ONCE // (len(self) + self.counts.size))
+        )
+        for start in range(0, len(matrix) or 1, step):
+            X = matrix[start : start + step]
+            rows = np.arange(len(X))
+            if is_whole or not len(X):
+                results.append(use(X, rows, self._router.descend(X, rows, 0 * rows), None))
+            else:
+                results.append(use(X, *self.spread(X)))
+        return results[0] if len(results) == 1 else cast(A, np.concatenate(results))
+
+    def _mix(self, X: Floats, row: Ints, node: Ints, share: Floats | None) -> Floats:
+        answers = self._form.evaluate(self.value_at(node), X, row)
+        if share is None:
+            return answers
+        return np.add.reduceat((answers.T * share).T, offsets(np.bincount(row))[:-1])
+
+    def _check(self, matrix: Floats) -> Floats:
         matrix = np.ascontiguousarray(matrix, np.float64)
         if matrix.ndim != 2 or matrix.shape[1] != len(self.schema):
             raise ValueError(f"Expected rows of {len(self.schema)} columns, not {matrix.shape}.")
-        reached = np.zeros(len(matrix), np.int64)
-        for start in range(0, len(matrix), _ROWS_AT_ONCE):
-            part = reached[start : start + _ROWS_AT_ONCE]
-            rows = np.arange(start, start + len(part))
-            part[:] = self._router.descend(matrix, rows, part)
-        return reached
+        return matrix
 
     def node(self, index: int) -> readable.TreeNode:
         """One node, in column and category names."""
@@ -144,24 +208,18 @@ class Tree:
 
     def importances(self) -> Floats:
         """Each column's share of the `gain`. An oblique split's is shared among its columns."""
-        splits, gain = self._splits, np.maximum(self.gain, 0)
-        slanted, n_terms = splits.shape == OBLIQUE, np.diff(splits.bounds)
-        totals = np.bincount(splits.column, np.where(slanted, 0, gain), len(self.schema))
-        terms = ranges(splits.bounds[:-1][slanted], n_terms[slanted])
-        np.add.at(
-            totals,
-            splits.keys[terms],
-            (gain / np.maximum(n_terms, 1))[slanted].repeat(n_terms[slanted]),
-        )
+        nodes, columns = self._splits.list_columns()
+        gain = np.maximum(self.gain, 0)[nodes] / np.bincount(nodes)[nodes]
+        totals = np.bincount(columns, gain, len(self.schema))
         shares: Floats = totals / totals.sum() if totals.any() else totals.astype(np.float64)
         return shares
 
     def _columns_used(self) -> Bools:
-        """For each column, whether any split tests it."""
-        splits, used = self._splits, np.zeros(len(self.schema), bool)
-        oblique = splits.shape == OBLIQUE
-        used[splits.column[~self.is_leaf & ~oblique]] = True
-        used[splits.keys[oblique.repeat(np.diff(splits.bounds))]] = True
+        """For each column, whether any split or formula uses it."""
+        used = np.zeros(len(self.schema), bool)
+        used[self._splits.list_columns()[1]] = True
+        if self.fill is not None:
+            used |= self.value[:, 1:].any(axis=0)
         return used
 
     def _rearrange(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
@@ -186,6 +244,7 @@ class Tree:
             splits=splits,
             score=score,
             estimates=None if self._estimates is None else self._estimates[nodes],
+            n_candidates=None if self._n_candidates is None else self._n_candidates[nodes],
             **{name: getattr(self, name)[nodes] for name in _STATISTICS},
         )
 
@@ -209,6 +268,13 @@ class Tree:
 
 
 _STATISTICS = ("rows", "weight", "counts", "label", "mistakes")
+
+
+def find_heaviest(row: Ints, share: Floats | None) -> Ints | slice:
+    """The place of each row's largest piece; the first of equals."""
+    if share is None:
+        return slice(None)
+    return np.lexsort((-share, row))[offsets(np.bincount(row))[:-1]]
 
 
 def check_size(n_nodes: int, n_classes: int) -> None:

@@ -163,6 +163,9 @@ class Learning(Group):
     ] = None
     numeric_split: NumericSplit = None
     categorical_split: CategoricalSplit = None
+    gaps: Annotated[Text, _flag(_TREES, "NAME", "Where rows with a missing value go.")] = None
+    leaf: Annotated[Text, _flag(_TREES, "NAME", "What a leaf answers.")] = None
+    constraints: Annotated[Texts, _flag(_TREES, "NAME", "A constraint. Repeatable.")] = None
     split_ties: Annotated[Texts, _flag(_TREES, "NAME", "Tie-breakers for columns, in turn.")] = None
     validation_fraction: Annotated[
         float | None, _flag(_TREES, "SHARE", "Rows held out for a pruner that needs some.")
@@ -246,7 +249,7 @@ def _setting(key: str, value: Any) -> Any:
     """A flag's text as the estimator takes it."""
     if key == "side_columns":
         return names(value)
-    if key in ("stopping", "pruning", "label_ties", "split_ties"):
+    if key in ("stopping", "pruning", "constraints", "label_ties", "split_ties"):
         items = [item for text in value for item in learners.split_commas(text)]
         return [item for item in items if item != "none"]
     if key == "class_weight" and "=" in value and not value.startswith("{"):

@@ -104,10 +104,11 @@ class DensityTree(_FittedDensity):
 
     def _plan(self) -> GrowthPlan:
         rules = Rules(
-            # Nothing that grows or prunes a density reads these three.
+            # Nothing that grows or prunes a density reads these four.
             criterion=cast(Any, None),
             numeric_split=cast(Any, None),
             categorical_split=cast(Any, None),
+            gaps=cast(Any, None),
             stopping=stopping_of(self),
             split_ties=self._components(TieBreaker, "split_ties"),
             rng=self._randomness(),

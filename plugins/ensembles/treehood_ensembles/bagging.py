@@ -16,11 +16,11 @@ ROWS_TOGETHER, CELLS_TOGETHER = 1 << 15, 1 << 20
 
 @attrs.frozen(eq=False)
 class Bagged:
-    """A tree, the rows that it never saw, and the nodes that answer them."""
+    """A tree, the rows that it never saw, and its answers for them."""
 
     tree: Tree
     unseen: Ints
-    nodes: Ints
+    answers: Floats
 
 
 @attrs.define(eq=False, kw_only=True)
@@ -59,7 +59,7 @@ class Bagging:
             trees = [self.finish(stacked, rules)]
         unseen = [self.sample.rows[times == 0] for times in draws]
         return [
-            Bagged(tree, rows, tree.apply(self.sample.X[rows]))
+            Bagged(tree, rows, tree.answer(self.sample.X[rows]))
             for tree, rows in zip(trees, unseen, strict=True)
         ]
 

@@ -144,14 +144,15 @@ class _Forest(_FittedForest):
     def _gather(self, bagging: Bagging, seeds: Sequence[int], steps: float) -> None:
         """Take the trees in order, and let each answer the rows that it never saw."""
         sample, self.trees_ = bagging.sample, []
-        sums = np.zeros((len(sample.X), sample.n_classes) if sample.n_classes else len(sample.X))
+        width = sample.n_classes or len(sample.form.outputs)
+        sums = np.zeros((len(sample.X), width) if width else len(sample.X))
         n_answers = np.zeros(len(sample.X))
         report(Progress("Growing the forest", 0, len(seeds)))
         with closing(_grown(bagging, bagging.groups(seeds), steps, self.n_jobs)) as groups:
             for group in groups:
                 for bagged in group:
                     self.trees_.append(bagged.tree)
-                    sums[bagged.unseen] += bagged.tree.value_at(bagged.nodes) / len(seeds)
+                    sums[bagged.unseen] += bagged.answers / len(seeds)
                     n_answers[bagged.unseen] += 1
                 n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
                 check_size(n_nodes, sample.n_classes)  # the trees to come are about as large
@@ -159,7 +160,7 @@ class _Forest(_FittedForest):
         rows, self.oob_error_ = n_answers.nonzero()[0], None
         if len(rows):
             means = (sums[rows].T * (len(seeds) / n_answers[rows])).T
-            losses = sample.losses(rows, self._decided(means, None))
+            losses = sample.losses(rows, means if sample.judge else self._decided(means, None))
             self.oob_error_ = float(np.average(losses, weights=sample.weights_of(rows)))
 
     def _means(self, matrix: Floats) -> Floats:
@@ -167,7 +168,7 @@ class _Forest(_FittedForest):
 
         def mean(start: int) -> Floats:
             rows = matrix[start : start + _ROWS_AT_ONCE]
-            values = (tree.value_at(tree.apply(rows)) for tree in self.trees_)
+            values = (tree.answer(rows) for tree in self.trees_)
             first = next(values)  # summing differences from it is exact where the trees agree
             means: Floats = first + sum(value - first for value in values) / len(self.trees_)
             return means
@@ -239,7 +240,7 @@ class ForestClassifier(_Forest):
         if matrix is not None and len(cases):
             votes, rows = np.zeros((len(cases), means.shape[1])), matrix[cases]
             for tree in self.trees_:
-                votes[np.arange(len(cases)), tree.label[tree.apply(rows)]] += 1
+                votes[np.arange(len(cases)), tree.classify(rows)] += 1
             votes[~tied[cases]] = -1
             tied[cases] = votes == votes.max(axis=1, keepdims=True)
         decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]

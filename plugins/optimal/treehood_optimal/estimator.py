@@ -86,6 +86,17 @@ class OptimalTreeClassifier(_FittedOptimal):
                 f"{setting} is {getattr(self, setting)!r}, which has too many splits to try them "
                 "all. Exhaustive search takes threshold, multiway and one_vs_rest."
             )
+        unserved = [*rules.constraints, *([] if rules.gaps.declared("searched") else [rules.gaps])]
+        if unserved:
+            raise SettingError(
+                f"{unserved[0].title} cannot be used in an exhaustive search, which takes no "
+                "constraints, and finds the best side for gaps itself. Use a greedy tree."
+            )
+        if self.leaf is not None:
+            raise SettingError(
+                f"leaf is {self.leaf!r}, but exhaustive search counts on majority labels. Leave it "
+                "out, or use a greedy tree."
+            )
         for rule in rules.stopping:
             if rule.declared("needs_validation"):
                 raise SettingError(

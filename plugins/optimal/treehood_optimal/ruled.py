@@ -51,6 +51,8 @@ class RuledSearch(Search):
             split = self._stops.show_split(
                 score=lambda: self._score(key, listed),
                 counts=lambda: np.array([[self._counts(rows) for rows in parts]]),
+                column=np.array([column]),
+                weights=lambda: np.array([[self._counts(rows).sum() for rows in parts]]),
                 rows=np.array([[len(rows) for rows in parts]]),
                 n_candidates=lambda: np.array([self._n_candidates(problem)], float),
                 validation_mistakes=None,

@@ -85,6 +85,13 @@ class SortedRows(_CompiledRows):
         return ValueSums(bounds, x[:n], rows[:n], weights[:n], sums[:, :n])
 
     def partition(self, splits: Splits) -> Rows:
+        if splits.gaps is not None:
+            items, taken, share = self.follow(splits)
+            if share is not None:  # only the plain store can hold divided rows
+                return super().partition(splits)
+            child = np.full(len(self.row), STOP)
+            child[items] = taken
+            return _Children(self, splits, child)
         if splits.shape.max() > MISSING:
             return _Children(self, splits, self.route(splits, self.row, self.node))
         # The sorted entries tell each row's side in one sweep. The table would cost a cache miss.

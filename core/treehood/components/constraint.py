@@ -1,0 +1,71 @@
+"""Constraints: which columns, and which splits, may a node use?"""
+
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from treehood.arrays import Bools, Floats, Ints
+from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.batch import Batch
+from treehood.errors import PluginError
+
+
+@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+class Constraint(Component):
+    """Rules columns or candidates out. `constraint` makes one."""
+
+    kind = "constraint"
+    noun, plural = "constraint", "constraints"
+    hook = "treehood_constraints"
+    settings = ("constraints",)
+    decorators = "@treehood.constraint()"
+    leading = ("node",)
+    optional = ("split", "rng")
+    offered = ("X", "y", "weights", "columns")
+
+    bounds: Function | None = None
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if "split" in self.inputs and {"X", "y", "weights"} & set(self.inputs):
+            raise PluginError(
+                f"{self.title} names both split and a node's rows (X, y or weights). Write one "
+                "constraint that rules out columns, and another that rules out candidates."
+            )
+
+
+class Proposal(Batch):
+    """A candidate split. Fields are `[..., branch]` unless they say otherwise."""
+
+    called = "split"
+
+    column: Ints
+    """`[...]`: its place in the table; -1 if the split weighs several."""
+    is_ordered: Bools
+    """`[...]`: whether each branch takes higher values than the one before, as at a threshold."""
+    rows: Floats
+    weights: Floats
+    values: Floats
+    """The mean target or, `[..., branch, class]`, the classes' shares."""
+
+
+def constraint(
+    _: None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    task: Task = "any",
+    bounds: Function | None = None,
+) -> Callable[[Function], Constraint]:
+    """Make a constraint of a function of a `Node` that returns `allowed[..., column]`.
+
+    It is asked before the search, and may name the node's `X[..., row, column]`, `y` and `weights`,
+    where padding weighs 0. A function that names `split` is asked about each `Proposal` instead,
+    and returns `allowed[...]`.
+
+    `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
+    inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
+    classes, they bound the probability of the second.
+    """
+    return decorator(Constraint, _, name, aliases=aliases, task=task, bounds=bounds)

@@ -1,0 +1,118 @@
+"""Fitting a leaf plugin to groups of rows: a tree's nodes, or the neighbours of queries."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Floats, Ints, read_only
+from treehood.components.batch import show
+from treehood.components.caller import Caller
+from treehood.components.leaf import Leaf
+from treehood.errors import PluginError
+from treehood.tables import Schema
+
+
+@attrs.frozen(eq=False)
+class AnswerForm:
+    """How stored values become answers. It is plain data, so predicting needs no plugin."""
+
+    outputs: tuple[str, ...] = ()
+    """The names of a vector's entries, in regression."""
+    fill: Floats | None = None
+    """Where the values are linear formulas: the number that stands in for each column's gaps."""
+
+    def evaluate(self, values: Floats, X: Floats, rows: Ints) -> Floats:
+        """The answers for `X[rows]`, given the stored value that each of them reached."""
+        if self.fill is None:
+            return values
+        answers = values[:, 0].copy()
+        for column in values[:, 1:].any(axis=0).nonzero()[0]:  # from the left, as in the exports
+            x = X[rows, column]
+            answers += values[:, 1 + column] * np.where(np.isnan(x), self.fill[column], x)
+        return answers
+
+
+class LeafFitter:
+    """A leaf plugin, and what it has learned of the training rows. Use it inside `restarting`."""
+
+    def __init__(
+        self,
+        leaf: Leaf,
+        schema: Schema,
+        X: Floats,
+        y: Array,
+        weights: Floats,
+        n_classes: int,
+        rng: Callable[[], np.random.Generator],
+        side: Sequence[int] = (),
+    ) -> None:
+        self.leaf, self._side = leaf, list(side)
+        self._constants: dict[str, Any] = {"n_classes": n_classes, "columns": schema.columns}
+        learned = None
+        if leaf.learn is not None:
+            rows = {"X": X, "y": y, "weights": weights, "side": X[:, self._side]}
+            seeded = {"rng": rng()} if leaf.asks(leaf.learn, "rng") else {}
+            given = {name: read_only(values) for name, values in rows.items()}
+            learned = leaf.run(leaf.learn, **given, **seeded, **self._constants)
+        self._constants["learned"] = learned
+
+        self._is_unweighed = schema.is_category | np.isin(np.arange(len(schema)), self._side)
+        self.form = AnswerForm(fill=_find_means(X, weights) if leaf.linear else None)
+        self._tail: tuple[int, ...] = (n_classes,) if n_classes else ()
+        if leaf.linear:
+            self._tail = (1 + len(schema),)
+        elif leaf.outputs:
+            names = leaf.outputs
+            names = leaf.run(names, learned=learned) if callable(names) else names
+            self.form, self._tail = AnswerForm(tuple(map(str, names))), (len(names),)
+
+    def fit(
+        self, X: Floats, y: Array, rows: Ints, weights: Floats, rng: Callable[[], Any]
+    ) -> Floats:
+        """The value to store for each case of `rows[case, row]`, which have those `weights`."""
+        leaf, inputs = self.leaf, {"y": y[rows], "weights": weights}
+        if "side" in leaf.inputs:
+            inputs["side"] = X[rows[..., None], self._side]
+        if "X" in leaf.inputs:
+            inputs["X"] = cells = X[rows]
+            if self.form.fill is not None:
+                np.copyto(cells, self.form.fill, where=np.isnan(cells))
+                cells[..., self._is_unweighed] = 0
+        seeded = {"rng": rng()} if "rng" in leaf.inputs else {}
+        caller = Caller(leaf, key=self._tail, **seeded, **self._constants)
+        values = np.array(caller((len(rows), *self._tail), **inputs))
+        if leaf.linear:
+            values[:, 1:][:, self._is_unweighed] = 0
+        return check_values(values, leaf.title, self._constants["n_classes"] > 0)
+
+
+def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Floats:
+    """Answers from a plugin: finite and, if they are probabilities, summing to 1."""
+    wrong = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+    if are_probabilities:
+        wrong |= (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > 1e-6)
+    if wrong.any():
+        wanted = "class probabilities that sum to 1" if are_probabilities else "finite numbers"
+        raise PluginError(f"{culprit} gave {show(values[wrong.argmax()])}; expected {wanted}.")
+    return values
+
+
+def apply_loss(plugin: Any, answers: Floats, y: Array, side: Floats) -> Floats:
+    """Each row's loss, by the `loss` that a leaf or a criterion declares."""
+    found = plugin.run(plugin.loss, read_only(answers), read_only(y), side=side)
+    losses = np.asarray(found, np.float64)
+    if losses.shape != y.shape or not (np.isfinite(losses) & (losses >= 0)).all():
+        raise PluginError(
+            f"{plugin.title} has a loss that gave {show(losses)} for {len(y)} rows; expected a "
+            "finite number of 0 or more for each."
+        )
+    return losses
+
+
+def _find_means(X: Floats, weights: Floats) -> Floats:
+    """Each column's mean over the rows that have it; 0 if none has."""
+    totals = weights @ ~np.isnan(X)
+    means: Floats = weights @ np.nan_to_num(X) / np.where(totals > 0, totals, 1)
+    return means

@@ -1,0 +1,112 @@
+"""Finding each node's best split in each column."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from treehood.arrays import Bools, Ints, split_by_size
+from treehood.components.shape import SplitShape
+from treehood.errors import SettingError
+from treehood.threads import Threads
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.scans import WORTH_SCANNING, scan_nodes
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.scorer import Scorer
+from treehood.trees.shaping import try_shape
+from treehood.trees.thresholds import try_thresholds
+
+
+class ColumnSearch:
+    """Gives each column of one fit to the search that its shape needs."""
+
+    def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
+        self._sample, self._rules = sample, rules
+        self.usable = np.ones(len(sample.schema), bool)
+        self.usable[list(sample.side)] = False
+        self._is_number = self.usable & ~sample.schema.is_category
+        categories = (self.usable & sample.schema.is_category).nonzero()[0]
+        both = (
+            (rules.numeric_split, self._is_number.nonzero()[0]),
+            (rules.categorical_split, categories),
+        )
+        self._shapes = [(shape, columns) for shape, columns in both if len(columns)]
+        searchers = [rules.criterion, *rules.constraints, *(shape for shape, _ in self._shapes)]
+        is_random = any("rng" in component.inputs for component in searchers)
+        self._threads = Threads() if is_random else threads  # draws must keep their order
+
+        self._gappy = categories[:0]
+        """The columns whose gaps are left out of the search."""
+        if not rules.gaps.declared("searched"):
+            self._gappy = (np.isnan(sample.X).any(axis=0) & self.usable).nonzero()[0]
+        if rules.numeric_split.columns == "several" and self._is_number[self._gappy].any():
+            raise SettingError(
+                f"{rules.numeric_split.title} searches for the side that gaps take, so it cannot "
+                f"go with gaps={rules.gaps.name!r} on numbers that have gaps. Choose a gap rule "
+                "that searches too, such as the default."
+            )
+
+    def search(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
+        """A board with the best score of each `[node, column]` that is allowed."""
+        if not len(self._gappy):
+            return self._search_whole(rows, level, allowed)
+        is_gap = np.isnan(rows.sample.X[rows.row[:, None], self._gappy])
+        n_gaps = np.add.reduceat(is_gap, rows.bounds[:-1], dtype=np.int64)
+        has_gaps = np.zeros_like(allowed)
+        has_gaps[:, self._gappy] = n_gaps > 0
+        board = self._search_whole(rows, level, allowed & ~has_gaps)
+
+        # Where a node has gaps in a column, the rows that have the value are a node of their own.
+        nodes, place = (
+            allowed[:, self._gappy] & (n_gaps > 0) & (n_gaps < rows.sizes[:, None])
+        ).nonzero()
+        for some in split_by_size(rows.sizes[nodes] + len(self.usable)):
+            items, pair = rows.list_items(nodes[some])
+            is_known = ~is_gap[items, place[some][pair]]
+            known = rows.select(items[is_known], pair[is_known], len(some))
+            columns = self._gappy[place[some]]
+            only = columns[:, None] == np.arange(len(self.usable))
+            part = self._search_whole(known, level.take(nodes[some]).recount(known.count()), only)
+            board.include(part, nodes[some], columns)
+        return board
+
+    def _search_whole(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
+        """The same, on all of each node's rows. Threads share the columns."""
+        rules, criterion = self._rules, self._rules.criterion
+        scorer = Scorer(criterion, rules.rng, rows, level)
+        if not scorer.has_statistics and criterion.declared("symmetric"):
+            scorer.tally.drop_absent_classes(allowed.shape[1])
+        board, is_scanned = Scoreboard(scorer, allowed, rules), None
+        if (
+            criterion.scan
+            and rules.numeric_split.every_threshold
+            and not rules.candidate_constraints
+        ):
+            is_scanned = allowed & self._is_number & (rows.sizes > WORTH_SCANNING)[:, None]
+            board.allowed = allowed & ~is_scanned
+
+        threads = self._threads.for_work(len(rows.row) * allowed.shape[1])
+        tasks = [
+            (self._choose_search(shape, rows), share)
+            for shape, columns in self._shapes
+            for share in threads.deal(columns)
+        ]
+        found = threads.map(lambda task: task[0](board, task[1]), tasks)
+        for (_, columns), describe in zip(tasks, found, strict=True):
+            board.credit((slice(None), columns), describe)
+        if is_scanned is not None:
+            board.credit(is_scanned, scan_nodes(board, is_scanned))
+        board.score[np.abs(board.score) <= board.tolerance[:, None]] = 0
+        return board
+
+    def _choose_search(
+        self, shape: SplitShape, rows: Rows
+    ) -> Callable[[Scoreboard, Ints], Describe]:
+        if not (shape.every_threshold or shape.columns == "several"):
+            return partial(try_shape, shape, self._rules.offer(shape, self._sample))
+        if self._rules.candidate_constraints:  # they need more sums than a store's own scan makes
+            return try_thresholds
+        return rows.scan_thresholds or try_thresholds

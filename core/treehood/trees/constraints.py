@@ -1,0 +1,78 @@
+"""Asking the constraints which columns and candidates a level may use, and what bounds follow."""
+
+import numpy as np
+
+from treehood.arrays import Bools, Floats, Ints, offsets
+from treehood.components.caller import Caller
+from treehood.components.constraint import Proposal
+from treehood.errors import PluginError
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.splits import Splits
+
+
+def allow_columns(rules: Rules, rows: Rows, level: Level, allowed: Bools) -> Bools:
+    """`[node, column]`: those of the `allowed` that no constraint rules out."""
+    sample, n_columns = rows.sample, allowed.shape[1]
+    for constraint in rules.constraints:
+        if "split" in constraint.inputs:
+            continue
+        caller = Caller(constraint, key=n_columns, **rules.offer(constraint, sample))
+        if not {"X", "y", "weights"} & set(constraint.inputs):
+            allowed &= caller(allowed.shape, node=level.show()) != 0
+            continue
+        for nodes, row, weights in rows.pad():
+            inputs = {"y": sample.y[row], "weights": weights}
+            inputs |= {"X": sample.X[row]} if "X" in constraint.inputs else {}
+            allowed[nodes] &= (
+                caller((len(nodes), n_columns), node=level.show()[nodes], **inputs) != 0
+            )
+    return allowed
+
+
+def allow_candidates(
+    rules: Rules, sample: Sample, level: Level, nodes: Ints, proposal: Proposal
+) -> Bools:
+    """For candidates at those nodes, whether every constraint accepts them."""
+    allowed = np.ones(len(nodes), bool)
+    for constraint in rules.candidate_constraints:
+        caller = Caller(constraint, **rules.offer(constraint, sample))
+        allowed &= caller(allowed.shape, node=level.show()[nodes], split=proposal) != 0
+    return allowed
+
+
+def inherit_bounds(
+    rules: Rules, sample: Sample, level: Level, splits: Splits, children: Level
+) -> tuple[Floats, Floats]:
+    """The lowest and highest answer of each child: its parent's, narrowed by the constraints."""
+    assert level.low is not None
+    assert level.high is not None
+    parent, first = np.arange(len(level)).repeat(splits.n_branches), offsets(splits.n_branches)
+    floor, ceiling = level.low[parent], level.high[parent]
+    values = children.counts / children.weight[:, None] if sample.n_classes else children.mean
+    for size in np.unique(splits.n_branches[parent]).tolist():
+        alike = (splits.n_branches == size).nonzero()[0]
+        at = first[alike, None] + np.arange(size)
+        proposal = Proposal(
+            column=splits.sole_column[alike],
+            is_ordered=splits.is_ordered[alike],
+            rows=children.rows[at],
+            weights=children.weight[at],
+            values=values[at],
+        )
+        for constraint in rules.constraints:
+            if constraint.bounds is None:
+                continue
+            given = constraint.run(
+                constraint.bounds, level.show()[alike], proposal, columns=sample.schema.columns
+            )
+            with constraint.guard():
+                low, high = (np.broadcast_to(bound, at.shape) for bound in given)
+            if not (low <= high).all():
+                raise PluginError(
+                    f"{constraint.title} gave bounds that are NaN, or have low > high."
+                )
+            floor[at], ceiling[at] = (bound.clip(floor[at], ceiling[at]) for bound in (low, high))
+    return floor, ceiling

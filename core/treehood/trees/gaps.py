@@ -1,0 +1,129 @@
+"""Asking the gap rule where the rows go that a level's splits cannot place."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Bools, Floats, Ints, offsets, read_only
+from treehood.components.batch import show
+from treehood.components.caller import Caller
+from treehood.components.gap_rule import GapRule, StandIn
+from treehood.components.stopping import Split
+from treehood.errors import PluginError
+from treehood.trees import splits as form
+from treehood.trees.routing import Router
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.splits import STOP, GapRoutes, Splits
+
+
+def route_gaps(rules: Rules, rows: Rows, splits: Splits) -> Splits:
+    """The splits, with the shares and stand-ins that the rule gives them on those rows."""
+    rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
+    if rules.stops_gaps or not first[-1]:
+        return splits
+    bare = attrs.evolve(splits, gap=np.full(n, STOP), gaps=None)
+    child = rows.route(bare, rows.row, rows.node)
+    is_settled = splits.n_branches == 0
+    if rule.declared("searched"):  # gaps that were there in training keep the side that they won
+        is_settled |= (np.bincount(rows.node, child == STOP, n) > 0) & (splits.gap != STOP)
+    bare.gap = np.where(is_settled, splits.gap, STOP)
+
+    weights = np.ones(len(child)) if rows.weights is None else rows.weights
+    found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_settled)
+    routes = GapRoutes(np.zeros(first[-1]), *found, bool(rule.declared("unseen")))
+    if len(routes.stand_ins):
+        waiting = (child == STOP).nonzero()[0]
+        router = Router(attrs.evolve(bare, gaps=routes), first)
+        placed, child_of, _ = router.follow_gaps(
+            rows.sample.X, rows.row[waiting], rows.node[waiting]
+        )
+        child[waiting[placed]] = child_of
+
+    is_placed = child != STOP
+    sizes = None if rows.shares is None else rows.shares[is_placed]
+    totals = {
+        "weights": np.bincount(child[is_placed], weights[is_placed], first[-1]),
+        "rows": np.bincount(child[is_placed], sizes, first[-1]),
+    }
+    for size in np.unique(splits.n_branches[~is_settled]).tolist():
+        alike = (~is_settled & (splits.n_branches == size)).nonzero()[0]
+        at = first[alike, None] + np.arange(size)
+        fields = {name: total[at] for name, total in totals.items()}
+        split = Split("to a gap rule", column=splits.sole_column[alike], **fields)
+        routes.shares[at] = _ask_shares(rule, rules.offer(rule, rows.sample), split)
+
+    # A whole share with no stand-in before it is simply the branch that gaps take.
+    owner = np.arange(n).repeat(splits.n_branches)
+    is_whole = (routes.shares == 1) & (routes.n_stand_ins == 0)[owner] & (not routes.takes_unseen)
+    bare.gap[owner[is_whole]] = is_whole.nonzero()[0] - first[owner[is_whole]]
+    routes.shares[is_whole] = 0
+    bare.gaps = routes if routes.shares.any() or len(routes.stand_ins) else None
+    return bare
+
+
+def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
+    if "split" in rule.inputs:
+        shares = Caller(rule, **inputs)(split.weights.shape, split=split)
+    else:
+        shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
+    if len(wrong := (~np.isfinite(shares) | (shares < 0)).any(axis=1).nonzero()[0]):
+        raise PluginError(
+            f"{rule.title} gave the shares {show(shares[wrong[0]])}; expected finite numbers of 0 "
+            "or more."
+        )
+    total = shares.sum(axis=1, keepdims=True)
+    normalised: Floats = shares / np.where(total > 0, total, 1)
+    return normalised
+
+
+def _ask_stand_ins(
+    rule: GapRule,
+    rules: Rules,
+    rows: Rows,
+    splits: Splits,
+    child: Ints,
+    weights: Floats,
+    is_settled: Bools,
+) -> tuple[Ints, Splits]:
+    """How many stand-ins each split has, and all of them end to end, in the form of splits."""
+    sample, first = rows.sample, offsets(splits.n_branches)
+    counts, found = np.zeros(len(splits), np.int64), []
+    for node in (~is_settled).nonzero()[0] if rule.stand_ins else ():
+        assert rule.stand_ins is not None
+        items = slice(*rows.bounds[node : node + 2])
+        X = sample.X[rows.row[items]]
+        X[:, list(sample.side)] = np.nan  # new rows need not have these
+        given = rule.run(
+            rule.stand_ins,
+            np.where(child[items] == STOP, STOP, child[items] - first[node]),
+            X=X,
+            weights=read_only(weights[items]),
+            column=int(splits.sole_column[node]),
+            columns=sample.schema.columns,
+            rng=rules.rng() if rule.asks(rule.stand_ins, "rng") else None,
+        )
+        with rule.guard():
+            found += [_store(one, splits.n_branches[node], rows) for one in given]
+        counts[node] = len(given)
+    return counts, Splits.joined(found or [Splits.blank(0)])
+
+
+def _store(stand_in: StandIn, n_branches: int, rows: Rows) -> Splits:
+    split, branches = Splits.blank(1, n_branches), stand_in.branches
+    column = rows.sample.schema.columns[stand_in.column]
+    if column.is_category:
+        codes = sorted(branches)
+        split.shape[0], split.keys = form.SUBSET, np.array(codes, np.int64)
+        split.values = taken = np.array([branches[code] for code in codes], np.float64)
+        fits = 0 <= codes[0] <= codes[-1] < len(column.categories)
+    else:
+        split.shape[0], split.values = form.INTERVALS, np.array([stand_in.threshold, 0], np.float64)
+        split.keys = taken = np.array(branches, np.int64)
+        fits = len(taken) == 2 and taken[0] != taken[1] and np.isfinite(split.values[0])
+    is_usable = stand_in.column >= 0 and stand_in.column not in rows.sample.side
+    if not (fits and is_usable and np.isin(taken, np.arange(n_branches)).all()):
+        raise ValueError(f"{stand_in} does not send {column.name!r} down {n_branches} branches")
+    split.column[0], split.bounds[1] = stand_in.column, len(split.keys)
+    return split

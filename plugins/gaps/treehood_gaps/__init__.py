@@ -1,0 +1,9 @@
+"""Gap rules."""
+
+import treehood
+from treehood_gaps import shares
+
+
+@treehood.hookimpl
+def treehood_gap_rules() -> list[treehood.GapRule]:
+    return [shares.best_side, shares.largest, shares.fractional]
