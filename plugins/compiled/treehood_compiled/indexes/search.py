@@ -11,7 +11,7 @@ from treehood._engine import compiled
 from treehood_compiled.indexes import loops
 from treehood_compiled.indexes.frame import Frame
 from treehood_compiled.indexes.leaves import KDTree, Scan
-from treehood_compiled.indexes.product import Product
+from treehood_compiled.indexes.matrix_product import Product
 
 _METHODS: dict[str, Any] = {"tree": KDTree, "scan": Scan, "product": Product}
 
