@@ -40,7 +40,7 @@ from treehood.trees.splits import (
     REST,
     STOP,
     THRESHOLD,
-    Splits,
+    SplitForms,
 )
 from treehood.trees.stops import GROWS, Stops
 from treehood.trees.tally import Tally

@@ -41,6 +41,11 @@ def read_only(array: A) -> A:
     return view
 
 
+def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
+    """The sum of the values in each group or, with no values, its size."""
+    return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
+
+
 def offsets(sizes: Array) -> Ints:
     """Where each run starts, then where the last one ends.
 

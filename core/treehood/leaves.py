@@ -28,7 +28,7 @@ class AnswerForm:
         if self.fill is None:
             return values
         answers = values[:, 0].copy()
-        for column in values[:, 1:].any(axis=0).nonzero()[0]:  # from the left, as in the exports
+        for column in np.flatnonzero(values[:, 1:].any(axis=0)):  # from the left, as in the exports
             x = X[rows, column]
             answers += values[:, 1 + column] * np.where(np.isnan(x), self.fill[column], x)
         return answers

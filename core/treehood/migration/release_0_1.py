@@ -51,6 +51,7 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_tree(old: dict[str, Any]) -> dict[str, Any]:
     """A bare `Tree`'s fields. Any others that it lacks take their defaults."""
+    old["_splits"].gaps = None
     return old | {"weighting": "none" if (old["weight"] == old["rows"]).all() else "weights"}
 
 

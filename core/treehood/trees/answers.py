@@ -82,6 +82,7 @@ class Answers:
 
 def _clip(level: Level, n_classes: int) -> Floats:
     """The nodes' values, within their bounds. Those of two classes bound the second's share."""
+    assert level.low is not None
     if not n_classes:
         return level.values.T.clip(level.low, level.high).T
     second = level.values[:, 1].clip(level.low, level.high).clip(0, 1)

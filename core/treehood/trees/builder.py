@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints, add_up
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import inherit_bounds
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 from treehood.trees.tree import Tree, check_size
 
 
@@ -31,7 +31,7 @@ class TreeBuilder:
             roots.low, roots.high = np.full(len(roots), -np.inf), np.full(len(roots), np.inf)
         self.answers.answer(rows, roots)
         self._levels, self._n_nodes = [roots], len(roots)
-        self._splits: list[tuple[Ints, Splits, Floats]] = []
+        self._splits: list[tuple[Ints, SplitForms, Floats]] = []
         """For each level: the nodes that were split, their splits, and `[2, split]` their scores
         and numbers of candidates."""
         self._tree_mistakes = roots.mistakes.copy() if rules.shows_nodes else None
@@ -41,7 +41,7 @@ class TreeBuilder:
             self._validate(roots, roots, roots.parent)
         self._relate_to_tree(roots)
 
-    def count_children(self, level: Level, splits: Splits, rows: Rows) -> Level:
+    def count_children(self, level: Level, splits: SplitForms, rows: Rows) -> Level:
         """The children that the splits would make, given the rows that they partitioned."""
         check_size(self._n_nodes + rows.n_nodes, self.sample.n_classes)
         children, parent = rows.count(), np.arange(len(level)).repeat(splits.n_branches)
@@ -64,7 +64,7 @@ class TreeBuilder:
     def add_children(
         self,
         level: Level,
-        splits: Splits,
+        splits: SplitForms,
         figures: Floats,
         children: Level,
         is_refused: Bools | None = None,
@@ -114,7 +114,7 @@ class TreeBuilder:
         joined = Tree(
             schema=self.sample.schema,
             classes=self.sample.classes,
-            splits=Splits.placed([splits for _, splits, _ in self._splits], inner, len(rows)),
+            splits=SplitForms.placed([splits for _, splits, _ in self._splits], inner, len(rows)),
             score=score,
             rows=rows,
             weight=weight,
@@ -153,10 +153,10 @@ class TreeBuilder:
         def find_losses(nodes: Level, at: Ints) -> Floats:
             by_node = nodes.label if self.sample.counts_labels else nodes.values
             assert by_node is not None
-            weights = validation.weights_of(held.row) if held.shares is None else held.weights
+            weights = validation.weights_of(held.row) * (1 if held.shares is None else held.shares)
             return validation.find_losses(held.row, at, by_node) * weights
 
         losses = find_losses(level, held.node)
         change = losses - find_losses(above, parent[held.node])
-        level.validation_mistakes = np.bincount(held.node, losses, len(level)) * 1.0
-        level.validation_change = np.bincount(held.node, change, len(level)) * 1.0
+        level.validation_mistakes = add_up(held.node, losses, len(level))
+        level.validation_change = add_up(held.node, change, len(level))

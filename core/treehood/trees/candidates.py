@@ -195,7 +195,7 @@ def _score_one_each(block: Block) -> tuple[Floats, Floats]:
     if fits.any():
         at = block.nodes[fits], block.columns[fits]
         scores[fits, 0, 0] = board.score_tables(tables.compress(fits, axis=2), *at, is_ordered=True)
-    return scores, fits * 1.0
+    return scores, fits.astype(np.float64)
 
 
 def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 
 
 def allow_columns(rules: Rules, rows: Rows, level: Level, allowed: Bools) -> Bools:
@@ -44,7 +44,7 @@ def allow_candidates(
 
 
 def inherit_bounds(
-    rules: Rules, sample: Sample, level: Level, splits: Splits, children: Level
+    rules: Rules, sample: Sample, level: Level, splits: SplitForms, children: Level
 ) -> tuple[Floats, Floats]:
     """The lowest and highest answer of each child: its parent's, narrowed by the constraints."""
     assert level.low is not None

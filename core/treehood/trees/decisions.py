@@ -88,12 +88,13 @@ class Observer:
         if not self._is_tracing:
             return
         board, names = best.board, self._tree.sample.schema.names
-        varies = (board.rows.find_varying() & best.allowed).any(axis=1)
+        varies = (board.rows.find_varying() & best.allowed).sum(axis=1)
         for node, candidates in enumerate(_list_candidates(best)):
-            self._notes[level.number[node]] = note = {
+            note: dict[str, Any] = {
                 "candidates": tuple(candidates.values()),
                 "stopped_by": "no candidate" if varies[node] else "alike",
             }
+            self._notes[level.number[node]] = note
             if board.scorer.criterion.is_impurity:
                 note["impurity"] = float(board.scorer.impurity[node])
             if best.splits.n_branches[node]:

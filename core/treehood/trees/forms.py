@@ -6,7 +6,7 @@ from treehood.arrays import Floats, Ints, offsets
 from treehood.components.shape import SplitShape
 from treehood.errors import PluginError
 from treehood.trees import splits as form
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, SplitForms
 
 _POWERS = np.array([float(f"1e{power}") for power in range(-9, 15)])
 _SCALES = np.array([np.nan, *(float(f"1e{digits}") for digits in range(22, -1, -1)), np.nan])
@@ -27,19 +27,21 @@ def find_midpoints(below: Floats, above: Floats) -> Floats:
     return np.where((below <= middle) & (middle < above), middle, below) + 0.0
 
 
-def make_thresholds(columns: Ints, below: Floats, above: Floats, gap: Floats) -> Splits:
+def make_thresholds(columns: Ints, below: Floats, above: Floats, gap: Floats) -> SplitForms:
     """Cuts between neighbouring values. Where `above` is a gap, the split is "is missing"."""
-    splits, is_gap = Splits.blank(len(columns)), np.isnan(above)
+    splits, is_gap = SplitForms.blank(len(columns)), np.isnan(above)
     splits.shape[:] = np.where(is_gap, form.MISSING, form.THRESHOLD)
     splits.high[:] = np.where(is_gap, 0, find_midpoints(below, above))
     splits.column[:], splits.gap[:] = columns, gap
     return splits
 
 
-def make_category_maps(shape: int, columns: Ints, bounds: Ints, x: Floats, branch: Ints) -> Splits:
+def make_category_maps(
+    shape: int, columns: Ints, bounds: Ints, x: Floats, branch: Ints
+) -> SplitForms:
     """Splits that send each category `x` down its `branch`. `bounds` is as in `ValueSums`."""
     is_gap, last = np.isnan(x), bounds[1:] - 1
-    splits = Splits.blank(len(columns))
+    splits = SplitForms.blank(len(columns))
     splits.shape[:], splits.column[:] = shape, columns
     splits.n_branches[:] = np.maximum.reduceat(branch, bounds[:-1]) + 1
     splits.gap[:] = np.where(is_gap[last], branch[last], STOP)
@@ -50,7 +52,7 @@ def make_category_maps(shape: int, columns: Ints, bounds: Ints, x: Floats, branc
 
 def store_categories(
     shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
-) -> Splits:
+) -> SplitForms:
     """Category splits, each in the simplest form that holds it."""
     stored_as = form.MULTIWAY if shape.empty_branches else form.SUBSET
     splits = make_category_maps(stored_as, columns, bounds, x, branch)
@@ -72,7 +74,7 @@ def store_categories(
 
 def store_numbers(
     shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
-) -> Splits:
+) -> SplitForms:
     """Number splits, each in the simplest form that holds it."""
     splits = make_category_maps(form.INTERVALS, columns, bounds, np.where(x == x, 0, x), branch)
     owner, branch, x = splits.key_owner, branch[x == x], x[x == x]

@@ -15,10 +15,10 @@ from treehood.trees import splits as form
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
-from treehood.trees.splits import STOP, GapRoutes, Splits
+from treehood.trees.splits import STOP, GapRoutes, SplitForms
 
 
-def route_gaps(rules: Rules, rows: Rows, splits: Splits) -> Splits:
+def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     """The splits, with the shares and stand-ins that the rule gives them on those rows."""
     rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
     if rules.stops_gaps or not first[-1]:
@@ -68,7 +68,7 @@ def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
         shares = Caller(rule, **inputs)(split.weights.shape, split=split)
     else:
         shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
-    if len(wrong := (~np.isfinite(shares) | (shares < 0)).any(axis=1).nonzero()[0]):
+    if len(wrong := np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))):
         raise PluginError(
             f"{rule.title} gave the shares {show(shares[wrong[0]])}; expected finite numbers of 0 "
             "or more."
@@ -82,11 +82,11 @@ def _ask_stand_ins(
     rule: GapRule,
     rules: Rules,
     rows: Rows,
-    splits: Splits,
+    splits: SplitForms,
     child: Ints,
     weights: Floats,
     is_settled: Bools,
-) -> tuple[Ints, Splits]:
+) -> tuple[Ints, SplitForms]:
     """How many stand-ins each split has, and all of them end to end, in the form of splits."""
     sample, first = rows.sample, offsets(splits.n_branches)
     counts, found = np.zeros(len(splits), np.int64), []
@@ -107,11 +107,11 @@ def _ask_stand_ins(
         with rule.guard():
             found += [_store(one, splits.n_branches[node], rows) for one in given]
         counts[node] = len(given)
-    return counts, Splits.joined(found or [Splits.blank(0)])
+    return counts, SplitForms.joined(found or [SplitForms.blank(0)])
 
 
-def _store(stand_in: StandIn, n_branches: int, rows: Rows) -> Splits:
-    split, branches = Splits.blank(1, n_branches), stand_in.branches
+def _store(stand_in: StandIn, n_branches: int, rows: Rows) -> SplitForms:
+    split, branches = SplitForms.blank(1, n_branches), stand_in.branches
     column = rows.sample.schema.columns[stand_in.column]
     if column.is_category:
         codes = sorted(branches)

@@ -13,7 +13,7 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scorer import Scorer
 from treehood.trees.search import SplitSearch
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 from treehood.trees.stops import Stops
 from treehood.trees.tree import Tree
 
@@ -66,7 +66,7 @@ def estimate_cells(sample: Sample, rules: Rules) -> float:
     return n_rows * len(sample.schema) * width
 
 
-def fill_tree(sample: Sample, rules: Rules, splits: Splits) -> Tree:
+def fill_tree(sample: Sample, rules: Rules, splits: SplitForms) -> Tree:
     """The tree that has those splits (listed level by level), counted and scored on the sample.
 
     Every branch must get a row.
@@ -85,7 +85,7 @@ def fill_tree(sample: Sample, rules: Rules, splits: Splits) -> Tree:
     return tree.finish()[0]
 
 
-def _score_filled(rules: Rules, rows: Rows, level: Level, splits: Splits) -> Floats:
+def _score_filled(rules: Rules, rows: Rows, level: Level, splits: SplitForms) -> Floats:
     if rules.gaps.declared("searched"):
         return score_given(Scorer(rules.criterion, rules.rng, rows, level), splits)
     items = (~np.isnan(rows.sample.X[rows.row, splits.column[rows.node]])).nonzero()[0]
@@ -95,7 +95,7 @@ def _score_filled(rules: Rules, rows: Rows, level: Level, splits: Splits) -> Flo
     return score_given(Scorer(rules.criterion, rules.rng, known, totals), splits) * share
 
 
-def score_given(scorer: Scorer, splits: Splits) -> Floats:
+def score_given(scorer: Scorer, splits: SplitForms) -> Floats:
     """The score of a split for each of the scorer's nodes. What is only rounding is 0."""
     score = scorer.score_splits(np.arange(len(splits)), splits)
     return np.where(np.abs(score) <= scorer.tolerance, 0, score)

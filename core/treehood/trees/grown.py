@@ -104,7 +104,7 @@ class GrownTree:
     def n_candidates(self) -> Floats:
         """How many splits the node's was chosen from; 1 in a tree that has been rebuilt."""
         counted = self._tree._n_candidates
-        return (1.0 if counted is None else counted[self._source]) * ~self.is_leaf
+        return np.where(self.is_leaf, 0.0, 1.0 if counted is None else counted[self._source])
 
     @cached_property
     def levels(self) -> list[Ints]:

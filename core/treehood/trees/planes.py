@@ -9,12 +9,12 @@ from treehood.components.shape import SplitShape
 from treehood.errors import PluginError
 from treehood.trees.forms import find_midpoints
 from treehood.trees.scoreboard import Scoreboard
-from treehood.trees.splits import OBLIQUE, STOP, Splits
+from treehood.trees.splits import OBLIQUE, STOP, SplitForms
 
 
 def try_planes(
     shape: SplitShape, inputs: dict[str, Any], board: Scoreboard, to_beat: Floats
-) -> tuple[Ints, Splits, Floats]:
+) -> tuple[Ints, SplitForms, Floats]:
     """The nodes at which the shape's split beats that score, their splits and their scores."""
     rows, scores, found = board.rows, board.score, []
     for node in range(rows.n_nodes):
@@ -42,7 +42,7 @@ def try_planes(
 
     nodes, directions, thresholds, gaps, won = zip(*found, strict=True) if found else [()] * 5
     terms = np.reshape(directions, (len(found), scores.shape[1]))
-    splits = Splits.blank(len(found))
+    splits = SplitForms.blank(len(found))
     splits.shape[:], splits.high[:], splits.gap[:] = OBLIQUE, thresholds, gaps
     splits.bounds[:] = offsets(np.count_nonzero(terms, axis=1))
     splits.keys, splits.values = terms.nonzero()[1].copy(), terms[terms != 0]

@@ -18,7 +18,7 @@ from treehood.trees.splits import (
     REST,
     SHAPES,
     THRESHOLD,
-    Splits,
+    SplitForms,
 )
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _rounded(number: float) -> str:
     return exact if len(exact) <= len(short) + 3 else f"~{short}"
 
 
-def conditions(splits: Splits, index: int, schema: Schema) -> list[Condition]:
+def conditions(splits: SplitForms, index: int, schema: Schema) -> list[Condition]:
     """The condition of each branch of one split."""
     shape, column = splits.shape[index], schema.columns[splits.column[index]]
     low, high, gap = float(splits.low[index]), float(splits.high[index]), int(splits.gap[index])

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Floats, Ints, cached, offsets, ranges
+from treehood.arrays import Floats, Ints, add_up, cached, offsets, ranges
 from treehood.trees import splits as form
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, SplitForms
 
 _STEPS_IN_A_CELL = 25
 """Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
@@ -19,7 +20,7 @@ _OVERHEAD = 500
 class Router:
     """Branch `b` of node `i` leads to node `first_child[i] + b`."""
 
-    def __init__(self, splits: Splits, first_child: Ints) -> None:
+    def __init__(self, splits: SplitForms, first_child: Ints) -> None:
         self.splits, self.first_child = splits, first_child
         self._compiled: Callable[[Floats, Ints, Ints], Ints] | None = None
 
@@ -91,13 +92,13 @@ class Router:
                 at = (shape == other).nonzero()[0]
                 if other == form.OBLIQUE:
                     x[at] = self._weigh(X, rows[at], nodes[at])
-                branch[at] = self._test(other, x[at], nodes[at])
+                branch[at] = self._test(int(other), x[at], nodes[at])
         if (is_gap := np.isnan(x)).any():
             branch[is_gap] = splits.gap[nodes[is_gap]]
         branch[shape == form.LEAF] = STOP
         return branch
 
-    def _test(self, shape: int, x: Floats, nodes: Ints) -> Ints | int:
+    def _test(self, shape: int, x: Floats, nodes: Ints) -> Any:
         splits = self.splits
         if shape == form.MISSING:
             return 0
@@ -124,7 +125,7 @@ class Router:
         terms, owner = ranges(first, n_terms), np.arange(len(rows)).repeat(n_terms)
         with np.errstate(over="ignore"):
             products = self.splits.values[terms] * X[rows[owner], self.splits.keys[terms]]
-        return np.bincount(owner, products).astype(np.float64)
+        return add_up(owner, products)
 
     @cached
     def _routes(self) -> tuple[Ints, Ints, "Router"]:
@@ -142,7 +143,7 @@ class Router:
         return (self.splits.key_owner << 32) + self.splits.keys
 
 
-def find_branches(splits: Splits, X: Floats, rows: Ints, owners: Ints) -> Ints:
+def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:
     """The branch that each row takes at its split, numbered across all the splits; or `STOP`."""
     first = offsets(splits.n_branches)
     branch = Router(splits, first).choose_branches(X, rows, owners)

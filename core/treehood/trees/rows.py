@@ -11,12 +11,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from treehood import compiled
-from treehood.arrays import Array, Bools, Floats, Ints, cached, offsets, ranges, split_by_size
+from treehood.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    add_up,
+    cached,
+    offsets,
+    ranges,
+    split_by_size,
+)
 from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, SplitForms
 
 if TYPE_CHECKING:
     from treehood.trees.tally import Tally
@@ -91,11 +101,11 @@ class Rows:
         """What each node's rows add up to."""
         sample, node, n = self.sample, self.node, self.n_nodes
         y, weights = sample.y[self.row], self.weights
-        weight = np.bincount(node, weights, n).astype(np.float64)
+        weight = add_up(node, weights, n)
         n_rows = self.sizes if self.shares is None else self.n_rows.round(9)
         if sample.n_classes:
-            cells = np.bincount(node * sample.n_classes + y, weights, n * sample.n_classes)
-            counts = cells.reshape(n, sample.n_classes).astype(np.float64, copy=False)
+            cells = add_up(node * sample.n_classes + y, weights, n * sample.n_classes)
+            counts = cells.reshape(n, sample.n_classes)
             mistakes = weight - counts.max(axis=1)
             return Level(n_rows, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
@@ -169,12 +179,14 @@ class Rows:
         is_new[firsts] = True
         starts = is_new.nonzero()[0]
         value = is_new[:-1].cumsum() - 1
-        rows = np.bincount(value, None if self.shares is None else self.shares[items]) * 1.0
-        weights = rows if self.weights is None else np.bincount(value, self.weights[items])
+        rows = add_up(value, None if self.shares is None else self.shares[items])
+        weights = rows if self.weights is None else add_up(value, self.weights[items])
         sums = tally.add_up(items, value, len(rows), width)
         return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
 
-    def sum_branches(self, tally: "Tally", nodes: Ints, splits: Splits) -> tuple[Floats, Floats]:
+    def sum_branches(
+        self, tally: "Tally", nodes: Ints, splits: SplitForms
+    ) -> tuple[Floats, Floats]:
         """The sums `[position, branch]` and the weights `[branch]`, of one split at each node.
 
         Each split has one more branch, its last, for the rows that it stops.
@@ -182,14 +194,14 @@ class Rows:
         (items, owner), first = self.list_items(nodes), offsets(splits.n_branches + 1)
         branch = self.route(splits, self.row[items], owner)
         branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
-        weights = np.bincount(branch, tally.weights[items], first[-1]).astype(np.float64)
+        weights = add_up(branch, tally.weights[items], first[-1])
         return tally.add_up(items, branch, int(first[-1])), weights
 
-    def route(self, splits: Splits, rows: Ints, owners: Ints) -> Ints:
+    def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
         """The branch that each of those rows takes, numbered across all the splits; or `STOP`."""
         return find_branches(splits, self.sample.X, rows, owners)
 
-    def partition(self, splits: Splits) -> "Rows":
+    def partition(self, splits: SplitForms) -> "Rows":
         """Move each row down its node's split. The children are numbered across all the splits."""
         items, child, share = self.follow(splits)
         children = self.select(items, child, int(splits.n_branches.sum()))
@@ -197,7 +209,7 @@ class Rows:
             children._share = share if children._share is None else share * children._share
         return children
 
-    def follow(self, splits: Splits) -> tuple[Ints, Ints, Floats | None]:
+    def follow(self, splits: SplitForms) -> tuple[Ints, Ints, Floats | None]:
         """The items that go on, their children, and their shares (None if no row is divided)."""
         child = self.route(splits, self.row, self.node)
         moves = (child != STOP).nonzero()[0]

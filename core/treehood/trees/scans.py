@@ -6,7 +6,7 @@ from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.errors import PluginError
 from treehood.trees.forms import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, SplitForms
 
 WORTH_SCANNING = 48
 """Up to so many rows, scoring all of a level's nodes in one batch is faster."""
@@ -38,7 +38,7 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
         board.score[node, column] = scores[cut, gap]
         best[:, node, column] = x[cut], x[cut + 1], gap if n_gaps else STOP
 
-    def describe(nodes: Ints, columns: Ints) -> Splits:
+    def describe(nodes: Ints, columns: Ints) -> SplitForms:
         return make_thresholds(columns, *best[:, nodes, columns])
 
     return describe

@@ -12,10 +12,10 @@ from treehood.trees.constraints import allow_candidates
 from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
 from treehood.trees.scorer import Scorer
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 from treehood.trees.tally import Tally, tally_answers
 
-Describe = Callable[[Ints, Ints], Splits]
+Describe = Callable[[Ints, Ints], SplitForms]
 """What a search returns: it gives the best split that was found, for pairs of nodes and columns."""
 
 _SHARE_ROUNDING = 1e-9
@@ -63,7 +63,7 @@ class Scoreboard:
         self.credit(at, lambda n, c: part.describe(keys.searchsorted(n << 32 | c), c))
         self._parts.append((part, nodes, columns))
 
-    def describe(self, nodes: Ints, columns: Ints) -> Splits:
+    def describe(self, nodes: Ints, columns: Ints) -> SplitForms:
         """The best splits of those nodes in those columns."""
         if len(self._describers) == 1 and len(nodes):
             return self._describers[0](nodes, columns)
@@ -74,9 +74,9 @@ class Scoreboard:
                 places.append(at)
         if len(parts) == 1:
             return parts[0]
-        return Splits.placed(parts, np.concatenate(places), len(nodes))
+        return SplitForms.placed(parts, np.concatenate(places), len(nodes))
 
-    def list_found(self) -> Iterator[tuple[Scorer, Ints, Ints, Splits]]:
+    def list_found(self) -> Iterator[tuple[Scorer, Ints, Ints, SplitForms]]:
         """Every best split, in groups: their scorer, its nodes, this board's, and the splits."""
         is_own = self.score > -np.inf
         for part, nodes, columns in self._parts:

@@ -16,7 +16,7 @@ from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 from treehood.trees.tally import tally_for
 
 _NOISE = 4e-15
@@ -53,14 +53,14 @@ class Scorer:
         gain: Floats = np.subtract(self.impurity[nodes].repeat(repeats), after, out=after)
         return gain
 
-    def score_splits(self, nodes: Ints, splits: Splits) -> Floats:
+    def score_splits(self, nodes: Ints, splits: SplitForms) -> Floats:
         """The score of one given split at each of `nodes`. Rows that it stops count as a branch."""
         scores = np.empty(len(nodes))
         for some, tables, _ in self.tabulate(nodes, splits):
             scores[some] = self.score(tables, nodes[some], splits.sole_column[some])
         return scores
 
-    def tabulate(self, nodes: Ints, splits: Splits) -> Iterator[tuple[Ints, Floats, Floats]]:
+    def tabulate(self, nodes: Ints, splits: SplitForms) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Given splits, in batches with the same number of branches: which splits they are, their
         sums `[position, branch, split]` and their weights `[branch, split]`.
         """

@@ -21,14 +21,14 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Scoreboard
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 
 
 @attrs.define(eq=False)
 class BestSplits:
     """For each node of a level, its split (a leaf where it has none) and how that was chosen."""
 
-    splits: Splits
+    splits: SplitForms
     score: Floats
     board: Scoreboard
     allowed: Bools
@@ -64,13 +64,13 @@ class SplitSearch:
         column, decided_by = self.ties(tied)
 
         can_split = tied.any(axis=1)
-        nodes = can_split.nonzero()[0]
+        nodes = np.flatnonzero(can_split)
         splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
         score = np.where(can_split, board.score[np.arange(len(level)), column], -np.inf)
         if (shape := rules.numeric_split).columns == "several":
             inputs = rules.offer(shape, self._sample)
             won, planes, plane_score = try_planes(shape, inputs, board, score)
-            splits = Splits.placed([splits, planes], np.r_[: len(level), won], len(level))
+            splits = SplitForms.placed([splits, planes], np.r_[: len(level), won], len(level))
             score[won], decided_by[won] = plane_score, -1
         return BestSplits(
             route_gaps(rules, rows, splits), score, board, allowed, preference, tied, decided_by
@@ -119,7 +119,7 @@ class SplitSearch:
         is_random = criterion.asks(criterion.choose, "rng")
         constants: dict[str, Any] = {"rng": self._rules.rng()} if is_random else {}
         preference = np.full(offered.shape, -np.inf)
-        if len(can_split := offered.any(axis=1).nonzero()[0]):
+        if len(can_split := np.flatnonzero(offered.any(axis=1))):
             caller = Caller(criterion, key="choose", call=call, **constants)
             preference[can_split] = caller(offered[can_split].shape, cuts=cuts[can_split])
         return np.where(offered, preference, -np.inf)

@@ -12,7 +12,7 @@ from treehood.errors import PluginError, warn
 from treehood.trees import forms
 from treehood.trees.candidates import Block, Scored, score_candidates, score_gaps_alone
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import THRESHOLD, Splits
+from treehood.trees.splits import THRESHOLD, SplitForms
 
 _NARROW = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
@@ -50,7 +50,7 @@ def try_shape(
         board.score[at], board.n_candidates[at] = score, counted
         start[at], size[at] = sizes.cumsum() - sizes, sizes
 
-    def describe(nodes: Ints, columns: Ints) -> Splits:
+    def describe(nodes: Ints, columns: Ints) -> SplitForms:
         sizes, given = size[nodes, columns], threshold[nodes, columns]
         places = ranges(start[nodes, columns], sizes)
         store = forms.store_categories if shape.columns == "category" else forms.store_numbers

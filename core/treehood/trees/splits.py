@@ -23,7 +23,7 @@ _NO_KEYS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
 
 
 @attrs.define(eq=False)
-class Splits:
+class SplitForms:
     """One split for each of some nodes. With `x` the row's value in `column`, branch 0 takes:
 
     - threshold: `x <= high`
@@ -52,7 +52,7 @@ class Splits:
     gaps: "GapRoutes | None" = None
 
     @classmethod
-    def blank(cls, n: int, n_branches: int = 2) -> "Splits":
+    def blank(cls, n: int, n_branches: int = 2) -> "SplitForms":
         """Splits whose arrays are yet to be filled in. With no branches, they are leaves."""
         whole, real = np.zeros((5, n + 1), np.int64), np.zeros((2, n))
         whole[2] = n_branches
@@ -62,7 +62,7 @@ class Splits:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+    def joined(cls, parts: Sequence["SplitForms"]) -> "SplitForms":
         """The splits of every part, end to end."""
         if len(parts) == 1:
             return parts[0]
@@ -90,7 +90,7 @@ class Splits:
         owner = self.key_owner
         falls = owner[1:][(owner[1:] == owner[:-1]) & (self.keys[1:] < self.keys[:-1])]
         rises = (self.shape == INTERVALS) & ~np.isin(np.arange(len(self)), falls)
-        return rises | np.isin(self.shape, (THRESHOLD, MISSING))
+        return np.logical_or(rises, np.isin(self.shape, (THRESHOLD, MISSING)))
 
     def list_columns(self) -> tuple[Ints, Ints]:
         """Each split and a column that it tests. An oblique split comes once for each term."""
@@ -102,16 +102,16 @@ class Splits:
         self.bounds[:] = offsets(~is_dropped)[self.bounds]
         self.keys, self.values = self.keys[~is_dropped], self.values[~is_dropped]
 
-    def spread(self, places: Ints, n: int) -> "Splits":
+    def spread(self, places: Ints, n: int) -> "SplitForms":
         """`n` splits: these at `places` (ascending), and leaves elsewhere."""
-        return self if len(places) == n else Splits.placed([self], places, n)
+        return self if len(places) == n else SplitForms.placed([self], places, n)
 
-    def take(self, which: Ints) -> "Splits":
+    def take(self, which: Ints) -> "SplitForms":
         """Those splits, in that order."""
         starts = self.bounds[which]
         sizes = self.bounds[which + 1] - starts
         owned = ranges(starts, sizes) if len(self.keys) else _NO_KEYS
-        return Splits(
+        return SplitForms(
             self.shape[which],
             self.column[which],
             self.n_branches[which],
@@ -125,7 +125,7 @@ class Splits:
         )
 
     @classmethod
-    def placed(cls, parts: Sequence["Splits"], places: Ints, n: int) -> "Splits":
+    def placed(cls, parts: Sequence["SplitForms"], places: Ints, n: int) -> "SplitForms":
         """`n` splits: those of the parts at `places` (the later, of two), and leaves elsewhere."""
         which = np.full(n, len(places))
         which[places] = np.arange(len(places))
@@ -139,7 +139,7 @@ class GapRoutes:
     shares: Floats
     """For each branch of each split, end to end. A split's add up to 1, or to 0 to stop the row."""
     n_stand_ins: Ints
-    stand_ins: Splits
+    stand_ins: SplitForms
     """Tests of other columns, end to end. The first that gives the row a branch decides."""
     takes_unseen: bool
     """Whether a category that the split never saw is routed as a gap is."""
@@ -151,18 +151,23 @@ class GapRoutes:
         return GapRoutes(shares, counts, stand_ins, self.takes_unseen)
 
     @staticmethod
-    def joined(parts: Sequence[Splits]) -> "GapRoutes | None":
+    def joined(parts: Sequence[SplitForms]) -> "GapRoutes | None":
         """The routes of those splits, end to end; None if they have none."""
         if not any(part.gaps for part in parts):
             return None
         routes = [
             part.gaps
-            or GapRoutes(np.zeros(part.n_branches.sum()), 0 * part.shape, Splits.blank(0), False)
+            or GapRoutes(
+                np.zeros(part.n_branches.sum()), 0 * part.shape, SplitForms.blank(0), False
+            )
             for part in parts
         ]
         return GapRoutes(
             np.concatenate([route.shares for route in routes]),
             np.concatenate([route.n_stand_ins for route in routes]),
-            Splits.joined([route.stand_ins for route in routes]),
+            SplitForms.joined([route.stand_ins for route in routes]),
             any(route.takes_unseen for route in routes),
         )
+
+
+Splits = SplitForms  # the name in the pickles of release 0.1

@@ -9,7 +9,7 @@ from treehood.leaves import AnswerForm
 from treehood.saved import Saved
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
-from treehood.trees.splits import STOP, GapRoutes, Splits
+from treehood.trees.splits import STOP, GapRoutes, SplitForms
 from treehood.trees.tree import MAX_CELLS, Tree
 
 _CUTS = (shapes.THRESHOLD, shapes.RANGE, shapes.INTERVALS)
@@ -44,7 +44,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
     }
 
 
-def _splits_to_json(splits: Splits) -> dict[str, Any]:
+def _splits_to_json(splits: SplitForms) -> dict[str, Any]:
     return {
         "shape": splits.shape,
         "column": splits.column,
@@ -119,7 +119,7 @@ def _read_form(saved: Saved, schema: Schema) -> AnswerForm:
     return AnswerForm(tuple(outputs))
 
 
-def _read_routes(saved: Saved, splits: Splits, schema: Schema) -> GapRoutes:
+def _read_routes(saved: Saved, splits: SplitForms, schema: Schema) -> GapRoutes:
     owner = np.arange(len(splits)).repeat(splits.n_branches)
     shares = saved.floats("shares", len(owner))
     totals = np.bincount(owner, shares)
@@ -136,13 +136,13 @@ def _read_routes(saved: Saved, splits: Splits, schema: Schema) -> GapRoutes:
     return GapRoutes(shares, counts, stand_ins, saved.get("takes_unseen", bool))
 
 
-def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Splits:
+def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> SplitForms:
     shape = saved.ints("shape", None, 0, len(shapes.SHAPES))
     n = len(shape)
     keys = saved.ints("keys", None)
     n_keys = saved.ints("n_keys", n, 0, len(keys) + 1)
     saved.require(n_keys.sum() == len(keys), "n_keys", "does not add up to the keys")
-    splits = Splits(
+    splits = SplitForms(
         shape,
         saved.ints("column", n, 0, len(schema)),
         saved.ints("n_children", n, 0, n_nodes or n),
@@ -165,7 +165,7 @@ def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Sp
 
 
 def _check_columns(
-    saved: Saved, splits: Splits, schema: Schema, use_every_branch: bool = True
+    saved: Saved, splits: SplitForms, schema: Schema, use_every_branch: bool = True
 ) -> None:
     shape, n_keys = splits.shape, np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
@@ -189,7 +189,7 @@ def _check_columns(
     saved.require(is_used.all() or not use_every_branch, "key_values", "leave a branch out")
 
 
-def _check_keys(saved: Saved, splits: Splits, n_categories: Ints, schema: Schema) -> Bools:
+def _check_keys(saved: Saved, splits: SplitForms, n_categories: Ints, schema: Schema) -> Bools:
     """Also returns whether some value takes each branch of the splits that have keys."""
     shape, owner, keys, values = splits.shape, splits.key_owner, splits.keys, splits.values
     is_term, is_interval = shape[owner] == shapes.OBLIQUE, shape[owner] == shapes.INTERVALS

@@ -5,7 +5,7 @@ import numpy as np
 from treehood.arrays import Floats, Ints
 from treehood.trees.forms import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import STOP, Splits
+from treehood.trees.splits import STOP, SplitForms
 
 
 def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
@@ -37,7 +37,7 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         board.score[at], board.n_candidates[at] = scores[won], n_cuts
         best[:, *at] = values.x[cut[won]], values.x[cut[won] + 1], gap[won]
 
-    def describe(nodes: Ints, columns: Ints) -> Splits:
+    def describe(nodes: Ints, columns: Ints) -> SplitForms:
         return make_thresholds(columns, *best[:, nodes, columns])
 
     return describe

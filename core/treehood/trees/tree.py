@@ -15,7 +15,7 @@ from treehood.leaves import AnswerForm
 from treehood.tables import Schema
 from treehood.trees import readable, text
 from treehood.trees.routing import Router
-from treehood.trees.splits import Splits
+from treehood.trees.splits import SplitForms
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -30,7 +30,7 @@ class Tree:
     schema: Schema
     classes: Array | None
     """None in regression."""
-    _splits: Splits
+    _splits: SplitForms
     score: Floats
     """The criterion's score for each node's split; 0 at a leaf."""
     rows: Array
@@ -121,7 +121,8 @@ class Tree:
 
         For a row that is divided, it is the one with the largest share.
         """
-        return self._gather(matrix, lambda X, row, node, share: node[find_heaviest(row, share)])
+        nodes: Ints = self._gather(matrix, lambda _, row, node, by: node[find_heaviest(row, by)])
+        return nodes
 
     def answer(self, matrix: Floats) -> Floats:
         """Each encoded row's probabilities or numbers. A divided row gets its leaves' mean."""
@@ -237,7 +238,7 @@ class Tree:
         splits = kept.spread(inner.nonzero()[0], len(old))
         return self._take(old, splits, np.where(inner, self.score[source[old]], 0)), old
 
-    def _take(self, nodes: Ints, splits: Splits, score: Floats) -> "Tree":
+    def _take(self, nodes: Ints, splits: SplitForms, score: Floats) -> "Tree":
         """The tree that has those nodes' statistics, with other splits."""
         return attrs.evolve(
             self,

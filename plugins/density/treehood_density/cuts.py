@@ -14,7 +14,7 @@ from treehood._engine import (
     Floats,
     Ints,
     Sample,
-    Splits,
+    SplitForms,
     Threads,
     read_only,
 )
@@ -74,8 +74,8 @@ class BestCuts:
         counts: Floats = self._table[..., _TRIED].sum(axis=1)
         return counts
 
-    def splits(self, nodes: Ints, columns: Ints) -> Splits:
-        chosen, splits = self._table[nodes, columns], Splits.blank(len(nodes))
+    def splits(self, nodes: Ints, columns: Ints) -> SplitForms:
+        chosen, splits = self._table[nodes, columns], SplitForms.blank(len(nodes))
         splits.shape[:], splits.gap[:] = chosen[:, _SHAPE], chosen[:, _GAP]
         splits.column[:] = columns
         pairs = chosen[:, [_BELOW, _ABOVE]].tolist()

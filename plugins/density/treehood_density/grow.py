@@ -17,7 +17,7 @@ from treehood._engine import (
     Pruning,
     Rules,
     Sample,
-    Splits,
+    SplitForms,
     Stops,
     Threads,
     compiled,
@@ -73,7 +73,7 @@ def grow(
     rules: Rules,
     threads: Threads,
     validation: Sample | None = None,
-    **_: object,
+    **unused: object,
 ) -> Tree:
     """The greedy tree. It takes the arguments of the other `grow`, so a plan can use either."""
     n_rows, n_columns = len(sample.rows), len(sample.schema)
@@ -83,7 +83,7 @@ def grow(
     rows, weight = _totals(sample, order.rows, order.node, 1)
     cuts = CutFinder(sample, rules.least_rows[0], min(1, weight[0] / n_rows) / 2, threads)
     layers = [(rows, weight, np.zeros(1))]
-    made: list[tuple[Ints, Splits, Floats]] = []
+    made: list[tuple[Ints, SplitForms, Floats]] = []
     child = order.node
     start = 0
 
@@ -105,7 +105,7 @@ def grow(
         if not len(able):
             break
         columns, _ = ties(found.gain[able] >= top[able, None] - ROUNDING)
-        splits = Splits.placed([found.splits(able, columns)], able, len(growing))
+        splits = SplitForms.placed([found.splits(able, columns)], able, len(growing))
         child = find_branches(splits, sample.X, order.rows, order.node)
         below = _totals(sample, order.rows[child >= 0], child[child >= 0], 2 * len(able))
         gain = np.where(top[able] > ROUNDING, top[able], 0)
@@ -139,7 +139,7 @@ def _totals(sample: Sample, rows: Ints, node: Ints, n_nodes: int) -> tuple[Ints,
 def _assembled(
     sample: Points,
     layers: list[tuple[Ints, Floats, Floats]],
-    made: list[tuple[Ints, Splits, Floats]],
+    made: list[tuple[Ints, SplitForms, Floats]],
 ) -> Tree:
     rows, weight, lift = (np.concatenate(field) for field in zip(*layers, strict=True))
     places = np.concatenate([np.zeros(0, np.int64), *(nodes for nodes, _, _ in made)])
@@ -149,7 +149,7 @@ def _assembled(
         weighting=sample.weighting,
         schema=sample.schema,
         classes=None,
-        splits=Splits.placed([splits for _, splits, _ in made], places, len(rows)),
+        splits=SplitForms.placed([splits for _, splits, _ in made], places, len(rows)),
         score=score,
         rows=rows,
         weight=weight,

@@ -14,7 +14,7 @@ from treehood._engine import (
     Floats,
     Ints,
     Saved,
-    Splits,
+    SplitForms,
 )
 
 MAX_NUMBER = 1e280
@@ -119,7 +119,7 @@ class Regions:
     def take(self, which: Ints) -> "Regions":
         return Regions(self.low[which], self.high[which], self.gap[which])
 
-    def divided(self, splits: Splits) -> tuple["Regions", Floats]:
+    def divided(self, splits: SplitForms) -> tuple["Regions", Floats]:
         """The two regions below each one, and the share of it that each has."""
         n = len(splits)
         below = self.take(np.arange(n).repeat(2))

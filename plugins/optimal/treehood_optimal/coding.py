@@ -20,7 +20,7 @@ from treehood._engine import (
     Bools,
     Ints,
     Sample,
-    Splits,
+    SplitForms,
     make_category_maps,
     offsets,
 )
@@ -80,7 +80,7 @@ class Coding:
         order = slots.argsort(kind="stable")
         return np.split(rows[order], np.diff(slots[order]).nonzero()[0] + 1)
 
-    def key_of(self, splits: Splits, node: int) -> int:
+    def key_of(self, splits: SplitForms, node: int) -> int:
         """The key of one of the greedy engine's splits. A gap's test has its branches swapped."""
         column, shape = splits.column[node], splits.shape[node]
         first, stop = map(int, self.first[column : column + 2])
@@ -91,7 +91,7 @@ class Coding:
         slot = first + int(self.values[first:stop].searchsorted(splits.high[node], "right")) - 1
         return 2 * slot + int(splits.gap[node] != 0)
 
-    def described(self, key: int, parts: list[Ints]) -> tuple[Splits, bool]:
+    def described(self, key: int, parts: list[Ints]) -> tuple[SplitForms, bool]:
         """A split as the greedy engine writes it, and whether that swaps its two branches."""
         column = self.column[key // 2]
         slots = [self.slots[rows, column] for rows in parts]
@@ -101,7 +101,7 @@ class Coding:
                 MULTIWAY, column[None], bounds, codes, np.arange(len(parts))
             ), False
 
-        split, swaps = Splits.blank(1), False
+        split, swaps = SplitForms.blank(1), False
         left, right = (self.values[some] for some in slots)
         if self.shapes[column] == ONE_VS_REST:
             if (slots[1] == slots[1][0]).all():  # of two values, the rarer is tested

@@ -15,7 +15,7 @@ from treehood._engine import (
     Rows,
     Rules,
     Sample,
-    Splits,
+    SplitForms,
     Threads,
     TieBreak,
     compiled,
@@ -136,7 +136,7 @@ def _written(
             splits.append(split)
             places.append(place)
         level, n_nodes, depth = below, n_nodes + len(level), _below(depth, 1)
-    return fill_tree(sample, rules, Splits.placed(splits, np.array(places, np.int64), n_nodes))
+    return fill_tree(sample, rules, SplitForms.placed(splits, np.array(places, np.int64), n_nodes))
 
 
 def _settled(

@@ -37,7 +37,9 @@ class PlaneSearch:
     def __init__(
         self, X: Array, y: Array, weights: Array, cut: Callable[[Array], Any], rows_per_term: int
     ) -> None:
-        self._cut = lambda direction: Hyperplane(direction, cut(direction))
+        self._cut: Callable[[Array], Hyperplane] = lambda direction: Hyperplane(
+            direction, cut(direction)
+        )
         self._rows_per_term = rows_per_term
         # In an order of their own, so that rounding in the fits owes nothing to the table's.
         order = np.lexsort((weights, y, *X.T))

@@ -15,7 +15,7 @@ from treehood._engine import (
     Rows,
     Sample,
     Scoreboard,
-    Splits,
+    SplitForms,
     Tally,
     Threads,
     ValueSums,
@@ -44,7 +44,7 @@ class _CompiledRows(Rows):
         self.sizes = weight.astype(np.int64)
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
-    def route(self, splits: Splits, rows: Ints, owners: Ints) -> Ints:
+    def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
         return routing.find_branches(splits, self.sample.X, rows, owners)
 
     def sum_exactly(self, values: Floats) -> Floats:
@@ -84,7 +84,7 @@ class SortedRows(_CompiledRows):
         n = bounds[-1]
         return ValueSums(bounds, x[:n], rows[:n], weights[:n], sums[:, :n])
 
-    def partition(self, splits: Splits) -> Rows:
+    def partition(self, splits: SplitForms) -> Rows:
         if splits.gaps is not None:
             items, taken, share = self.follow(splits)
             if share is not None:  # only the plain store can hold divided rows
@@ -110,7 +110,7 @@ class SortedRows(_CompiledRows):
 class _Children(_CompiledRows):
     """Rows just after a split. Their columns are sorted only for the nodes that go on growing."""
 
-    def __init__(self, above: SortedRows, splits: Splits, child: Ints) -> None:
+    def __init__(self, above: SortedRows, splits: SplitForms, child: Ints) -> None:
         self._above, self._child = above, child
         self._parent = np.arange(len(splits)).repeat(splits.n_branches)
         moves = slice(None) if child.min() >= 0 else child >= 0

@@ -16,7 +16,7 @@ from treehood._engine import (
     THRESHOLD,
     Floats,
     Ints,
-    Splits,
+    SplitForms,
     offsets,
     read_only,
 )
@@ -28,11 +28,11 @@ _BLOCK = 128
 _SHAPE_BITS = 4
 
 _Rest = tuple[Floats, Ints, Ints, Ints, Ints, Floats]
-"""The arrays of `Splits` that a threshold does not need."""
+"""The arrays of `SplitForms` that a threshold does not need."""
 
 
 def pack_splits(
-    splits: Splits, first_child: Ints, steps: int | None = None
+    splits: SplitForms, first_child: Ints, steps: int | None = None
 ) -> Callable[[Floats, Ints, Ints], Ints]:
     """A function that gives where each of `X[rows]` is, at most `steps` splits below its node."""
     packed = np.empty((len(splits), 2), np.int64)  # all that a threshold needs, side by side
@@ -49,7 +49,7 @@ def pack_splits(
     return descend
 
 
-def find_branches(splits: Splits, X: Floats, rows: Ints, owners: Ints) -> Ints:
+def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:
     """The branch that each row takes at its split, numbered across all the splits; or `STOP`."""
     n = len(splits)
     reached = pack_splits(splits, offsets(splits.n_branches)[:-1] + n, 1)(X, rows, owners)

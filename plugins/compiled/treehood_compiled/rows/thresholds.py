@@ -13,7 +13,7 @@ from treehood._engine import (
     Ints,
     Scoreboard,
     Scorer,
-    Splits,
+    SplitForms,
     read_only,
 )
 from treehood_compiled.jit import kernel
@@ -43,7 +43,7 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
         room |= 1  # strides of 2^n fight for the cache
         given = scan.Given(
             order.entries, order.bounds, nodes, columns, board.allowed,
-            tally.slots, tally.values, adds, board.least, skips_runs,
+            tally.slots, tally.values, adds, int(board.least), skips_runs,
         )  # fmt: skip
         progress = scan.Resume(np.zeros(5, np.int64), np.empty(width))
         slot, kept, spare = np.empty((3, length + 1), np.int64)
@@ -59,8 +59,8 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
 
     table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
 
-    def describe(nodes: Ints, columns: Ints) -> Splits:
-        splits = Splits.blank(len(nodes))
+    def describe(nodes: Ints, columns: Ints) -> SplitForms:
+        splits = SplitForms.blank(len(nodes))
         splits.column[:] = columns
         keys = best_key[nodes, columns]
         _describe(table, nodes, splits.column, keys, splits.shape, splits.high, splits.gap)
