@@ -58,7 +58,7 @@ def gap_rule(
       share of the node's weight.
     - `unseen`: a category that the split never saw counts as a gap.
     - `stand_ins(branch)`: a list of `StandIn` for one node, tried in turn before the shares.
-      `branch[row]` is -1 for a gap. It may name `X`, `weights`, `column` and `columns`.
+      `branch[row]` is -1 for a gap. It may name `X`, `y`, `weights`, `column` and `columns`.
     """
     declared = {"searched": searched, "unseen": unseen, "stand_ins": stand_ins}
     return decorator(GapRule, _, name, aliases=aliases, task=task, **declared)

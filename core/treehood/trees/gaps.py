@@ -99,6 +99,7 @@ def _ask_stand_ins(
             rule.stand_ins,
             np.where(child[items] == STOP, STOP, child[items] - first[node]),
             X=X,
+            y=sample.y[rows.row[items]],
             weights=read_only(weights[items]),
             column=int(splits.sole_column[node]),
             columns=sample.schema.columns,

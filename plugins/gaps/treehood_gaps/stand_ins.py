@@ -1,0 +1,144 @@
+"""CART's surrogate splits: tests of other columns that send the rows the same way."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+import treehood
+from treehood import Array, Column, Split, StandIn
+
+_CELLS_AT_ONCE = 1 << 20
+_FEWEST_ROWS = 2
+
+Offer = tuple[float, int, Callable[[], StandIn]]
+"""A column's best stand-in: its agreement, the column, and how to write it down."""
+
+
+def find_stand_ins(
+    branch: Array,
+    X: Array,
+    y: Array,
+    weights: Array,
+    column: int,
+    columns: Sequence[Column],
+    *,
+    count: int,
+    perfect: bool,
+) -> list[StandIn]:
+    """One node's surrogates, best first. Of equally good ones, the leftmost column comes first."""
+    if isinstance(count, bool) or not isinstance(count, int) or count < 0:
+        raise treehood.SettingError(
+            f"surrogates was given count={count!r}; give a whole number from 0."
+        )
+    is_category = np.array([one.is_category for one in columns])
+    varies = np.fmin.reduce(X) < np.fmax.reduce(X)
+    varies[column] &= column < 0  # -1 is a split of several columns
+    weights = weights * (branch >= 0)  # only the rows that the split places are counted
+    branch = branch.clip(0)
+    totals = np.bincount(branch, weights)
+    means = np.bincount(branch, weights * y) / np.maximum(totals, 1e-300)
+    step = max(1, _CELLS_AT_ONCE // (len(X) * len(totals)))
+
+    offers: list[Offer] = []
+    by_category = partial(_match_categories, means=means, perfect=perfect)
+    for match, suits in (_match_thresholds, ~is_category), (by_category, is_category):
+        places = (varies & suits).nonzero()[0]
+        for some in (places[start : start + step] for start in range(0, len(places), step)):
+            offers += match(X[:, some].T, some.tolist(), branch, weights)
+    useful = [offer for offer in offers if offer[0] > totals.max()]
+    useful.sort(key=lambda offer: (-offer[0], offer[1]))
+    return [write() for _, _, write in useful[:count]]
+
+
+def _match_thresholds(
+    x: Array, places: list[int], branch: Array, weights: Array
+) -> Iterator[Offer]:
+    """The lowest best cut of each `x[column, row]`. Each side follows its heaviest branch."""
+    order = x.argsort(axis=1)
+    x = np.take_along_axis(x, order, axis=1)
+    counted = np.where(np.isnan(x), 0, weights[order])
+    is_in = branch[order] == np.arange(branch.max() + 1)[:, None, None]
+    below = (is_in * counted).cumsum(axis=-1)  # [branch, column, row]
+    above = below[..., -1:] - below
+    n_below = (counted > 0).cumsum(axis=-1)
+    fits = np.minimum(n_below, n_below[:, -1:] - n_below) >= _FEWEST_ROWS
+    agreement = ((below.max(axis=0) + above.max(axis=0)) * fits)[:, :-1] * (x[:, :-1] < x[:, 1:])
+
+    def write(at: int, cut: int) -> StandIn:
+        sides = int(below[:, at, cut].argmax()), int(above[:, at, cut].argmax())
+        return StandIn(places[at], sides, _halve(*x[at, cut : cut + 2].tolist()))
+
+    for at, cut in enumerate(agreement.argmax(axis=1).tolist()):
+        yield agreement[at, cut], places[at], partial(write, at, cut)
+
+
+def _halve(low: float, high: float) -> float:
+    """The midpoint, without the stray last digits that halving leaves."""
+    middle = low / 2 + high / 2
+    return next(t for t in (float(f"{middle:.15g}"), middle, low) if low <= t < high)
+
+
+def _match_categories(
+    x: Array, places: list[int], branch: Array, weights: Array, means: Array, perfect: bool
+) -> Iterator[Offer]:
+    """For each `x[column, row]`, every category follows the branch that most of its weight took."""
+    at, row = (~np.isnan(x) & (weights > 0)).nonzero()
+    keys, category = np.unique(at << 32 | x[at, row].astype(np.int64), return_inverse=True)
+    owner, n_branches = keys >> 32, len(means)
+
+    def add_up(group: Array, n_groups: int) -> Array:
+        cells = np.bincount(group * n_branches + branch[row], weights[row], n_groups * n_branches)
+        return cells.reshape(n_groups, n_branches)
+
+    # An even category follows its column's heaviest branch, and then that of the highest target.
+    table = add_up(category, len(keys))
+    preferences = np.broadcast_to(means, table.shape), add_up(at, len(x))[owner], table
+    side = np.lexsort(preferences)[:, -1]
+    agreement = np.bincount(owner, table.max(axis=1), len(x))
+    is_right = side[category] == branch[row]
+    agreement *= np.bincount(at, is_right, len(x)) >= _FEWEST_ROWS
+    if not perfect:
+        agreement *= np.bincount(at, ~is_right, len(x)) >= _FEWEST_ROWS
+
+    def write(at: int) -> StandIn:
+        codes, sides = keys[owner == at] - (at << 32), side[owner == at]
+        return StandIn(places[at], dict(zip(codes.tolist(), sides.tolist(), strict=True)))
+
+    for one, place in enumerate(places):
+        yield agreement[one], place, partial(write, one)
+
+
+@treehood.gap_rule(
+    stand_ins=find_stand_ins,
+    searched=lambda searched: searched,
+    unseen=lambda searched: not searched,
+)
+def surrogates(
+    split: Split,
+    *,
+    count: int = 5,
+    searched: bool = False,
+    divide: bool = False,
+    perfect: bool = True,
+) -> Array:
+    """CART's rule: a gap follows the first of `count` tests of other columns that can place it.
+
+    A test's agreement is the weight of the rows that it sends the same way as the split. It must
+    beat sending them all down the heaviest branch. That is where a row goes that no test places;
+    it stops if several branches are as heavy. A category that the split never saw counts as a gap.
+
+    - `searched`: gaps in training go to the side that scores best, as under `best_side`. Only the
+      nodes that had none get surrogates, and a new category stops.
+    - `divide`: a row that no test places goes down every branch, as under `fractional`.
+    - `perfect=False`: as in rpart, drop a test of categories that misplaces fewer than two rows.
+
+    >>> X = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
+    >>> model = treehood.TreeClassifier(gaps="surrogates").fit(X, list("aabbb"))
+    >>> model.predict({"height": [None, None], "shoe": [38, None]}).tolist()
+    ['a', 'b']
+    """
+    if divide:
+        return split.weights
+    is_heaviest = split.weights == split.weights.max(axis=-1, keepdims=True)
+    return is_heaviest & (is_heaviest.sum(axis=-1, keepdims=True) == 1)
