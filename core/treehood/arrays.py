@@ -46,6 +46,11 @@ def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
 
 
+def list_distinct(numbers: Array) -> list[int]:
+    """`np.unique` for small whole numbers. It is faster, and spares the import of `numpy.ma`."""
+    return np.flatnonzero(np.bincount(numbers)).tolist()  # type: ignore[no-any-return]
+
+
 def offsets(sizes: Array) -> Ints:
     """Where each run starts, then where the last one ends.
 

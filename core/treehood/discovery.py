@@ -60,7 +60,7 @@ def is_importing(entry: "EntryPoint") -> bool:
 
 def load(entry: "EntryPoint") -> list[Component] | Problem:
     """The components of an installed plugin, or what is wrong with it."""
-    provider = entry.dist.name if entry.dist else entry.name
+    provider = _read_name(entry.dist) if entry.dist else entry.name
     try:
         components = _call_hooks(entry.load())
         if components is None:
@@ -68,6 +68,12 @@ def load(entry: "EntryPoint") -> list[Component] | Problem:
     except (Exception, SystemExit) as error:
         return Problem(provider, entry.name, f"{entry.value} failed to load: {describe(error)}")
     return [attrs.evolve(component, provider=provider) for component in components]
+
+
+@cache
+def _read_name(package: Any) -> str:
+    """Cached, because each reading parses all the package's metadata."""
+    return str(package.name)
 
 
 def components_in(path: str | PathLike[str]) -> list[Component]:
@@ -121,9 +127,10 @@ def _own_modules(path: Path) -> Iterator[tuple[ModuleType, set[str]]]:
 def _call_hooks(plugin: object) -> list[Component] | None:
     """The components that a plugin's hooks return, or None if it has no hook."""
     manager = pluggy.PluginManager("treehood")  # its own, so that a fault is traced to this plugin
-    manager.add_hookspecs(hookspecs)
     manager.register(plugin)
     hooks = {hook.name: hook for hook in manager.get_hookcallers(plugin) or ()}
+    if specs := {name: getattr(hookspecs, name) for name in hooks.keys() & HOOKS.keys()}:
+        manager.add_hookspecs(type("Specs", (), specs))  # only those in use, to start faster
     for name in HOOKS.keys() - hooks.keys():
         if callable(getattr(plugin, name, None)):
             raise PluginError(f"{name} is not marked as a hook. Put @treehood.hookimpl above it.")

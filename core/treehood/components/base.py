@@ -3,7 +3,7 @@
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache, update_wrapper
 from importlib import import_module
@@ -40,6 +40,11 @@ def _frozen(params: Mapping[str, Any]) -> Mapping[str, Any]:
     return MappingProxyType(_plain(params))
 
 
+def _to_tuple(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(names)  # attrs takes milliseconds to read the signature of `tuple` itself
+
+
+@lru_cache(maxsize=1024)
 def _signature(function: Function) -> tuple[inspect.Parameter, ...]:
     try:
         return tuple(inspect.signature(function).parameters.values())
@@ -108,7 +113,7 @@ class Component:
 
     function: Function
     name: str
-    aliases: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    aliases: tuple[str, ...] = attrs.field(default=(), converter=_to_tuple)
     task: Task = "any"
     params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen)
     """The parameters that were set. The others keep their `defaults`."""

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, Array, Bools, Floats, Ints
+from treehood.arrays import CELLS_AT_ONCE, Array, Bools, Floats, Ints, list_distinct
 from treehood.components.shape import Along, Thresholds, Within
 from treehood.trees.scoreboard import Scoreboard
 
@@ -204,7 +204,7 @@ def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
     n_branches = np.broadcast_to(branch.max(axis=2) + 1, (n_pairs, branch.shape[1]))
     scores = np.full((*n_branches.shape, 1 if gaps is None else n_branches.max(initial=1)), -np.inf)
     n_fitting = np.zeros(n_pairs)
-    for size in np.unique(n_branches[n_branches > 1]).tolist():
+    for size in list_distinct(n_branches[n_branches > 1]):
         pair, candidate = (n_branches == size).nonzero()
         cell = branch[pair % len(branch), candidate] * len(pair) + np.arange(len(pair))[:, None]
         added = [np.bincount(cell.ravel(), sums[pair].ravel()) for sums in block.sums]

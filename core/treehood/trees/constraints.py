@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, offsets
+from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets
 from treehood.components.caller import Caller
 from treehood.components.constraint import Proposal
 from treehood.errors import PluginError
@@ -52,7 +52,7 @@ def inherit_bounds(
     parent, first = np.arange(len(level)).repeat(splits.n_branches), offsets(splits.n_branches)
     floor, ceiling = level.low[parent], level.high[parent]
     values = children.counts / children.weight[:, None] if sample.n_classes else children.mean
-    for size in np.unique(splits.n_branches[parent]).tolist():
+    for size in list_distinct(splits.n_branches[parent]):
         alike = (splits.n_branches == size).nonzero()[0]
         at = first[alike, None] + np.arange(size)
         proposal = Proposal(

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, offsets, read_only
+from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets, read_only
 from treehood.components.batch import show
 from treehood.components.caller import Caller
 from treehood.components.gap_rule import GapRule, StandIn
@@ -47,7 +47,7 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
         "weights": np.bincount(child[is_placed], weights[is_placed], first[-1]),
         "rows": np.bincount(child[is_placed], sizes, first[-1]),
     }
-    for size in np.unique(splits.n_branches[~is_settled]).tolist():
+    for size in list_distinct(splits.n_branches[~is_settled]):
         alike = (~is_settled & (splits.n_branches == size)).nonzero()[0]
         at = first[alike, None] + np.arange(size)
         fields = {name: total[at] for name, total in totals.items()}

@@ -18,6 +18,7 @@ from treehood.arrays import (
     Ints,
     add_up,
     cached,
+    list_distinct,
     offsets,
     ranges,
     split_by_size,
@@ -147,7 +148,7 @@ class Rows:
         order = np.lexsort((self.sample.y[self.row], self.node))
         weights = np.ones(len(order)) if self.weights is None else self.weights
         size_class = np.frexp(self.sizes)[1]
-        for alike in (np.flatnonzero(size_class == one) for one in np.unique(size_class)):
+        for alike in (np.flatnonzero(size_class == one) for one in list_distinct(size_class)):
             for some in split_by_size(self.sizes[alike] * len(self.sample.schema)):
                 nodes = alike[some]
                 place, last = np.arange(self.sizes[nodes].max()), self.sizes[nodes, None] - 1

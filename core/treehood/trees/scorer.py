@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import ROUNDING, Floats, Ints, cached, offsets, split_by_size
+from treehood.arrays import ROUNDING, Floats, Ints, cached, list_distinct, offsets, split_by_size
 from treehood.components.batch import show
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.criterion import Criterion
@@ -69,7 +69,7 @@ class Scorer:
             sums, weights = self.rows.sum_branches(self.tally, nodes[some], part)
             first = offsets(part.n_branches + 1)
             sizes = part.n_branches + (weights[first[1:] - 1] > 0)
-            for size in np.unique(sizes).tolist():
+            for size in list_distinct(sizes):
                 alike = (sizes == size).nonzero()[0]
                 at = first[alike] + np.arange(size)[:, None]
                 yield some[alike], sums.take(at, axis=1), weights[at]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Bools, Ints, offsets
+from treehood.arrays import Bools, Ints, list_distinct, offsets
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.stopping import Node, Split, StoppingRule
 from treehood.trees.level import CONTEXT, Level
@@ -76,7 +76,7 @@ class Stops:
     def ask_after(self, node: Node, n_branches: Ints, splits: Callable[[Ints], Split]) -> Ints:
         """The same once they have splits. Those with equally many branches make one batch."""
         stopped_by = np.full(len(n_branches), GROWS)
-        for size in np.unique(n_branches[n_branches > 0]):
+        for size in list_distinct(n_branches[n_branches > 0]):
             some = (n_branches == size).nonzero()[0]
             stopped_by[some] = _find_first_to_stop(
                 self.asked_after, len(some), node=node[some], split=splits(some)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints, cached, offsets, read_only
+from treehood.arrays import Array, Floats, Ints, cached, list_distinct, offsets, read_only
 from treehood.components.batch import show
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
@@ -11,7 +11,7 @@ from treehood.trees.rows import Rows
 
 _WORTH_NARROWING = 20_000
 """Cells of sums below which the calls for several widths cost more than absent classes do."""
-_WIDTHS = np.unique(np.rint(2 * 1.5 ** np.arange(60)).astype(np.int64))
+_WIDTHS = np.rint(2 * 1.5 ** np.arange(60)).astype(np.int64)
 
 
 class Tally:
@@ -76,7 +76,7 @@ class Tally:
         if self.n_used is None:
             return [(self.width, np.arange(len(self.totals)))]
         widths = np.minimum(_WIDTHS[_WIDTHS.searchsorted(self.n_used)], self.width)
-        return [(width, (widths == width).nonzero()[0]) for width in np.unique(widths).tolist()]
+        return [(width, (widths == width).nonzero()[0]) for width in list_distinct(widths)]
 
     def show_sums(self, sums: Floats, nodes: Ints) -> Floats:
         """`sums[position, pair, value]` for a split shape. Sums of rows become sums of targets."""
