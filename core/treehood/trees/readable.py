@@ -269,6 +269,22 @@ class TreeNode:
         return float(condition.gaps or (routes is not None and routes.shares[self.index - 1]))
 
     @property
+    def gap_note(self) -> str:
+        """`gap_share` in words, such as "40% of gaps". Empty if 0, or if the condition says it."""
+        if self.tree._splits.gaps is None or not (share := self.gap_share):
+            return ""
+        if self.condition and self.condition.gaps:
+            return ""
+        has_stand_ins = self.tree._splits.gaps.n_stand_ins[self.tree.parent[self.index]] > 0
+        gaps = "other gaps" if has_stand_ins else "gaps"
+        return gaps if share == 1 else f"{amount(100 * share, 3)}% of {gaps}"
+
+    @property
+    def takes_unseen(self) -> bool:
+        """Whether a category that its split never saw goes on as a gap does, or stops here."""
+        return (routes := self.tree._splits.gaps) is not None and routes.takes_unseen
+
+    @property
     def stand_ins(self) -> list[list[Condition | None]]:
         """The tests that are tried in turn where its own value is missing.
 
@@ -303,7 +319,7 @@ class TreeNode:
         if self.is_empty:
             return "no rows"
         is_weighted = self.tree.is_weighted
-        rows = f"{amount(self.rows)} {'row' if self.rows == 1 else 'rows'}"
+        rows = f"{amount(self._shorten(self.rows))} {'row' if self.rows == 1 else 'rows'}"
         if self.tree.classes is None:
             return f"{rows}, weight {amount(self.weight)}" if is_weighted else rows
         return f"{rows}, weights {self._tally()}" if is_weighted else self._tally()
@@ -311,7 +327,11 @@ class TreeNode:
     def _tally(self) -> str:
         classes, counts = self.tree.classes, self.tree.counts[self.index]
         assert classes is not None
-        return tally({classes[at]: counts[at] for at in counts.nonzero()[0]})
+        return tally({classes[at]: self._shorten(counts[at]) for at in counts.nonzero()[0]})
+
+    def _shorten(self, count: float) -> float:
+        """Divided rows leave long fractions, whose first four digits are enough to read."""
+        return float(amount(count, 4)) if self.tree.rows.dtype.kind == "f" else count
 
     @property
     def prediction(self) -> Any:

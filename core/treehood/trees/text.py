@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from treehood.text import printable
+from treehood.text import listing, printable
 from treehood.trees.readable import TreeNode
 
 if TYPE_CHECKING:
@@ -39,11 +39,15 @@ def render(tree: "Tree", empty: bool, max_lines: int | None) -> str:
 
 def _describe(node: TreeNode) -> str:
     """Its test and its rows. A leaf's answer follows an arrow; a split's number, its rows."""
-    test, is_number = node.condition or "all rows", node.tree.classes is None
+    test, is_number = str(node.condition or "all rows"), node.tree.classes is None
+    if note := node.gap_note:
+        test += f" (and {note})"
     answer = node.answer
     # Weights that stand for repeated rows print as those rows would.
     as_repeats = node.tree.weighting == "repeats" and not (is_number or node.is_empty)
     contents = node._tally() if as_repeats else node.contents
     if node.is_leaf:
         return printable(f"{test} -> {answer}  [{contents}]")
-    return printable(f"{test}  [{contents}{f', {answer}' * is_number}]")
+    others = [next(filter(None, tests)).subject for tests in node.stand_ins]
+    follow = f"  gaps follow {listing(others, 3, quoted=False)}" if others else ""
+    return printable(f"{test}  [{contents}{f', {answer}' * is_number}]{follow}")

@@ -107,4 +107,12 @@ def _tree(model: Any, number: int | None, wanted: str) -> Tree:
         raise treehood.SettingError(
             f"tree is {number!r}, but this {name} has {plural(len(trees), 'tree')}, counted from 1."
         )
-    return trees[number - 1]
+    found = trees[number - 1]
+    is_routed = any(node.gap_note or node.stand_ins for node in found.walk())
+    if wanted not in ("trees", "empty branches") and (
+        is_routed or found.value.ndim > 1 + (found.classes is not None)
+    ):
+        raise treehood.SettingError(
+            f"A tree with divided rows, stand-ins, vectors or formulas has no {wanted}."
+        )
+    return found
