@@ -53,7 +53,11 @@ from treehood.trees.tree import Tree
 from treehood.validation import loss, stratified_folds, stratified_order
 
 # These are imported on first use, so that a homework-sized tree does not wait for them.
-_HOMES = {"Ballot": "treehood.estimators.knn", "fingerprints": "treehood.neighbors.duplicates"}
+_HOMES = {
+    "Ballot": "treehood.estimators.knn",
+    "fingerprints": "treehood.neighbors.duplicates",
+    "pairwise": "treehood.estimators.nearest",
+}
 _BUILT_IN_MODELS = (
     "DensityTree",
     "ForestClassifier",
@@ -62,11 +66,13 @@ _BUILT_IN_MODELS = (
     "KNNRegressor",
     "MajorityClassifier",
     "Memorizer",
+    "NearestNeighbors",
     "OptimalTreeClassifier",
 )
 
 if TYPE_CHECKING:
     from treehood.estimators.knn import Ballot, KNNClassifier, KNNRegressor
+    from treehood.estimators.nearest import NearestNeighbors, pairwise
     from treehood.neighbors.duplicates import fingerprints
     from treehood_density.estimator import DensityTree
     from treehood_ensembles.forest import ForestClassifier, ForestRegressor
@@ -119,6 +125,7 @@ __all__ = [
     "Model",
     "ModelClass",
     "ModelFileError",
+    "NearestNeighbors",
     "Neighbors",
     "Node",
     "NodeDecision",
@@ -171,6 +178,7 @@ __all__ = [
     "load",
     "loss",
     "model",
+    "pairwise",
     "parse_name",
     "plugin_problems",
     "plugins",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from treehood_lab.lessons.inspecting import inspect as inspect
     from treehood_lab.lessons.tracing import trace as trace
     from treehood_lab.modelling.fitting import fit as fit
+    from treehood_lab.modelling.matching import neighbors as neighbors
     from treehood_lab.modelling.predicting import predict as predict
     from treehood_lab.studies import compare as compare
     from treehood_lab.studies import curve as curve
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "modelling.fitting": "fit",
     "modelling.predicting": "predict",
+    "modelling.matching": "neighbors",
     "catalogue": "plugins",
     "lessons.tracing": "trace",
     "lessons.inspecting": "inspect",

@@ -41,3 +41,9 @@ def timed(work, repeats=5, clock=time.process_time, patience=15.0):
         result = work()
         times.append(clock() - start)
     return min(times), result
+
+
+def timed_in_turn(*works, repeats=5):
+    """As `timed` gives, for each of the works. They take turns, so that all meet the same load."""
+    rounds = [[timed(work, 1) for work in works] for _ in range(repeats)]
+    return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]

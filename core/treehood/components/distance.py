@@ -9,7 +9,7 @@ import numpy as np
 
 from treehood.arrays import Array, Floats, read_only
 from treehood.components.base import Claim, Component, Function, Task, decorator
-from treehood.errors import PluginError
+from treehood.errors import PluginError, SettingError
 
 LEARNED_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 LEARNED_AXES = 8
@@ -36,6 +36,7 @@ class Distance(Component):
     transform: Function | None = None
     column_weights: Function | None = None
     category_columns: Function | None = None
+    gap_costs: Function | None = None
 
     def run(self, function: Function, /, *leading: Any, **inputs: Any) -> Any:
         """As for any component, but a parameter `weights` is not hidden by the rows' weights."""
@@ -51,11 +52,17 @@ class Distance(Component):
         """What `learn` finds, as new arrays of the types that a model file gives back."""
         if self.learn is None:
             return {}
-        y = None if y is None else read_only(y)
-        with np.errstate(all="ignore"):
-            found = self.run(
-                self.learn, X=read_only(X), y=y, weights=read_only(weights), columns=columns
-            )
+        inputs = {"X": read_only(X), "weights": read_only(weights), "columns": columns}
+        try:
+            with np.errstate(all="ignore"):
+                found = self.run(self.learn, y=None if y is None else read_only(y), **inputs)
+        except PluginError as error:
+            if y is not None or not self.asks(self.learn, "y"):
+                raise
+            raise SettingError(
+                f"{self.title} learns from a target, and has none. Give one as y (--target), or "
+                'choose another distance, such as "gower".'
+            ) from error
         advice = "learn must return a dict from names to numbers and numeric arrays."
         if not isinstance(found, Mapping):
             raise PluginError(f"{self.title} learned a {type(found).__name__}; {advice}")
@@ -85,7 +92,9 @@ class Distance(Component):
         """The rows after `transform`, which must give them `width` columns if that is known."""
         if self.transform is None:
             return rows
-        points = self._numbers("transform", learned, read_only(rows))
+        points = self._numbers(
+            "transform", self.run(self.transform, read_only(rows), learned=learned)
+        )
         fits = points.ndim == 2 and len(points) == len(rows) and points.shape[1] > 0
         if not (fits and width in (None, points.shape[1])):
             raise PluginError(
@@ -96,9 +105,10 @@ class Distance(Component):
 
     def per_column(self, declaration: str, learned: Any, default: Array) -> Array:
         """The values of a declaration that has one for each column, as `default` has."""
-        if getattr(self, declaration) is None:
+        function = getattr(self, declaration)
+        if function is None or (given := self.run(function, learned=learned)) is None:
             return default
-        values = self._numbers(declaration, learned)
+        values = self._numbers(declaration, given)
         usable = values.shape == default.shape and 0 <= values.min() <= values.max() < np.inf
         if not usable or (declaration == "column_weights" and not values.any()):
             raise PluginError(
@@ -107,8 +117,7 @@ class Distance(Component):
             )
         return values
 
-    def _numbers(self, declaration: str, learned: Any, *leading: Any) -> Floats:
-        result = self.run(getattr(self, declaration), *leading, learned=learned)
+    def _numbers(self, declaration: str, result: Any) -> Floats:
         try:
             return np.asarray(result, np.float64)
         except (TypeError, ValueError) as error:
@@ -132,6 +141,7 @@ def distance(
     transform: Function | None = None,
     column_weights: Function | None = None,
     category_columns: Function | None = None,
+    gap_costs: Function | None = None,
 ) -> Callable[[Function], Distance]:
     """Make a distance of a function of rows `u` and `v`, `[..., column]`, which broadcast.
 
@@ -145,8 +155,8 @@ def distance(
     - `gaps`: True if it handles gaps, False to be refused on them. Left unsaid, gaps reach it.
     - `learn`: returns a dict of numbers and numeric arrays, which is saved with the model and
       passed on as `learned`. It names any of `X` (the training rows, after `scale`), `y` (class
-      numbers as integers, or targets as floats), `weights` (of the rows) and `columns`. Where
-      `weights` is a parameter, it means that, and the rows' are `row_weights`.
+      numbers as integers, targets as floats, or None), `weights` (of the rows) and `columns`.
+      Where `weights` is a parameter, it means that, and the rows' are `row_weights`.
 
     The others let an index serve it, which only shortlists: the function has the last word.
 
@@ -162,6 +172,8 @@ def distance(
       By default all are 1.
     - `category_columns`: a function of `learned` that marks which of those columns differ by 0
       or 1. By default they are the table's category columns, or none after a `transform`.
+    - `gap_costs`: a function of `learned` that gives, for each of those columns, what `|u - v|` is
+      taken to be at a gap; or None, if gaps are left out.
 
     >>> import numpy as np
     >>> @distance(
@@ -192,4 +204,5 @@ def distance(
         transform=transform,
         column_weights=column_weights,
         category_columns=category_columns,
+        gap_costs=gap_costs,
     )

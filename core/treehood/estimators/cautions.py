@@ -10,6 +10,7 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats
 from treehood.components.base import Component
+from treehood.components.caller import restarting
 from treehood.components.criterion import Criterion
 from treehood.errors import warn
 from treehood.estimators.inner import is_quiet
@@ -25,6 +26,8 @@ MANY_CATEGORIES = 100
 """A split on more categories than this fits noise, however many rows there are."""
 FEWEST_ROWS = 3
 """In fewer new rows than this, a column of unseen values or gaps is ordinary."""
+EMPTY = 0.4
+"""A row with values in no more than this share of its columns is almost empty."""
 RARE = 0.002
 """A column of new rows is warned of as empty if that is less likely than this."""
 
@@ -53,6 +56,40 @@ def check_training(
     if isinstance(X, Table):
         matters &= [not series.declared for series in X._series.values()]
     warn_of_identifiers({schema.names[at]: why for at, why in reasons.items() if matters[at]})
+
+
+def check_empty_rows(rows: Any, schema: Schema) -> None:
+    """Warn of a row so empty that it is near to many, since a gap leaves its column out.
+
+    `rows` is a kNN's `Neighborhood`. Its emptiest points are tried against a sample of the others.
+    """
+    points, space = rows.points, rows.space
+    leaves_out = space and space.inputs["gap_costs"] is None and rows.distance.declared("gaps")
+    if is_quiet() or not leaves_out or not np.isnan(points.min()):
+        return
+    filled = 1 - np.isnan(points).mean(axis=1)
+    is_empty = filled <= EMPTY
+    suspects = (is_empty & (filled > 0)).nonzero()[0]
+    suspects, others = suspects[filled[suspects].argsort()[:20]], (~is_empty).nonzero()[0]
+    if not len(suspects) or len(others) < 10:
+        return
+    others = others[:: len(others) // 1000 + 1]
+    tried, rivals = others[:: len(others) // 60 + 1], np.r_[suspects, others]
+    pairs = points, tried.repeat(len(rivals)), points, np.tile(rivals, len(tried))
+    table = restarting(lambda: rows.measure(points).pairs(*pairs)).reshape(len(tried), -1)
+    table[tried[:, None] == rivals] = np.inf
+    wins = (table[:, : len(suspects)] < table[:, len(suspects) :].min(axis=1)[:, None]).sum(axis=0)
+    if wins.max() >= max(5, len(tried) / 5):
+        point = suspects[wins.argmax()]
+        row = rows.present[(rows.point_of_row == point).argmax()]
+        names = [schema.names[at] for at in (~np.isnan(points[point])).nonzero()[0]]
+        takes_costs = "gaps" in rows.distance.defaults
+        remedy = f"{rows.distance.name if takes_costs else 'gower'}(gaps='expected')"
+        warn(
+            f"Training row {row:,} (counting from 0) has values only in {listing(names)}. A "
+            "missing value leaves its column out, so that row is the nearest neighbour of "
+            f'{wins.max()} of the {len(tried)} rows tried. Drop it, or use the distance "{remedy}".'
+        )
 
 
 def measure_gaps(matrix: Floats) -> Floats:

@@ -29,11 +29,12 @@ CORE_MODELS = {
     "TreeRegressor": "treehood.estimators.tree",
     "KNNClassifier": "treehood.estimators.knn",
     "KNNRegressor": "treehood.estimators.knn",
+    "NearestNeighbors": "treehood.estimators.nearest",
 }
 """The core's own classes and their modules. They need no search for plugins, which takes time."""
 
 _ANSWERING = re.compile(
-    r"predict\w*|decision_function|score_samples|sample|apply|kneighbors|sweep|ballots|task"
+    r"predict\w*|decision_function|score_samples|sample|apply|\w*neighbors|sweep|ballots|task"
     r"|[gs]et_state|_[a-z]\w*[a-z]"
 )
 """The members that answers depend on, or may: a private method could be any step of them."""

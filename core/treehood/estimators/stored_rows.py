@@ -1,10 +1,12 @@
-"""Training rows in a model file, for the learners that keep them."""
+"""A kNN's training rows, and what its distance learned, in a model file."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from treehood.arrays import Array, Floats
+from treehood.components.distance import LEARNED_AXES, LEARNED_TYPES
 from treehood.saved import Saved
 from treehood.tables import Schema
 
@@ -34,3 +36,33 @@ def rows_from_json(
         usable = weights.min() >= 0 and 0 < weights.sum() < np.inf
     state.require(usable, "weights", "are negative, all zero or too large")
     return X, y, weights
+
+
+def learned_to_json(learned: dict[str, Array]) -> dict[str, Any]:
+    """What a distance has learned. True and False are written as 1 and 0."""
+    return {
+        name: {
+            "type": array.dtype.name,
+            "shape": list(array.shape),
+            "values": array.astype(np.int64) if array.dtype == bool else array,
+        }
+        for name, array in learned.items()
+    }
+
+
+def learned_from_json(saved: Saved) -> dict[str, Array]:
+    learned = {}
+    for name in saved.data:
+        part = saved.part(name)
+        kind = part.one_of("type", sorted(set(LEARNED_TYPES.values())))
+        shape = part.ints("shape", None).tolist()
+        fits = len(shape) <= LEARNED_AXES and math.prod(filter(None, shape)) < 2**40
+        part.require(fits, "shape", "is too large")
+        values: Array
+        if kind == "float64":
+            values = part.floats("values", math.prod(shape), gaps=True, infinite=True)
+        else:
+            low, high = (0, 2) if kind == "bool" else (-(2**63), 2**63)
+            values = part.ints("values", math.prod(shape), low, high)
+        learned[name] = values.astype(kind).reshape(shape)
+    return learned

@@ -1,6 +1,6 @@
 """Finding a query's nearest points by measuring every pair, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +65,20 @@ class EveryPair:
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`."""
+        return self._up_to(measure, queries, cases, lambda table: _bound_on_kth(table, k))
+
+    def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
+        """The points no further than the radius, and no others."""
+        return self._up_to(measure, queries, cases, lambda table: np.full(len(table), radius))
+
+    def _up_to(
+        self, measure: Measure, queries: Floats, cases: Ints, bound: Callable[[Floats], Floats]
+    ) -> Findings:
         for start in range(0, len(cases), self.batch_size):
             stop_if_abandoned()
             some = cases[start : start + self.batch_size]
             table = self.distances(measure, queries[some])
-            near = np.flatnonzero(table <= within_rounding(_bound_on_kth(table, k))[:, None])
+            near = np.flatnonzero(table <= within_rounding(bound(table))[:, None])
             query, point = np.divmod(near, self._n_points)
             counts = np.bincount(query, minlength=len(some))
             yield some, Found.from_runs(counts, table.take(near), point).sort()

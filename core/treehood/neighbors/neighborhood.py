@@ -33,7 +33,7 @@ class Neighborhood:
         self,
         schema: Schema,
         X: Floats,
-        y: Array,
+        y: Array | None,
         weights: Floats,
         *,
         distance: Distance,
@@ -43,7 +43,8 @@ class Neighborhood:
         seed: int,
         learned: dict[str, Array] | None = None,
     ) -> None:
-        self.X, self.y, self.weights, self._schema = X, y, weights, schema
+        self.X, self.weights, self._schema = X, weights, schema
+        self.y = np.zeros(len(X), np.int64) if y is None else y
         self.distance, self.index, self.scale, self.seed = distance, index, scale, seed
         self.all_ties = all_ties
         self.present: Ints = weights.nonzero()[0]  # a row of no weight is absent
@@ -53,16 +54,16 @@ class Neighborhood:
         self._scaled = learn_scaling(scale, rows, schema.is_category)
         rows = self._scaled(rows)
         if learned is None:
-            y, weights = y[self.present], weights[self.present]
-            learned = distance.learn_from(rows, y, weights, schema.columns)
+            targets = None if y is None else y[self.present]
+            learned = distance.learn_from(rows, targets, weights[self.present], schema.columns)
         self.learned = learned
         self._for_plugins = {name: read_only(array)[()] for name, array in learned.items()}
-        first, self._point_of_row = distinct(rows)
+        first, self.point_of_row = distinct(rows)
         self.points = rows if len(first) == len(rows) else rows[first]
         self._known_members: dict[bool | None, Members] = {}
-        self._space = None
+        self.space = None
         if distance.declared("minkowski") is not None:
-            self._space = Space(distance, self._for_plugins, self.points, schema.is_category)
+            self.space = Space(distance, self._for_plugins, self.points, schema.is_category)
 
     def search(
         self,
@@ -71,31 +72,40 @@ class Neighborhood:
         use: Callable[[Ints, Floats, Queue], None],
         n_jobs: int | None,
         rules: VotingRules | None = None,
+        radius: float | None = None,
     ) -> None:
         """Hand `use` the numbers of a few queries at a time, those queries, and their neighbours.
 
         With no X the queries are the training rows, and none is its own neighbour. If the
-        neighbours are to vote by `rules`, identical rows may be merged.
+        neighbours are to vote by `rules`, identical rows may be merged. A `radius` takes the place
+        of k.
         """
         queries = self.as_queries(self.X if X is None else X)
         k += X is None
         is_merged = rules is not None and self.all_ties and len(self.points) < len(self.present)
         members = self._members(rules if is_merged else None)
+        most = None if is_merged or radius is not None else k
         width = 1 if rules is None else len(rules.class_weights)
 
         def line_up(cases: Ints, found: Found) -> None:
-            for part, near in members_at(found, members, None if is_merged else k, width):
+            for part, near in members_at(found, members, most, width):
                 some = cases[part]
                 own = LeftOut(some, self.y[some], self.weights[some]) if X is None else None
                 use(some, queries[some], Queue(near, members, self.all_ties, own))
 
         if len(queries):
-            restarting(lambda: self._find(queries, min(k, len(self.points)), line_up, n_jobs))
+            restarting(lambda: self._find(queries, k, radius, line_up, n_jobs))
 
     def _find(
-        self, queries: Floats, k: int, use: Callable[[Ints, Found], None], n_jobs: int | None
+        self,
+        queries: Floats,
+        k: int,
+        radius: float | None,
+        use: Callable[[Ints, Found], None],
+        n_jobs: int | None,
     ) -> None:
         """Find each query's k nearest points, in batches that threads share."""
+        k = min(k, len(self.points))
         finder, measure = self._choose_finder(queries, k), self.measure(queries)
         # A distance that takes one pair at a time holds the interpreter, so threads cannot help.
         with Threads(n_jobs if measure.is_batched else None) as threads:
@@ -103,7 +113,11 @@ class Neighborhood:
             advance = _progress(len(queries)) if len(batches) > 1 else lambda _: None
 
             def find(batch: Ints) -> None:
-                for cases, found in finder.nearest(measure, queries, batch, k):
+                if radius is None:
+                    findings = finder.nearest(measure, queries, batch, k)
+                else:
+                    findings = finder.within(measure, queries, batch, radius)
+                for cases, found in findings:
                     use(cases, found)
                 advance(len(batch))
 
@@ -113,7 +127,7 @@ class Neighborhood:
         """The rows at each point: one by one, or merged as far as those rules allow."""
         by_label = None if rules is None else rules.classes is not None or rules.vote.uses_labels
         if by_label not in self._known_members:
-            rows = self.present, self._point_of_row, self.y, self.weights
+            rows = self.present, self.point_of_row, self.y, self.weights
             made = single_rows(*rows) if by_label is None else merged_rows(*rows, by_label)
             self._known_members[by_label] = made
         return self._known_members[by_label]
@@ -126,8 +140,22 @@ class Neighborhood:
         self._refuse_gaps(X, range(len(X)))
         return self._scaled(X)
 
+    def distances(self, X: Floats) -> Floats:
+        """`[query, training row]`, for the rows that are present."""
+        queries, table = self.as_queries(X), np.empty((len(X), len(self.present)))
+
+        def fill() -> None:
+            measure, step = self.measure(queries), self.every_pair.batch_size
+            for part in (slice(at, at + step) for at in range(0, len(X), step)):
+                table[part] = self.every_pair.distances(measure, queries[part])[
+                    :, self.point_of_row
+                ]
+
+        restarting(fill)
+        return table
+
     def measure(self, queries: Floats) -> Measure:
-        width = max(self.points.shape[1], self._space.width if self._space else 0)
+        width = max(self.points.shape[1], self.space.width if self.space else 0)
         return Measure(self.distance, self._for_plugins, self.points, queries, width)
 
     def try_out(self, is_loaded: bool) -> None:
@@ -143,7 +171,7 @@ class Neighborhood:
 
     def _choose_finder(self, queries: Floats, k: int) -> EveryPair | Shortlist:
         """An index is always used, or refused, unless it declares where it `pays`."""
-        index, space, n = self.index, self._space, len(self.points)
+        index, space, n = self.index, self.space, len(self.points)
         if index.pays is not None:
             if space is None or n * space.width > max(4 * self.points.size, 1 << 26):
                 return self.every_pair  # the transformed rows would not fit in memory
@@ -157,7 +185,7 @@ class Neighborhood:
 
     def _objection(self, queries: Floats) -> str | None:
         """Why the index cannot serve these queries, if it cannot."""
-        index, space, name = self.index, self._space, repr(self.distance.name)
+        index, space, name = self.index, self.space, repr(self.distance.name)
         if space is None:
             return f"needs a distance that declares a Minkowski order, and {name} declares none"
         if index.orders is not None and space.order not in index.orders:
@@ -180,8 +208,8 @@ class Neighborhood:
 
     @cached_property
     def _shortlist(self) -> Shortlist:
-        assert self._space is not None
-        return Shortlist(self.index, self._space, self.points, self.seed, lambda: self.every_pair)
+        assert self.space is not None
+        return Shortlist(self.index, self.space, self.points, self.seed, lambda: self.every_pair)
 
     @cached_property
     def _has_gaps(self) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.components.index import Index
-from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found
+from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, within_rounding
 from treehood.neighbors.measure import Measure
 from treehood.neighbors.space import Space
 
@@ -62,6 +62,21 @@ class Shortlist:
             length *= 16 if finds_ties else 4
         if len(unserved) or len(cases):
             yield from self._every_pair().nearest(measure, queries, np.r_[unserved, cases], k)
+
+    def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
+        """The points no further than the radius. Each query's k grows until it passes that."""
+        k, reach = 8, within_rounding(np.array(radius))
+        while len(cases) and (k == 8 or 32 * k < len(self._indexed)):
+            unfinished = []
+            for some, found in self.nearest(measure, queries, cases, k):
+                found.distances[found.distances > reach] = np.inf
+                is_whole = (found.distances < np.inf).sum(axis=1) < k
+                unfinished.append(some[~is_whole])
+                if is_whole.any():
+                    yield some[is_whole], found.of(is_whole)
+            cases, k = np.concatenate(unfinished), 4 * k
+        if len(cases):
+            yield from self._every_pair().within(measure, queries, cases, radius)
 
     def _measure(
         self, measure: Measure, queries: Floats, cases: Ints, candidates: Ints

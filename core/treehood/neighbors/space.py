@@ -30,12 +30,13 @@ class Space:
         stretch = weights ** (1 / self.order)
         self._factors = np.where(is_category, 1, stretch)
         self._is_stretched = bool((self._factors != 1).any())
+        costs = distance.per_column("gap_costs", learned, np.full(self.width, np.nan))
         self.has_categories = bool(is_category.any())
         self.inputs: dict[str, Any] = {
             "p": self.order,
             "mismatch": np.where(is_category, stretch, 0),
             "shares": weights / weights.sum(),
-            "gap_costs": None,
+            "gap_costs": None if np.isnan(costs[0]) else costs[self._kept] * stretch,
             "rounding": _MOVED if distance.transform or self._is_stretched else 0.0,
         }
         """What an index may ask for. `treehood.index` says what each means."""

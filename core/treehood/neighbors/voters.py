@@ -122,6 +122,10 @@ class Queue:
         sizes: Ints = (self._measured <= reach[:, None]).sum(axis=1)
         return sizes
 
+    def all_rows(self) -> Found:
+        """The distances and row numbers, with the earlier row first on a tie."""
+        return Found(self.distances.copy(), self.rows.copy()).sort()
+
     def nearest_rows(self, k: int, present: Ints) -> Found:
         """Exactly k rows each. Where too few are finitely far, the earliest others follow."""
         found = Found(self.distances, self.rows)

@@ -12,6 +12,7 @@ from typing import NoReturn
 COMMANDS = {
     "fit": "Learn a model from a table, print it and measure its error.",
     "predict": "Answer new rows with a saved model, as CSV.",
+    "neighbors": "Pair each row with the rows most like it, as CSV.",
     "inspect": "Describe a table's columns, and score each against the target.",
     "trace": "Show every step of a fit, as a worked solution.",
     "show": "Print or draw a saved model.",

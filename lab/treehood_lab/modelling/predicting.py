@@ -46,6 +46,11 @@ def predict(
     if output is not None:
         write(output, parts)
         return None
+    return gather(parts)
+
+
+def gather(parts: Iterator[Columns]) -> dict[str, list[Any]]:
+    """The parts as one dict of lists."""
     whole: dict[str, list[Any]] = {}
     for part in parts:
         for name, values in part.items():
@@ -73,6 +78,11 @@ def answers(
     facts = facts_of(model)
     if facts.schema is None:
         raise treehood.SettingError(f"{model!r} is not a fitted treehood model, nor a model file.")
+    if facts.task == "neighbors":
+        raise treehood.SettingError(
+            "This model only finds neighbours, and predicts nothing. Call its kneighbors in "
+            "Python, or run treehood neighbors on the table."
+        )
     if probabilities and not facts.gives_probabilities:
         what = type(model).__name__ if facts.task == "classification" else f"{facts.task} model"
         raise treehood.SettingError(

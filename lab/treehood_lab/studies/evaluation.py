@@ -53,6 +53,8 @@ class Evaluation(Document):
     """Row numbers, fold after fold."""
     predictions: Array
     """For each of the `held_out_rows`."""
+    index_recall: float | None = None
+    """Under an approximate index, the share of the exact neighbours that it found."""
 
     @property
     def precision(self) -> dict[Any, float]:
@@ -95,6 +97,8 @@ class Evaluation(Document):
             [f"training {self.metric}", number(self.training_score), ""],
             [f"{simplest} baseline", number(self.baseline), ""] * (self.baseline is not None),
             ["leaves", size(self.leaves), ""] * (self.leaves is not None),
+            ["index recall", number(self.index_recall), "(of the exact neighbours)"]
+            * (self.index_recall is not None),
         ]
         return document.table([], list(filter(None, rows)), "<><")
 
@@ -171,6 +175,7 @@ def evaluated(
     )
     rows = np.concatenate([fold.test for fold in folds])
     predictions, held = np.concatenate([o.predictions for o in outcomes]), problem.held
+    recalls = [one.index_recall for one in outcomes if one.index_recall is not None]
     classes, confusion = [], np.zeros((0, 0))
     if problem.classes is not None and len(problem.classes) <= MOST_CLASSES:
         weights = None if held.weights is None else held.weights[rows]
@@ -209,4 +214,5 @@ def evaluated(
         ],
         held_out_rows=rows,
         predictions=predictions,
+        index_recall=float(np.mean(recalls)) if recalls else None,
     )

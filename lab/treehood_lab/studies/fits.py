@@ -15,6 +15,7 @@ from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.frames import columns_for
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
+from treehood_lab.studies.recall import index_recall
 from treehood_lab.studies.scoring import FoldScore, combine, score_fold
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.wording import assignments
@@ -37,6 +38,7 @@ class FitOutcome:
     seed: int | None = None
     chosen: str = ""
     """What a grid, or a learner that tunes itself, chose."""
+    index_recall: float | None = None
 
 
 @attrs.frozen(eq=False)
@@ -70,6 +72,7 @@ class FitJob:
         if self.scores_training:
             with treehood.inner_fits():
                 training = [_score(problem, train, a) for a in self._answers(model, train)]
+        recall = index_recall(facts.answerer, train, held) if len(on_held) == 1 else None
         return [
             FitOutcome(
                 held_out=_score(problem, held, answers),
@@ -80,6 +83,7 @@ class FitJob:
                 seconds=round(seconds, 6),
                 seed=int(seed) if isinstance(seed, int | np.integer) else None,
                 chosen=assignments(chosen or facts.chosen),
+                index_recall=recall,
             )
             for answers, on_training in zip(on_held, training, strict=True)
         ]

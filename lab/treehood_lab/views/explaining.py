@@ -74,7 +74,7 @@ def explain(
       size > 1.5   3         cat: 1, dog: 1
       size <= 5.5  3         cat: 1
     """
-    model = models.fitted(model)
+    model = models.predictor(model)
     table = rows_for(model, data, reading)
     return Explanations(explained(model, table, numbers_in(table, rows, name_of(data))))
 

@@ -28,6 +28,16 @@ def fitted(model: Any) -> Any:
     return facts.answerer
 
 
+def predictor(model: Any) -> Any:
+    """As `fitted`, for the views that show a model's answers."""
+    model = fitted(model)
+    if facts_of(model).task == "neighbors":
+        raise treehood.SettingError(
+            "This model only finds neighbours, so it has no answers to show. Call its kneighbors."
+        )
+    return model
+
+
 def title_of(model: Any) -> str:
     """Its class, and the settings that shape its answers and are not the defaults."""
     defaults = learners.defaults_of(model)

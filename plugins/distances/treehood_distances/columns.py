@@ -17,13 +17,49 @@ NOISE = 16 * np.finfo(float).eps
 """Values that differ by less than this share of their size are one number, rounded two ways."""
 
 
-def learn_columns(X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None) -> Any:
-    """Which columns are categories, and the weight of each."""
+def learn_columns(
+    X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None, gaps: str = "skip"
+) -> Any:
+    """Which columns are categories, the weight of each, and perhaps what a gap in it costs."""
     is_category = np.array([column.is_category for column in columns])
+    learned = {"is_category": is_category}
     if isinstance(weights, str) and weights == "mutual_information":
-        return {"is_category": is_category, "weights": _informativeness(X, y, is_category)}
-    names = [column.name for column in columns]
-    return {"is_category": is_category, "weights": _listed(weights, names)}
+        learned["weights"] = _informativeness(X, y, is_category)
+    else:
+        learned["weights"] = _listed(weights, [column.name for column in columns])
+    if gaps == "expected":
+        learned["gap_costs"] = np.array(list(map(mean_difference, X.T, is_category)))
+    elif gaps != "skip":
+        raise SettingError(f"The distance has gaps={gaps!r}; give 'skip' or 'expected'.")
+    return learned
+
+
+def mean_difference(column: Array, is_category: bool) -> float:
+    """The mean of |u - v| over all pairs of rows that have the value. A category's is 0 or 1.
+
+    >>> mean_difference(np.array([0, 3, 9, np.nan]), False)
+    6.0
+    """
+    values = np.sort(column[~np.isnan(column)])
+    n = len(values)
+    if n < 2:
+        return 0.0
+    if is_category:
+        counts = np.unique(values, return_counts=True)[1]
+        return float((counts * (n - counts)).sum() / (n * (n - 1)))
+    # The step between two neighbouring values lies between every lower row and every higher one.
+    lower = np.arange(1, n)
+    half = (np.diff(values / 2) * (2 * lower * (n - lower) / (n * (n - 1)))).sum()
+    return float(min(2 * half, np.finfo(float).max))
+
+
+def fill_gaps(apart: Array, learned: Learned, gaps: str) -> Array:
+    """The differences, with each column's mean one in place of NaN if `gaps` is "expected"."""
+    if gaps == "expected":
+        if "gap_costs" not in learned:
+            raise SettingError("gaps='expected' learns from a table. Use treehood.pairwise.")
+        np.copyto(apart, learned["gap_costs"], where=np.isnan(apart))
+    return apart
 
 
 def unlearned(u: Array, weights: Weights) -> Learned:
@@ -34,6 +70,10 @@ def unlearned(u: Array, weights: Weights) -> Learned:
 
 def weights_of(learned: Learned) -> Any:
     return learned["weights"]
+
+
+def gap_costs_of(learned: Learned) -> Any:
+    return learned.get("gap_costs")
 
 
 def categories_of(learned: Learned) -> Any:

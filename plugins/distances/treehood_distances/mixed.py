@@ -13,6 +13,8 @@ from treehood_distances.columns import (
     categories_of,
     centre_and_spread,
     classes_of,
+    fill_gaps,
+    gap_costs_of,
     learn_columns,
     unlearned,
     varies,
@@ -20,7 +22,12 @@ from treehood_distances.columns import (
 )
 from treehood_distances.norms import norm, order
 
-_MIXED: dict[str, Any] = {"categories": True, "gaps": True, "column_weights": weights_of}
+_MIXED: dict[str, Any] = {
+    "categories": True,
+    "gaps": True,
+    "column_weights": weights_of,
+    "gap_costs": gap_costs_of,
+}
 
 
 def _every_column(learned: Learned) -> Array:
@@ -40,14 +47,19 @@ def hamming(u: Array, v: Array, learned: Learned | None = None, *, weights: Weig
     return norm(np.sign(np.abs(u - v)), 1, w) / w.sum()
 
 
-def _learn_ranges(X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None) -> Any:
-    learned = learn_columns(X, y, columns, weights=weights)
+def _learn_ranges(
+    X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None, gaps: str = "skip"
+) -> Any:
+    learned = learn_columns(X, y, columns, weights=weights, gaps=gaps)
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
     half = high / 2 - low / 2  # a whole range may overflow
     half = np.where(varies(X) & (half > 0), half, np.inf)
+    half = np.where(learned["is_category"], 0.5, half)
+    if gaps == "expected":
+        learned["gap_costs"] = learned["gap_costs"] / 2 / half
     return learned | {
         "low": np.where(learned["is_category"], 0, np.nan_to_num(low)),
-        "half_range": np.where(learned["is_category"], 0.5, half),
+        "half_range": half,
     }
 
 
@@ -63,10 +75,13 @@ def _in_ranges(X: Array, learned: Learned) -> Any:
     category_columns=categories_of,
     **_MIXED,
 )
-def gower(u: Array, v: Array, learned: Learned, *, weights: Weights = None) -> Any:
+def gower(
+    u: Array, v: Array, learned: Learned, *, weights: Weights = None, gaps: str = "skip"
+) -> Any:
     """The mean, over the columns both rows have, of |u - v| / range, or 0 or 1 for a category.
 
-    The range is that of the training rows. A constant column adds 0, and is counted.
+    The range is that of the training rows. A constant column adds 0, and is counted. With
+    gaps='expected' every column counts, and a missing value costs the column's mean difference.
 
     >>> model = treehood.KNNClassifier(2, distance="gower").fit([[0, "a"], [10, "b"]], [0, 1])
     >>> model.kneighbors([[2, "a"]])[0].tolist()
@@ -74,14 +89,20 @@ def gower(u: Array, v: Array, learned: Learned, *, weights: Weights = None) -> A
     """
     apart = np.abs(u / 2 - v / 2) / learned["half_range"]
     apart = np.minimum(apart, np.where(learned["is_category"], 1, np.inf))
-    return norm(apart, 1, learned["weights"]) / learned["weights"].sum()
+    return norm(fill_gaps(apart, learned, gaps), 1, learned["weights"]) / learned["weights"].sum()
 
 
 def _learn_profiles(
-    X: Array, y: Array, columns: Sequence[Column], *, p: float = 2, weights: Weights = None
+    X: Array,
+    y: Array,
+    columns: Sequence[Column],
+    *,
+    p: float = 2,
+    weights: Weights = None,
+    gaps: str = "skip",
 ) -> Any:
     """P(class | value) for every category, each column's headed by those of a gap and of -1."""
-    learned = learn_columns(X, y, columns, weights=weights)
+    learned = learn_columns(X, y, columns, weights=weights, gaps=gaps)
     is_category, w = learned["is_category"], learned["weights"]
     classes = classes_of(y)
     prior = np.bincount(classes) / len(classes)
@@ -95,8 +116,10 @@ def _learn_profiles(
     # A category becomes a column for each class. They share its weight, so that gaps elsewhere
     # scale the sum up as they should, and are stretched to make up for that.
     shared = np.tile(w[is_category] / len(prior), len(prior))
-    return {
-        "is_category": is_category,
+    if gaps == "expected":
+        costs = learned["gap_costs"][~is_category] / spread / 4
+        learned["gap_costs"] = np.concatenate([costs, np.zeros(len(shared))])
+    return learned | {
         "centre": centre,
         "spread": spread,
         "starts": starts,
@@ -128,19 +151,26 @@ def _profiled(X: Array, learned: Learned) -> Array:
     **_MIXED,
 )
 def value_difference(
-    u: Array, v: Array, learned: Learned, *, p: float = 2, weights: Weights = None
+    u: Array,
+    v: Array,
+    learned: Learned,
+    *,
+    p: float = 2,
+    weights: Weights = None,
+    gaps: str = "skip",
 ) -> Any:
     """Two categories are near if they go with the same labels.
 
     The distance is sum(w * term)^(1/p). A category's term is the sum over the classes of
     |P(class | u) - P(class | v)|^p, and a number's is (|u - v| / 4 standard deviations)^p.
     A missing category is a value like any other, and an unseen one has the classes' overall shares.
-    A missing number leaves its column out, with the sum scaled up. In regression the classes are
-    up to 10 bins of the target.
+    A missing number leaves its column out, with the sum scaled up, unless gaps='expected'. In
+    regression the classes are up to 10 bins of the target.
 
     >>> X, y = [["red"], ["pink"], ["blue"]], ["warm", "warm", "cold"]
     >>> model = treehood.KNNClassifier(3, distance="value_difference(p=1)").fit(X, y)
     >>> model.kneighbors([["red"]])[0].tolist()
     [[0.0, 0.0, 2.0]]
     """
-    return norm(np.abs(_profiled(u, learned) - _profiled(v, learned)), p, learned["weights"])
+    apart = np.abs(_profiled(u, learned) - _profiled(v, learned))
+    return norm(fill_gaps(apart, learned, gaps), p, learned["weights"])

@@ -1,7 +1,8 @@
 """The Minkowski family.
 
 A category differs by 0 or 1. A gap leaves its column out, and the sum is scaled up to make up for
-it. Rows that share no column are infinitely far apart.
+it. Rows that share no column are infinitely far apart. With `gaps="expected"` a gap counts as the
+column's mean difference instead, so that an empty row is not near to all.
 """
 
 from numbers import Real
@@ -11,9 +12,17 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood_distances.columns import Learned, Weights, learn_columns, unlearned, weights_of
+from treehood_distances.columns import (
+    Learned,
+    Weights,
+    fill_gaps,
+    gap_costs_of,
+    learn_columns,
+    unlearned,
+    weights_of,
+)
 
-_UNWEIGHTED: dict[str, Any] = {"categories": True, "gaps": True}
+_UNWEIGHTED: dict[str, Any] = {"categories": True, "gaps": True, "gap_costs": gap_costs_of}
 _FAMILY: dict[str, Any] = _UNWEIGHTED | {"learn": learn_columns, "column_weights": weights_of}
 
 
@@ -25,19 +34,29 @@ def order(*, p: float) -> float:
 
 @treehood.distance(metric=True, minkowski=2, **_FAMILY)
 def euclidean(
-    u: Array, v: Array, learned: Learned | None = None, *, weights: Weights = None
+    u: Array,
+    v: Array,
+    learned: Learned | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "skip",
 ) -> Any:
     """The straight line: sqrt(sum(w * (u - v)^2)).
 
     >>> float(euclidean(np.array([0.0, 0.0]), np.array([3.0, 4.0])))
     5.0
     """
-    return _between(u, v, 2, learned or unlearned(u, weights))
+    return _between(u, v, 2, learned or unlearned(u, weights), gaps)
 
 
 @treehood.distance(metric=True, minkowski=1, aliases=["cityblock"], **_FAMILY)
 def manhattan(
-    u: Array, v: Array, learned: Learned | None = None, *, weights: Weights = None
+    u: Array,
+    v: Array,
+    learned: Learned | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "skip",
 ) -> Any:
     """Along the axes: sum(w * |u - v|).
 
@@ -46,38 +65,45 @@ def manhattan(
     >>> float(manhattan(np.array([0.0, 0.0, np.nan]), np.array([3.0, 4.0, 1.0])))
     10.5
     """
-    return _between(u, v, 1, learned or unlearned(u, weights))
+    return _between(u, v, 1, learned or unlearned(u, weights), gaps)
 
 
 @treehood.distance(
     metric=True,
     minkowski=np.inf,
-    learn=lambda X, y, columns: learn_columns(X, y, columns),
+    learn=lambda X, y, columns, gaps="skip": learn_columns(X, y, columns, gaps=gaps),
     **_UNWEIGHTED,
 )
-def chebyshev(u: Array, v: Array, learned: Learned | None = None) -> Any:
+def chebyshev(u: Array, v: Array, learned: Learned | None = None, *, gaps: str = "skip") -> Any:
     """The largest difference in any column: max(|u - v|).
 
     >>> float(chebyshev(np.array([0.0, 0.0]), np.array([3.0, 4.0])))
     4.0
     """
-    return _between(u, v, np.inf, learned or unlearned(u, None))
+    return _between(u, v, np.inf, learned or unlearned(u, None), gaps)
 
 
 @treehood.distance(metric=lambda p: order(p=p) >= 1, minkowski=order, **_FAMILY)
 def minkowski(
-    u: Array, v: Array, learned: Learned | None = None, *, p: float = 2, weights: Weights = None
+    u: Array,
+    v: Array,
+    learned: Learned | None = None,
+    *,
+    p: float = 2,
+    weights: Weights = None,
+    gaps: str = "skip",
 ) -> Any:
     """sum(w * |u - v|^p)^(1/p): Manhattan at p = 1, Euclidean at 2 and Chebyshev at inf.
 
     >>> round(float(minkowski(np.zeros(3), np.array([3.0, 4.0, 5.0]), p=3)), 9)
     6.0
     """
-    return _between(u, v, order(p=p), learned or unlearned(u, weights))
+    return _between(u, v, order(p=p), learned or unlearned(u, weights), gaps)
 
 
-def _between(u: Array, v: Array, p: float, learned: Learned) -> Array:
-    return norm(differences(u, v, learned["is_category"]), p, learned["weights"])
+def _between(u: Array, v: Array, p: float, learned: Learned, gaps: str) -> Array:
+    apart = fill_gaps(differences(u, v, learned["is_category"]), learned, gaps)
+    return norm(apart, p, learned["weights"])
 
 
 def differences(u: Array, v: Array, is_category: Array) -> Array:

@@ -66,7 +66,9 @@ class Tuned(treehood.Model):
 
     def __getattr__(self, name: str) -> Any:
         """What the chosen model learned, such as `tree_`, and its other methods."""
-        is_lent = name in ("apply", "kneighbors") or (name.endswith("_") and name[0] != "_")
+        is_lent = name in ("apply", "kneighbors", "radius_neighbors") or (
+            name.endswith("_") and name[0] != "_"
+        )
         if is_lent and "best_estimator_" in self.__dict__:
             return getattr(self.best_estimator_, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")

@@ -32,6 +32,14 @@ FINALISTS = 2
 """Every candidate is tried with the first vote, and only these best ones with the others."""
 MOST_HELD_OUT = 3000
 """Rows to score a candidate on. More would cost time, and seldom change the choice."""
+MOSTLY_GAPS = 0.5
+"""With such a share of gaps, a row would be near to many if its empty columns were left out."""
+
+
+def _with_expected_gaps(settings: Settings) -> dict[str, Any]:
+    name, _, arguments = settings["distance"].rstrip(")").partition("(")
+    arguments = ", ".join(filter(None, [arguments, "gaps='expected'"]))
+    return {**settings, "distance": f"{name}({arguments})"}
 
 
 class _Fold(NamedTuple):
@@ -54,6 +62,9 @@ class _TunedKNN(Tuned):
         candidates = [{"vote": VOTES[0], **one} for one in self._listed(CANDIDATES)]
         # This fit checks the input, and gives it back as a table that folds can be taken from.
         X, y = self._model({"k": 1, **candidates[0]}, seed).fit(X, y, sample_weight).training_rows()
+        if np.isnan(X.encode()[1]).mean(axis=1).max() >= MOSTLY_GAPS:
+            built_in = list(map(_with_expected_gaps, candidates[: len(CANDIDATES)]))
+            candidates = built_in + candidates[len(CANDIDATES) :]
         weights = np.ones(len(y)) * np.asarray(1 if sample_weight is None else sample_weight, float)
         folds = list(self._folds(X, y, weights, np.random.default_rng(seed)))
         if not folds:

@@ -24,6 +24,7 @@ ESTIMATORS = [
     treehood.TreeRegressor(),
     treehood.KNNClassifier(),
     treehood.KNNRegressor(),
+    treehood.NearestNeighbors(),
     treehood.ForestClassifier(n_trees=8),
     treehood.ForestRegressor(n_trees=8),
     treehood.OptimalTreeClassifier(2),

@@ -26,6 +26,7 @@ PLUGIN = "import treehood\n@treehood.impurity()\ndef cubic(p): return 1 - (p**3)
 RUNS = {
     "fit": ("t.csv --learner knn --scale standard --plot knn.png", "Estimated error"),
     "predict": ("m.json t.csv --probabilities", "cat,1.0,0.0"),
+    "neighbors": ("t.csv --keep pet -k 1", "1,cat,1,"),
     "inspect": ("t.csv --format markdown", "| size"),
     "trace": ("t.csv --format markdown --max-lines 0", "size <= 7.25"),
     "show": ("m.json --format rules", "IF size <= 7.25 THEN cat"),

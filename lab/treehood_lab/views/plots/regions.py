@@ -40,7 +40,7 @@ def plot_regions(
     The other columns are held at their medians and commonest categories, or as `at` says. The rows
     `X` and `y` are drawn on top; a kNN has its own.
     """
-    model = models.fitted(model)
+    model = models.predictor(model)
     facts = facts_of(model)
     task = facts.task
     if X is None and not facts.is_knn:

@@ -1,0 +1,267 @@
+"""The nearest training rows, with no vote: what every kNN can say, and `NearestNeighbors`."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, NoReturn, Self
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.components.base import Component
+from treehood.components.caller import restarting
+from treehood.components.distance import Distance
+from treehood.components.index import Index
+from treehood.components.model import model
+from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
+from treehood.estimators import cautions
+from treehood.estimators.model import Model
+from treehood.estimators.stored_rows import (
+    learned_from_json,
+    learned_to_json,
+    rows_from_json,
+    rows_to_json,
+)
+from treehood.neighbors.neighborhood import Neighborhood
+from treehood.neighbors.scaling import SCALES
+from treehood.neighbors.voters import Queue
+from treehood.saved import Saved
+from treehood.specs import parse_name
+from treehood.tables import read_labels, read_targets
+from treehood.text import plural
+from treehood.threads import thread_count
+
+MOST_PAIRS = 250_000_000
+"""More distances than this are refused, since they would take gigabytes."""
+
+
+class KeepsRows(Model):
+    """A model that keeps its training rows, and finds the nearest of them."""
+
+    answers_by = "neighbors"
+    _notes_own_input = True
+
+    k: int
+    distance: Any
+    n_jobs: int | None
+
+    def kneighbors(self, X: Any = None, k: int | None = None) -> tuple[Floats, Ints]:
+        """The distances and training row numbers of the k nearest, `[query, neighbour]`.
+
+        They come nearest first, and the earlier row first on a tie. With no X the queries are the
+        training rows, and none is its own neighbour.
+        """
+        queries, n_queries = self._queries(X)
+        [k] = self._at_most([self._k if k is None else k], leave_one_out=X is None)
+        distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+
+        def note(cases: Ints, _: Floats, queue: Queue) -> None:
+            distances[cases], rows[cases] = queue.nearest_rows(k, self._rows.present)
+
+        self._rows.search(queries, k, note, self.n_jobs)
+        return distances, rows
+
+    def radius_neighbors(self, X: Any = None, radius: Any = None) -> tuple[Array, Array]:
+        """As `kneighbors`, for all the rows no further than `radius`: an array for each query.
+
+        >>> distances, rows = NearestNeighbors(1).fit([[0], [3], [9]]).radius_neighbors([[2]], 2)
+        >>> distances[0].tolist(), rows[0].tolist()
+        ([1.0, 2.0], [1, 0])
+        """
+        if isinstance(radius, bool) or not (isinstance(radius, Real) and float(radius) >= 0):
+            raise SettingError(f"radius is {radius!r}; give a distance of 0 or more.")
+        queries, n_queries = self._queries(X)
+        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
+        sizes = np.zeros(n_queries, np.int64)
+
+        def note(cases: Ints, _: Floats, queue: Queue) -> None:
+            found = queue.all_rows()
+            sizes[cases] = (found.distances < np.inf).sum(axis=1)
+            _refuse_too_many(int(sizes.sum()), "Give a smaller radius, or fewer queries at a time.")
+            for case, near, numbers in zip(cases, *found, strict=True):
+                distances[case], rows[case] = (
+                    near[: sizes[case]].copy(),
+                    numbers[: sizes[case]].copy(),
+                )
+
+        self._rows.search(queries, 1, note, self.n_jobs, radius=float(radius))
+        return distances, rows
+
+    def get_state(self) -> dict[str, Any]:
+        rows = self._rows
+        kept = {"learned": learned_to_json(rows.learned), "seed": [rows.seed]}
+        return rows_to_json(rows.X, rows.y, rows.weights) | kept
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = Saved(state, "state.")
+        n_classes = len(self.classes_) if self.task == "classification" else None
+        try:
+            self._assemble(*rows_from_json(saved, self.schema_, n_classes), saved)
+        except (PluginError, DataError) as error:
+            raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
+
+    def _assemble(
+        self, X: Floats, y: Array | None, weights: Floats, state: Saved | None = None
+    ) -> None:
+        """Check the settings, and build the engine: afresh, or from a saved state."""
+        k = self._count("k", 1)
+        thread_count(self.n_jobs)
+        self._is_bare = callable(self.distance) and not isinstance(self.distance, Component)
+        bare = _as_distance(self.distance) if self._is_bare else None
+        distance, index = (
+            self._component(Distance, "distance", bare),
+            self._component(Index, "index"),
+        )
+        self._called = [distance, index, *self._voting_plugins()]
+        if state is not None:
+            seed = int(state.ints("seed", 1)[0])
+        else:
+            is_random = any("rng" in plugin.inputs for plugin in self._called)
+            seed = int(self.make_rng().integers(2**53)) if is_random else 0
+        is_voting = self.task != "neighbors"
+        self._rows = Neighborhood(
+            self.schema_,
+            X,
+            y,
+            weights,
+            distance=distance,
+            index=index,
+            all_ties=not is_voting or self._option("distance_ties", ("all", "first")) == "all",
+            scale=self._option("scale", SCALES),
+            seed=seed,
+            learned=None if state is None else learned_from_json(state.part("learned")),
+        )
+        restarting(lambda: self._rows.try_out(is_loaded=state is not None))
+        self._k = min(k, len(self._rows.present))
+        if state is None:
+            self._at_most([k])
+            cautions.check_empty_rows(self._rows, self.schema_)
+
+    def _voting_plugins(self) -> Sequence[Component]:
+        return ()
+
+    def _queries(self, X: Any) -> tuple[Floats | None, int]:
+        """The encoded queries, or None for the training rows; and how many they are."""
+        self._require_fitted()
+        queries = None if X is None else self._encode(X)
+        return queries, len(self._rows.X if queries is None else queries)
+
+    def _at_most(self, ks: list[Any], leave_one_out: bool = False) -> list[int]:
+        """Those values of k, checked, and cut down to the number of rows that there are."""
+        n_rows = len(self._rows.present) - leave_one_out
+        if not n_rows:
+            raise DataError("Leaving one row out takes at least 2 training rows; there is 1.")
+        for k in ks:
+            if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
+                raise SettingError(f"k is {k!r}; give a whole number of 1 or more.")
+        if max(ks, default=0) > n_rows:
+            rows = plural(n_rows, "training row")
+            warn(f"k = {max(ks)} is more than the {rows} to choose from, so all of them are used.")
+        return [min(int(k), n_rows) for k in ks]
+
+    def _describe(self, what: str) -> list[str]:
+        rows = self._rows
+        return [
+            f"The {what}{self._k:,} nearest of {plural(len(rows.present), 'row')}, "
+            f"in {plural(len(self.schema_), 'column')}",
+            f"distance: {rows.distance.spec}",
+            f"scale: {rows.scale or 'none'}",
+            *([] if rows.index.name == "auto" else [f"index: {rows.index.spec}"]),
+        ]
+
+    def _columns_used(self) -> Bools:
+        return np.ones(len(self.schema_), bool)
+
+    def _check_savable(self) -> None:
+        if self._is_bare:
+            raise ModelFileError(
+                f"The distance {self._rows.distance.name!r} is a bare function, and a model file "
+                "holds only names. Decorate it with @treehood.distance(), pass it to "
+                "treehood.register or install it as a plugin, and fit again. Or pickle the model."
+            )
+        for component in self._called:
+            try:
+                parse_name(component.spec)
+            except SettingError as error:
+                raise ModelFileError(
+                    f"{component.title} has parameters that a model file cannot hold, so pickle "
+                    f"the model instead. {error}"
+                ) from None
+
+
+@model()
+@attrs.define(slots=False, eq=False, repr=False)
+class NearestNeighbors(KeepsRows):
+    """Finds the training rows most like a row. It needs no target.
+
+    The settings are those of `KNNClassifier`.
+
+    >>> NearestNeighbors(1).fit([[0], [1], [9]]).kneighbors()[1].tolist()
+    [[1], [0], [1]]
+    """
+
+    task = "neighbors"
+
+    k: int = 5
+    distance: Any = attrs.field(default="euclidean", kw_only=True)
+    scale: str | None = attrs.field(default=None, kw_only=True)
+    index: Any = attrs.field(default="auto", kw_only=True)
+    categorical: Any = attrs.field(default=(), kw_only=True)
+    n_jobs: int | None = attrs.field(default=None, kw_only=True)
+    random_state: Any = attrs.field(default=0, kw_only=True)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep a copy of the rows. `y` is only for a distance that learns from a target."""
+        with self._fitting():
+            matrix = self._read_rows(X)
+            if y is not None:
+                has_fractions = np.asarray(y).dtype.kind == "f" and (np.asarray(y) % 1).any()
+                n = len(matrix)
+                y = read_targets(y, n) if has_fractions else read_labels(y, n)[1].astype(np.int64)
+            self._assemble(matrix.copy(), y, np.ones(len(matrix)))
+        return self
+
+    def __str__(self) -> str:
+        return "\n  ".join(self._describe("")) if self.__sklearn_is_fitted__() else repr(self)
+
+    @property
+    def score(self) -> NoReturn:
+        raise AttributeError("NearestNeighbors predicts nothing, so it has no score.")
+
+    def _metadata(self, method: str) -> list[str]:
+        return []
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.target_tags.required = None, False
+        return tags
+
+
+def pairwise(
+    X: Any, Y: Any = None, distance: Any = "euclidean", *, y: Any = None, **settings: Any
+) -> Floats:
+    """The distance from each row of X to each row of Y, `[row of X, row of Y]`. Y defaults to X.
+
+    Y stands for the training rows: the distance learns its ranges and the like from Y, and from
+    Y's target `y` if it needs one. The other settings are `scale` and `categorical`.
+
+    >>> pairwise([[5, "a"]], [[0, "a"], [10, "b"]], "gower").tolist()
+    [[0.25, 0.75]]
+    """
+    fitted = NearestNeighbors(1, distance=distance, **settings).fit(X if Y is None else Y, y)
+    rows, queries = fitted._rows, fitted._rows.X if Y is None else fitted._encode(X)
+    _refuse_too_many(len(queries) * len(rows.X), "NearestNeighbors finds only the near ones.")
+    has_no_spread = any(np.isinf(array).any() for array in rows.learned.values())
+    if len(rows.X) == 1 < len(queries) and (has_no_spread or rows.scale in ("standard", "range")):
+        warn("The columns' spreads are learned from Y, which is one row. Swap X and Y.")
+    return rows.distances(queries)
+
+
+def _refuse_too_many(n_pairs: int, advice: str) -> None:
+    if n_pairs > MOST_PAIRS:
+        raise SettingError(f"That is more than {MOST_PAIRS:,} pairs of rows. {advice}")
+
+
+def _as_distance(function: Any) -> Distance:
+    name = str(getattr(function, "__name__", ""))
+    return Distance(function=function, name=name if name.isidentifier() else "function")

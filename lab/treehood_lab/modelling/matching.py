@@ -1,0 +1,134 @@
+"""`neighbors`: the rows most like each row, for look-ups and for finding near-duplicates."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import treehood
+from treehood import Array, Table
+from treehood_lab.inputs.examples import is_path, read
+from treehood_lab.modelling.predicting import Columns, gather, write
+from treehood_lab.outputs.files import PathLike, check_output
+
+QUERIES_AT_ONCE = 5_000
+_KINDS = ("categorical", "numeric", "ignore")
+"""The reading options that the model's schema stands for, in the queries' file."""
+
+
+def neighbors(
+    data: Any,
+    queries: Any = None,
+    *,
+    k: int | None = None,
+    radius: float | None = None,
+    keep: str | Sequence[str] = (),
+    target: str | None = None,
+    output: PathLike | None = None,
+    **options: Any,
+) -> dict[str, list[Any]] | None:
+    """Pair each of the `queries` with its nearest rows of `data`: files, bundled tables or frames.
+
+    With no queries, each row of `data` is paired with the others. A row gets its `k` nearest (5 by
+    default), or all within `radius`; with both, the k nearest of those. The columns to `keep` are
+    copied for both rows, and are not measured; "*" copies all, and measures all. A `target` is not
+    measured either, but a distance may learn from it. Rows count from 1.
+
+    The pairs come as a dict of lists, or are written to `output` as CSV. Other keywords are the
+    settings of `treehood.NearestNeighbors`, and those of `treehood.read_table`.
+
+    >>> pairs = neighbors({"id": ["A", "B", "C"], "size": [1, 2, 9]}, k=1, keep="id")
+    >>> pairs["id"], pairs["neighbor_id"], pairs["distance"]
+    (['A', 'B', 'C'], ['B', 'A', 'B'], [1.0, 1.0, 7.0])
+    """
+    check_output(output, data, queries)
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    names = treehood.NearestNeighbors().get_params().keys() - {"categorical"}
+    settings = {name: options.pop(name) for name in names & options.keys()}
+    table = read(data, **_kept_as_text(options, data, keep, target))
+    kept = table if "*" in keep else table.select(keep)
+    measured, y = (table, None) if target is None else _split(table, target)
+    measured = measured.drop([name for name in keep if name not in ("*", target)])
+    if not measured.names:
+        raise treehood.SettingError("Every column is kept, so none is measured. Use --keep '*'.")
+    if k is None and radius is None:
+        k = max(1, min(5, len(table) - (queries is None)))
+    model = treehood.NearestNeighbors(1 if k is None else k, **settings).fit(measured, y)
+    asked = table
+    if queries is not None:
+        layout = {key: value for key, value in options.items() if key not in _KINDS}
+        asked = read(queries, **layout, schema=model.schema_)
+    parts = _pairs(model, asked, kept, queries is None, k, radius)
+    if output is None:
+        return gather(parts)
+    write(output, parts)
+    return None
+
+
+def _kept_as_text(options: Any, source: Any, keep: list[str], target: str | None) -> Any:
+    """The reading options, such that an ID like 1.50 is copied as the file wrote it."""
+    declared = options.get("categorical") or []
+    declared = [declared] if isinstance(declared, str) else list(declared)
+    numbers = options.get("numeric") or []
+    as_text = [
+        name for name in keep if name not in ("*", target, *declared) and name not in numbers
+    ]
+    return options | {"categorical": declared + as_text} if is_path(source) else options
+
+
+def _split(table: Table, target: str) -> tuple[Table, Array]:
+    if "" in (cells := list(table.text(target))):  # dropping the row would renumber the others
+        raise treehood.DataError(
+            f"Row {cells.index('') + 1:,} has no value in the target {target!r}. If the distance "
+            "does not learn from a target, leave the column out with --keep or --ignore instead."
+        )
+    return table.split_target(target)
+
+
+def _pairs(
+    model: Any, asked: Table, kept: Table, is_own: bool, k: int | None, radius: float | None
+) -> Iterator[Columns]:
+    """The output's columns, for some queries at a time."""
+    ours = {name: np.array(asked.text(name), object) for name in kept.names if name in asked.names}
+    theirs = {f"neighbor_{name}": np.array(kept.text(name), object) for name in kept.names}
+    header = ["row", *ours, "rank", "neighbor_row", *theirs, "distance"]
+    for query, row, distance in _search(model, asked, is_own, k, radius):
+        rank = np.arange(len(query)) - query.searchsorted(query) + 1
+        values = [query + 1, *(cells[query] for cells in ours.values()), rank, row + 1]
+        values += [*(cells[row] for cells in theirs.values()), distance]
+        yield {
+            name: column.tolist() for name, column in zip(_distinct(header), values, strict=True)
+        }
+
+
+def _search(
+    model: Any, asked: Table, is_own: bool, k: int | None, radius: float | None
+) -> Iterator[tuple[Array, Array, Array]]:
+    """The query, the training row and the distance of each pair."""
+    if radius is not None and not radius >= 0:
+        raise treehood.SettingError(f"The radius is {radius!r}; give a distance of 0 or more.")
+    if k is not None:
+        distances, rows = model.kneighbors(None if is_own else asked)
+        reach = np.finfo(float).max if radius is None else radius * (1 + 1e-12)
+        for start in range(0, max(1, len(rows)), QUERIES_AT_ONCE):
+            query, place = (distances[start : start + QUERIES_AT_ONCE] <= reach).nonzero()
+            yield query + start, rows[query + start, place], distances[query + start, place]
+        return
+    for start in range(0, max(1, len(asked)), QUERIES_AT_ONCE):
+        with treehood.inner_fits(quiet=start > 0):
+            some = asked.take(slice(start, start + QUERIES_AT_ONCE))
+            distances, rows = model.radius_neighbors(some, radius)
+        query = np.repeat(start + np.arange(len(rows)), list(map(len, rows)))
+        row, distance = np.concatenate([np.zeros(0, int), *rows]), np.concatenate([[], *distances])
+        others = (query != row) | (not is_own)
+        yield query[others], row[others], distance[others]
+
+
+def _distinct(header: list[str]) -> list[str]:
+    for name in header:
+        if header.count(name) > 1:
+            raise treehood.SettingError(
+                f"The output has a column {name!r} of its own, so the table's cannot be kept. "
+                "Rename it."
+            )
+    return header
