@@ -13,9 +13,8 @@ WORTH_COMPILING = 400_000
 """Loop steps that take the interpreter about as long as numba takes to load from its cache."""
 WORTH_ACCELERATING = 700_000
 """The same for plain NumPy, in rows x columns x classes."""
-TOO_SMALL = 5_000
 
-_steps, _has_grown = 0.0, False
+_steps = 0.0
 _forced: bool | None = None
 
 
@@ -44,17 +43,6 @@ def find_accelerator(cells: float) -> Any:
     """Announce work for plain NumPy. Returns the accelerator if that should do it, or else None."""
     expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
     return _load() if is_worth_it() else None
-
-
-def find_row_store(cells: float) -> Any:
-    """The same for growing a tree. Small fits, however many, do not start the compiler."""
-    global _has_grown
-    if cells <= TOO_SMALL and not (_has_grown or _forced):
-        expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
-        return None
-    accelerator = find_accelerator(cells)
-    _has_grown = _has_grown or accelerator is not None
-    return accelerator
 
 
 @cache

@@ -222,7 +222,7 @@ class Component:
     ) -> Callable[[Mapping[str, Any]], Any]:
         """The function, or one that it declares, as a function of a mapping of inputs."""
         if function is None:
-            function, leading, optional = self.function, self.leading, self.optional
+            return self._bound
         positional, keywords = self._wire(function, leading, optional)
         values = self._values
         kept = {name: values[name] for name in self.offered if name in values}
@@ -262,6 +262,10 @@ class Component:
         """Itself, unless a parameter that has no default is still unset."""
         _ = self._values
         return self
+
+    @cached_property
+    def _bound(self) -> Callable[[Mapping[str, Any]], Any]:
+        return self.bind(self.function, self.leading, self.optional)
 
     @cached_property
     def _values(self) -> Mapping[str, Any]:

@@ -1,6 +1,7 @@
 """Calling a plugin on a batch, or on one case at a time when a batch would give wrong answers."""
 
 import copy
+import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
@@ -90,7 +91,7 @@ class Caller:
         if result is None:
             result = self._singly(inputs, shape)
             self._warn_slow()
-        if result.size and np.isnan(result.max()):
+        if result.size and math.isnan(np.maximum.reduce(result, None)):
             case = tuple(np.argwhere(np.isnan(result))[0][: self._axes])
             raise PluginError(
                 f"{self._component.title} returned NaN for {self.describe(inputs, case)}. "
@@ -108,6 +109,8 @@ class Caller:
 
     def _evaluate(self, inputs: Inputs) -> Floats:
         result = self._call({**self._constants, **inputs})
+        if type(result) is np.ndarray and result.dtype == np.float64:
+            return result
         if result is None:
             raise PluginError(f"{self._component.title} returned None. Is a return missing?")
         if np.iscomplexobj(result):

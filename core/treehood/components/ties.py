@@ -107,20 +107,18 @@ class TieBreak:
         That is -1 where nothing was tied, and `len(rules)` where no rule decided.
         `fields(cases)` gives the other fields of `Tie`, for those cases.
         """
-        choice = tied.argmax(axis=1)
-        decided_by = np.full(len(tied), -1)
-        cases = (tied.sum(axis=1) > 1).nonzero()[0]
-        tied = tied[cases]
+        choice, decided_by = tied.argmax(axis=1), np.full(len(tied), -1)
+        cases = (np.add.reduce(tied, axis=1) > 1).nonzero()[0]
         for number, caller in enumerate(self._callers):
             if not len(cases):
                 break
-            liking = caller(tied.shape, tie=self._tie(tied, fields(cases)))
-            best = np.where(tied, liking, -np.inf).max(axis=1, keepdims=True)
-            tied = tied & ((liking == best) | (liking >= best - ROUNDING * np.abs(best)))
-            choice[cases] = tied.argmax(axis=1)
-            decided_by[cases] = number
-            still = tied.sum(axis=1) > 1
-            cases, tied = cases[still], tied[still]
+            left = tied[cases] if number == 0 else tied
+            liking = caller(left.shape, tie=self._tie(left, fields(cases)))
+            best = np.maximum.reduce(liking, 1, keepdims=True, initial=-np.inf, where=left)
+            left = left & ((liking == best) | (liking >= best - ROUNDING * np.abs(best)))
+            choice[cases], decided_by[cases] = left.argmax(axis=1), number
+            still = np.add.reduce(left, axis=1) > 1
+            cases, tied = cases[still], left[still]
         decided_by[cases] = len(self.rules)
         return choice, decided_by
 

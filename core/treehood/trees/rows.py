@@ -255,7 +255,7 @@ def start_rows(sample: Sample) -> Rows:
 
 def store_rows(sample: Sample, threads: Threads, cells: float) -> Rows:
     """The same, in the store that is fastest for so many rows x columns x classes."""
-    accelerator = compiled.find_row_store(cells)
+    accelerator = compiled.find_accelerator(cells)
     return start_rows(sample) if accelerator is None else accelerator.store_rows(sample, threads)
 
 

@@ -91,7 +91,7 @@ class Scorer:
         """Each node's own."""
         totals = self.tally.totals
         values = self.measure_tables(totals.T[:, None], np.arange(len(totals)))[0]
-        if not np.isfinite(values).all():
+        if np.count_nonzero(np.isinf(values)):
             sums = show(totals[np.isinf(values).argmax()])
             raise PluginError(f"{self.criterion.title} is infinite for the node {sums}.")
         return np.array(values)

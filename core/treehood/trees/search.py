@@ -63,8 +63,8 @@ class SplitSearch:
         preference, tied = self._compare_columns(board)
         column, decided_by = self.ties(tied)
 
-        can_split = tied.any(axis=1)
-        nodes = np.flatnonzero(can_split)
+        can_split = np.logical_or.reduce(tied, 1)
+        nodes = can_split.nonzero()[0]
         splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
         score = np.where(can_split, board.score[np.arange(len(level)), column], -np.inf)
         if (shape := rules.numeric_split).columns == "several":
@@ -81,8 +81,8 @@ class SplitSearch:
         preference, tolerance = board.score, board.tolerance[:, None]
         if self._rules.criterion.choose is not None:
             preference, tolerance = self._ask_preferences(board), np.zeros(1)
-        top = preference.max(axis=1, keepdims=True)
-        if top.max() == np.inf:
+        top = np.maximum.reduce(preference, 1, keepdims=True)
+        if np.inf in top:
             raise PluginError(
                 f"{self._rules.criterion.title} gave a split an infinite score. Is it dividing by "
                 "zero? Scores must be finite, or -inf to rule a split out."

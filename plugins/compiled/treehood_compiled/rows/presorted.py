@@ -92,7 +92,7 @@ class SortedRows(_CompiledRows):
             child = np.full(len(self.row), STOP)
             child[items] = taken
             return _Children(self, splits, child)
-        if splits.shape.max() > MISSING:
+        if np.count_nonzero(splits.shape > MISSING):
             return _Children(self, splits, self.route(splits, self.row, self.node))
         # The sorted entries tell each row's side in one sweep. The table would cost a cache miss.
         child = np.empty(len(self.row), np.int64)
@@ -113,7 +113,7 @@ class _Children(_CompiledRows):
     def __init__(self, above: SortedRows, splits: SplitForms, child: Ints) -> None:
         self._above, self._child = above, child
         self._parent = np.arange(len(splits)).repeat(splits.n_branches)
-        moves = slice(None) if child.min() >= 0 else child >= 0
+        moves = slice(None) if np.minimum.reduce(child) >= 0 else child >= 0
         super().__init__(above.sample, above.row[moves], child[moves], len(self._parent))
 
     def keep(self, nodes: Ints) -> Rows:
