@@ -24,6 +24,7 @@ class Constraint(Component):
     offered = ("X", "y", "weights", "columns")
 
     bounds: Function | None = None
+    oblique: bool = True
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -57,6 +58,7 @@ def constraint(
     aliases: Sequence[str] = (),
     task: Task = "any",
     bounds: Function | None = None,
+    oblique: bool = True,
 ) -> Callable[[Function], Constraint]:
     """Make a constraint of a function of a `Node` that returns `allowed[..., column]`.
 
@@ -67,5 +69,8 @@ def constraint(
     `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
     inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
     classes, they bound the probability of the second.
+
+    With `oblique=False`, a shape that weighs several columns in one split is refused.
     """
-    return decorator(Constraint, _, name, aliases=aliases, task=task, bounds=bounds)
+    declared = {"bounds": bounds, "oblique": oblique}
+    return decorator(Constraint, _, name, aliases=aliases, task=task, **declared)

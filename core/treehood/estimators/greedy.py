@@ -27,6 +27,7 @@ from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.table import positions
 from treehood.threads import Threads
+from treehood.trees.constraints import check_constraints
 from treehood.trees.grow import grow
 from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows
@@ -140,7 +141,7 @@ class Greedy(Model):
             rescaled = rescale_to_rows(weights, own_weights)
             sample = sample_of(self, matrix, target, rescaled, tuple(side))
         sample = self._add_leaf(sample, plan.rules)
-        _check_bounds(sample, plan.rules)
+        check_constraints(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
@@ -199,21 +200,6 @@ class Greedy(Model):
         side = self.side_columns
         are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
         state.require(are_columns, "tree", "was grown with side_columns that are not columns")
-
-
-def _check_bounds(sample: Sample, rules: Rules) -> None:
-    """Refuse what could take an answer outside a constraint's bounds."""
-    if rules.bounded_by is None:
-        return
-    obstacles = {
-        f"a target of {sample.n_classes} classes. It needs two, or a number": sample.n_classes
-        not in (0, 2),
-        "linear leaves, which it cannot clip. Choose another leaf": sample.form.fill is not None,
-        f"the stand-ins of {rules.gaps.name!r}. Choose another gap rule": rules.gaps.stand_ins,
-    }
-    for obstacle, is_there in obstacles.items():
-        if is_there:
-            raise SettingError(f"{rules.bounded_by.title} cannot go with {obstacle}.")
 
 
 def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:

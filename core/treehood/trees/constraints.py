@@ -5,12 +5,33 @@ import numpy as np
 from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets
 from treehood.components.caller import Caller
 from treehood.components.constraint import Proposal
-from treehood.errors import PluginError
+from treehood.errors import PluginError, SettingError
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.splits import SplitForms
+
+
+def check_constraints(sample: Sample, rules: Rules) -> None:
+    """Refuse what a constraint cannot judge, or what could take an answer outside its bounds."""
+    for constraint in rules.constraints:
+        if rules.numeric_split.columns == "several" and not constraint.oblique:
+            raise SettingError(
+                f"{constraint.title} cannot go with the split shape {rules.numeric_split.name!r}, "
+                "which weighs several columns at once. Choose another numeric_split."
+            )
+    if rules.bounded_by is None:
+        return
+    obstacles = {
+        f"a target of {sample.n_classes} classes. It needs two, or a number": sample.n_classes
+        not in (0, 2),
+        "linear leaves, which it cannot clip. Choose another leaf": sample.form.fill is not None,
+        f"the stand-ins of {rules.gaps.name!r}. Choose another gap rule": rules.gaps.stand_ins,
+    }
+    for obstacle, is_there in obstacles.items():
+        if is_there:
+            raise SettingError(f"{rules.bounded_by.title} cannot go with {obstacle}.")
 
 
 def allow_columns(rules: Rules, rows: Rows, level: Level, allowed: Bools) -> Bools:
