@@ -27,7 +27,7 @@ class Router:
     def descend(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """Where each of `X[rows]` ends, from its node: at a leaf, or at a split that stops it."""
         cells = (len(rows) + _OVERHEAD) * math.log2(len(self.splits) + 1) / _STEPS_IN_A_CELL
-        if accelerator := compiled.find_accelerator(cells):
+        if isinstance(X, np.ndarray) and (accelerator := compiled.find_accelerator(cells)):
             self._compiled = self._compiled or accelerator.pack_splits(
                 self.splits, self.first_child
             )

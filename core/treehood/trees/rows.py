@@ -57,6 +57,8 @@ class Rows:
 
     scan_thresholds: Any = None
     """A store's own, faster way to do what `thresholds.try_thresholds` does."""
+    make_tally: Any = None
+    """Its own `Tally`, given a criterion (None for the answers' sums) and the level."""
 
     def __init__(
         self, sample: Sample, row: Ints, node: Ints, n_nodes: int, share: Floats | None = None
@@ -167,6 +169,14 @@ class Rows:
         n_categories = np.array([len(column.categories) for column in self.sample.schema.columns])
         sizes, listed = self.sizes[nodes], n_categories[columns]
         return np.where(listed > 0, np.minimum(sizes, listed + 1), sizes)
+
+    def count_cells(self, nodes: Ints, columns: Ints, width: int) -> Ints:
+        """How many numbers `sum_values` holds at once for each pair."""
+        return np.maximum(self.count_values(nodes, columns) * width, self.sizes[nodes])
+
+    def place_cuts(self, splits: SplitForms) -> SplitForms:
+        """A store that groups values moves each cut to where it divides no group."""
+        return splits
 
     def sum_values(self, tally: "Tally", nodes: Ints, columns: Ints, width: int) -> ValueSums:
         """Sort each pair's rows by value, and add up the rows of each distinct value."""

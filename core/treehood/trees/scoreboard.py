@@ -113,8 +113,7 @@ class Scoreboard:
             if len(self.rows.row) * len(columns) * width < CELLS_AT_ONCE:
                 batches = [np.arange(len(which))]
             else:
-                cells = self.rows.count_values(pair_nodes, pair_columns) * width
-                batches = split_by_size(np.maximum(cells, self.rows.sizes[pair_nodes]))
+                batches = split_by_size(self.rows.count_cells(pair_nodes, pair_columns, width))
             yield from ((pair_nodes[at], pair_columns[at], width) for at in batches if len(at))
 
     def stack(self, values: ValueSums, nodes: Ints, columns: Ints) -> Floats:

@@ -99,21 +99,17 @@ class Scorer:
     @cached
     def tolerance(self) -> Floats:
         """How close two scores at each node must be to tie."""
-        level, tally, node, n = self.level, self.tally, self.rows.node, len(self.level)
+        level = self.level
         if self.rows.sample.n_classes:
             is_impurity = self.criterion.is_impurity
             scale = np.abs(self.impurity) if is_impurity else level.mistakes / level.weight
             return ROUNDING * scale + _NOISE
         # Scores in regression have the criterion's own units. Splitting at the mean shows them.
-        most = np.full(n, -np.inf)
-        np.maximum.at(most, node, tally.y)
-        above = (tally.y > level.mean[node]) | (tally.y == most[node])
-        able = (np.bincount(node, above, n) < self.rows.sizes).nonzero()[0]
-        sums = tally.add_up(np.arange(len(above)), above * n + node, 2 * n)
-        scale = np.zeros(n)
+        n_above, sums = self.tally.split_at_mean(level.mean)
+        able, scale = (n_above < self.rows.sizes).nonzero()[0], np.zeros(len(level))
         if len(able):
             column = np.full(len(able), self.rows.sample.split_columns[0])
-            scale[able] = np.abs(self.score(sums.reshape(-1, 2, n)[:, :, able], able, column))
+            scale[able] = np.abs(self.score(sums[:, :, able], able, column))
         return ROUNDING * np.where(np.isfinite(scale), scale, 0)
 
     def _divide(self, tables: Floats) -> tuple[Floats, Floats]:

@@ -58,7 +58,7 @@ def try_shape(
             shape, columns, offsets(sizes), xs[places], branches[places].astype(np.int64)
         )
         np.copyto(splits.high, given, where=~np.isnan(given) & (splits.shape == THRESHOLD))
-        return splits
+        return board.rows.place_cuts(splits)
 
     return describe
 

@@ -57,6 +57,18 @@ class Tally:
         sums: Array = np.bincount(cells, self.values[items, 0], (width or self.width) * n_groups)
         return sums.reshape(-1, n_groups)
 
+    def split_at_mean(self, mean: Floats, most: Floats | None = None) -> tuple[Array, Floats]:
+        """How many of each node's items are above its mean; and sums `[position, side, node]`.
+
+        Those with the node's `most` target count as above, even if the mean was rounded up to it.
+        """
+        node, n = self.rows.node, self.rows.n_nodes
+        if most is None:
+            np.maximum.at(most := np.full(n, -np.inf), node, self.y)
+        above = (self.y > mean[node]) | (self.y == most[node])
+        sums = self.add_up(np.arange(len(above)), above * n + node, 2 * n)
+        return np.bincount(node, above, n), sums.reshape(-1, 2, n)
+
     def drop_absent_classes(self, n_columns: int) -> None:
         """Give each node positions for its own classes only, if that saves time."""
         cells = len(self.slots) * n_columns * self.width
@@ -89,6 +101,9 @@ class Tally:
 
 def tally_for(criterion: Criterion, rows: Rows, level: Level) -> Tally:
     """What the criterion has declared that it needs."""
+    own: Tally | None = rows.make_tally and rows.make_tally(criterion, level)
+    if own is not None:
+        return own
     if criterion.statistics is not None:
         return _tally_statistics(criterion, rows, level)
     return _tally_rows(rows) if criterion.needs_rows else tally_answers(rows, level)
@@ -96,6 +111,9 @@ def tally_for(criterion: Criterion, rows: Rows, level: Level) -> Tally:
 
 def tally_answers(rows: Rows, level: Level) -> Tally:
     """Class counts or, in regression, the sum of the targets."""
+    own: Tally | None = rows.make_tally and rows.make_tally(None, level)
+    if own is not None:
+        return own
     tally, n_classes = Tally(rows), rows.sample.n_classes
     if n_classes:
         # Each column reads the slots in its own order, so they had better fit in the cache.

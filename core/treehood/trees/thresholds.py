@@ -38,7 +38,7 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         best[:, *at] = values.x[cut[won]], values.x[cut[won] + 1], gap[won]
 
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
-        return make_thresholds(columns, *best[:, nodes, columns])
+        return board.rows.place_cuts(make_thresholds(columns, *best[:, nodes, columns]))
 
     return describe
 

@@ -54,7 +54,7 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
             # numba takes plain tuples far faster than named ones.
             n, n_runs = scan.fill(given[:], progress[:], piece[:], cuts[:])  # type: ignore[arg-type]
             if n:
-                scores = _score_cuts(scorer, cuts, n, n_runs)
+                scores = score_cuts(scorer, cuts, n, n_runs)
                 scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
 
     table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
@@ -69,7 +69,7 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
     return describe
 
 
-def _score_cuts(scorer: Scorer, cuts: scan.CutBuffer, n: int, n_runs: int) -> Floats:
+def score_cuts(scorer: Scorer, cuts: scan.CutBuffer, n: int, n_runs: int) -> Floats:
     """What `Scorer.score` gives, with an impurity's arithmetic done in fewer passes."""
     left, runs, totals, weight = cuts.left, cuts.runs, scorer.tally.totals, scorer.level.weight
     nodes, columns, repeats = runs[:, :n_runs]
