@@ -37,7 +37,7 @@ class cached(Generic[T]):
 def read_only(array: A) -> A:
     """A view that a plugin cannot write to."""
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)  # `write`, which is slower by name
     return view
 
 
@@ -58,7 +58,7 @@ def offsets(sizes: Array) -> Ints:
     [0, 2, 5]
     """
     bounds = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=bounds[1:])
+    np.add.accumulate(sizes, 0, np.int64, bounds[1:])
     return bounds
 
 

@@ -26,6 +26,8 @@ class TieBreaker(Component):
     leading = ("tie",)
     optional = ("rng",)
 
+    prefers_first: bool = False
+
 
 class Tie(Batch):
     """A tie among the classes, or among the columns. Fields are `[..., option]`."""
@@ -57,13 +59,14 @@ def tie_breaker(
     name: str | None = None,
     aliases: Sequence[str] = (),
     task: Task = "any",
+    prefers_first: bool = False,
 ) -> Callable[[Function], TieBreaker]:
     """Make a tie-breaker of a function of a `Tie` that returns a preference `[..., option]`.
 
     The highest wins. A tie that remains goes to the next rule, and after the last to the first
-    option.
+    option. `prefers_first` declares that it always prefers that one too, which saves the call.
     """
-    return decorator(TieBreaker, _, name, aliases=aliases, task=task)
+    return decorator(TieBreaker, _, name, aliases=aliases, task=task, prefers_first=prefers_first)
 
 
 class TieBreak:
@@ -112,6 +115,9 @@ class TieBreak:
         for number, caller in enumerate(self._callers):
             if not len(cases):
                 break
+            if self.rules[number].prefers_first:  # `choice` is the first of the tied already
+                decided_by[cases] = number
+                return choice, decided_by
             left = tied[cases] if number == 0 else tied
             liking = caller(left.shape, tie=self._tie(left, fields(cases)))
             best = np.maximum.reduce(liking, 1, keepdims=True, initial=-np.inf, where=left)

@@ -20,9 +20,9 @@ from treehood.trees.splits import STOP, GapRoutes, SplitForms
 
 def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     """The splits, with the shares and stand-ins that the rule gives them on those rows."""
-    rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
-    if rules.stops_gaps or not first[-1]:
+    if rules.stops_gaps or not splits.n_branches.any():
         return splits
+    rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
     bare = attrs.evolve(splits, gap=np.full(n, STOP), gaps=None)
     child = rows.route(bare, rows.row, rows.node)
     is_settled = splits.n_branches == 0

@@ -6,7 +6,7 @@ import treehood
 from treehood import Array, Tie
 
 
-@treehood.tie_breaker()
+@treehood.tie_breaker(prefers_first=True)
 def first(tie: Tie) -> Array:
     """The lowest label, or the leftmost column.
 
