@@ -47,12 +47,18 @@ class Distance(Component):
         return super().run(function, *leading, **inputs)
 
     def learn_from(
-        self, X: Floats, y: Array | None, weights: Floats, columns: Sequence[Any]
+        self, X: Floats, y: Array | None, weights: Floats, columns: Sequence[Any], seed: int
     ) -> dict[str, Array]:
         """What `learn` finds, as new arrays of the types that a model file gives back."""
         if self.learn is None:
             return {}
-        inputs = {"X": read_only(X), "weights": read_only(weights), "columns": columns}
+        inputs: dict[str, Any] = {
+            "X": read_only(X),
+            "weights": read_only(weights),
+            "columns": columns,
+        }
+        if self.asks(self.learn, "rng") and "rng" not in self.defaults:
+            inputs["rng"] = np.random.default_rng(seed)
         try:
             with np.errstate(all="ignore"):
                 found = self.run(self.learn, y=None if y is None else read_only(y), **inputs)
@@ -155,8 +161,8 @@ def distance(
     - `gaps`: True if it handles gaps, False to be refused on them. Left unsaid, gaps reach it.
     - `learn`: returns a dict of numbers and numeric arrays, which is saved with the model and
       passed on as `learned`. It names any of `X` (the training rows, after `scale`), `y` (class
-      numbers as integers, targets as floats, or None), `weights` (of the rows) and `columns`.
-      Where `weights` is a parameter, it means that, and the rows' are `row_weights`.
+      numbers as integers, targets as floats, or None), `weights` (of the rows), `columns` and
+      `rng`. Where `weights` is a parameter, it means that, and the rows' are `row_weights`.
 
     The others let an index serve it, which only shortlists: the function has the last word.
 

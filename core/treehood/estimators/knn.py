@@ -1,6 +1,7 @@
 """k nearest neighbours, for classification and regression."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Self
 
 import attrs
@@ -9,6 +10,7 @@ import numpy as np
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
+from treehood.components.leaf import Leaf
 from treehood.components.model import model
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
@@ -17,6 +19,7 @@ from treehood.estimators.nearest import KeepsRows
 from treehood.neighbors.ballot import Ballot as Ballot
 from treehood.neighbors.ballot import write_ballots
 from treehood.neighbors.elect import Outcome, VotingRules, elect, training_prior
+from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.voters import Queue, Voters
 from treehood.saved import Saved
 from treehood.tables import Table
@@ -24,6 +27,10 @@ from treehood.tables import Table
 
 class _KNN(KeepsRows):
     """What the classifier and the regressor share."""
+
+    leaf: Any
+    outputs_: tuple[str, ...]
+    """The names of the columns that `predict` gives, if the leaf has several."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the rows. A weight multiplies a row's vote; at 0 the row is absent."""
@@ -36,7 +43,7 @@ class _KNN(KeepsRows):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The winning label or, in regression, the weighted mean of the voters' targets."""
+        """The winning label or, in regression, the voters' weighted mean or `leaf`."""
         return self._named(self._answers(self._encode(X), [self._k], False)[0][0])
 
     def sweep(
@@ -101,6 +108,7 @@ class _KNN(KeepsRows):
         at_last = "all as near as the last vote" if self._rows.all_ties else "the earlier row votes"
         lines = self._describe("vote of the " if self.task == "classification" else "mean of the ")
         lines += [f"vote: {self._rules.vote.spec}", f"equal distances: {at_last}"]
+        lines += [f"leaf: {leaf.spec}" for leaf in self._leaf]
         if self.task == "classification":
             names = [rule.spec for rule in self._rules.tie_breakers] or ["their order"]
             lines.append(f"tied labels: {', then '.join(names)}")
@@ -111,20 +119,27 @@ class _KNN(KeepsRows):
     ) -> None:
         """Find, then vote. `observe` gets each result, with the place of its k and its queries."""
 
+        rules, local = self._rules, self._local
+        unscaled = self._rows.X if X is None or local is None else self._rows.unseen_as_gaps(X)
+
         def vote(cases: Ints, queries: Floats, queue: Queue) -> None:
             for place, k in enumerate(ks):
                 voters = Voters(queue, k)
-                observe(place, cases, voters, elect(voters, self._rules, queries))
+                leaf = partial(local.answer, unscaled[cases], voters) if local else None
+                observe(place, cases, voters, elect(voters, rules, queries, leaf))
 
-        self._rows.search(X, max(ks), vote, self.n_jobs, self._rules)
+        by_label = rules.classes is not None or rules.vote.uses_labels
+        merge: Any = None if local else "by label" if by_label else "wholly"
+        n_totals = len(rules.class_weights)
+        self._rows.search(X, max(ks), vote, self.n_jobs, merge=merge, n_totals=n_totals)
 
     def _answers(
         self, X: Floats | None, ks: list[int], shares: bool
     ) -> list[tuple[Array, Floats | None]]:
         """At each k, the answers and perhaps the classes' shares."""
         n, width = len(self._rows.X if X is None else X), len(self._rules.class_weights)
-        kind = self._rows.y.dtype
-        results = [(np.empty(n, kind), np.empty((n, width)) if shares else None) for _ in ks]
+        shape, kind = (n, len(self.outputs_)) if self.outputs_ else n, self._rows.y.dtype
+        results = [(np.empty(shape, kind), np.empty((n, width)) if shares else None) for _ in ks]
 
         def note(place: int, cases: Ints, _: Voters, outcome: Outcome) -> None:
             answers, table = results[place]
@@ -142,7 +157,8 @@ class _KNN(KeepsRows):
         has_labels = self.task == "classification"
         self._vote = self._component(Vote, "vote")
         self._tie_breakers = self._components(TieBreaker, "label_ties") if has_labels else ()
-        return self._vote, *self._tie_breakers
+        self._leaf = () if self.leaf is None else (self._component(Leaf, "leaf"),)
+        return self._vote, *self._tie_breakers, *self._leaf
 
     def _assemble(
         self, X: Floats, y: Array | None, weights: Floats, state: Saved | None = None
@@ -152,6 +168,10 @@ class _KNN(KeepsRows):
         prior = training_prior(rows.y[rows.present], weights[rows.present], classes)
         self._rules = VotingRules(self._vote, self._tie_breakers, classes, *prior, rows.seed)
         restarting(self._rules.try_out)
+        self._local, n_classes = None, 0 if classes is None else len(classes)
+        for leaf in self._leaf:
+            self._local = restarting(partial(LocalLeaf, leaf, rows, self.schema_, n_classes))
+        self.outputs_ = self._local.outputs if self._local else ()
 
 
 @model()
@@ -161,7 +181,8 @@ class KNNClassifier(_KNN):
 
     `distance`, `index`, `vote` and `label_ties` name plugins; `distance` may be a bare function.
     With `distance_ties="all"` every row as near as the k-th votes, and with "first" exactly k do,
-    the earlier rows first. `scale` is None, "standard", "range" or "length".
+    the earlier rows first. `scale` is None, "standard", "range" or "length". A `leaf` is fitted to
+    each query's voters, with their votes as weights, and answers in their place.
 
     >>> model = KNNClassifier(k=3).fit([[1], [2], [3], [9]], ["a", "a", "b", "b"])
     >>> model.predict([[2.9]]).tolist(), model.predict_proba([[2.9]]).round(2).tolist()
@@ -171,6 +192,7 @@ class KNNClassifier(_KNN):
     k: int = 5
     distance: Any = attrs.field(default="euclidean", kw_only=True)
     vote: Any = attrs.field(default="majority", kw_only=True)
+    leaf: Any = attrs.field(default=None, kw_only=True)
     label_ties: Any = attrs.field(default=("nearest", "first"), kw_only=True)
     distance_ties: str = attrs.field(default="all", kw_only=True)
     scale: str | None = attrs.field(default=None, kw_only=True)
@@ -203,6 +225,7 @@ class KNNRegressor(_KNN):
     k: int = 5
     distance: Any = attrs.field(default="euclidean", kw_only=True)
     vote: Any = attrs.field(default="majority", kw_only=True)
+    leaf: Any = attrs.field(default=None, kw_only=True)
     distance_ties: str = attrs.field(default="all", kw_only=True)
     scale: str | None = attrs.field(default=None, kw_only=True)
     index: Any = attrs.field(default="auto", kw_only=True)

@@ -116,7 +116,7 @@ class KeepsRows(Model):
         if state is not None:
             seed = int(state.ints("seed", 1)[0])
         else:
-            is_random = any("rng" in plugin.inputs for plugin in self._called)
+            is_random = any(map(_draws_lots, self._called))
             seed = int(self.make_rng().integers(2**53)) if is_random else 0
         is_voting = self.task != "neighbors"
         self._rows = Neighborhood(
@@ -260,6 +260,10 @@ def pairwise(
 def _refuse_too_many(n_pairs: int, advice: str) -> None:
     if n_pairs > MOST_PAIRS:
         raise SettingError(f"That is more than {MOST_PAIRS:,} pairs of rows. {advice}")
+
+
+def _draws_lots(plugin: Component) -> bool:
+    return "rng" in plugin.inputs or plugin.asks(getattr(plugin, "learn", None), "rng")
 
 
 def _as_distance(function: Any) -> Distance:

@@ -29,8 +29,10 @@ class Ballot:
     """The whole vote: the `vote`'s weight times that of all the rows that the voter stands for."""
     multiplicities: tuple[int, ...]
     totals: dict[Any, float]
-    """The sum of the votes for each label that got any, in the order of `classes_`."""
+    """The sum of the votes for each label that got any, in the order of `classes_`. Under a
+    `leaf`, the probabilities that it gave."""
     prediction: Any
+    """A list, if the `leaf` has several outputs."""
     tied: tuple[Any, ...]
     """The labels that shared the lead. Empty if one had it alone."""
     decided_by: str | None

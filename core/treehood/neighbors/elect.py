@@ -1,6 +1,6 @@
 """The vote: weigh the voters, add up their votes, and break ties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import attrs
@@ -64,12 +64,17 @@ class Outcome(NamedTuple):
     from_prior: Bools
     """No vote was cast, so the training rows as a whole answered."""
     totals: Floats | None = None
-    """`[query, class]`."""
+    """`[query, class]`: the votes, or the probabilities that a leaf gave."""
     winners: Winners | None = None
 
 
-def elect(voters: Voters, rules: VotingRules, queries: Floats) -> Outcome:
-    """The label with the most votes or, in regression, the mean that the votes weigh."""
+def elect(
+    voters: Voters, rules: VotingRules, queries: Floats, leaf: Callable[[Floats], Floats] | None
+) -> Outcome:
+    """The label with the most votes or, in regression, the mean that the votes weigh.
+
+    A `leaf` turns the votes into the answers, or the classes' shares, in its own way.
+    """
     queue, n = voters.queue, len(queries)
     labels = voters.padded(queue.labels)
     fields: dict[str, Any] = {
@@ -80,7 +85,8 @@ def elect(voters: Voters, rules: VotingRules, queries: Floats) -> Outcome:
     }
     if rules.classes is None:
         votes = _weigh(Neighbors("in regression", **fields), voters, rules, queries)
-        return _average(labels, votes, rules, queue.left_out)
+        outcome = _average(labels, votes, rules, queue.left_out)
+        return outcome._replace(answers=leaf(votes)) if leaf else outcome
 
     prior = _prior(rules.class_weights, queue.left_out, n)
     neighbors = Neighbors(**fields, prior=lambda: np.take_along_axis(prior, labels, axis=1))
@@ -90,6 +96,7 @@ def elect(voters: Voters, rules: VotingRules, queries: Floats) -> Outcome:
     totals: Any = np.bincount(cells.ravel(), votes.ravel(), n * n_classes).reshape(n, n_classes)
     from_prior = ~np.asarray(votes.any(axis=1))
     totals[from_prior] = prior[from_prior]
+    totals = leaf(votes) if leaf else totals
 
     tie_fields = {
         "neighbors": lambda cases: neighbors[cases],

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from treehood.components.index import Index
 from treehood.errors import DataError, SettingError
 from treehood.events import Progress, report
 from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
-from treehood.neighbors.elect import VotingRules
 from treehood.neighbors.find import EveryPair, Found
 from treehood.neighbors.measure import Measure
 from treehood.neighbors.scaling import learn_scaling
@@ -55,12 +54,14 @@ class Neighborhood:
         rows = self._scaled(rows)
         if learned is None:
             targets = None if y is None else y[self.present]
-            learned = distance.learn_from(rows, targets, weights[self.present], schema.columns)
+            learned = distance.learn_from(
+                rows, targets, weights[self.present], schema.columns, seed
+            )
         self.learned = learned
         self._for_plugins = {name: read_only(array)[()] for name, array in learned.items()}
         first, self.point_of_row = distinct(rows)
         self.points = rows if len(first) == len(rows) else rows[first]
-        self._known_members: dict[bool | None, Members] = {}
+        self._known_members: dict[str | None, Members] = {}
         self.space = None
         if distance.declared("minkowski") is not None:
             self.space = Space(distance, self._for_plugins, self.points, schema.is_category)
@@ -71,24 +72,25 @@ class Neighborhood:
         k: int,
         use: Callable[[Ints, Floats, Queue], None],
         n_jobs: int | None,
-        rules: VotingRules | None = None,
+        *,
+        merge: Literal["by label", "wholly"] | None = None,
+        n_totals: int = 0,
         radius: float | None = None,
     ) -> None:
         """Hand `use` the numbers of a few queries at a time, those queries, and their neighbours.
 
-        With no X the queries are the training rows, and none is its own neighbour. If the
-        neighbours are to vote by `rules`, identical rows may be merged. A `radius` takes the place
-        of k.
+        With no X the queries are the training rows, and none is its own neighbour. A `radius` takes
+        the place of k. Neighbours that vote add up to `n_totals` sums for each query, and `merge`
+        says how far identical ones may be taken together.
         """
         queries = self.as_queries(self.X if X is None else X)
         k += X is None
-        is_merged = rules is not None and self.all_ties and len(self.points) < len(self.present)
-        members = self._members(rules if is_merged else None)
-        most = None if is_merged or radius is not None else k
-        width = 1 if rules is None else len(rules.class_weights)
+        merge = merge if self.all_ties and len(self.points) < len(self.present) else None
+        members = self._members(merge)
+        most = k if merge is None and radius is None and not (n_totals and self.all_ties) else None
 
         def line_up(cases: Ints, found: Found) -> None:
-            for part, near in members_at(found, members, most, width):
+            for part, near in members_at(found, members, most, n_totals):
                 some = cases[part]
                 own = LeftOut(some, self.y[some], self.weights[some]) if X is None else None
                 use(some, queries[some], Queue(near, members, self.all_ties, own))
@@ -123,22 +125,23 @@ class Neighborhood:
 
             threads.map(find, batches)
 
-    def _members(self, rules: VotingRules | None) -> Members:
-        """The rows at each point: one by one, or merged as far as those rules allow."""
-        by_label = None if rules is None else rules.classes is not None or rules.vote.uses_labels
-        if by_label not in self._known_members:
+    def _members(self, merge: str | None) -> Members:
+        if merge not in self._known_members:
             rows = self.present, self.point_of_row, self.y, self.weights
-            made = single_rows(*rows) if by_label is None else merged_rows(*rows, by_label)
-            self._known_members[by_label] = made
-        return self._known_members[by_label]
+            made = merged_rows(*rows, merge == "by label") if merge else single_rows(*rows)
+            self._known_members[merge] = made
+        return self._known_members[merge]
 
     def as_queries(self, X: Floats) -> Floats:
         """Encoded rows, checked and scaled as the training rows were."""
-        ordered = np.array([column.kind == "ordered" for column in self._schema.columns])
-        if ordered.any():  # a value that was never seen has no place in the order
-            X = np.where(ordered & (X < 0), np.nan, X)
+        X = self.unseen_as_gaps(X)
         self._refuse_gaps(X, range(len(X)))
         return self._scaled(X)
+
+    def unseen_as_gaps(self, X: Floats) -> Floats:
+        """In an ordered column, a value that was never seen has no place in the order."""
+        ordered = np.array([column.kind == "ordered" for column in self._schema.columns])
+        return np.where(ordered & (X < 0), np.nan, X) if ordered.any() else X
 
     def distances(self, X: Floats) -> Floats:
         """`[query, training row]`, for the rows that are present."""
