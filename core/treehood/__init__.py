@@ -33,6 +33,7 @@ from treehood.errors import (
     TreehoodWarning,
 )
 from treehood.estimators.base import Estimator
+from treehood.estimators.costs import cost_matrix
 from treehood.estimators.inner import inner_fits
 from treehood.estimators.model import Model
 from treehood.estimators.model_file import find_class as _find_class
@@ -164,6 +165,7 @@ __all__ = [
     "component",
     "components_in",
     "constraint",
+    "cost_matrix",
     "criterion",
     "distance",
     "fingerprints",

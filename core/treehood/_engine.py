@@ -45,3 +45,4 @@ from treehood.trees.splits import (
 from treehood.trees.stops import GROWS, Stops
 from treehood.trees.tally import Tally
 from treehood.trees.tree import MAX_CELLS, check_size
+from treehood.validation import weigh_labels

@@ -29,6 +29,14 @@ def stratified_folds(y: Any, n_folds: int, rng: np.random.Generator) -> list[Int
     return [order[first::n_folds] for first in range(min(n_folds, len(y)))] if len(y) > 1 else []
 
 
+def weigh_labels(totals: Floats, costs: Floats | None) -> Floats:
+    """How much each label saves beside the worst answers, given `totals[case, class]`.
+
+    The label that saves most has the least expected cost. Without costs, it is the commonest.
+    """
+    return totals if costs is None else totals @ (costs.max(axis=1, keepdims=True) - costs)
+
+
 def loss(answers: Any, y: Any, task: str) -> Floats:
     """For each row: 1 for a wrong label and 0 for the right one; in regression, the squared error.
 

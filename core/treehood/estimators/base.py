@@ -12,6 +12,15 @@ from treehood.arrays import Array
 from treehood.errors import DataError, SettingError, suggest, warn
 from treehood.tables import Column, read_labels, read_targets, read_weights, warn_of_row_order
 
+_OUR_NAMES = {
+    "n_neighbors": "kNN's k",
+    "ccp_alpha": 'a tree\'s pruning="cost_complexity(alpha=...)"',
+    "max_leaf_nodes": "a tree's pruning=\"max_leaves(...)\", or tuned_tree's max_leaves",
+    "n_estimators": "a forest's n_trees",
+    "min_samples_split": 'a tree\'s stopping="min_samples_split(...)"',
+}
+"""By scikit-learn's name for a setting."""
+
 
 class _UnknownSetting(SettingError, TypeError):
     """Also what Python raises for a keyword that a function does not take."""
@@ -33,9 +42,9 @@ def _refuse_unknown(kind: type, names: Iterable[str]) -> None:
     known = default_settings(kind)
     for name in names:
         if name not in known:
-            raise _UnknownSetting(
-                f"{kind.__name__} has no setting {name!r}. {suggest(name, known)}"
-            )
+            ours = _OUR_NAMES.get(name)
+            advice = f"That is scikit-learn's name for {ours}." if ours else suggest(name, known)
+            raise _UnknownSetting(f"{kind.__name__} has no setting {name!r}. {advice}")
 
 
 class Estimator:

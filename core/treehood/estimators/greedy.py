@@ -88,7 +88,7 @@ class Greedy(Model):
     stopping: Any = attrs.field(default=(), kw_only=True)
     pruning: Any = attrs.field(default=(), kw_only=True)
     max_depth: int | None = attrs.field(default=None, kw_only=True)
-    min_samples_leaf: int = attrs.field(default=1, kw_only=True)
+    min_samples_leaf: float = attrs.field(default=1, kw_only=True)
     numeric_split: Any = attrs.field(default="threshold", kw_only=True)
     categorical_split: Any = attrs.field(default="multiway", kw_only=True)
     gaps: Any = attrs.field(default="best_side", kw_only=True)
@@ -101,19 +101,19 @@ class Greedy(Model):
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
-    def _plan(self, rng: Callable[[], np.random.Generator]) -> GrowthPlan:
+    def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
         is_classifier = self.task == "classification"
         rules = Rules(
             criterion=criterion,
-            stopping=stopping_of(self),
+            stopping=stopping_of(self, X, sample_weight),
             numeric_split=self._shape("numeric_split"),
             categorical_split=self._shape("categorical_split"),
             gaps=self._component(GapRule, "gaps"),
             constraints=self._components(Constraint, "constraints"),
             split_ties=self._components(TieBreaker, "split_ties"),
             label_ties=self._components(TieBreaker, "label_ties") if is_classifier else (),
-            rng=rng,
+            rng=self._randomness(),
         )
         return plan_of(self, rules)
 
@@ -212,13 +212,19 @@ def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:
         check_size(n_full_trees * min(n_classes, n_distinct), n_classes)
 
 
-def stopping_of(model: Any) -> tuple[StoppingRule, ...]:
+def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, ...]:
     """The rules that `max_depth` and `min_samples_leaf` stand for, then those of `stopping`."""
     shorthands = []
     if model.max_depth is not None:
         shorthands.append(f"treehood/max_depth({model._count('max_depth', 0)})")
-    if model._count("min_samples_leaf", 1) > 1:
-        shorthands.append(f"treehood/min_samples_leaf({int(model.min_samples_leaf)})")
+    rows = model.min_samples_leaf
+    if isinstance(rows, Real) and 0 < float(rows) < 1:  # a share of the rows that weigh something
+        weights = read_weights(sample_weight, n_rows := len(as_table(X)))
+        rows = np.ceil(float(rows) * (n_rows if weights is None else (weights > 0).sum()) - 1e-9)
+    else:
+        model._count("min_samples_leaf", 1, ", or a share below 1")
+    if rows > 1:
+        shorthands.append(f"treehood/min_samples_leaf({int(rows)})")
     named: tuple[StoppingRule, ...] = model._components(StoppingRule, "stopping")
     return registry.resolve_all(StoppingRule, shorthands, "stopping") + named
 
@@ -258,4 +264,5 @@ def sample_of(
         classes=classes,
         side=side,
         weighting=weighting,
+        costs=model.costs_,
     )

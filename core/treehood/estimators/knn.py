@@ -166,7 +166,9 @@ class _KNN(KeepsRows):
         super()._assemble(X, y, weights, state)
         rows, classes = self._rows, self.classes_ if self.task == "classification" else None
         prior = training_prior(rows.y[rows.present], weights[rows.present], classes)
-        self._rules = VotingRules(self._vote, self._tie_breakers, classes, *prior, rows.seed)
+        self._rules = VotingRules(
+            self._vote, self._tie_breakers, classes, *prior, rows.seed, self.costs_
+        )
         restarting(self._rules.try_out)
         self._local, n_classes = None, 0 if classes is None else len(classes)
         for leaf in self._leaf:
@@ -199,6 +201,7 @@ class KNNClassifier(_KNN):
     index: Any = attrs.field(default="auto", kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
+    costs: Any = attrs.field(default=None, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 

@@ -19,6 +19,7 @@ from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import ModelFileError, NotFittedError, SettingError, also_sklearns, suggest
 from treehood.estimators import cautions, model_file
 from treehood.estimators.base import Estimator, default_settings
+from treehood.estimators.costs import cost_matrix
 from treehood.estimators.weights import weigh_rows
 from treehood.tables import (
     Schema,
@@ -28,10 +29,11 @@ from treehood.tables import (
     read_weights,
     warn_of_row_order,
 )
+from treehood.validation import weigh_labels
 
 C = TypeVar("C", bound=Component)
 
-_NOTED = {"schema_", "classes_", "n_features_in_", "feature_names_in_", "_gap_shares"}
+_NOTED = {"schema_", "classes_", "costs_", "n_features_in_", "feature_names_in_", "_gap_shares"}
 """What `Model` itself keeps of a fit. A subclass's state leaves these out."""
 
 
@@ -46,6 +48,8 @@ class Model(Estimator):
     classes_: Array
     n_features_in_: int
     feature_names_in_: Array
+    costs_: Floats | None = None
+    """`[actual, predicted]`, if a classifier has the setting `costs` and was given some."""
 
     answers_by: ClassVar[str | None] = None
     """How the views may explain it: as a "tree", the mean of a "forest", or by "neighbors"."""
@@ -101,16 +105,18 @@ class Model(Estimator):
         """
         if self.task == "regression":
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
-        self.classes_, codes = read_labels(y, n_rows)
+        codes = self._read_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
         return codes, weigh_rows(getattr(self, "class_weight", None), self.classes_, codes, weights)
 
     def choose_labels(self, totals: Floats, prior: Floats) -> Ints:
         """The class number that wins each line of `totals[case, class]`.
 
-        The setting `label_ties` breaks ties, knowing each class's `prior` share.
+        Under the setting `costs`, it is that of least expected cost. The setting `label_ties`
+        breaks ties, knowing each class's `prior` share.
         """
-        rules = self._components(TieBreaker, "label_ties")
+        rules = self._components(TieBreaker, "label_ties") if hasattr(self, "label_ties") else ()
+        totals = weigh_labels(totals, self.costs_)
         context = f"to the labels of a {type(self).__name__}"
         choose = partial(winning_labels, totals, self.classes_, rules, context=context)
 
@@ -204,6 +210,12 @@ class Model(Estimator):
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, object)
 
+    def _read_labels(self, y: Any, n_rows: int) -> Array:
+        self.classes_, codes = read_labels(y, n_rows)
+        if (costs := getattr(self, "costs", None)) is not None:
+            self.costs_ = cost_matrix(costs, self.classes_)
+        return codes
+
     def _read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         warn_of_row_order({"X": self._training[0], "y": y, "sample_weight": sample_weight})
         return self.read_target(y, sample_weight, n_rows)
@@ -250,10 +262,11 @@ class Model(Estimator):
             raise SettingError(f"{setting} is {value!r}. {suggest(str(value), map(str, options))}")
         return value
 
-    def _count(self, setting: str, least: int) -> int:
+    def _count(self, setting: str, least: int, otherwise: str = "") -> int:
         value = getattr(self, setting)
         if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-            raise SettingError(f"{setting} is {value!r}; give a whole number of {least} or more.")
+            wanted = f"a whole number of {least} or more{otherwise}"
+            raise SettingError(f"{setting} is {value!r}; give {wanted}.")
         return int(value)
 
     def _randomness(self) -> Callable[[], np.random.Generator]:
@@ -276,7 +289,7 @@ def _noting_input(fit: Callable[..., Any], has_state: bool) -> Callable[..., Any
             weights = given.arguments.get("sample_weight")
             warn_of_row_order({"X": X, "y": y, "sample_weight": weights})
             if self.task == "classification":
-                self.classes_ = read_labels(y, n_rows)[0]
+                self._read_labels(y, n_rows)
             result = fit(self, *args, **kwargs)
         if not has_state:  # an inherited get_state may not know of all that this fit learned
             self._learned = frozenset()

@@ -21,6 +21,7 @@ from treehood.estimators.base import default_settings
 from treehood.files import replacing
 from treehood.saved import Saved
 from treehood.tables import Schema
+from treehood.trees.storage import read_costs
 
 FORMAT, VERSION = "treehood model", 2
 
@@ -139,6 +140,7 @@ def _model_to_json(model: Any) -> dict[str, Any]:
         "schema": model.schema_.to_json(),
         "gap_shares": None if model._gap_shares is None else model._gap_shares.tolist(),
         "classes": classes,
+        "costs": None if model.costs_ is None else model.costs_.ravel().tolist(),
         "state": json_forms.to_json(state, f"{made.__name__}'s state", _model_to_json, is_built_in),
     }
 
@@ -177,6 +179,7 @@ def _restore_fit(model: Any, saved: Saved, version: int) -> None:
         classes = model.classes_ = json_forms.array_from_json(part, "labels")
         are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
         part.require(are_labels, "labels", "are not distinct labels")
+        model.costs_ = read_costs(saved, len(classes))
     state = json_forms.from_json(saved.get("state", dict), "state", _model_from_json)
     model._take_state(state, version)
 

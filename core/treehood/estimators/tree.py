@@ -28,7 +28,7 @@ class _GreedyTree(Greedy, SingleTree):
         """
 
         def work() -> None:
-            plan = self._plan(self._randomness())
+            plan = self._plan(X, sample_weight)
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             with Threads(self.n_jobs) as threads:
                 self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
@@ -65,6 +65,7 @@ class TreeClassifier(_GreedyTree, SingleTreeClassifier):
 
     label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
+    costs: Any = attrs.field(default=None, kw_only=True)
 
 
 @model()

@@ -1,6 +1,6 @@
 """How `class_weight` and the rows' own weights become one weight for each row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -88,9 +88,7 @@ def _balance(n_classes: int, codes: Array, weights: Floats | None) -> Floats:
 
 
 def _look_up(given: Mapping[Any, Any], labels: list[Any]) -> Floats:
-    place = _places(labels)
-    if any(label not in place for label in given):
-        _refuse_misspelt(given, labels_of_whole_table() or labels)
+    place = find_labels("class_weight", given, labels)
     weights = np.ones(len(labels))
     for label, weight in given.items():
         if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
@@ -102,13 +100,19 @@ def _look_up(given: Mapping[Any, Any], labels: list[Any]) -> Floats:
     return weights
 
 
-def _refuse_misspelt(given: Mapping[Any, Any], labels: list[Any]) -> None:
-    """A spare name is no slip if every label is named too: another library's fold may lack it."""
-    place = _places(labels)
-    unknown = [label for label in given if label not in place]
-    if unknown and len(given) - len(unknown) < len(labels):
-        known = suggest(str(unknown[0]), map(str, labels))
-        raise SettingError(f"class_weight names {unknown[0]!r}, which is not a label. {known}")
+def find_labels(setting: str, names: Iterable[Any], labels: list[Any]) -> dict[Any, int]:
+    """The labels' numbers, once the names in a setting are known to be labels of the whole table.
+
+    A spare name is no slip if every label is named too: another library's fold may lack it.
+    """
+    names, place = list(dict.fromkeys(names)), _places(labels)
+    if any(name not in place for name in names):
+        whole = labels_of_whole_table() or labels
+        unknown = [name for name in names if name not in _places(whole)]
+        if unknown and len(names) - len(unknown) < len(whole):
+            known = suggest(str(unknown[0]), map(str, whole))
+            raise SettingError(f"{setting} names {unknown[0]!r}, which is not a label. {known}")
+    return place
 
 
 def _places(labels: list[Any]) -> dict[Any, int]:

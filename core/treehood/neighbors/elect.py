@@ -13,6 +13,7 @@ from treehood.components.vote import Neighbors, Vote
 from treehood.errors import DataError, PluginError
 from treehood.neighbors.duplicates import fingerprints, weighted_means
 from treehood.neighbors.voters import LeftOut, Voters
+from treehood.validation import weigh_labels
 
 _HUGE = 1e290
 """Votes below this can be added up without overflow."""
@@ -31,6 +32,8 @@ class VotingRules:
     mean: float
     """In regression, the mean of the targets."""
     seed: int
+    costs: Floats | None = None
+    """`[actual, predicted]`. With them, the label of least expected cost wins."""
 
     def caller(self, rng: np.random.Generator | None = None) -> Caller:
         return self.vote.caller(None if self.classes is None else len(self.classes), rng)
@@ -104,10 +107,11 @@ def elect(
         "prior": lambda cases: prior[cases],
         "nearest": lambda cases: nearest_of_each_class(neighbors[cases], n_classes),
     }
+    merits = weigh_labels(totals, rules.costs)
     if any("rng" in rule.inputs for rule in rules.tie_breakers):
-        winners = _break_ties_by_chance(totals, rules, tie_fields, queries)
+        winners = _break_ties_by_chance(merits, rules, tie_fields, queries)
     else:
-        winners = _break_ties(totals, rules, tie_fields)
+        winners = _break_ties(merits, rules, tie_fields)
     return Outcome(winners.labels, votes, from_prior, totals, winners)
 
 

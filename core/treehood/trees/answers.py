@@ -11,6 +11,7 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tally import tally_for
+from treehood.validation import weigh_labels
 
 
 class Answers:
@@ -68,7 +69,7 @@ class Answers:
         if self._sample.classes is None:
             return np.zeros(len(values), np.int64), np.full(len(values), -1)
         labels, _, decided_by = winning_labels(
-            values,
+            weigh_labels(values, self._sample.costs),
             self._sample.classes,
             self.rules.label_ties,
             self.rules.rng,

@@ -102,6 +102,8 @@ class TreeBuilder:
             label, self.label_rule = self._join("label"), self._join("label_rule")
         if self.answers.counts_rows:
             mistakes = self._join("mistakes")
+        elif self.sample.costs is not None:
+            mistakes = (counts * self.sample.costs.T[label]).sum(axis=1)
         elif self.sample.n_classes:
             mistakes = weight - counts[np.arange(len(rows)), label]
         else:
@@ -121,6 +123,7 @@ class TreeBuilder:
             counts=counts,
             label=label,
             mistakes=mistakes,
+            costs=self.sample.costs,
             estimates=estimates,
             form=self.sample.form,
             n_candidates=n_candidates,

@@ -41,6 +41,8 @@ class GrownTree:
     """The class that the node answers with, by number."""
     mistakes: Floats
     """The training weight that the node would get wrong as a leaf, or its squared error."""
+    costs: Floats | None
+    """`[actual, predicted]`, if the model has costs. Every count of mistakes then adds them up."""
 
     def __init__(
         self,
@@ -51,7 +53,7 @@ class GrownTree:
         rng: Callable[[], np.random.Generator],
     ) -> None:
         self._tree, self._sample, self._validation = tree, sample, validation
-        self._training = sample
+        self._training, self.costs = sample, sample.costs
         self._regrow, self._rng = regrow, rng
         n = len(tree)
         stopped = (tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n)).round(6)

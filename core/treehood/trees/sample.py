@@ -31,6 +31,8 @@ class Sample:
     leaf: LeafFitter | None = None
     judge: Leaf | Criterion | None = None
     """The plugin whose `loss` says what a mistake is, if one declares that."""
+    costs: Floats | None = None
+    """`[actual, predicted]`."""
 
     @property
     def n_classes(self) -> int:
@@ -61,11 +63,13 @@ class Sample:
         return self.losses(rows, self.form.evaluate(by_node[nodes], self.X, rows))
 
     def losses(self, rows: Ints, answers: Array) -> Floats:
-        """Each row's loss: as declared, or else 1 for a wrong label, or the squared error."""
+        """Each row's loss: as declared, or else a wrong label's cost, or the squared error."""
         if self.judge is not None:
             return apply_loss(
                 self.judge, answers, self.y[rows], self.X[rows[:, None], list(self.side)]
             )
+        if self.costs is not None:
+            return np.where(self.y[rows] < 0, 1, self.costs[self.y[rows], answers])
         return loss(answers[:, 0] if answers.ndim > 1 else answers, self.y[rows], self.task)
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:

@@ -35,6 +35,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "weight": tree.weight,
         "mistakes": tree.mistakes,
         "label": tree.label,
+        "costs": tree.costs,
         "count_cells": cells,
         "counts": tree.counts.ravel()[cells],
         "values": tree._estimates,
@@ -102,6 +103,7 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         counts=counts,
         label=saved.ints("label", n, 0, max(1, n_classes)),
         mistakes=saved.floats("mistakes", n, infinite=True),
+        costs=read_costs(saved, n_classes),
         estimates=estimates,
         form=form,
         score_is_total=saved.data.get("score_is_total") is True,
@@ -109,6 +111,14 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         if "weighting" in saved.data
         else ("none" if (weight == rows).all() else "weights"),
     )
+
+
+def read_costs(saved: Saved, n_classes: int) -> Array | None:
+    if saved.data.get("costs") is None:
+        return None
+    costs = saved.floats("costs", n_classes**2)
+    saved.require(n_classes and ((costs >= 0) & (costs <= 1e100)).all(), "costs", "are not costs")
+    return costs.reshape(n_classes, n_classes)
 
 
 def _read_form(saved: Saved, schema: Schema) -> AnswerForm:

@@ -16,6 +16,7 @@ from treehood.tables import Schema
 from treehood.trees import readable, text
 from treehood.trees.routing import Router
 from treehood.trees.splits import SplitForms
+from treehood.validation import weigh_labels
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -42,6 +43,8 @@ class Tree:
     """The class that each node answers with, by number."""
     mistakes: Floats
     """The training weight that each node would get wrong as a leaf, or its squared error."""
+    costs: Floats | None = None
+    """`[actual, predicted]`, if given. `label` has the least, and `mistakes` adds them up."""
     _estimates: Floats | None = None
     """The nodes' values, where they are not just the shares of `counts`."""
     _form: AnswerForm = attrs.field(factory=AnswerForm)
@@ -134,7 +137,7 @@ class Tree:
         def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
             if share is None:
                 return self.label[node]
-            mixed = self._mix(X, row, node, share)
+            mixed = weigh_labels(self._mix(X, row, node, share), self.costs)
             best = (mixed >= mixed.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
             return np.where(np.bincount(row) > 1, best, self.label[node[find_heaviest(row, share)]])
 

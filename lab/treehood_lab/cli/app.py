@@ -26,6 +26,15 @@ Plugins = Annotated[
     ),
 ]
 
+_OUR_FLAGS = {
+    "--n-neighbors": "--learner knn -k N",
+    "--ccp-alpha": '--pruning "cost_complexity(alpha=...)"',
+    "--max-leaf-nodes": '--pruning "max_leaves(N)", or --learner tuned_tree --max-leaves N',
+    "--n-estimators": "--learner forest --n-trees N",
+    "--min-samples-split": '--stopping "min_samples_split(N)"',
+}
+"""By scikit-learn's name for a setting."""
+
 
 class Application(click.Group):
     """Decision trees and nearest neighbours in which every decision is a plugin.
@@ -75,7 +84,7 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
         return stop.exit_code
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "treehood"
-        console.note(f"error: {' '.join(error.format_message().split())}\nSee {path} --help.")
+        console.note(f"error: {_explain_usage(error)}\nSee {path} --help.")
         return 2
     except SystemExit as stop:
         console.note(f"error: {_who_exited(stop)}, so the command did not finish. Remove the call.")
@@ -89,6 +98,13 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
     except MemoryError:
         console.note("error: There is not enough memory. Try fewer rows or columns.")
     return 1
+
+
+def _explain_usage(error: click.UsageError) -> str:
+    flag = error.option_name if isinstance(error, click.NoSuchOption) else ""
+    if ours := _OUR_FLAGS.get(flag.replace("_", "-")):
+        return f"There is no {flag}. That is scikit-learn's name for {ours}."
+    return " ".join(error.format_message().split())
 
 
 def _who_exited(stop: SystemExit) -> str:

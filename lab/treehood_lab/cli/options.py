@@ -20,6 +20,7 @@ and `treehood.Progress` events shown by `cli.console`. It may return an exit sta
 """
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -146,6 +147,15 @@ class Learning(Group):
     config: Annotated[Text, _flag(_ANY, "FILE", "Settings in TOML. Flags win over it.")] = None
     set: Annotated[Texts, _flag(_ANY, "KEY=VALUE", "Any setting, by name. Repeatable.")] = None
     class_weight: Annotated[Text, _flag(_ANY, "WEIGHTS", "balanced, or yes=5,no=1.")] = None
+    costs: Annotated[
+        Texts,
+        _flag(
+            _ANY,
+            "ACTUAL:SAID=COST",
+            "What a mistake costs, as bad:good=5; any other costs 1. Repeatable.",
+            "--cost",
+        ),
+    ] = None
     label_ties: Annotated[Texts, _flag(_ANY, "NAME", "Tie-breakers for labels, in turn.")] = None
     seed: Annotated[int | None, _flag(_ANY, "N", "For all that is random. Default: 0.")] = None
     n_jobs: Annotated[int | None, _flag(_ANY, "N", "Threads. Default: every core.")] = None
@@ -156,9 +166,11 @@ class Learning(Group):
     max_depth: Annotated[int | None, _flag(_TREES, "N", "The most splits on a path.")] = None
     max_leaves: Annotated[int | None, _flag(_TREES, "N", "The most leaves (tuned_tree).")] = None
     min_samples_leaf: Annotated[
-        int | None,
+        Text,
         _flag(
-            _TREES, "N", "The fewest rows in two branches of a split; any others may be smaller."
+            _TREES,
+            "N|SHARE",
+            "The fewest rows in two branches of a split; any others may be smaller.",
         ),
     ] = None
     numeric_split: NumericSplit = None
@@ -254,7 +266,31 @@ def _setting(key: str, value: Any) -> Any:
         return [item for item in items if item != "none"]
     if key == "class_weight" and "=" in value and not value.startswith("{"):
         return dict(_pair(text, "--class-weight", "yes=5,no=1") for text in names([value]))
-    return learners.literal(value) if key in ("class_weight", "max_features", "scale") else value
+    if key == "costs":
+        return _costs(value)
+    is_literal = key in ("class_weight", "max_features", "min_samples_leaf", "scale")
+    return learners.literal(value) if is_literal else value
+
+
+def _costs(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Double quotes protect a label's comma or colon.
+
+    >>> _costs(["bad:good=5,good:bad=2", '"9:30":<=50K=3'])
+    {'bad': {'good': 5}, 'good': {'bad': 2}, '9:30': {'<=50K': 3}}
+    """
+    costs: dict[str, dict[str, Any]] = {}
+    for text in (
+        item for given in texts for item in re.findall(r'(?:"[^"]*"|[^,])+', given) or [""]
+    ):
+        labels, _, cost = text.rpartition("=")
+        pair = next(csv.reader([" ".join(labels.strip().splitlines())], delimiter=":"), [])
+        if len(pair) != 2 or not all(pair):
+            raise treehood.SettingError(
+                f"--cost got {text!r}; write the actual label, the predicted one and the cost, "
+                "like --cost bad:good=5. Put a label that has a colon or a comma in double quotes."
+            )
+        costs.setdefault(pair[0].strip(), {})[pair[1].strip()] = learners.literal(cost)
+    return costs
 
 
 def _from_config(key: str, value: Any) -> Any:

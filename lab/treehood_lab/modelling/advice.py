@@ -108,8 +108,8 @@ def _feels_scale(model: Any, schema: treehood.Schema, matrix: Any, column: int) 
     picked = np.linspace(0, len(matrix) - 1, 12).astype(int)
     rows = np.unique([*picked, np.nanargmin(matrix[:, column]), np.nanargmax(matrix[:, column])])
     settings: dict[str, Any] = {"k": len(rows)}
-    if "class_weight" in learners.settings_of(model):  # the made-up labels below have no weights
-        settings["class_weight"] = None
+    # The made-up labels below have no weights or costs.
+    settings |= dict.fromkeys({"class_weight", "costs"} & learners.settings_of(model).keys())
     distances = []
     for factor in 1, 0.5:
         sample = matrix[rows]

@@ -54,7 +54,7 @@ class DensityTree(_FittedDensity):
     stopping: Any = ()
     pruning: Any = "cost_complexity"
     max_depth: int | None = None
-    min_samples_leaf: int = 5
+    min_samples_leaf: float = 5
     split_ties: Any = "first"
     validation_fraction: float = 0.25
     categorical: Any = ()
@@ -65,7 +65,7 @@ class DensityTree(_FittedDensity):
         """Grow the tree, then prune it. `y` is ignored."""
 
         def work() -> None:
-            plan, points = self._plan(), self._points(X, sample_weight)
+            plan, points = self._plan(X, sample_weight), self._points(X, sample_weight)
             validation = None if X_val is None else self._validation(plan, points, X_val)
             with Threads(self.n_jobs) as threads:
                 tree, self.pruning_ = plan.tree(points, validation, threads)
@@ -102,14 +102,14 @@ class DensityTree(_FittedDensity):
         is_bare = not schema.named and all(column.kind == "number" for column in schema.columns)
         return matrix if is_bare else schema.decode(matrix)
 
-    def _plan(self) -> GrowthPlan:
+    def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         rules = Rules(
             # Nothing that grows or prunes a density reads these four.
             criterion=cast(Any, None),
             numeric_split=cast(Any, None),
             categorical_split=cast(Any, None),
             gaps=cast(Any, None),
-            stopping=stopping_of(self),
+            stopping=stopping_of(self, X, sample_weight),
             split_ties=self._components(TieBreaker, "split_ties"),
             rng=self._randomness(),
         )

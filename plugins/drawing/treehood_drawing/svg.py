@@ -140,8 +140,10 @@ class _Drawing:
             card.title = [amount(node.prediction)]
         elif node.is_leaf:
             card.title = wrapped(str(node.prediction), 16, 3)
-            if node.mistakes > 0:
-                card.note += f" · {min(1 - node.mistakes / node.weight, 0.99):.0%}"
+            counts = self.tree.counts[node.index]
+            right = counts[self.tree.label[node.index]]
+            if not node.is_empty and right < counts.sum():
+                card.note += f" · {min(right / node.weight, 0.99):.0%}"
         elif question := node.children[0].condition:
             subject = question.brief()[0]
             card.title = wrapped(subject, 24 if question.terms else 16, 4 if question.terms else 3)

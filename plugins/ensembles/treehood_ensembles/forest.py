@@ -36,6 +36,7 @@ from treehood._engine import (
     storage,
     store_rows,
     thread_count,
+    weigh_labels,
 )
 from treehood_ensembles.bagging import Bagged, Bagging
 
@@ -49,8 +50,8 @@ class _FittedForest(Greedy):
 
     trees_: list[Tree]
     oob_error_: float | None
-    """Of each row's answer by the trees that never saw it: the share wrong, or the mean squared
-    error. None if every tree saw every row."""
+    """Of each row's answer by the trees that never saw it: the share wrong, the mean cost or
+    the mean squared error. None if every tree saw every row."""
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -68,7 +69,7 @@ class _Forest(_FittedForest):
         """Grow the trees, on threads or on whatever `joblib.parallel_config` names."""
 
         def work() -> None:
-            plan = self._plan(self._randomness())
+            plan = self._plan(X, sample_weight)
             seeds = plan.rules.rng().integers(2**63, size=self._count("n_trees", 1)).tolist()
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             self._prepare(sample, plan.rules)
@@ -108,6 +109,7 @@ class _Forest(_FittedForest):
         lines = [f"forest of {n:,} tree{'s' * (n > 1)}, with {self.n_leaves_:,} leaves in all"]
         if self.oob_error_ is not None:
             what = "error" if self.task == "classification" else "mean squared error"
+            what = what if self.costs_ is None else "cost"
             lines.append(f"out-of-bag {what}: {self.oob_error_:.4g}")
         return "\n".join([*lines, "first tree:", self.trees_[0].text(max_lines=_LINES_SHOWN)])
 
@@ -213,9 +215,10 @@ class ForestClassifier(_Forest):
 
     label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
+    costs: Any = attrs.field(default=None, kw_only=True)
 
     def predict(self, X: Any) -> Array:
-        """A label for each row: the most probable."""
+        """A label for each row: the most probable, or that of least expected cost."""
         matrix = self._encode(X)
         return self.classes_[self._decided(self._means(matrix), matrix)]
 
@@ -228,13 +231,15 @@ class ForestClassifier(_Forest):
         counts: Array = np.bincount(
             sample.y[sample.rows], sample.weights_of(sample.rows), sample.n_classes
         )
-        answers, left = Answers(sample, rules, counts), np.ones((1, sample.n_classes))
+        answers = Answers(attrs.evolve(sample, costs=None), rules, counts)
+        left = np.ones((1, sample.n_classes))
         self._tie_order = np.zeros(sample.n_classes, np.int64)
         for place in range(sample.n_classes):
             label, _ = answers.label(left, np.ones(1, np.int64), counts[None], np.array([-1]))
             self._tie_order[place], left[0, label] = label[0], 0
 
     def _decided(self, means: Floats, matrix: Floats | None) -> Array:
+        means = weigh_labels(means, self.costs_)
         tied = means >= means.max(axis=1, keepdims=True) * (1 - ROUNDING)
         cases = (tied.sum(axis=1) > 1).nonzero()[0]
         if matrix is not None and len(cases):

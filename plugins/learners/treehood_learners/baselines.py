@@ -18,6 +18,7 @@ class _Baseline(treehood.Model):
     label_ties: Any = "first"
     categorical: Any = attrs.field(default=(), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
+    costs: Any = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
     def _rows_of(self, X: Any) -> Array:
@@ -38,7 +39,7 @@ class _Baseline(treehood.Model):
 
 @treehood.model()
 class MajorityClassifier(_Baseline):
-    """Always the commonest training label, whatever the row.
+    """Always the commonest training label, or with `costs` the cheapest, whatever the row.
 
     >>> print(MajorityClassifier().fit([[1], [2], [3]], ["a", "b", "b"]))
     Always 'b' (66.7% of the training rows)
@@ -70,7 +71,7 @@ class MajorityClassifier(_Baseline):
         are_shares = shares.min() >= 0 and shares.max() < 2 and abs(shares.sum() - 1) < 1e-6
         saved.require(are_shares, "shares", "do not add up to 1")
         self._answer = int(saved.ints("answer", 1, 0, len(shares))[0])
-        leads = np.isclose(shares[self._answer], shares.max())
+        leads = self.costs_ is not None or np.isclose(shares[self._answer], shares.max())
         saved.require(leads, "answer", "is not the commonest label")
 
     def __str__(self) -> str:

@@ -18,6 +18,7 @@ from treehood._engine import (
     STOP,
     THRESHOLD,
     Bools,
+    Floats,
     Ints,
     Sample,
     SplitForms,
@@ -137,10 +138,18 @@ class Coding:
         return lost
 
 
+def average_costs(sample: Sample) -> Floats:
+    """For each class, the mean cost of getting a row of it wrong. The least above 0 counts as 1."""
+    if sample.costs is None or not sample.costs.any():
+        return np.ones(sample.n_classes)
+    totals: Floats = sample.costs.sum(axis=1)
+    return totals / float(totals[totals > 0].min())
+
+
 def _whole_weights(sample: Sample) -> tuple[Ints, int]:
     """The weights in a unit that keeps their sum within 64 bits, and the price of a leaf."""
-    weights = sample.weights_of(sample.rows)
-    digits = math.floor(-math.log10(weights.max() * max(1e-15, len(weights) * 1e-18)))
+    weights = sample.weights_of(sample.rows) * average_costs(sample)[sample.y[sample.rows]]
+    digits = math.floor(-math.log10((weights.max() or 1) * max(1e-15, len(weights) * 1e-18)))
     whole = np.maximum(np.rint(weights * 10.0**digits), 1).astype(np.int64)
     step = int(np.gcd.reduce(whole))
     if step > max(len(whole), 10**6):  # short decimals: all the leaves cost less than one step

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Self
 
 import attrs
+import numpy as np
 
 from treehood import SettingError, component, model
 from treehood._engine import (
@@ -22,7 +23,8 @@ from treehood_optimal.find import Finder
 
 class _FittedOptimal(_GreedyTree, SingleTreeClassifier):
     is_optimal_: bool
-    """False if `time_limit` ended the search, and the tree is only the best that it had found."""
+    """False if `time_limit` ended the search, and the tree is only the best that it had found; or
+    if the search had to average a class's `costs`."""
 
 
 @model()
@@ -49,6 +51,7 @@ class OptimalTreeClassifier(_FittedOptimal):
     criterion: Any = attrs.field(default="mutual_information", kw_only=True)
     label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
+    costs: Any = attrs.field(default=None, kw_only=True)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
@@ -56,7 +59,7 @@ class OptimalTreeClassifier(_FittedOptimal):
         """Search among the trees that the stopping rules allow, then prune the one found."""
 
         def work() -> None:
-            plan = self._plan(self._randomness())
+            plan = self._plan(X, sample_weight)
             finder = self._finder(plan)
             plan = attrs.evolve(plan, grow=finder)
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
@@ -72,7 +75,20 @@ class OptimalTreeClassifier(_FittedOptimal):
                 f"The search reached its time_limit of {self.time_limit:g} s. The tree is the best "
                 f"found so far, and may not be the best of all. {advice}, or raise time_limit."
             )
+        elif self._has_uneven_costs():
+            self.is_optimal_ = False
+            warn(
+                "Exhaustive search takes one cost for all the mistakes on a class, so it used "
+                "their mean. The labels follow the costs as given, but another tree may cost less."
+            )
         return self
+
+    def _has_uneven_costs(self) -> bool:
+        """Whether a mistake's cost depends on which wrong label is given."""
+        if self.costs_ is None:
+            return False
+        is_right = np.eye(len(self.costs_), dtype=bool)
+        return not (is_right | (self.costs_ == self.costs_.max(axis=1, keepdims=True))).all()
 
     def _finder(self, plan: GrowthPlan) -> Finder:
         limit = math.inf if self.time_limit is None else self.time_limit

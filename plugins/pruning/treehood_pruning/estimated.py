@@ -19,7 +19,8 @@ def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = Tr
     A leaf that gets E of N rows wrong is charged N * p, for the error rate p at which so few
     mistakes have the chance `confidence`. Lower values prune more. A split gives way to a leaf or,
     with `raising`, to its largest branch, which takes all its rows and is pruned again. Weights
-    count as rows.
+    count as rows. Under `costs`, the E mistakes cost what they do, and the other N * p - E what
+    such an answer's mistakes would on the whole table.
 
     Quinlan's example, where three leaves are charged 3.27 mistakes and one leaf 2.48:
 
@@ -61,8 +62,11 @@ class _Draft:
 
     def __init__(self, tree: GrownTree, confidence: float) -> None:
         self.tree, self.confidence = tree, confidence
+        self.price = _average_costs(tree)
+        """For each label, the cost of a typical mistake in answering with it."""
         # As in C4.5, splits that correct no training mistake go first.
-        idle = tree.sum_over_leaves(tree.mistakes) >= tree.mistakes - ROUNDING * tree.weight
+        slack = ROUNDING * tree.weight * self.price.max()
+        idle = tree.sum_over_leaves(tree.mistakes) >= tree.mistakes - slack
         self.is_leaf = tree.is_leaf | idle
         self.unsettled = ~self.is_leaf & (sum_above(tree, self.is_leaf) == 0)
         self.parent = np.where(tree.is_empty, -1, tree.parent)
@@ -98,7 +102,7 @@ class _Draft:
             tried
         ]
 
-        leeway = _LEEWAY + ROUNDING * as_leaf
+        leeway = _LEEWAY * self.price.min() + ROUNDING * as_leaf
         collapses = as_leaf <= np.minimum(as_split, as_branch) + leeway
         raises = ~collapses & (as_branch <= as_split + leeway)
         self.unsettled[nodes] = False
@@ -120,10 +124,15 @@ class _Draft:
     def _charge(self, nodes: Array, counts: Array) -> Array:
         """For rows that end at those nodes. A split answers with the label of all its rows."""
         voters = np.where(self.is_leaf[nodes, None], counts, self.counts[nodes])
+        if (costs := self.tree.costs) is not None:  # what each label saves beside the worst
+            voters = voters @ (costs.max(axis=1, keepdims=True) - costs)
         label = (voters >= voters.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
         weight = counts.sum(axis=1)
         mistakes = weight - counts[np.arange(len(nodes)), label]
-        return estimated_mistakes(weight, mistakes, self.confidence)
+        estimate = estimated_mistakes(weight, mistakes, self.confidence)
+        if costs is None:
+            return estimate
+        return (counts * costs.T[label]).sum(axis=1) + (estimate - mistakes) * self.price[label]
 
     def _rows_beside(self, nodes: Array, largest: Array, tried: Array) -> tuple[Array, Array]:
         """The rows of `nodes[tried]` that their largest branch lacks, and which node's they are."""
@@ -168,6 +177,15 @@ class _Draft:
         self.parent = adopted_by[self.parent]
         self.source[nodes], self.ending[nodes] = self.source[branches], self.ending[branches]
         self.unsettled[nodes] = True
+
+
+def _average_costs(tree: GrownTree) -> Array:
+    """For each label, the mean cost of giving it to a training row of another class."""
+    counts = tree.counts[0]
+    if tree.costs is None:
+        return np.ones(len(counts))
+    others = counts @ (1 - np.eye(len(counts)))
+    return counts @ tree.costs / np.where(others > 0, others, 1)
 
 
 def _largest(children: Array, owner: Array, weight: Array) -> Array:

@@ -41,7 +41,7 @@ def savings(tree: GrownTree, cost: str) -> Array:
     if cost != "error":
         raise treehood.SettingError(f"A pruner's cost is {cost!r}; write 'impurity' or 'error'.")
     saved = tree.mistakes - sum_over_children(tree, tree.mistakes)
-    scale = tree.weight if tree.task == "classification" else tree.mistakes
+    scale = tree.weight if tree.task == "classification" and tree.costs is None else tree.mistakes
     return np.where(tree.is_leaf | (np.abs(saved) <= ROUNDING * scale), 0, saved / tree.weight[0])
 
 
