@@ -5,6 +5,8 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from treehood.arrays import Array, Floats
+from treehood.components.stopping import Node
 from treehood.components.ties import name_of_rule
 from treehood.events import Progress, report, wanted
 from treehood.trees.builder import TreeBuilder
@@ -56,6 +58,12 @@ class NodeDecision:
     stopped_by: str | None = None
     """Why it is a leaf: "pure", "alike" (no column tells its rows apart), "no candidate" (every
     split was too small or ruled out), or a stopping rule, as "name(arguments)"."""
+    ruled_out: tuple[str, ...] = ()
+    """The columns that constraints kept out of the search."""
+    shown: Node | None = attrs.field(default=None, eq=False, repr=False)
+    """The node as the search's plugins saw it, in a batch of one."""
+    training: tuple[Floats, Array, Floats] | None = attrs.field(default=None, eq=False, repr=False)
+    """The encoded `X`, `y` and `weights` that the whole tree was grown on."""
 
 
 @attrs.frozen(kw_only=True)
@@ -88,11 +96,14 @@ class Observer:
         if not self._is_tracing:
             return
         board, names = best.board, self._tree.sample.schema.names
-        varies = (board.rows.find_varying() & best.allowed).sum(axis=1)
+        usable = self._tree.sample.split_columns
+        varies = board.rows.find_varying()[:, usable].sum(axis=1)
         for node, candidates in enumerate(_list_candidates(best)):
             note: dict[str, Any] = {
                 "candidates": tuple(candidates.values()),
                 "stopped_by": "no candidate" if varies[node] else "alike",
+                "ruled_out": tuple(names[c] for c in usable[~best.allowed[node, usable]]),
+                "shown": level.show()[node : node + 1],
             }
             self._notes[level.number[node]] = note
             if board.scorer.criterion.is_impurity:
@@ -112,8 +123,10 @@ class Observer:
         for nodes, rules in self._stops.log:
             for node, rule in zip(nodes[rules != GROWS], rules[rules != GROWS], strict=True):
                 self._notes.setdefault(node, {})["stopped_by"] = self._stops.rules[rule].spec
+        sample = self._tree.sample
+        training = sample.X[sample.rows], sample.y[sample.rows], sample.weights_of(sample.rows)
         for node, rule in enumerate(self._tree.label_rule):
-            note = self._notes.get(node, {"stopped_by": "pure"})
+            note = self._notes.get(node, {"stopped_by": "pure"}) | {"training": training}
             name = name_of_rule(self._tree.answers.rules.label_ties, rule)
             report(NodeDecision(node=tree.node(node), label_tie_rule=name, **note))
 
