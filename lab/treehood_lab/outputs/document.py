@@ -9,54 +9,79 @@ import attrs
 
 from treehood import SettingError
 from treehood.text import printable
-from treehood_lab.outputs import files, text
+from treehood_lab.outputs import files, latex, text
 
 Row = dict[str, Any]
 
 
 @attrs.frozen
 class TextBlock:
-    """A heading, paragraph or table, written once for text and for Markdown."""
+    """A heading, paragraph or table, written once for text, Markdown and LaTeX."""
 
     text: str
     markdown: str
+    latex: str
 
 
 def heading(title: str, level: int = 2) -> TextBlock:
     plain = printable(title)
     rule = "=-"[level - 1] * min(len(plain), text.WIDTH)
-    return TextBlock(f"{plain}\n{rule}", f"{'#' * level} {text.markdown(title)}")
+    section = f"\\{'sub' * (level - 1)}section*{{{latex.escape(title)}}}"
+    return TextBlock(f"{plain}\n{rule}", f"{'#' * level} {text.markdown(title)}", section)
 
 
 def sentences(*lines: str) -> TextBlock:
     """One paragraph. In text each sentence starts a line."""
-    return TextBlock("\n".join(map(text.wrapped, lines)), text.markdown(" ".join(lines)))
+    whole = " ".join(lines)
+    return TextBlock("\n".join(map(text.wrapped, lines)), text.markdown(whole), latex.escape(whole))
+
+
+def items(*lines: str, numbered: bool = False) -> TextBlock:
+    """A list, such as of questions or of sums."""
+    marks = [f"{at}. " if numbered else "- " for at in range(1, len(lines) + 1)]
+    pairs = list(zip(marks, lines, strict=True))
+    body = "\n".join([r"\itemsep=0pt", *(rf"\item {latex.escape(one)}" for one in lines)])
+    return TextBlock(
+        "\n".join(text.wrapped(one, mark) for mark, one in pairs),
+        "\n".join(mark + text.markdown(one) for mark, one in pairs),
+        latex.environment("enumerate" if numbered else "itemize", body),
+    )
 
 
 def line(words: str) -> TextBlock:
     """A title or a remark that is never wrapped."""
-    return TextBlock(printable(words), text.markdown(words))
+    return TextBlock(printable(words), text.markdown(words), latex.escape(words))
 
 
 def joined(*blocks: TextBlock) -> TextBlock:
     """Blocks that have no empty line between them in text, such as a table and its key."""
-    return TextBlock("\n".join(b.text for b in blocks), "\n\n".join(b.markdown for b in blocks))
+    return TextBlock(
+        "\n".join(block.text for block in blocks),
+        "\n\n".join(block.markdown for block in blocks),
+        "\n\n".join(block.latex for block in blocks),
+    )
 
 
 def facts(pairs: Sequence[tuple[str, str]]) -> TextBlock:
-    items = (f"- **{name}:** {text.markdown(said)}" for name, said in pairs)
-    return TextBlock(text.facts(pairs), "\n".join(items))
+    listed = (f"- **{name}:** {text.markdown(said)}" for name, said in pairs)
+    typeset = (rf"\textbf{{{latex.escape(name)}:}} {latex.escape(said)}" for name, said in pairs)
+    return TextBlock(text.facts(pairs), "\n".join(listed), "\n\n".join(typeset))
 
 
 def table(header: Sequence[object], rows: Sequence[Sequence[object]], align: str = "") -> TextBlock:
     headings = header or [""] * len(rows[0])  # Markdown has no table without them
-    return TextBlock(text.table(header, rows, align), text.markdown_table(headings, rows, align))
+    return TextBlock(
+        text.table(header, rows, align),
+        text.markdown_table(headings, rows, align),
+        latex.table(header, rows, text.sides(align, len(headings))),
+    )
 
 
 def verbatim(lines: str) -> TextBlock:
     lines = text.printable_lines(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", lines))])
-    return TextBlock(lines, f"{fence}text\n{lines}\n{fence}")
+    typeset = latex.environment("verbatim", lines.replace(r"\end{", r"\end {"))
+    return TextBlock(lines, f"{fence}text\n{lines}\n{fence}", typeset)
 
 
 def figure(number: float | None) -> str:

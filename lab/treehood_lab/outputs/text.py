@@ -91,24 +91,25 @@ def markdown_table(
     head, *body = _padded([list(map(markdown, row)) for row in [header, *rows]], align)
     rule = [
         "-" * max(2, _width(cell) - 1) + (":" if side == ">" else "-")
-        for cell, side in zip(head, _sides(align, len(head)), strict=True)
+        for cell, side in zip(head, sides(align, len(head)), strict=True)
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
 
 
-def _sides(align: str, n_columns: int) -> str:
+def sides(align: str, n_columns: int) -> str:
+    """`align`, filled out to a sign for each column."""
     return (align or "<").ljust(n_columns, ">")[:n_columns]
 
 
 def _padded(cells: list[list[str]], align: str) -> list[list[str]]:
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    sides = _sides(align, len(widths))
+    chosen = sides(align, len(widths))
 
     def pad(cell: str, width: int, side: str) -> str:
         space = " " * (width - _width(cell))
         return space + cell if side == ">" else cell + space
 
-    return [list(map(pad, row, widths, sides)) for row in cells]
+    return [list(map(pad, row, widths, chosen)) for row in cells]
 
 
 def _width(text: str) -> int:
