@@ -37,6 +37,12 @@ NAMES = {
     "validation_mistakes": "mistakes", "any": "all", "all": "any", "argmax": "argmin",
     "argmin": "argmax", "distances": "rank",
 }  # fmt: skip
+PARAMETERS = {
+    "weights": {"a": 2.0, "b": 0.4}, "p": 1.5, "power": 2, "bandwidth": 0.3, "rows": 7, "depth": 3,
+    "alpha": 0.02, "gain": 0.1, "fraction": 0.2, "error": 0.2, "whole_tree": True, "every": True,
+    "corrected": False, "leaves": 5, "one_se": True, "raising": False, "neutral": True,
+}  # fmt: skip
+"""The values that half of the unseen tables are fitted at."""
 
 
 def changes(node):
@@ -147,7 +153,10 @@ def tables(component):
 
 def behaviour(component):
     """What models answer with it: their trees and scores, or their neighbours and votes."""
-    for X, y, weights, is_regression in tables(component):
+    other = component.with_params(
+        **{k: PARAMETERS[k] for k in PARAMETERS.keys() & component.defaults}
+    )
+    for place, (X, y, weights, is_regression) in enumerate(tables(component)):
         task = "regression" if is_regression else "classification"
         settings = component.settings
         if component.kind == "split_shape":
@@ -155,10 +164,14 @@ def behaviour(component):
         for learner in "tree", "knn":
             for setting in treehood.learner(learner, task).get_params().keys() & set(settings):
                 try:
-                    model = treehood.learner(learner, task, **{setting: component})
+                    model = treehood.learner(
+                        learner, task, **{setting: other if place >= 6 else component}
+                    )
                     model.fit(X, y, weights)
                     found = [model.predict(X), *([] if is_regression else [model.predict_proba(X)])]
                     found += [model.tree_.score if learner == "tree" else model.kneighbors(X)[0]]
+                    if component.kind == "distance":  # a vote could turn on their last digit
+                        found = found[-1:]
                 except treehood.TreehoodError:
                     found = None
                 yield (learner, setting, len(y)), found

@@ -93,7 +93,7 @@ class Component:
     """
 
     kind: ClassVar[str]
-    noun: ClassVar[str]
+    noun: ClassVar[str] = "component"
     """The kind, in words."""
     plural: ClassVar[str]
     hook: ClassVar[str]

@@ -1,6 +1,7 @@
 """The checks of one component, in order, and which of them wait for which."""
 
 import inspect
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -19,7 +20,15 @@ from treehood_lab.testing.results import Fault, Result
 from treehood_lab.testing.subject import Check
 from treehood_lab.testing.targets import Pair, Reference
 
-_STAND_INS = {"int": 2, "float": 0.5, "bool": True}
+_STAND_INS = {
+    r"\bMapping\[|\bdict\[": {0: 1},
+    r"(Sequence|list)\[[\w.]*(Sequence|list)\[": [[0], [1, 2]],
+    r"(Sequence|list)\[float": [0.25, 0.5],
+    r"^int$": 2,
+    r"^float$": 0.5,
+    r"^bool$": True,
+}
+"""Values for a parameter that has no default, by its annotation. Whole numbers can name columns."""
 
 
 class Contract:
@@ -137,6 +146,7 @@ def _complete(own: Component, chosen: Mapping[str, Any], usual: Mapping[str, Any
             values[name] = chosen[name]
         elif default is unset:
             written = own.function.__annotations__.get(name, int)
-            stand_in = _STAND_INS.get(getattr(written, "__name__", str(written)), unset)
+            written = written.__name__ if isinstance(written, type) else str(written)
+            stand_in = next((v for k, v in _STAND_INS.items() if re.search(k, written)), unset)
             values[name] = stand_in if usual.get(name, unset) is unset else usual[name]
     return own.with_params(**{k: v for k, v in values.items() if v is not unset})

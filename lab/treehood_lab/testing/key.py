@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import attrs
 import numpy as np
@@ -162,18 +162,20 @@ def _ask(subject: Subject) -> list[Question]:
 
 def _other_values(reference: Component) -> Iterator[tuple[str, Any]]:
     """Other values for each parameter. Halves and quarters are exact, so ties stay ties."""
-    written = {p.name: str(p.annotation) for p in inspect.signature(reference).parameters.values()}
+    written = {p.name: p.annotation for p in inspect.signature(reference).parameters.values()}
     for name, value in {**reference.defaults, **reference.params}.items():
         others: list[Any] = []
-        if isinstance(value, bool):
+        if get_origin(written[name]) is Literal:
+            others = list(get_args(written[name]))
+        elif isinstance(value, bool):
             others = [not value]
         elif isinstance(value, int):
             others = sorted({value + 1, 3})
         elif isinstance(value, float):
             others = [0.25, 0.5] if value < 1 else [2.0, 3.0]
-        elif value is None and "Sequence[float]" in written[name]:
-            others = [[0.5, 3.0, 0.0]]
-        elif value is None and "float" in written[name]:
+        elif value is None and "Sequence[float]" in str(written[name]):
+            others = [[0.5, 3.0, 1.0], [0.5, 3.0, 0.0]]
+        elif value is None and "float" in str(written[name]):
             others = [0.25, 2.0]
         yield from ((name, other) for other in others if other != value)
 

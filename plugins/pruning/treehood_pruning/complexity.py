@@ -1,7 +1,7 @@
 """CART's pruning: every leaf has a price."""
 
 import heapq
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def cost_complexity(
     tree: GrownTree,
     *,
     alpha: float | None = None,
-    cost: str = "impurity",
+    cost: Literal["impurity", "error"] = "impurity",
     folds: int = 10,
     one_se: bool = False,
 ) -> Edits:

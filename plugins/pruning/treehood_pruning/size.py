@@ -1,7 +1,7 @@
 """Pruners that make a tree smaller to read."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,9 @@ class _Options(NamedTuple):
 
 
 @treehood.pruner()
-def max_leaves(tree: GrownTree, *, leaves: int, cost: str = "error") -> Array:
+def max_leaves(
+    tree: GrownTree, *, leaves: int, cost: Literal["error", "impurity"] = "error"
+) -> Array:
     """The subtree of least training error that has at most this many leaves.
 
     With `cost="impurity"`, that of least impurity. Of equally good subtrees it takes the smallest,

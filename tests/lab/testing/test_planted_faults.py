@@ -362,6 +362,25 @@ plant(partial(reader, recognises=lambda head: head[0] == 123), rows_of, "recogni
 plant(partial(reader, recognises=lambda head: True), rows_of, "recognises", "plain CSV")
 
 
+gap_rule, constraint = treehood.gap_rule, treehood.constraint
+plant(gap_rule, lambda split: -split.weights, "runs")
+plant(gap_rule, lambda split: split.weights.sort(), "inputs_unchanged")
+plant(gap_rule, lambda split: np.random.random(split.weights.shape), "repeatable")
+plant(gap_rule, lambda split: split.weights == split.weights.max(), "batch", "axis=-1")
+plant(constraint, lambda node: node.depth < 2, "runs", "shape")
+plant(constraint, lambda node: node.used.fill(True), "inputs_unchanged")
+plant(constraint, lambda node: np.random.random(node.used.shape) < 0.5, "repeatable")
+plant(constraint, lambda node: node.used | (node.used.sum() < 2), "batch", "axis=-1")
+
+leaf = partial(treehood.leaf, task="regression")
+plant(leaf, lambda y, weights: None, "runs", "None")
+plant(leaf, lambda y, weights: y.sort(), "inputs_unchanged")
+plant(leaf, lambda y, weights: np.random.random(y.shape[:-1]), "repeatable")
+plant(leaf, lambda y, weights: (y * weights).sum() / weights.sum(), "batch", "axis=-1")
+plant(leaf, lambda y, weights: y.mean(axis=-1), "padding", "weight 0")
+plant(partial(vote, uses_labels=False), lambda neighbors: 1 + neighbors.labels, "uses_labels")
+
+
 @pytest.mark.parametrize(
     ("component", "failing", "words"), PLANTED, ids=[f"{c.kind}-{name}" for c, name, _ in PLANTED]
 )

@@ -17,19 +17,26 @@ from treehood_lab.testing.subject import Check, Example, Subject, read_only, sam
 
 _VALUES = (0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 0.1, 12)
 _CODES = np.array([0, 1, 2, -1])
+_ODD, _BOTH = "numbers, after odd training rows", "categories and gaps"
+"""Settings that only a comparison with a reference uses."""
 _WIDTHS = (1, 2, 3, 4, 7)
 
 
 @cache
-def _training(width: int, has_category: bool) -> dict[str, Any]:
-    """What `learn` sees. Where there is a category column, it is the first."""
+def _training(width: int, has_category: bool, is_odd: bool = False) -> dict[str, Any]:
+    """What `learn` sees. Where there is a category column, it is the first.
+
+    Odd rows have weights, and a last column that never varies.
+    """
     rng = np.random.default_rng(width)
     X = rng.integers(0, 6, (18, width)) * rng.choice([0.5, 1, 2], width)
     columns = [treehood.Column(f"x{place}", "number") for place in range(width)]
     if has_category:
         X[:, 0] = rng.permutation(18) % 3
         columns[0] = treehood.Column("x0", "category", ("a", "b", "c"))
-    arrays = {"X": X, "y": np.arange(18) % 3, "weights": np.ones(18)}
+    if is_odd:
+        X[:, -1] = 2
+    arrays = {"X": X, "y": np.arange(18) % 3, "weights": 1.0 + np.arange(18) % 4 * is_odd}
     return {name: read_only(array) for name, array in arrays.items()} | {"columns": tuple(columns)}
 
 
@@ -39,7 +46,7 @@ class Distances(Subject):
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         self.edges = tuple(name for name in ("categories", "gaps") if component.declared(name))
-        self._learned: dict[tuple[int, bool], Mapping[str, Any]] = {}
+        self._learned: dict[tuple[int, bool, bool], Mapping[str, Any]] = {}
 
     def all_seeds(self) -> Iterator[Seed]:
         yield from every("numbers", (3, 1), 3)
@@ -49,8 +56,11 @@ class Distances(Subject):
 
     def is_valid(self, seed: Seed) -> bool:
         """Gaps reach a distance that says nothing about them."""
-        is_unsaid = seed.setting == "gaps" and self.component.declared("gaps") is None
-        return len(seed.table) == 3 and (is_unsaid or self.is_promised(seed))
+        takes = {
+            "categories": "categories" in self.edges,
+            "gaps": self.component.declared("gaps") is not False,
+        }
+        return len(seed.table) == 3 and all(takes[sort] for sort in takes if sort in seed.setting)
 
     def is_promised(self, seed: Seed) -> bool:
         return seed.setting in ("numbers", *self.edges)
@@ -60,6 +70,10 @@ class Distances(Subject):
         for setting in "numbers", "gaps", "categories":
             yield from drawn(setting, 12, [(3, width) for width in _WIDTHS], len(_VALUES))
             yield from drawn(setting, 12, [(3, 1), (3, 2)], 3)
+        yield from drawn(_BOTH, 12, [(3, 2), (3, 3)], len(_VALUES))
+        if self.component.learn:  # a reference that divides by no spread has not thought of it
+            odd = drawn(_ODD, 6, [(3, 2), (3, 3)], len(_VALUES))
+            yield from (made for made in odd if self.value(made) not in (None, np.inf))
         for others in [], [0], [3, 5]:
             start = seed("numbers", [[0] * (1 + len(others)), [0, *others], [0, *others]])
             yield from flips(self.value, start, (1, 0), FINE, FINE + 2000 * STEPS)
@@ -83,7 +97,9 @@ class Distances(Subject):
         return Example({"u": u, "v": v}, (), {"learned": self._learn(seed)})
 
     def about(self, seed: Seed) -> str:
-        return "the first column is a category" if seed.setting == "categories" else ""
+        if seed.setting == _ODD:
+            return "the training rows had weights, and their last column was always 2"
+        return "the first column is a category" if "categories" in seed.setting else ""
 
     def stacked(self, examples: Sequence[Example]) -> Example:
         """Every u against every v, by broadcasting."""
@@ -104,14 +120,17 @@ class Distances(Subject):
     def _rows(self, seed: Seed) -> Array:
         table = seed.array
         rows = np.array([[number(cell, _VALUES) for cell in row] for row in seed.table])
-        if seed.setting == "categories":
+        if "categories" in seed.setting:
             rows[:, 0] = _CODES[table[:, 0] % [4, 3, 3]]  # only a query has unseen categories
-        if seed.setting == "gaps":
+        if "gaps" in seed.setting:
             rows[table % 4 == 1] = np.nan
         return rows
 
     def _learn(self, seed: Seed) -> Mapping[str, Any]:
-        distance, key = self.component, (len(seed.table[0]), seed.setting == "categories")
+        distance, key = (
+            self.component,
+            (len(seed.table[0]), "categories" in seed.setting, seed.setting == _ODD),
+        )
         if key not in self._learned:
             found = distance.run(distance.learn, **_training(*key)) if distance.learn else {}
             if not isinstance(found, Mapping):

@@ -1,13 +1,16 @@
 """The kinds that help to grow a tree. They run inside one, where the engine checks them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
+import numpy as np
 
+import treehood
 from treehood_lab.testing.kinds.models import GAP, Fits
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import Check
+from treehood_lab.testing.subject import Check, show
 
 
 class Growing(Fits):
@@ -15,23 +18,12 @@ class Growing(Fits):
 
     n_rows = (12, 30, 60)
     n_exams = (*range(4, 16), 20, 30, 45, 60, 90, 150, 300)
+    vary_every = 1
 
     def all_seeds(self) -> Iterator[Seed]:
         yield from super().all_seeds()
         for setting in self.settings():
             yield self.varied(self.table(setting, 25, is_weighted=True))
-
-    def exam_seeds(self) -> Iterator[Seed]:
-        for made in super().exam_seeds():
-            yield from (made, self.varied(made))
-
-    def varied(self, made: Seed) -> Seed:
-        """The same table with gaps, and with more distinct values."""
-        table = made.array
-        table[:, 2] = table[:, 1] * 8 + table[:, 2] * 2 + table[:, 4] + GAP + 1
-        table[:, 3] += table[:, 5] * 3 + table[:, 6] * (GAP + 1)
-        table[1::4, 1] = table[2::7, 3] = GAP
-        return made.holding(table)
 
     def checks(self) -> Iterator[tuple[str, Check]]:
         yield "batch", self.find_slow
@@ -78,3 +70,56 @@ class SplitShapes(Growing):
             )
 
         return self.first(test)
+
+
+class GapRules(Growing):
+    kind = "gap_rule"
+
+    def all_seeds(self) -> Iterator[Seed]:
+        for made in Fits.all_seeds(self):
+            yield from (made, self.varied(made))
+
+
+class Constraints(Growing):
+    kind = "constraint"
+
+
+class Leaves(Growing):
+    kind = "leaf"
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        yield from super().checks()
+        if not self.is_random and self.component.learn is None:
+            whole = [seed for seed in self.seeds if GAP not in seed.array]
+            yield "padding", lambda: self.first(self._padding, whole)
+
+    def _padding(self, seed: Seed) -> Fault | None:
+        """A node's rows are padded to the length of its batch. A tree's root has no padding."""
+        if self.value(seed) is None or GAP in seed.array[:, [1, 3]]:
+            return None
+        X, y = (self.example(seed).inputs[name] for name in "Xy")
+        model = self._fit(seed, X, y, max_depth=2)
+        ends = model.apply(X)
+        for node in np.unique(ends):
+            own = {name: column[ends == node] for name, column in X.items()}
+            if seed.setting == "classification" and set(y[ends == node]) != set(y):
+                continue  # fitted alone, it would know fewer classes
+            alone = self._fit(seed, own, y[ends == node], max_depth=0)
+            one, other = (_answer(each, own)[0] for each in (alone, model))
+            if not np.allclose(one, other, rtol=1e-5, atol=1e-7, equal_nan=True):
+                return Fault(
+                    f"It answers the rows with y = {show(y[ends == node])} with {show(one)} on "
+                    f"their own, but with {show(other)} as a node among others.",
+                    self.shown(seed),
+                    "Shorter nodes are padded with rows of weight 0. Weigh every sum, mean or "
+                    "count by weights.",
+                )
+        return None
+
+    def _fit(self, seed: Seed, X: Any, y: Any, max_depth: int) -> Any:
+        settings = {"leaf": self.component, "max_depth": max_depth, "side_columns": self.side}
+        return treehood.learner("treehood/tree", seed.setting, **settings).fit(X, y)
+
+
+def _answer(model: Any, X: Any) -> Any:
+    return model.predict(X) if model.task == "regression" else model.predict_proba(X)

@@ -35,17 +35,21 @@ class Fits(Subject):
     verb = "leaves the tree"
     is_direct = False
     effort = 150
-    n_exams: ClassVar[tuple[int, ...]] = (6, 9, 20, 30, 45)
+    n_exams: ClassVar[tuple[int, ...]] = (6, 9, 12, 16, 20, 25, 30, 45, 60)
     """The rows of the further tables that a reference is asked about."""
     n_rows: ClassVar[tuple[int, ...]] = (12, 30)
+    vary_every: ClassVar[int] = 2
+    """One in so many of those is asked again, with gaps and more distinct values."""
     least_rows: ClassVar[int] = 2
 
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
-        is_criterion = component.kind == "criterion"
+        n_side = (
+            Criteria(component).n_side if component.kind == "criterion" else _reads_side(component)
+        )
         self.models: dict[Seed, Any] = {}
         self._slow: Fault | None = None
-        self._side = [f"side{n}" for n in range(Criteria(component).n_side if is_criterion else 0)]
+        self.side = [f"side{n}" for n in range(n_side)]
 
     def settings(self) -> tuple[str, ...]:
         if self.component.kind == "tie_breaker":
@@ -67,7 +71,8 @@ class Fits(Subject):
         yield from self.seeds
         for setting in self.settings():
             for place, n_rows in enumerate(self.n_exams):
-                yield self.table(setting, n_rows, is_weighted=place % 3 == 2)
+                made = self.table(setting, n_rows, is_weighted=place % 2 == 1)
+                yield from [made, self.varied(made)] if place % self.vary_every == 0 else [made]
 
     def table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
         """So many training rows, and half as many to validate on."""
@@ -77,6 +82,14 @@ class Fits(Subject):
         table[::2, 0] = table[::2, 1] // 2
         table[n_rows:, -2:] = 0, 1
         return Seed(setting, ()).holding(table)
+
+    def varied(self, made: Seed) -> Seed:
+        """The same table with gaps, and with more distinct values."""
+        table = made.array
+        table[:, 2] = table[:, 1] * 8 + table[:, 2] * 2 + table[:, 4] + GAP + 1
+        table[:, 3] += table[:, 5] * 3 + table[:, 6] * (GAP + 1)
+        table[1::4, 1] = table[2::7, 3] = GAP
+        return made.holding(table)
 
     def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
         """A printed tree rounds its numbers, so its answers are compared too."""
@@ -107,7 +120,7 @@ class Fits(Subject):
         X = {"x0": np.where(x0 == GAP, np.nan, x0), "x1": x1 * 1.0}
         if self.component.kind != "distance" or self.component.declared("categories"):
             X["x2"] = np.array([None if n == GAP else _CATEGORIES[n] for n in x2], object)
-        X |= dict(zip(self._side, side, strict=False))
+        X |= dict(zip(self.side, side, strict=False))
         y = _LABELS[target]
         if seed.setting == "regression":
             # Uneven targets seldom tie, and a tie between sums of floats could fall either way.
@@ -165,8 +178,13 @@ class Fits(Subject):
         if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
             return knn(2, **{setting: own}).fit(X, y, **more).predict(X)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
-        self.models[seed] = tree(**{setting: own}, side_columns=self._side).fit(X, y, **more)
+        self.models[seed] = tree(**{setting: own}, side_columns=self.side).fit(X, y, **more)
         return str(self.models[seed])
+
+
+def _reads_side(own: treehood.Component) -> bool:
+    declared = (getattr(own, name, None) for name in ("learn", "loss"))
+    return "side" in own.inputs or any(own.asks(function, "side") for function in declared)
 
 
 def in_a_model(component: treehood.Component, needs_batch: bool) -> Fault | None:
@@ -179,6 +197,7 @@ def in_a_model(component: treehood.Component, needs_batch: bool) -> Fault | None
 class Pruners(Fits):
     kind = "pruner"
     n_rows = (8, 12, 20, 36)
+    vary_every = 5
     n_exams = (*range(3, 24), *range(3, 13), 30, 40, 60, 120)
 
     def exam_seeds(self) -> Iterator[Seed]:

@@ -1,6 +1,7 @@
 """Votes and tie-breakers. A seed has a row for each neighbour, or for each option."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Votes(Subject):
     def exam_seeds(self) -> Iterator[Seed]:
         yield from self.seeds
         yield from drawn("classification", 4, [(40, 3)], [4, len(_PRIOR), 2])
+        for far, near in product((5, 6), (FINE + 1, FINE + 100)):  # close together, and far away
+            yield seed("classification", [[far, 0, 0], [near, 1, 0]])
         for nearest in 0, 4:
             start = seed("classification", [[nearest, 0, 0], [0, 1, 0]])
             yield from flips(self.meaning, start, (1, 0), FINE, FINE + 2000 * STEPS)
@@ -70,6 +73,22 @@ class Votes(Subject):
         yield "sign", lambda: self.first(self._sign)
         if not self.is_random:
             yield "padding", lambda: self.first(self._padding)
+        if not self.component.uses_labels:
+            yield "uses_labels", lambda: self.first(self._uses_labels)
+
+    def _uses_labels(self, seed: Seed) -> Fault | None:
+        """Only in regression does the engine rely on the promise."""
+        table = seed.array
+        table[:, 1] = 0
+        own, other = self.meaning(seed), self.meaning(seed.holding(table))
+        if seed.setting != "regression" or own is None or same(own, other):
+            return None
+        return Fault(
+            f"It declares uses_labels=False, but shares the vote as {show(own)} here, and as "
+            f"{show(other)} if the labels are all 0.",
+            self.shown(seed),
+            "Remove uses_labels=False: it lets the engine merge rows whose targets differ.",
+        )
 
     def _sign(self, seed: Seed) -> Fault | None:
         value = self.value(seed)
