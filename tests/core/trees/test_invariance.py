@@ -32,6 +32,25 @@ def test_the_order_of_the_rows(kind, settings):
     assert splits(shuffled) == splits(kind(**settings).fit(X, y, weights))
 
 
+@pytest.mark.parametrize(
+    ("name", "task", "settings"),
+    [
+        *(("tree", task, shapes) for task in ("classification", "regression") for shapes in SHAPES),
+        ("tree", "classification", {"criterion": "random", "min_samples_leaf": 2}),
+        ("tree", "regression", {"criterion": "absolute_error", "numeric_split": "oblique"}),
+        ("c45", "classification", {"gaps": "fractional"}),
+        ("forest", "regression", {"n_trees": 3, "gaps": "largest"}),
+    ],
+)
+def test_both_row_stores_save_the_same_model(tmp_path, name, task, settings):
+    X, labels, targets = mixed(5)
+    y, weights = labels if task == "classification" else targets, np.linspace(1, 3, len(labels))
+    for store, is_compiled in ("plain", False), ("sorted", True):
+        with compiled.forced(is_compiled):
+            treehood.learner(name, task, **settings).fit(X, y, weights).save(tmp_path / store)
+    assert (tmp_path / "plain").read_text() == (tmp_path / "sorted").read_text()
+
+
 @pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
 def test_threads(kind):
     X, labels, targets = mixed(1, 15_000)
