@@ -1,7 +1,7 @@
 """The private seam that row stores and other tree searches build on.
 
-Only the built-in packages `compiled`, `ensembles`, `optimal` and `density` may import it. It
-promises outsiders nothing.
+Only the built-in packages `compiled`, `ensembles`, `optimal`, `density` and `shapley` may import
+it. It promises outsiders nothing.
 """
 # ruff: noqa: F401
 

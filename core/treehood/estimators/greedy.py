@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import registry
+from treehood import discovery, registry
 from treehood.arrays import Array, Floats
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint
@@ -100,6 +100,20 @@ class Greedy(Model):
     categorical: Any = attrs.field(default=(), kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
+
+    def contributions(self, X: Any) -> Floats:
+        """Each column's Shapley value: `[row, column]`, or `[row, column, class or output]`.
+
+        A row's add up, with `expected_value_`, to its probabilities or its number.
+        """
+        matrix, trees = self._encode(X), self.get_facts()["trees"]
+        find = discovery.built_in("treehood.shapley", "contributions")
+        return np.asarray(find(trees, matrix, self.n_jobs))
+
+    @property
+    def expected_value_(self) -> Any:
+        """The answer when no column is known, which is where `contributions` start from."""
+        return discovery.built_in("treehood.shapley", "expected_value")(self.get_facts()["trees"])
 
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")

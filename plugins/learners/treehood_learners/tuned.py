@@ -66,7 +66,7 @@ class Tuned(treehood.Model):
 
     def __getattr__(self, name: str) -> Any:
         """What the chosen model learned, such as `tree_`, and its other methods."""
-        is_lent = name in ("apply", "kneighbors", "radius_neighbors") or (
+        is_lent = name in ("apply", "contributions", "kneighbors", "radius_neighbors") or (
             name.endswith("_") and name[0] != "_"
         )
         if is_lent and "best_estimator_" in self.__dict__:
