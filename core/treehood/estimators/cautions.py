@@ -30,7 +30,10 @@ EMPTY = 0.4
 """A row with values in no more than this share of its columns is almost empty."""
 RARE = 0.002
 """A column of new rows is warned of as empty if that is less likely than this."""
+MANY_STOPS = 0.1
+"""More than this share of new rows, and more than `FEWEST_ROWS`, should not stop at a gap."""
 
+ListTrees = Callable[[], Sequence[Tree]]
 FindUsed = Callable[[], Bools]
 """Says of each column whether the model uses it. It is asked only once a column looks wrong."""
 
@@ -99,7 +102,9 @@ def measure_gaps(matrix: Floats) -> Floats:
     return shares
 
 
-def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: FindUsed) -> None:
+def check_new_rows(
+    schema: Schema, matrix: Floats, gaps: Floats | None, used: FindUsed, trees: ListTrees
+) -> None:
     """Warn of used columns with no value that the model knows. `gaps` are their training shares."""
     if len(matrix) < FEWEST_ROWS or is_quiet():
         return
@@ -111,7 +116,8 @@ def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: Fi
             empty += [place] if usual_share ** len(values) < RARE else []
         elif schema.is_category[place] and not (values >= 0).any():
             unseen.append(place)
-    if not (unseen or empty):
+    stops = "" if gaps is None else _describe_stops(schema, matrix, gaps, trees)
+    if not (unseen or empty or stops):
         return
     matters = used()
     if unseen := [place for place in unseen if matters[place]]:
@@ -124,8 +130,32 @@ def check_new_rows(schema: Schema, matrix: Floats, gaps: Floats | None, used: Fi
         warn(
             f"The model uses {listing([schema.names[place] for place in empty])}, but all "
             f"{len(matrix):,} rows have a gap there. They were answered all the same. Check that "
-            "no values were lost on the way."
+            f"no values were lost on the way. {stops}".rstrip()
         )
+    elif stops:
+        warn(stops)
+
+
+def _describe_stops(schema: Schema, matrix: Floats, gaps: Floats, trees: ListTrees) -> str:
+    """Advice, if many rows stop at a gap in columns that had far fewer gaps in training."""
+    is_gappier = measure_gaps(matrix) > 2 * gaps + RARE
+    if not is_gappier.any() or not (some := trees()[:10]):
+        return ""
+    rows, stops = matrix[:: 1 + len(matrix) // 500], np.zeros(len(schema))
+    for tree in some:
+        row, node, share = tree.spread(rows)
+        column = tree._splits.column[node]
+        is_stopped = ~tree.is_leaf[node] & np.isnan(rows[row, column]) & is_gappier[column]
+        stops += np.bincount(column, share * is_stopped, len(schema)) / len(some)
+    if stops.sum() <= max(FEWEST_ROWS, MANY_STOPS * len(rows)):
+        return ""
+    names = [schema.names[at] for at in np.argsort(-stops, kind="stable") if stops[at]]
+    return (
+        f"About {stops.sum() / len(rows):.0%} of the rows stop at a split on {listing(names, 3)}, "
+        "at a gap that no training row had there. They get that node's answer, and their other "
+        'values go unused. To send them on, fit with gaps="surrogates" (--gaps surrogates) or '
+        'gaps="fractional".'
+    )
 
 
 def check_weights(weights: Floats | None, counters: Sequence[Component]) -> None:

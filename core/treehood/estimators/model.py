@@ -224,7 +224,8 @@ class Model(Estimator):
         self._require_fitted()
         matrix = self._to_matrix(X)
         if "_training" not in self.__dict__:
-            cautions.check_new_rows(self.schema_, matrix, self._gap_shares, self._columns_used)
+            gaps, used = self._gap_shares, self._columns_used
+            cautions.check_new_rows(self.schema_, matrix, gaps, used, self._list_greedy_trees)
         return matrix
 
     def _to_matrix(self, X: Any) -> Floats:
@@ -233,6 +234,9 @@ class Model(Estimator):
     def _columns_used(self) -> Bools:
         """For each column, whether to warn if it looks wrong. Nested models do their own."""
         return np.zeros(len(self.schema_), bool)
+
+    def _list_greedy_trees(self) -> list[Any]:
+        return self.get_facts().get("trees", []) if "gaps" in self._settings else []
 
     def _require_fitted(self) -> None:
         if "schema_" not in self.__dict__:
