@@ -16,7 +16,15 @@ from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.reader import Reader, ReadOptions, reader
 from treehood.components.recipe import Recipe, recipe
-from treehood.components.shape import Along, SplitShape, Thresholds, Values, Within, split_shape
+from treehood.components.shape import (
+    Along,
+    Branches,
+    SplitShape,
+    Thresholds,
+    Values,
+    Within,
+    split_shape,
+)
 from treehood.components.stopping import Node, Split, StoppingRule, stopping_rule
 from treehood.components.ties import Tie, TieBreaker, tie_breaker
 from treehood.components.vote import Neighbors, Vote, vote
@@ -100,6 +108,7 @@ __all__ = [
     "Along",
     "Array",
     "Ballot",
+    "Branches",
     "Candidate",
     "Column",
     "Component",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, Function, Task, decorator
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
 
@@ -21,17 +21,18 @@ class Constraint(Component):
     decorators = "@treehood.constraint()"
     leading = ("node",)
     optional = ("split", "rng")
-    offered = ("X", "y", "weights", "columns")
+    offered = ("X", "y", "weights", "allowed", "columns")
 
     bounds: Function | None = None
     oblique: bool = True
+    weights_as_rows: Claim = False
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if "split" in self.inputs and {"X", "y", "weights"} & set(self.inputs):
+        if "split" in self.inputs and {"X", "y", "weights", "allowed"} & set(self.inputs):
             raise PluginError(
-                f"{self.title} names both split and a node's rows (X, y or weights). Write one "
-                "constraint that rules out columns, and another that rules out candidates."
+                f"{self.title} names both split and a node's rows (X, y, weights or allowed). "
+                "Write one constraint to rule out columns, and another to rule out candidates."
             )
 
 
@@ -59,18 +60,20 @@ def constraint(
     task: Task = "any",
     bounds: Function | None = None,
     oblique: bool = True,
+    weights_as_rows: Claim = False,
 ) -> Callable[[Function], Constraint]:
     """Make a constraint of a function of a `Node` that returns `allowed[..., column]`.
 
     It is asked before the search, and may name the node's `X[..., row, column]`, `y` and `weights`,
-    where padding weighs 0. A function that names `split` is asked about each `Proposal` instead,
-    and returns `allowed[...]`.
+    where padding weighs 0; and what is `allowed` so far. A function that names `split` is asked
+    about each `Proposal` instead, and returns `allowed[...]`.
 
     `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
     inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
     classes, they bound the probability of the second.
 
     With `oblique=False`, a shape that weighs several columns in one split is refused.
+    `weights_as_rows` is as for a criterion.
     """
-    declared = {"bounds": bounds, "oblique": oblique}
+    declared = {"bounds": bounds, "oblique": oblique, "weights_as_rows": weights_as_rows}
     return decorator(Constraint, _, name, aliases=aliases, task=task, **declared)

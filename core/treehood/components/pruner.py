@@ -36,6 +36,8 @@ class Edits:
     """A new answer for every node: `[node, class]` probabilities, or `[node]` numbers."""
     raised: Mapping[int, int] = attrs.field(factory=dict)
     """For some nodes, a descendant whose subtree takes the node's place and all its rows."""
+    new_branches: bool = False
+    """Whether a raised multiway split gains a leaf for each new category that reaches it."""
     notes: Mapping[str, Any] = attrs.field(factory=dict)
     """Numbers, text and lists of them that the model keeps in `pruning_`."""
 

@@ -22,13 +22,14 @@ class SplitShape(Component):
     decorators = '@treehood.split_shape(columns="number"), or columns="category"'
     leading = ("values",)
     optional = ("rng",)
-    offered = ("score", "tolerance", "columns")
+    offered = ("score", "tolerance", "columns", "learned")
 
     columns: Literal["number", "category", "several"]
     unseen: Literal["stop", "rest"] = "stop"
     gaps: bool = False
     every_threshold: bool = False
     empty_branches: bool = False
+    learn: Function | None = None
 
     def __attrs_post_init__(self) -> None:
         if self.columns == "several":
@@ -74,11 +75,20 @@ class Values(Batch):
 
 
 @attrs.frozen(eq=False)
+class Branches:
+    """Each value's branch `[..., candidate, value]`, for a shape that states `n_candidates`."""
+
+    branch: Any
+    n_candidates: Any = attrs.field(default=None, kw_only=True)
+    """How many splits these stand for: one number, or `[...]`."""
+
+
+@attrs.frozen(eq=False)
 class Along:
     """Every cut of the values, when sorted by `key[..., order, value]`, for each of the orders."""
 
     key: Any
-    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+    n_candidates: Any = attrs.field(default=None, kw_only=True)
     """How many splits these stand for, if that is more than were tried."""
 
 
@@ -87,7 +97,7 @@ class Thresholds:
     """The splits `x <= t[..., candidate]`. They are stored as given; NaN is no candidate."""
 
     t: Any
-    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+    n_candidates: Any = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen(eq=False)
@@ -98,7 +108,7 @@ class Within:
     last: Any
     gaps: bool | None = attrs.field(default=None, kw_only=True)
     """Whether a number's gaps go with the run. None tries both."""
-    n_candidates: float | None = attrs.field(default=None, kw_only=True)
+    n_candidates: Any = attrs.field(default=None, kw_only=True)
 
 
 def split_shape(
@@ -113,13 +123,14 @@ def split_shape(
     gaps: bool = False,
     every_threshold: bool = False,
     empty_branches: bool = False,
+    learn: Function | None = None,
 ) -> Callable[[Function], SplitShape]:
     """Make a split shape of a function of `Values` that returns candidates.
 
     Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
-    and 0), or `Along`, `Thresholds` or `Within`, or a list of these. The best is kept, and the
-    earliest on a tie. The function may name `score`, which scores such candidates, and `tolerance`,
-    within which scores tie.
+    and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. The best is kept,
+    and the earliest on a tie. The function may name `score`, which scores such candidates, and
+    `tolerance`, within which scores tie.
 
     - `columns`: "number" (dates and ordered categories too), "category", or "several".
     - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
@@ -127,6 +138,8 @@ def split_shape(
     - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
       scan them without a call.
     - `empty_branches`: each category is a branch, so those that no row took can be shown too.
+    - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
+      `n_classes` and `columns`. The function gets its result as `learned`.
 
     With `columns="several"` the function runs after the thresholds, once for each node. It may name
     `X`, `y`, `weights`, `scores[column]`, `to_beat`, `tolerance` and `cut(direction)`, whose result
@@ -144,4 +157,5 @@ def split_shape(
         gaps=gaps,
         every_threshold=every_threshold,
         empty_branches=empty_branches,
+        learn=learn,
     )

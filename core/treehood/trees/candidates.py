@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from treehood.arrays import CELLS_AT_ONCE, Array, Bools, Floats, Ints, list_distinct
-from treehood.components.shape import Along, Thresholds, Within
+from treehood.components.shape import Along, Branches, Thresholds, Within
 from treehood.trees.scoreboard import Scoreboard
 
 
@@ -52,6 +52,7 @@ def score_candidates(block: Block, proposed: Any) -> Iterator[Scored]:
     kinds: dict[type, Callable[[Block, Any], Iterator[Scored]]]
     kinds = {Along: _score_along, Within: _score_within, Thresholds: _score_thresholds}
     stated = getattr(proposed, "n_candidates", None)
+    proposed = proposed.branch if isinstance(proposed, Branches) else proposed
     for scored in kinds.get(type(proposed), _score_dense)(block, proposed):
         if stated is not None:
             scored = attrs.evolve(scored, n_candidates=(scored.n_candidates > 0) * stated * 1.0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class ColumnSearch:
             (rules.categorical_split, categories),
         )
         self._shapes = [(shape, columns) for shape, columns in both if len(columns)]
+        self._learned = {shape: _learn(shape, sample) for shape, _ in self._shapes if shape.learn}
         searchers = [rules.criterion, *rules.constraints, *(shape for shape, _ in self._shapes)]
         is_random = any("rng" in component.inputs for component in searchers)
         self._threads = Threads() if is_random else threads  # draws must keep their order
@@ -106,7 +108,17 @@ class ColumnSearch:
         self, shape: SplitShape, rows: Rows
     ) -> Callable[[Scoreboard, Ints], Describe]:
         if not (shape.every_threshold or shape.columns == "several"):
-            return partial(try_shape, shape, self._rules.offer(shape, self._sample))
+            inputs = self._rules.offer(shape, self._sample) | {"learned": self._learned.get(shape)}
+            return partial(try_shape, shape, inputs)
         if self._rules.candidate_constraints:  # they need more sums than a store's own scan makes
             return try_thresholds
         return rows.scan_thresholds or try_thresholds
+
+
+def _learn(shape: SplitShape, sample: Sample) -> Any:
+    assert shape.learn is not None
+    rows = sample.rows
+    given = {"X": sample.X[rows], "y": sample.y[rows], "weights": sample.weights_of(rows)}
+    return shape.run(
+        shape.learn, **given, n_classes=sample.n_classes, columns=sample.schema.columns
+    )

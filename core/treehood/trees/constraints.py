@@ -4,7 +4,7 @@ import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets
 from treehood.components.caller import Caller
-from treehood.components.constraint import Proposal
+from treehood.components.constraint import Constraint, Proposal
 from treehood.errors import PluginError, SettingError
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
@@ -42,15 +42,19 @@ def allow_columns(rules: Rules, rows: Rows, level: Level, allowed: Bools) -> Boo
             continue
         caller = Caller(constraint, key=n_columns, **rules.offer(constraint, sample))
         if not {"X", "y", "weights"} & set(constraint.inputs):
-            allowed &= caller(allowed.shape, node=level.show()) != 0
+            allowed &= caller(allowed.shape, node=level.show(), **_so_far(constraint, allowed)) != 0
             continue
         for nodes, row, weights in rows.pad():
-            inputs = {"y": sample.y[row], "weights": weights}
+            inputs = {"y": sample.y[row], "weights": weights} | _so_far(constraint, allowed[nodes])
             inputs |= {"X": sample.X[row]} if "X" in constraint.inputs else {}
             allowed[nodes] &= (
                 caller((len(nodes), n_columns), node=level.show()[nodes], **inputs) != 0
             )
     return allowed
+
+
+def _so_far(constraint: Constraint, allowed: Bools) -> dict[str, Bools]:
+    return {"allowed": allowed.copy()} if "allowed" in constraint.inputs else {}
 
 
 def allow_candidates(

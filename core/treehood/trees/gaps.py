@@ -31,7 +31,10 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     bare.gap = np.where(is_settled, splits.gap, STOP)
 
     weights = np.ones(len(child)) if rows.weights is None else rows.weights
-    found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_settled)
+    if splits.gaps is None:
+        found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_settled)
+    else:  # a raised split keeps its stand-ins, so that the rows below it stay where they are
+        found = splits.gaps.n_stand_ins, splits.gaps.stand_ins
     routes = GapRoutes(np.zeros(first[-1]), *found, bool(rule.declared("unseen")))
     if len(routes.stand_ins):
         waiting = (child == STOP).nonzero()[0]

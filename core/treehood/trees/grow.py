@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood.arrays import Floats
+from treehood.arrays import Floats, offsets, ranges
 from treehood.threads import Threads
 from treehood.trees.builder import TreeBuilder
 from treehood.trees.decisions import Observer
@@ -13,7 +13,7 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scorer import Scorer
 from treehood.trees.search import SplitSearch
-from treehood.trees.splits import SplitForms
+from treehood.trees.splits import MULTIWAY, STOP, SplitForms
 from treehood.trees.stops import Stops
 from treehood.trees.tree import Tree
 
@@ -66,23 +66,39 @@ def estimate_cells(sample: Sample, rules: Rules) -> float:
     return n_rows * len(sample.schema) * width
 
 
-def fill_tree(sample: Sample, rules: Rules, splits: SplitForms) -> Tree:
+def fill_tree(sample: Sample, rules: Rules, splits: SplitForms, new_branches: bool = False) -> Tree:
     """The tree that has those splits (listed level by level), counted and scored on the sample.
 
-    Every branch must get a row.
+    Every branch must get a row. `new_branches` is as in `Edits`.
     """
     rows = start_rows(sample)
     tree = TreeBuilder(rows, rules, None)
-    level = tree.roots
-    while len(level := level[splits.n_branches[level.number] > 0]):
-        rows, given = rows.keep(level.place), splits.take(level.number)
-        # A fixed side for gaps stays, or a branch further down might be left with no rows.
-        if rules.gaps.declared("searched") or (given.gaps and (given.gaps.shares % 1).any()):
-            given = route_gaps(rules, rows, given)
+    level, first_child = tree.roots, offsets(splits.n_branches) + 1
+    source = np.zeros(1, np.int64)  # each node's place among the splits
+    while len(level := level[splits.n_branches[source] > 0]):
+        rows, source = rows.keep(level.place), source[level.place]
+        given = renew_splits(rules, rows, splits.take(source), new_branches)
+        child = ranges(first_child[source], given.n_branches)
+        is_old = child < first_child[source + 1].repeat(given.n_branches)
+        source = np.where(is_old, child, len(splits) - 1)  # the last node is always a leaf
         figures = np.array([_score_filled(rules, rows, level, given), np.ones(len(level))])
         rows = rows.partition(given)
         level = tree.add_children(level, given, figures, tree.count_children(level, given, rows))
     return tree.finish()[0]
+
+
+def renew_splits(rules: Rules, rows: Rows, splits: SplitForms, new_branches: bool) -> SplitForms:
+    """Splits that were grown on some of these rows, made to suit them all."""
+    if new_branches:
+        x = rows.sample.X[rows.row, splits.column[rows.node]]
+        is_new = (splits.shape[rows.node] == MULTIWAY) & ~np.isnan(x)
+        is_new &= rows.route(splits, rows.row, rows.node) == STOP
+        for node, code in sorted(set(zip(rows.node[is_new], x[is_new], strict=True))):
+            splits.add_branch(node, int(code))
+    # A fixed side for gaps stays, or a branch further down might be left with no rows.
+    if rules.gaps.declared("searched") or splits.divides_rows:
+        return route_gaps(rules, rows, splits)
+    return splits
 
 
 def _score_filled(rules: Rules, rows: Rows, level: Level, splits: SplitForms) -> Floats:

@@ -70,9 +70,11 @@ class Pruning:
         is_leaf[collapse] = True
         tree, old = grown._tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
         if edits.raised:
-            tree = fill_tree(sample, self.rules, tree._splits)
+            tree = fill_tree(sample, self.rules, tree._splits, edits.new_branches)
         if edits.values is None:
             return tree
+        if len(tree) > len(old):
+            raise PluginError(f"{pruner.title} returned values, but none for its new branches.")
         values = np.asarray(edits.values, np.float64)
         if values.shape != grown.value.shape:
             raise PluginError(

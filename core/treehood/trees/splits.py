@@ -98,6 +98,23 @@ class SplitForms:
         terms = (self.shape == OBLIQUE)[self.key_owner]
         return np.r_[plain, self.key_owner[terms]], np.r_[self.column[plain], self.keys[terms]]
 
+    @property
+    def divides_rows(self) -> bool:
+        return self.gaps is not None and bool((self.gaps.shares % 1).any())
+
+    def add_branch(self, split: int, code: int) -> None:
+        """Give a multiway split one more branch, its last, for that category."""
+        start, end = self.bounds[split : split + 2]
+        place = start + self.keys[start:end].searchsorted(code)
+        self.keys = np.insert(self.keys, place, code)
+        self.values = np.insert(self.values, place, self.n_branches[split])
+        if self.gaps is not None:
+            self.gaps.shares = np.insert(self.gaps.shares, self.n_branches[: split + 1].sum(), 0)
+            first, last = offsets(self.gaps.n_stand_ins)[split : split + 2]
+            self.gaps.stand_ins.n_branches[first:last] += 1
+        self.bounds[split + 1 :] += 1
+        self.n_branches[split] += 1
+
     def drop_keys(self, is_dropped: Bools) -> None:
         self.bounds[:] = offsets(~is_dropped)[self.bounds]
         self.keys, self.values = self.keys[~is_dropped], self.values[~is_dropped]
