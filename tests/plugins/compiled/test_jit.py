@@ -8,16 +8,18 @@ import numpy as np
 import pytest
 
 from treehood import compiled
+from treehood_compiled.jit import kernel
 
 PROGRAM = """
 import resource, signal, sys
 from treehood import compiled
+from treehood_compiled.jit import is_compiling, kernel
 
-@compiled.kernel()
+@kernel()
 def double(x):
     return 2 * x
 
-@compiled.kernel()
+@kernel()
 def twice_plus_one(x):
     return double(x) + 1
 
@@ -25,7 +27,7 @@ if sys.argv[1:] == ["full"]:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 compiled.expect(compiled.WORTH_COMPILING)
-print(twice_plus_one(20), compiled.is_compiling())
+print(twice_plus_one(20), is_compiling())
 """
 
 
@@ -63,7 +65,7 @@ def test_with_numba_switched_off_kernels_are_interpreted(run):
     assert run(NUMBA_DISABLE_JIT="1") == "41 False\n"
 
 
-@compiled.kernel()
+@kernel()
 def count_then_fail(calls):
     calls[0] += 1
     raise ValueError("from the loop")
