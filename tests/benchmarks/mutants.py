@@ -148,33 +148,40 @@ def tables(component):
         is_regression = component.task == "regression" or (
             component.task == "any" and seed % 3 == 2
         )
-        yield X, y + rng.random(n).round(2) if is_regression else y, weights, is_regression
+        y = y + rng.random(n).round(2) if is_regression else y
+        yield X, y, weights, "regression" if is_regression else "classification"
+
+
+def models(component, task):
+    """The unfitted learners that can use a component, each with a name."""
+    if component.kind == "learner":
+        yield from (
+            [("itself", treehood.learner(component, task))] if task in component.tasks else []
+        )
+        return
+    settings = component.settings
+    if component.kind == "split_shape":
+        settings = [settings[component.columns == "category"]]
+    for learner in "tree", "knn":
+        for setting in treehood.learner(learner, task).get_params().keys() & set(settings):
+            yield (learner, setting), treehood.learner(learner, task, **{setting: component})
 
 
 def behaviour(component):
     """What models answer with it: their trees and scores, or their neighbours and votes."""
-    other = component.with_params(
-        **{k: PARAMETERS[k] for k in PARAMETERS.keys() & component.defaults}
-    )
-    for place, (X, y, weights, is_regression) in enumerate(tables(component)):
-        task = "regression" if is_regression else "classification"
-        settings = component.settings
-        if component.kind == "split_shape":
-            settings = [settings[component.columns == "category"]]
-        for learner in "tree", "knn":
-            for setting in treehood.learner(learner, task).get_params().keys() & set(settings):
-                try:
-                    model = treehood.learner(
-                        learner, task, **{setting: other if place >= 6 else component}
-                    )
-                    model.fit(X, y, weights)
-                    found = [model.predict(X), *([] if is_regression else [model.predict_proba(X)])]
-                    found += [model.tree_.score if learner == "tree" else model.kneighbors(X)[0]]
-                    if component.kind == "distance":  # a vote could turn on their last digit
-                        found = found[-1:]
-                except treehood.TreehoodError:
-                    found = None
-                yield (learner, setting, len(y)), found
+    names = PARAMETERS.keys() & component.defaults
+    other = component.with_params(**{name: PARAMETERS[name] for name in names})
+    for place, (X, y, weights, task) in enumerate(tables(component)):
+        for name, model in models(other if place >= 6 else component, task):
+            try:
+                model.fit(X, y, weights)
+                found = [model.predict(X), model.tree_.score if hasattr(model, "tree_") else 0]
+                found += [] if task == "regression" else [model.predict_proba(X)]
+                if component.kind == "distance":  # a vote could turn on a distance's last digit
+                    found = [model.kneighbors(X)[0]]
+            except treehood.TreehoodError:
+                found = None
+            yield (name, place), found
 
 
 def behaves_alike(mutant, answers):
@@ -190,6 +197,8 @@ def behaves_alike(mutant, answers):
 def mark(component, most=None):
     """How many mutants were caught or behave alike, and those that were missed."""
     original, found = mutants(component)
+    if not found:
+        return Counter(), []
     if most is not None:
         found = [found[n] for n in np.random.default_rng(0).permutation(len(found))[:most]]
     original, _ = prepare(original, None)
@@ -209,8 +218,8 @@ def mark(component, most=None):
 
 
 def formulas():
-    """The built-ins that are formulas, as homework is. The other kinds call engines or parsers."""
-    others = ("learner", "model", "reader", "index")
+    """The built-ins that homework could ask for. The other kinds only hand over to an engine."""
+    others = ("model", "reader", "index")
     return [c for c in treehood.plugins() if c.provider == "treehood" and c.kind not in others]
 
 

@@ -12,6 +12,7 @@ from treehood.components.base import Component, Function, Task, decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.vote import Neighbors, example_neighbors
+from treehood.errors import SettingError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -25,6 +26,7 @@ class TieBreaker(Component):
     decorators = "@treehood.tie_breaker()"
     leading = ("tie",)
     optional = ("rng",)
+    offered = ("columns",)
 
     prefers_first: bool = False
 
@@ -65,6 +67,7 @@ def tie_breaker(
 
     The highest wins. A tie that remains goes to the next rule, and after the last to the first
     option. `prefers_first` declares that it always prefers that one too, which saves the call.
+    In a tree, the function may name `columns`.
     """
     return decorator(TieBreaker, _, name, aliases=aliases, task=task, prefers_first=prefers_first)
 
@@ -85,7 +88,11 @@ class TieBreak:
         example: Callable[[int, np.random.Generator], dict[str, Any]],
         rng: Callable[[], np.random.Generator],
         key: Hashable = (),
+        columns: Sequence[Any] | None = None,
     ) -> None:
+        for rule in rules:
+            if columns is None and "columns" in rule.inputs:
+                raise SettingError(f"{rule.title} names columns, which does not apply {context}.")
         self.rules = rules
         self._names = names
         self._context = context
@@ -97,7 +104,11 @@ class TieBreak:
 
         self._callers = [
             Caller(
-                rule, probe, (context, n_options, key), rng=rng() if "rng" in rule.inputs else None
+                rule,
+                probe,
+                (context, n_options, key),
+                rng=rng() if "rng" in rule.inputs else None,
+                columns=columns,
             )
             for rule in rules
         ]
@@ -161,6 +172,7 @@ def winning_labels(
     *,
     context: str = "to labels",
     rounding: float | Floats = ROUNDING,
+    columns: Sequence[Any] | None = None,
     **fields: Callable[[Ints], Any],
 ) -> Winners:
     """The class with the highest total in each line of `totals[case, class]`.
@@ -173,7 +185,9 @@ def winning_labels(
     """
     tied = totals >= (totals.max(axis=1) * (1 - rounding))[:, None]
     example = partial(_example_fields, tuple(fields), len(classes), context)
-    tie_break = TieBreak(rules, classes.tolist, len(classes), context, example, rng)
+    tie_break = TieBreak(
+        rules, classes.tolist, len(classes), context, example, rng, columns=columns
+    )
     labels, decided_by = tie_break(
         tied, lambda cases: {name: partial(make, cases) for name, make in fields.items()}
     )

@@ -16,7 +16,15 @@ from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.ties import TieBreaker, winning_labels
-from treehood.errors import ModelFileError, NotFittedError, SettingError, also_sklearns, suggest
+from treehood.errors import (
+    ModelFileError,
+    NotFittedError,
+    PluginError,
+    SettingError,
+    also_sklearns,
+    describe,
+    suggest,
+)
 from treehood.estimators import cautions, model_file
 from treehood.estimators.base import Estimator, default_settings
 from treehood.estimators.costs import cost_matrix
@@ -194,8 +202,12 @@ class Model(Estimator):
             classes, declared = self.__dict__.get("classes_"), getattr(self, "categorical", ())
             cautions.check_training(X, self.schema_, matrix, classes, declared, self._columns_used)
             self._learned = frozenset(vars(self).keys() - kept - _NOTED)
-        except BaseException:
+        except BaseException as error:
             self.__dict__ = before
+            if isinstance(error, SystemExit) and not self._notes_own_input:
+                raise PluginError(
+                    f"{type(self).__name__}.fit failed: {describe(error)}."
+                ) from error
             raise
 
     def _read_rows(self, X: Any) -> Floats:

@@ -75,6 +75,7 @@ class Answers:
             self.rules.rng,
             context="to a tie between labels in a tree (label_ties)",
             rounding=np.maximum(ROUNDING, rows * 2.0**-50),  # many weights add up with more error
+            columns=self._sample.schema.columns,
             prior=lambda cases: np.tile(self._prior / self._prior.sum(), (len(cases), 1)),
             parent=lambda cases: counts[parent[cases]] * (parent[cases] >= 0)[:, None],
         )

@@ -134,4 +134,5 @@ def make_column_ties(sample: Sample, rules: Rules) -> TieBreak:
         "to a tie between columns (split_ties)",
         lambda n, rng: {},
         rules.rng,
+        columns=sample.schema.columns,
     )

@@ -14,6 +14,13 @@ from treehood_lab.testing.seeds import Seed, smallest
 
 Check = Callable[[], Fault | None]
 
+COLUMNS = (
+    treehood.Column("x0", "number"),
+    treehood.Column("x1", "number"),
+    treehood.Column("x2", "category", ("p", "q", "r")),
+)
+"""What a plugin that names `columns` is given: those of the tables that it is fitted to."""
+
 
 class Record(NamedTuple):
     """What a `Node`, `Tie` or the like is made from, afresh for each call."""
@@ -210,7 +217,9 @@ class Subject:
         given = {name: _fresh(value) for name, value in example.inputs.items()}
         rng = np.random.default_rng(0) if self.is_random else None
         try:
-            result = self.component.apply(**given, **example.constants, rng=rng)
+            result = self.component.apply(
+                **given, **{"columns": COLUMNS, **example.constants}, rng=rng
+            )
             if np.iscomplexobj(result) or isinstance(result, str):
                 raise TypeError(f"the result, {result!r}, is not a real number")
             value = None if result is None else np.array(result, np.float64)

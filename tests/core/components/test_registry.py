@@ -197,6 +197,11 @@ def gini(p):
         lambda: TreeClassifier(stopping=treehood.stopping_rule()(leave)),
         lambda: TreeClassifier(pruning=treehood.pruner()(leave)),
         lambda: TreeClassifier(split_ties=treehood.tie_breaker()(leave)),
+        lambda: TreeClassifier(numeric_split=treehood.split_shape()(leave)),
+        lambda: TreeClassifier(gaps=treehood.gap_rule()(leave)),
+        lambda: TreeClassifier(leaf=treehood.leaf()(leave)),
+        lambda: TreeClassifier(constraints=treehood.constraint()(leave)),
+        lambda: treehood.KNNClassifier(2, index=treehood.index()(leave)),
         lambda: treehood.KNNClassifier(2, distance=leave),
         lambda: treehood.KNNClassifier(2, vote=treehood.vote()(leave)),
         lambda: treehood.learner(treehood.recipe()(leave)),
@@ -206,6 +211,26 @@ def test_a_plugin_that_exits_when_called_is_named(build):
     X = [[0, 0], [1, 1], [2, 2], [3, 3]]
     with pytest.raises(PluginError, match=r"'leave' failed at .*line \d+: it calls sys.exit\(0\)"):
         build().fit(X, [0, 0, 1, 1]).predict(X)
+
+
+def test_a_model_that_exits_in_fit_is_named():
+    class Leaving(treehood.Model):
+        def fit(self, X, y):
+            leave()
+
+    with pytest.raises(PluginError, match=r"Leaving.fit failed: it calls sys.exit\(0\)"):
+        Leaving().fit([[0], [1]], [0, 1])
+
+
+def test_a_trees_tie_breaker_may_name_the_columns():
+    @treehood.tie_breaker()
+    def categories_first(tie, columns):
+        return tie.tied * [column.kind == "category" for column in columns]
+
+    X, y = {"a": [0, 1], "b": ["p", "q"]}, [0, 1]
+    assert TreeClassifier(split_ties=categories_first).fit(X, y).tree_.node(0).column == "b"
+    with pytest.raises(SettingError, match="does not apply to labels in kNN"):
+        treehood.KNNClassifier(2, label_ties=categories_first).fit([[0], [1]], y).predict([[0]])
 
 
 def test_arguments_can_be_read_as_text():

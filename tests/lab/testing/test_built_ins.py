@@ -51,6 +51,38 @@ def infinite_at_a_match(neighbors):
     return 1 / neighbors.distances
 
 
+@treehood.criterion()
+def cheap_gain(counts, column, *, costs=(1, 2, 4)):
+    return treehood.component("criterion", "entropy").score(counts) / np.asarray(costs)[column]
+
+
+@treehood.impurity()
+def by_depth(p, node, columns):
+    return (1 - (p**2).sum(axis=-1)) * len(columns) / (1 + node.depth)
+
+
+@treehood.stopping_rule()
+def all_used(node, split, columns):
+    is_number = np.array([column.kind == "number" for column in columns])
+    return node.used.all(axis=-1) | is_number[split.column] & (split.weights.min(axis=-1) < 2)
+
+
+@treehood.tie_breaker()
+def by_width(tie, columns):
+    return tie.index * len(columns)
+
+
+@treehood.distance(learn=lambda X, rng: {"scale": rng.uniform(1, 2, X.shape[1])})
+def drawn(u, v, learned):
+    return (abs(u - v) * learned["scale"]).sum(axis=-1)
+
+
+@pytest.mark.parametrize("component", [cheap_gain, by_depth, all_used, by_width, drawn], ids=repr)
+def test_every_input_that_an_engine_offers_is_offered_in_the_checks(component):
+    report = check(component)
+    assert report.passed, str(report)
+
+
 @parametrize_with_checks(
     counts_on_a_batch, two_classes_only, second_side_column, infinite_at_a_match
 )

@@ -7,7 +7,7 @@ from tests.benchmarks import mutants
 
 pytestmark = pytest.mark.slow
 
-COSTLY = {"cost_complexity", "oblique", "range", "subset"}
+COSTLY = {"cost_complexity", "oblique", "range", "subset", "cart", "tuned_knn", "tuned_tree"}
 """Their answer keys take many seconds, so they are left to the full run."""
 
 

@@ -6,10 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from treehood import Array, PluginError
+from treehood import Array, Node, PluginError
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, drawn, every, flips, seed
-from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
+from treehood_lab.testing.subject import (
+    COLUMNS,
+    Check,
+    Example,
+    Record,
+    Subject,
+    read_only,
+    same,
+    show,
+)
 
 _UNITS = {"counts": 1.0, "weighted counts": 0.25}
 _TARGETS = np.array([0, 1, 2, 5, 0.5, 30, -3])
@@ -23,7 +32,8 @@ class Criteria(Subject):
         super().__init__(component, companions)
         self.takes_counts = component.statistics is None and not component.needs_rows
         self.edges = ("absent_classes",) if self.takes_counts else ()
-        self.needs_model = bool(component.leaf_value or component.choose)
+        declared = component.leaf_value, component.choose, component.scan, component.loss
+        self.needs_model = any(declared) or not set(component.offered).isdisjoint(component.inputs)
         self.tasks = [t for t in ("classification", "regression") if component.task in (t, "any")]
 
     def all_seeds(self) -> Iterator[Seed]:
@@ -165,7 +175,7 @@ class Criteria(Subject):
         """`[branch, statistic]`, the weight of each branch, and the rows if it takes them."""
         if seed.setting in _UNITS:
             counts = seed.array * _UNITS[seed.setting]
-            return counts, counts.sum(axis=1), {}
+            return counts, counts.sum(axis=1), self._context(seed, counts.sum(axis=0))
         criterion, rows = self.component, {}
         branch, y, side = self._rows(seed, self.n_side if n_side is None else n_side)
         if criterion.needs_rows:
@@ -178,7 +188,30 @@ class Criteria(Subject):
         else:
             vectors = self._statistics(y - y.mean() if criterion.centred else y, side)
         members = np.eye(branch.max() + 1)[branch].T
-        return members @ vectors, members.sum(axis=1), rows
+        counts = np.bincount(y) * 1.0 if seed.setting == "classification" else np.array([len(y)])
+        return members @ vectors, members.sum(axis=1), rows | self._context(seed, counts)
+
+    def _context(self, seed: Seed, counts: Array) -> dict[str, Any]:
+        """The column and the node, for a criterion that names them."""
+        weight = float(counts.sum())
+        error = 1 - counts.max() / weight if seed.setting != "regression" else 0.5
+        node: dict[str, Any] = {
+            "weight": weight,
+            "rows": int(weight / _UNITS.get(seed.setting, 1)),
+            "depth": 1,
+        }
+        node |= {
+            "fraction": 0.5,
+            "error": error,
+            "tree_error": error,
+            "low": -np.inf,
+            "high": np.inf,
+        }
+        node |= {"used": np.arange(len(COLUMNS)) == 0}
+        if seed.setting != "regression":
+            node["counts"] = counts
+        offered = {"column": int(seed.setting != "counts"), "node": Record(Node, "here", node)}
+        return {name: offered[name] for name in offered if name in self.component.inputs}
 
     def _statistics(self, y: Array, side: Array) -> Array:
         criterion = self.component

@@ -132,7 +132,8 @@ class Distances(Subject):
             (len(seed.table[0]), "categories" in seed.setting, seed.setting == _ODD),
         )
         if key not in self._learned:
-            found = distance.run(distance.learn, **_training(*key)) if distance.learn else {}
+            given = _training(*key) | {"rng": np.random.default_rng(0)}
+            found = distance.run(distance.learn, **given) if distance.learn else {}
             if not isinstance(found, Mapping):
                 raise PluginError(f"Its learn returns {found!r}; expected a dict of arrays.")
             self._learned[key] = {name: read_only(value)[()] for name, value in found.items()}

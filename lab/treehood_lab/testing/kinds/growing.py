@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-import attrs
 import numpy as np
 
 import treehood
-from treehood_lab.testing.kinds.models import GAP, Fits
+from treehood_lab.testing.kinds.models import GAP, Fits, without_claim
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import Check, show
@@ -39,7 +38,8 @@ class SplitShapes(Growing):
         yield from super().checks()
         yield "splits", self._splits
         if self.component.every_threshold:
-            yield "every_threshold", self._every_threshold
+            advice = "Remove every_threshold=True: it lets the engine leave the function uncalled."
+            yield "every_threshold", lambda: without_claim(self, "every_threshold", False, advice)
 
     def _splits(self) -> Fault | None:
         """Oblique splits are optional extras. Any other shape is all that its columns have."""
@@ -55,21 +55,6 @@ class SplitShapes(Growing):
             self.shown(whole[0]),
             "A candidate gives each value a branch, and needs two branches or more.",
         )
-
-    def _every_threshold(self) -> Fault | None:
-        called = SplitShapes(attrs.evolve(self.component, every_threshold=False))
-
-        def test(seed: Seed) -> Fault | None:
-            if (scanned := self.value(seed)) == called.value(seed):
-                return None
-            return Fault(
-                f"It declares every_threshold=True, which grows\n{scanned}\n"
-                f"but its own candidates grow\n{called.value(seed)}",
-                self.shown(seed),
-                "Remove every_threshold=True: it lets the engine leave the function uncalled.",
-            )
-
-        return self.first(test)
 
 
 class GapRules(Growing):

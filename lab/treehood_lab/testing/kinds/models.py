@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import attrs
 import numpy as np
 
 import treehood
@@ -187,10 +188,29 @@ def _reads_side(own: treehood.Component) -> bool:
     return "side" in own.inputs or any(own.asks(function, "side") for function in declared)
 
 
+def without_claim(own: Fits, claim: str, unsaid: Any, advice: str) -> Fault | None:
+    """A claim that only selects a faster search must not change the tree."""
+    plain = type(own)(attrs.evolve(own.component, **{claim: unsaid}))
+
+    def test(seed: Seed) -> Fault | None:
+        if own.value(seed) == plain.value(seed):
+            return None
+        return Fault(
+            f"With {claim} declared it grows\n{own.value(seed)}\nbut without\n{plain.value(seed)}",
+            own.shown(seed),
+            advice,
+        )
+
+    return own.first(test)
+
+
 def in_a_model(component: treehood.Component, needs_batch: bool) -> Fault | None:
     """The engines check what the declared functions return, and give longer batches than we do."""
     fits = Fits(component)
     fault = general.runs(fits) or general.repeatable(fits)
+    if not fault and getattr(component, "scan", None):
+        advice = "Let scan give each cut the score that the function itself gives it."
+        fault = without_claim(fits, "scan", None, advice)
     return fault or (fits.find_slow() if needs_batch else None)
 
 

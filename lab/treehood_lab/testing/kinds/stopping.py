@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 import treehood
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, flips, number, seed
-from treehood_lab.testing.subject import Check, Example, Record, Subject, show
+from treehood_lab.testing.subject import COLUMNS, Check, Example, Record, Subject, show
 
 # Round numbers, so that a rule meets its own threshold exactly.
 _SCORES = (0.0, 0.01, 0.1, 0.5, 0.05, 0.001, 0.2, 1.0)
@@ -94,9 +96,14 @@ class StoppingRules(Subject):
             "fraction": share,
             "error": error,
             "tree_error": max(error * share, elsewhere),
+            "used": (np.arange(len(COLUMNS)) + as_split) % len(COLUMNS) < depth,
+            "low": -np.inf,
+            "high": np.inf,
         }
         split: dict[str, Any] = {
             "score": number(score, _SCORES),
+            "column": candidates % len(COLUMNS),
+            "weights": counts.sum(axis=1),
             "rows": rows.sum(axis=1),
             "n_candidates": candidates + 1.0,
         }

@@ -161,7 +161,23 @@ class TieBreakers(Subject):
             once = np.ones(len(order), np.int64)
             fields["neighbors"] = _neighbors(distances[order], labels, once, fields["prior"])
             fields |= {"nearest": np.where(voted, near, np.inf), "votes": once * 1.0}
-        return Example({"tie": Record(treehood.Tie, f"to a tie {seed.setting}", fields)}, out.shape)
+        tie = Record(treehood.Tie, f"to a tie {seed.setting}", fields)
+        columns = {"columns": [treehood.Column(f"x{place}", "number") for place in index]}
+        return Example({"tie": tie}, out.shape, columns if seed.setting == TIES[0] else {})
+
+    def checks(self) -> Iterator[tuple[str, Check]]:
+        if self.component.prefers_first:
+            yield "prefers_first", lambda: self.first(self._prefers_first)
+
+    def _prefers_first(self, seed: Seed) -> Fault | None:
+        left, first = self.meaning(seed), seed.array[:, 0].argmin()
+        if left is None or same(left, [first]):
+            return None
+        return Fault(
+            f"It declares prefers_first=True, but prefers options {show(left)}.",
+            self.shown(seed),
+            "Remove prefers_first=True: it lets the engine leave the function uncalled.",
+        )
 
     def about(self, seed: Seed) -> str:
         tied = (seed.array[:, 0] == 0).nonzero()[0]
