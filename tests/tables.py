@@ -42,6 +42,23 @@ def queries(seed, n=60):
     return X
 
 
+def related(seed, n=120, gaps=0.1):
+    """As `mixed`, with a number and a category that can stand in for the others."""
+    X, labels, targets = mixed(seed, n, gaps)
+    noise = np.random.default_rng(seed).normal(size=(2, n))
+    X["mass"] = (targets + noise[0] / 2).round(1).tolist()
+    X["tier"] = np.array(list("abcd"))[np.digitize(targets + noise[1] / 2, [1, 2, 3])].tolist()
+    return X, labels, targets
+
+
+def gappy(seed, n=50):
+    """Rows like `related`, of whose cells a third are gaps, and some are unseen categories."""
+    X, rng = related(seed + 1000, n, 0)[0], np.random.default_rng(seed)
+    for name in "colour", "tier":
+        X[name] = ["mauve" if rng.random() < 0.2 else value for value in X[name]]
+    return {name: [None if rng.random() < 1 / 3 else v for v in X[name]] for name in X}
+
+
 @treehood.split_shape(columns="number")
 def thirds(values):
     branch = np.arange(values.x.shape[-1]) * 3 // values.x.shape[-1]
@@ -60,6 +77,18 @@ OUTSIDE_SHAPES = [
     (ends_and_middles, treehood.split_shape(columns="category", unseen="rest")(thirds.function)),
 ]
 """For numbers and for categories: shapes of three branches, in forms that no built-in makes."""
+
+GAP_RULES = [
+    ("best_side", "threshold", "multiway"),
+    ("fractional", "threshold", "multiway"),
+    ("fractional", "oblique", "one_vs_rest"),
+    ("surrogates", "threshold", "multiway"),
+    ("surrogates", "oblique", "one_vs_rest"),
+    ("surrogates(searched=True)", "range", "subset"),
+    ("surrogates(count=2, divide=True)", "threshold", "subset"),
+    ("surrogates(count=1, searched=True, divide=True)", *OUTSIDE_SHAPES[1]),
+]
+"""Each way to route a gap, with a shape for numbers and one for categories."""
 
 
 def take(X, rows):

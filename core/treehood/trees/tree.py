@@ -194,13 +194,11 @@ class Tree:
         """A line for each node. Past `max_lines`, deep levels fold, and a last line says so."""
         return text.render(self, empty, max_lines)
 
-    def svg(
-        self, *, max_leaves: int | None = 16, root: int = 0, highlight: int | None = None
-    ) -> str:
+    def svg(self, *, max_leaves: int | None = 16, root: int = 0, highlight: Any = None) -> str:
         """A drawing of the tree, or of the part under the node `root`.
 
         The lightest nodes are folded until `max_leaves` ends are left. `highlight` is a
-        node whose path is unfolded and stands out.
+        node, or a list of them, whose path is unfolded and stands out.
         """
         return str(drawing.find("svg")(self, max_leaves, root, highlight))
 

@@ -58,7 +58,7 @@ def command(
         console.say("\n" * bool(place) + one.text)
         if plot is not None and one.node is not None:
             with writing(plot) as stream:
-                stream.write(one.node.tree.svg(highlight=one.node.index) + "\n")
+                stream.write(one.node.tree.svg(highlight=list(one.ends)) + "\n")
         elif plot is not None:
             query = table.take([one.row - 1])
             views.save_plot(views.plot_neighbors(fitted, query, columns=names(axes) or None), plot)

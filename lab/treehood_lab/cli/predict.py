@@ -18,6 +18,12 @@ def command(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class's probability.")
     ] = False,
+    leaf: Annotated[
+        bool,
+        Option(
+            "--leaf", help="Add the number of the node that answers; for a forest, each tree's."
+        ),
+    ] = False,
     keep: Annotated[
         Texts, Option(metavar="A,B", help="Columns to copy, such as an ID. '*' is all.")
     ] = None,
@@ -30,7 +36,7 @@ def command(
     For example: treehood predict model.json new.csv --keep id --probabilities
     """
     check_output(output, model, file)
-    parts = answers(model, file, probabilities, names(keep), layout.keywords(), console.note)
+    parts = answers(model, file, probabilities, names(keep), layout.keywords(), console.note, leaf)
     prints_on_terminal = output in (None, "-") and sys.stdout.isatty()
     with nullcontext() if prints_on_terminal else working("Predicting"):
         write(output, parts)

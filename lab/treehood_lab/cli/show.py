@@ -41,6 +41,12 @@ def command(
     table: Annotated[
         Text, Option("--table", metavar="NAME", help="sql: the table to read. Default: data.")
     ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="python, sql: give each class's probability too.")
+    ] = False,
+    leaf: Annotated[
+        bool, Option("--leaf", help="python, sql: give the number of the node that answers too.")
+    ] = False,
     data: Annotated[
         Text, Option(metavar="FILE", help="Rows for --plot to draw. A kNN has its own.")
     ] = None,
@@ -68,6 +74,8 @@ def command(
             empty=empty,
             max_leaves=max_leaves,
             root=root,
+            probabilities=probabilities,
+            leaf=leaf,
         )
         if output is None:
             _print(shown)

@@ -38,6 +38,12 @@ class ModelFacts:
         return self.trees[0] if self.trees and self.answers_by == "tree" else None
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the entries, where a prediction is a vector."""
+        own = getattr(self.answerer, "outputs_", None)
+        return tuple(own or (self.trees[0].outputs if self.trees and self.answers_by else ()))
+
+    @property
     def is_knn(self) -> bool:
         return self.answers_by == "neighbors"
 

@@ -26,23 +26,26 @@ def predict(
     data: Any,
     *,
     probabilities: bool = False,
+    leaf: bool = False,
     keep: str | Sequence[str] = (),
     output: PathLike | None = None,
     **reading: Any,
 ) -> dict[str, list[Any]] | None:
     """The answers of a fitted model, or of a model file, for a file, a bundled table or a frame.
 
-    The columns are those to `keep` ("*" is all), then `prediction` (`log_density` for a density),
-    then `P(label)` for each class if `probabilities`. They come as a dict of lists, which a data
-    frame's constructor takes. With `output` (a path, or "-" to print) they are written as CSV
-    instead, a part at a time. Other keywords are those of `treehood.read_table`.
+    The columns are those to `keep` ("*" is all), then `prediction` (`log_density` for a density,
+    or a vector's entries), then `P(label)` for each class if `probabilities`, then the number of
+    the `leaf` if that is asked for. They come as a dict of lists, which a data frame's constructor
+    takes. With `output` (a path, or "-" to print) they are written as CSV instead, a part at a
+    time. Other keywords are those of `treehood.read_table`.
 
     >>> model = treehood.TreeClassifier().fit({"size": [1, 9]}, ["cat", "dog"])
     >>> predict(model, {"id": ["A7"], "size": [8]}, keep="id", probabilities=True)
     {'id': ['A7'], 'prediction': ['dog'], 'P(cat)': [0.0], 'P(dog)': [1.0]}
     """
     check_output(output, model, data)
-    parts = answers(model, data, probabilities, [keep] if isinstance(keep, str) else keep, reading)
+    kept = [keep] if isinstance(keep, str) else keep
+    parts = answers(model, data, probabilities, kept, reading, leaf=leaf)
     if output is not None:
         write(output, parts)
         return None
@@ -72,6 +75,7 @@ def answers(
     keep: Sequence[str],
     reading: dict[str, Any],
     tell: Callable[[str], object] = lambda note: None,
+    leaf: bool = False,
 ) -> Iterator[Columns]:
     """The output's columns, some rows at a time. At the end, `tell` gets the reader's notes."""
     model = treehood.load(model) if is_path(model) else model
@@ -88,6 +92,12 @@ def answers(
         raise treehood.SettingError(
             f"This is a {what}, so it has no class probabilities. Leave --probabilities out."
         )
+    if leaf and facts.answers_by not in ("tree", "forest"):
+        raise treehood.SettingError(
+            f"A {type(facts.answerer).__name__} does not answer by leaves. Leave --leaf out."
+        )
+    if leaf and "leaf" in facts.outputs:
+        raise treehood.SettingError("The model has an output called 'leaf', so leave --leaf out.")
     schema = schema_of(model)
     unseen: Counter[str] = Counter()
     notes: Sequence[str] = ()
@@ -97,7 +107,7 @@ def answers(
         with treehood.inner_fits(quiet=number > 0), warnings.catch_warnings():
             if schema.named and table.named:
                 warnings.filterwarnings("ignore", "No value in .* is a category")
-            own = _answers(model, table, probabilities)
+            own = _answers(model, table, probabilities, leaf)
         yield _kept(table, keep, own) | own
         unseen += _unseen(schema, table)
         notes = table.notes
@@ -135,17 +145,28 @@ def _tables(
     return tables
 
 
-def _answers(model: Any, table: treehood.Table, probabilities: bool) -> Columns:
+def _answers(model: Any, table: treehood.Table, probabilities: bool, leaf: bool) -> Columns:
+    facts = facts_of(model)
     if model.task == "density":
-        return {"log_density": np.asarray(model.score_samples(table)).tolist()}
-    columns: Columns = {"prediction": np.asarray(model.predict(table)).tolist()}
-    if probabilities:
-        names = [f"P({label})" for label in model.classes_.tolist()]
-        with treehood.inner_fits():  # `predict` has given the warnings
-            columns |= dict(
-                zip(names, np.transpose(model.predict_proba(table)).tolist(), strict=True)
-            )
+        columns: Columns = {"log_density": np.asarray(model.score_samples(table)).tolist()}
+    elif (found := np.asarray(model.predict(table))).ndim == 2 and facts.outputs:
+        columns = _by_name(facts.outputs, found)
+    else:
+        columns = {"prediction": found.tolist()}
+    with treehood.inner_fits():  # `predict` has given the warnings
+        if probabilities:
+            names = [f"P({label})" for label in model.classes_.tolist()]
+            columns |= _by_name(names, model.predict_proba(table))
+        if leaf and facts.tree is not None:
+            columns["leaf"] = facts.answerer.apply(table).tolist()
+        elif leaf:
+            names = [f"leaf_{number}" for number in range(1, len(facts.trees) + 1)]
+            columns |= _by_name(names, facts.answerer.apply(table))
     return columns
+
+
+def _by_name(names: Sequence[str], rows: Any) -> Columns:
+    return dict(zip(names, np.transpose(rows).tolist(), strict=True))
 
 
 def _kept(table: treehood.Table, keep: Sequence[str], own: Columns) -> Columns:

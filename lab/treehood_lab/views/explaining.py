@@ -1,8 +1,7 @@
 """`explain`: why a model answers a row as it does."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +9,7 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood import Condition, Table, TreeNode
+from treehood import Array, Table, Tree, TreeNode
 from treehood.text import amount, listing, plural, printable, tally
 from treehood_lab.inputs.examples import is_path, name_of, read
 from treehood_lab.inputs.facts import facts_of
@@ -19,13 +18,10 @@ from treehood_lab.outputs import text
 from treehood_lab.outputs.document import Document, Row, TextBlock, verbatim
 from treehood_lab.outputs.text import answer, clipped
 from treehood_lab.views import models
-from treehood_lab.views.exports.steps import columns_in
+from treehood_lab.views.paths import PathWriter, Traveller
 
 MOST_VOTERS = 30
 MOST_COLUMNS = 8
-
-Tests = Callable[[int], dict[int, Condition | None]]
-"""From a node's index to the test of each of its children, by their indices."""
 
 
 @attrs.frozen(repr=False, kw_only=True)
@@ -37,6 +33,8 @@ class Explanation(Document):
     prediction: Any
     node: TreeNode | None = None
     """In a tree, the node that answers. Its `path` has the tests that the row passed."""
+    ends: dict[int, float] = attrs.field(factory=dict)
+    """The row's share at each node that answers. If it is divided, `node` has the largest."""
     ballot: Any = None
     """In a kNN, the `treehood.Ballot`."""
     text: str
@@ -108,63 +106,58 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         return
     table = table.take(np.array(numbers) - 1)
     schema, facts = schema_of(model), facts_of(model)
-    classes, trees, is_density = facts.classes, facts.trees, facts.task == "density"
+    classes, tree, is_density = facts.classes, facts.tree, facts.task == "density"
     places = schema.locate(table.names, table.named, type(model).__name__)
     columns = [table.text(table.names[place]) for place in places]
     cells = [dict(zip(schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
     predictions = np.asarray((model.score_samples if is_density else model.predict)(table)).tolist()
-    nodes = model.apply(table) if trees and facts.answers_by in ("tree", "forest") else None
-    ballots = model.ballots(table) if facts.is_knn else None
-    shares = np.asarray(model.predict_proba(table)) if facts.gives_probabilities else None
-
-    @cache  # a node may have thousands of branches, and every row passes the root
-    def tests_at(index: int) -> dict[int, Condition | None]:
-        return {child.index: child.condition for child in trees[0].node(index).children}
+    with treehood.inner_fits():  # `predict` has given the warnings
+        ballots = model.ballots(table) if facts.is_knn else None
+        shares = np.asarray(model.predict_proba(table)) if facts.gives_probabilities else None
+    if tree is not None:
+        writer, travellers = PathWriter(tree), _travel(tree, models.encode(model, table), cells)
+    polls = _poll(facts.trees, models.encode(model, table)) if facts.answers_by == "forest" else []
 
     for at, (number, prediction) in enumerate(zip(numbers, predictions, strict=True)):
-        node, ballot = None, None
+        node, ballot, ends = None, None, {}
         if ballots is not None:
             lines = _vote(model, ballot := ballots[at], cells[at])
-        elif nodes is not None and facts.answers_by == "forest":
-            lines = _poll([tree.node(one) for tree, one in zip(trees, nodes[at], strict=True)])
-        elif nodes is not None:
-            lines = _path(node := trees[0].node(nodes[at]), cells[at], tests_at)
+        elif polls:
+            lines = [polls[at]]
+        elif tree is not None:
+            lines, ends = writer.write(travellers[at]), travellers[at].ends
+            node = tree.node(max(ends, key=ends.__getitem__))
         else:
             lines = [str(model).partition("\n")[0], "It has no path or neighbours to show."]
-        if classes is not None and shares is not None and 0 < shares[at].max() < 1:
-            chances = dict(zip(classes.tolist(), shares[at].round(3).tolist(), strict=True))
-            lines.append(f"Probabilities: {tally(chances)}")
-        said = "log density " * is_density + answer(prediction, classes is not None)
-        title = f"Row {number:,}: {said}"
-        reasons = "\n  ".join(map(printable, [title, *lines]))
-        yield Explanation(row=number, prediction=prediction, node=node, ballot=ballot, text=reasons)
-
-
-def _path(node: TreeNode, cells: dict[str, str], tests_at: Tests) -> list[str]:
-    steps: list[list[str]] = []
-    above: TreeNode | None = node
-    while above is not None:
-        test = above.parent and tests_at(above.parent.index)[above.index]
-        rows = above.contents
-        if above.tree.classes is None:
-            rows += f", answer {amount(above.prediction)}"
-        steps.append([str(test or "all rows"), _values(test, cells) if test else "", rows])
-        above = above.parent
-    lines = text.table(["Test", "This row", "Training rows"], steps[::-1], "<<<").split("\n")
-    if not node.is_leaf and (test := next(iter(tests_at(node.index).values()))):
-        lines.append(
-            f"No branch takes {_values(test, cells, named=True)}: no training row here had that. "
-            "So this node answers."
+        if classes is not None and shares is not None:
+            lines += _chances(classes.tolist(), shares[at], getattr(model, "costs_", None))
+        if isinstance(prediction, list):
+            said = tally(dict(zip(facts.outputs, prediction, strict=True)), 99, zeros=True)
+        else:
+            said = "log density " * is_density + answer(prediction, classes is not None)
+        reasons = "\n  ".join(map(printable, [f"Row {number:,}: {said}", *lines]))
+        yield Explanation(
+            row=number, prediction=prediction, node=node, ends=ends, ballot=ballot, text=reasons
         )
-    return lines
 
 
-def _values(test: Condition, cells: dict[str, str], named: bool = False) -> str:
-    """The row's values in the columns of a test."""
-    values = {column.name: cells[column.name] or "(missing)" for column in columns_in(test)}
-    if test.column and not named:
-        return values[test.column.name]
-    return ", ".join(f"{name} = {value}" for name, value in values.items())
+def _travel(tree: Tree, matrix: Array, cells: list[dict[str, str]]) -> list[Traveller]:
+    rows = [
+        Traveller(written, dict(zip(tree.schema.names, values, strict=True)), {})
+        for written, values in zip(cells, matrix.tolist(), strict=True)
+    ]
+    for row, node, share in zip(*(part.tolist() for part in tree.spread(matrix)), strict=True):
+        rows[row].ends[node] = share
+    return rows
+
+
+def _chances(labels: list[Any], shares: Array, costs: Array | None) -> Iterator[str]:
+    if 0 < shares.max() < 1:
+        yield f"Probabilities: {tally(dict(zip(labels, shares.round(3).tolist(), strict=True)))}"
+    if costs is not None:
+        expected = sorted(zip(labels, shares @ costs, strict=True), key=lambda pair: pair[1])
+        listed = listing((f"{label}: {amount(cost, 4)}" for label, cost in expected), quoted=False)
+        yield f"Expected cost of answering {listed}. The least wins."
 
 
 def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
@@ -189,6 +182,10 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
         lines.append(f"Distances are measured after scaling ({model.scale}).")
     if sum(ballot.multiplicities) > model.k:
         lines.append(f"k is {model.k:,}, but every row as near as the last one votes too.")
+    if (leaf := getattr(model, "leaf", None)) is not None:
+        lines.append(f"The leaf {text.setting(leaf)} makes the answer of these rows and votes.")
+    if classes is None and leaf is not None:
+        return lines
     if classes is None:
         return [*lines, "The answer is the mean of the targets, weighted by the votes."]
     lines.append(f"Votes: {tally(ballot.totals)}")
@@ -199,10 +196,16 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
     return lines
 
 
-def _poll(nodes: list[TreeNode]) -> list[str]:
-    """What a forest's trees say."""
-    answers, trees = [node.prediction for node in nodes], plural(len(nodes), "tree")
-    if nodes[0].tree.classes is None:
-        low, middle, high = map(amount, np.quantile(answers, [0, 0.5, 1]))
-        return [f"The mean of {trees}, whose answers run from {low} to {high}, median {middle}."]
-    return [f"Answers of the {trees}: {tally(dict(Counter(answers).most_common()))}"]
+def _poll(trees: Sequence[Tree], matrix: Array) -> list[str]:
+    """What a forest's trees say of each row."""
+    count, classes = plural(len(trees), "tree"), trees[0].classes
+    if classes is not None:
+        labels = classes[np.transpose([tree.classify(matrix) for tree in trees])].tolist()
+        return [f"Answers of the {count}: {tally(dict(Counter(r).most_common()))}" for r in labels]
+    numbers = [tree.answer(matrix).reshape(len(matrix), -1)[:, 0] for tree in trees]
+    what = f"answers for {trees[0].outputs[0]}" if trees[0].outputs else "answers"
+    return [
+        f"The mean of {count}, whose {what} run from {amount(low)} to {amount(high)}, median "
+        f"{amount(middle)}."
+        for low, middle, high in np.quantile(numbers, [0, 0.5, 1], axis=0).T
+    ]

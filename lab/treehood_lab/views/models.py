@@ -9,6 +9,7 @@ import numpy as np
 import treehood
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
+from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.outputs.text import clipped, setting
 
 
@@ -36,6 +37,14 @@ def predictor(model: Any) -> Any:
             "This model only finds neighbours, so it has no answers to show. Call its kneighbors."
         )
     return model
+
+
+def encode(model: Any, table: treehood.Table) -> treehood.Array:
+    """The rows as the model's trees take them. Side columns, which new rows may lack, are gaps."""
+    needed = schema_of(model)
+    matrix = np.full((len(table), len(model.schema_)), np.nan)
+    matrix[:, np.isin(model.schema_.names, needed.names)] = needed.encode(table)
+    return matrix
 
 
 def title_of(model: Any) -> str:

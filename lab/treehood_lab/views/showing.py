@@ -10,6 +10,7 @@ from treehood.text import plural
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.views import models
+from treehood_lab.views.exports.answers import Answers
 from treehood_lab.views.exports.dot import dot
 from treehood_lab.views.exports.python import python
 from treehood_lab.views.exports.rules import rules
@@ -17,7 +18,8 @@ from treehood_lab.views.exports.sql import sql
 
 FORMATS = ("text", "rules", "dot", "svg", "python", "sql")
 _BY_SUFFIX = {"txt": "text", "gv": "dot", "py": "python"} | {name: name for name in FORMATS}
-_OWN_FORMAT = {"empty": "text", "max_leaves": "svg", "root": "svg", "table": "sql"}
+_OWN_FORMATS = {"empty": ["text"], "max_leaves": ["svg"], "root": ["svg"], "table": ["sql"]}
+_OWN_FORMATS |= {"probabilities": ["python", "sql"], "leaf": ["python", "sql"]}
 
 
 def show(
@@ -30,12 +32,15 @@ def show(
     max_leaves: int | None = None,
     root: int | None = None,
     table: str | None = None,
+    probabilities: bool = False,
+    leaf: bool = False,
 ) -> str:
     """A fitted model, or a model file, as "text", "rules", "dot", "svg", "python" or "sql".
 
     `output` is a file to write as well, whose ending gives the format if none is named. `tree`
     picks one of a forest's, from 1. Text lists the `empty` branches on request. A drawing is folded
     to `max_leaves` (16; 0 is no limit) and starts at the node `root`. SQL reads `table` ("data").
+    Python and SQL give each class's `probabilities`, and the number of the `leaf`, on request.
 
     >>> model = treehood.TreeClassifier().fit({"size": [1, 2, 9]}, ["ant", "cat", "dog"])
     >>> print(show(model, "rules"))
@@ -49,11 +54,12 @@ def show(
     check_output(output, model)
     format = format_of(format, output)
     given = {"empty": empty or None, "max_leaves": max_leaves, "root": root, "table": table}
+    given |= {"probabilities": probabilities or None, "leaf": leaf or None}
     for name, value in given.items():
-        if value is not None and format != _OWN_FORMAT[name]:
+        if value is not None and format not in _OWN_FORMATS[name]:
             raise treehood.SettingError(
-                f"{name} (--{name.replace('_', '-')}) is for the format {_OWN_FORMAT[name]}, but "
-                f"this is {format}."
+                f"{name} (--{name.replace('_', '-')}) is for the format "
+                f"{' or '.join(_OWN_FORMATS[name])}, but this is {format}."
             )
     model = models.fitted(model)
     if format == "text" and tree is None and not empty:
@@ -64,9 +70,12 @@ def show(
         limit = 16 if max_leaves is None else max_leaves or None
         shown = _tree(model, tree, "drawing").svg(max_leaves=limit, root=root or 0)
     elif format == "sql":
-        shown = sql(_tree(model, tree, "SQL"), "data" if table is None else table)
+        answers = Answers(_tree(model, tree, "SQL"), probabilities, leaf)
+        shown = sql(answers, "data" if table is None else table)
+    elif format == "python":
+        shown = python(Answers(_tree(model, tree, "python export"), probabilities, leaf))
     else:
-        export = {"rules": rules, "dot": dot, "python": python}[format]
+        export = {"rules": rules, "dot": dot}[format]
         shown = export(_tree(model, tree, "rules" if format == "rules" else f"{format} export"))
     if output is not None:
         with writing(output) as stream:
@@ -107,12 +116,4 @@ def _tree(model: Any, number: int | None, wanted: str) -> Tree:
         raise treehood.SettingError(
             f"tree is {number!r}, but this {name} has {plural(len(trees), 'tree')}, counted from 1."
         )
-    found = trees[number - 1]
-    is_routed = any(node.gap_note or node.stand_ins for node in found.walk())
-    if wanted not in ("trees", "empty branches") and (
-        is_routed or found.value.ndim > 1 + (found.classes is not None)
-    ):
-        raise treehood.SettingError(
-            f"A tree with divided rows, stand-ins, vectors or formulas has no {wanted}."
-        )
-    return found
+    return trees[number - 1]

@@ -14,7 +14,7 @@ def unfolded(
     """The children to draw under each open node: the heaviest open first, while there is room.
 
     A split with more branches than fit shows its heaviest, and leaves a place to say so. The nodes
-    in `keep`, a path down from the root, are drawn whatever the limit.
+    in `keep`, paths down from the root, are drawn whatever the limit.
     """
     room = len(tree) if max_leaves is None else max_leaves - 1
     shown: dict[int, list[int]] = {}
@@ -29,7 +29,7 @@ def unfolded(
             room -= len(children) - 1
         elif node == root or room >= 4 or any(child in keep for child in children):
             children.sort(key=lambda child: (child not in keep, -tree.weight[child]))
-            children = sorted(children[: max(room // 2, 2)])
+            children = sorted(children[: max(room // 2, 2, sum(c in keep for c in children))])
             room -= len(children)
         else:
             continue

@@ -1,6 +1,7 @@
 """A tree as a picture."""
 
 from numbers import Integral
+from typing import Any
 
 import attrs
 import numpy as np
@@ -60,28 +61,30 @@ class _Card:
         return 39 + LEADING * (len(self.title) + bool(self.folded))
 
 
-def render(tree: Tree, max_leaves: int | None, root: int, highlight: int | None) -> str:
+def render(tree: Tree, max_leaves: int | None, root: int, highlight: Any) -> str:
     """What `Tree.svg` returns."""
     if max_leaves is not None and not (isinstance(max_leaves, Integral) and max_leaves >= 2):
         raise SettingError(f"max_leaves is {max_leaves!r}; give a whole number of 2 or more.")
-    for name, node in ("root", root), ("highlight", 0 if highlight is None else highlight):
+    ends = [] if highlight is None else highlight if isinstance(highlight, list) else [highlight]
+    for name, node in ("root", root), *(("highlight", end) for end in ends):
         if not (isinstance(node, Integral) and 0 <= node < len(tree)):
             raise SettingError(f"{name} is {node!r}; the nodes are numbered 0 to {len(tree) - 1}.")
-    return _Drawing(tree, max_leaves, int(root), highlight).svg()
+    return _Drawing(tree, max_leaves, int(root), ends).svg()
 
 
 class _Drawing:
-    def __init__(
-        self, tree: Tree, max_leaves: int | None, root: int, highlight: int | None
-    ) -> None:
+    def __init__(self, tree: Tree, max_leaves: int | None, root: int, ends: list[int]) -> None:
         self.tree, self.root = tree, root
         self.path: set[int] = set()
-        while highlight is not None and highlight >= 0:
-            self.path.add(int(highlight))
-            highlight = tree.parent[highlight]
+        for node in ends:
+            while node >= 0:
+                self.path.add(int(node))
+                node = tree.parent[node]
         self.leaves = layout.leaves_below(tree)
+        self.has_formulas = tree.fill is not None  # which have no one number to take a colour from
         if tree.classes is None:
-            self.low, self.high = float(tree.value.min()), float(tree.value.max())
+            self.numbers = tree.value.reshape(len(tree), -1)[:, 0]
+            self.low, self.high = float(self.numbers.min()), float(self.numbers.max())
         else:
             self.colors = class_colors(len(tree.classes))
         self.cards = self._cards(layout.unfolded(tree, root, max_leaves, self.path))
@@ -123,21 +126,22 @@ class _Drawing:
                     left_out.append(child)
             if left_out:
                 weight, rows = sum(c.weight for c in left_out), sum(c.rows for c in left_out)
-                title, note = [f"{len(left_out):,} more", "branches"], plural(rows, "row")
+                title, note = [f"{len(left_out):,} more", "branches"], _count(rows)
                 cards.append(_Card(None, place, card.level + 1, weight, [], title, note))
         return cards
 
     def _describe(
         self, node: TreeNode, parent: int, level: int, shown: dict[int, list[int]]
     ) -> _Card:
-        card = _Card(node, parent, level, node.weight, [], [], plural(node.rows, "row"))
+        card = _Card(node, parent, level, node.weight, [], [], _count(node.rows))
         if parent >= 0 and (condition := node.condition):
             test = condition.brief()[1]
             plain = test.removesuffix(" or missing") if condition.gaps else test
             card.test = wrapped(plain, 18, 3) + ["or missing"] * (plain != test)
+            card.test += [f"and {node.gap_note}"] * bool(node.gap_note)
             card.is_rounded = not condition.categories and "~" in test
         if node.is_leaf and self.tree.classes is None:
-            card.title = [amount(node.prediction)]
+            card.title = _write_numbers(node)
         elif node.is_leaf:
             card.title = wrapped(str(node.prediction), 16, 3)
             counts = self.tree.counts[node.index]
@@ -148,8 +152,8 @@ class _Drawing:
             subject = question.brief()[0]
             card.title = wrapped(subject, 24 if question.terms else 16, 4 if question.terms else 3)
             card.is_rounded |= bool(question.terms) and "~" in subject
-            if self.tree.classes is None:
-                card.note += f" · {node.prediction:.4g}"
+            if self.tree.classes is None and not self.has_formulas:
+                card.note += f" · {self.numbers[node.index]:.4g}"
             if node.index not in shown:
                 card.folded = f"+ {self.leaves[node.index]:,} leaves"
         return card
@@ -175,12 +179,12 @@ class _Drawing:
 
     def _share(self, index: int) -> float:
         """How far a node's number lies from the tree's lowest to its highest."""
-        value, span = self.tree.node(index).prediction, self.high - self.low
+        value, span = self.numbers[index], self.high - self.low
         return float((value - self.low) / span) if span else 0.5
 
     def _color(self, card: _Card) -> str:
         """That of a leaf's answer. Rows that are yet to be told apart have none."""
-        if card.node is None or not card.node.is_leaf:
+        if card.node is None or not card.node.is_leaf or self.has_formulas:
             return EDGE
         if self.tree.classes is None:
             return ramp_color(self._share(card.node.index))
@@ -246,7 +250,9 @@ class _Drawing:
 
     def _bar(self, index: int, x: float, y: float, width: float) -> list[str]:
         """The shares of the classes or, in regression, where the node's number lies."""
-        if self.tree.classes is None:
+        if self.has_formulas:
+            pieces = [(1.0, "#e4e7eb")]
+        elif self.tree.classes is None:
             filled = 0.04 + 0.96 * self._share(index)
             pieces = [(filled, ramp_color(self._share(index))), (1 - filled, "#e4e7eb")]
         else:
@@ -264,12 +270,23 @@ class _Drawing:
         lines = [f"Node {node.index}: {node.condition or 'all rows'}", node.contents]
         if not node.is_leaf and (question := node.children[0].condition):
             lines.append(f"Splits on {question.subject}")
-        return [*lines, f"Answer: {node.prediction}"]
+        for turn, tests in enumerate(node.stand_ins, 1):
+            pairs = zip(tests, node.children, strict=True)
+            ways = (f"{test} counts as {child.condition}" for test, child in pairs if test)
+            lines.append(f"Stand-in {turn}: {'; '.join(ways)}")
+        is_plain = not isinstance(node.prediction, dict)
+        return [*lines, f"Answer: {node.prediction if is_plain else node.answer}"]
 
     def _key(self, width: float, y: float) -> tuple[list[str], float]:
         """The legend and the footnotes, and where they end."""
         parts, y = self._scale(y) if self.tree.classes is None else self._legend(width, y)
         notes = []
+        if self.has_formulas:
+            parts, y = [], y - 17
+        if self.tree.outputs:
+            notes.append(f"Colours and bars show {self.tree.outputs[0]}.")
+        if any(card.node and card.node.stand_ins for card in self.cards):
+            notes.append("Gaps follow the stand-ins in a node's tooltip first.")
         drawn = sum(card.node.is_leaf for card in self.cards if card.node)
         if drawn < self.leaves[self.root]:
             notes.append(f"Folded: the whole has {self.leaves[self.root]:,} leaves.")
@@ -310,3 +327,22 @@ class _Drawing:
             color = ramp_color(step / (n - 1))
             parts.append(element("rect", x=x + 4 * step, y=y - 11, width=5, height=12, fill=color))
         return [*parts, words(high, x + 4 * n + 7, y, TITLE, text_anchor="start")], y
+
+
+def _count(rows: float) -> str:
+    """Divided rows leave long fractions."""
+    return plural(float(amount(rows, 4)), "row")
+
+
+def _write_numbers(node: TreeNode) -> list[str]:
+    """A regression leaf's number or, a line to each, its outputs or the terms of its formula."""
+    found = node.prediction
+    if not isinstance(found, dict):
+        return [amount(found)]
+    if node.tree.outputs:
+        lines = [f"{wrapped(name, 16, 1)[0]}: {amount(x, 4)}" for name, x in found.items()]
+    else:
+        lines = [amount(found.pop(None), 4)]
+        for name, weight in found.items():
+            lines.append(f"{'-+'[weight > 0]} {amount(abs(weight), 4)}·{wrapped(name, 16, 1)[0]}")
+    return lines if len(lines) <= 6 else [*lines[:5], f"and {len(lines) - 5:,} more"]

@@ -12,6 +12,7 @@ import socket
 import sqlite3
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,7 +22,7 @@ import pandas as pd
 import pytest
 
 import treehood
-from tests.tables import AWKWARD, OUTSIDE_SHAPES, mixed, queries, records
+from tests.tables import AWKWARD, GAP_RULES, OUTSIDE_SHAPES, gappy, mixed, queries, records, related
 from treehood import TreeClassifier, TreeRegressor
 from treehood_lab import explain, fit, predict, show
 from treehood_lab.views.exports.rules import merged_rules
@@ -36,8 +37,8 @@ TYPES = {
 }
 
 
-def in_python(model, X):
-    exec(show(model, "python"), scope := {})
+def in_python(model, X, **flags):
+    exec(show(model, "python", **flags), scope := {})
     return [scope["predict"](row) for row in records(X)]
 
 
@@ -68,11 +69,14 @@ def statements(X, table="data", as_text=False):
 
 
 def embedded(connect):
-    def answers(setup, query):
+    def answers(setup, query, whole_rows=False):
         with contextlib.closing(connect(":memory:")) as database:
             for statement in setup:
                 database.execute(statement)
-            return [row[-1] for row in database.execute(query).fetchall()]
+            result = database.execute(query)
+            names = [column[0] for column in result.description]
+            rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+            return rows if whole_rows else [row["prediction"] for row in rows]
 
     return answers
 
@@ -107,9 +111,10 @@ def in_postgresql():
             assert done.returncode == 0, done.stderr
             return done.stdout
 
-        def answers(setup, query):
+        def answers(setup, query, whole_rows=False):
             style = "SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Tokyo'"
-            as_json = f"SELECT json_agg(prediction) FROM ({query.rstrip(';')}) AS answers"
+            wanted = "answers" if whole_rows else "prediction"
+            as_json = f"SELECT json_agg({wanted}) FROM ({query.rstrip(';')}) AS answers"
             script = ";\n".join(["BEGIN", style, *setup, as_json, "ROLLBACK"])
             return json.loads(run("psql", "-XAtq", "-vON_ERROR_STOP=1", "postgres", input=script))
 
@@ -123,13 +128,15 @@ def in_postgresql():
 
 @pytest.fixture(params=["python", "sqlite", "sqlite text", "duckdb", "postgresql"])
 def exported(request):
-    """The answers of a model's export for some rows, wherever it is run."""
+    """The answers of a model's export for some rows, wherever it is run. With flags, whole rows."""
     if request.param == "python":
         return in_python
     name, _, as_text = request.param.partition(" ")
     run = {"sqlite": in_sqlite, "duckdb": in_duckdb}.get(name)
     run = run or request.getfixturevalue("in_postgresql")
-    return lambda model, X: run(statements(X, as_text=bool(as_text)), show(model, "sql"))
+    return lambda model, X, **flags: run(
+        statements(X, as_text=bool(as_text)), show(model, "sql", **flags), bool(flags)
+    )
 
 
 @pytest.fixture
@@ -161,6 +168,80 @@ def test_shapes_from_outside(numbers, categories, gaps, assert_all_agree):
     wide = {node.shape for node in model.tree_.walk() if len(node.children) > 2}
     assert {"intervals", "rest" if categories.unseen == "rest" else "subset"} <= wide
     assert_all_agree(model, {name: X[name] + more for name, more in queries(0, 200).items()})
+
+
+def assert_columns_agree(rows, model, X, **flags):
+    with warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning):
+        columns = predict(model, X, **flags)
+    for name, expected in columns.items():
+        if isinstance(expected[0], float):
+            expected = pytest.approx(expected, rel=1e-12, abs=1e-12)
+        assert [row[name] for row in rows] == expected, name
+
+
+@pytest.mark.parametrize(("gaps", "numbers", "categories"), GAP_RULES, ids=range(len(GAP_RULES)))
+def test_labels_probabilities_and_leaves_under_each_gap_rule(gaps, numbers, categories, exported):
+    shapes = {"numeric_split": numbers, "categorical_split": categories}
+    model = TreeClassifier(gaps=gaps, max_depth=4, **shapes)
+    model.fit(*related(0, gaps=0 if numbers == "oblique" else 0.1)[:2])
+    X, flags = gappy(0), {"probabilities": True, "leaf": True}
+    assert_columns_agree(exported(model, X, **flags), model, X, **flags)
+
+
+@pytest.mark.parametrize("gaps", ["surrogates", "fractional"])
+@pytest.mark.parametrize("leaf", ["quantiles([.1, .9])", "linear"])
+def test_vectors_and_formulas(gaps, leaf, exported):
+    X, _, y = related(0)
+    model = TreeRegressor(gaps=gaps, leaf=leaf, min_samples_leaf=12).fit(X, y)
+    assert_columns_agree(exported(model, gappy(0), leaf=True), model, gappy(0), leaf=True)
+
+
+@pytest.mark.parametrize("gaps", ["surrogates", "fractional"])
+def test_ordered_categories_stand_in_and_are_weighed(gaps, exported):
+    rng, order = np.random.default_rng(0), list("qwerty")
+    x = rng.integers(6, size=90)
+    grade = pd.Categorical.from_codes(np.clip(x + rng.integers(-1, 2, 90), 0, 5), order, True)
+    model = TreeRegressor(gaps=gaps, leaf="linear", min_samples_leaf=10)
+    model.fit(pd.DataFrame({"grade": grade, "x": x}), x**2 + 3 * grade.codes + rng.random(90))
+    grid = {"grade": [*order, None] * 3, "x": [1] * 7 + [4] * 7 + [None] * 7}
+    assert exported(model, grid) == pytest.approx(model.predict(grid).tolist(), rel=1e-12)
+
+
+def test_a_divided_rows_tie_goes_to_the_first_class(exported):
+    model = TreeClassifier(gaps="fractional").fit({"x": [1, 2, 3]}, list("cba"))
+    assert exported(model, {"x": [1, None]}) == ["c", "a"]
+
+
+@pytest.mark.parametrize("gaps", ["best_side", "fractional"])
+def test_the_label_of_least_expected_cost(gaps, exported):
+    costs = {"low": {"top": 9, "mid": 4}, "mid": {"top": 0.5}}
+    model = TreeClassifier(gaps=gaps, max_depth=3, costs=costs).fit(*related(0)[:2])
+    likeliest = model.classes_[model.predict_proba(gappy(0)).argmax(axis=1)]
+    assert exported(model, gappy(0)) == model.predict(gappy(0)).tolist() != likeliest.tolist()
+
+
+def test_a_formula_of_dates_is_exported_as_python_and_refused_as_sql():
+    X = {"day": [datetime.date(2031, 3, day) for day in range(1, 9)]}
+    model = TreeRegressor(leaf="linear", max_depth=0).fit(X, range(8))
+    assert in_python(model, X) == pytest.approx(range(8), abs=1e-6)
+    with pytest.raises(treehood.DataError, match="linear leaf weighs the date 'day'"):
+        show(model, "sql")
+
+
+def test_rules_and_dot_say_where_gaps_go():
+    X = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
+    model = TreeClassifier(gaps="surrogates(divide=True)").fit(X, list("aabbb"))
+    assert show(model).splitlines()[:2] == [
+        "all rows  [a: 2, b: 3]  gaps follow shoe",
+        "|-- height <= 2.5 (and 40% of other gaps) -> a  [a: 2]",
+    ]
+    assert show(model, "rules").splitlines()[4:8] == [
+        "IF height is missing THEN",
+        "  if shoe <= 39.5, count it as height <= 2.5",
+        "  if shoe > 39.5, count it as height > 2.5",
+        "  otherwise count 40% as height <= 2.5, 60% as height > 2.5",
+    ]
+    assert r"stand-in 1: shoe > 39.5\nand 60% of other gaps" in show(model, "dot")
 
 
 @pytest.mark.parametrize("gaps", [0, 0.15])

@@ -5,8 +5,7 @@ import textwrap
 import treehood
 from treehood import Tree, TreeNode
 from treehood.text import printable
-from treehood_lab.outputs.text import answer
-from treehood_lab.views.exports.steps import marker_notes
+from treehood_lab.views.exports.steps import fill_notes, marker_notes
 
 
 def dot(tree: Tree) -> str:
@@ -17,7 +16,8 @@ def dot(tree: Tree) -> str:
         '  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];',
         '  edge [arrowhead=none, color="#8795a5", fontname=Helvetica];',
     ]
-    lines += [f"  labelloc=t; label={_label(note)};" for note in marker_notes(tree)]
+    if notes := marker_notes(tree) + fill_notes(tree):
+        lines.append(f"  labelloc=t; label={_label(*notes)};")
     for node in tree.walk():
         look = ""
         if node.is_leaf and colors:
@@ -26,17 +26,26 @@ def dot(tree: Tree) -> str:
         lines.append(f"  {node.index} [label={_label(_title(node), node.contents)}{look}];")
         if node.parent is not None:
             width = max(0.5, 10 * node.weight / tree.weight[0])
-            edge = f"label={_label(f' {node.condition} ')}, penwidth={width:.1f}"
+            edge = f"label={_label(f' {node.condition} ', *_gaps(node))}, penwidth={width:.1f}"
             lines.append(f"  {node.parent.index} -> {node.index} [{edge}];")
     return "\n".join([*lines, "}"])
 
 
 def _title(node: TreeNode) -> str:
     if node.is_leaf:
-        return answer(node.prediction, node.tree.classes is not None)
+        return node.answer
     test = node.children[0].condition
     assert test is not None
     return f"{test.subject}?"
+
+
+def _gaps(node: TreeNode) -> list[str]:
+    """The rows that take the branch though they cannot pass its test, in the order of trial."""
+    assert node.parent is not None
+    place = node.index - node.tree.first_child[node.parent.index]
+    tests = enumerate((tests[place] for tests in node.parent.stand_ins), 1)
+    lines = [f"stand-in {turn}: {test}" for turn, test in tests if test]
+    return lines + [f"and {node.gap_note}"] * bool(node.gap_note)
 
 
 def _label(*texts: str) -> str:

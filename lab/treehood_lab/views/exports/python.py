@@ -2,11 +2,14 @@
 
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from treehood import Column, Condition, Tree
+from treehood import Column, Condition
 from treehood.text import printable
-from treehood_lab.views.exports.steps import markers, numeric_markers, steps, used_columns
+from treehood_lab.views.detours import divides_rows, used_columns
+from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, Answers, Formula
+from treehood_lab.views.exports.steps import Step, forks, markers, numeric_markers, steps
 
 _HEAD = '''\
 """A decision tree, exported by treehood."""
@@ -93,6 +96,36 @@ def meaning(value):
     return text
 '''
 
+_STAND_IN = '''
+def stand_in(*verdicts, otherwise):
+    """For a row that a test cannot place: the verdict of the first other test that it passes."""
+    return next((verdict for passes, verdict in verdicts if passes), otherwise)
+'''
+
+_SPREAD = '''
+def spread(branches):
+    """The nodes at which the row ends, in order, each with its share of the row."""
+    ends, waiting = {}, [(0, 1.0)]
+    while waiting:
+        node, share = waiting.pop()
+        if children := branches(node):
+            waiting += [(child, share * part) for child, part in children.items()]
+        else:
+            ends[node] = share
+    return dict(sorted(ends.items()))
+
+
+def mix(ends, numbers_at):
+    """The mean of those nodes' numbers, weighted by their shares."""
+    parts = ([share * one for one in numbers_at(node)] for node, share in ends.items())
+    return [sum(column) for column in zip(*parts)]
+'''
+
+_FILLED = """
+def filled(value, mean):
+    return mean if isnan(value) else value
+"""
+
 _READERS = {"number": _NUMBER, "date": _SECONDS, "category": _CATEGORY, "ordered": _CATEGORY}
 _IMPORTS = {
     "contextlib": ("suppress",),
@@ -102,11 +135,12 @@ _IMPORTS = {
     "unicodedata": ("normalize",),
 }
 _TAKEN = {"row", "markers", "number", "seconds", "category", "isnan", *keyword.kwlist}
+_TAKEN |= {"stand_in", "filled", "spread", "mix", "branches", "numbers_at", "node", "ends", "means"}
+_TAKEN |= {"label", "labels", "classes", "merits", "savings", "len", "max", "sum", "zip", "next"}
 
 
-def python(tree: Tree) -> str:
-    program = list(steps(tree))
-    columns = used_columns(tree, program)
+def python(answers: Answers) -> str:
+    columns = used_columns(answers.tree)
     names = _variables(columns)
     body, in_force = [], None
     for column in columns:
@@ -114,17 +148,16 @@ def python(tree: Tree) -> str:
             body.append(f"markers = {(in_force := own)!r}")
         body.append(f"{names[column.name]} = {_reading(column)}")
     body += [""] * bool(body)
-    for step in program:
-        margin = "    " * step.depth
-        if step.test is not None:
-            line = f"{margin}if {_test(step.test, names)}:"
-            is_date = step.test.column is not None and step.test.column.kind == "date"
-            body.append(line + f"  # {printable(str(step.test))}" * is_date)
-            margin += "    "
-        if step.action != "open":
-            body.append(f"{margin}return {step.node.prediction!r}")
     readers = [*dict.fromkeys(_READERS[column.kind] for column in columns)]
-    helpers = "".join(f"\n{reader}" for reader in [*readers, _IS_GAP] if readers)
+    readers += [_IS_GAP] * bool(readers) + [_FILLED] * (answers.tree.fill is not None)
+    if divides_rows(answers.tree):
+        body += [*_branches(answers, names), *_mixed_answer(answers, names)]
+        readers.append(_SPREAD)
+    else:
+        program = list(steps(answers.tree))
+        body += [line for step in program for line in _step(step, answers, names)]
+        readers += [_STAND_IN] * any(step.fallback and step.fallback.verdicts for step in program)
+    helpers = "".join(f"\n{reader}" for reader in readers)
     needed = {"isnan", *re.findall(r"\w+", helpers)}
     imports = [
         f"from {module} import {', '.join(used)}"
@@ -133,6 +166,88 @@ def python(tree: Tree) -> str:
     ]
     function = "".join(f"    {line}\n" if line else "\n" for line in body)
     return (_HEAD.format(imports="\n".join(imports)) + function + helpers).rstrip()
+
+
+def _step(step: Step, answers: Answers, names: dict[str, str]) -> Iterator[str]:
+    margin = "    " * step.depth
+    if step.action != "close":
+        ways = [_test(step.test, names)] if step.test else []
+        if (fallback := step.fallback) and fallback.verdicts:
+            yield f"{margin}if {' or '.join([*ways, _test(fallback.test, names)])} and stand_in("
+            for other, verdict in fallback.verdicts:
+                yield f"{margin}    ({_test(other, names)}, {verdict}),"
+            yield f"{margin}    otherwise={fallback.otherwise},"
+            line = f"{margin}):"
+        else:
+            ways += [_test(fallback.test, names)] if fallback else []
+            line = f"{margin}if {' or '.join(ways)}:"
+        is_date = bool(step.test and step.test.column and step.test.column.kind == "date")
+        yield line + f"  # {printable(str(step.test))}" * is_date
+        margin += "    "
+    if step.action != "open":
+        found = answers.at(step.node.index)
+        yield f"{margin}return {_result({key: _value(one, names) for key, one in found.items()})}"
+
+
+def _branches(answers: Answers, names: dict[str, str]) -> Iterator[str]:
+    yield "def branches(node):"
+    yield '    """The children that the row goes on to, each with its share of the row."""'
+    for fork in forks(answers.tree):
+        yield f"    if node == {fork.node}:"
+        for test, child in fork.tests:
+            yield from (f"        if {_test(test, names)}:", f"            return {{{child}: 1}}")
+        if fork.detour_test is not None:
+            yield f"        if {_test(fork.detour_test, names)}:"
+            for test, child in fork.stand_ins:
+                yield f"            if {_test(test, names)}:"
+                yield f"                return {{{child}: 1}}"
+            yield f"            return {fork.shares!r}"
+    yield from ("    return {}", "")
+
+
+def _mixed_answer(answers: Answers, names: dict[str, str]) -> Iterator[str]:
+    yield "def numbers_at(node):"
+    for node in answers.ends:
+        numbers = ", ".join(_value(number, names) for number in answers.numbers_at(node))
+        yield from (f"    if node == {node}:", f"        return [{numbers}]")
+    yield from ("", "ends = spread(branches)", "means = mix(ends, numbers_at)")
+    found = {name: f"means[{at}]" for at, name in enumerate(answers.number_names)}
+    if answers.classes:
+        yield f"classes = {answers.classes!r}"
+        yield f"labels = { {node: answers.label_at(node) for node in answers.ends}!r}"
+        if answers.savings is None:
+            yield "merits = means"
+        else:
+            yield "# The label that saves most beside the worst answer has the least expected cost."
+            yield f"savings = {answers.savings!r}  # [predicted][actual]"
+            yield "merits = [sum(p * saved for p, saved in zip(means, one)) for one in savings]"
+        yield "# A whole row gets its node's label. A divided row's tie goes to the first class."
+        yield "label = labels[max(ends)] if len(ends) == 1 else next("
+        yield f"    one for one, m in zip(classes, merits) if m >= max(merits) * (1 - {TIE!r})"
+        yield ")"
+        found[PREDICTION] = "label"
+    found.setdefault(LEAF, "max(ends, key=ends.get)")
+    yield f"return {_result({name: found[name] for name in answers.names})}"
+
+
+def _result(columns: dict[str, str]) -> str:
+    """The prediction alone or, where there are more columns, a dict of them."""
+    if list(columns) == [PREDICTION]:
+        return columns[PREDICTION]
+    return "{" + ", ".join(f"{name!r}: {code}" for name, code in columns.items()) + "}"
+
+
+def _value(value: Any, names: dict[str, str]) -> str:
+    if not isinstance(value, Formula):
+        return repr(value)
+    written = repr(value.intercept)
+    for weight, column, fill in value.terms:
+        x = f"filled({names[column.name]}, {fill!r})"
+        if column.kind == "ordered":
+            codes = {category: code for code, category in enumerate(column.categories)}
+            x = f"{codes!r}.get({names[column.name]}, {fill!r})"
+        written += f" {'-+'[weight > 0]} {abs(weight)!r} * {x}"
+    return written
 
 
 def _variables(columns: Iterable[Column]) -> dict[str, str]:

@@ -1,15 +1,15 @@
 """A tree as rules, each with one clause for each column on its path."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
-from treehood.text import printable
-from treehood_lab.outputs.text import answer
-from treehood_lab.views.exports.steps import marker_notes, untaken
+from treehood.text import amount, printable
+from treehood_lab.views.detours import Detour, divides_rows, find_detour, staying, tests_of
+from treehood_lab.views.exports.steps import fill_notes, marker_notes, write_answer
 
 _EVERYTHING = ((-math.inf, math.inf),)
 
@@ -88,32 +88,54 @@ class Rule:
     node: TreeNode
 
     def __str__(self) -> str:
-        premise = (
-            "IF " + " AND ".join(map(str, self.clauses)) + " THEN" if self.clauses else "ALWAYS"
-        )
+        premise = f"IF {_join(self.clauses)} THEN" if self.clauses else "ALWAYS"
         support = f"  [{self.node.contents}]" if self.node.is_leaf else ""
-        return printable(
-            f"{premise} {answer(self.node.prediction, self.node.tree.classes is not None)}{support}"
-        )
+        return printable(f"{premise} {write_answer(self.node)}{support}")
+
+
+def _join(clauses: Iterable[object]) -> str:
+    return " AND ".join(map(str, clauses))
 
 
 Path = dict[Any, Clause]
 
 
 def merged_rules(tree: Tree) -> Iterator[Rule]:
-    """Rules of which every possible row meets exactly one."""
+    """Rules of which every possible row meets exactly one, unless it takes a detour."""
+    for node, path in _paths(tree):
+        if node.is_leaf:
+            yield Rule(tuple(path.values()), node)
+            continue
+        stays = staying(tests_of(node.children), find_detour(node))
+        if stays and (rest := _extended(path, stays)):
+            yield Rule(tuple(rest.values()), node)
+
+
+def _paths(tree: Tree) -> Iterator[tuple[TreeNode, Path]]:
     waiting: list[tuple[TreeNode, Path]] = [(tree.node(0), {})]
     while waiting:
         node, path = waiting.pop()
+        yield node, path
         children = node.children
-        tests = [child.condition for child in children if child.condition]
-        if node.is_leaf:
-            yield Rule(tuple(path.values()), node)
-        elif (stays := untaken(tests)) and (rest := _extended(path, stays)):
-            yield Rule(tuple(rest.values()), node)
-        for child, test in reversed([*zip(children, tests, strict=True)]):
+        for child, test in reversed([*zip(children, tests_of(children), strict=True)]):
             if longer := _extended(path, test):
                 waiting.append((child, longer))
+
+
+def _describe_detour(node: TreeNode, path: Path, detour: Detour) -> Iterator[str]:
+    tests = {child.index: child.condition for child in node.children}
+    # The path is what the row counts as having passed, so the gap is not merged into it.
+    unplaced = _extended({}, detour.test) or {}
+    where = f"AFTER {_join(path.values())}, " if path else ""
+    yield f"{where}IF {_join(unplaced.values())} THEN"
+    for stand_in in detour.stand_ins:
+        yield from (f"  if {test}, count it as {tests[at]}" for at, test in stand_in.items())
+    parts = [
+        f"{'it' if share == 1 else amount(100 * share) + '%'} as {tests[child]}"
+        for child, share in detour.shares.items()
+    ]
+    outcome = f"count {', '.join(parts)}" if parts else f"answer {write_answer(node)}"
+    yield f"  {'otherwise ' * bool(detour.stand_ins)}{outcome}"
 
 
 def _extended(path: Path, test: Condition) -> Path | None:
@@ -129,4 +151,17 @@ def rules(tree: Tree) -> str:
     lines = [*marker_notes(tree), *(str(rule) for rule in found if rule.node.is_leaf)]
     if others := [str(rule) for rule in found if not rule.node.is_leaf]:
         lines += ["", "A row that takes no branch of a node gets that node's answer:", *others]
+    detours = [
+        printable(line)
+        for node, path in _paths(tree)
+        if (detour := find_detour(node))
+        for line in _describe_detour(node, path, detour)
+    ]
+    if detours:
+        lines += ["", "A row that a test cannot place goes on by the first line that fits it:"]
+        lines += detours
+    if divides_rows(tree):
+        lines.append("A divided row gets the mean of its parts' answers, weighted by their shares.")
+    if tree.fill is not None:
+        lines += ["", *map(printable, fill_notes(tree))]
     return "\n".join(lines)

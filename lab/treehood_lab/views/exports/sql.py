@@ -9,35 +9,162 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from treehood import Column, Condition, DataError, Tree
+from treehood import Column, Condition, DataError
 from treehood.text import printable
-from treehood_lab.views.exports.steps import markers, numeric_markers, steps, used_columns
+from treehood_lab.views.detours import divides_rows, used_columns
+from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, Answers, Formula
+from treehood_lab.views.exports.steps import Step, forks, markers, numeric_markers, steps
 
 _NAME, _TEXT = '"', "'"
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
 _TRUTH_SPELLINGS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 
 
-def sql(tree: Tree, table: str) -> str:
-    program = list(steps(tree))
-    columns = used_columns(tree, program)
+MOST_MIXED_CLASSES = 100
+"""To pick a divided row's label, the query compares every pair of classes."""
+
+
+def sql(answers: Answers, table: str) -> str:
+    columns = used_columns(answers.tree)
     _refuse_clashes(columns)
     cells = {column.name: _Cell(column) for column in columns}
     lines = [f"-- {printable(line)}" for line in _heading(columns)]
-    if len(tree) == 1:
-        lines.append(f"SELECT *, {_literal(tree.node(0).prediction)} AS prediction")
+    if divides_rows(answers.tree):
+        lines += _branches(answers)
+        pieces = list(_pieces(answers, cells))
+        found = [
+            "\n  ".join(["(", *pieces, *_mix(answers, name, cells)]) + "\n)"
+            for name in answers.names
+        ]
     else:
-        lines.append("SELECT *, CASE")
-        for step in program:
-            margin, answer = "  " * step.depth, _literal(step.node.prediction)
-            if step.test is None:
-                lines += [f"{margin}  ELSE {answer}", f"{margin}END"]
-            else:
-                result = "CASE" if step.action == "open" else answer
-                lines.append(f"{margin}  WHEN {_test(step.test, cells)} THEN {result}")
-        lines[-1] += " AS prediction"
+        program = list(steps(answers.tree))
+        found = ["\n".join(_case(program, answers, name, cells)) for name in answers.names]
+    titles = [
+        name if name in (PREDICTION, LEAF) else _quoted(name, _NAME) for name in answers.names
+    ]
+    listed = ", ".join(f"{one} AS {title}" for one, title in zip(found, titles, strict=True))
     # With the alias a misspelt column is an error; bare, SQLite would take it for a string.
-    return "\n".join([*lines, f"FROM {_table(table)} AS t;"])
+    return "\n".join([*lines, f"SELECT *, {listed}", f"FROM {_table(table)} AS t;"])
+
+
+def _case(
+    program: list[Step], answers: Answers, name: str, cells: dict[str, "_Cell"]
+) -> Iterator[str]:
+    """One column of the result, for a tree that divides no row."""
+    if len(program) == 1:
+        yield _value(answers.at(0)[name], cells)
+        return
+    yield "CASE"
+    for step in program:
+        margin = "  " * step.depth
+        result = (
+            "CASE" if step.action == "open" else _value(answers.at(step.node.index)[name], cells)
+        )
+        if step.action == "close":
+            yield from (f"{margin}  ELSE {result}", f"{margin}END")
+            continue
+        fallback = step.fallback
+        ways = " OR ".join(
+            _test(one, cells) for one in (step.test, fallback and fallback.test) if one
+        )
+        if fallback and fallback.verdicts:
+            yield f"{margin}  WHEN {ways} AND CASE"
+            for other, verdict in fallback.verdicts:
+                yield f"{margin}    WHEN {_test(other, cells)} THEN {_literal(verdict)}"
+            yield f"{margin}    ELSE {_literal(fallback.otherwise)} END THEN {result}"
+        else:
+            yield f"{margin}  WHEN {ways} THEN {result}"
+
+
+def _branches(answers: Answers) -> Iterator[str]:
+    """A table of the tree's branches, with the share of a gap that each takes."""
+    yield "-- A row with a gap is divided into pieces, and gets the weighted mean of their answers."
+    yield "WITH treehood_branches (parent, child, gap_share) AS (VALUES"
+    yield f"  (-1, 0, {_double(0.0)})"
+    for fork in forks(answers.tree):
+        for _, child in fork.tests:
+            yield f"  , ({fork.node}, {child}, {_literal(fork.shares.get(child, 0.0))})"
+    yield ")"
+
+
+def _pieces(answers: Answers, cells: dict[str, "_Cell"]) -> Iterator[str]:
+    """A table of the nodes that one row reaches, each with its share of the row."""
+    yield "-- `goal` is the child to go on to, NULL to divide the row, or the node itself to end."
+    yield "WITH RECURSIVE pieces (node, share, goal) AS ("
+    yield f"  SELECT -1, {_double(1.0)}, 0"
+    yield "  UNION ALL"
+    yield "  SELECT b.child, CASE WHEN p.goal IS NULL THEN p.share * b.gap_share ELSE p.share END,"
+    yield "  CASE b.child"
+    for fork in forks(answers.tree):
+        yield f"    WHEN {fork.node} THEN CASE"
+        yield from (f"      WHEN {_test(test, cells)} THEN {child}" for test, child in fork.tests)
+        if fork.detour_test is not None and fork.stand_ins:
+            yield f"      WHEN {_test(fork.detour_test, cells)} THEN CASE"
+            yield from (f"        WHEN {_test(one, cells)} THEN {at}" for one, at in fork.stand_ins)
+            yield f"        ELSE {'NULL' if fork.shares else fork.node} END"
+        elif fork.detour_test is not None:
+            yield f"      WHEN {_test(fork.detour_test, cells)} THEN NULL"
+        yield f"      ELSE {fork.node}"
+        yield "    END"
+    yield from ("    ELSE b.child", "  END")
+    yield "  FROM pieces AS p JOIN treehood_branches AS b ON b.parent = p.node"
+    yield "  WHERE b.child = p.goal OR p.goal IS NULL AND b.gap_share > 0"
+    yield ")"
+
+
+def _mix(answers: Answers, name: str, cells: dict[str, "_Cell"]) -> Iterator[str]:
+    """One column of the result, from the pieces that have ended."""
+    ended = "FROM pieces AS p WHERE p.goal = p.node"
+
+    def mean(place: int) -> Iterator[str]:
+        yield "SUM(p.share * CASE p.node"
+        for node in answers.ends:
+            if (number := answers.numbers_at(node)[place]) or node == answers.ends[0]:
+                yield f"  WHEN {node} THEN {_value(number, cells)}"
+        yield from ("  ELSE 0", "END)")
+
+    if name == LEAF and answers.leaf:
+        yield f"SELECT p.node {ended} ORDER BY p.share DESC, p.node LIMIT 1"
+    elif name == PREDICTION and answers.classes:
+        yield from _choose_label(answers)
+        yield "FROM (SELECT COUNT(*) AS n, MAX(p.node) AS node"
+        for place in range(len(answers.classes)):
+            yield ", " + "\n  ".join(mean(place)) + f" AS p{place}"
+        yield f"{ended}) AS m"
+    else:
+        yield "SELECT " + "\n  ".join(mean(answers.number_names.index(name)))
+        yield ended
+
+
+def _choose_label(answers: Answers) -> Iterator[str]:
+    """A whole row gets its node's label. A divided row gets the first that no later one beats."""
+    if len(answers.classes) > MOST_MIXED_CLASSES:
+        raise DataError(
+            f"The tree divides rows among {len(answers.classes):,} classes, and its SQL can take "
+            f"{MOST_MIXED_CLASSES}. Export it as Python, or fit it with gaps='surrogates'."
+        )
+    merits = [f"m.p{place}" for place in range(len(answers.classes))]
+    if answers.savings is not None:
+        yield "-- The label that saves most beside the worst answer has the least expected cost."
+        sums = (
+            [f"{_literal(saved)} * {p}" for saved, p in zip(savings, merits, strict=True) if saved]
+            for savings in answers.savings
+        )
+        merits = [f"({' + '.join(terms) or 0})" for terms in sums]
+    yield from ("SELECT CASE", "  WHEN m.n = 1 THEN CASE m.node")
+    yield from (f"    WHEN {at} THEN {_literal(answers.label_at(at))}" for at in answers.ends)
+    yield "  END"
+    for place, label in enumerate(answers.classes[:-1]):
+        wins = (f"{merits[place]} >= {other} * (1 - {TIE!r})" for other in merits[place + 1 :])
+        yield f"  WHEN {' AND '.join(wins)} THEN {_literal(label)}"
+    yield from (f"  ELSE {_literal(answers.classes[-1])}", "END")
+
+
+def _value(value: Any, cells: dict[str, "_Cell"]) -> str:
+    if not isinstance(value, Formula):
+        return _literal(value)
+    terms = (f" + {_literal(w)} * {cells[of.name].as_number(fill)}" for w, of, fill in value.terms)
+    return _literal(value.intercept) + "".join(terms)
 
 
 def _heading(columns: list[Column]) -> Iterator[str]:
@@ -84,6 +211,18 @@ class _Cell:
         midnight = f"00:00:00{zone}" if zone else "00:00"
         with_t = f"{self.x} BETWEEN '{day}T{midnight}' AND '{day}T{time}{zone}'"
         return f"({self.x} <= '{day} {time}{zone}' OR {with_t})"
+
+    def as_number(self, fill: float) -> str:
+        """The value that a linear formula weighs."""
+        if self.column.kind == "date":
+            raise DataError(
+                f"A linear leaf weighs the date {self.column.name!r}, and databases share no way "
+                "to turn a date into seconds. Export it as Python, or give the column as numbers."
+            )
+        found = [f"WHEN {self.present} THEN CAST({self.x} AS DOUBLE PRECISION)"]
+        if categories := self.column.categories:
+            found = [f"WHEN {self.among([one])} THEN {code}" for code, one in enumerate(categories)]
+        return f"CASE {' '.join(found)} ELSE {_double(fill)} END"
 
     def among(self, values: Sequence[Any]) -> str:
         if self.is_truth:

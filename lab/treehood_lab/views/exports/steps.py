@@ -13,8 +13,20 @@ from typing import Literal
 import attrs
 
 from treehood import Column, Condition, Tree, TreeNode
+from treehood.text import amount
+from treehood_lab.views.detours import Detour, find_detour, passes, staying, tests_of, untaken
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+
+
+@attrs.frozen
+class Fallback:
+    """Another way into a step, for the rows that a split cannot place: those that pass `test`."""
+
+    test: Condition
+    verdicts: list[tuple[Condition, bool]]
+    """The first stand-in that the row passes says whether it takes the step."""
+    otherwise: bool
 
 
 @attrs.frozen
@@ -27,6 +39,7 @@ class Step:
     depth: int
     node: TreeNode
     test: Condition | None = None
+    fallback: Fallback | None = None
 
 
 Reachable = dict[str, list[int]]
@@ -34,7 +47,10 @@ Reachable = dict[str, list[int]]
 
 
 def steps(tree: Tree) -> Iterator[Step]:
-    """The program. Its tests name the categories of an ordered column, and never their codes."""
+    """The program, for a tree that divides no row.
+
+    Its tests name the categories of an ordered column, and never their codes.
+    """
     nesting = _nesting(tree)
     waiting: list[Step | tuple[TreeNode, int, Reachable]] = [(tree.node(0), 0, {})]
     while waiting:
@@ -47,19 +63,65 @@ def steps(tree: Tree) -> Iterator[Step]:
             yield Step("close", depth, node)
             continue
         children = node.children
+        detour = find_detour(node, children)
         last = max(reversed(children), key=lambda child: nesting[child.index])
         ahead: list[Step | tuple[TreeNode, int, Reachable]] = []
         for child in children:
             test, below = _by_name(child.condition, reachable)
             if child is last:
                 waiting.append((last, depth, below))
-            elif child.is_leaf:
-                ahead.append(Step("answer", depth, child, test))
+                continue
+            fallback = detour and _fall_back(detour, child.index, child.index in detour.shares)
+            if child.is_leaf:
+                ahead.append(Step("answer", depth, child, test, fallback))
             else:
-                ahead += [Step("open", depth, child, test), (child, depth + 1, below)]
-        if stays := _stays(children, last):
-            ahead.append(Step("answer", depth, node, _by_name(stays, reachable)[0]))
+                ahead += [Step("open", depth, child, test, fallback), (child, depth + 1, below)]
+        stays = _stays(children, last)
+        fallback = detour and _fall_back(detour, node.index, not detour.shares)
+        if detour and stays:  # only an unseen category can stay without taking the detour
+            stays = staying(tests_of(children), detour) and attrs.evolve(stays, gaps=False)
+        if stays or fallback:
+            ahead.append(Step("answer", depth, node, _by_name(stays, reachable)[0], fallback))
         waiting += reversed(ahead)
+
+
+def _fall_back(detour: Detour, goal: int, otherwise: bool) -> Fallback | None:
+    """The detour, as a test of whether it leads to the node `goal`. None if it never does."""
+    verdicts = []
+    for tests in detour.stand_ins:
+        others = [test for child, test in tests.items() if child != goal]
+        if len(others) > 1 and others[0].operator == "in":
+            listed = tuple(category for test in others for category in test.categories)
+            others = [attrs.evolve(others[0], categories=listed)]
+        verdicts += [(named(tests[goal]), True)] if goal in tests else []
+        verdicts += [(named(test), False) for test in others]
+    while verdicts and verdicts[-1][1] == otherwise:
+        verdicts.pop()
+    return Fallback(named(detour.test), verdicts, otherwise) if verdicts or otherwise else None
+
+
+@attrs.frozen
+class Fork:
+    """One split of a tree that divides rows. Each test comes with the child that it leads to."""
+
+    node: int
+    tests: list[tuple[Condition, int]]
+    detour_test: Condition | None
+    stand_ins: list[tuple[Condition, int]]
+    shares: dict[int, float]
+
+
+def forks(tree: Tree) -> Iterator[Fork]:
+    """Every split on its own. A divided row takes several paths, which nested tests cannot do."""
+    for node in map(tree.node, (~tree.is_leaf).nonzero()[0].tolist()):
+        children = node.children
+        pairs = zip(tests_of(children), children, strict=True)
+        tests = [(named(test), child.index) for test, child in pairs]
+        if (detour := find_detour(node, children)) is None:
+            yield Fork(node.index, tests, None, [], {})
+            continue
+        others = [(named(test), at) for one in detour.stand_ins for at, test in one.items()]
+        yield Fork(node.index, tests, named(detour.test), others, detour.shares)
 
 
 def _nesting(tree: Tree) -> list[int]:
@@ -72,34 +134,15 @@ def _nesting(tree: Tree) -> list[int]:
     return nesting
 
 
-def untaken(tests: list[Condition]) -> Condition | None:
-    """What the rows have in common that pass none of a node's tests. None if every row passes."""
-    gaps_stay, first = not any(test.gaps for test in tests), tests[0]
-    if all(test.operator in ("in", "missing") for test in tests):
-        taken = tuple(category for test in tests for category in test.categories)
-        return Condition(first.column, "not in", categories=taken, gaps=gaps_stay)
-    return Condition(first.column, "missing", gaps=True, terms=first.terms) if gaps_stay else None
-
-
 def _stays(children: list[TreeNode], last: TreeNode) -> Condition | None:
     """With the other branches ruled out, the test for a row that does not take the last either."""
-    stays = untaken([child.condition for child in children if child.condition])
+    stays = untaken(tests_of(children))
     test = last.condition
     if stays is None or test is None or stays.operator == "missing":
         return stays
     if test.operator == "missing":
         return Condition(test.column, "present")
     return attrs.evolve(stays, categories=test.categories, gaps=not test.gaps)
-
-
-def columns_in(test: Condition) -> list[Column]:
-    return [test.column] if test.column else [column for _, column in test.terms]
-
-
-def used_columns(tree: Tree, program: list[Step]) -> list[Column]:
-    """The columns that some test reads, in the table's order."""
-    names = {column.name for step in program if step.test for column in columns_in(step.test)}
-    return [column for column in tree.schema.columns if column.name in names]
 
 
 def markers(column: Column) -> list[str]:
@@ -120,11 +163,30 @@ def marker_notes(tree: Tree) -> list[str]:
     return [f"These values count as missing: {', '.join(map(repr, own))}"] if own else []
 
 
-def passes(test: Condition, value: float) -> bool:
-    """Whether a number that is present passes a test on the order of values."""
-    above = test.low is None or value > test.low
-    below = test.high is None or value <= test.high
-    return (above and below) != (test.operator == "outside")
+def fill_notes(tree: Tree) -> list[str]:
+    """For an export that people read: how a linear formula reads gaps, dates and categories."""
+    if tree.fill is None:
+        return []
+    is_weighed = tree.value[:, 1:].any(axis=0)
+    units = {"date": " (in seconds since 1970)", "ordered": " (its place in the order, from 0)"}
+    means = [
+        f"{column.name}{units.get(column.kind, '')} = {amount(tree.fill[place])}"
+        for place, column in enumerate(tree.schema.columns)
+        if is_weighed[place]
+    ]
+    return [f"In a formula, a gap counts as {', '.join(means)}"] if means else []
+
+
+def write_answer(node: TreeNode) -> str:
+    """As `TreeNode.answer`, but a long vector keeps every entry."""
+    if not node.tree.outputs:
+        return node.answer
+    return ", ".join(f"{name}: {amount(number)}" for name, number in node.prediction.items())
+
+
+def named(test: Condition) -> Condition:
+    """The test, with an ordered column's categories in place of their codes."""
+    return _by_name(test, {})[0] or test
 
 
 def _by_name(test: Condition | None, reachable: Reachable) -> tuple[Condition | None, Reachable]:
@@ -132,9 +194,9 @@ def _by_name(test: Condition | None, reachable: Reachable) -> tuple[Condition | 
     if test is None or (column := test.column) is None or column.kind != "ordered":
         return test, reachable
     codes = reachable.get(column.name, range(len(column.categories)))
-    passing = [code for code in codes if test.operator != "missing" and passes(test, code)]
+    passing = [code for code in codes if passes(test, code)]
     # A value with no place in the order is a gap, so the gaps' branch takes all but the others.
     listed = sorted(set(codes).difference(passing)) if test.gaps else passing
     names = tuple(column.categories[code] for code in listed)
-    named = Condition(column, "not in" if test.gaps else "in", categories=names, gaps=test.gaps)
-    return named, reachable | {column.name: passing}
+    by_name = Condition(column, "not in" if test.gaps else "in", categories=names, gaps=test.gaps)
+    return by_name, reachable | {column.name: passing}

@@ -16,7 +16,7 @@ from treehood_lab.inputs.facts import facts_of
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.text import setting
-from treehood_lab.views.exports.steps import columns_in
+from treehood_lab.views.detours import columns_in
 from treehood_lab.views.page.scoring import ScoredRows
 
 MOST_NODES = 100_000

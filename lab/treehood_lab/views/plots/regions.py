@@ -57,6 +57,8 @@ def plot_regions(
     labels = None if y is None else np.asarray(y)[rows]
     classes: Any = [] if facts.classes is None and task == "classification" else facts.classes
     name = "log density" if task == "density" else "target"
+    if answers.ndim > 1:  # a vector is drawn by its first entry, by which it is scored too
+        answers, name = answers[:, 0], printable(facts.outputs[0] if facts.outputs else name)
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
     ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale is None)
