@@ -6,7 +6,7 @@ it. It promises outsiders nothing.
 # ruff: noqa: F401
 
 from treehood import compiled
-from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets, read_only
+from treehood.arrays import ROUNDING, Bools, Floats, Ints, cached, offsets, read_only
 from treehood.components.caller import restarting
 from treehood.components.ties import TieBreak
 from treehood.errors import warn
@@ -19,7 +19,7 @@ from treehood.tables import read_weights
 from treehood.threads import Threads, stop_if_abandoned, thread_count
 from treehood.trees import storage
 from treehood.trees.answers import Answers
-from treehood.trees.forms import make_category_maps
+from treehood.trees.forms import find_midpoints, make_category_maps, make_thresholds
 from treehood.trees.grow import estimate_cells, fill_tree, grow, grow_trees, score_given
 from treehood.trees.level import Level
 from treehood.trees.prune import Pruning

@@ -98,6 +98,7 @@ class Greedy(Model):
     validation_fraction: float = attrs.field(default=0.25, kw_only=True)
     side_columns: Any = attrs.field(default=(), kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
+    bins: int | None = attrs.field(default=None, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
@@ -157,6 +158,8 @@ class Greedy(Model):
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
+        if self.bins is not None:
+            sample = discovery.built_in("treehood.storing", "bins")(self, plan.rules, sample)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:

@@ -265,6 +265,9 @@ def start_rows(sample: Sample) -> Rows:
 
 def store_rows(sample: Sample, threads: Threads, cells: float) -> Rows:
     """The same, in the store that is fastest for so many rows x columns x classes."""
+    if sample.store is not None:
+        stored: Rows = sample.store(sample, threads)
+        return stored
     accelerator = compiled.find_accelerator(cells)
     return start_rows(sample) if accelerator is None else accelerator.store_rows(sample, threads)
 

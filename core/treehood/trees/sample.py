@@ -1,6 +1,7 @@
 """The rows that a tree learns from, and ways of dividing them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import attrs
 import numpy as np
@@ -33,6 +34,8 @@ class Sample:
     """The plugin whose `loss` says what a mistake is, if one declares that."""
     costs: Floats | None = None
     """`[actual, predicted]`."""
+    store: Callable[..., Any] | None = None
+    """Makes `Rows` of a sample and threads, where a setting has chosen how they are kept."""
 
     @property
     def n_classes(self) -> int:

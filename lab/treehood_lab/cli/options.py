@@ -185,6 +185,9 @@ class Learning(Group):
     side_columns: Annotated[
         Texts, _flag(_TREES, "A,B", "Columns for the criterion, never split on.")
     ] = None
+    bins: Annotated[
+        int | None, _flag(_TREES, "N", "For large tables: cut each column in so many bins, as 255.")
+    ] = None
     n_trees: Annotated[int | None, _flag(_TREES, "N", "A forest's trees.")] = None
     max_features: Annotated[
         Text, _flag(_TREES, "N", "Columns that a forest tries: a number, a share or sqrt.")

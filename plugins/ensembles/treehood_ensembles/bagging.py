@@ -8,10 +8,12 @@ import numpy as np
 
 from treehood import Tree
 from treehood._engine import Bools, Floats, Ints, Rows, Rules, Sample, Threads, grow_trees
+from treehood_compiled.binned.store import BinnedRows
 from treehood_compiled.jit import kernel
 
 ROWS_TOGETHER, CELLS_TOGETHER = 1 << 15, 1 << 20
 """Small trees grow side by side up to this size, which spreads Python's cost for a level."""
+BINNED_ROWS_TOGETHER, MOST_BINNED_TOGETHER = 1 << 18, 5
 
 
 @attrs.frozen(eq=False)
@@ -43,6 +45,8 @@ class Bagging:
         """The trees that grow side by side. The table decides, and never the number of threads."""
         n_rows, n_columns = len(self.sample.rows), len(self.sample.schema)
         most = min(ROWS_TOGETHER // n_rows, CELLS_TOGETHER // (n_rows * n_columns))
+        if isinstance(self.rows, BinnedRows) and most <= 1:  # it has less to do in each level
+            most = min(BINNED_ROWS_TOGETHER // n_rows, MOST_BINNED_TOGETHER)
         size = 1 if self.finish is not None or self.per_tree else max(1, most)
         return [seeds[first : first + size] for first in range(0, len(seeds), size)]
 
@@ -77,6 +81,8 @@ class Bagging:
     def _stack(self, draws: list[Ints]) -> Rows:
         """One table of each tree's rows in turn, with a root for each tree."""
         whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
+        if isinstance(self.rows, BinnedRows):
+            return self.rows.draw(draws, is_pruned=self.finish is not None)
         source = whole.rows[np.concatenate(drawn)]
         weights: Floats | None = None
         if self.bootstrap or whole.weights is not None:

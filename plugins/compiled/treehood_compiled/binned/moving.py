@@ -1,0 +1,86 @@
+"""The loops that send a level's items to their children. Each works on a run of nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treehood import Array
+from treehood._engine import STOP, Bools, Floats, Ints
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows.sorting import ROW
+
+
+class Items(NamedTuple):
+    """What travels with each row, so that the loops read it in order."""
+
+    row: Array
+    label: Array
+    """Its class number; 0 in regression."""
+    weight: Floats
+    """Empty if every row weighs 1."""
+
+
+Cells = tuple[Array, Ints, Floats]
+"""The codes `[column, row]`, and the bins' `first` and `values`."""
+
+
+@kernel()
+def find_sides(
+    cells: Cells,
+    rows: Array,
+    bounds: Ints,
+    splits: tuple[Ints, Ints, Floats, Ints],
+    nodes: tuple[int, int],
+    child: Array,
+) -> None:
+    """The child of each item, where every split is a threshold or a leaf."""
+    (codes, first, values), (first_child, columns, high, gap) = cells, splits
+    for node in range(nodes[0], nodes[1]):
+        left, column = first_child[node], columns[node] & ROW
+        items = range(bounds[node] & ROW, bounds[node + 1] & ROW)
+        if left == first_child[node + 1]:
+            for i in items:
+                child[i] = STOP
+            continue
+        gap_code = first[column + 1] - first[column] - 1
+        n_left = np.searchsorted(values[first[column] : first[column + 1] - 1], high[node], "right")
+        of_gaps = STOP if gap[node] == STOP else left + gap[node]
+        for i in items:
+            code = codes[column, rows[i]]
+            child[i] = of_gaps if code == gap_code else left + (code >= n_left)
+
+
+@kernel()
+def count_children(
+    items: Items, child: Array, span: tuple[int, int], sizes: Ints, counts: Floats
+) -> None:
+    """Add the items in that span to their children's `sizes`, and `counts[child, class]`."""
+    _, label, weight = items
+    for i in range(span[0] & ROW, span[1] & ROW):
+        if child[i] >= 0:
+            sizes[np.int64(child[i]) & ROW] += 1
+            counts[np.int64(child[i]) & ROW, label[i]] += weight[i] if len(weight) else 1.0
+
+
+@kernel()
+def move(items: Items, child: Array, span: tuple[int, int], place: Ints, moved: Items) -> None:
+    """Write each item at its child's next `place`, which is negative if the child is dropped."""
+    (row, label, weight), (new_row, new_label, new_weight) = items, moved
+    for i in range(span[0] & ROW, span[1] & ROW):
+        at = place[(np.int64(child[i]) + 1) & ROW]
+        if at >= 0:
+            place[(np.int64(child[i]) + 1) & ROW] = at + 1
+            new_row[at], new_label[at] = row[i], label[i]
+            if len(weight):
+                new_weight[at] = weight[i]
+
+
+@kernel()
+def find_varying(codes: Array, rows: Array, bounds: Ints, varies: Bools) -> None:
+    for column in range(len(codes)):
+        for node in range(len(varies)):
+            i, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW
+            code = codes[column, rows[last]]
+            while i < last and codes[column, rows[i]] == code:
+                i += 1
+            varies[node, column] = i < last

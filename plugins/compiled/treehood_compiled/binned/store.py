@@ -1,0 +1,307 @@
+"""`Rows` over a table of codes. Where each value has its own bin, it grows the exact tree."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood import Array, Criterion
+from treehood._engine import (
+    MISSING,
+    Bools,
+    Describe,
+    Floats,
+    Ints,
+    Level,
+    Rows,
+    Sample,
+    Scoreboard,
+    SplitForms,
+    Tally,
+    Threads,
+    ValueSums,
+    cached,
+    offsets,
+)
+from treehood_compiled.binned import moving, sums
+from treehood_compiled.binned.codes import Codes
+from treehood_compiled.binned.held import HeldCounts
+from treehood_compiled.binned.moving import Items
+from treehood_compiled.binned.thresholds import scan_bins
+from treehood_compiled.rows import routing
+from treehood_compiled.rows.presorted import sum_exactly
+
+_ALL_ONES = np.zeros(0)
+_FEW_CLASSES = 8
+
+
+def store_rows(codes: Codes, sample: Sample, threads: Threads) -> "BinnedRows":
+    """One root that holds all the sample's rows."""
+    weight = _ALL_ONES if sample.weights is None else sample.weights[sample.rows]
+    items = _make_items(sample, weight)
+    rows = BinnedRows(codes, sample, items, np.array([len(items.row)]), threads)
+    if sample.n_classes and sample.weights is None:
+        rows.held = HeldCounts.plan_level(codes.bins, sample.n_classes, rows.sizes)
+    return rows
+
+
+def _make_items(sample: Sample, weight: Floats) -> Items:
+    row, kind = sample.rows.astype(np.uint32, copy=False), np.int32
+    if not sample.n_classes:
+        return Items(row, np.zeros(len(row), np.uint8), weight)
+    labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else kind, copy=False)
+    return Items(row, labels[sample.rows], weight)
+
+
+class CodedRows(Rows):
+    """What any rows of a table of codes can do, even if the gap rule has divided them."""
+
+    codes: Codes
+    _weight: Floats
+    """Each item's, before any rounding; empty if all are 1. A bootstrap's draws count here."""
+
+    @cached
+    def weights(self) -> Floats | None:
+        if not len(self._weight):
+            return self.shares
+        weights = self._weight * (1 if self._share is None else self._share)
+        self.sum_exactly(weights[:, None])
+        return weights
+
+    def select(self, items: Ints, node: Ints, n_nodes: int) -> Rows:
+        share = None if self._share is None else self._share[items]
+        rows = CodedRows(self.sample, self.row[items], node, n_nodes, share)
+        rows.codes = self.codes
+        rows._weight = self._weight[items] if len(self._weight) else _ALL_ONES
+        return rows
+
+    def find_varying(self) -> Bools:
+        varies = np.empty((self.n_nodes, self.codes.shape[1]), bool)
+        moving.find_varying(self.codes.by_column, self.row, self.bounds, varies)
+        return varies
+
+    def count_values(self, nodes: Ints, columns: Ints) -> Ints:
+        return np.minimum(self.sizes[nodes], self.codes.bins.sizes[columns])
+
+    def count_cells(self, nodes: Ints, columns: Ints, width: int) -> Ints:
+        return self.count_values(nodes, columns) * (width + 2)
+
+    def place_cuts(self, splits: SplitForms) -> SplitForms:
+        return self.codes.bins.place_cuts(splits)
+
+    def sum_bins(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> tuple[Any, ...]:
+        """The bounds of each pair's filled bins; their codes; and their rows, weights and sums."""
+        most, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
+        codes, added = np.empty(most, np.int64), np.empty((2 + width, most))
+        amounts = tuple(_ALL_ONES if one is None else one for one in (self.shares, self.weights))
+        room = sums.Workspace.make(int(self.codes.bins.sizes.max()), 2 + width)
+        pairs = np.ascontiguousarray(nodes), np.ascontiguousarray(columns)
+        sums.sum_bins(self._source(tally)[:], amounts, pairs, room[:], (bounds, codes, added))  # type: ignore[arg-type]
+        return bounds, codes[: bounds[-1]], added[:, : bounds[-1]]
+
+    def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
+        bins, (bounds, codes, added) = self.codes.bins, self.sum_bins(tally, nodes, columns, width)
+        x = bins.values[bins.first[columns].repeat(np.diff(bounds)) + codes]
+        return ValueSums(bounds, x, added[0], added[1], added[2:])
+
+    def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
+        tested = self.codes[rows, splits.column[owners]][:, None]
+        on_first_column = attrs.evolve(splits, column=0 * splits.column)
+        return routing.find_branches(on_first_column, tested, np.arange(len(rows)), owners)
+
+    def sum_exactly(self, values: Floats) -> Floats:
+        return sum_exactly(values, self.node, self.sizes)
+
+    def _source(self, tally: Tally) -> sums.Source:
+        is_unit = isinstance(tally, _ClassTally) and self.weights is None
+        values = _ALL_ONES[:, None] if is_unit else tally.values
+        table = self.codes.by_column, self.codes.bins.first
+        return sums.Source(*table, self.row, self.bounds, tally.slots, values)
+
+
+class _WholeRows(CodedRows):
+    """Rows that are not divided. Their classes are counted by a loop, if that is exact."""
+
+    items: Items
+    _counts: Floats
+    """`[node, class]`, by the weights as they were given."""
+
+    def __init__(self, codes: Codes, sample: Sample, sizes: Ints) -> None:
+        self.codes, self.sample, self.sizes, self.n_nodes = codes, sample, sizes, len(sizes)
+        self._share = None
+
+    @property
+    def row(self) -> Array:  # type: ignore[override]
+        return self.items.row
+
+    @property
+    def _weight(self) -> Floats:  # type: ignore[override]
+        return self.items.weight
+
+    @cached
+    def weights(self) -> Floats | None:
+        if self.sample.weights is None:  # then they are whole numbers, which need no rounding
+            return self._weight if len(self._weight) else None
+        return super().weights
+
+    def count(self) -> Level:
+        if self.sample.weights is not None or not self.sample.n_classes:
+            return super().count()
+        counts, by_class = self._counts, np.ascontiguousarray(self._counts.T)
+        weight = by_class.sum(axis=0)
+        mistakes = weight - by_class.max(axis=0)
+        return Level(self.sizes, weight, counts, np.zeros(self.n_nodes), mistakes, mistakes == 0)
+
+    def make_tally(self, criterion: Criterion | None, level: Level) -> Tally | None:
+        is_own = self.sample.n_classes and (criterion is None or criterion.statistics is None)
+        return _ClassTally(self, level) if is_own else None
+
+
+class BinnedRows(_WholeRows):
+    """Rows that are sorted by node, and so ready for a search."""
+
+    held: HeldCounts | None = None
+
+    def __init__(
+        self, codes: Codes, sample: Sample, items: Items, sizes: Ints, threads: Threads
+    ) -> None:
+        super().__init__(codes, sample, sizes)
+        self.items, self.threads = items, threads.for_work(len(items.row))
+
+    @cached
+    def node(self) -> Ints:  # type: ignore[override]
+        return np.arange(self.n_nodes).repeat(self.sizes)
+
+    @cached
+    def _counts(self) -> Floats:  # type: ignore[override]
+        return self.count_children(self._number_items(), self.n_nodes)[1]
+
+    def keep(self, nodes: Ints) -> Rows:
+        if len(nodes) == self.n_nodes:
+            return self
+        return self.gather(self._number_items(), self.sizes, nodes)
+
+    def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
+        return scan_bins(self._source(board.tally), self.codes.bins, self.held, board, columns)
+
+    def partition(self, splits: SplitForms) -> Rows:
+        child = np.empty(len(self.row), np.int32)
+        if splits.gaps is not None:
+            items, taken, share = self.follow(splits)
+            if share is not None:
+                return super().partition(splits)
+            child[:], child[items] = -1, taken
+        elif np.count_nonzero(splits.shape > MISSING):
+            child[:] = self.route(splits, self.row, self.node)
+        else:
+            cells = self.codes.by_column, self.codes.bins.first, self.codes.bins.values
+            high = np.where(splits.shape == MISSING, np.inf, splits.high)
+            tests = offsets(splits.n_branches), splits.column, high, splits.gap
+            self.threads.map(
+                lambda nodes: moving.find_sides(cells, self.row, self.bounds, tests, nodes, child),
+                self._runs,
+            )
+        return _BinnedChildren(self, splits, child)
+
+    def draw(self, draws: list[Ints], is_pruned: bool) -> "BinnedRows":
+        """A root for each of several trees, which take each row so many times. Nothing is copied.
+
+        Trees that share a sample leave it to their items to carry the weights of the draws.
+        """
+        whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
+        weight = np.concatenate([t[at] for t, at in zip(draws, drawn, strict=True)]) * 1.0
+        sample = attrs.evolve(whole, rows=self.row[np.concatenate(drawn)])
+        if whole.weights is not None:
+            weight *= whole.weights[sample.rows]
+        if is_pruned:  # then there is one tree, and its pruners ask the sample
+            sample = attrs.evolve(sample, weights=np.bincount(sample.rows, weight, len(whole.y)))
+        sizes = np.array([len(at) for at in drawn])
+        return BinnedRows(self.codes, sample, _make_items(sample, weight), sizes, Threads())
+
+    def count_children(self, child: Array, n_children: int) -> tuple[Ints, Floats]:
+        """How many items each child gets, and `[child, class]` their weight."""
+        sizes = np.zeros(n_children, np.int64)
+        counts = np.zeros((n_children, self.sample.n_classes or 1))
+        self._share_out(moving.count_children, child, sizes, counts)
+        return sizes, counts
+
+    def gather(self, child: Array, sizes: Ints, kept: Ints) -> "BinnedRows":
+        """The items of the `kept` among children of those sizes, sorted by child."""
+        bounds, place = offsets(sizes[kept]), np.full(len(sizes) + 1, -1)
+        place[kept + 1] = bounds[:-1]
+        moved = Items(*(np.empty(bounds[-1] * bool(len(a)), a.dtype) for a in self.items))
+        self._share_out(moving.move, child, place, moved[:])
+        return BinnedRows(self.codes, self.sample, moved, sizes[kept], self.threads)
+
+    def __sizeof__(self) -> int:
+        return self.codes.nbytes
+
+    def _number_items(self) -> Array:
+        return np.arange(self.n_nodes, dtype=np.int32).repeat(self.sizes)
+
+    def _share_out(self, loop: Any, child: Array, *results: Any) -> None:
+        spans = [(self.bounds[start], self.bounds[stop]) for start, stop in self._runs]
+        self.threads.map(lambda span: loop(self.items[:], child, span, *results), spans)
+
+    @cached
+    def _runs(self) -> list[tuple[int, int]]:
+        """A run of nodes for each thread, with about equally many items."""
+        ends = np.arange(1, self.threads.count) * len(self.row) // self.threads.count
+        middles = (self.bounds[:-1] + self.bounds[1:]) // 2
+        starts = [0, *middles.searchsorted(ends).tolist()]
+        return list(zip(starts, [*starts[1:], self.n_nodes], strict=True))
+
+
+class _BinnedChildren(_WholeRows):
+    """Rows just after a split. They are sorted only for the nodes that go on growing."""
+
+    def __init__(self, above: BinnedRows, splits: SplitForms, child: Array) -> None:
+        self._above, self._child, self._n_branches = above, child, splits.n_branches
+        sizes, self._counts = above.count_children(child, int(splits.n_branches.sum()))
+        super().__init__(above.codes, above.sample, sizes)
+
+    @cached
+    def _moves(self) -> Bools | slice:
+        return slice(None) if self.sizes.sum() == len(self._child) else self._child >= 0
+
+    @cached
+    def items(self) -> Items:  # type: ignore[override]
+        return Items(*(part[self._moves] if len(part) else part for part in self._above.items))
+
+    @cached
+    def node(self) -> Ints:  # type: ignore[override]
+        return self._child[self._moves].astype(np.int64)
+
+    def keep(self, nodes: Ints) -> Rows:
+        above = self._above
+        rows = above.gather(self._child, self.sizes, nodes)
+        if above.held is not None:
+            parent = np.arange(above.n_nodes).repeat(self._n_branches)[nodes]
+            are_all = rows.sizes[:-1] + rows.sizes[1:] == above.sizes[parent[1:]]
+            has_twin = np.append(are_all & (parent[:-1] == parent[1:]), False)
+            rows.held = HeldCounts.plan_level(
+                self.codes.bins, self.sample.n_classes, rows.sizes, above.held, parent, has_twin
+            )
+        return rows
+
+
+class _ClassTally(Tally):
+    """Class counts, from the labels and weights that the items carry."""
+
+    def __init__(self, rows: _WholeRows, level: Level) -> None:
+        self.rows, self.slots, self.totals = rows, rows.items.label, level.counts
+        self.n_used, self.row_inputs = None, {}
+        self._weights = rows.weights
+
+    @cached
+    def weights(self) -> Floats:  # type: ignore[override]
+        return np.ones(len(self.slots)) if self._weights is None else self._weights
+
+    @property
+    def values(self) -> Floats:  # type: ignore[override]
+        return self.weights[:, None]
+
+    def drop_absent_classes(self, n_columns: int) -> None:
+        """Large nodes have most classes, and can inherit counts only if those keep their places."""
+        if self.width > _FEW_CLASSES or getattr(self.rows, "held", None) is None:
+            super().drop_absent_classes(n_columns)

@@ -1,0 +1,54 @@
+"""Trying every threshold between bins. Loops fill a buffer with cuts, and one call scores them."""
+
+import numpy as np
+
+from treehood._engine import STOP, Describe, Ints, Scoreboard, SplitForms, make_thresholds
+from treehood_compiled.binned import sums
+from treehood_compiled.binned.bins import Bins
+from treehood_compiled.binned.held import HeldCounts
+from treehood_compiled.rows import scan
+from treehood_compiled.rows.thresholds import score_cuts
+
+CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
+
+_NONE_HELD = np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool)
+
+
+def scan_bins(
+    source: sums.Source, bins: Bins, held: HeldCounts | None, board: Scoreboard, columns: Ints
+) -> Describe:
+    """Put each node's best threshold in each of those columns on the board."""
+    scorer, tally, least = board.scorer, board.tally, int(board.least)
+    counts_rows = scorer.has_statistics or (least > 1 and len(source.values) > 0)
+    skips_runs = least == 1 and not (scorer.has_statistics or scorer.is_random)
+    skips_runs &= bool(scorer.criterion.declared("strictly_concave"))
+    counts = _NONE_HELD
+    if held is not None and not scorer.has_statistics and tally.n_used is None:
+        held.count(source, columns, board.allowed)
+        counts = held.pool, held.place, held.is_ready
+    # One column at a time stays in the cache, but a random criterion needs the usual order.
+    by_column = not scorer.is_random
+    most_bins, best_key = int(bins.sizes[columns].max()), np.zeros(board.score.shape, np.int64)
+
+    for width, nodes in tally.by_width:
+        n_cuts = min(CUTS_AT_ONCE, MOST_CELLS // (2 * width), 2 * len(source.rows) * len(columns))
+        n_cuts = (n_cuts + 2 * most_bins) | 1  # strides of 2^n fight for the cache
+        keys, runs = np.empty(n_cuts, np.int64), np.empty((3, n_cuts), np.int64)
+        cuts = scan.CutBuffer(np.empty((width, n_cuts)), keys, runs, board.n_candidates)
+        wanted = sums.Wanted(nodes, columns, board.allowed, by_column, least, skips_runs)
+        room, pair = sums.Workspace.make(most_bins, width + counts_rows), 0
+        while pair < len(nodes) * len(columns):
+            # numba takes plain tuples far faster than named ones.
+            n, n_runs, pair = sums.fill(source[:], wanted[:], counts, room[:], cuts[:], pair)  # type: ignore[arg-type]
+            if n:
+                scores = score_cuts(scorer, cuts, n, n_runs)
+                scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
+
+    def describe(nodes: Ints, columns: Ints) -> SplitForms:
+        key, first = best_key[nodes, columns], bins.first[columns]
+        below, above = (bins.values[first + at] for at in (key >> sums.BELOW, key & sums.ABOVE))
+        gaps = key >> sums.GAPS & 3
+        gap = np.where(gaps == sums.NO_GAPS, STOP, gaps)
+        return bins.place_cuts(make_thresholds(columns, below, above, gap))
+
+    return describe
