@@ -103,6 +103,12 @@ class GrownTree:
         return read_only(self._tree.value_at(self._source))
 
     @property
+    def fill(self) -> Floats | None:
+        """With linear leaves, the number that stands in for each column's gaps. Otherwise None."""
+        fill = self._sample.form.fill
+        return None if fill is None else read_only(fill)
+
+    @property
     def n_candidates(self) -> Floats:
         """How many splits the node's was chosen from; 1 in a tree that has been rebuilt."""
         counted = self._tree._n_candidates

@@ -16,6 +16,7 @@ def treehood_criteria() -> list[treehood.Criterion]:
         statistical.chi_square,
         statistical.random,
         regression.variance,
+        regression.standard_deviation,
         regression.absolute_error,
         regression.poisson,
     ]

@@ -23,6 +23,18 @@ def variance(sums: Array) -> Array:
     return np.einsum("...b,...b->...", total, total / weight) / weight.sum(axis=-1)
 
 
+@treehood.impurity(statistics=lambda y: np.stack([y, y**2], axis=-1), centred=True)
+def standard_deviation(means: Array) -> Array:
+    """M5's criterion, the fall in standard deviation: sqrt(mean y^2 - (mean y)^2).
+
+    >>> float(standard_deviation(np.array([1, 10])))  # the targets -2 and 4
+    3.0
+    """
+    mean, square = means[..., 0], means[..., 1]
+    spread = square - mean**2
+    return np.sqrt(np.where(spread > 1e-12 * square, spread, 0))  # a root would magnify rounding
+
+
 def _median(weights: Array, y: Array) -> Array:
     """Halfway between the lowest and the highest value that has half the weight on each side."""
     below = weights.cumsum(axis=-1)

@@ -1,7 +1,7 @@
 """Whole learners, by name, and the classes that their model files name."""
 
 import treehood
-from treehood_learners import classic, course_knn, course_trees, general
+from treehood_learners import classic, course_knn, course_trees, general, variants
 
 
 @treehood.hookimpl
@@ -19,6 +19,8 @@ def treehood_learners() -> list[treehood.Recipe]:
         classic.id3,
         classic.c45,
         classic.cart,
+        variants.m5,
+        variants.extra_trees,
         course_trees.cmu_tree,
         course_trees.pomona_tree,
         course_knn.cmu_knn,

@@ -1,7 +1,7 @@
 """Pruners."""
 
 import treehood
-from treehood_pruning import complexity, estimated, held_out, size
+from treehood_pruning import complexity, estimated, greedy, held_out, model_trees, size
 
 
 @treehood.hookimpl
@@ -11,5 +11,7 @@ def treehood_pruners() -> list[treehood.Pruner]:
         complexity.cost_complexity,
         estimated.pessimistic,
         size.max_leaves,
+        greedy.best_first,
         size.merge_leaves,
+        model_trees.m5,
     ]

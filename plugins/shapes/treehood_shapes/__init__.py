@@ -1,7 +1,7 @@
 """Split shapes."""
 
 import treehood
-from treehood_shapes import categories, numbers, oblique
+from treehood_shapes import categories, chance, numbers, oblique
 
 
 @treehood.hookimpl
@@ -10,6 +10,7 @@ def treehood_split_shapes() -> list[treehood.SplitShape]:
         numbers.threshold,
         numbers.interval,
         oblique.oblique,
+        chance.random_threshold,
         categories.multiway,
         categories.one_vs_rest,
         categories.subset,

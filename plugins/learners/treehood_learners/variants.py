@@ -1,0 +1,42 @@
+"""Model trees and extremely randomised trees."""
+
+from typing import Any
+
+import treehood
+
+
+@treehood.recipe(tasks=["regression"])
+def m5(task: str, *, smoothing: float = 15, **settings: Any) -> Any:
+    """Quinlan's M5, after Wang and Witten: a tree with a small linear formula in each leaf.
+
+    It splits by the fall in standard deviation, and is pruned and smoothed by the pruner `m5`.
+    Categories are split on, but are in no formula.
+
+    >>> m5("regression").fit([[x] for x in range(9)], range(0, 18, 2)).predict([[50]]).round(3)
+    array([100.])
+    """
+    defaults: dict[str, Any] = {
+        "criterion": "standard_deviation",
+        "stopping": "min_samples_split(3)",
+        "categorical_split": "subset",
+        "gaps": "largest",
+        "leaf": "linear",
+        "pruning": treehood.component("pruner", "m5").with_params(smoothing=smoothing).spec,
+    }
+    return treehood.TreeRegressor(**(defaults | settings))
+
+
+@treehood.recipe()
+def extra_trees(task: str, **settings: Any) -> Any:
+    """Geurts's extremely randomised trees: a forest with random thresholds, and no bootstrap.
+
+    A node draws the square root of the number of columns or, in regression, all of them.
+
+    >>> forest = extra_trees("classification").fit([[1], [2], [8], [9]], list("aabb"))
+    >>> forest.predict([[3], [7]]).tolist()
+    ['a', 'b']
+    """
+    defaults: dict[str, Any] = {"numeric_split": "random_threshold", "bootstrap": False}
+    if task == "regression":
+        return treehood.ForestRegressor(**(defaults | {"max_features": "all"} | settings))
+    return treehood.ForestClassifier(**(defaults | settings))
