@@ -30,6 +30,12 @@ class Fitting(Group):
         bool | None,
         Option(help="Without --test, estimate the error on new rows from separate fits."),
     ] = None
+    metric: Annotated[
+        Text,
+        Option(
+            metavar="NAME", help="What tuned_tree and tuned_knn choose by: error, auc, log_loss."
+        ),
+    ] = None
     max_lines: Annotated[
         int | None,
         Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
@@ -47,7 +53,7 @@ class Fitting(Group):
         return set_up(
             file,
             learning.name,
-            learning.settings(),
+            learning.settings() | ({} if self.metric is None else {"metric": self.metric}),
             reading.keywords(),
             validation=self.validation,
             seed=learning.seed,

@@ -44,9 +44,15 @@ class Studying(Group):
     group: Annotated[Text, _flag(_SPLITS, "COLUMN", "Keep each group's rows together.")] = None
     time: Annotated[Text, _flag(_SPLITS, "COLUMN", "Train on earlier rows only.")] = None
     metric: Annotated[
-        Text,
-        _flag(_STUDY, "NAME", "error, accuracy, balanced_accuracy, f1, auc, log_loss; rmse, mae."),
+        Texts,
+        _flag(
+            _STUDY,
+            "A,B",
+            "error, accuracy, balanced_accuracy, f1, auc, log_loss, lift, cost; rmse, mae. The "
+            "first one ranks.",
+        ),
     ] = None
+    positive: Annotated[Text, _flag(_STUDY, "LABEL", "What F1, AUC and lift are about.")] = None
     scheduler: Annotated[Text, _flag(_STUDY, "ADDRESS", "Run the fits on a Dask cluster.")] = None
     output: Annotated[
         Texts,
@@ -87,4 +93,8 @@ class Studying(Group):
 def learner_of(learning: Learning) -> str | None:
     """The learner, if one was asked for by name."""
     is_named = learning.learner or "learner" in learning.from_file or learning.name != "tree"
+    # `metric` alone is the study's, so a tuned learner's own goes inside its name.
+    is_set = any(text.partition("=")[0].strip() == "metric" for text in learning.set or ())
+    if is_set and learning.name in ("tuned_tree", "tuned_knn"):
+        return f"{learning.name}(metric={learning.settings()['metric']!r})"
     return learning.name if is_named else None

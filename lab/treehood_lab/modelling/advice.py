@@ -1,6 +1,8 @@
 """When a learner that tunes itself would plainly do better."""
 
 import math
+import re
+import shlex
 import warnings
 from typing import Any
 
@@ -16,6 +18,8 @@ from treehood_lab.modelling.setup import Setup
 
 FEWEST_ROWS = 20
 """On fewer held-out rows than this, nothing is plain."""
+RARE = 0.15
+"""The classes other than the commonest are rare if they hold at most this share together."""
 
 
 def advice(
@@ -30,9 +34,11 @@ def advice(
     known = facts_of(model)
     is_knn = known.answers_by == "neighbors"
     # A forest fits its training rows by design, and is none the worse for it.
-    if known.answerer is not model or known.answers_by == "forest" or baseline is None:
+    if known.answers_by == "forest" or baseline is None:
         return []
-    found = []
+    found = rare_class_advice(setup, model, held_out or training, baseline)
+    if known.answerer is not model:
+        return found
     if is_knn and (column := swamping_column(setup, model)):
         found.append(
             f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
@@ -47,6 +53,32 @@ def advice(
             f"Try --learner {name}, which chooses {choice} by cross-validation."
         )
     return found
+
+
+def rare_class_advice(setup: Setup, model: Any, score: Score, baseline: Score) -> list[str]:
+    """Where one label is nearly always right, and the model does not halve its error."""
+    settings, known = learners.settings_of(model), facts_of(facts_of(model).answerer)
+    is_handled = any(settings.get(key) for key in ("costs", "class_weight"))
+    is_handled |= settings.get("metric") in ("auc", "log_loss")
+    is_handled |= bool(re.search("shrinkage|log_loss", str(settings.get("pruning"))))
+    if known.task != "classification" or known.answers_by is None or is_handled:
+        return []
+    totals = measuring.class_totals(setup.data)
+    label = max(totals, key=totals.__getitem__)
+    share = 1 - totals[label] / sum(totals.values())
+    if (
+        share > RARE
+        or np.sum(setup.data.y != label) < FEWEST_ROWS
+        or score.value < baseline.value / 2
+    ):
+        return []
+    rare = max(totals.keys() - {label}, key=lambda one: (totals[one], str(one)))
+    return [
+        f"The class {rare} is rare, so always answering {label} is right {1 - share:.0%} of the "
+        "time, and the error says little. For probabilities that rank the rows, try --learner "
+        f"{'tuned_knn' if known.is_knn else 'tuned_tree'} --metric auc (or log_loss). If missing "
+        f"one is costly, say so with --cost {shlex.quote(f'{rare}:{label}=5')}."
+    ]
 
 
 def _fair_score(train: Examples, model: Any, test: Examples, score: Score) -> Score | None:

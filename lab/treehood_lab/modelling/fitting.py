@@ -33,7 +33,7 @@ class Fit(Document):
     baseline: Score | None
     """The score of the commonest label, or of the mean. A density has none."""
     advice: list[str]
-    """What to try next, if the model plainly overfits or one column swamps its distance."""
+    """What to try next, if the model plainly overfits, misses a rare class or needs scaling."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Fit(Document):
 
     def measure(self) -> None:
         """Score the trained model, and see whether there is cause for advice."""
-        setup, model = self._setup, self.model
+        setup, model, costs = self._setup, self.model, measuring.costs_of(self.model)
         with working("Answering the training rows"):
             self.training = measuring.measure(model, self.data)
         if facts_of(model).is_optimal is not None:
@@ -81,10 +81,10 @@ class Fit(Document):
             self.held_out = measuring.measure(model, self.test, f" in {self.test.name}")
         elif self._estimates:
             try:
-                self.held_out = measuring.estimate(setup)
+                self.held_out = measuring.estimate(setup, costs)
             except (treehood.DataError, treehood.SettingError) as error:
                 self._no_estimate = f"none, since a separate fit on fewer rows failed: {error}"
-        self.baseline = measuring.baseline(self.data, self.test or self.data)
+        self.baseline = measuring.baseline(self.data, self.test or self.data, costs)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
     def blocks(self) -> list[TextBlock]:
@@ -95,7 +95,7 @@ class Fit(Document):
         """A row for each score."""
         return [
             {"score": title, "metric": score.name, "value": score.value, "basis": score.basis}
-            for title, score in self._scores().items()
+            for title, score in self._scores()
         ]
 
     def sections(self) -> list[str]:
@@ -131,24 +131,27 @@ class Fit(Document):
     def scores(self) -> describing.Facts:
         """Each score's name, and its figure with what it was measured on."""
         found = self._scores()
-        width = max(len(score.figure) for score in found.values())
-        lines = [(f"{t} {s.name}", f"{s.figure:>{width}}  ({s.basis})") for t, s in found.items()]
+        width = max(len(score.figure) for _, score in found)
+        lines = [(f"{t} {s.name}", f"{s.figure:>{width}}  ({s.basis})") for t, s in found]
         return lines + ([("Estimate", self._no_estimate)] if self._no_estimate else [])
 
-    def _scores(self) -> dict[str, Score]:
+    def _scores(self) -> list[tuple[str, Score]]:
         scores = {
             "Training": self.training,
             "Out-of-bag": self._out_of_bag(),
             "Estimated" if self.test is None else "Test": self.held_out,
             "Baseline": self.baseline,
         }
-        return {title: score for title, score in scores.items() if score is not None}
+        found = [(title, score) for title, score in scores.items() if score is not None]
+        found += [(title, score.cost) for title, score in found if score.cost is not None]
+        return sorted(found, key=lambda pair: pair[1].name == "cost")
 
     def _out_of_bag(self) -> Score | None:
         error, task = facts_of(self.model).out_of_bag_error, self.data.task
         if error is None:
             return None
         value = math.sqrt(error) if task == "regression" else error
+        task = task if measuring.costs_of(self.model) is None else "cost"
         return Score(task, value, len(self.data), "each row, by the trees that never saw it")
 
 

@@ -20,6 +20,9 @@ MANY_ROWS = 10_000
 
 _NAMES = {"classification": "error", "regression": "RMSE", "density": "mean log density"}
 
+Costs = tuple[list[Any], Array]
+"""Labels, and the costs `[actual, predicted]` among them."""
+
 
 @attrs.frozen
 class Score:
@@ -30,10 +33,12 @@ class Score:
     rows: int
     basis: str
     """What it was measured on, in words."""
+    cost: "Score | None" = None
+    """Beside an error, the mean cost of a row, if the model has costs."""
 
     @property
     def name(self) -> str:
-        return _NAMES[self.task]
+        return _NAMES.get(self.task, self.task)
 
     @property
     def figure(self) -> str:
@@ -48,18 +53,32 @@ def measure(model: Any, rows: Examples, where: str = "") -> Score:
     answers, basis = _answers(model, rows), plural(len(rows), "row")
     if rows.task == "classification":
         basis = f"{np.count_nonzero(treehood.loss(answers, rows.y, rows.task)):,} of {basis}"
-    return _score(rows, answers, basis + where)
+    score = _score(rows, answers, basis + where)
+    return _add_cost(score, rows, answers, costs_of(model), f"a row{where}")
 
 
-def baseline(train: Examples, rows: Examples) -> Score | None:
-    """The score on `rows` of always giving the commonest training label, or the mean."""
+def costs_of(model: Any) -> Costs | None:
+    """Those of a fitted `treehood.Model`."""
+    matrix = model.costs_ if isinstance(model, treehood.Model) else None
+    return None if matrix is None else (model.classes_.tolist(), matrix)
+
+
+def baseline(train: Examples, rows: Examples, costs: Costs | None = None) -> Score | None:
+    """The score on `rows` of always giving the commonest training label, or the mean.
+
+    Its cost is that of always giving the cheapest label.
+    """
     if train.task == "density":
         return None
     if train.task == "regression":
         mean = np.average(train.y, weights=train.weights)
         return _score(rows, np.full(len(rows), mean), f"always {amount(mean)}, the mean")
     label = max((totals := class_totals(train)), key=totals.__getitem__)
-    return _score(rows, np.full(len(rows), label, object), f"always {label}, the commonest label")
+    score = _score(rows, np.full(len(rows), label, object), f"always {label}, the commonest label")
+    if costs is not None:
+        label = costs[0][int((np.array(list(totals.values())) @ costs[1]).argmin())]
+    basis = f"always {label}, the cheapest label"
+    return _add_cost(score, rows, np.full(len(rows), label, object), costs, basis)
 
 
 def class_totals(rows: Examples) -> dict[Any, float]:
@@ -92,7 +111,7 @@ def check_labels(train: Examples, test: Examples) -> None:
     )
 
 
-def estimate(setup: Setup) -> Score:
+def estimate(setup: Setup, costs: Costs | None = None) -> Score:
     """The score on rows held out of separate fits. A row of weight 0 takes no part."""
     data = setup.data
     if data.weights is not None:
@@ -114,8 +133,20 @@ def estimate(setup: Setup) -> Score:
                 answers.append(_answers(setup.fit(data.take(fold.train)), data.take(fold.test)))
     finally:
         treehood.report(treehood.Progress(what, len(folds), len(folds)))
-    held = np.concatenate([fold.test for fold in folds])
-    return _score(data.take(held), np.concatenate(answers), basis)
+    held, given = data.take(np.concatenate([fold.test for fold in folds])), np.concatenate(answers)
+    return _add_cost(_score(held, given, basis), held, given, costs, f"a row; {basis}")
+
+
+def _add_cost(score: Score, rows: Examples, given: Array, costs: Costs | None, basis: str) -> Score:
+    if costs is None:
+        return score
+    place = {label: number for number, label in enumerate(costs[0])}
+    actual, said = ([place.get(label, -1) for label in v.tolist()] for v in (rows.y, given))
+    each = np.pad(costs[1], (0, 1), constant_values=1)[
+        actual, said
+    ]  # a new label's mistake costs 1
+    mean = float(np.average(each, weights=rows.weights))
+    return attrs.evolve(score, cost=Score("cost", mean, score.rows, basis))
 
 
 def _answers(model: Any, rows: Examples) -> Array:

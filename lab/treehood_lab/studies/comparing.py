@@ -16,11 +16,16 @@ from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short
 from treehood_lab.studies.fingerprints import Fingerprints, digest
 from treehood_lab.studies.fits import FitJob, needs_all_answers
 from treehood_lab.studies.journal import Journal
+from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, is_fold_file, is_pair, prepare
 from treehood_lab.studies.scoring import FoldScore, combine, paired_values
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
-from treehood_lab.studies.workers import Workers
+from treehood_lab.studies.workers import Done, Workers
+
+Prepared = tuple[LearningProblem, list[Fold], str]
+JobKey = tuple[str, str, int]
+"""A set, a learner and a fold's place."""
 
 
 def compare(
@@ -65,32 +70,66 @@ def compare(
     log, tasks = log or study.log, shared_tasks(rivals.values())
     check_output(log)
     prepared = {
-        name: _prepared(name, source, tasks, merged(shared, own))
+        name: _prepared(name, source, tasks, merged(shared, own), _shared_costs(rivals))
         for name, (source, shared) in study.sets.items()
     }
-    agenda = _Agenda() if log is None else _Agenda(Journal(log), Fingerprints())
+    keeping = () if log is None else (Journal(log), Fingerprints())
+    n_metrics = 1 + max(len(problem.others) for problem, _, _ in prepared.values())
+    agendas = [_Agenda(place, *keeping) for place in range(n_metrics)]
     for name, (problem, folds, _) in prepared.items():
-        agenda.plan(name, problem, folds, rivals)
-    agenda.run(workers)
-    scores, fold_values = np.full((len(prepared), len(rivals)), np.nan), {}
-    for row, (name, (problem, folds, _)) in zip(scores, prepared.items(), strict=True):
-        for place, learner in enumerate(rivals):
+        theirs = _with_costs(rivals, merged(study.sets[name][1], own).get("costs"))
+        for agenda in agendas[: 1 + len(problem.others)]:
+            agenda.plan(name, problem, folds, theirs)
+    jobs = {key: job for agenda in agendas for key, (_, _, job) in agenda.waiting.items()}
+    keys = list(jobs)
+    for number, done in workers.run(list(jobs.values())):
+        for agenda in agendas:
+            agenda.note(keys[number], done)
+    first, *others = (_comparison(agenda, prepared, list(rivals), baseline) for agenda in agendas)
+    return attrs.evolve(first, others=tuple(others))
+
+
+def _comparison(
+    agenda: "_Agenda", prepared: Mapping[str, Prepared], learners: list[str], baseline: str | None
+) -> Comparison:
+    """In the agenda's metric, on the sets that have one."""
+    problems = agenda.problems
+    scores, fold_values = np.full((len(problems), len(learners)), np.nan), {}
+    for row, (name, problem) in zip(scores, problems.items(), strict=True):
+        for place, learner in enumerate(learners):
             finished = agenda.finished.get((name, learner), {})
-            if len(finished) == len(folds):
+            if len(finished) == len(prepared[name][1]):
                 in_order = [finished[number] for number in sorted(finished)]
                 row[place] = combine(problem, in_order)
                 fold_values[name, learner] = paired_values(problem, in_order)
     return Comparison(
         scores=scores,
         fold_values=fold_values,
-        sets=list(prepared),
-        learners=list(rivals),
-        metrics={name: problem.metric for name, (problem, _, _) in prepared.items()},
-        splits={name: words for name, (_, _, words) in prepared.items()},
+        sets=list(problems),
+        learners=learners,
+        metrics={name: problem.metric for name, problem in problems.items()},
+        splits={name: prepared[name][2] for name in problems},
         resumed=agenda.resumed,
         records=agenda.records,
         baseline=baseline,
     )
+
+
+def _shared_costs(rivals: Mapping[str, Entrant]) -> Any:
+    """The learners' own costs, if those that have any agree. Otherwise none can judge the rest."""
+    given = [one.learner.costs for one in rivals.values() if one.learner.costs is not None]
+    return given[0] if given and all(costs == given[0] for costs in given) else None
+
+
+def _with_costs(rivals: Mapping[str, Entrant], costs: Any) -> dict[str, Entrant]:
+    """A data set's costs go to the learners that have none of their own."""
+
+    def give(learner: Learner) -> Learner:
+        if costs is None or "costs" in learner.settings or learner.costs is not None:
+            return learner
+        return attrs.evolve(learner, settings={**learner.settings, "costs": costs})
+
+    return {name: attrs.evolve(one, learner=give(one.learner)) for name, one in rivals.items()}
 
 
 def files_of(data: Any) -> list[Any]:
@@ -121,20 +160,21 @@ def _study(data: Any) -> Study:
 
 
 def _prepared(
-    name: str, source: Any, tasks: tuple[str, ...], options: dict[str, Any]
-) -> tuple[LearningProblem, list[Fold], str]:
+    name: str, source: Any, tasks: tuple[str, ...], options: dict[str, Any], costs: Any
+) -> Prepared:
     for key in "folds", "test":
         if is_fold_file(options.get(key)):
             options[key] = os.fspath(options[key]).replace("{name}", name)
     try:
-        problem, folds, words = prepare(source, tasks, options)
+        problem, folds, words = prepare(source, tasks, options, costs)
     except (SettingError, treehood.DataError) as error:
         raise type(error)(str(error) if name in str(error) else f"{name}: {error}") from None
-    if needs_all_answers(problem, folds):
-        raise SettingError(
-            f"{name}: a paired test needs a score for each fold, and one row has no "
-            f"{problem.metric.name}. Use fewer folds, or another metric."
-        )
+    for by in problem.by_metric():
+        if needs_all_answers(by, folds):
+            raise SettingError(
+                f"{name}: a paired test needs a score for each fold, and one row has no "
+                f"{by.metric.name}. Use fewer folds, or another metric."
+            )
     return problem, folds, words
 
 
@@ -142,18 +182,22 @@ def _prepared(
 class _Agenda:
     """A record for every set, learner and fold, and the jobs for those that are still blank."""
 
+    metric: int
+    """The place of its metric. Each has an agenda, and they share their jobs."""
     journal: Journal | None = None
     keys: Fingerprints | None = None
     resumed: int = 0
     records: list[FoldRecord] = attrs.field(factory=list)
     finished: dict[tuple[str, str], dict[int, FoldScore]] = attrs.field(factory=dict)
     """By set and learner, and then by the record's place."""
-    _waiting: list[tuple[int, str, FitJob]] = attrs.field(factory=list)
+    problems: dict[str, LearningProblem] = attrs.field(factory=dict)
+    waiting: dict[JobKey, tuple[int, str, FitJob]] = attrs.field(factory=dict)
 
     def plan(
         self, data: str, problem: LearningProblem, folds: list[Fold], rivals: Mapping[str, Entrant]
     ) -> None:
-        stem = self.keys and self.keys.of_problem(problem)
+        self.problems[data] = problem.by_metric()[self.metric]
+        stem = self.keys and self.keys.of_problem(self.problems[data])
         fold_keys = [self.keys and digest(stem, f.test, f.trained) for f in folds]
         for name, entrant in rivals.items():
             blanks = [_blank(data, name, problem, fold) for fold in folds]
@@ -169,30 +213,32 @@ class _Agenda:
                 self.records.append(blank)
                 if known is None:
                     job = FitJob(problem, fold, [learner], problem.splits.seed + n)
-                    self._waiting.append((len(self.records) - 1, key, job))
+                    self.waiting[data, name, n] = len(self.records) - 1, key, job
                 else:
                     self.resumed += 1
                     self._finish(len(self.records) - 1, *known)
 
-    def run(self, workers: Workers) -> None:
-        for number, done in workers.run([job for _, _, job in self._waiting]):
-            place, key, _ = self._waiting[number]
-            blank, parts = self.records[place], np.zeros(0)
-            if isinstance(done, Exception):
-                self.records[place] = attrs.evolve(blank, failure=str(done))
-            else:
-                [outcome] = done
-                record = attrs.evolve(
-                    blank,
-                    seed=outcome.seed,
-                    score=outcome.held_out.score,
-                    leaves=outcome.leaves,
-                    seconds=outcome.seconds,
-                    chosen=outcome.chosen,
-                )
-                self._finish(place, record, parts := outcome.held_out.parts)
-            if self.journal:
-                self.journal.add(key, self.records[place], parts)
+    def note(self, job: JobKey, done: Done) -> None:
+        if job not in self.waiting:
+            return
+        place, key, _ = self.waiting[job]
+        record, parts = self.records[place], np.zeros(0)
+        if isinstance(done, Exception):
+            self.records[place] = record = attrs.evolve(record, failure=str(done))
+        else:
+            outcome = done[0].under(self.metric)
+            record = attrs.evolve(
+                record,
+                seed=outcome.seed,
+                score=outcome.held_out.score,
+                leaves=outcome.leaves,
+                seconds=outcome.seconds,
+                chosen=outcome.chosen,
+            )
+            self._finish(place, record, parts := outcome.held_out.parts)
+        if self.journal:  # a log has no column for the metric
+            which = f" ({self.problems[record.data].metric.name})" * (self.metric > 0)
+            self.journal.add(key, attrs.evolve(record, data=record.data + which), parts)
 
     def _finish(self, place: int, record: FoldRecord, parts: Array) -> None:
         self.records[place] = record

@@ -72,6 +72,8 @@ class Comparison(Document):
     """If set, the others are tested against this learner alone."""
     resumed: int = 0
     """How many of the records were read from a log, and not run again."""
+    others: tuple["Comparison", ...] = ()
+    """The same fits, compared in each further metric."""
 
     @cached_property
     def failures(self) -> dict[tuple[str, str], str]:
@@ -122,7 +124,7 @@ class Comparison(Document):
         return _corrected(found)
 
     def rows(self) -> list[Row]:
-        """A row for each set and learner."""
+        """A row for each set and learner, and again for each further metric."""
         return [
             {
                 "data": data,
@@ -137,7 +139,7 @@ class Comparison(Document):
             }
             for data, scores in zip(self.sets, self.scores, strict=True)
             for learner, score in zip(self.learners, scores, strict=True)
-        ]
+        ] + [row for other in self.others for row in other.rows()]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -148,12 +150,15 @@ class Comparison(Document):
             "tests": [attrs.asdict(test) for test in self.tests],
             "overall_tests": [attrs.asdict(test) for test in self.overall_tests],
             "folds": [attrs.asdict(record) for record in self.records],
+            **({"others": [other.to_dict() for other in self.others]} if self.others else {}),
         }
 
     def blocks(self) -> Iterator[TextBlock]:
         yield from self._score_blocks()
         yield from self._rank_blocks()
         yield from self._pair_blocks()
+        for other in self.others:
+            yield from other._score_blocks()
         yield from self._failure_blocks()
 
     @cached_property

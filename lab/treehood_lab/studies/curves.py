@@ -40,6 +40,8 @@ class Curve(Document):
     """None where the model is not a tree."""
     best_index: int
     """The place of the best held-out score; the first, on a tie."""
+    others: dict[str, list[float]] = attrs.field(factory=dict)
+    """By name, the held-out scores in any further metrics."""
 
     @property
     def best(self) -> Any:
@@ -56,6 +58,7 @@ class Curve(Document):
                 "high": self.intervals[place][1],
                 "leaves": self.leaves[place],
                 "best": place == self.best_index,
+                **{name: scores[place] for name, scores in self.others.items()},
             }
             for place, value in enumerate(self.values)
         ]
@@ -67,13 +70,15 @@ class Curve(Document):
 
     def blocks(self) -> Iterator[TextBlock]:
         trees = any(leaves is not None for leaves in self.leaves)
-        header = [self.setting, "training", "held out", "95% interval", *["leaves"] * trees, ""]
+        header = [self.setting, "training", "held out", "95% interval", *self.others]
+        header += [*["leaves"] * trees, ""]
         rows = [
             [
                 show(row[self.setting]),
                 number(row["training"]),
                 number(row["held_out"]),
                 span((row["low"], row["high"])),
+                *(number(row[name]) for name in self.others),
                 *[size(row["leaves"])] * trees,
                 "<- best" * row["best"],
             ]
@@ -113,7 +118,7 @@ def curve(
     [(setting, values)] = axes.items()
     own, settings = divided(options)
     workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings, axes)
-    problem, folds, splits = prepare(data, subject.tasks, own)
+    problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
     training = summary.scored_on_training(folds)
     if setting == ROWS:
         fewest = min(fold.n_train for fold in folds)
@@ -136,6 +141,10 @@ def curve(
         intervals=[summary.interval(problem, folds, outcomes) for outcomes in found],
         leaves=[summary.leaves(outcomes) for outcomes in found],
         best_index=problem.metric.best(scores),
+        others={
+            by.metric.name: [overall(by, folds, [o.under(place) for o in own]) for own in found]
+            for place, by in enumerate(problem.by_metric()[1:], 1)
+        },
     )
 
 

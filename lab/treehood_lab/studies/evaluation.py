@@ -7,11 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import Array
+from treehood import Array, SettingError
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import summary
-from treehood_lab.studies.fits import overall
+from treehood_lab.studies.fits import needs_all_answers
+from treehood_lab.studies.importance import Importance, rank_columns
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, prepare
 from treehood_lab.studies.scoring import confusion_cells
@@ -26,6 +27,7 @@ MOST_CLASSES = 2_000
 """With more, there is no confusion matrix."""
 
 MOST_CHOICES_SHOWN = 5
+MOST_COLUMNS_SHOWN = 30
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -42,7 +44,7 @@ class Evaluation(Document):
     """95%. NaN where the rows show no spread to measure."""
     training_score: float
     baseline: float | None
-    """The held-out score of the training rows' commonest label, or of their mean."""
+    """The held-out score of the training rows' commonest or cheapest label, or of their mean."""
     leaves: float | None
     """The mean over the folds. None where the model is not a tree."""
     classes: list[Any]
@@ -55,6 +57,11 @@ class Evaluation(Document):
     """For each of the `held_out_rows`."""
     index_recall: float | None = None
     """Under an approximate index, the share of the exact neighbours that it found."""
+    scores: dict[str, summary.MetricScores] = attrs.field(factory=dict)
+    """By name, every metric that was asked for. The first is the `metric`."""
+    importances: list[Importance] = attrs.field(factory=list)
+    """With `importance=True`, every column's in that metric, the largest first."""
+    has_costs: bool = False
 
     @property
     def precision(self) -> dict[Any, float]:
@@ -72,13 +79,17 @@ class Evaluation(Document):
 
     def to_dict(self) -> dict[str, Any]:
         about = attrs.asdict(self, recurse=False)
-        del about["held_out_rows"], about["predictions"]
+        del about["held_out_rows"], about["predictions"], about["has_costs"]
+        about["scores"] = {name: attrs.asdict(one) for name, one in self.scores.items()}
+        about["importances"] = [attrs.asdict(one) for one in self.importances]
         return about | {"precision": self.precision, "recall": self.recall}
 
     def blocks(self) -> Iterator[TextBlock]:
         yield document.line(f"{self.learner} on {self.data}: {self.splits}")
         yield self._figures()
+        yield from self._other_metrics()
         yield from self._classes()
+        yield from self._importances()
         yield from self._choices()
 
     def figures(self) -> str:
@@ -91,6 +102,7 @@ class Evaluation(Document):
 
     def _figures(self) -> TextBlock:
         simplest = "majority" if self.task == "classification" else "mean"
+        simplest = "one-label" if self.has_costs else simplest
         interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
             [f"held-out {self.metric}", number(self.score), f"({interval})"],
@@ -101,6 +113,26 @@ class Evaluation(Document):
             * (self.index_recall is not None),
         ]
         return document.table([], list(filter(None, rows)), "<><")
+
+    def _other_metrics(self) -> Iterator[TextBlock]:
+        others = [
+            [name, number(s.score), span(s.interval), number(s.training_score), number(s.baseline)]
+            for name, s in list(self.scores.items())[1:]
+        ]
+        if others:
+            yield document.table(
+                ["also", "held out", "95% interval", "training", "baseline"], others
+            )
+
+    def _importances(self) -> Iterator[TextBlock]:
+        shown = self.importances[:MOST_COLUMNS_SHOWN]
+        rows = [[one.column, number(one.worsening), span(one.interval)] for one in shown]
+        if more := len(self.importances) - len(shown):
+            rows.append([f"({more:,} more)", "", ""])
+        if rows:
+            yield document.table(
+                ["shuffled column", f"{self.metric} worse by", "95% interval"], rows
+            )
 
     def _choices(self) -> Iterator[TextBlock]:
         counts = Counter(fold["chosen"] for fold in self.folds if fold["chosen"])
@@ -140,6 +172,7 @@ def evaluate(
     data: Any,
     learner: Any = None,
     *,
+    importance: bool = False,
     n_jobs: int | None = None,
     scheduler: Any = None,
     **options: Any,
@@ -148,13 +181,15 @@ def evaluate(
 
     data: a path, a bundled table's name, a frame or `Table` with its target, or a pair `(X, y)`.
     learner: a name, or an unfitted estimator. By default "tree", or "knn" if a setting is its own.
+    importance: also measure how much worse the score is with each column shuffled.
     n_jobs, scheduler: how many processes fit at once (-1: every core), or a Dask scheduler.
 
     The other keywords, which `curve`, `compare` and `tune` share, are:
 
     - splits: `folds` (a number, "loo", a file or each row's fold), `holdout`, `train`, `repeats`,
       `consecutive`, `group`, `time`, `test` and `seed`;
-    - `metric`: a name, a function of `(y, predictions)`, or a `Metric`;
+    - `metric`: a name, a function of `(y, predictions)`, or a `Metric`; or several of them;
+    - `positive`, the label that F1, AUC and lift are about, and `costs`, as for a classifier;
     - `target`, `task`, `weights` and the options of `treehood.read_table`;
     - and any setting of the learner.
 
@@ -164,7 +199,14 @@ def evaluate(
     """
     own, settings = divided(options)
     workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings)
-    return evaluated(*prepare(data, subject.tasks, own), subject, workers)
+    problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
+    if importance and needs_all_answers(problem, folds):
+        raise SettingError(
+            f"Importance needs a score for each fold, and one row has no {problem.metric.name}. "
+            "Use fewer folds, or another metric."
+        )
+    problem = attrs.evolve(problem, shuffles_columns=bool(importance))
+    return evaluated(problem, folds, splits, subject, workers)
 
 
 def evaluated(
@@ -183,16 +225,17 @@ def evaluated(
         cells = confusion_cells(problem, held.y[rows], predictions, weights)
         confusion = np.zeros((len(classes), len(classes)), cells.dtype)
         confusion[tuple(cells[:, :2].T.astype(int))] = cells[:, 2]
+    scores, shuffled = summary.by_metric(problem, folds, outcomes), [o.shuffled for o in outcomes]
     return Evaluation(
         learner=learner.name,
         data=problem.data.name,
         task=problem.task,
         splits=splits,
         metric=problem.metric.name,
-        score=overall(problem, folds, outcomes),
-        interval=summary.interval(problem, folds, outcomes),
-        training_score=summary.training_score(problem, outcomes),
-        baseline=summary.baseline(problem, folds),
+        **attrs.asdict(scores[problem.metric.name], recurse=False),
+        scores=scores,
+        importances=rank_columns(problem, shuffled) if problem.shuffles_columns else [],
+        has_costs=problem.costs is not None,
         leaves=summary.leaves(outcomes),
         classes=classes,
         confusion=confusion,
@@ -209,6 +252,10 @@ def evaluated(
                 "leaves": outcome.leaves,
                 "seconds": outcome.seconds,
                 "chosen": outcome.chosen,
+                **{
+                    metric.name: other.held_out.score
+                    for metric, other in zip(problem.others, outcome.others, strict=True)
+                },
             }
             for fold, outcome in zip(folds, outcomes, strict=True)
         ],

@@ -13,6 +13,7 @@ from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.frames import columns_for
+from treehood_lab.studies.importance import BlockScores, shuffle_columns
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.recall import index_recall
@@ -39,6 +40,13 @@ class FitOutcome:
     chosen: str = ""
     """What a grid, or a learner that tunes itself, chose."""
     index_recall: float | None = None
+    others: tuple["FitOutcome", ...] = ()
+    """The same under each of the problem's further metrics."""
+    shuffled: Sequence[BlockScores] = ()
+
+    def under(self, metric: int) -> "FitOutcome":
+        """By the metric's place among all of the problem's."""
+        return self.others[metric - 1] if metric else self
 
 
 @attrs.frozen(eq=False)
@@ -68,31 +76,45 @@ class FitJob:
         with treehood.inner_fits(quiet=problem.held is problem.data):
             on_held = list(self._answers(model, held))
         seconds = (time.perf_counter() - start) / len(self.learners)
-        training: list[FoldScore | None] = [None] * len(on_held)
-        if self.scores_training:
-            with treehood.inner_fits():
-                training = [_score(problem, train, a) for a in self._answers(model, train)]
+        on_training: list[Answers | None] = [None] * len(on_held)
+        shuffled = []
+        with treehood.inner_fits():
+            if self.scores_training:
+                on_training = list(self._answers(model, train))
+            if problem.shuffles_columns:
+                shuffled = shuffle_columns(
+                    problem,
+                    self.fold,
+                    _judged(problem, on_held[0]),
+                    lambda rows: _judged(problem, next(self._answers(model, rows))),
+                )
         recall = index_recall(facts.answerer, train, held) if len(on_held) == 1 else None
-        return [
-            FitOutcome(
-                held_out=_score(problem, held, answers),
-                answers=_judged(answers),
+
+        def judge(by: LearningProblem, answers: Answers, training: Answers | None) -> FitOutcome:
+            return FitOutcome(
+                held_out=_score(by, held, answers),
+                answers=_judged(by, answers),
                 predictions=answers[0],
-                training=on_training,
+                training=training and _score(by, train, training),
                 leaves=facts.n_leaves,
                 seconds=round(seconds, 6),
                 seed=int(seed) if isinstance(seed, int | np.integer) else None,
                 chosen=assignments(chosen or facts.chosen),
                 index_recall=recall,
             )
-            for answers, on_training in zip(on_held, training, strict=True)
-        ]
+
+        outcomes = []
+        for pair in zip(on_held, on_training, strict=True):
+            first, *others = (judge(by, *pair) for by in problem.by_metric())
+            outcomes.append(attrs.evolve(first, others=tuple(others), shuffled=shuffled))
+        return outcomes
 
     def _answers(self, model: Any, rows: Examples) -> Iterator[Answers]:
-        classes, wants_shares = self.problem.classes, self.problem.metric.probabilities
+        askers = [one for one in (self.problem.metric, *self.problem.others) if one.probabilities]
+        classes, wants_shares = self.problem.classes, bool(askers)
         if wants_shares and not facts_of(model).gives_probabilities:
             raise treehood.SettingError(
-                f"{self.problem.metric.name} needs probabilities, and {self.learners[0].name} has "
+                f"{askers[0].name} needs probabilities, and {self.learners[0].name} has "
                 "no predict_proba. Choose another metric."
             )
         X = columns_for(model, rows)
@@ -169,11 +191,11 @@ def needs_all_answers(problem: LearningProblem, folds: Sequence[Fold]) -> bool:
 
 
 def _score(problem: LearningProblem, rows: Examples, answers: Answers) -> FoldScore:
-    return score_fold(problem, rows.y, _judged(answers), rows.weights)
+    return score_fold(problem, rows.y, _judged(problem, answers), rows.weights)
 
 
-def _judged(answers: Answers) -> Array:
-    return answers[0] if answers[1] is None else answers[1]
+def _judged(problem: LearningProblem, answers: Answers) -> Array:
+    return answers[1] if problem.metric.probabilities and answers[1] is not None else answers[0]
 
 
 def _best_of_grid(problem: LearningProblem, learner: Learner, seed: int) -> Any:

@@ -51,5 +51,21 @@ def columns_for(model: Any, rows: Examples) -> Any:
     return frame[rows.places, [names.index(name) for name in rows.X.names]].to_native()
 
 
+def with_column_from(rows: Examples, name: str, donors: Examples) -> Examples:
+    """The rows, but for one column, which holds the donors' values. Both are of one table."""
+    (schema, matrix), place = rows.X.encode(), rows.X.names.index(name)
+    matrix = matrix.copy()
+    matrix[:, place] = schema.select([place]).encode(donors.X.select(name))[:, 0]
+    rows = attrs.evolve(rows, X=schema.decode(matrix))
+    if not (isinstance(rows, FrameExamples) and isinstance(donors, FrameExamples)):
+        return rows
+    frame = nw.from_native(rows.frame, eager_only=True)
+    own, theirs = (nw.maybe_reset_index(frame[some.places]) for some in (rows, donors))
+    column = theirs[:, treehood.as_table(own[:1].to_native()).names.index(name)]
+    return attrs.evolve(
+        rows, frame=own.with_columns(column).to_native(), places=np.arange(len(rows))
+    )
+
+
 def _fields(rows: Examples) -> dict[str, Any]:
     return {name: getattr(rows, name) for name in attrs.fields_dict(Examples)}

@@ -85,6 +85,17 @@ def wilson(share: float, n: float) -> Interval:
     return max(min(centre - half, share), 0.0), min(max(centre + half, share), 1.0)
 
 
+def jackknife_margin(scores: Array, n_folds: int) -> float:
+    """Half an interval's width, from the scores without each block of rows. 0 if those agree."""
+    from scipy import stats
+
+    scores = scores[~np.isnan(scores)]
+    if len(scores) < 2 or np.isinf(scores).any():
+        return np.nan
+    variance = scores.var() * (len(scores) - 1) * (OVERLAP if n_folds > 1 else 1)
+    return float(stats.t.ppf(UPPER_QUANTILE, len(scores) - 1) * np.sqrt(variance))
+
+
 def _counted(
     problem: LearningProblem, held: HeldOut, unit: Array, score: float, overlap: float
 ) -> Interval:
@@ -129,7 +140,9 @@ def _rank_shares(
     Mann and Whitney: with m rows of the class and n others, that is 3mn / (m + n + 1).
     """
     y, folds = problem.numbered(held.y), _split_by(held.fold)
-    aucs = np.array([metrics.auc_by_class(y[f], held.answers[f], held.weights[f]) for f in folds])
+    aucs = np.array(
+        [metrics.aucs_of(problem.metric, y[f], held.answers[f], held.weights[f]) for f in folds]
+    )
     repeats = max(1, sum(len(np.unique(unit[f])) for f in folds) / len(np.unique(unit)))
     scored = np.flatnonzero(~np.isnan(aucs).all(axis=0))
     for number in scored[:1] if len(scored) == 2 else scored:  # two classes have one AUC

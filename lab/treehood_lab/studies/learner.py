@@ -69,10 +69,18 @@ class Learner:
     def tasks(self) -> tuple[str, ...]:
         return learners.tasks_of(self.source)
 
+    @property
+    def costs(self) -> Any:
+        return self.settings.get("costs") or learners.settings_of(self.source).get("costs")
+
     def build(self, task: str, seed: int | None = None, n_jobs: int | None = None) -> Any:
         """The unfitted estimator. One that came with a seed of its own keeps it."""
         seed = None if learners.settings_of(self.source).get("random_state") else seed
-        model = learners.build(self.source, task, self.settings, seed=seed, n_jobs=n_jobs)
+        settings = dict(self.settings)
+        # An estimator with no setting for costs is only judged by them.
+        if hasattr(self.source, "fit") and "costs" not in learners.settings_of(self.source):
+            settings.pop("costs", None)
+        model = learners.build(self.source, task, settings, seed=seed, n_jobs=n_jobs)
         # A pipeline fits its steps in place, so each fold needs its own, and the user keeps theirs.
         return copy.deepcopy(model) if is_outsider(model) else model
 

@@ -11,11 +11,14 @@ import attrs
 import numpy as np
 
 from treehood import Array, PluginError, SettingError, TreehoodWarning, loss
+from treehood_lab.inputs.learners import split_commas
 
 Weights = Array | None
 
 SUREST = float(np.finfo(float).eps)
 """Log loss takes a smaller probability as this, so that a pure leaf's mistake is not infinite."""
+TOP = 0.1
+"""Lift is about this share of the rows: those with the highest probabilities."""
 
 
 @attrs.frozen(eq=False)
@@ -85,6 +88,13 @@ def _accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     return np.average(y == predicted, weights=sample_weight)
 
 
+def _cost(
+    classes: Array, costs: Array, y: Array, predicted: Array, sample_weight: Weights = None
+) -> Any:
+    each = costs[classes.searchsorted(y), classes.searchsorted(predicted)]
+    return np.average(each, weights=sample_weight)
+
+
 def _balanced_accuracy(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     codes = np.unique(y, return_inverse=True)[1]
     right = (y == predicted) * (1 if sample_weight is None else sample_weight)
@@ -116,6 +126,27 @@ def auc_by_class(y: Array, shares: Array, weights: Weights) -> Array:
 
 def _auc(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
     return mean_defined(auc_by_class(y, shares, sample_weight))
+
+
+def _auc_of(number: int, y: Array, shares: Array, sample_weight: Weights = None) -> Any:
+    return auc_by_class(y, shares, sample_weight)[number]
+
+
+def aucs_of(metric: Metric, y: Array, shares: Array, weights: Weights) -> Array:
+    """`auc_by_class`, with NaN for the classes that this AUC is not about."""
+    aucs, function = auc_by_class(y, shares, weights), metric.function
+    if isinstance(function, partial):
+        aucs[np.arange(len(aucs)) != function.args[0]] = np.nan
+    return aucs
+
+
+def _lift_of(number: int, y: Array, shares: Array, sample_weight: Weights = None) -> Any:
+    """How many times as common the class is in the `TOP` as in all. Tied rows count in part."""
+    level = np.unique(-shares[:, number].round(12), return_inverse=True)[1]
+    rows = np.r_[0, np.bincount(level, sample_weight).cumsum()]
+    found = np.bincount(level, (y == number) * (1 if sample_weight is None else sample_weight))
+    in_top = np.interp(TOP * rows[-1], rows, np.r_[0, found.cumsum()])
+    return in_top / found.sum() / TOP if found.any() else np.nan
 
 
 def _log_loss(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
@@ -158,13 +189,21 @@ BUILT_IN = {
 }
 
 
+def _function_of(metric: Metric) -> Any:
+    return metric.function.func if isinstance(metric.function, partial) else metric.function
+
+
 def counts_rows(metric: Metric) -> bool:
     """Whether the score is a share of the rows, which has a binomial interval."""
     return metric.function in (_error, _accuracy)
 
 
 def is_auc(metric: Metric) -> bool:
-    return metric.function is _auc
+    return _function_of(metric) in (_auc, _auc_of)
+
+
+def is_lift(metric: Metric) -> bool:
+    return _function_of(metric) is _lift_of
 
 
 def is_log_loss(metric: Metric) -> bool:
@@ -183,19 +222,54 @@ def is_f1(metric: Metric) -> bool:
 
 def is_share(metric: Metric) -> bool:
     """Whether it is a built-in that is made of shares: of rows, or of pairs of rows."""
-    return is_f1(metric) or metric.function in (_error, _accuracy, _balanced_accuracy, _auc)
+    return (
+        is_f1(metric)
+        or is_auc(metric)
+        or counts_rows(metric)
+        or metric.function is _balanced_accuracy
+    )
 
 
 def links_classes(metric: Metric, n_classes: int) -> bool:
     """Whether it is a mean over classes in which one mistake counts against two of them."""
-    return metric.function is _macro_f1 or (is_auc(metric) and n_classes > 2)
+    return metric.function is _macro_f1 or (metric.function is _auc and n_classes > 2)
 
 
 def is_built_in(metric: Metric) -> bool:
-    return is_share(metric) or metric.function in (_log_loss, _rmse, _mae, _log_density)
+    return is_share(metric) or _function_of(metric) in (_cost, _log_loss, _rmse, _mae, _log_density)
 
 
-def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
+def choose_all(
+    given: Any, task: str, y: Array, classes: Array | None, positive: Any, costs: Array | None
+) -> list[Metric]:
+    """The metrics in a list, or in a text with commas. With costs, the mean cost is among them."""
+    if positive is not None:
+        _find_class(positive, classes, "positive")
+    items = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    whole = {f"f1:{label}" for label in (() if classes is None else classes)}  # may hold commas
+    items = [
+        one
+        for item in items
+        for one in (split_commas(item) if isinstance(item, str) and item not in whole else [item])
+    ]
+    if costs is not None:
+        items += ["cost"] if items else ["cost", "error"]
+    chosen: dict[str, Metric] = {}
+    for item in items or [None]:
+        metric = choose(item, task, y, classes, positive, costs)
+        if chosen.setdefault(metric.name, metric) is not metric and not isinstance(item, str):
+            raise SettingError(f"Two metrics are called {metric.name!r}. Use Metric(f, name=...).")
+    return list(chosen.values())
+
+
+def choose(
+    metric: Any,
+    task: str,
+    y: Array,
+    classes: Array | None,
+    positive: Any = None,
+    costs: Array | None = None,
+) -> Metric:
     """The metric that a name or function stands for, on a table with those targets."""
     known = BUILT_IN[task]
     if metric is None:
@@ -208,20 +282,47 @@ def choose(metric: Any, task: str, y: Array, classes: Array | None) -> Metric:
         return _oriented(_of_predictions(metric), y)
     name, colon, label = str(metric).partition(":")
     name = name.lower().replace("-", "_").replace(" ", "_")
-    if name not in known or (colon and name != "f1"):
+    names = [*known, *["cost", "lift"] * (classes is not None)]
+    if name not in names or (colon and name not in ("f1", "auc", "lift")):
         raise SettingError(
-            f"There is no metric {str(metric)[:80]!r} for {task}. Known: {', '.join(known)}."
+            f"There is no metric {str(metric)[:80]!r} for {task}. Known: {', '.join(names)}."
         )
-    if name != "f1" or classes is None or not (colon or len(classes) == 2):
+    if name == "cost" and classes is not None:
+        if costs is None:
+            raise SettingError("The metric cost needs costs, such as --cost bad:good=5.")
+        bounds = 0.0, float(costs.max())
+        return Metric(partial(_cost, classes, costs), name="cost", power=1, bounds=bounds)
+    if classes is None or name not in ("f1", "auc", "lift"):
         return known[name]
-    labels = {str(one): one for one in classes.tolist()}
-    label = label if colon else list(labels)[-1]
-    if label not in labels:
-        raise SettingError(
-            f"The metric f1 names {label!r}, which is not a label. Known: "
-            f"{', '.join(list(labels)[:20])}."
-        )
-    return _good(partial(_f1_of, labels[label]), name=f"F1 of {label}")
+    return _about_class(name, label if colon else positive, classes)
+
+
+def _about_class(name: str, label: Any, classes: Array) -> Metric:
+    """F1, AUC or lift. With no label, it is about the second of two classes, or all of more."""
+    if label is None and len(classes) != 2 and name == "lift":
+        raise SettingError("Lift is about one class. Name it with --positive LABEL.")
+    if label is None and name != "lift" and (name == "auc" or len(classes) != 2):
+        return BUILT_IN["classification"][name]
+    number = 1 if label is None else _find_class(label, classes, f"The metric {name}")
+    label = classes.tolist()[number]
+    if name == "f1":
+        return _good(partial(_f1_of, label), name=f"F1 of {label}")
+    if name == "auc":
+        return _good(partial(_auc_of, number), name=f"AUC of {label}", probabilities=True)
+    lift = partial(_lift_of, number)
+    return _good(lift, name=f"lift of {label}", probabilities=True, bounds=(0.0, 1 / TOP))
+
+
+def _find_class(label: Any, classes: Array | None, asker: str) -> int:
+    if classes is None:
+        raise SettingError(f"{asker} names {label!r}, but the target has no labels. Leave it out.")
+    labels = classes.tolist()
+    for number, one in enumerate(labels):
+        if label == one or str(label) == str(one):
+            return number
+    raise SettingError(
+        f"{asker} names {label!r}, which is not a label. Known: {', '.join(map(str, labels[:20]))}."
+    )
 
 
 def _of_predictions(function: Callable[..., Any]) -> Metric:

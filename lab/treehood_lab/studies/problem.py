@@ -22,8 +22,8 @@ READING = (
     *("skip", "delimiter", "decimal", "dates", "encoding", "sheet", "reader"),
 )
 SPLITTING = ("test", "folds", "holdout", "train", "repeats", "consecutive", "group", "time")
-OPTIONS = (*READING, *SPLITTING, "metric", "seed")
-"""The keywords that every study takes. Any other is a setting of the learner."""
+OPTIONS = (*READING, *SPLITTING, "metric", "positive", "costs", "seed")
+"""The keywords that every study takes. Any other is a setting of the learner, as `costs` is too."""
 
 INNER_FOLDS = 5
 
@@ -37,6 +37,12 @@ class LearningProblem:
     """The rows of a test file, or else `data` again."""
     classes: Array | None
     metric: Metric
+    others: tuple[Metric, ...] = ()
+    """Further metrics to report. Only the first one, `metric`, ranks and chooses."""
+    costs: Array | None = None
+    """`[actual, predicted]`."""
+    shuffles_columns: bool = False
+    """Whether each fold also measures the columns' importance."""
     splits: Splits
     groups: Array | None = None
     times: Array | None = None
@@ -46,6 +52,10 @@ class LearningProblem:
     @property
     def task(self) -> str:
         return self.data.task
+
+    def by_metric(self) -> list["LearningProblem"]:
+        """The problem with each of its metrics alone."""
+        return [attrs.evolve(self, metric=one, others=()) for one in (self.metric, *self.others)]
 
     def folds(self) -> list[Fold]:
         if self.held is not self.data:
@@ -75,9 +85,8 @@ class LearningProblem:
             unit = next((v for v in (groups, times) if v is not None), rows)
             folds = max(2, min(INNER_FOLDS, len(np.unique(unit)) - (times is not None)))
         splits = Splits(folds=folds, consecutive=self.splits.consecutive, seed=self.splits.seed)
-        return attrs.evolve(
-            self, data=data, held=data, splits=splits, groups=groups, times=times, warns=False
-        )
+        inner = attrs.evolve(self, data=data, held=data, splits=splits, groups=groups, times=times)
+        return attrs.evolve(inner, warns=False, others=(), shuffles_columns=False)
 
     def weight(self, fold: Fold) -> float:
         """Of the fold's held-out rows."""
@@ -88,13 +97,17 @@ class LearningProblem:
 def divided(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A function's keywords: the study's own that were given, and the learner's settings."""
     own = {key: value for key, value in options.items() if key in OPTIONS and value is not None}
-    return own, {key: value for key, value in options.items() if key not in OPTIONS}
+    shared = own.keys() & {"costs"}
+    return own, {key: v for key, v in options.items() if key not in OPTIONS or key in shared}
 
 
 def prepare(
-    source: Any, tasks: Sequence[str], options: Mapping[str, Any]
+    source: Any, tasks: Sequence[str], options: Mapping[str, Any], costs: Any = None
 ) -> tuple[LearningProblem, list[Fold], str]:
-    """Read the rows and divide them: the problem, its folds, and those in words."""
+    """Read the rows and divide them: the problem, its folds, and those in words.
+
+    `costs` are the learner's own. They serve unless the options have some.
+    """
     group, time, test = (options.get(key) for key in ("group", "time", "test"))
     data, groups, times = _apart(_read(source, tasks, options), group, time)
     way = {key: options[key] for key in attrs.fields_dict(Splits) if key in options}
@@ -116,17 +129,26 @@ def prepare(
     data = _present(data)
     held = data if held is None else held
     classes = _classes(data, held) if data.task == "classification" else None
+    if (costs := options.get("costs", costs)) is not None and classes is None:
+        raise SettingError(f"Costs are for labels, and this is {data.task}. Leave them out.")
+    costs = treehood.cost_matrix(costs, classes)
+    metric, *others = metrics.choose_all(
+        options.get("metric"), data.task, data.y, classes, options.get("positive"), costs
+    )
     problem = LearningProblem(
         data=data,
         held=held,
         classes=classes,
-        metric=metrics.choose(options.get("metric"), data.task, data.y, classes),
+        metric=metric,
+        others=tuple(others),
+        costs=costs,
         splits=Splits(**way),
         groups=groups,
         times=times,
     )
     folds = problem.folds()
-    check_folds(problem, folds)
+    for one in problem.by_metric():
+        check_folds(one, folds)
     if test is not None:
         return problem, folds, f"{len(data):,} rows to train and {len(held):,} of {held.name}"
     return problem, folds, problem.splits.describe(folds, group, time)

@@ -35,7 +35,7 @@ def score_fold(
         parts = confusion_cells(problem, y, answers, weights)
         score = _score_cells(problem, parts)
     elif metrics.is_auc(metric):
-        parts = metrics.auc_by_class(problem.numbered(y), answers, weights)
+        parts = metrics.aucs_of(metric, problem.numbered(y), answers, weights)
         score = metrics.mean_defined(parts)
     else:
         score = metric.of(problem.numbered(y) if metric.probabilities else y, answers, weights)

@@ -91,7 +91,7 @@ def packed(jobs: Sequence[FitJob]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
         with suppress(Exception, SystemExit):  # the fit will report it
             wants_frame = is_outsider(job.learners[0].build(problem.task))
         if (key := (id(problem), wants_frame)) not in tables:
-            bare = attrs.evolve(problem, metric=None)  # type: ignore[arg-type]
+            bare = attrs.evolve(problem, metric=None, others=())  # type: ignore[arg-type]
             if not wants_frame:
                 data = without_frame(problem.data)
                 held = data if problem.held is problem.data else without_frame(problem.held)
@@ -118,9 +118,8 @@ class Parcel:
         import cloudpickle
 
         try:
-            pickled = cloudpickle.dumps(
-                (job.problem.metric, job.learners, job.seed, job.scores_training)
-            )
+            metrics = job.problem.metric, job.problem.others
+            pickled = cloudpickle.dumps((metrics, job.learners, job.seed, job.scores_training))
         except Exception as error:
             raise treehood.PluginError(
                 f"{job.learners[0].name}, or the metric, cannot be sent to a worker: {error}. "
@@ -142,10 +141,12 @@ class Parcel:
                 noun = kind.replace("_", " ")
                 raise treehood.PluginError(f"{_worker()} lacks the {noun} {name!r}. {advice}")
         try:
-            metric, *rest = pickle.loads(self.pickled)
+            (metric, others), *rest = pickle.loads(self.pickled)
         except Exception as error:
             raise treehood.PluginError(f"{_worker()} cannot load the learner. {error}") from None
-        return FitJob(attrs.evolve(table.content, metric=metric), fold.content, *rest)
+        return FitJob(
+            attrs.evolve(table.content, metric=metric, others=others), fold.content, *rest
+        )
 
 
 @contextmanager

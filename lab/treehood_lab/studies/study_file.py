@@ -16,7 +16,7 @@ from treehood_lab.studies.problem import OPTIONS, is_fold_file
 
 _OWN = ("folder", "log", "baseline", "data", "learners", "settings")
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(["data", "learners", "settings"], dict),
+    **dict.fromkeys(["data", "learners", "settings", "costs"], dict),
     **dict.fromkeys(["header", "consecutive"], bool),
     **dict.fromkeys(["categorical", "numeric", "ignore", "missing"], list | str),
     **dict.fromkeys(["skip", "repeats", "seed"], int),
@@ -24,6 +24,8 @@ _TYPES: dict[str, Any] = {
     "folds": int | str,
     "sheet": int | str,
     "reader": str,
+    "metric": list | str,
+    "positive": str | int,
 }
 """Everything else is text."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from treehood_lab.studies import intervals
@@ -13,6 +14,32 @@ from treehood_lab.studies.splits import Fold
 
 MOST_TRAINING_SCORES = 50
 """Of more folds than this, as in leave-one-out, only so many score their training rows."""
+
+
+@attrs.frozen
+class MetricScores:
+    """What one metric says of a learner."""
+
+    score: float
+    """Held out."""
+    interval: Interval
+    training_score: float
+    baseline: float | None
+
+
+def by_metric(
+    problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
+) -> dict[str, MetricScores]:
+    found = {}
+    for place, by in enumerate(problem.by_metric()):
+        own = [outcome.under(place) for outcome in outcomes]
+        found[by.metric.name] = MetricScores(
+            overall(by, folds, own),
+            interval(by, folds, own),
+            training_score(by, own),
+            baseline(by, folds),
+        )
+    return found
 
 
 def scored_on_training(folds: Sequence[Fold]) -> list[bool]:
@@ -37,7 +64,7 @@ def interval(
 
 
 def baseline(problem: LearningProblem, folds: Sequence[Fold]) -> float | None:
-    """The score of always giving the training rows' commonest label, or their mean."""
+    """The score of always giving the training rows' commonest or cheapest label, or their mean."""
     if problem.task == "density":
         return None
     y, weights, classes = problem.numbered(problem.data.y), problem.data.weights, problem.classes
@@ -51,7 +78,9 @@ def baseline(problem: LearningProblem, folds: Sequence[Fold]) -> float | None:
             totals = np.bincount(y[train], own, len(classes))
             answers = np.tile(totals / totals.sum(), (len(held), 1))
         else:
-            answers = classes[np.full(len(held), np.bincount(y[train], own).argmax())]
+            totals = np.bincount(y[train], own, len(classes))
+            label = (-totals if problem.costs is None else totals @ problem.costs).argmin()
+            answers = classes[np.full(len(held), label)]
         score = score_fold(problem, held.y, answers, held.weights)
         outcomes.append(FitOutcome(held_out=score, answers=answers, predictions=answers))
     return overall(problem, folds, outcomes)

@@ -88,6 +88,7 @@ class Tuning(Document):
         )
         title = document.line(f"The whole search, on rows that it never saw ({outer.splits}):")
         yield document.joined(title, outer._figures())
+        yield from outer._other_metrics()
         if len(outer.folds) > 1:
             yield from outer._choices()
 
@@ -139,7 +140,7 @@ def tune(
     subject = searching(
         Learner.of(learner, settings, axes), axes, tries, inner_folds, own.get("seed", 0)
     )
-    problem, folds, splits = prepare(data, subject.tasks, own)
+    problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
     inner = problem.within(np.arange(len(problem.data)), inner_folds)
     selection = inner.folds()
     check_folds(inner, selection)

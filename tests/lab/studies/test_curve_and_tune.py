@@ -24,7 +24,9 @@ def test_each_point_is_what_evaluate_gives(noisy):
 def test_a_sweep_over_k_searches_once_and_changes_no_score(noisy, monkeypatch, metric):
     each = [evaluate(noisy, k=k, folds=2, metric=metric).score for k in (1, 2, 3, 4)]
     searches, search = [], Neighborhood.search
-    monkeypatch.setattr(Neighborhood, "search", lambda *a: searches.append(1) or search(*a))
+    monkeypatch.setattr(
+        Neighborhood, "search", lambda *a, **k: searches.append(1) or search(*a, **k)
+    )
     found = curve(noisy, vary={"k": range(1, 5)}, folds=2, metric=metric)
     assert found.held_out == each
     assert len(searches) == 2 * 2  # in each fold, for the held-out and for the training rows
