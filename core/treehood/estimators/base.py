@@ -15,7 +15,7 @@ from treehood.tables import Column, read_labels, read_targets, read_weights, war
 _OUR_NAMES = {
     "n_neighbors": "kNN's k",
     "ccp_alpha": 'a tree\'s pruning="cost_complexity(alpha=...)"',
-    "max_leaf_nodes": "a tree's pruning=\"max_leaves(...)\", or tuned_tree's max_leaves",
+    "max_leaf_nodes": "a tree's pruning=\"best_first(...)\", or tuned_tree's max_leaves",
     "n_estimators": "a forest's n_trees",
     "min_samples_split": 'a tree\'s stopping="min_samples_split(...)"',
 }

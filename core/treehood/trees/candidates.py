@@ -82,7 +82,8 @@ def _score_along(block: Block, along: Along) -> Iterator[Scored]:
             is_right = order.argsort(axis=1) > cut[:, None]
             return is_right != (is_right[:, :1] & is_unordered)
 
-        yield Scored(*_score_two_ways(block, key.shape[1] - 1, left, None, _rises(key)), branches)
+        is_ordered = _rises(key[:, None])
+        yield Scored(*_score_two_ways(block, key.shape[1] - 1, left, None, is_ordered), branches)
 
 
 def _score_within(block: Block, within: Within) -> Iterator[Scored]:
@@ -115,6 +116,10 @@ def _score_within(block: Block, within: Within) -> Iterator[Scored]:
 def _score_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Scored]:
     t, pair = _per_pair(block, thresholds.t, "Thresholds"), block.pairs[:, None]
     t = np.broadcast_to(t, (len(pair), t.shape[1]))
+    if t.shape[1] == 1:  # one threshold needs no running sums
+        is_right = ~(block.x <= t)
+        yield attrs.evolve(next(_score_dense(block, is_right[:, None])), thresholds=t)
+        return
     # Complex numbers sort by their real part first, so one search serves every pair.
     keys = pair + 1j * np.nan_to_num(block.x, nan=np.finfo(float).max)
     found = keys.ravel().searchsorted(pair + 1j * np.where(np.isfinite(t), t, 0), "right")
@@ -158,13 +163,14 @@ def _score_two_ways(
     n: int,
     sum_left: Callable[[slice], Floats],
     gaps_left: bool | None = None,
-    is_ordered: bool = False,
+    is_ordered: bool | Bools = False,
 ) -> tuple[Floats, Floats]:
     """Score `n` candidates a pair. `sum_left(pairs)` gives `[position, pair, candidate]`."""
     board, gaps, width = block.board, block.gap_sums, len(block.sums)
     sides = [0] if gaps is None else [0, 1] if gaps_left is None else [int(not gaps_left)]
     scores = np.full((len(block.x), n, 1 if gaps is None else 2), -np.inf)
     n_fitting, step = np.zeros(len(block.x)), max(1, CELLS_AT_ONCE // (8 * width * max(n, 1)))
+    ordered = np.full((len(block.x), n), is_ordered)
     for start in range(0, len(block.x) if n else 0, step):
         pairs = slice(start, start + step)
         nodes, left = block.nodes[pairs], sum_left(pairs)
@@ -178,11 +184,11 @@ def _score_two_ways(
             at, found = (nodes, block.columns[pairs]), scores[pairs, :, side]
             if tables[0].all():
                 found[:] = board.score_tables(
-                    tables.reshape(width, 2, -1), *at, n, is_ordered
+                    tables.reshape(width, 2, -1), *at, n, ordered[pairs].ravel()
                 ).reshape(-1, n)
             elif fits.any():  # the criterion is promised that no branch is empty
                 found[fits] = board.score_tables(
-                    tables[:, :, fits], *at, fits.sum(axis=1), is_ordered
+                    tables[:, :, fits], *at, fits.sum(axis=1), ordered[pairs][fits]
                 )
             found[~fits] = -np.inf
             n_fitting[pairs] += fits.sum(axis=1)
@@ -218,16 +224,15 @@ def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
             fits: Bools = board.is_large_enough(tried[0])
             if len(at := pair[fits]):
                 tried = tried if fits.all() else tried.compress(fits, axis=2)
-                found = board.score_tables(
-                    tried, block.nodes[at], block.columns[at], 1, _rises(branch)
-                )
+                ordered = _rises(branch)[at % len(branch), candidate[fits]]
+                found = board.score_tables(tried, block.nodes[at], block.columns[at], 1, ordered)
                 scores[at, candidate[fits], side] = found
                 n_fitting += np.bincount(at, minlength=n_pairs)
     return scores, n_fitting
 
 
-def _rises(by_value: Array) -> bool:
-    return bool((by_value[..., 1:] >= by_value[..., :-1]).all())
+def _rises(by_value: Array) -> Bools:
+    return np.logical_and.reduce(by_value[..., 1:] >= by_value[..., :-1], axis=-1)
 
 
 def _drop_empty(branch: Array) -> Ints:

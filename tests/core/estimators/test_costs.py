@@ -158,7 +158,7 @@ def test_min_samples_leaf_takes_a_share_of_the_rows():
     [
         ("n_neighbors", "k"),
         ("ccp_alpha", "cost_complexity"),
-        ("max_leaf_nodes", "max_leaves"),
+        ("max_leaf_nodes", "best_first"),
         ("n_estimators", "n.trees"),
     ],
 )
