@@ -59,7 +59,7 @@ from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
 from treehood.trees.readable import Condition, TreeNode
 from treehood.trees.tree import Tree
-from treehood.validation import loss, stratified_folds, stratified_order
+from treehood.validation import auc_by_class, loss, stratified_folds, stratified_order
 
 # These are imported on first use, so that a homework-sized tree does not wait for them.
 _HOMES = {
@@ -170,6 +170,7 @@ __all__ = [
     "Vote",
     "Within",
     "as_table",
+    "auc_by_class",
     "class_colors",
     "component",
     "components_in",

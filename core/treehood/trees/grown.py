@@ -224,6 +224,10 @@ class GrownTree:
         place, ends, share = router.spread(self._sample.X, rows, np.where(is_empty, n - 1, nodes))
         return place, np.where(is_empty[place], nodes[place], ends), share
 
+    def losses(self, rows: Ints, nodes: Ints, answers: Array) -> Floats:
+        """Those rows' losses at those nodes, if `answers` took the place of `value` or `label`."""
+        return self._sample.find_losses(self._sample.rows[rows], nodes, answers)
+
     def _find_ends(self, sample: Sample) -> tuple[Ints, Ints, Floats]:
         """The pieces of a sample's rows: each one's row, its last node and its share."""
         place, ends, share = self._tree._router.spread(sample.X, sample.rows, 0 * sample.rows)

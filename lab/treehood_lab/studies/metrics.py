@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import Array, PluginError, SettingError, TreehoodWarning, loss
+from treehood import Array, PluginError, SettingError, TreehoodWarning, auc_by_class, loss
 from treehood_lab.inputs.learners import split_commas
 
 Weights = Array | None
@@ -110,18 +110,6 @@ def _f1_of(label: Any, y: Array, predicted: Array, sample_weight: Weights = None
 def _macro_f1(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
     labels = np.union1d(y, predicted)
     return np.mean([_f1_of(label, y, predicted, sample_weight) for label in labels])
-
-
-def auc_by_class(y: Array, shares: Array, weights: Weights) -> Array:
-    """The chance that a row of the class outranks one of another. NaN if either kind is missing."""
-    aucs, present = np.full(shares.shape[1], np.nan), np.unique(y)
-    each = 1 if weights is None else weights
-    for number in present if len(present) > 1 else ():
-        level = np.unique(shares[:, number].round(12), return_inverse=True)[1]
-        inside = np.bincount(level, (y == number) * each)
-        outside = np.bincount(level, (y != number) * each)
-        aucs[number] = (inside / inside.sum()) @ (outside.cumsum() - outside / 2) / outside.sum()
-    return aucs.clip(0, 1)
 
 
 def _auc(y: Array, shares: Array, sample_weight: Weights = None) -> Any:

@@ -1,7 +1,7 @@
 """Pruners."""
 
 import treehood
-from treehood_pruning import complexity, estimated, greedy, held_out, model_trees, size
+from treehood_pruning import complexity, estimated, greedy, held_out, model_trees, shrinking, size
 
 
 @treehood.hookimpl
@@ -10,6 +10,7 @@ def treehood_pruners() -> list[treehood.Pruner]:
         held_out.reduced_error,
         complexity.cost_complexity,
         estimated.pessimistic,
+        shrinking.shrinkage,
         size.max_leaves,
         greedy.best_first,
         size.merge_leaves,

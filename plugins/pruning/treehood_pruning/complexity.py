@@ -7,10 +7,12 @@ import numpy as np
 
 import treehood
 from treehood import Array, Edits, GrownTree
-from treehood_pruning.subtrees import ROUNDING, added_leaves, ranks, savings
+from treehood_pruning.subtrees import ROUNDING, added_leaves, ranks, savings, surprise
 
 _STEPS_KEPT = 1000
 """A longer path is thinned in the notes, or it would dwarf the pruned model."""
+_STEPS_RANKED = 40
+"""AUC is no sum over the leaves, so each step takes a sort. It is measured at about so many."""
 
 
 @treehood.pruner()
@@ -18,15 +20,18 @@ def cost_complexity(
     tree: GrownTree,
     *,
     alpha: float | None = None,
-    cost: Literal["impurity", "error"] = "impurity",
+    cost: Literal["impurity", "error", "log_loss"] = "impurity",
     folds: int = 10,
     one_se: bool = False,
+    metric: Literal["error", "log_loss", "auc"] | None = None,
 ) -> Edits:
     """The smallest subtree of least cost + alpha * leaves; by default alpha is cross-validated.
 
-    The cost is the leaves' mean "impurity", as in scikit-learn, or their training "error", as in
-    rpart. Cross-validation takes the smallest tree of least error over `folds` folds or, with
-    `one_se`, the smallest within one standard error of that. The notes hold `alpha` and the `path`.
+    The cost is the leaves' mean "impurity", as in scikit-learn, their training "error", as in
+    rpart, or the "log_loss" of their probabilities. Cross-validation takes the smallest tree of
+    best `metric` over `folds` folds or, with `one_se`, the smallest within one standard error of
+    that. The metric is "error", "log_loss" (the default under that cost) or "auc". The notes hold
+    `alpha` and the `path`, whose `validation_error` is in that metric; for AUC, it is 1 - AUC.
 
     >>> X, y = [[x] for x in range(1, 9)], list("aaaabbba")
     >>> model = treehood.TreeClassifier("gini", pruning="cost_complexity(0.2)").fit(X, y)
@@ -39,7 +44,13 @@ def cost_complexity(
             f"cost_complexity was given alpha={alpha!r}; give a number from 0, or leave it out to "
             "choose it by cross-validation."
         )
+    metric = metric or ("log_loss" if cost == "log_loss" else "error")
     price = _prices(tree, cost)
+    if metric not in ("error", *["log_loss", "auc"] * (tree.task == "classification")):
+        raise treehood.SettingError(
+            f"cost_complexity was given metric={metric!r}; write 'error' or, for labels, "
+            "'log_loss' or 'auc'."
+        )
     alphas = np.unique(price)
     step = alphas.searchsorted(price)
 
@@ -57,7 +68,7 @@ def cost_complexity(
     elif len(alphas) == 1:
         chosen, alpha = 0, 0.0
     else:
-        error, spread = _cross_validated(tree, alphas, cost, folds)
+        error, spread = _cross_validated(tree, alphas, cost, folds, metric)
         path |= {"validation_error": error, "standard_error": spread}
         best = _last_within(error, error.min())
         chosen = _last_within(error, error[best] + spread[best]) if one_se else best
@@ -98,22 +109,71 @@ def _prices(tree: GrownTree, cost: str) -> Array:
     return lowest[rank]
 
 
-def _cross_validated(tree: GrownTree, alphas: Array, cost: str, folds: int) -> tuple[Array, Array]:
+def _cross_validated(
+    tree: GrownTree, alphas: Array, cost: str, folds: int, metric: str
+) -> tuple[Array, Array]:
     """The held-out error of each step of the path, and its standard error."""
     # A step is the best tree from its alpha to the next, and is tried at their geometric mean.
     tried = np.r_[np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]) * (1 + ROUNDING), np.inf]
-    changes = np.zeros((2, len(alphas) + 1))
+    changes, aucs = np.zeros((2, len(alphas) + 1)), []
     for fold in tree.folds(folds):
         start = tried.searchsorted(_prices(fold, cost))
         end = _of_parent(fold, start, len(alphas))
         ever = start < end  # a node is a leaf from its own step until its parent's
-        for change, losses in zip(
-            changes, (fold.validation_mistakes, fold.validation_squares), strict=True
-        ):
+        if metric == "auc":
+            aucs.append(_rank_steps(fold, start, end, len(alphas)))
+            continue
+        for change, losses in zip(changes, _held_out_losses(fold, metric), strict=True):
             np.add.at(change, start[ever], losses[ever])
             np.subtract.at(change, end[ever], losses[ever])
+    if metric == "auc":
+        return _pool_aucs(np.array(aucs))
     error, square = np.maximum(changes.cumsum(axis=1)[:, :-1], 0) / tree.weight[0]
     return error, np.sqrt(np.maximum(square - error**2, 0) / tree.rows[0])
+
+
+def _held_out_losses(fold: GrownTree, metric: str) -> tuple[Array, Array]:
+    """For each node as a leaf, the sum of its held-out rows' losses, and of their squares."""
+    if metric == "error":
+        return fold.validation_mistakes, fold.validation_squares
+    counts, each = _held_out_counts(fold), surprise(fold.value)
+    return (counts * each).sum(axis=1), (counts * each**2).sum(axis=1)
+
+
+def _held_out_counts(fold: GrownTree) -> Array:
+    """`[node, class]`: the weight of the held-out rows that reach each node."""
+    held, counts = fold.validation, np.zeros(fold.counts.shape)
+    row, node, share = held.spread(np.arange(len(held.y)), 0)
+    leaf = np.arange(len(fold))  # a row that stops at a split is at its empty branch
+    leaf[fold.parent[fold.is_empty]] = fold.is_empty.nonzero()[0]
+    np.add.at(counts, (leaf[node], held.y[row]), held.row_weights[row] * share)
+    return fold.sum_over_leaves(counts)
+
+
+def _rank_steps(fold: GrownTree, start: Array, end: Array, n_steps: int) -> Array:
+    """`[step, class]`: held-out AUC. A step that is not measured gets the next smaller tree's."""
+    steps = np.unique(n_steps - np.geomspace(1, n_steps, _STEPS_RANKED).round().astype(np.int64))
+    counts, aucs = _held_out_counts(fold), []
+    node, y = counts.nonzero()
+    for step in steps:
+        at = (start[node] <= step) & (step < end[node])
+        aucs.append(treehood.auc_by_class(y[at], fold.value[node[at]], counts[node[at], y[at]]))
+    return np.array(aucs)[steps.searchsorted(np.arange(n_steps))]
+
+
+def _pool_aucs(aucs: Array) -> tuple[Array, Array]:
+    """From `[fold, step, class]`: 1 - AUC, in which each class counts once, and its spread."""
+    is_defined = ~np.isnan(aucs[:, :1])
+    if not is_defined.any():
+        raise treehood.DataError(
+            "No fold holds out two classes, so there is no AUC to prune by. The table needs more "
+            "rows, or use the metric 'log_loss'."
+        )
+    n_folds = is_defined.sum(axis=0)
+    weights = is_defined / np.maximum(n_folds, 1) / np.count_nonzero(n_folds)
+    parts, shares = (np.nan_to_num(1 - aucs) * weights).sum(axis=2), weights.sum(axis=2)
+    error = parts.sum(axis=0)
+    return error, np.linalg.norm(parts - shares * error, axis=0)
 
 
 def _of_parent(tree: GrownTree, values: Array, at_root: int) -> Array:

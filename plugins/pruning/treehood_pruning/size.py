@@ -37,12 +37,13 @@ class _Options(NamedTuple):
 
 @treehood.pruner()
 def max_leaves(
-    tree: GrownTree, *, leaves: int, cost: Literal["error", "impurity"] = "error"
+    tree: GrownTree, *, leaves: int, cost: Literal["error", "impurity", "log_loss"] = "error"
 ) -> Array:
     """The subtree of least training error that has at most this many leaves.
 
-    With `cost="impurity"`, that of least impurity. Of equally good subtrees it takes the smallest,
-    and then the one with more leaves on the left. The search is exact, not greedy.
+    With `cost="impurity"` or `"log_loss"`, that of least impurity or log loss. Of equally good
+    subtrees it takes the smallest, and then the one with more leaves on the left. The search is
+    exact, not greedy.
 
     >>> model = treehood.TreeClassifier(pruning="max_leaves(2)")
     >>> print(model.fit([[x] for x in range(1, 9)], list("aaaabbba")))

@@ -7,6 +7,13 @@ from treehood import Array, GrownTree
 
 ROUNDING = 1e-10
 """Totals that differ by less than this share are equal."""
+LEAST_PROBABILITY = 0.001
+"""Log loss takes a smaller one as this, so that a pure leaf's mistake is not infinite."""
+
+
+def surprise(probabilities: Array) -> Array:
+    """The log loss of giving those probabilities to what happened."""
+    return -np.log(np.clip(probabilities, LEAST_PROBABILITY, 1))
 
 
 def max_below(tree: GrownTree, values: Array) -> Array:
@@ -38,10 +45,14 @@ def savings(tree: GrownTree, cost: str) -> Array:
     """How much each node's split lowers the tree's cost, for each unit of training weight."""
     if cost == "impurity":
         return tree.gain
-    if cost != "error":
-        raise treehood.SettingError(f"A pruner's cost is {cost!r}; write 'impurity' or 'error'.")
-    saved = tree.mistakes - sum_over_children(tree, tree.mistakes)
-    scale = tree.weight if tree.task == "classification" and tree.costs is None else tree.mistakes
+    known = ["impurity", "error", *["log_loss"] * (tree.task == "classification")]
+    if cost not in known:
+        raise treehood.SettingError(
+            f"A pruner's cost is {cost!r}; for {tree.task}, write {' or '.join(map(repr, known))}."
+        )
+    own = tree.mistakes if cost == "error" else (tree.counts * surprise(tree.value)).sum(axis=1)
+    saved = own - sum_over_children(tree, own)
+    scale = tree.weight if tree.task == "classification" and tree.costs is None else own
     return np.where(tree.is_leaf | (np.abs(saved) <= ROUNDING * scale), 0, saved / tree.weight[0])
 
 
