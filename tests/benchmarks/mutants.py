@@ -223,7 +223,7 @@ def formulas():
     return [c for c in treehood.plugins() if c.provider == "treehood" and c.kind not in others]
 
 
-def run(names=()):
+def run(names=(), most=None):
     groups = {"the example solution": treehood.components_in(SOLUTION)}
     for component in formulas():
         groups.setdefault(f"the built-in {component.plural}", []).append(component)
@@ -231,7 +231,7 @@ def run(names=()):
         tally, missed = Counter(), []
         for component in components:
             if not names or {component.kind, component.name} & set(names):
-                more, more_missed = mark(component)
+                more, more_missed = mark(component, most)
                 tally, missed = tally + more, missed + more_missed
         if differing := tally["caught"] + len(missed):
             note = f"{tally['caught']} caught, {tally['alike']} behave alike. {'; '.join(missed)}"
@@ -244,6 +244,7 @@ def run(names=()):
             )
 
 
-if __name__ == "__main__":  # python -m tests.benchmarks.mutants [KIND | NAME ...]
-    for row in run(sys.argv[1:]):
+if __name__ == "__main__":  # python -m tests.benchmarks.mutants [KIND | NAME ...] [MOST OF EACH]
+    most = int(sys.argv.pop()) if sys.argv[-1].isdigit() else None
+    for row in run(sys.argv[1:], most):
         print(row.work, row.note.replace("; ", "\n  "), sep=": ", flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.general import sentence
 from treehood_lab.testing.key import Key, Question
-from treehood_lab.testing.kinds.models import Fits
+from treehood_lab.testing.kinds.fits import Fits
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.subject import Subject, same, show
 

@@ -15,7 +15,7 @@ from treehood import Component
 from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.against import against
 from treehood_lab.testing.key import Key, make_key
-from treehood_lab.testing.kinds import models, subject_of
+from treehood_lab.testing.kinds import fits, subject_of
 from treehood_lab.testing.results import Fault, Result
 from treehood_lab.testing.subject import Check
 from treehood_lab.testing.targets import Pair, Reference
@@ -113,7 +113,7 @@ class Contract:
             # A reversed sign breaks every other property too, and is the one thing to say.
             self._add(name, check, sound + ["sign"] * ("sign" in self._checks))
         if subject.is_direct:
-            in_a_model = partial(models.in_a_model, self.component, not self._forgiven)
+            in_a_model = partial(fits.in_a_model, self.component, not self._forgiven)
             self._add("in_a_model", in_a_model, list(self))
         if self._key is not None:
             self._add("against", partial(against, subject, self._key), sound)

@@ -19,7 +19,7 @@ import treehood
 from treehood import Component
 from treehood_lab.outputs import files
 from treehood_lab.testing.kinds import subject_of
-from treehood_lab.testing.kinds.models import Fits
+from treehood_lab.testing.kinds.fits import Fits
 from treehood_lab.testing.seeds import Seed, seed
 from treehood_lab.testing.subject import Subject
 

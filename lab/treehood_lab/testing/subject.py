@@ -228,7 +228,9 @@ class Subject:
         return CallOutcome(value, None, given, example, rng.random() if rng else None)
 
     def shown(self, seed: Seed) -> str:
-        """An input, for a message."""
+        """An input, for a message: what the function read of it, where we made the call."""
+        if not self.is_direct:
+            return self.describe(seed)
         parts = [self.arguments(self.outcome(seed)), self.about(seed)]
         return "; ".join(filter(None, parts))
 

@@ -188,8 +188,8 @@ class Criteria(Subject):
         else:
             vectors = self._statistics(y - y.mean() if criterion.centred else y, side)
         members = np.eye(branch.max() + 1)[branch].T
-        counts = np.bincount(y) * 1.0 if seed.setting == "classification" else np.array([len(y)])
-        return members @ vectors, members.sum(axis=1), rows | self._context(seed, counts)
+        totals = np.bincount(y) if seed.setting == "classification" else np.array([len(y)])
+        return members @ vectors, members.sum(axis=1), rows | self._context(seed, totals * 1.0)
 
     def _context(self, seed: Seed, counts: Array) -> dict[str, Any]:
         """The column and the node, for a criterion that names them."""

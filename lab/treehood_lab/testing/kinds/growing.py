@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood_lab.testing.kinds.models import GAP, Fits, without_claim
+from treehood_lab.testing.kinds.fits import GAP, Fits, without_claim
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import Check, show

@@ -55,9 +55,6 @@ class Indexes(Subject):
     def describe(self, seed: Seed) -> str:
         return f"p = {seed.setting.split()[0]}, {super().describe(seed)}"
 
-    def shown(self, seed: Seed) -> str:
-        return self.describe(seed)
-
     def checks(self) -> Iterator[tuple[str, Check]]:
         if self.component.declared("exact"):
             yield "exact", lambda: self.first(self._exact)

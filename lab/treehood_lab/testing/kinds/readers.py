@@ -71,9 +71,6 @@ class Readers(Subject):
     def exam_seeds(self) -> Iterator[Seed]:
         return filter(self._is_its_own, self.seeds)
 
-    def shown(self, seed: Seed) -> str:
-        return self.describe(seed)
-
     def checks(self) -> Iterator[tuple[str, Check]]:
         if own := list(filter(self._is_its_own, self.seeds)):
             yield "cells", lambda: self.first(self._all_cells, own)
