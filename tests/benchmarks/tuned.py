@@ -3,6 +3,7 @@
 Their lists were drawn up with the stored folds in view, so the other tables are the fairer test.
 """
 
+import csv
 import sys
 import time
 
@@ -41,6 +42,34 @@ def others():
     yield datasets.make_hastie_10_2(1000, random_state=0)
 
 
+def with_blanks(name):
+    """tuned_tree's accuracy on intact test rows, and with a quarter of their cells blank."""
+    X, y = table("uci", name)
+    folds = np.loadtxt(DATA / "uci" / f"{name}.folds", int)
+    schema, cells = X.encode()
+    is_blank = np.random.default_rng(0).random(cells.shape) < 0.25
+    blanked, right = schema.decode(np.where(is_blank, np.nan, cells)), np.zeros(2)
+    for is_held in (folds == fold for fold in range(10)):
+        model = treehood.learner("tuned_tree").fit(X.take(~is_held), y[~is_held])
+        right += [(model.predict(one.take(is_held)) == y[is_held]).sum() for one in (X, blanked)]
+    return right / len(y)
+
+
+def gaps():
+    with (DATA / "peers-gaps.csv").open() as file:
+        sets = list(csv.DictReader(file))
+    intact, blanked = np.mean(
+        Parallel(-1)(delayed(with_blanks)(row["set"]) for row in sets), axis=0
+    )
+    for ours, peer, rows, against, target in (
+        (blanked, "rpart_full_gaps", "a quarter of the cells blank", "rpart", 0),
+        (intact, "treehood_tuned_tree", "intact rows", "itself without surrogates", -0.2),
+    ):
+        theirs = np.mean([float(row[f"{peer}_acc"]) for row in sets])
+        work, note = f"tuned_tree, {len(sets)} tables, {rows}", f"{ours:.2%} against {theirs:.2%}"
+        yield Row(work, f"{against}, points ahead", 100 * (ours - theirs), target, note=note)
+
+
 def run():
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for name, grid in GRIDS.items():
@@ -57,6 +86,7 @@ def run():
         print("tuned: the rest is skipped, since there is no ../shared/data", file=sys.stderr)
         return
 
+    yield from gaps()
     sets = peers("classification")
     for name, (peer, title, target) in STORED.items():
         found = Parallel(-1)(delayed(cross_validated)(name, one) for one in sets)

@@ -24,13 +24,17 @@ def find_stand_ins(
     columns: Sequence[Column],
     *,
     count: int,
+    rows: int,
     perfect: bool,
 ) -> list[StandIn]:
     """One node's surrogates, best first. Of equally good ones, the leftmost column comes first."""
-    if isinstance(count, bool) or not isinstance(count, int) or count < 0:
-        raise treehood.SettingError(
-            f"surrogates was given count={count!r}; give a whole number from 0."
-        )
+    for name, value in ("count", count), ("rows", rows):
+        if type(value) is not int or value < 0:
+            raise treehood.SettingError(
+                f"surrogates was given {name}={value!r}; give a whole number from 0."
+            )
+    if not count or len(X) < rows:
+        return []
     is_category = np.array([one.is_category for one in columns])
     varies = np.fmin.reduce(X) < np.fmax.reduce(X)
     varies[column] &= column < 0  # -1 is a split of several columns
@@ -118,6 +122,7 @@ def surrogates(
     split: Split,
     *,
     count: int = 5,
+    rows: int = 0,
     searched: bool = False,
     divide: bool = False,
     perfect: bool = True,
@@ -128,6 +133,7 @@ def surrogates(
     beat sending them all down the heaviest branch. That is where a row goes that no test places;
     it stops if several branches are as heavy. A category that the split never saw counts as a gap.
 
+    - `rows`: a node with fewer gets no surrogates, which saves most of the time of a large tree.
     - `searched`: gaps in training go to the side that scores best, as under `best_side`. Only the
       nodes that had none get surrogates, and a new category stops.
     - `divide`: a row that no test places goes down every branch, as under `fractional`.

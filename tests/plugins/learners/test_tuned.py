@@ -4,6 +4,7 @@ import pytest
 import treehood
 from tests.tables import mixed, queries
 from treehood_lab import datasets
+from treehood_learners import tuned_trees
 
 
 def noisy_step(seed, n=400):
@@ -30,6 +31,40 @@ def test_the_tree_does_not_fit_noise_and_keeps_to_max_leaves():
     X, y = datasets.load("penguins").split_target()
     sizes = [treehood.learner("tuned_tree", max_leaves=n).fit(X, y).n_leaves_ for n in (None, 3)]
     assert sizes[0] > sizes[1] == 3
+
+
+@pytest.mark.parametrize("n_gaps", [0, 3])
+def test_the_tree_answers_a_gap_by_the_other_columns(n_gaps):
+    size = np.random.default_rng(0).normal(size=200)
+    X = np.column_stack([size, size + np.random.default_rng(1).normal(size=200) / 5])
+    X[:n_gaps, 0] = np.nan
+    model = treehood.learner("tuned_tree").fit(X, size > 0)
+    assert model.tree_.node(0).column == "x0"
+    assert model.predict([[np.nan, -1], [np.nan, 1]]).tolist() == [False, True]
+
+
+def test_the_tree_keeps_gaps_that_tell_the_label():
+    X, _ = noisy_step(0, 200)
+    is_ill = np.arange(200) % 3 == 0
+    X[is_ill, 2] = np.nan
+    model = treehood.learner("tuned_tree").fit(X, is_ill)
+    assert (model.n_leaves_, model.score(X, is_ill)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "rule"),
+    [
+        ({"gaps": "fractional"}, "fractional"),
+        ({"constraints": "monotone({0: 1})"}, "largest"),
+        ({}, "searched"),
+    ],
+)
+def test_a_candidate_gets_a_gap_rule_that_suits_it(monkeypatch, candidate, rule):
+    only = candidate or {"numeric_split": "oblique"}
+    monkeypatch.setitem(tuned_trees.CANDIDATES, "classification", [only])
+    X, y = noisy_step(0, 100)
+    X[:5, 0] = np.nan
+    assert rule in treehood.learner("tuned_tree").fit(X, y).chosen_["gaps"]
 
 
 @pytest.mark.filterwarnings("ignore:Many-valued")
