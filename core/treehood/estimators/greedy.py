@@ -56,7 +56,8 @@ class GrowthPlan:
     @property
     def row_counters(self) -> list[Component]:
         """The plugins that count weights as rows."""
-        plugins = (self.rules.criterion, *self.rules.stopping, *self.pruners)
+        rules = self.rules
+        plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
         return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
 
     def tree(

@@ -10,7 +10,10 @@ import numpy as np
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
+from treehood.trees.grow import renew_splits
 from treehood.trees.routing import Router
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.splits import LEAF
 from treehood.trees.tree import Tree, find_heaviest
@@ -50,11 +53,11 @@ class GrownTree:
         sample: Sample,
         validation: Sample | None,
         regrow: Callable[[Sample], Tree],
-        rng: Callable[[], np.random.Generator],
+        rules: Rules,
     ) -> None:
         self._tree, self._sample, self._validation = tree, sample, validation
         self._training, self.costs = sample, sample.costs
-        self._regrow, self._rng = regrow, rng
+        self._regrow, self._rules = regrow, rules
         n = len(tree)
         stopped = (tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n)).round(6)
         stopped = stopped.astype(tree.rows.dtype)
@@ -166,9 +169,9 @@ class GrownTree:
         """
         if not isinstance(n, int) or n < 2:
             raise SettingError(f"Cross-validation needs 2 or more folds, not {n!r}.")
-        for number, (training, held) in enumerate(self._sample.folds(n, self._rng())):
+        for number, (training, held) in enumerate(self._sample.folds(n, self._rules.rng())):
             report(Progress("Regrowing on folds", number, n))
-            yield GrownTree(self._regrow(training), training, held, self._regrow, self._rng)
+            yield GrownTree(self._regrow(training), training, held, self._regrow, self._rules)
         report(Progress("Regrowing on folds", n, n))
 
     @cached_property
@@ -227,6 +230,23 @@ class GrownTree:
     def losses(self, rows: Ints, nodes: Ints, answers: Array) -> Floats:
         """Those rows' losses at those nodes, if `answers` took the place of `value` or `label`."""
         return self._sample.find_losses(self._sample.rows[rows], nodes, answers)
+
+    @property
+    def divides_rows(self) -> bool:
+        """Whether some split sends a gap down several branches."""
+        return self._tree._splits.divides_rows
+
+    def step(
+        self, node: int, rows: Ints, shares: Floats, *, new_branches: bool = False
+    ) -> tuple[Ints, Ints, Floats]:
+        """Send those shares of training rows through one split, renewed as if raised to take them.
+
+        Returns the pieces that go on: each one's place in `rows`, its branch and its share.
+        """
+        given = Rows(self._sample, self._sample.rows[rows], 0 * rows, 1, shares)
+        split = self._tree._splits.take(np.array([node]))
+        place, branch, share = given.follow(renew_splits(self._rules, given, split, new_branches))
+        return place, branch, shares[place] * (1 if share is None else share)
 
     def _find_ends(self, sample: Sample) -> tuple[Ints, Ints, Floats]:
         """The pieces of a sample's rows: each one's row, its last node and its share."""

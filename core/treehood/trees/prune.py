@@ -53,9 +53,7 @@ class Pruning:
         def regrow(rows: Sample) -> Tree:
             return earlier(self.regrow(rows), rows)[0]
 
-        return GrownTree(
-            tree, sample, self.validation if validates else None, regrow, self.rules.rng
-        )
+        return GrownTree(tree, sample, self.validation if validates else None, regrow, self.rules)
 
     def _edited(
         self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
@@ -90,7 +88,7 @@ class Pruning:
         answers = Answers(sample, self.rules, tree.counts[0])
         label, _ = answers.label(values, tree.rows, tree.counts, tree.parent)
         tree = attrs.evolve(tree, estimates=values, label=label)
-        on_training = GrownTree(tree, sample, sample, self.regrow, self.rules.rng)
+        on_training = GrownTree(tree, sample, sample, self.regrow, self.rules)
         return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())
 
     def _report(

@@ -1,9 +1,9 @@
 """Constraints."""
 
 import treehood
-from treehood_constraints import directions, paths
+from treehood_constraints import directions, inference, paths
 
 
 @treehood.hookimpl
 def treehood_constraints() -> list[treehood.Constraint]:
-    return [directions.monotone, paths.interactions]
+    return [directions.monotone, paths.interactions, inference.significant, inference.min_share]

@@ -1,7 +1,7 @@
 """Splitting criteria."""
 
 import treehood
-from treehood_criteria import impurities, ratios, regression, statistical
+from treehood_criteria import impurities, ratios, regression, significance, statistical
 
 
 @treehood.hookimpl
@@ -19,4 +19,5 @@ def treehood_criteria() -> list[treehood.Criterion]:
         regression.standard_deviation,
         regression.absolute_error,
         regression.poisson,
+        significance.chi_square_test,
     ]

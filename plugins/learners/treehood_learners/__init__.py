@@ -1,7 +1,7 @@
 """Whole learners, by name, and the classes that their model files name."""
 
 import treehood
-from treehood_learners import classic, course_knn, course_trees, general, variants
+from treehood_learners import classic, course_knn, course_trees, general, originals, variants
 
 
 @treehood.hookimpl
@@ -25,6 +25,10 @@ def treehood_learners() -> list[treehood.Recipe]:
         course_trees.pomona_tree,
         course_knn.cmu_knn,
         course_knn.pomona_knn,
+        originals.j48,
+        originals.rpart,
+        originals.ctree,
+        originals.chaid,
     ]
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import treehood
+from treehood_learners.specs import write_spec
 
 
 @treehood.recipe(tasks=["classification"])
@@ -29,7 +30,7 @@ def c45(task: str, *, confidence: float = 0.25, raising: bool = True, **settings
         "criterion": "c45_gain_ratio",
         "min_samples_leaf": 2,
         "label_ties": "first",
-        "pruning": _spec("pessimistic", confidence=confidence, raising=raising),
+        "pruning": write_spec("pruner", "pessimistic", confidence=confidence, raising=raising),
     }
     return treehood.TreeClassifier(**(defaults | settings))
 
@@ -52,16 +53,9 @@ def cart(
     """
     defaults: dict[str, Any] = {
         "categorical_split": "subset",
-        "pruning": _spec("cost_complexity", alpha=alpha, cost=cost, one_se=one_se),
+        "pruning": write_spec("pruner", "cost_complexity", alpha=alpha, cost=cost, one_se=one_se),
     }
     if task == "regression":
         return treehood.TreeRegressor(**(defaults | settings))
     defaults |= {"criterion": "gini", "label_ties": "first"}
     return treehood.TreeClassifier(**(defaults | settings))
-
-
-def _spec(name: str, **params: Any) -> str:
-    """A pruner's `"name(arguments)"` string, without the arguments that are its defaults."""
-    pruner = treehood.component("pruner", name)
-    changed = {key: value for key, value in params.items() if value != pruner.defaults[key]}
-    return str(pruner.with_params(**changed).spec)

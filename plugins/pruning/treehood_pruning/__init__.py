@@ -1,7 +1,16 @@
 """Pruners."""
 
 import treehood
-from treehood_pruning import complexity, estimated, greedy, held_out, model_trees, shrinking, size
+from treehood_pruning import (
+    capped,
+    complexity,
+    estimated,
+    greedy,
+    held_out,
+    model_trees,
+    shrinking,
+    size,
+)
 
 
 @treehood.hookimpl
@@ -15,4 +24,5 @@ def treehood_pruners() -> list[treehood.Pruner]:
         greedy.best_first,
         size.merge_leaves,
         model_trees.m5,
+        capped.rpart_cp,
     ]

@@ -6,14 +6,19 @@ import numpy as np
 
 import treehood
 from treehood import Array, Edits, GrownTree
+from treehood_pruning.divided import Renewal
 from treehood_pruning.subtrees import ROUNDING, sum_above
 
 _LEEWAY = 0.1
 """C4.5 takes the simpler tree unless that is worse by more than this many mistakes."""
+_CRUMB = 1e-3
+"""Divided rows leave crumbs of mistakes. To correct less than this is to correct none."""
 
 
 @treehood.pruner(weights_as_rows=True)
-def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = True) -> Edits:
+def pessimistic(
+    tree: GrownTree, *, confidence: float = 0.25, raising: bool = True, new_branches: bool = False
+) -> Edits:
     """C4.5's rule: from the bottom up, keep a split only if it lowers a pessimistic error estimate.
 
     A leaf that gets E of N rows wrong is charged N * p, for the error rate p at which so few
@@ -21,6 +26,9 @@ def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = Tr
     with `raising`, to its largest branch, which takes all its rows and is pruned again. Weights
     count as rows. Under `costs`, the E mistakes cost what they do, and the other N * p - E what
     such an answer's mistakes would on the whole table.
+
+    A raised subtree shares out gaps by its new rows. A category that it never saw stops or, with
+    `new_branches`, gets a leaf of its own, as in J48.
 
     Quinlan's example, where three leaves are charged 3.27 mistakes and one leaf 2.48:
 
@@ -38,10 +46,25 @@ def pessimistic(tree: GrownTree, *, confidence: float = 0.25, raising: bool = Tr
             f"pessimistic was given confidence={confidence!r}; give a chance above 0 and at most "
             "0.5. Lower values prune more."
         )
-    draft = _Draft(tree, confidence)
-    while draft.unsettled.any():
-        draft.settle_lowest(raising)
-    return draft.edits()
+    charges, source = _Charges(tree, confidence), np.arange(len(tree))
+    is_divided = tree.divides_rows and bool(np.isnan(tree.X).any())
+    # As in C4.5, splits that correct no training mistake go first.
+    slack = (_CRUMB if is_divided else ROUNDING * tree.weight) * charges.price.max()
+    is_leaf = tree.is_leaf | (tree.sum_over_leaves(tree.mistakes) >= tree.mistakes - slack)
+    if is_divided or new_branches:
+        Renewal(tree, is_leaf, source, charges.estimate, new_branches).prune(
+            charges.leeway, raising
+        )
+    else:
+        draft = _Draft(tree, is_leaf, source, charges)
+        while draft.unsettled.any():
+            draft.settle_lowest(raising)
+    raised = (~is_leaf & (source != np.arange(len(tree)))).nonzero()[0]
+    return Edits(
+        collapse=is_leaf & ~tree.is_leaf,
+        raised=dict(zip(raised.tolist(), source[raised].tolist(), strict=True)),
+        new_branches=new_branches,
+    )
 
 
 def estimated_mistakes(weight: Array, mistakes: Array, confidence: float) -> Array:
@@ -57,21 +80,38 @@ def estimated_mistakes(weight: Array, mistakes: Array, confidence: float) -> Arr
     return np.where(mistakes < 1, none + mistakes * (np.maximum(some, 1) - none), some)
 
 
-class _Draft:
-    """The tree as pruned so far. Splits whose subtrees are settled are judged all at once."""
+class _Charges:
+    """The estimate of one pruning, under the model's costs if it has any."""
 
     def __init__(self, tree: GrownTree, confidence: float) -> None:
-        self.tree, self.confidence = tree, confidence
+        self.costs, self.confidence = tree.costs, confidence
         self.price = _average_costs(tree)
         """For each label, the cost of a typical mistake in answering with it."""
-        # As in C4.5, splits that correct no training mistake go first.
-        slack = ROUNDING * tree.weight * self.price.max()
-        idle = tree.sum_over_leaves(tree.mistakes) >= tree.mistakes - slack
-        self.is_leaf = tree.is_leaf | idle
+        self.leeway = _LEEWAY * self.price.min()
+
+    def estimate(self, counts: Array, voters: Array) -> Array:
+        """For rows with those `counts[node, class]`, given the label that the voters elect."""
+        if (costs := self.costs) is not None:  # what each label saves beside the worst
+            voters = voters @ (costs.max(axis=1, keepdims=True) - costs)
+        label = (voters >= voters.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
+        weight = counts.sum(axis=1)
+        mistakes = weight - counts[np.arange(len(counts)), label]
+        estimate = estimated_mistakes(weight, mistakes, self.confidence)
+        if costs is None:
+            return estimate
+        return (counts * costs.T[label]).sum(axis=1) + (estimate - mistakes) * self.price[label]
+
+
+class _Draft:
+    """The fast way, for whole rows: splits whose subtrees are settled are judged all at once.
+
+    It edits `is_leaf` and `source` (the node whose split each node has) in place.
+    """
+
+    def __init__(self, tree: GrownTree, is_leaf: Array, source: Array, charges: _Charges) -> None:
+        self.tree, self.is_leaf, self.source, self.charges = tree, is_leaf, source, charges
         self.unsettled = ~self.is_leaf & (sum_above(tree, self.is_leaf) == 0)
         self.parent = np.where(tree.is_empty, -1, tree.parent)
-        self.source = np.arange(len(tree))
-        """The node whose split each node has."""
         self.counts = tree.counts.copy()
         self.ending = tree.counts * self.is_leaf[:, None]
         """The counts of the rows that go no further: all at a leaf, and at a split its unknowns."""
@@ -102,7 +142,7 @@ class _Draft:
             tried
         ]
 
-        leeway = _LEEWAY * self.price.min() + ROUNDING * as_leaf
+        leeway = self.charges.leeway + ROUNDING * as_leaf
         collapses = as_leaf <= np.minimum(as_split, as_branch) + leeway
         raises = ~collapses & (as_branch <= as_split + leeway)
         self.unsettled[nodes] = False
@@ -114,25 +154,10 @@ class _Draft:
             self._move(rows[moves], ends[moves], largest[moved_by[moves]])
             self._raise(nodes[raises], largest[raises])
 
-    def edits(self) -> Edits:
-        raised = (~self.is_leaf & (self.source != np.arange(len(self.source)))).nonzero()[0]
-        return Edits(
-            collapse=self.is_leaf & ~self.tree.is_leaf,
-            raised=dict(zip(raised.tolist(), self.source[raised].tolist(), strict=True)),
-        )
-
     def _charge(self, nodes: Array, counts: Array) -> Array:
         """For rows that end at those nodes. A split answers with the label of all its rows."""
         voters = np.where(self.is_leaf[nodes, None], counts, self.counts[nodes])
-        if (costs := self.tree.costs) is not None:  # what each label saves beside the worst
-            voters = voters @ (costs.max(axis=1, keepdims=True) - costs)
-        label = (voters >= voters.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
-        weight = counts.sum(axis=1)
-        mistakes = weight - counts[np.arange(len(nodes)), label]
-        estimate = estimated_mistakes(weight, mistakes, self.confidence)
-        if costs is None:
-            return estimate
-        return (counts * costs.T[label]).sum(axis=1) + (estimate - mistakes) * self.price[label]
+        return self.charges.estimate(counts, voters)
 
     def _rows_beside(self, nodes: Array, largest: Array, tried: Array) -> tuple[Array, Array]:
         """The rows of `nodes[tried]` that their largest branch lacks, and which node's they are."""

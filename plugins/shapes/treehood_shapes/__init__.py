@@ -1,7 +1,15 @@
 """Split shapes."""
 
 import treehood
-from treehood_shapes import categories, chance, numbers, oblique
+from treehood_shapes import (
+    categories,
+    chance,
+    divisions,
+    merging,
+    numbers,
+    oblique,
+    training_values,
+)
 
 
 @treehood.hookimpl
@@ -14,4 +22,10 @@ def treehood_split_shapes() -> list[treehood.SplitShape]:
         categories.multiway,
         categories.one_vs_rest,
         categories.subset,
+        training_values.c45_threshold,
+        training_values.value_threshold,
+        divisions.rpart_subset,
+        divisions.ctree_subset,
+        merging.merged,
+        merging.merged_intervals,
     ]

@@ -1,0 +1,137 @@
+"""CHAID's merging of the values that the label does not tell apart (Kass, 1980)."""
+
+from math import comb, factorial
+
+import numpy as np
+
+import treehood
+from treehood import Array, Branches, Values
+
+MOST_GROUPS = 64
+"""Merging takes the cube of this. Past it, the rarest categories start as one group."""
+
+
+@treehood.split_shape(columns="category", task="classification")
+def merged(values: Values, *, alpha: float = 0.05, rows: int = 1) -> Branches:
+    """CHAID's branches: merge the two most alike categories until all differ, or two are left.
+
+    A pair differs if Pearson's test on its 2 x classes table gives p <= `alpha`. A group of fewer
+    than `rows` rows then joins the one most like it. The split counts as one of all the ways to
+    make that many groups, which is the Bonferroni multiplier of `chi_square_test`.
+
+    >>> X = {"sky": ["fog", "rain", "snow", "sun"] * 9}
+    >>> print(treehood.TreeClassifier(categorical_split="merged").fit(X, list("abbc") * 9))
+    all rows  [a: 9, b: 18, c: 9]
+    |-- sky = fog -> a  [a: 9]
+    |-- sky in {rain, snow} -> b  [b: 18]
+    `-- sky = sun -> c  [c: 9]
+    """
+    _check("merged", alpha, rows)
+    start = np.broadcast_to(np.arange(n_values := values.x.shape[-1]), values.x.shape)
+    if n_values > MOST_GROUPS:
+        start = (-values.rows).argsort(kind="stable").argsort().clip(max=MOST_GROUPS - 1)
+    group = _merge(values, start, alpha, rows)
+    ways = _count_groupings(_count_groups(start), _count_groups(group))
+    return Branches(group[..., None, :], n_candidates=ways)
+
+
+@treehood.split_shape(columns="number", task="classification", gaps=True)
+def merged_intervals(
+    values: Values, *, alpha: float = 0.05, rows: int = 1, bins: int = 10
+) -> Branches:
+    """`merged` for numbers and ordered categories: only neighbours merge, and gaps with any group.
+
+    If the node has more than `bins` values, they start as that many groups of about equal rows.
+
+    >>> X, y = [[1], [2], [3], [4]] * 9, list("abba") * 9
+    >>> print(treehood.TreeClassifier(numeric_split="merged_intervals").fit(X, y))
+    all rows  [a: 18, b: 18]
+    |-- x0 <= 1.5 -> a  [a: 9]
+    |-- 1.5 < x0 <= 3.5 -> b  [b: 18]
+    `-- x0 > 3.5 -> a  [a: 9]
+    """
+    _check("merged_intervals", alpha, rows)
+    if not (type(bins) is int and 2 <= bins <= MOST_GROUPS):
+        raise treehood.SettingError(
+            f"merged_intervals was given bins={bins!r}; give a count from 2 to {MOST_GROUPS}."
+        )
+    is_gap = np.isnan(values.x)
+    sizes = values.rows * ~is_gap
+    quantile = (sizes.cumsum(axis=-1) - sizes / 2) / sizes.sum(axis=-1, keepdims=True)
+    is_few = (~is_gap).sum(axis=-1, keepdims=True) <= bins
+    start = np.where(is_few, np.arange(is_gap.shape[-1]), (quantile * bins).clip(max=bins - 1))
+    start = np.where(is_gap, bins, start).astype(np.int64)
+    group = _merge(values, start, alpha, rows, floating=bins)
+    ways = _count_cuttings(_count_groups(start), _count_groups(group), is_gap[..., -1])
+    return Branches(group[..., None, :], n_candidates=ways)
+
+
+def _merge(
+    values: Values, start: Array, alpha: float, least: int, floating: int | None = None
+) -> Array:
+    """Each value's group at the end. If a group is `floating`, the others are in order."""
+    group = start.reshape(-1, start.shape[-1]).copy()
+    case, n_groups = np.arange(len(group)), group.max() + 1
+    counts = np.zeros((len(group), n_groups, values.counts.shape[-1]))
+    np.add.at(counts, (case[:, None], group), values.counts.reshape(*group.shape, -1))
+    rows = np.zeros(counts.shape[:2])
+    np.add.at(rows, (case[:, None], group), values.rows.reshape(group.shape))
+    first, second = np.triu_indices(n_groups, 1)
+
+    for _ in range(n_groups - 2):
+        is_left = rows > 0
+        may_merge = is_left[:, first] & is_left[:, second] & (is_left.sum(axis=1) > 2)[:, None]
+        if floating is not None:
+            rank = is_left.cumsum(axis=1)
+            may_merge &= (rank[:, second] - rank[:, first] == 1) | (second == floating)
+        at, pair = may_merge.nonzero()
+        p = _test_pairs(counts[at, first[pair]], counts[at, second[pair]])
+        is_small = np.minimum(rows[at, first[pair]], rows[at, second[pair]]) < least
+        # Pairs that are alike go before those that only have a small group.
+        urgency = np.full(may_merge.shape, -1.0)
+        urgency[at, pair] = np.select([p > alpha, is_small], [1 + p.round(12), p], -1)
+        if not len(at := (urgency.max(axis=1) >= 0).nonzero()[0]):
+            break
+        pair = urgency[at].argmax(axis=1)
+        kept, gone = first[pair], second[pair]
+        for totals in counts, rows:
+            totals[at, kept] += totals[at, gone]
+            totals[at, gone] = 0
+        group[at] = np.where(group[at] == gone[:, None], kept[:, None], group[at])
+    return group.reshape(start.shape)
+
+
+def _test_pairs(a: Array, b: Array) -> Array:
+    """Pearson's p-value for each pair of class counts `[pair, class]`."""
+    from scipy.special import chdtrc
+
+    n_a, n_b, both = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True), a + b
+    statistic = ((a * n_b - b * n_a) ** 2 / (n_a * n_b * np.where(both > 0, both, 1))).sum(axis=1)
+    return np.asarray(chdtrc(np.maximum((both > 0).sum(axis=1) - 1, 1), statistic))
+
+
+def _count_groups(group: Array) -> Array:
+    return 1 + (np.diff(np.sort(group)) > 0).sum(axis=-1)
+
+
+@np.vectorize(otypes=[float])
+def _count_groupings(n: int, groups: int) -> float:
+    """The ways to put `n` things in that many groups: Stirling's number of the second kind."""
+    n, groups = int(n), int(groups)
+    onto = sum((-1) ** i * comb(groups, i) * (groups - i) ** n for i in range(groups))
+    return float(onto // factorial(groups))
+
+
+@np.vectorize(otypes=[float])
+def _count_cuttings(n: int, groups: int, has_gap: bool) -> float:
+    """The ways to cut `n` things in a row. A gap among them is a group, or joins any."""
+    if has_gap and groups > 1:
+        return comb(n - 2, groups - 2) + groups * comb(n - 2, groups - 1)
+    return comb(n - 1, groups - 1)
+
+
+def _check(name: str, alpha: object, rows: object) -> None:
+    if not (isinstance(alpha, int | float) and 0 <= alpha <= 1):
+        raise treehood.SettingError(f"{name} was given alpha={alpha!r}; give a chance from 0 to 1.")
+    if not (type(rows) is int and rows >= 1):
+        raise treehood.SettingError(f"{name} was given rows={rows!r}; give a whole number from 1.")
