@@ -56,7 +56,8 @@ def rpart_cp(tree: GrownTree, *, cp: float = 0.01) -> Array:
                 hoped = max(count().complexity, risk - sum(risks[done] for done in below))
                 below[child] = yield visit(child, min(cap, hoped) - alpha)
             # A child that would be pruned before this node is counted as a leaf.
-            for child in sorted(list(below)[::-1], key=lambda child: below[child].complexity):
+            right_first = list(below)[::-1]
+            for child in sorted(right_first, key=lambda child: below[child].complexity):
                 if count().complexity <= below[child].complexity:
                     break
                 below[child] = _Subtree(alpha, risks[child], 0)
