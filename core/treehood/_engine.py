@@ -14,6 +14,7 @@ from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy, GrowthPlan, plan_of, sample_of, stopping_of
 from treehood.estimators.single import SingleTree, SingleTreeClassifier
 from treehood.estimators.tree import _GreedyTree
+from treehood.events import wanted
 from treehood.saved import Saved
 from treehood.tables import read_weights
 from treehood.threads import Threads, stop_if_abandoned, thread_count

@@ -32,6 +32,7 @@ class Criterion(Component):
     task: Task = "classification"
     strictly_concave: Claim = False
     symmetric: Claim = False
+    squared_error: Claim = False
     statistics: Function | None = None
     centred: bool = False
     needs_rows: bool = False
@@ -121,6 +122,7 @@ def criterion(
     task: Task | None = None,
     strictly_concave: Claim = False,
     symmetric: Claim = False,
+    squared_error: Claim = False,
     statistics: Function | None = None,
     centred: bool = False,
     needs_rows: bool = False,
@@ -138,6 +140,8 @@ def criterion(
     - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
       run of one class is never the best and is skipped.
     - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
+    - `squared_error`: the score ranks a node's cuts as the fall in squared error does (of the
+      target, or of each class's 0 or 1). A fast search then only shows it the best columns.
     - `statistics(y, side)`: a vector for each row, `[row, statistic]`, summed with the rows'
       weights in place of counts. `y` holds targets or class numbers; `side[row, column]` holds the
       tree's `side_columns`.
@@ -169,6 +173,7 @@ def criterion(
         task=task,
         strictly_concave=strictly_concave,
         symmetric=symmetric,
+        squared_error=squared_error,
         statistics=statistics,
         centred=centred,
         needs_rows=needs_rows,

@@ -31,7 +31,7 @@ class Scoreboard:
 
     def __init__(self, scorer: Scorer, allowed: Bools, rules: Rules) -> None:
         self.scorer, self.tally, self.rows = scorer, scorer.tally, scorer.rows
-        self.allowed, self._rules = allowed, rules
+        self.allowed, self.rules = allowed, rules
         slack = 0 if self.rows.shares is None else _SHARE_ROUNDING
         self.least, self._least_in_every = (least - slack for least in rules.least_rows)
         """The rows that two branches must have, and those that every branch must."""
@@ -178,7 +178,7 @@ class Scoreboard:
         )
         level, nodes = self.scorer.level, nodes.repeat(repeats)
         return np.where(
-            allow_candidates(self._rules, sample, level, nodes, proposal), scores, -np.inf
+            allow_candidates(self.rules, sample, level, nodes, proposal), scores, -np.inf
         )
 
     def find_margin(self, nodes: Ints, scores: Floats) -> Floats:

@@ -29,7 +29,7 @@ def mutual_information(p: Array) -> Array:
     return 0 - np.einsum("...k,...k->...", p, np.log2(p + 1e-300))
 
 
-@treehood.impurity(strictly_concave=True, symmetric=True)
+@treehood.impurity(strictly_concave=True, symmetric=True, squared_error=True)
 def gini(p: Array) -> Array:
     """Gini impurity: 1 - sum p^2, the chance that two rows drawn at random differ in label.
 

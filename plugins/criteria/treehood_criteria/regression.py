@@ -10,7 +10,7 @@ def _weight_and_target(y: Array) -> Array:
     return np.stack([np.ones_like(y), y], axis=-1)
 
 
-@treehood.criterion(statistics=_weight_and_target, centred=True)
+@treehood.criterion(statistics=_weight_and_target, centred=True, squared_error=True)
 def variance(sums: Array) -> Array:
     """The fall in variance: sum over branches of share * (branch mean - node mean)^2.
 

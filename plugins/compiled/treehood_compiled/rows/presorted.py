@@ -19,29 +19,56 @@ from treehood._engine import (
     Tally,
     Threads,
     ValueSums,
+    cached,
     read_only,
 )
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import routing, thresholds
 from treehood_compiled.rows.order import Order, restrict
+from treehood_compiled.rows.shortlist import shortlist
 from treehood_compiled.rows.sorting import GAP, ROW
 
 
 def store_rows(sample: Sample, threads: Threads) -> "SortedRows":
     """One root that holds all the sample's rows."""
-    return SortedRows(sample, Order.of(sample.X, sample.rows, threads), threads)
+    return SortedRows(
+        sample, Order.of(sample.X, sample.rows, threads), threads, _are_whole(sample.weights)
+    )
+
+
+def _are_whole(weights: Floats | None) -> bool:
+    return weights is None or bool(weights.sum() < 2**25 and (weights == weights.round()).all())
 
 
 class _CompiledRows(Rows):
     """Compiled versions of the steps that need no sorted columns."""
 
+    has_whole_weights: bool
+    """Whether all sums of weights, and of their squares, are exact as they stand."""
+
+    @cached
+    def weights(self) -> Floats | None:
+        if self.sample.weights is None:
+            return None
+        weights = self.sample.weights.take(self.row)
+        if not self.has_whole_weights:
+            self.sum_exactly(weights[:, None])
+        return weights
+
     def count(self) -> Level:
         sample, n = self.sample, self.n_nodes
-        if self.weights is not None or not sample.n_classes:
+        if not sample.n_classes:
             return super().count()
         counts, (weight, mistakes) = np.zeros((n, sample.n_classes)), np.zeros((2, n))
-        _count(read_only(sample.y), self.row, self.node, counts, weight, mistakes)
-        self.sizes = weight.astype(np.int64)
+        weights = np.zeros(0) if self.weights is None else self.weights
+        self.sizes = np.zeros(n, np.int64)
+        _count(
+            read_only(sample.y),
+            self.row,
+            self.node,
+            weights,
+            (counts, self.sizes, weight, mistakes),
+        )
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
@@ -54,22 +81,23 @@ class _CompiledRows(Rows):
 class SortedRows(_CompiledRows):
     """Rows that are ready for a search."""
 
-    def __init__(self, sample: Sample, order: Order, threads: Threads) -> None:
+    def __init__(self, sample: Sample, order: Order, threads: Threads, is_whole: bool) -> None:
         super().__init__(sample, order.rows, order.node, len(order.bounds) - 1)
-        self.order, self.threads = order, threads
+        self.order, self.threads, self.has_whole_weights = order, threads, is_whole
         self.bounds, self.sizes = order.bounds, order.bounds[1:] - order.bounds[:-1]
 
     def keep(self, nodes: Ints) -> Rows:
         if len(nodes) == self.n_nodes:
             return self
         order = self.order.divide(self.node, nodes, self.sizes[nodes], nodes, self.threads)
-        return SortedRows(self.sample, order, self.threads)
+        return SortedRows(self.sample, order, self.threads, self.has_whole_weights)
 
     def find_varying(self) -> Bools:
         return self.order.find_varying()
 
     def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
-        return thresholds.scan_thresholds(self.order, board, columns)
+        allowed = shortlist(self.order, board, columns, self.has_whole_weights)
+        return thresholds.scan_thresholds(self.order, board, columns, allowed)
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
         room, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
@@ -101,7 +129,9 @@ class SortedRows(_CompiledRows):
         return _Children(self, splits, child)
 
     def resample(self, sample: Sample, drawn: list[Ints]) -> Rows:
-        return SortedRows(sample, restrict(self.order, drawn), Threads())
+        return SortedRows(
+            sample, restrict(self.order, drawn), Threads(), _are_whole(sample.weights)
+        )
 
     def __sizeof__(self) -> int:
         return self.order.entries.nbytes
@@ -111,7 +141,7 @@ class _Children(_CompiledRows):
     """Rows just after a split. Their columns are sorted only for the nodes that go on growing."""
 
     def __init__(self, above: SortedRows, splits: SplitForms, child: Ints) -> None:
-        self._above, self._child = above, child
+        self._above, self._child, self.has_whole_weights = above, child, above.has_whole_weights
         self._parent = np.arange(len(splits)).repeat(splits.n_branches)
         moves = slice(None) if np.minimum.reduce(child) >= 0 else child >= 0
         super().__init__(above.sample, above.row[moves], child[moves], len(self._parent))
@@ -119,7 +149,7 @@ class _Children(_CompiledRows):
     def keep(self, nodes: Ints) -> Rows:
         above, parents = self._above, self._parent[nodes]
         order = above.order.divide(self._child, nodes, self.sizes[nodes], parents, above.threads)
-        return SortedRows(self.sample, order, above.threads)
+        return SortedRows(self.sample, order, above.threads, self.has_whole_weights)
 
 
 def sum_exactly(values: Floats, node: Ints, sizes: Ints) -> Floats:
@@ -134,15 +164,22 @@ Table = tuple[Floats, Ints, Ints, Ints]
 
 
 @kernel()
-def _count(y: Ints, rows: Ints, node: Ints, counts: Floats, sizes: Floats, rest: Floats) -> None:
-    """Each node's rows of each class, all its rows, and those outside its largest class."""
+def _count(
+    y: Ints, rows: Ints, node: Ints, weights: Floats, totals: tuple[Floats, Ints, Floats, Floats]
+) -> None:
+    """Each node's class counts, rows and weight, and the weight outside its largest class.
+
+    No `weights` means weights of 1.
+    """
+    counts, sizes, weight, rest = totals
     for i in range(len(rows)):
-        counts[node[i] & ROW, y[rows[i] & ROW] & ROW] += 1
+        counts[node[i] & ROW, y[rows[i] & ROW] & ROW] += weights[i] if len(weights) else 1.0
+        sizes[node[i] & ROW] += 1
     for n in range(len(counts)):
-        size, largest = 0.0, 0.0
+        total, largest = 0.0, 0.0
         for k in range(counts.shape[1]):
-            size, largest = size + counts[n, k], max(largest, counts[n, k])
-        sizes[n], rest[n] = size, size - largest
+            total, largest = total + counts[n, k], max(largest, counts[n, k])
+        weight[n], rest[n] = total, total - largest
 
 
 @kernel()

@@ -8,6 +8,7 @@ from treehood._engine import (
     MISSING,
     STOP,
     THRESHOLD,
+    Bools,
     Describe,
     Floats,
     Ints,
@@ -27,8 +28,8 @@ CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
 _NO_SIZES = np.zeros((2, 0))
 
 
-def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
-    """Put each node's best threshold in each of those columns on the board."""
+def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Bools) -> Describe:
+    """Put each node's best threshold on the board, in those of the columns that it is allowed."""
     scorer, tally, criterion = board.scorer, board.tally, board.scorer.criterion
     adds = scan.UNIT_CLASSES if board.rows.weights is None else scan.CLASSES
     adds = scan.STATISTICS if scorer.has_statistics else adds
@@ -42,7 +43,7 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints) -> Describe:
         room = min(room, 2 * len(order.rows) * len(columns))
         room |= 1  # strides of 2^n fight for the cache
         given = scan.Given(
-            order.entries, order.bounds, nodes, columns, board.allowed,
+            order.entries, order.bounds, nodes, columns, allowed,
             tally.slots, tally.values, adds, int(board.least), skips_runs,
         )  # fmt: skip
         progress = scan.Resume(np.zeros(5, np.int64), np.empty(width))

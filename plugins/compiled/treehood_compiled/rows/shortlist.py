@@ -1,0 +1,228 @@
+"""Dropping the columns that cannot hold a node's best threshold, before the criterion is asked.
+
+Two declarations allow it. Either way the criterion still scores every cut of the columns that are
+left, so the tree is the same. Columns with gaps, or with few distinct values, are always left.
+
+- `squared_error`: a loop can work out each column's best score itself.
+- a `strictly_concave` impurity that is never negative. Call weight x impurity a set's *mass*. Adding
+  rows never lowers it, so every cut between positions a and b leaves at least mass(left of a) +
+  mass(right of b). Scoring about 1.5 sqrt(n) cuts thus gives a bound on all the others.
+"""
+
+import math
+
+import numpy as np
+
+from treehood import Array, NodeDecision
+from treehood._engine import Bools, Floats, Ints, Scoreboard, wanted
+from treehood_compiled.jit import kernel
+from treehood_compiled.rows import scan
+from treehood_compiled.rows.order import Order
+from treehood_compiled.rows.sorting import GAP, ROW
+
+_MARGIN = 1e-9
+"""A column is dropped only if it loses by more than this share of the node's own mass."""
+_WORTH_IT, _FEWEST_FOR_BOUND, _CELLS_AT_ONCE = 4_000, 64, 300_000
+
+Pairs = tuple[Ints, Ints, Ints, int]
+"""An `Order`'s entries and bounds, the columns to look at, and the rows that a branch needs."""
+
+
+def shortlist(order: Order, board: Scoreboard, columns: Ints, has_whole_weights: bool) -> Bools:
+    """`board.allowed`, without those of `columns` that another of them is sure to beat."""
+    scorer, criterion, level = board.scorer, board.scorer.criterion, board.scorer.level
+    is_worth_it = len(columns) > 1 and len(order.rows) * len(columns) > _WORTH_IT
+    if not is_worth_it or _needs_every_score(board):
+        return board.allowed
+    allowed, pairs = board.allowed.copy(), (order.entries, order.bounds, columns, int(board.least))
+    tally, counts_classes = board.tally, not (scorer.has_statistics or criterion.needs_rows)
+    is_squared = criterion.declared("squared_error")
+
+    if is_squared and not board.rows.sample.n_classes:
+        centred = (tally.y - level.mean[order.node]) * tally.weights
+        totals = board.rows.sum_exactly(centred[:, None])
+        # Squares of numbers outside this range could overflow, or vanish.
+        scale = np.where(
+            (level.mistakes > 1e-100) & (level.mistakes < 1e100), level.mistakes, np.inf
+        )
+        rows = np.zeros(0, np.uint8), centred, _weights_or_none(board)
+    elif is_squared and counts_classes and has_whole_weights:  # then the sums of squares are exact
+        totals, scale, rows = (
+            tally.totals,
+            level.weight,
+            (tally.slots, tally.weights, _weights_or_none(board)),
+        )
+    else:
+        if counts_classes and tally.width > 2 and _has_mass(board):
+            _drop_by_mass(pairs, board, allowed)
+        return allowed
+    _drop_by_squares(pairs, rows, (totals, level.weight, scale), allowed, board.n_candidates)
+    return allowed
+
+
+def _weights_or_none(board: Scoreboard) -> Floats:
+    """An empty array stands for weights of 1, so that one compiled loop serves both."""
+    return np.zeros(0) if board.rows.weights is None else board.tally.weights
+
+
+def _needs_every_score(board: Scoreboard) -> bool:
+    criterion = board.scorer.criterion
+    sees_columns = criterion.choose is not None or board.rules.numeric_split.columns == "several"
+    return sees_columns or bool({"rng", "column"} & set(criterion.inputs)) or wanted(NodeDecision)
+
+
+def _has_mass(board: Scoreboard) -> bool:
+    """A concave impurity is lowest at a pure node. So if no pure node is negative, none is."""
+    scorer, width = board.scorer, board.tally.width
+    if not (scorer.criterion.is_impurity and scorer.criterion.declared("strictly_concave")):
+        return False
+    if width > 256 or "node" in scorer.criterion.inputs:
+        return False
+    return bool((scorer.measure(np.eye(width)[:, None], np.zeros(width, np.int64)) >= 0).all())
+
+
+def _drop_by_mass(pairs: Pairs, board: Scoreboard, allowed: Bools) -> None:
+    scorer, tally, sizes = board.scorer, board.tally, board.rows.sizes
+    for width, nodes in tally.by_width:
+        nodes = nodes[sizes[nodes] >= _FEWEST_FOR_BOUND]
+        room = (1.5 * np.sqrt(sizes[nodes]) + 3).astype(np.int64) * 2 * len(pairs[2])
+        batch = room.cumsum() * width // (2 * _CELLS_AT_ONCE)
+        for some in np.split(np.arange(len(nodes)), np.diff(batch).nonzero()[0] + 1):
+            left = np.empty((width, room[some].sum() | 1))
+            runs = np.empty((4, len(some) * len(pairs[2])), np.int64)
+            n, n_runs = _sample_cuts(
+                pairs, nodes[some], allowed, tally.slots, tally.weights, left, runs
+            )
+            if not n:
+                continue
+            means, masses = np.empty((width, 2, n)), np.empty((2, n))
+            scan.both_sides(left, runs, n_runs, tally.totals, scorer.level.weight, means, masses)
+            masses *= scorer.measure(means, runs[0, :n_runs], runs[2, :n_runs])
+            margin = scorer.level.weight * (_MARGIN * scorer.impurity + board.tolerance)
+            _drop_bounded(masses, runs, n_runs, margin, allowed, board.n_candidates)
+
+
+@kernel(forceinline=True)
+def _is_worth_a_look(entries: Ints, column: int, start: int, stop: int) -> bool:
+    lowest, highest = entries[column, start] >> 32, entries[column, stop - 1] >> 32
+    return bool(highest != GAP and 4 * (highest - lowest) >= stop - start)
+
+
+@kernel()
+def _drop_by_squares(
+    pairs: Pairs,
+    rows: tuple[Array, Floats, Floats],
+    nodes: tuple[Floats, Floats, Floats],
+    allowed: Bools,
+    n_candidates: Floats,
+) -> None:
+    """Row `i` adds `values[i]` to the sum at `slots[i]`, or to the only sum if there are no slots.
+
+    Apart from a constant, a cut's score is each side's sum of squared sums over its weight.
+    """
+    entries, bounds, columns, least = pairs
+    (slots, values, weights), (totals, node_weights, scale) = rows, nodes
+    left, found, counted = np.empty(totals.shape[1]), np.empty(len(columns)), np.empty(len(columns))
+    for node in range(len(bounds) - 1):
+        start, stop, whole = bounds[node] & ROW, bounds[node + 1] & ROW, node_weights[node]
+        top, all_squares = -np.inf, 0.0
+        for k in range(len(left)):
+            all_squares += totals[node, k] ** 2
+        for place in range(len(columns)):
+            column, found[place] = columns[place] & ROW, np.inf
+            if not (allowed[node, column] and _is_worth_a_look(entries, column, start, stop)):
+                continue
+            for k in range(len(left)):
+                left[k] = 0.0
+            first, n_cuts, best = start + least - 1, 0, -1.0
+            weight, one, left_squares, right_squares = 0.0, 0.0, 0.0, all_squares
+            for i in range(start, max(start, stop - least) & ROW):
+                entry = entries[column, i]
+                row = entry & ROW
+                added = weights[row] if len(weights) else 1.0
+                weight += added
+                if not len(slots):
+                    one += values[row]
+                    left_squares, right_squares = one**2, (totals[node, 0] - one) ** 2
+                elif len(left) == 2:  # two sums fit in registers
+                    one += added * slots[row]
+                    other = totals[node, 1] - one
+                    left_squares = one**2 + (weight - one) ** 2
+                    right_squares = other**2 + (whole - weight - other) ** 2
+                else:
+                    k = slots[row] & ROW
+                    before = left[k]
+                    left[k] = before + added
+                    left_squares += added * (2 * before + added)
+                    right_squares += added * (added - 2 * (totals[node, k] - before))
+                is_cut = (entry ^ entries[column, i + 1] > ROW) & (i >= first)
+                n_cuts += is_cut
+                score = (left_squares * (whole - weight) + right_squares * weight) / (
+                    weight * (whole - weight)
+                )
+                best = max(best, score if is_cut else -1.0)
+            found[place], counted[place], top = best, n_cuts, max(top, best)
+        for place in range(len(columns)):
+            if found[place] < top - _MARGIN * scale[node]:
+                allowed[node, columns[place]] = False
+                n_candidates[node, columns[place]] = counted[place]
+
+
+@kernel()
+def _sample_cuts(
+    pairs: Pairs,
+    nodes: Ints,
+    allowed: Bools,
+    slots: Array,
+    weights: Floats,
+    left: Floats,
+    runs: Ints,
+) -> tuple[int, int]:
+    """Write the `left[class, cut]` counts of evenly spaced cuts. Returns how many cuts and runs.
+
+    `runs[:, r]` is a node, a column, its cuts that were written, and all the cuts that it has.
+    """
+    entries, bounds, columns, least = pairs
+    sums, n, n_runs = np.empty(len(left)), 0, 0
+    for node in nodes:
+        start, stop = bounds[node] & ROW, bounds[node + 1] & ROW
+        stride = math.ceil(math.sqrt(stop - start) / 1.5)
+        for column in columns:
+            if not (allowed[node, column] and _is_worth_a_look(entries, column, start, stop)):
+                continue
+            for k in range(len(sums)):
+                sums[k] = 0.0
+            first, begun, n_cuts = start + least - 1, n, 0
+            due = first + stride // 2
+            for i in range(start, max(start, stop - least) & ROW):
+                entry = entries[column & ROW, i]
+                sums[slots[entry & ROW] & ROW] += weights[entry & ROW]
+                is_cut = (entry ^ entries[column & ROW, i + 1] > ROW) & (i >= first)
+                n_cuts += is_cut
+                if i >= due and is_cut:
+                    for k in range(len(sums)):
+                        left[k, n] = sums[k]
+                    n, due = n + 1, i + stride
+            if n > begun:
+                runs[0, n_runs], runs[1, n_runs] = node, column
+                runs[2, n_runs], runs[3, n_runs] = n - begun, n_cuts
+                n_runs += 1
+    return n, n_runs
+
+
+@kernel()
+def _drop_bounded(
+    masses: Floats, runs: Ints, n_runs: int, margin: Floats, allowed: Bools, n_candidates: Floats
+) -> None:
+    """Drop each run whose least possible mass is above one that another cut of its node leaves."""
+    best, floor, start = np.full(len(margin), np.inf), np.empty(n_runs), 0
+    for run in range(n_runs):
+        node, before, floor[run] = runs[0, run], 0.0, np.inf
+        for cut in range(start, start + runs[2, run]):
+            best[node] = min(best[node], masses[0, cut] + masses[1, cut])
+            floor[run], before = min(floor[run], before + masses[1, cut]), masses[0, cut]
+        floor[run], start = min(floor[run], before), start + runs[2, run]
+    for run in range(n_runs):
+        node, column = runs[0, run], runs[1, run]
+        if floor[run] > best[node] + margin[node]:
+            allowed[node, column], n_candidates[node, column] = False, runs[3, run]
