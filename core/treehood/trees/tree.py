@@ -106,7 +106,9 @@ class Tree:
     def value_at(self, nodes: Ints) -> Floats:
         """The rows of `value` for those nodes."""
         if self._estimates is not None:
-            return self._estimates[nodes]
+            return self._estimates.take(nodes, axis=0)
+        if len(nodes) > len(self):  # then it is less work to divide first
+            return (self.counts / self.weight[:, None]).take(nodes, axis=0)
         return self.counts[nodes] / self.weight[nodes, None]
 
     @property

@@ -63,9 +63,9 @@ class Order:
 
     def find_varying(self) -> Array:
         """`[node, column]`: whether the node's rows differ in the column."""
-        first, last = self.entries[:, self.bounds[:-1]], self.entries[:, self.bounds[1:] - 1]
-        different: Array = (first >> 32 != last >> 32).T.copy()
-        return different
+        varies = np.empty((len(self.bounds) - 1, len(self.entries)), bool)
+        _compare_ends(self.entries, self.bounds, varies)
+        return varies
 
 
 def restrict(whole: Order, drawn: list[Ints]) -> Order:
@@ -169,3 +169,11 @@ def _restrict(entries: Ints, renumbered: Ints, start: int, size: int, kept: Ints
             kept[column, at & ROW] = entry & ~ROW | row
             at += row >= 0
             i += 1
+
+
+@kernel()
+def _compare_ends(entries: Ints, bounds: Ints, differ: Array) -> None:
+    for node in range(len(differ)):
+        first, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW
+        for column in range(len(entries)):
+            differ[node, column] = entries[column, first] ^ entries[column, last] > ROW

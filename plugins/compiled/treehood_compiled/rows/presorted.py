@@ -57,18 +57,16 @@ class _CompiledRows(Rows):
 
     def count(self) -> Level:
         sample, n = self.sample, self.n_nodes
-        if not sample.n_classes:
+        if not (sample.n_classes and self.has_whole_weights):
             return super().count()
         counts, (weight, mistakes) = np.zeros((n, sample.n_classes)), np.zeros((2, n))
-        weights = np.zeros(0) if self.weights is None else self.weights
+        weights = np.zeros(0) if sample.weights is None else sample.weights
         self.sizes = np.zeros(n, np.int64)
-        _count(
-            read_only(sample.y),
-            self.row,
-            self.node,
-            weights,
+        table, totals = (
+            (read_only(sample.y), read_only(weights)),
             (counts, self.sizes, weight, mistakes),
         )
+        _count(table, self.row, self.node, totals)
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
@@ -165,15 +163,16 @@ Table = tuple[Floats, Ints, Ints, Ints]
 
 @kernel()
 def _count(
-    y: Ints, rows: Ints, node: Ints, weights: Floats, totals: tuple[Floats, Ints, Floats, Floats]
+    table: tuple[Ints, Floats], rows: Ints, node: Ints, totals: tuple[Floats, Ints, Floats, Floats]
 ) -> None:
     """Each node's class counts, rows and weight, and the weight outside its largest class.
 
-    No `weights` means weights of 1.
+    The table has classes and weights. No weights means weights of 1.
     """
-    counts, sizes, weight, rest = totals
+    (y, weights), (counts, sizes, weight, rest) = table, totals
     for i in range(len(rows)):
-        counts[node[i] & ROW, y[rows[i] & ROW] & ROW] += weights[i] if len(weights) else 1.0
+        row = rows[i] & ROW
+        counts[node[i] & ROW, y[row] & ROW] += weights[row] if len(weights) else 1.0
         sizes[node[i] & ROW] += 1
     for n in range(len(counts)):
         total, largest = 0.0, 0.0

@@ -25,7 +25,9 @@ from treehood_compiled.rows.sorting import ROW
 
 _BLOCK = 128
 """Rows that descend together, so that the processor can wait on many nodes at once."""
-_SHAPE_BITS = 4
+_STEPS_AT_ONCE, _SHAPE_BITS = 5, 4
+_INDEX = (1 << 62) - 1
+"""Like `& ROW`, for a place among all the table's cells."""
 
 _Rest = tuple[Floats, Ints, Ints, Ints, Ints, Floats]
 """The arrays of `SplitForms` that a threshold does not need."""
@@ -40,13 +42,27 @@ def pack_splits(
     packed[:, 1] = splits.high.view(np.int64)
     highs = packed.view(np.float64)
     rest = splits.low, splits.gap, splits.n_branches, splits.bounds, splits.keys, splits.values
+    is_plain = steps is None and splits.shape.max() <= THRESHOLD
+    looped = _loop_leaves(splits, first_child) if is_plain else None
 
     def descend(X: Floats, rows: Ints, nodes: Ints) -> Ints:
-        reached = nodes.copy()
-        _descend(read_only(X), rows, reached, steps or len(splits), packed, highs, rest)
+        X, reached, done = read_only(X), nodes.copy(), 0
+        if looped is not None:
+            done = _descend_thresholds(X, rows, reached, looped, looped.view(np.float64))
+        if done < len(rows):
+            reached[done:] = nodes[done:]
+            _descend(X, rows[done:], reached[done:], steps or len(splits), packed, highs, rest)
         return reached
 
     return descend
+
+
+def _loop_leaves(splits: SplitForms, first_child: Ints) -> Ints:
+    """A tree of thresholds alone, packed so that each leaf leads to itself."""
+    is_leaf, packed = splits.shape == LEAF, np.empty((len(splits), 2), np.int64)
+    packed[:, 0] = np.where(is_leaf, np.arange(len(splits)), first_child) << 32 | splits.column
+    packed[:, 1] = np.where(is_leaf, np.inf, splits.high).view(np.int64)
+    return packed
 
 
 def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:
@@ -55,6 +71,38 @@ def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> In
     reached = pack_splits(splits, offsets(splits.n_branches)[:-1] + n, 1)(X, rows, owners)
     reached -= n
     return np.maximum(reached, STOP, out=reached)
+
+
+@kernel()
+def _descend_thresholds(X: Floats, rows: Ints, reached: Ints, packed: Ints, highs: Floats) -> int:
+    """Descend with no branch that could be mispredicted, until a block of rows meets a gap.
+
+    Returns how many rows are done.
+    """
+    cells, width, met_gap = X.ravel(), X.shape[1], False
+    moving, at = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    first_cell = np.empty(_BLOCK, np.int64)
+    for start in range(0, len(rows), _BLOCK):
+        n_moving = min(_BLOCK, len(rows) - start)
+        for j in range(n_moving):
+            moving[j], at[j], first_cell[j] = start + j, reached[start + j], rows[start + j] * width
+        while n_moving:
+            for _ in range(_STEPS_AT_ONCE):
+                for j in range(n_moving):
+                    word, high = packed[at[j] & ROW, 0], highs[at[j] & ROW, 1]
+                    x = cells[(first_cell[j] + (word & ROW)) & _INDEX]
+                    at[j] = (word >> 32) + int(x > high)
+                    met_gap |= x != x
+            if met_gap:
+                return start
+            still = 0
+            for j in range(n_moving):  # drop the rows that are at a leaf
+                i, node, cell = moving[j], at[j] & ROW, first_cell[j]
+                reached[i & ROW] = node
+                moving[still & ROW], at[still & ROW], first_cell[still & ROW] = i, node, cell
+                still += packed[node, 0] >> 32 != node
+            n_moving = still
+    return len(rows)
 
 
 @kernel()

@@ -4,9 +4,9 @@ Two declarations allow it. Either way the criterion still scores every cut of th
 left, so the tree is the same. Columns with gaps, or with few distinct values, are always left.
 
 - `squared_error`: a loop can work out each column's best score itself.
-- a `strictly_concave` impurity that is never negative. Call weight x impurity a set's *mass*. Adding
-  rows never lowers it, so every cut between positions a and b leaves at least mass(left of a) +
-  mass(right of b). Scoring about 1.5 sqrt(n) cuts thus gives a bound on all the others.
+- a `strictly_concave` impurity that is never negative. Call weight x impurity a set's *mass*.
+  Adding rows never lowers it, so every cut between positions a and b leaves at least
+  mass(left of a) + mass(right of b). Scoring about 1.5 sqrt(n) cuts thus bounds all the others.
 """
 
 import math
