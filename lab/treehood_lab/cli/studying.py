@@ -48,8 +48,8 @@ class Studying(Group):
         _flag(
             _STUDY,
             "A,B",
-            "error, accuracy, balanced_accuracy, f1, auc, log_loss, lift, cost; rmse, mae. The "
-            "first one ranks.",
+            "error, accuracy, balanced_accuracy, f1, auc, log_loss, lift, cost; rmse, mae; loss. "
+            "The first one ranks.",
         ),
     ] = None
     positive: Annotated[Text, _flag(_STUDY, "LABEL", "What F1, AUC and lift are about.")] = None

@@ -85,6 +85,12 @@ def facts_of(model: Any) -> ModelFacts:
     return ModelFacts(**found | stated)
 
 
+def first_output(model: Any, predictions: Any) -> treehood.Array:
+    """The predictions that scores use: of a vector of named outputs, the first."""
+    found = np.asarray(predictions)
+    return found[:, 0] if found.ndim == 2 and facts_of(model).outputs else found
+
+
 def _answers_by(model: treehood.Model) -> str | None:
     """A subclass that overrides `predict` does not inherit the claim to answer as its parent."""
     predicting = [kind for kind in type(model).__mro__ if "predict" in vars(kind)]

@@ -84,6 +84,10 @@ class Fit(Document):
                 self.held_out = measuring.estimate(setup, costs)
             except (treehood.DataError, treehood.SettingError) as error:
                 self._no_estimate = f"none, since a separate fit on fewer rows failed: {error}"
+        if measuring.has_loss(model):  # the tuned learners, which advice points to, have none
+            self.baseline = measuring.baseline_loss(model, self.data, self.test or self.data)
+            self.advice = []
+            return
         self.baseline = measuring.baseline(self.data, self.test or self.data, costs)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
@@ -147,7 +151,7 @@ class Fit(Document):
         return sorted(found, key=lambda pair: pair[1].name == "cost")
 
     def _out_of_bag(self) -> Score | None:
-        error, task = facts_of(self.model).out_of_bag_error, self.data.task
+        error, task = facts_of(self.model).out_of_bag_error, self.training.task
         if error is None:
             return None
         value = math.sqrt(error) if task == "regression" else error

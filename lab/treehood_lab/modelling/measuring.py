@@ -11,6 +11,8 @@ import treehood
 from treehood import Array
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.facts import facts_of, first_output
+from treehood_lab.inputs.losses import find_judge, fit_baseline, measure_losses
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.studies.splits import Splits
 
@@ -26,7 +28,7 @@ Costs = tuple[list[Any], Array]
 
 @attrs.frozen
 class Score:
-    """The share of rows wrong, the root mean squared error, or the mean log density."""
+    """The share of rows wrong, the root mean squared error, or a mean log density or loss."""
 
     task: str
     value: float
@@ -51,10 +53,25 @@ class Score:
 def measure(model: Any, rows: Examples, where: str = "") -> Score:
     """The model's score on those rows, by their weights."""
     answers, basis = _answers(model, rows), plural(len(rows), "row")
+    if has_loss(model):
+        return _score(rows, answers, basis + where, "loss")
+    if outputs := facts_of(model).outputs:
+        basis += f", by the output {outputs[0]}"
     if rows.task == "classification":
         basis = f"{np.count_nonzero(treehood.loss(answers, rows.y, rows.task)):,} of {basis}"
     score = _score(rows, answers, basis + where)
     return _add_cost(score, rows, answers, costs_of(model), f"a row{where}")
+
+
+def has_loss(model: Any) -> bool:
+    """Whether its leaf or its criterion says what a mistake is."""
+    return find_judge(facts_of(model).answerer) is not None
+
+
+def baseline_loss(model: Any, train: Examples, rows: Examples) -> Score:
+    """The model's declared loss on `rows`, if it gave them all the same answer."""
+    stump = fit_baseline(facts_of(model).answerer, train)
+    return _score(rows, measure_losses(stump, rows), "a tree of one leaf", "loss")
 
 
 def costs_of(model: Any) -> Costs | None:
@@ -130,10 +147,13 @@ def estimate(setup: Setup, costs: Costs | None = None) -> Score:
         with quietly, treehood.inner_fits(setup.data.y):
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
-                answers.append(_answers(setup.fit(data.take(fold.train)), data.take(fold.test)))
+                model = setup.fit(data.take(fold.train))
+                answers.append(_answers(model, data.take(fold.test)))
     finally:
         treehood.report(treehood.Progress(what, len(folds), len(folds)))
     held, given = data.take(np.concatenate([fold.test for fold in folds])), np.concatenate(answers)
+    if has_loss(model):
+        return _score(held, given, basis, "loss")
     return _add_cost(_score(held, given, basis), held, given, costs, f"a row; {basis}")
 
 
@@ -150,21 +170,24 @@ def _add_cost(score: Score, rows: Examples, given: Array, costs: Costs | None, b
 
 
 def _answers(model: Any, rows: Examples) -> Array:
-    """For each row, its prediction or its log density."""
-    return np.asarray((model.score_samples if rows.task == "density" else model.predict)(rows.X))
+    """For each row, its declared loss, its prediction or its log density."""
+    if has_loss(model):
+        return measure_losses(model, rows)
+    answer = model.score_samples if rows.task == "density" else model.predict
+    return first_output(model, answer(rows.X))
 
 
-def _score(rows: Examples, answers: Array, basis: str) -> Score:
-    y, weights = rows.y, rows.weights
+def _score(rows: Examples, answers: Array, basis: str, task: str | None = None) -> Score:
+    y, weights, task = rows.y, rows.weights, task or rows.task
     if weights is not None:
         counted, basis = weights > 0, f"{basis}, weighted"
         y, answers, weights = None if y is None else y[counted], answers[counted], weights[counted]
-    if rows.task == "regression":
+    if task == "regression":
         y = np.asarray(y, float)
         unit = float(np.abs(y - answers).max()) or 1.0  # so that no square overflows or vanishes
         squares = treehood.loss(answers / unit, y / unit, rows.task)
         value = unit * math.sqrt(np.average(squares, weights=weights))
     else:
-        each = answers if rows.task == "density" else treehood.loss(answers, y, rows.task)
+        each = treehood.loss(answers, y, task) if task == "classification" else answers
         value = float(np.average(each, weights=weights))
-    return Score(rows.task, value, len(answers), basis)
+    return Score(task, value, len(answers), basis)

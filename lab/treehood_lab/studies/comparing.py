@@ -16,6 +16,7 @@ from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short
 from treehood_lab.studies.fingerprints import Fingerprints, digest
 from treehood_lab.studies.fits import FitJob, needs_all_answers
 from treehood_lab.studies.journal import Journal
+from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, is_fold_file, is_pair, prepare
 from treehood_lab.studies.scoring import FoldScore, combine, paired_values
@@ -73,6 +74,11 @@ def compare(
         name: _prepared(name, source, tasks, merged(shared, own), _shared_costs(rivals))
         for name, (source, shared) in study.sets.items()
     }
+    # A submission's code runs only where it can be timed out, so nothing asks it for a loss.
+    judged = [] if submissions or timeout else [one.learner for one in rivals.values()]
+    for name, (problem, folds, words) in prepared.items():
+        asked = merged(study.sets[name][1], own)
+        prepared[name] = judge_by_loss(problem, judged, asked), folds, words
     keeping = () if log is None else (Journal(log), Fingerprints())
     n_metrics = 1 + max(len(problem.others) for problem, _, _ in prepared.values())
     agendas = [_Agenda(place, *keeping) for place in range(n_metrics)]

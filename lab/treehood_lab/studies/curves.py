@@ -11,6 +11,7 @@ from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.fits import FitJob, FitOutcome, overall
+from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, prepare
 from treehood_lab.studies.splits import Fold, rows_of, sample
@@ -119,6 +120,8 @@ def curve(
     own, settings = divided(options)
     workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings, axes)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
+    grid = () if setting == ROWS else tuple({setting: value} for value in values)
+    problem = judge_by_loss(problem, [attrs.evolve(subject, grid=grid)], own)
     training = summary.scored_on_training(folds)
     if setting == ROWS:
         fewest = min(fold.n_train for fold in folds)

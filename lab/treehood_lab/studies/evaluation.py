@@ -13,7 +13,9 @@ from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import summary
 from treehood_lab.studies.fits import needs_all_answers
 from treehood_lab.studies.importance import Importance, rank_columns
+from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.metrics import LOSS
 from treehood_lab.studies.problem import LearningProblem, divided, prepare
 from treehood_lab.studies.scoring import confusion_cells
 from treehood_lab.studies.splits import Fold
@@ -103,6 +105,7 @@ class Evaluation(Document):
     def _figures(self) -> TextBlock:
         simplest = "majority" if self.task == "classification" else "mean"
         simplest = "one-label" if self.has_costs else simplest
+        simplest = "one-leaf" if self.metric == LOSS.name else simplest
         interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
             [f"held-out {self.metric}", number(self.score), f"({interval})"],
@@ -200,6 +203,7 @@ def evaluate(
     own, settings = divided(options)
     workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
+    problem = judge_by_loss(problem, [subject], own)
     if importance and needs_all_answers(problem, folds):
         raise SettingError(
             f"Importance needs a score for each fold, and one row has no {problem.metric.name}. "
@@ -225,7 +229,8 @@ def evaluated(
         cells = confusion_cells(problem, held.y[rows], predictions, weights)
         confusion = np.zeros((len(classes), len(classes)), cells.dtype)
         confusion[tuple(cells[:, :2].T.astype(int))] = cells[:, 2]
-    scores, shuffled = summary.by_metric(problem, folds, outcomes), [o.shuffled for o in outcomes]
+    scores = summary.by_metric(problem, folds, outcomes, learner)
+    shuffled = [outcome.shuffled for outcome in outcomes]
     return Evaluation(
         learner=learner.name,
         data=problem.data.name,

@@ -10,8 +10,10 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.inputs.examples import Examples
-from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.facts import facts_of, first_output
 from treehood_lab.inputs.learners import settings_of
+from treehood_lab.inputs.losses import find_losses
+from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import columns_for
 from treehood_lab.studies.importance import BlockScores, shuffle_columns
 from treehood_lab.studies.learner import Learner
@@ -21,8 +23,9 @@ from treehood_lab.studies.scoring import FoldScore, combine, score_fold
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.wording import assignments
 
-Answers = tuple[Array, Array | None]
-"""Predictions and, if the metric takes them, probabilities over the problem's classes."""
+Answers = tuple[Array, Array | None, Array | None]
+"""Predictions (of a vector, its first output) and, if a metric takes them, the probabilities over
+the problem's classes, and each row's declared loss."""
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -110,9 +113,11 @@ class FitJob:
         return outcomes
 
     def _answers(self, model: Any, rows: Examples) -> Iterator[Answers]:
-        askers = [one for one in (self.problem.metric, *self.problem.others) if one.probabilities]
-        classes, wants_shares = self.problem.classes, bool(askers)
-        if wants_shares and not facts_of(model).gives_probabilities:
+        classes, asked = self.problem.classes, (self.problem.metric, *self.problem.others)
+        askers = [one for one in asked if one.probabilities]
+        wants_loss = any(map(metrics.is_loss, asked))
+        wants_shares = bool(askers) or (wants_loss and classes is not None)
+        if askers and not facts_of(model).gives_probabilities:
             raise treehood.SettingError(
                 f"{askers[0].name} needs probabilities, and {self.learners[0].name} has "
                 "no predict_proba. Choose another metric."
@@ -127,11 +132,13 @@ class FitJob:
             shares = model.predict_proba(X) if wants_shares else None
             results = [(model.predict(X), shares)]
         for predictions, shares in results:
-            predictions = self._checked(np.asarray(predictions), len(rows))
+            given = predictions if shares is None else shares
+            losses = find_losses(model, rows, given) if wants_loss else None
+            predictions = self._checked(first_output(model, predictions), len(rows))
             if shares is not None and classes is not None:  # a fold may lack a class
                 known, shares = shares, np.zeros((len(rows), len(classes)))
                 shares[:, classes.searchsorted(model.classes_)] = known
-            yield predictions, shares
+            yield predictions, shares, losses
 
     def _checked(self, predictions: Array, n_rows: int) -> Array:
         classes, fault = self.problem.classes, None
@@ -195,6 +202,8 @@ def _score(problem: LearningProblem, rows: Examples, answers: Answers) -> FoldSc
 
 
 def _judged(problem: LearningProblem, answers: Answers) -> Array:
+    if answers[2] is not None and metrics.is_loss(problem.metric):
+        return answers[2]
     return answers[1] if problem.metric.probabilities and answers[1] is not None else answers[0]
 
 

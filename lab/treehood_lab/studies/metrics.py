@@ -154,8 +154,14 @@ def _log_density(y: Array, logs: Array, sample_weight: Weights = None) -> Any:
     return np.average(logs, weights=sample_weight)
 
 
+def _mean_loss(y: Array, losses: Array, sample_weight: Weights = None) -> Any:
+    return np.average(losses, weights=sample_weight)
+
+
 _SHARE, _POSITIVE = (0.0, 1.0), (0.0, np.inf)
 _good = partial(Metric, higher_is_better=True, bounds=_SHARE)
+LOSS = Metric(_mean_loss, name="loss", power=1, bounds=_POSITIVE)
+"""The loss that a leaf or a criterion declares. The answers that it gets are the rows' losses."""
 BUILT_IN = {
     "classification": {
         "error": Metric(_error, name="error", power=1, bounds=_SHARE),
@@ -166,10 +172,12 @@ BUILT_IN = {
         "log_loss": Metric(
             _log_loss, name="log loss", probabilities=True, power=1, bounds=_POSITIVE
         ),
+        "loss": LOSS,
     },
     "regression": {
         "rmse": Metric(_rmse, name="RMSE", power=2, bounds=_POSITIVE),
         "mae": Metric(_mae, name="MAE", power=1, bounds=_POSITIVE),
+        "loss": LOSS,
     },
     "density": {
         "log_density": Metric(_log_density, name="log density", higher_is_better=True, power=1)
@@ -224,7 +232,12 @@ def links_classes(metric: Metric, n_classes: int) -> bool:
 
 
 def is_built_in(metric: Metric) -> bool:
-    return is_share(metric) or _function_of(metric) in (_cost, _log_loss, _rmse, _mae, _log_density)
+    means = _cost, _log_loss, _rmse, _mae, _mean_loss, _log_density
+    return is_share(metric) or _function_of(metric) in means
+
+
+def is_loss(metric: Metric) -> bool:
+    return metric.function is _mean_loss
 
 
 def choose_all(

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from treehood_lab.inputs.losses import fit_baseline, measure_losses
 from treehood_lab.studies import intervals
 from treehood_lab.studies.fits import FitOutcome, overall
 from treehood_lab.studies.intervals import Interval
+from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.metrics import is_loss
 from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.scoring import combine, score_fold
 from treehood_lab.studies.splits import Fold
@@ -28,7 +31,10 @@ class MetricScores:
 
 
 def by_metric(
-    problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
+    problem: LearningProblem,
+    folds: Sequence[Fold],
+    outcomes: Sequence[FitOutcome],
+    learner: Learner,
 ) -> dict[str, MetricScores]:
     found = {}
     for place, by in enumerate(problem.by_metric()):
@@ -37,7 +43,7 @@ def by_metric(
             overall(by, folds, own),
             interval(by, folds, own),
             training_score(by, own),
-            baseline(by, folds),
+            _one_leaf(by, folds, learner) if is_loss(by.metric) else baseline(by, folds),
         )
     return found
 
@@ -61,6 +67,19 @@ def interval(
 ) -> Interval:
     answers = [outcome.answers for outcome in outcomes]
     return intervals.interval(problem, folds, answers, overall(problem, folds, outcomes))
+
+
+def _one_leaf(problem: LearningProblem, folds: Sequence[Fold], learner: Learner) -> float:
+    """The declared loss of giving every row the answer of all the training rows."""
+    model = learner.varied(next(iter(learner.grid), {}), problem.task).build(problem.task)
+    scores = []
+    for fold in folds:
+        held, stump = (
+            problem.held.take(fold.test),
+            fit_baseline(model, problem.data.take(fold.train)),
+        )
+        scores.append(score_fold(problem, held.y, measure_losses(stump, held), held.weights))
+    return combine(problem, scores)
 
 
 def baseline(problem: LearningProblem, folds: Sequence[Fold]) -> float | None:

@@ -13,6 +13,7 @@ from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall
+from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import check_folds, divided, prepare
 from treehood_lab.studies.splits import require_count
@@ -141,6 +142,7 @@ def tune(
         Learner.of(learner, settings, axes), axes, tries, inner_folds, own.get("seed", 0)
     )
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
+    problem = judge_by_loss(problem, [subject], own)
     inner = problem.within(np.arange(len(problem.data)), inner_folds)
     selection = inner.folds()
     check_folds(inner, selection)

@@ -47,6 +47,8 @@ _LINES_SHOWN = 15
 class _FittedForest(Greedy):
     answers_by = "forest"
     _notes_own_input = True
+    _has_loss = False
+    """Whether its leaf or criterion declares a loss, which the out-of-bag error then counts."""
 
     trees_: list[Tree]
     oob_error_: float | None
@@ -110,6 +112,7 @@ class _Forest(_FittedForest):
         if self.oob_error_ is not None:
             what = "error" if self.task == "classification" else "mean squared error"
             what = what if self.costs_ is None else "cost"
+            what = "loss" if self._has_loss else what
             lines.append(f"out-of-bag {what}: {self.oob_error_:.4g}")
         return "\n".join([*lines, "first tree:", self.trees_[0].text(max_lines=_LINES_SHOWN)])
 
@@ -146,6 +149,7 @@ class _Forest(_FittedForest):
     def _gather(self, bagging: Bagging, seeds: Sequence[int], steps: float) -> None:
         """Take the trees in order, and let each answer the rows that it never saw."""
         sample, self.trees_ = bagging.sample, []
+        self._has_loss = sample.judge is not None
         width = sample.n_classes or len(sample.form.outputs)
         sums = np.zeros((len(sample.X), width) if width else len(sample.X))
         n_answers = np.zeros(len(sample.X))
@@ -185,6 +189,7 @@ class _Forest(_FittedForest):
         return {
             "trees": [storage.to_json(tree) for tree in self.trees_],
             "oob_error": np.array([self.oob_error_], float),
+            "has_loss": self._has_loss,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -200,6 +205,7 @@ class _Forest(_FittedForest):
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])
         saved.require(not error < 0, "oob_error", "is negative")
         self.oob_error_ = None if math.isnan(error) else error
+        self._has_loss = state.get("has_loss") is True
 
 
 @model()
