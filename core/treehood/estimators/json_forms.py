@@ -4,6 +4,7 @@ What JSON lacks is an object of one key that starts with "$": an array, a nested
 that is not finite, or the pairs of a dict whose keys are not all plain text.
 """
 
+import base64
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -20,12 +21,25 @@ from treehood.saved import Saved, floats_to_json
 _ARRAY_TYPES = re.compile(
     r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
 )
+_PACKED_TYPES, _SMALL_TYPES = ("int64", "float64"), ("int8", "int16", "int32")
+_WORTH_PACKING = 64
 
 
-def to_json(value: Any, where: str, model_to_json: Callable[[Any], Any], flat: bool = False) -> Any:
-    """`where` names the value in a message. Tuples become lists, as do arrays if `flat`."""
-    inner = partial(to_json, model_to_json=model_to_json, flat=flat)
+def to_json(
+    value: Any,
+    where: str,
+    model_to_json: Callable[[Any], Any],
+    flat: bool = False,
+    packs: bool = False,
+) -> Any:
+    """`where` names the value in a message. Tuples become lists, as do arrays if `flat`.
+
+    With `packs`, long flat arrays of numbers are written as bytes, which load far faster.
+    """
+    inner = partial(to_json, model_to_json=model_to_json, flat=flat, packs=packs)
     if isinstance(value, np.ndarray):
+        if flat and packs and value.size >= _WORTH_PACKING and value.dtype.name in _PACKED_TYPES:
+            return {"$bytes": _pack(value)}
         written = array_to_json(value, where)
         return written["values"] if flat else {"$array": {**written, "shape": list(value.shape)}}
     if isinstance(value, np.number | np.bool_):
@@ -57,6 +71,8 @@ def from_json(data: Any, where: str, model_from_json: Callable[[Saved], Any]) ->
     saved = Saved(data, f"{where}.")
     if "$array" in data:
         return _shaped(saved.part("$array"))
+    if "$bytes" in data:
+        return _unpack(saved.part("$bytes"))
     if "$model" in data:
         return model_from_json(saved.part("$model"))
     if "$number" in data:
@@ -108,6 +124,27 @@ def array_from_json(saved: Saved, key: str = "values") -> Array:
         is_faithful = False
     saved.require(is_faithful, key, f"are not all of type {name}")
     return array
+
+
+def _pack(array: Array) -> dict[str, str]:
+    """Little-endian bytes, in the smallest type that loses nothing."""
+    for stored in (*_SMALL_TYPES, array.dtype.name):
+        with np.errstate(all="ignore"):
+            small = array.astype(np.dtype(stored).newbyteorder("<"))
+        if small.astype(array.dtype).tobytes() == array.tobytes():
+            break
+    text = base64.b64encode(small.tobytes()).decode()
+    return {"type": array.dtype.name, "stored": stored, "base64": text}
+
+
+def _unpack(saved: Saved) -> Array:
+    name = saved.one_of("type", _PACKED_TYPES)
+    stored = np.dtype(saved.one_of("stored", (*_SMALL_TYPES, name))).newbyteorder("<")
+    try:
+        data = base64.b64decode(saved.get("base64", str), validate=True)
+        return np.frombuffer(data, stored).astype(name)
+    except ValueError:
+        saved.refuse("base64", f"is not an array of {stored.name}")
 
 
 def _shaped(saved: Saved) -> Array:

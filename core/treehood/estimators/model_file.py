@@ -7,6 +7,7 @@ import os
 import re
 import zlib
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -42,10 +43,11 @@ _ANSWERING = re.compile(
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    content = {"format": FORMAT, "version": VERSION, **_model_to_json(model)}
+    is_compressed = os.fsdecode(path).lower().endswith(".gz")
+    content = {"format": FORMAT, "version": VERSION, **_model_to_json(model, is_compressed)}
     parts = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
     data = ("{\n" + ",\n".join(parts) + "\n}\n").encode()
-    if os.fsdecode(path).lower().endswith(".gz"):
+    if is_compressed:
         data = gzip.compress(data, compresslevel=6, mtime=0)  # no date, so one model is one file
     try:
         with replacing(path, binary=True) as file:
@@ -116,7 +118,7 @@ def _read_json(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"Cannot open the model {path}: {error.strerror}.") from None
 
 
-def _model_to_json(model: Any) -> dict[str, Any]:
+def _model_to_json(model: Any, packs: bool = False) -> dict[str, Any]:
     """A nested model may be unfitted, and then has only settings."""
     made = _check_class(model)
     name = _exact_name(made)
@@ -133,7 +135,7 @@ def _model_to_json(model: Any) -> dict[str, Any]:
     if not isinstance(state, Mapping):
         raise ModelFileError(f"{made.__name__}.get_state must return a dict, not {state!r:.60}.")
     is_built_in = name.startswith("treehood/")  # these read flat lists, as version 1 has them
-    classes = None
+    classes, nested = None, partial(_model_to_json, packs=packs)
     if model.task == "classification":
         classes = json_forms.array_to_json(model.classes_, "The labels", "labels")
     return content | {
@@ -141,7 +143,7 @@ def _model_to_json(model: Any) -> dict[str, Any]:
         "gap_shares": None if model._gap_shares is None else model._gap_shares.tolist(),
         "classes": classes,
         "costs": None if model.costs_ is None else model.costs_.ravel().tolist(),
-        "state": json_forms.to_json(state, f"{made.__name__}'s state", _model_to_json, is_built_in),
+        "state": json_forms.to_json(state, f"{made.__name__}'s state", nested, is_built_in, packs),
     }
 
 

@@ -57,10 +57,11 @@ class Answers:
         ends_with_weight = criterion.statistics is not None and criterion.is_impurity
         sums = tally.totals[:, :-1] if ends_with_weight else tally.totals
         call = criterion.bind(criterion.leaf_value, ("sums",), tuple(tally.row_inputs))
-        shape = (len(sums), n_classes) if n_classes else (len(sums),)
-        values = Caller(criterion, key="leaf_value", call=call)(
-            shape, sums=sums, **tally.row_inputs
-        )
+        caller = Caller(criterion, key="leaf_value", call=call)
+        values = np.empty((len(sums), n_classes) if n_classes else len(sums))
+        for width, nodes in tally.by_width:
+            inputs = {name: given[nodes, :width] for name, given in tally.row_inputs.items()}
+            values[nodes] = caller(values[nodes].shape, sums=sums[nodes, :width], **inputs)
         values = values + level.mean if criterion.centred else values
         return check_values(values, f"{criterion.title} has a leaf_value that", n_classes > 0)
 

@@ -8,7 +8,7 @@ from treehood.trees.forms import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.splits import STOP, SplitForms
 
-WORTH_SCANNING = 48
+WORTH_SCANNING = 100
 """Up to so many rows, scoring all of a level's nodes in one batch is faster."""
 
 

@@ -106,10 +106,11 @@ class Scorer:
             return ROUNDING * scale + _NOISE
         # Scores in regression have the criterion's own units. Splitting at the mean shows them.
         n_above, sums = self.tally.split_at_mean(level.mean)
-        able, scale = (n_above < self.rows.sizes).nonzero()[0], np.zeros(len(level))
-        if len(able):
-            column = np.full(len(able), self.rows.sample.split_columns[0])
-            scale[able] = np.abs(self.score(sums[:, :, able], able, column))
+        scale = np.zeros(len(level))
+        for width, nodes in self.tally.by_width:
+            if len(nodes := nodes[n_above[nodes] < self.rows.sizes[nodes]]):
+                column = np.full(len(nodes), self.rows.sample.split_columns[0])
+                scale[nodes] = np.abs(self.score(sums[:width, :, nodes], nodes, column))
         return ROUNDING * np.where(np.isfinite(scale), scale, 0)
 
     def _divide(self, tables: Floats) -> tuple[Floats, Floats]:

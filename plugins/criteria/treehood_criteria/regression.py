@@ -4,6 +4,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood_criteria.medians import scan_absolute_error
 
 
 def _weight_and_target(y: Array) -> Array:
@@ -51,7 +52,9 @@ def _distance_to_median(weights: Array, y: Array) -> Array:
     return (lighter * np.diff(y, axis=-1)).sum(axis=-1)
 
 
-@treehood.criterion(task="regression", needs_rows=True, leaf_value=_median)
+@treehood.criterion(
+    task="regression", needs_rows=True, leaf_value=_median, scan=scan_absolute_error
+)
 def absolute_error(weights: Array, y: Array) -> Array:
     """The fall in mean |y - median|. Leaves answer with the median, so outliers count for little.
 

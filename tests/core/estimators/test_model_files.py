@@ -207,3 +207,17 @@ def test_a_loaded_model_knows_which_columns_had_no_gaps(tmp_path):
     TreeClassifier().fit({"x": [0, 1]}, ["a", "b"]).save(tmp_path / "m.json")
     with pytest.warns(treehood.TreehoodWarning, match="all 3 rows have a gap"):
         treehood.load(tmp_path / "m.json").predict({"x": [None] * 3})
+
+
+def test_a_compressed_file_packs_long_arrays_and_loses_nothing(tmp_path):
+    X, _, y = mixed(7, 300)
+    model = treehood.ForestRegressor(n_trees=2).fit(X, y, np.linspace(1, 2, 300))
+    model.save(tmp_path / "plain.json")
+    model.save(tmp_path / "packed.json.gz")
+    treehood.load(tmp_path / "packed.json.gz").save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "plain.json").read_text()
+
+    text = gzip.decompress((tmp_path / "packed.json.gz").read_bytes()).decode()
+    (tmp_path / "cut.json").write_text(text.replace('"base64": "', '"base64": "A', 1))
+    with pytest.raises(ModelFileError, match="base64 is not an array of"):
+        treehood.load(tmp_path / "cut.json")

@@ -179,3 +179,16 @@ def test_a_total_is_not_multiplied_by_its_nodes_weight(tmp_path):
     assert pruned.pruning_["cost_complexity"]["path"]["alpha"][1] == pytest.approx(
         scores.mean() / 8
     )
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 16, 17, 150])
+def test_the_scan_of_absolute_error_scores_each_cut_as_the_criterion_does(n_rows):
+    rng, criterion = (
+        np.random.default_rng(n_rows),
+        treehood.component("criterion", "absolute_error"),
+    )
+    y, weights = 1e6 + rng.integers(9, size=n_rows) / 4, rng.choice([0.5, 1, 3], n_rows)
+    is_left, order = np.arange(n_rows) <= np.arange(n_rows - 1)[:, None], y.argsort()
+    sides = np.stack([is_left, ~is_left], axis=1) * weights
+    expected = criterion(sides[..., order], y[order])
+    assert criterion.scan(y, weights) == pytest.approx(expected, abs=1e-13)
