@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from itertools import combinations, pairwise
 
+from tests.reference import gaps as gap_rules
+
 TIE = 1e-10
 
 
@@ -101,25 +103,40 @@ def best_in_column(rows, column, shape, criterion, least):
     for split in splits:
         numbers = sorted({split(x[column]) for x, *_ in rows})
         branches = [[row for row in rows if split(row[0][column]) == n] for n in numbers]
-        if sum(len(branch) >= least for branch in branches) >= 2:
+        if sum(gap_rules.size(branch) >= least - 1e-9 for branch in branches) >= 2:
             score = gain(criterion, rows, branches)
             if best is None or score > best[0] + TIE:
                 best = score, column, split, branches
     return best
 
 
-def grow(rows, shapes, criterion, max_depth=None, least=1, min_gain=None, parent=None):
-    """A node, as a dict. `rows` are (values, target, weight); `shapes` has one for each column."""
-    rows = [row for row in rows if row[2] > 0]
-    node = {"rows": len(rows), "shares": shares(rows), "mean": mean(rows), "children": []}
+def best_under(rule, rows, column, *search):
+    """A rule that does not search scores the rows that have the value, times their share."""
+    known = rows if rule.searched else [row for row in rows if row[0][column] is not None]
+    best = best_in_column(known, column, *search)
+    return best and (best[0] * weight_of(known) / weight_of(rows), *best[1:])
+
+
+def make_leaf(rows, parent=None):
+    node = {"rows": gap_rules.size(rows), "shares": shares(rows), "mean": mean(rows)}
+    node |= {"members": rows, "children": []}
     most = max(node["shares"].values())
     tied = sorted(label for label, share in node["shares"].items() if share > most - TIE)
     above = parent["shares"] if parent else {}
     liked = max(above.get(label, 0) for label in tied)
     node["label"] = next(label for label in tied if above.get(label, 0) > liked - TIE)
+    return node
+
+
+def grow(
+    rows, shapes, criterion, max_depth=None, least=1, min_gain=None, parent=None, gaps="best_side"
+):
+    """A node, as a dict. `rows` are (values, target, weight); `shapes` has one for each column."""
+    rows, rule = [row for row in rows if row[2] > 0], gap_rules.RULES[gaps]
+    node = make_leaf(rows, parent)
     if len(node["shares"]) == 1 or max_depth == 0:
         return node
-    found = [best_in_column(rows, c, shape, criterion, least) for c, shape in enumerate(shapes)]
+    found = [best_under(rule, rows, c, shape, criterion, least) for c, shape in enumerate(shapes)]
     found = [best for best in found if best]
     if not found:
         return node
@@ -128,8 +145,15 @@ def grow(rows, shapes, criterion, max_depth=None, least=1, min_gain=None, parent
     if min_gain is not None and score < min_gain + TIE:
         return node
     deeper = None if max_depth is None else max_depth - 1
-    children = [grow(b, shapes, criterion, deeper, least, min_gain, node) for b in branches]
-    return node | {"score": score, "column": column, "split": split, "children": children}
+    node |= {"score": score, "column": column, "split": split, "n_branches": len(branches)}
+    node["is_multiway"] = shapes[column] == "multiway"
+    node["gaps"] = gap_rules.learn(
+        rule, node, [shape not in ("threshold", "range") for shape in shapes]
+    )
+    limits = deeper, least, min_gain, node, gaps
+    return node | {
+        "children": [grow(b, shapes, criterion, *limits) for b in gap_rules.divide(node)[0]]
+    }
 
 
 def walk(node):
@@ -138,7 +162,76 @@ def walk(node):
         yield from walk(child)
 
 
+def spread(node, values, share=1):
+    """The nodes where a row ends, each with its share of the row."""
+    taken = gap_rules.route(node, values) if node["children"] else {}
+    if not taken:
+        yield node, share
+    for branch, part in taken.items():
+        yield from spread(node["children"][branch], values, share * part)
+
+
 def answering(node, values):
-    while node["children"] and (branch := node["split"](values[node["column"]])) is not None:
-        node = node["children"][branch]
-    return node
+    ((end, _),) = spread(node, values)
+    return end
+
+
+def refill(node, rows, new_branches):
+    """The subtree with other rows. Its tests stay, and its shares are worked out again."""
+    if not node["children"]:
+        return make_leaf(rows)
+    renewed, children = node | make_leaf(rows), list(node["children"])
+    if new_branches and node["is_multiway"]:
+        values = {x[node["column"]] for x, *_ in rows} - {None}
+        new = sorted(value for value in values if node["split"](value) is None)
+        added = {value: len(children) + place for place, value in enumerate(new)}
+        renewed["split"] = lambda value: added.get(value, node["split"](value))
+        children += [{"children": []}] * len(new)
+    renewed["n_branches"] = len(children)
+    renewed["gaps"] = gap_rules.renew(renewed)
+    parts = zip(children, gap_rules.divide(renewed)[0], strict=True)
+    return renewed | {"children": [refill(child, part, new_branches) for child, part in parts]}
+
+
+def total_over_leaves(node, charge):
+    """The sum of `charge(weight, mistakes)`. Rows that stop at a split get its commonest label."""
+    rows = gap_rules.divide(node)[1] if node["children"] else node["members"]
+    most = max(node["shares"].values())
+    label = min(label for label, share in node["shares"].items() if share > most - TIE)
+    own = charge(weight_of(rows), sum(weight for _, y, weight in rows if y != label))
+    return own + sum(total_over_leaves(child, charge) for child in node["children"])
+
+
+def pessimistic(node, charge, new_branches):
+    """C4.5's pruning of a tree whose rows may be divided. Returns it, and how often it raised."""
+    n_raised = 0
+
+    def collapse(node):
+        leaf = node | {"children": []}
+        kept, lost = (total_over_leaves(one, lambda _, wrong: wrong) for one in (node, leaf))
+        return (
+            leaf
+            if kept >= lost - 1e-3
+            else node | {"children": list(map(collapse, node["children"]))}
+        )
+
+    def prune(node):
+        nonlocal n_raised
+        if not node["children"]:
+            return node
+        node, leaf = (
+            node | {"children": list(map(prune, node["children"]))},
+            node | {"children": []},
+        )
+        most = max(weight_of(child["members"]) for child in node["children"])
+        largest = [c for c in node["children"] if weight_of(c["members"]) > most - 1e-6][-1]
+        raised = refill(largest, node["members"], new_branches)
+        as_leaf, as_split, as_raised = (
+            total_over_leaves(one, charge) for one in (leaf, node, raised)
+        )
+        if as_leaf <= min(as_split, as_raised) + 0.1:
+            return leaf
+        n_raised += as_raised <= as_split + 0.1
+        return prune(raised) if as_raised <= as_split + 0.1 else node
+
+    return prune(collapse(node)), n_raised

@@ -15,7 +15,7 @@ from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import LEAF
+from treehood.trees.splits import LEAF, STOP
 from treehood.trees.tree import Tree, find_heaviest
 
 
@@ -245,6 +245,8 @@ class GrownTree:
         """
         given = Rows(self._sample, self._sample.rows[rows], 0 * rows, 1, shares)
         split = self._tree._splits.take(np.array([node]))
+        if (branch := given.route(split, given.row, given.node)).min(initial=0) != STOP:
+            return np.arange(len(rows)), branch, shares  # there is nothing to renew
         place, branch, share = given.follow(renew_splits(self._rules, given, split, new_branches))
         return place, branch, shares[place] * (1 if share is None else share)
 

@@ -42,6 +42,7 @@ def find_stand_ins(
     branch = branch.clip(0)
     totals = np.bincount(branch, weights)
     means = np.bincount(branch, weights * y) / np.maximum(totals, 1e-300)
+    means = (means / (np.abs(means).max() or 1)).round(10)
     step = max(1, _CELLS_AT_ONCE // (len(X) * len(totals)))
 
     offers: list[Offer] = []
@@ -50,9 +51,15 @@ def find_stand_ins(
         places = (varies & suits).nonzero()[0]
         for some in (places[start : start + step] for start in range(0, len(places), step)):
             offers += match(X[:, some].T, some.tolist(), branch, weights)
-    useful = [offer for offer in offers if offer[0] > totals.max()]
+    majority = _share(totals.max(), weights)
+    useful = [offer for offer in offers if offer[0] > majority]
     useful.sort(key=lambda offer: (-offer[0], offer[1]))
     return [write() for _, _, write in useful[:count]]
+
+
+def _share(weight: Array, weights: Array) -> Array:
+    """A weight as a share of them all, so coarse that sums which differ by rounding tie."""
+    return (weight / weights.sum()).round(10)
 
 
 def _match_thresholds(
@@ -67,10 +74,11 @@ def _match_thresholds(
     above = below[..., -1:] - below
     n_below = (counted > 0).cumsum(axis=-1)
     fits = np.minimum(n_below, n_below[:, -1:] - n_below) >= _FEWEST_ROWS
-    agreement = ((below.max(axis=0) + above.max(axis=0)) * fits)[:, :-1] * (x[:, :-1] < x[:, 1:])
+    agreement = _share(below.max(axis=0) + above.max(axis=0), weights)[:, :-1]
+    agreement *= fits[:, :-1] & (x[:, :-1] < x[:, 1:])
 
     def write(at: int, cut: int) -> StandIn:
-        sides = int(below[:, at, cut].argmax()), int(above[:, at, cut].argmax())
+        sides = [int(_share(side[:, at, cut], weights).argmax()) for side in (below, above)]
         return StandIn(places[at], sides, _halve(*x[at, cut : cut + 2].tolist()))
 
     for at, cut in enumerate(agreement.argmax(axis=1).tolist()):
@@ -97,9 +105,10 @@ def _match_categories(
 
     # An even category follows its column's heaviest branch, and then that of the highest target.
     table = add_up(category, len(keys))
-    preferences = np.broadcast_to(means, table.shape), add_up(at, len(x))[owner], table
+    by_column = _share(add_up(at, len(x)), weights)[owner]
+    preferences = np.broadcast_to(means, table.shape), by_column, _share(table, weights)
     side = np.lexsort(preferences)[:, -1]
-    agreement = np.bincount(owner, table.max(axis=1), len(x))
+    agreement = _share(np.bincount(owner, table.max(axis=1), len(x)), weights)
     is_right = side[category] == branch[row]
     agreement *= np.bincount(at, is_right, len(x)) >= _FEWEST_ROWS
     if not perfect:
@@ -146,5 +155,5 @@ def surrogates(
     """
     if divide:
         return split.weights
-    is_heaviest = split.weights == split.weights.max(axis=-1, keepdims=True)
+    is_heaviest = split.weights >= split.weights.max(axis=-1, keepdims=True) * (1 - 1e-10)
     return is_heaviest & (is_heaviest.sum(axis=-1, keepdims=True) == 1)
