@@ -7,6 +7,7 @@ A block that starts with `# name.py` is saved as that file.
 
 import doctest
 import re
+import shutil
 
 import pytest
 
@@ -26,8 +27,10 @@ def blocks(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
-def test_the_examples(page, environment, monkeypatch, own_registry):
+def test_the_examples(page, environment, monkeypatch, own_registry, request):
     monkeypatch.chdir(environment.cwd)
+    if page.name == "decisions.md":  # its table is not bundled
+        shutil.copy(request.getfixturevalue("shared") / "data/uci/credit-g.csv", environment.cwd)
     names, checker = {}, doctest.OutputChecker()
     for language, text in blocks(page):
         if file := re.match(r"# (\S+\.(?:py|toml))\n", text):

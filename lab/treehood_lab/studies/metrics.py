@@ -295,14 +295,15 @@ def choose(
         return Metric(partial(_cost, classes, costs), name="cost", power=1, bounds=bounds)
     if classes is None or name not in ("f1", "auc", "lift"):
         return known[name]
+    if name == "lift" and positive is None:
+        labels, counts = np.unique(y, return_counts=True)
+        positive = labels[counts.argmin()]
     return _about_class(name, label if colon else positive, classes)
 
 
 def _about_class(name: str, label: Any, classes: Array) -> Metric:
-    """F1, AUC or lift. With no label, it is about the second of two classes, or all of more."""
-    if label is None and len(classes) != 2 and name == "lift":
-        raise SettingError("Lift is about one class. Name it with --positive LABEL.")
-    if label is None and name != "lift" and (name == "auc" or len(classes) != 2):
+    """F1, AUC or lift. With no label, it is a mean over the classes, or F1 of the second of two."""
+    if label is None and (name == "auc" or len(classes) != 2):
         return BUILT_IN["classification"][name]
     number = 1 if label is None else _find_class(label, classes, f"The metric {name}")
     label = classes.tolist()[number]

@@ -51,24 +51,35 @@ def memorizer(task: str, **settings: Any) -> Any:
 
 
 @treehood.recipe()
-def tuned_tree(task: str, **settings: Any) -> Any:
+def tuned_tree(task: str, *, metric: str = "error", **settings: Any) -> Any:
     """A readable tree that chooses its criterion, splits and size by cross-validation.
 
     It takes `max_leaves`, and `candidates`: a list of a tree's settings to try besides its own.
+    For labels, `metric` is "error", "log_loss" or "auc".
     """
     from treehood_learners import tuned_trees as tuned
 
     kind = tuned.TunedTreeClassifier if task == "classification" else tuned.TunedTreeRegressor
-    return kind(**settings)
+    return kind(**settings, **_read_metric(task, metric))
 
 
 @treehood.recipe()
-def tuned_knn(task: str, **settings: Any) -> Any:
+def tuned_knn(task: str, *, metric: str = "error", **settings: Any) -> Any:
     """A kNN that chooses its distance, scaling, column weights, k and vote by cross-validation.
 
     It takes `candidates`: a list of a kNN's settings to try besides its own.
+    For labels, `metric` is "error", "log_loss" or "auc".
     """
     from treehood_learners import tuned_neighbors as tuned
 
     kind = tuned.TunedKNNClassifier if task == "classification" else tuned.TunedKNNRegressor
-    return kind(**settings)
+    return kind(**settings, **_read_metric(task, metric))
+
+
+def _read_metric(task: str, metric: str) -> dict[str, str]:
+    if task == "regression" and metric != "error":
+        raise treehood.SettingError(
+            f"metric is {metric!r}, but in regression a tuned learner chooses by squared error. "
+            "Leave it out."
+        )
+    return {} if task == "regression" else {"metric": metric}

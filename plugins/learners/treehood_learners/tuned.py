@@ -10,6 +10,8 @@ import treehood
 
 Settings = Mapping[str, Any]
 
+METRICS = ("error", "log_loss", "auc")
+
 
 class Tuned(treehood.Model):
     """Chooses settings on the training rows, and then answers as that model does."""
@@ -18,8 +20,8 @@ class Tuned(treehood.Model):
     chosen_: dict[str, Any]
     """Its settings. The plain learner, given these, is the same model."""
     scores_: list[dict[str, Any]]
-    """What was tried, best first, each with its cross-validated `error`. That of the best flatters
-    it: to measure a tuned learner, use rows that it was not given."""
+    """What was tried, best first, each with its cross-validated `error`, or other `metric`. That of
+    the best flatters it: to measure a tuned learner, use rows that it was not given."""
 
     candidates: Sequence[Settings] | None
     categorical: Any
@@ -84,13 +86,22 @@ class Tuned(treehood.Model):
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         raise NotImplementedError
 
+    def _read_metric(self) -> str:
+        """What the candidates are ranked by. Under `costs`, the error is their mean."""
+        metric = getattr(self, "metric", "error")
+        if not (isinstance(metric, str) and metric in METRICS):
+            raise treehood.SettingError(
+                f"metric is {metric!r}; a tuned learner chooses by {', '.join(METRICS)}."
+            )
+        return metric
+
     def _kind(self) -> Any:
         raise NotImplementedError
 
     def _model(self, settings: Settings, seed: int) -> Any:
         shared = {"categorical": self.categorical, "n_jobs": self.n_jobs, "random_state": seed}
         if self.task == "classification":
-            shared["class_weight"] = self.class_weight
+            shared |= {"class_weight": self.class_weight, "costs": self.costs}
         return self._kind()(**{**shared, **settings})
 
     def _answerer(self) -> Any:
@@ -108,7 +119,14 @@ class Tuned(treehood.Model):
         return [*built_in, *more]
 
 
+def name_score(metric: str, loss: float) -> dict[str, float]:
+    """A candidate's entry in `scores_`. The loss of an AUC is 1 less that."""
+    return {metric: 1 - loss if metric == "auc" else loss}
+
+
 class Classifies(Tuned):
+    metric: str
+
     def predict_proba(self, X: Any) -> Any:
         """The chosen model's probabilities, `[row, class]`."""
         return self._answerer().predict_proba(X)

@@ -8,7 +8,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
-from treehood_learners.tuned import Classifies, Settings, Tuned
+from treehood_learners.tuned import Classifies, Settings, Tuned, name_score
 
 _WEIGHED = "weights='mutual_information'"
 
@@ -25,6 +25,10 @@ CANDIDATES: list[Settings] = [
     {"distance": "treehood/euclidean"},
 ]
 KS = (1, 3, 5, 7, 11, 15, 23, 35)
+LARGE_KS = (55, 85, 127)
+"""Also tried where the probabilities matter, since a few voters give only rough ones."""
+LEAST_PROBABILITY = 0.001
+"""Log loss takes a smaller one as this, as the pruners do."""
 VOTES = ("treehood/majority", "treehood/inverse_distance(power=2)", "treehood/rank")
 
 FOLDS = 5
@@ -59,6 +63,7 @@ class _TunedKNN(Tuned):
     def _choose(
         self, X: Any, y: Any, sample_weight: Any, seed: int
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        metric = self._read_metric()
         candidates = [{"vote": VOTES[0], **one} for one in self._listed(CANDIDATES)]
         # This fit checks the input, and gives it back as a table that folds can be taken from.
         X, y = self._model({"k": 1, **candidates[0]}, seed).fit(X, y, sample_weight).training_rows()
@@ -82,7 +87,7 @@ class _TunedKNN(Tuned):
             for vote in VOTES[1:]:
                 attempt(candidates[place] | {"vote": vote})
         scores.sort()
-        return scores[0][-1], [settings | {"error": error} for error, *_, settings in scores]
+        return scores[0][-1], [one | name_score(metric, loss) for loss, *_, one in scores]
 
     def _folds(
         self, X: treehood.Table, y: Array, weights: Array, rng: np.random.Generator
@@ -113,20 +118,43 @@ class _TunedKNN(Tuned):
     def _best_k(
         self, settings: Settings, folds: list[_Fold], seed: int, place: int
     ) -> tuple[float, float, int, dict[str, Any]]:
-        """The least error at any k; then, for ties, the squared error of the probabilities."""
-        fewest = min(len(fold.training[1]) for fold in folds)
-        ks = [settings["k"]] if "k" in settings else [k for k in KS if k <= fewest]
-        losses = np.zeros((len(ks), 2))
+        """The least loss at any k; then, for ties, the squared error of the probabilities."""
+        fewest, metric = min(len(fold.training[1]) for fold in folds), self._read_metric()
+        known = KS if metric == "error" and self.costs_ is None else KS + LARGE_KS
+        ks = [settings["k"]] if "k" in settings else [k for k in known if k <= fewest]
+        losses, aucs = np.zeros((len(ks), 2)), []
         for fold in folds:
             model = self._model({**settings, "k": ks[0]}, seed).fit(*fold.training)
             for loss, (answers, shares) in zip(losses, model.sweep(fold.X, ks), strict=True):
-                loss[0] += fold.weights @ treehood.loss(answers, fold.y, self.task)
-                if shares is not None:
-                    truth = fold.y[:, None] == model.classes_
-                    loss[1] += fold.weights @ ((shares - truth) ** 2).sum(axis=1)
+                if shares is None:
+                    loss[0] += fold.weights @ treehood.loss(answers, fold.y, self.task)
+                    continue
+                truth = fold.y[:, None] == model.classes_
+                loss[0] += fold.weights @ self._find_losses(fold.y, answers, shares * truth)
+                loss[1] += fold.weights @ ((shares - truth) ** 2).sum(axis=1)
+                if metric == "auc":
+                    aucs.append(self._find_aucs(fold, model.classes_, shares))
         losses /= sum(fold.weights.sum() for fold in folds) or 1
-        (error, squares), k = min(zip(losses.tolist(), ks, strict=True))
-        return error, squares, place, {**settings, "k": k}
+        if metric == "auc":
+            by_class = np.ma.masked_invalid(aucs).reshape(len(folds), len(ks), -1).mean(axis=0)
+            losses[:, 0] = 1 - by_class.mean(axis=1).filled(0.5)
+        (least, squares), k = min(zip(losses.tolist(), ks, strict=True))
+        return least, squares, place, {**settings, "k": k}
+
+    def _find_losses(self, y: Array, answers: Array, for_truth: Array) -> Array:
+        """Each row's log loss, or its mistake's cost. `for_truth` is 0 at every wrong class."""
+        if self._read_metric() == "log_loss":
+            return np.asarray(-np.log(for_truth.sum(axis=1).clip(LEAST_PROBABILITY, 1)))
+        if self.costs_ is None:
+            return treehood.loss(answers, y, self.task)
+        return self.costs_[self.classes_.searchsorted(y), self.classes_.searchsorted(answers)]
+
+    def _find_aucs(self, fold: _Fold, classes: Array, shares: Array) -> Array:
+        """For every class of the whole table, of which the fold's model knew only `classes`."""
+        wide, there = np.zeros((len(shares), len(self.classes_))), fold.weights > 0
+        wide[:, self.classes_.searchsorted(classes)] = shares
+        y = self.classes_.searchsorted(fold.y[there])
+        return treehood.auc_by_class(y, wide[there], fold.weights[there])
 
 
 @treehood.model()
@@ -135,6 +163,8 @@ class TunedKNNClassifier(_TunedKNN, Classifies):
     """What `tuned_knn` builds for labels."""
 
     class_weight: Any = None
+    costs: Any = None
+    metric: str = "error"
 
     def _kind(self) -> Any:
         return treehood.KNNClassifier

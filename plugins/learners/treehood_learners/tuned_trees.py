@@ -6,8 +6,9 @@ import attrs
 import numpy as np
 
 import treehood
+from treehood import Array
 from treehood_learners.specs import write_spec
-from treehood_learners.tuned import Classifies, Settings, Tuned
+from treehood_learners.tuned import Classifies, Settings, Tuned, name_score
 
 # Names are exact, so that nothing a user installs or registers changes the list.
 CANDIDATES: dict[str, list[Settings]] = {
@@ -36,8 +37,19 @@ CANDIDATES: dict[str, list[Settings]] = {
     ],
 }
 
+# Pessimistic pruning is left out of these, since it removes the splits that change no label.
+FOR_PROBABILITIES: list[Settings] = [
+    {
+        "criterion": "treehood/mutual_information",
+        "categorical_split": "subset",
+        "min_samples_leaf": 5,
+    },
+    {"criterion": "treehood/mutual_information", "categorical_split": "one_vs_rest"},
+    {"criterion": "treehood/c45_gain_ratio", "categorical_split": "subset", "min_samples_leaf": 2},
+]
+
 LEAF_PRICE = 0.2
-"""A leaf is kept only if it saves this share of a held-out mistake, or of a row's squared error."""
+"""A leaf is kept only if it saves this share of one held-out row's loss: see `_find_unit`."""
 
 STAND_IN_SHARE = 1 / 250
 """Smaller nodes than this share of the rows get no surrogates. They are many, and rarely kept."""
@@ -56,25 +68,32 @@ class _TunedTree(Tuned):
     def _choose(
         self, X: Any, y: Any, sample_weight: Any, seed: int
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        candidates, tried, fitted = self._listed(CANDIDATES[self.task]), [], []
+        metric, tried, fitted = self._read_metric(), [], []
+        candidates = self._listed(CANDIDATES[self.task] if metric == "error" else FOR_PROBABILITIES)
+        cost = "cost='error'" if metric == "error" else "cost='log_loss'"
+        # Shrinkage takes five folds of its own, so the trees grown are as many either way.
+        trial = cost if metric == "error" else f"{cost}, metric={metric!r}, folds=5"
         for number, candidate in enumerate(candidates):
             treehood.report(treehood.Progress("Choosing the tree", number, len(candidates)))
-            settings = self._pruned(candidate, f"{_PRUNER}(cost='error')")
+            candidate = self._limit(candidate, metric)
+            if metric != "error":
+                candidate = self._shrink(candidate, seed, X, y, sample_weight)
+            settings = _add_pruner(candidate, f"{_PRUNER}({trial})")
             model = self._model(settings, seed).fit(X, y, sample_weight)
             path = model.pruning_["cost_complexity"]["path"]
             errors, leaves = np.array(path.get("validation_error", [np.nan])), path["leaves"]
             if np.isnan(errors[0]):  # no split is worth anything, so there was nothing to validate
-                errors = np.array(path["training_error"])
-            unit = 1 if self.task == "classification" else errors.min()
+                errors = np.array([_find_root_loss(model.tree_, metric)])
+            unit = self._find_unit(metric, errors)
             costs = errors + LEAF_PRICE * unit * np.array(leaves) / model.tree_.node(0).rows
             step = int(np.flatnonzero(costs <= costs.min() * (1 + 1e-12))[-1])
             alpha = _short_between(*[*path["alpha"], np.inf][step : step + 2])
-            settings = self._pruned(candidate, f"{_PRUNER}(alpha={alpha!r}, cost='error')")
+            settings = _add_pruner(candidate, f"{_PRUNER}(alpha={alpha!r}, {cost})")
             tried.append((costs[step], leaves[step], number, float(errors[step]), settings))
             fitted.append((model, step))
         treehood.report(treehood.Progress("Choosing the tree", len(candidates), len(candidates)))
         tried.sort()
-        scores = [settings | {"leaves": n, "error": error} for _, n, _, error, settings in tried]
+        scores = [one | {"leaves": n} | name_score(metric, loss) for _, n, _, loss, one in tried]
         _, _, number, _, chosen = tried[0]
         if "gaps" not in chosen:
             sturdy, scores[0]["leaves"] = self._add_gap_rule(
@@ -100,7 +119,8 @@ class _TunedTree(Tuned):
         if settings.get("constraints"):  # a surrogate would test columns behind their back
             return {**settings, "gaps": "treehood/largest"}, n_leaves
         # With `searched` the tree is the plain one, and only gaps that it never saw are sent on.
-        if not np.isnan(plain.schema_.encode(X)).any():
+        # The test below counts mistakes, so it cannot speak for the probabilities.
+        if self._read_metric() != "error" or not np.isnan(plain.schema_.encode(X)).any():
             return use(searched=True), n_leaves
         try:
             tree = self._model(use(), seed).fit(X, *target)
@@ -115,13 +135,43 @@ class _TunedTree(Tuned):
             return use(searched=True), n_leaves
         return use(), tree.n_leaves_
 
-    def _pruned(self, candidate: Settings, last: str) -> dict[str, Any]:
-        own = candidate.get("pruning") or []
-        pruning = list(own) if isinstance(own, list | tuple) else [own]
-        if self.max_leaves is not None:
-            limit = treehood.component("pruner", "treehood/max_leaves").with_params(self.max_leaves)
-            pruning.append(f"treehood/{limit.spec}")
-        return {**candidate, "pruning": [*pruning, last]}
+    def _limit(self, candidate: Settings, metric: str) -> Settings:
+        """The candidate, held to `max_leaves`."""
+        if self.max_leaves is None:
+            return candidate
+        cost = {} if metric == "error" else {"cost": "log_loss"}
+        limit = treehood.component("pruner", "treehood/max_leaves")
+        return _add_pruner(candidate, f"treehood/{limit.with_params(self.max_leaves, **cost).spec}")
+
+    def _shrink(self, candidate: Settings, seed: int, *rows: Any) -> Settings:
+        """The candidate, shrunk by the strength that cross-validation finds for it."""
+        given = candidate.get("constraints") or ()
+        for one in given if isinstance(given, list | tuple) else [given]:
+            if (treehood.component("constraint", one) if isinstance(one, str) else one).bounds:
+                return candidate  # shrunk answers could leave the bounds
+        model = self._model(_add_pruner(candidate, "treehood/shrinkage"), seed).fit(*rows)
+        strength = model.pruning_["shrinkage"]["strength"]
+        return _add_pruner(candidate, f"treehood/shrinkage({strength!r})")
+
+    def _find_unit(self, metric: str, losses: Array) -> float:
+        """One row's loss: 1, or the cheapest mistake, or in regression the mean squared error."""
+        if self.task == "regression":
+            return float(losses.min())
+        costs = self.costs_ if metric == "error" else None
+        return 1.0 if costs is None or not costs.any() else float(costs[costs > 0].min())
+
+
+def _add_pruner(settings: Settings, last: str) -> dict[str, Any]:
+    own = settings.get("pruning") or []
+    return {**settings, "pruning": [*(own if isinstance(own, list | tuple) else [own]), last]}
+
+
+def _find_root_loss(tree: treehood.Tree, metric: str) -> float:
+    """The training loss of a tree that is one leaf."""
+    if metric == "error":
+        return float(tree.mistakes[0] / tree.weight[0])
+    shares = tree.value[0][tree.value[0] > 0]
+    return 0.5 if metric == "auc" else float(-shares @ np.log(shares))
 
 
 def _short_between(low: float, high: float) -> float:
@@ -137,6 +187,8 @@ class TunedTreeClassifier(_TunedTree, Classifies):
     """What `tuned_tree` builds for labels."""
 
     class_weight: Any = None
+    costs: Any = None
+    metric: str = "error"
 
     def _kind(self) -> Any:
         return treehood.TreeClassifier

@@ -73,7 +73,6 @@ def test_fit_reports_the_cost(command):
         ("--cost setosa:virginca=5", "Did you mean 'virginica'"),
         ("--cost setosa:virginica=much", "0 or more"),
         ("--metric cost", "needs costs"),
-        ("--metric lift", "--positive LABEL"),
         ("--positive rose", "positive names 'rose', which is not a label"),
         ("--target petal_width --cost a:b=2", "Costs are for labels"),
     ],
@@ -106,6 +105,7 @@ def test_auc_and_lift_are_about_the_positive_class():
     shares = np.random.default_rng(0).dirichlet(np.ones(3), 20)
     auc, lift = (metrics.choose(n, "classification", y, classes, "b") for n in ("auc", "lift"))
     assert auc.of(y, shares) == pytest.approx(roc_auc_score(y == 1, shares[:, 1]))
+    assert metrics.choose("lift", "classification", classes[y], classes).name == "lift of c"
     shares[:, 1] = [0, 0.9, 0.5, 0.5, 0.5, 0.5] + [0] * 14  # one hit, then a tie with one in four
     assert lift.of(y, shares) == pytest.approx((1 + 1 / 4) / 2 / (7 / 20))
 
