@@ -22,7 +22,7 @@ _ARRAY_TYPES = re.compile(
     r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
 )
 _PACKED_TYPES, _SMALL_TYPES = ("int64", "float64"), ("int8", "int16", "int32")
-_WORTH_PACKING = 64
+_WORTH_PACKING = 500
 
 
 def to_json(

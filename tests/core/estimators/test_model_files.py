@@ -210,14 +210,14 @@ def test_a_loaded_model_knows_which_columns_had_no_gaps(tmp_path):
 
 
 def test_a_compressed_file_packs_long_arrays_and_loses_nothing(tmp_path):
-    X, _, y = mixed(7, 300)
-    model = treehood.ForestRegressor(n_trees=2).fit(X, y, np.linspace(1, 2, 300))
+    X, _, y = mixed(7, 600)
+    model = treehood.ForestRegressor(n_trees=2).fit(X, y, np.linspace(1, 2, 600))
     model.save(tmp_path / "plain.json")
     model.save(tmp_path / "packed.json.gz")
     treehood.load(tmp_path / "packed.json.gz").save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == (tmp_path / "plain.json").read_text()
 
     text = gzip.decompress((tmp_path / "packed.json.gz").read_bytes()).decode()
-    (tmp_path / "cut.json").write_text(text.replace('"base64": "', '"base64": "A', 1))
+    (tmp_path / "cut.json").write_text(text.replace('"base64": "', '"base64": "?', 1))
     with pytest.raises(ModelFileError, match="base64 is not an array of"):
         treehood.load(tmp_path / "cut.json")

@@ -1,0 +1,107 @@
+"""This code beside release 0.1, which needs an environment of its own.
+
+git worktree add ../release 3a843dc && python -m venv old && old/bin/pip install ../release
+RELEASE_PYTHON=old/bin/python python -m tests.benchmarks release
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_iris, make_regression
+
+from tests.benchmarks.harness import Row
+from tests.benchmarks.trees import synthetic
+
+# Each side is a process that runs the line that it is sent, and answers with the time and result.
+WORKER = """
+import gc, os, pickle, sys, time, warnings, zlib
+import numpy as np, treehood
+from treehood import *
+warnings.simplefilter("ignore")
+T = {name: pickle.load(open(name, "rb")) for name in os.listdir() if "." not in name}
+file = f"{os.getpid()}.json" + ".gz" * hasattr(treehood, "Model")
+
+def digest(found):
+    if isinstance(found, np.ndarray):
+        return zlib.crc32(found.tobytes())
+    trees = getattr(found, "trees_", None) or [found.tree_]
+    return digest(np.concatenate([np.r_[tree.rows, tree.n_children] for tree in trees]))
+
+for line in sys.stdin:
+    gc.collect()
+    start = time.process_time()
+    exec(line)
+    print(time.process_time() - start, digest(found), flush=True)
+"""
+
+CASES = [
+    ("full tree, 200,000 x 20, Gini", "TreeClassifier('gini').fit(*T['two'])", None),
+    ("its predict", "model.predict(T['two'][0])", None),
+    ("the same tree by entropy", "TreeClassifier().fit(*T['two'])", None),
+    ("regression tree, 200,000 x 20", "TreeRegressor().fit(*T['numbers'])", 1.6),
+    ("100,000 x 20, 10 classes, Gini", "TreeClassifier('gini').fit(*T['ten'])", 1.6),
+    ("the same by entropy", "TreeClassifier().fit(*T['ten'])", 1.6),
+    ("20 trees on 50,000 x 20", "ForestClassifier('gini', n_trees=20).fit(*T['less'])", 1.5),
+    ("their predict", "model.predict(T['less'][0])", 1.5),
+    ("50,000 x 20 categories", "TreeClassifier().fit(*T['words'])", None),
+    ("the same by subsets", "TreeClassifier(categorical_split='subset').fit(*T['words'])", None),
+    ("iris, 200 fits", "[TreeClassifier().fit(*T['iris']) for _ in range(200)][0]", None),
+    ("forest of 100 on iris", "ForestClassifier('gini').fit(*T['iris'])", None),
+]
+
+
+def write_tables(folder):
+    X, y = synthetic(50_000)
+    words = np.array(list("abcdefgh"))[np.digitize(X, np.arange(-3, 4))]
+    tables = {
+        "two": synthetic(),
+        "less": (X, y),
+        "ten": synthetic(100_000, 10),
+        "numbers": make_regression(200_000, 20, noise=20, random_state=0),
+        "words": ({f"c{n}": column for n, column in enumerate(words.T)}, y),
+        "iris": load_iris(return_X_y=True),
+    }
+    for name, table in tables.items():
+        Path(folder, name).write_bytes(pickle.dumps(table))
+
+
+def race(sides, work, line, target, rounds=4):
+    """The first round only warms up."""
+    answers = []
+    for side in sides * rounds:
+        print(line, file=side.stdin, flush=True)
+        answers.append(side.stdout.readline().split())
+    before, now = (min(float(seconds) for seconds, _ in answers[first::2]) for first in (2, 3))
+    same = answers[-1][1] == answers[-2][1]
+    return Row(work, "release 0.1", before / now, target, same, f"{now:.3f} s and {before:.3f} s")
+
+
+def run():
+    if "RELEASE_PYTHON" not in os.environ:
+        print("release: skipped, since it needs RELEASE_PYTHON", file=sys.stderr)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        write_tables(folder)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": folder}
+        pythons = os.path.abspath(os.environ["RELEASE_PYTHON"]), sys.executable
+        old, new = sides = [subprocess.Popen([one, "-c", WORKER], **pipes) for one in pythons]
+        with old, new:
+            for work, call, target in CASES:
+                kept = "found" if "predict" in call else "found = model"
+                yield race(sides, work, f"{kept} = {call}", target)
+
+            forest = "found = ForestClassifier('gini').fit(*T['less']); found.save(file)"
+            for side in sides:
+                print(forest, file=side.stdin, flush=True)
+                side.stdout.readline()
+            yield race(sides, "loading 100 trees, from .json.gz", "found = load(file)", 2, 3)
+            before, now = (next(Path(folder).glob(f"{s.pid}.*")).stat().st_size for s in sides)
+            note = f"{now / 1e6:.1f} MB and {before / 1e6:.1f} MB"
+            yield Row(
+                "the size of that file", "release 0.1's", now / before, 0.25, True, note, True
+            )
