@@ -5,7 +5,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Floats
+from treehood.arrays import Array
 from treehood.components.stopping import Node
 from treehood.components.ties import name_of_rule
 from treehood.events import Progress, report, wanted
@@ -62,8 +62,8 @@ class NodeDecision:
     """The columns that constraints kept out of the search."""
     shown: Node | None = attrs.field(default=None, eq=False, repr=False)
     """The node as the search's plugins saw it, in a batch of one."""
-    training: tuple[Floats, Array, Floats] | None = attrs.field(default=None, eq=False, repr=False)
-    """The encoded `X`, `y` and `weights` that the whole tree was grown on."""
+    training: tuple[Array, ...] = attrs.field(default=(), eq=False, repr=False)
+    """The encoded `X`, `y` and `weights` that the whole tree grew on, and its side columns."""
 
 
 @attrs.frozen(kw_only=True)
@@ -123,12 +123,15 @@ class Observer:
         for nodes, rules in self._stops.log:
             for node, rule in zip(nodes[rules != GROWS], rules[rules != GROWS], strict=True):
                 self._notes.setdefault(node, {})["stopped_by"] = self._stops.rules[rule].spec
-        sample = self._tree.sample
-        training = sample.X[sample.rows], sample.y[sample.rows], sample.weights_of(sample.rows)
+        sample, rows = self._tree.sample, self._tree.sample.rows
+        side = np.array(sample.side, np.int64)
+        grown_on = sample.X[rows], sample.y[rows], sample.weights_of(rows), side
         for node, rule in enumerate(self._tree.label_rule):
-            note = self._notes.get(node, {"stopped_by": "pure"}) | {"training": training}
+            note = self._notes.get(node, {"stopped_by": "pure"})
             name = name_of_rule(self._tree.answers.rules.label_ties, rule)
-            report(NodeDecision(node=tree.node(node), label_tie_rule=name, **note))
+            report(
+                NodeDecision(node=tree.node(node), label_tie_rule=name, training=grown_on, **note)
+            )
 
 
 def _list_candidates(best: BestSplits) -> list[dict[int, Candidate]]:

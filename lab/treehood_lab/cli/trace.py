@@ -17,6 +17,12 @@ def command(
         Texts,
         Option(metavar="A,B", help="A row to answer, in the columns' order. Repeatable."),
     ] = None,
+    all_cuts: Annotated[
+        bool, Option("--all-cuts", help="List every cut of each column, not only its best.")
+    ] = False,
+    all_rows: Annotated[
+        bool, Option("--all-rows", help="For a kNN, list the rows that lost too.")
+    ] = False,
     format: Markup = "text",
     *,
     fitting: Fitting,
@@ -36,6 +42,7 @@ def command(
         output=fitting.output,
         max_lines=fitting.max_lines,
     )
-    steps = Trace(setup, result, typed_queries(setup, query) if query else None)
+    queries = typed_queries(setup, query) if query else None
+    steps = Trace(setup, result, queries, all_cuts=all_cuts, all_rows=all_rows)
     console.say(steps.to_markdown() if format == "markdown" else steps)
     plotting.draw(result.model, setup.data, setup.validation)

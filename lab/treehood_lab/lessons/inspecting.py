@@ -7,13 +7,13 @@ import numpy as np
 
 import treehood
 from treehood.text import amount, listing
-from treehood_lab.lessons import tree_steps
+from treehood_lab.lessons.arithmetic import entropy_of
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling import describing
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock, figure
-from treehood_lab.outputs.text import answer, clipped
+from treehood_lab.outputs.text import clipped
 
 CRITERIA = {
     "classification": ("mutual_information", "gain_ratio", "gini", "error"),
@@ -38,10 +38,10 @@ class Inspection(Document):
             name = str(getattr(criterion, "spec", criterion))
             self.scores[name] = {split.column: split.score for split in root.candidates}
         is_label = data.task == "classification"
-        self.entropy = tree_steps.impurity_of(root.node, tree_steps.entropy()) if is_label else None
+        self.entropy = entropy_of(list(root.node.counts.values())) if is_label else None
         loss = root.node.mistakes / root.node.weight
         self.error = loss if is_label else loss**0.5
-        self._answer = answer(root.node.prediction, is_label)
+        self._answer = root.node.answer
 
     def rows(self) -> list[Row]:
         """A row for each column."""

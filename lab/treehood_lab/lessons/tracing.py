@@ -9,14 +9,13 @@ import treehood
 from treehood.text import listing, plural
 from treehood_lab.inputs.examples import read
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.lessons import neighbor_steps, tree_steps
+from treehood_lab.lessons import answer_steps, neighbor_steps, tree_steps
 from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, TextBlock
 from treehood_lab.outputs.files import PathLike, check_output
-from treehood_lab.outputs.text import answer
 
 SAMPLE_QUERIES = 3
 """The training rows that a kNN answers when it is given no query."""
@@ -25,17 +24,26 @@ SAMPLE_QUERIES = 3
 class Trace(Document):
     """The records of one fit: a tree's `decisions` and `pruning`, or a kNN's `ballots`."""
 
-    def __init__(self, setup: Setup, result: Fit, queries: Any = None) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        result: Fit,
+        queries: Any = None,
+        *,
+        all_cuts: bool = False,
+        all_rows: bool = False,
+    ) -> None:
         self._setup, self._result = setup, result
+        self._all_cuts, self._all_rows = all_cuts, all_rows
         unfitted = setup.build()
         if facts_of(unfitted).answers_by is not None:  # so it is known before the work is done
-            _require_traceable(unfitted)
+            self._require_traceable(unfitted)
         self._queries = None if queries is None else _read_queries(setup, queries)
         with recording() as self._record:
             result.train()
         self.model = result.model
         self._inner = facts_of(self.model).answerer
-        _require_traceable(self._inner)
+        self._require_traceable(self._inner)
         self.decisions, self.pruning = self._record.decisions, self._record.pruning
         self.ballots = []
         self._asks_itself = False
@@ -49,6 +57,18 @@ class Trace(Document):
             raise treehood.SettingError("The learner grew its tree elsewhere, and left no record.")
         result.measure()
 
+    def _require_traceable(self, model: Any) -> None:
+        is_knn = _is_knn(model)
+        if not (is_knn or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
+            raise treehood.SettingError(
+                f"trace follows one greedy tree or a kNN, and {type(model).__name__} is neither. "
+                "Use treehood fit to see its model."
+            )
+        if self._all_cuts and is_knn:
+            raise treehood.SettingError("--all-cuts is for a tree. A kNN has --all-rows.")
+        if self._all_rows and not is_knn:
+            raise treehood.SettingError("--all-rows is for a kNN. A tree has --all-cuts.")
+
     def blocks(self) -> Iterator[TextBlock]:
         setup, result = self._setup, self._result
         yield document.heading(f"Worked solution for {setup.data.name}", 1)
@@ -59,32 +79,29 @@ class Trace(Document):
         yield document.facts(result.scores())
 
     def _tree(self) -> Iterator[TextBlock]:
-        yield from tree_steps.Growth(self._record, self._inner).blocks()
-        yield from tree_steps.pruning(self.pruning, self._inner.task)
+        yield from tree_steps.Growth(self._record, self._inner, self._all_cuts).blocks()
+        yield from tree_steps.pruning(self.pruning, self._inner)
         if self._queries is not None:
-            reached = self._inner.apply(self._queries).tolist()
-            for title, index in zip(_titles(self._queries), reached, strict=True):
-                node = self._inner.tree_.node(index)
-                said = [f"Path: {', '.join(map(str, node.path)) or 'the root'}."]
-                said += ["No branch below fits it, so this node answers."] * (not node.is_leaf)
-                label = answer(node.prediction, bool(node.counts))
+            tree = self._inner.tree_
+            encoded = tree.schema.encode(self._queries, "trace")
+            for title, row in zip(_titles(self._queries), encoded, strict=True):
                 yield document.heading(title)
-                yield document.sentences(*said, f"Answer: {label}.")
+                yield document.sentences(*answer_steps.follow_query(tree, row))
 
     def _neighbors(self) -> Iterator[TextBlock]:
         assert self._queries is not None
         said = ["Training rows are numbered from 1."]
-        if self._inner.scale:
-            said.append(f"Distances are after {self._inner.scale} scaling; values are as given.")
         if self._asks_itself:
             said.append(
                 "The queries are the first training rows, so each finds itself. --query or --test "
                 "gives others."
             )
         yield document.sentences(*said)
-        for title, ballot in zip(_titles(self._queries), self.ballots, strict=True):
+        elections = neighbor_steps.Elections(self._inner, self._all_rows)
+        yield from elections.explain_scaling()
+        for at, title in enumerate(_titles(self._queries)):
             yield document.heading(title)
-            yield from neighbor_steps.vote(self._inner, ballot)
+            yield from elections.follow(self._queries.take(slice(at, at + 1)), self.ballots[at])
 
 
 def trace(
@@ -92,6 +109,8 @@ def trace(
     learner: Any = "tree",
     *,
     queries: Any = None,
+    all_cuts: bool = False,
+    all_rows: bool = False,
     test: Any = None,
     validation: Any = None,
     estimate: bool = False,
@@ -104,7 +123,8 @@ def trace(
     """Fit a greedy tree or a kNN as `fit` does, and tell every step. `to_markdown` typesets it.
 
     `queries` are rows to answer: a file, a frame or a list of rows. A kNN that has none takes the
-    `test` rows, or else the first training rows.
+    `test` rows, or else the first training rows. `all_cuts` lists every cut that a tree tried, and
+    `all_rows` the rows that a kNN's voters beat.
 
     >>> root = trace("playtennis").decisions[0]
     >>> round(root.impurity, 3), root.best.column, round(root.best.score, 3)
@@ -116,7 +136,7 @@ def trace(
         data, learner, settings, reading, validation=validation, seed=seed, n_jobs=n_jobs
     )
     result = Fit(setup, test=test, estimate=estimate, output=output, max_lines=max_lines)
-    return Trace(setup, result, queries)
+    return Trace(setup, result, queries, all_cuts=all_cuts, all_rows=all_rows)
 
 
 def typed_queries(setup: Setup, texts: Sequence[str]) -> treehood.Table:
@@ -160,11 +180,3 @@ def _titles(queries: treehood.Table) -> Iterator[str]:
 
 def _is_knn(model: Any) -> bool:
     return facts_of(model).answers_by == "neighbors"
-
-
-def _require_traceable(model: Any) -> None:
-    if not (_is_knn(model) or isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor)):
-        raise treehood.SettingError(
-            f"trace follows one greedy tree or a kNN, and {type(model).__name__} is neither. Use "
-            "treehood fit to see its model."
-        )

@@ -1,40 +1,28 @@
 """The tree engine's record as a worked solution: each node in turn, and then the pruning."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-import treehood
 from treehood import Candidate, NodeDecision, PruningStep, TreeNode
 from treehood.text import amount, listing, plural, tally
+from treehood_lab.lessons import answer_steps
+from treehood_lab.lessons.arithmetic import Arithmetic, entropy_of, find_means, impurity_of
+from treehood_lab.lessons.cuts import ColumnCuts, CutRules, Unlisted
+from treehood_lab.lessons.node_rows import RowFinder, RowsAtNode, plugins_of
 from treehood_lab.lessons.recording import GrowthRecord
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import TextBlock, figure
-from treehood_lab.outputs.text import answer
 
 _MOST_CONDITIONS = 4
+_MOST_TIED_CUTS = 6
 _BASE_CASES = {
     "pure": "its targets agree",
     "alike": "no column tells its rows apart",
     "no candidate": "every split is too small or ruled out",
 }
-
-
-def entropy() -> Any:
-    """The built-in, whatever has been loaded under its name."""
-    return treehood.component("criterion", "treehood/mutual_information")
-
-
-def impurity_of(node: TreeNode, criterion: Any) -> float:
-    """The plugin's value for a node's counts, where the engine had no need to ask for it."""
-    shares = np.array(list(node.counts.values())) / node.weight
-    rng = np.random.default_rng(0)
-    with suppress(Exception), np.errstate(all="ignore"):
-        return float(criterion.apply(counts=shares, rng=rng))
-    with criterion.guard(), np.errstate(all="ignore"):  # it counts on a batch, as with axis=1
-        return float(np.ravel(criterion.apply(counts=shares[None], rng=rng))[0])
+_TEXT_HEADINGS = ("", "split", "cut", "counts", "weights", "sums", "note")
 
 
 def place(node: TreeNode) -> str:
@@ -51,93 +39,169 @@ def all_totals(totals: Mapping[Any, float]) -> str:
     return tally(totals, most=len(totals), zeros=len(totals) <= 4)
 
 
+def name_mistakes(model: Any) -> str:
+    """What a fitted tree's `mistakes` are a sum of."""
+    [judge] = plugins_of(model, "leaf", "leaf") or plugins_of(model, "criterion", "criterion")
+    if judge.loss is not None:
+        return "loss"
+    if model.task == "regression":
+        return "MSE"
+    return "error" if model.tree_.costs is None else "cost"
+
+
 class Growth:
     """The nodes of the tree as it was grown, each before its children."""
 
-    def __init__(self, record: GrowthRecord, model: Any) -> None:
-        self._decisions, self._tree = record.decisions, record.decisions[0].node.tree
-        named = model.criterion
-        self._criterion = (
-            treehood.component("criterion", named) if isinstance(named, str) else named
-        )
-        self._is_entropy = self._criterion.function is entropy().function
-        # A criterion that chooses among the gains is named for its choice, not for its impurity.
-        own_name = "impurity" if self._criterion.choose else self._criterion.name
-        self._impurity = "entropy" if self._is_entropy else own_name
+    def __init__(self, record: GrowthRecord, model: Any, all_cuts: bool = False) -> None:
+        self._decisions, root = record.decisions, record.decisions[0]
+        self._tree, self._model, self._all_cuts = root.node.tree, model, all_cuts
+        self._rules, self._finder = CutRules(model, root), RowFinder(root)
+        self._criterion = self._rules.criterion
+        self._arithmetic = Arithmetic(self._criterion)
         self._classes = None if self._tree.classes is None else self._tree.classes.tolist()
         self._sums_counts = not (self._criterion.statistics or self._criterion.needs_rows)
+        self._has_gaps = bool(np.isnan(root.training[0]).any())
+        self._answers = answer_steps.NodeAnswers(model, self._rules.constraints)
 
     def blocks(self) -> Iterator[TextBlock]:
-        yield document.sentences(self._key())
+        yield document.sentences(self._arithmetic.explain(), *self._explain_settings())
         for node in self._tree.walk():
-            decision = self._decisions[node.index]
+            decision, rows = self._decisions[node.index], self._finder.find(node)
             yield document.heading(f"Node {node.index}: {place(node)}")
-            if decision.candidates:
-                yield document.sentences(self._contents(decision))
-                yield self._candidates(decision)
-                yield document.sentences(*self._verdict(decision))
-            else:
-                yield document.sentences(self._contents(decision), *self._verdict(decision))
+            said = [self._describe_contents(decision), *self._list_left_out(decision, rows)]
+            if not decision.candidates:
+                yield document.sentences(*said, *self._give_verdict(decision, rows))
+                continue
+            yield document.sentences(*said)
+            tables, remarks = self._search_again(decision, rows)
+            yield from tables
+            yield self._tabulate_candidates(decision, rows)
+            if sums := list(self._arithmetic.write_sums(decision, rows)):
+                yield document.items(*sums)
+            yield document.sentences(*remarks, *self._give_verdict(decision, rows))
 
-    def _key(self) -> str:
-        spec = self._criterion.spec
-        by = f" by the preference that {spec} gives it" if self._criterion.choose else ""
-        if not self._criterion.is_impurity:
-            return f"Splits are scored by {spec}, and * marks the best{by}."
-        known_as = " (the conditional entropy)" if self._is_entropy else ""
-        return (
-            f"A split's gain is the node's {self._impurity} less the weighted mean of its "
-            f"branches', shown as after{known_as}. * marks the best{by}."
-        )
+    def _explain_settings(self) -> Iterator[str]:
+        rules = self._rules
+        if self._has_gaps and not rules.gaps.declared("searched"):
+            times = ", times their share of the node" * (not self._criterion.declared("is_total"))
+            yield (
+                f"Under the gap rule {rules.gaps.spec}, a column is scored on the rows that have "
+                f"a value there{times}."
+            )
+        if (self._tree.rows % 1).any():
+            yield "A row that is divided among branches counts by its share."
+        for constraint in rules.on_candidates:
+            yield f"Only the cuts that the constraint {constraint.spec} allows are candidates."
+        yield from self._answers.explain()
 
-    def _contents(self, decision: NodeDecision) -> str:
+    def _describe_contents(self, decision: NodeDecision) -> str:
         node, criterion = decision.node, self._criterion
         values = {}
         if self._classes is None:
-            text = f"{node.contents}, answer {amount(node.prediction)}"
-            values["mean squared error"] = node.mistakes / node.weight
+            text = f"{node.contents}, answer {node.answer}"
+            is_squared = name_mistakes(self._model) == "MSE"
+            values["mean squared error" if is_squared else "loss"] = node.mistakes / node.weight
         else:
-            rows = plural(node.rows, "row") + ", with the weights" * self._tree.is_weighted
-            text = f"{rows} [{all_totals(node.counts)}]"
-            values["entropy"] = impurity_of(node, entropy())
+            size = plural(float(amount(node.rows)), "row")
+            text = (
+                f"{size}{', with the weights' * self._tree.is_weighted} [{all_totals(node.counts)}]"
+            )
+            values["entropy"] = entropy_of(list(node.counts.values()))
         if decision.impurity is not None:
-            values[self._impurity] = decision.impurity
-        elif criterion.is_impurity and self._sums_counts:
-            values[self._impurity] = impurity_of(node, criterion)
+            values[self._arithmetic.impurity] = decision.impurity
+        elif criterion.is_impurity and self._sums_counts and "node" not in criterion.inputs:
+            values[self._arithmetic.impurity] = impurity_of(node, criterion)
         return ", ".join([text, *(f"{name} {figure(v)}" for name, v in values.items())]) + "."
 
-    def _candidates(self, decision: NodeDecision) -> TextBlock:
-        rows = [row for one in decision.candidates for row in self._rows(one, one is decision.best)]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        texts = ("", "split", "counts", "weights", "sums")
-        align = "".join("<" if name in texts else ">" for name in names)
-        header = [self._impurity if name == "impurity" else name for name in names]
-        return document.table(
-            header, [[row.get(name, "") for name in names] for row in rows], align
+    def _list_left_out(self, decision: NodeDecision, rows: RowsAtNode) -> Iterator[str]:
+        """The columns that vary at a node, and yet have no candidate."""
+        if decision.shown is None:
+            return
+        X = (
+            rows.X
+            if not self._rules.gaps.declared("searched")
+            else np.nan_to_num(rows.X, nan=np.inf)
         )
+        varies = np.fmin.reduce(X) < np.fmax.reduce(X)
+        varies[self._rules.side] = False
+        names = [name for name, one in zip(self._tree.schema.names, varies, strict=True) if one]
+        if barred := [name for name in names if name in decision.ruled_out]:
+            by = [one.spec for one in self._rules.constraints if "split" not in one.inputs]
+            yield f"The constraint {' or '.join(by)} rules out {listing(barred, 20, quoted=False)}."
+        offered = {*barred, *(split.column for split in decision.candidates)}
+        if decision.candidates and (without := [name for name in names if name not in offered]):
+            yield f"Every split on {listing(without, 20, quoted=False)} is too small or ruled out."
 
-    def _rows(self, split: Candidate, is_best: bool) -> Iterator[dict[str, str]]:
-        """A row for each branch. The first also has what holds for the whole split."""
+    def _search_again(
+        self, decision: NodeDecision, rows: RowsAtNode
+    ) -> tuple[list[TextBlock], list[str]]:
+        """A table of each column's cuts, if those are wanted, and a remark on each tie."""
+        tables, remarks, unlisted = list[TextBlock](), [], dict[str, list[str]]()
+        for best in decision.candidates:
+            column = best.conditions[0].column
+            is_alone = best.n_candidates <= 1 and not self._all_cuts
+            if column is None or is_alone:
+                continue
+            try:
+                cuts = ColumnCuts(self._rules, decision, best, rows)
+            except Unlisted as why:
+                unlisted.setdefault(str(why), []).append(best.column)
+                continue
+            if self._all_cuts and len(cuts) > 1:
+                tables += self._tabulate_cuts(cuts, best, decision, rows)
+            if cuts.n_tied:
+                remarks.append(_write_tie(best, cuts))
+        for cause, names in unlisted.items():
+            columns = listing(names, quoted=False)
+            remarks.append(f"The other cuts of {columns}, and any ties, are not shown: {cause}.")
+        return tables, remarks
+
+    def _tabulate_cuts(
+        self, cuts: ColumnCuts, best: Candidate, decision: NodeDecision, rows: RowsAtNode
+    ) -> Iterator[TextBlock]:
+        which = "Every cut of" if cuts.is_scan else f"What the shape {cuts.shape.spec} tries for"
+        yield document.sentences(f"{which} {best.column}:")
+        lines = []
+        for split, verdict in cuts.list_cuts():
+            branches = list(self._describe_branches(split, decision, rows))
+            line = {name: " | ".join(one[name] for one in branches) for name in branches[0]}
+            del line["split"]
+            is_scored = verdict not in ("too small", "ruled out")
+            figures = self._arithmetic.list_figures(split) if is_scored else {}
+            lines.append({"cut": _name_cut(split)} | line | figures | {"note": verdict})
+        yield _tabulate(lines)
+
+    def _tabulate_candidates(self, decision: NodeDecision, rows: RowsAtNode) -> TextBlock:
+        """A row for each branch. A split's first also has what holds for all of it."""
+        lines = []
+        for split in decision.candidates:
+            first, *rest = self._describe_branches(split, decision, rows)
+            mark = {"": "*" * (split is decision.best)}
+            lines += [mark | first | self._arithmetic.list_figures(split), *rest]
+        return _tabulate(lines)
+
+    def _describe_branches(
+        self, split: Candidate, decision: NodeDecision, rows: RowsAtNode
+    ) -> Iterator[dict[str, str]]:
+        impurities = self._arithmetic.list_impurities(split)
+        is_variance = self._arithmetic.formula == "variance"
+        means = find_means(split, rows, decision)[0] if is_variance else None
         for at, condition in enumerate(split.conditions):
-            row = {"": "*" * (is_best and not at), "split": str(condition)}
+            line = {"split": str(condition)}
             if self._classes is not None and self._sums_counts:
                 totals = dict(zip(self._classes, split.sums[at], strict=True))
-                row["weights" if self._tree.is_weighted else "counts"] = all_totals(totals)
+                line["weights" if self._tree.is_weighted else "counts"] = all_totals(totals)
             else:
-                row["weight"] = amount(split.weights[at])
-                if self._criterion.statistics:
-                    row["sums"] = ", ".join(map(amount, split.sums[at]))
-            if split.impurities is not None:
-                row["impurity"] = figure(split.impurities[at])
-            if not at:
-                row |= {} if split.after is None else {"after": figure(split.after)}
-                row["score" if split.after is None else "gain"] = figure(split.score)
-                if split.preference is not None:
-                    is_out = split.preference == -np.inf
-                    row["preference"] = "ruled out" if is_out else figure(split.preference)
-            yield row
+                line["weight"] = amount(split.weights[at])
+                if means is not None:
+                    line["mean"] = amount(means[at])
+                elif self._criterion.statistics:
+                    line["sums"] = ", ".join(map(amount, split.sums[at]))
+            if impurities is not None:
+                line[self._arithmetic.impurity] = figure(impurities[at])
+            yield line
 
-    def _verdict(self, decision: NodeDecision) -> Iterator[str]:
+    def _give_verdict(self, decision: NodeDecision, rows: RowsAtNode) -> Iterator[str]:
         node, best, cause = decision.node, decision.best, decision.stopped_by
         if best is not None and decision.column_tie_rule:
             chooser = tie_breaker(decision.column_tie_rule)
@@ -147,24 +211,47 @@ class Growth:
             assert best is not None
             nodes = listing((child.index for child in node.children), quoted=False)
             yield f"Split on {best.column}, into nodes {nodes}."
+            yield from answer_steps.explain_gap_routes(node, best)
             return
+        yield from self._answers.derive(node, rows)
         if decision.label_tie_rule:
             yield f"The labels tie: {tie_breaker(decision.label_tie_rule)} picks {node.prediction}."
-        is_label = self._classes is not None
         refusal = "ends growth here" if best is None else f"refuses the split on {best.column}"
         why = _BASE_CASES.get(cause, f"the stopping rule {cause} {refusal}")
+        is_label = self._classes is not None
         why = why.replace("targets", "labels") if is_label and cause == "pure" else why
-        yield f"Leaf {answer(node.prediction, is_label)}: {why}."
+        yield f"Leaf {node.answer}: {why}."
+
+
+def _tabulate(lines: list[dict[str, str]]) -> TextBlock:
+    names = list(max(lines, key=len) | {name: "" for line in lines for name in line})
+    align = "".join("<" if name in _TEXT_HEADINGS else ">" for name in names)
+    return document.table(names, [[line.get(name, "") for name in names] for line in lines], align)
+
+
+def _name_cut(split: Candidate) -> str:
+    """Its conditions but the last, which follows from them."""
+    return " | ".join(map(str, split.conditions[:-1]))
+
+
+def _write_tie(best: Candidate, cuts: ColumnCuts) -> str:
+    others = cuts.list_tied(_MOST_TIED_CUTS)
+    more = f" and {cuts.n_tied - len(others):,} more" * (cuts.n_tied > len(others))
+    tie = f"Tie among the cuts {'; '.join(map(_name_cut, [best, *others]))}{more}"
+    if not cuts.is_scan:
+        return f"{tie}: the shape {cuts.shape.name} picks {_name_cut(best)}."
+    by_gaps = any(one.conditions[0].high == best.conditions[0].high for one in others)
+    return f"{tie}: the lowest{', with the gaps on its left,' * by_gaps} stands for {best.column}."
 
 
 def tie_breaker(name: str) -> str:
     return name if name == "their order" else f"the tie-breaker {name}"
 
 
-def pruning(steps: Sequence[PruningStep], task: str) -> Iterator[TextBlock]:
+def pruning(steps: Sequence[PruningStep], model: Any) -> Iterator[TextBlock]:
     """A table for each pruner, with the tree's size and errors after each of its edits."""
     starts = [at for at, step in enumerate(steps) if step.action == "start"]
-    error = "error" if task == "classification" else "MSE"
+    error = name_mistakes(model)
     for start, end in zip(starts, [*starts[1:], len(steps)], strict=False):
         validates = steps[start].validation_error is not None
         header = ["step", "leaves", f"training {error}", f"validation {error}"]
