@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from treehood_lab import testing as testing
     from treehood_lab import views as views
     from treehood_lab.catalogue import plugins as plugins
+    from treehood_lab.lessons.exercises.setting import exercise as exercise
     from treehood_lab.lessons.inspecting import inspect as inspect
     from treehood_lab.lessons.tracing import trace as trace
     from treehood_lab.modelling.fitting import fit as fit
@@ -34,6 +35,7 @@ _HOMES = {
     "modelling.matching": "neighbors",
     "catalogue": "plugins",
     "lessons.tracing": "trace",
+    "lessons.exercises.setting": "exercise",
     "lessons.inspecting": "inspect",
     "studies": "evaluate curve compare tune",
     "views": "show explain report",

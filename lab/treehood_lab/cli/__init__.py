@@ -15,6 +15,7 @@ COMMANDS = {
     "neighbors": "Pair each row with the rows most like it, as CSV.",
     "inspect": "Describe a table's columns, and score each against the target.",
     "trace": "Show every step of a fit, as a worked solution.",
+    "exercise": "Make a small problem to solve by hand, with its worked answer.",
     "show": "Print or draw a saved model.",
     "explain": "Say why a model answers a row as it does.",
     "report": "Write a page about a model.",

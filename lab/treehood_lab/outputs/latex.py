@@ -7,12 +7,8 @@ from treehood.text import printable
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{longtable}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
-\setlength{\LTleft}{0pt}
-\setlength{\LTpre}{1ex}
-\setlength{\LTpost}{0pt}
 \raggedright"""
 
 _SPELLINGS = {
@@ -21,6 +17,7 @@ _SPELLINGS = {
     "~": r"\textasciitilde{}",
     "<=": r"$\le$",
     "!=": r"$\ne$",
+    "--": "-{}-",
     " x ": r" $\times$ ",
     " - ": " $-$ ",
     "log2": r"log$_2$",
@@ -31,7 +28,7 @@ _SPELLINGS = {
     **{sign: f"{{{sign}}}" for sign in "[]*"},
 }
 _LONGEST_FIRST = sorted(_SPELLINGS, key=len, reverse=True)
-_SPECIAL = re.compile("|".join(map(re.escape, _LONGEST_FIRST)) + r"|(?<!\w)-(?=\d)")
+_SPECIAL = re.compile("|".join(map(re.escape, _LONGEST_FIRST)) + r"|(?<!\w)-(?=\w)")
 
 
 def escape(value: object) -> str:
@@ -51,8 +48,8 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], sides: str
     """`sides` has "<" or ">" for each column."""
     head, *body = (" & ".join(map(escape, row)) + r" \\" for row in [header, *rows])
     columns = sides.replace("<", "l").replace(">", "r")
-    lines = [rf"{head} \hline \endhead"] * bool(header) + body
-    return environment("longtable", "\n".join(lines), f"{{{columns}}}")
+    lines = [rf"{head} \hline"] * bool(header) + body
+    return environment("tabular", "\n".join(lines), f"{{{columns}}}")
 
 
 def whole_file(body: str) -> str:

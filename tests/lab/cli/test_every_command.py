@@ -29,6 +29,7 @@ RUNS = {
     "neighbors": ("t.csv --keep pet -k 1", "1,cat,1,"),
     "inspect": ("t.csv --format markdown", "| size"),
     "trace": ("t.csv --format markdown --max-lines 0", "size <= 7.25"),
+    "exercise": ("knn --seed 1 --format latex -o week", "Wrote 1 problem"),
     "show": ("m.json --format rules", "IF size <= 7.25 THEN cat"),
     "explain": ("m.json t.csv --row 30", "Row 30: dog"),
     "report": ("t.csv --holdout 0.2 -o -", "tree on t.csv"),
