@@ -4,16 +4,21 @@ from typing import Annotated
 
 import treehood
 from treehood_lab.cli import console
-from treehood_lab.cli.flags import Option
-from treehood_lab.cli.options import File, Learning, Reading, Text, names
+from treehood_lab.cli.flags import Argument, Option
+from treehood_lab.cli.options import Learning, Reading, Text, names
 from treehood_lab.cli.pictures import Axes
-from treehood_lab.modelling.setup import set_up
 from treehood_lab.outputs.files import check_output
-from treehood_lab.views.reporting import check_source, report_on
+from treehood_lab.views.reporting import find_subject, report_on
 
 
 def command(
-    file: File,
+    file: Annotated[
+        str,
+        Argument(
+            metavar="MODEL|FILE",
+            help="A file that fit -o wrote (.json or .json.gz), or a table to fit a model on.",
+        ),
+    ],
     output: Annotated[
         str, Option("-o", "--output", metavar="FILE", help="The page; - prints it.")
     ] = "report.html",
@@ -25,6 +30,16 @@ def command(
         ),
     ] = None,
     test: Annotated[Text, Option(metavar="FILE", help="The held-out rows.")] = None,
+    train: Annotated[
+        Text,
+        Option(metavar="FILE", help="A saved model's own rows, to show the splits that lost."),
+    ] = None,
+    positive: Annotated[
+        Text,
+        Option(
+            metavar="LABEL", help="What ROC, lift and calibration are about. Default: the rarest."
+        ),
+    ] = None,
     validation: Annotated[
         Text,
         Option(metavar="FILE", help="Rows for a pruner or stopping rule that needs some."),
@@ -34,25 +49,25 @@ def command(
     reading: Reading,
     learning: Learning,
 ) -> None:
-    """Fit a model, and write one page to explore it in a browser, offline.
+    """Write one page about a saved model, or one fitted on a table, to explore offline.
 
-    For example: treehood report penguins -o report.html
+    For example: treehood report model.json --test new.csv, or treehood report penguins
     """
-    inputs = [file, test, validation, learning.config]
+    inputs = [file, test, train, validation, learning.config]
     if inputs.count("-") > 1:
         raise treehood.SettingError("Standard input (-) can be only one of the tables.")
     check_output(output, *inputs)
-    check_source(file, learning.name)
-    setup = set_up(
+    size = int(holdout) if holdout is not None and holdout.is_integer() else holdout
+    subject = find_subject(
         file,
         learning.name,
         learning.settings(),
         reading.keywords(),
-        validation=validation,
-        seed=learning.seed,
-        n_jobs=learning.n_jobs,
+        test,
+        train,
+        {"holdout": size, "validation": validation, "seed": learning.seed},
+        learning.n_jobs,
     )
-    size = int(holdout) if holdout is not None and holdout.is_integer() else holdout
-    report_on(setup, size, test, names(axes) or None).write(output)
+    report_on(subject, positive, names(axes) or None).write(output)
     if output != "-":
         console.note(f"Wrote {output}. Open it in a browser.")

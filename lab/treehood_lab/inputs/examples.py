@@ -87,7 +87,7 @@ class Examples:
             X, y = table, None
         else:
             X, y = table.split_target(self._target_in(table, source), like=self.y)
-        weights = _weights(X, self.weight_column) if self.weight_column in X.names else None
+        weights = weights_in(X, self.weight_column) if self.weight_column in X.names else None
         X = X.select(schema.names) if set(schema.names) <= set(X.names) else X
         return attrs.evolve(self, name=name_of(source), X=X, y=y, weights=weights)
 
@@ -140,7 +140,7 @@ def examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
         y=y,
-        weights=None if weights is None else _weights(X, weights),
+        weights=None if weights is None else weights_in(X, weights),
         task=task,
         target=target,
         weight_column=weights,
@@ -189,7 +189,8 @@ def _doubt_target(name: str, y: Any) -> None:
         warnings.warn(doubt, treehood.TreehoodWarning, stacklevel=4)
 
 
-def _weights(table: treehood.Table, name: Any) -> Any:
+def weights_in(table: treehood.Table, name: Any) -> Any:
+    """The column of that name, checked to hold weights."""
     if table.select(name).columns[0].kind != "number":
         raise treehood.DataError(
             f"The weights in {name!r} must be numbers, not values such as {table.text(name)[0]!r}."

@@ -22,6 +22,7 @@ from treehood_lab.views.paths import PathWriter, Traveller
 
 MOST_VOTERS = 30
 MOST_COLUMNS = 8
+MOST_CONTRIBUTIONS = 5
 
 
 @attrs.frozen(repr=False, kw_only=True)
@@ -59,7 +60,7 @@ class Explanations(Document, list[Explanation]):
 def explain(
     model: Any, data: Any, *, rows: int | Iterable[int] | None = None, **reading: Any
 ) -> Explanations:
-    """Each row's path through a tree, or its neighbours and their votes.
+    """Each row's path through a tree and its columns' contributions, or its neighbours' votes.
 
     `model` is fitted, or a model file. `data` is a file, a table or one row. `rows` picks some, by
     their numbers from 1. Other keywords are those of `treehood.read_table`.
@@ -71,6 +72,10 @@ def explain(
       all rows               ant: 1, cat: 1, dog: 1
       size > 1.5   3         cat: 1, dog: 1
       size <= 5.5  3         cat: 1
+      Contribution  This row  To P(cat)
+      on average                  0.333
+      size          3            +0.667
+      in all                      1.000
     """
     model = models.predictor(model)
     table = rows_for(model, data, reading)
@@ -118,6 +123,8 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         writer, travellers = PathWriter(tree), _travel(tree, models.encode(model, table), cells)
     polls = _poll(facts.trees, models.encode(model, table)) if facts.answers_by == "forest" else []
 
+    credits = _credit_columns(model, table, predictions, cells)
+
     for at, (number, prediction) in enumerate(zip(numbers, predictions, strict=True)):
         node, ballot, ends = None, None, {}
         if ballots is not None:
@@ -131,6 +138,7 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
             lines = [str(model).partition("\n")[0], "It has no path or neighbours to show."]
         if classes is not None and shares is not None:
             lines += _chances(classes.tolist(), shares[at], getattr(model, "costs_", None))
+        lines += credits[at]
         if isinstance(prediction, list):
             said = tally(dict(zip(facts.outputs, prediction, strict=True)), 99, zeros=True)
         else:
@@ -158,6 +166,45 @@ def _chances(labels: list[Any], shares: Array, costs: Array | None) -> Iterator[
         expected = sorted(zip(labels, shares @ costs, strict=True), key=lambda pair: pair[1])
         listed = listing((f"{label}: {amount(cost, 4)}" for label, cost in expected), quoted=False)
         yield f"Expected cost of answering {listed}. The least wins."
+
+
+def _credit_columns(
+    model: Any, table: Table, predictions: list[Any], cells: list[dict[str, str]]
+) -> list[list[str]]:
+    """For each row, the largest Shapley values of its number, or of its label's probability."""
+    facts = facts_of(model)
+    if facts.answers_by is None or not hasattr(model, "contributions"):
+        return [[] for _ in predictions]
+    try:
+        with treehood.inner_fits():
+            found = model.contributions(table).reshape(len(table), len(model.schema_), -1)
+    except treehood.SettingError as refusal:  # a tree's path says enough without them
+        return [[] if facts.tree else [str(refusal)] for _ in predictions]
+    starts, names, credits = np.ravel(model.expected_value_), model.schema_.names, []
+    for parts, prediction, row in zip(found, predictions, cells, strict=True):
+        place, what = 0, facts.outputs[0] if facts.outputs else "the answer"
+        if facts.classes is not None:
+            place, what = facts.classes.tolist().index(prediction), f"P({prediction})"
+        start, parts = starts[place], parts[:, place]
+        order = np.argsort(-np.abs(parts), kind="stable")
+        order = order[np.abs(parts[order]) > 1e-12 * np.abs(parts).sum()].tolist()
+        largest, others = order[:MOST_CONTRIBUTIONS], order[MOST_CONTRIBUTIONS:]
+        terms = [(names[c], clipped(row[names[c]] or "(missing)"), parts[c]) for c in largest]
+        terms += [(plural(len(others), "other"), "", parts[others].sum())] * bool(others)
+        # All to the same decimal, so that they can be added by eye.
+        largest_figure = max(abs(start), float(np.abs(parts).max()))
+        decimals = 3 if facts.classes is not None else _count_decimals(largest_figure)
+        lines = [["on average", "", f"{start:.{decimals}f}"]]
+        lines += [[name, seen, f"{part:+.{decimals}f}"] for name, seen, part in terms]
+        lines.append(["in all", "", f"{start + parts.sum():.{decimals}f}"])
+        header = ["Contribution", "This row", f"To {what}"]
+        credits.append(text.table(header, lines, "<<>").split("\n") if terms else [])
+    return credits
+
+
+def _count_decimals(number: float) -> int:
+    """As many as give the number five digits."""
+    return max(0, 4 - int(np.floor(np.log10(number)))) if number else 0
 
 
 def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:

@@ -9,27 +9,29 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import plural, printable
+from treehood.text import amount, printable
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples, is_path
 from treehood_lab.inputs.facts import ModelFacts, facts_of
-from treehood_lab.modelling.describing import reading_facts
-from treehood_lab.modelling.measuring import baseline, check_labels
-from treehood_lab.modelling.setup import Setup, set_up, settings_and_reading
+from treehood_lab.modelling.setup import set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
 from treehood_lab.outputs.text import setting
-from treehood_lab.studies.splits import Splits
 from treehood_lab.views import models
 from treehood_lab.views.page.document import document
+from treehood_lab.views.page.names import is_bare, shorten
+from treehood_lab.views.page.ranking_figures import find_positive, ranking_figures
 from treehood_lab.views.page.region_figures import region_figures
-from treehood_lab.views.page.scoring import ScoredRows, labels_of
+from treehood_lab.views.page.scoring import ScoredRows, costs_of, labels_of
+from treehood_lab.views.page.subject import (
+    PageSubject,
+    check_task,
+    fit_subject,
+    is_model,
+    load_subject,
+)
 from treehood_lab.views.page.tree_figures import tree_figures
 from treehood_lab.views.plane import some
 
-HOLDOUT = 0.25
-FEW_ROWS = 20
-"""A table of no more is an exercise: by default all of it is learned."""
 MOST_QUERIES = 10_000
 """A kNN's errors are measured on a sample of this many rows."""
 MOST_IMPORTANCES = 12
@@ -62,131 +64,136 @@ def report(
     output: PathLike | None = None,
     holdout: float | None = None,
     test: Any = None,
+    train: Any = None,
     validation: Any = None,
+    positive: Any = None,
     axes: Sequence[str] | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
     **keywords: Any,
 ) -> Report:
-    """Fit a learner on a file, a bundled table or a frame, and make a page about the model.
+    """A page about a fitted model or a model file; or about a learner, fitted on a table.
 
-    The held-out rows are those of `test`, or else a share or number `holdout` of the rows: a
-    quarter by default, and 0 for none. `axes` names the two columns of the decision regions. Other
-    keywords are the learner's settings, or say how to read the table, as in `fit`.
+    A model is measured on the rows `test`. Its own rows, as `train`, add the training error and the
+    splits that lost. With a table, the held-out rows are those of `test`, or else a share or number
+    `holdout`: a quarter by default, and 0 for none.
 
-    >>> report("iris", max_depth=2)
-    <Report on TreeClassifier(max_depth=2)>
+    ROC, lift and calibration start on the class `positive`, by default the rarest. `axes` names the
+    two columns of the decision regions. Other keywords are the learner's settings, or say how to
+    read the table, as in `fit`.
+
+    >>> made = report("iris", max_depth=2)
+    >>> made, report(made.model, test="iris").model is made.model
+    (<Report on TreeClassifier(max_depth=2)>, True)
     """
-    check_output(output, data, test, validation)
-    check_source(data, learner)
+    check_output(output, data, test, train, validation)
     settings, reading = settings_and_reading(keywords)
-    setup = set_up(
-        data, learner, settings, reading, validation=validation, seed=seed, n_jobs=n_jobs
-    )
-    made = report_on(setup, holdout, test, axes)
+    fitting = {"holdout": holdout, "validation": validation, "seed": seed}
+    subject = find_subject(data, learner, settings, reading, test, train, fitting, n_jobs)
+    made = report_on(subject, positive, axes)
     if output is not None:
         made.write(output)
     return made
 
 
-def check_source(data: Any, learner: Any) -> None:
-    """Refuse a model in place of a table, and a learner that has no errors to show."""
-    if hasattr(data, "fit") or (
-        is_path(data) and str(data).lower().endswith((".json", ".json.gz"))
-    ):
+def find_subject(
+    source: Any,
+    learner: Any,
+    settings: dict[str, Any],
+    reading: dict[str, Any],
+    test: Any,
+    train: Any,
+    fitting: dict[str, Any],
+    n_jobs: int | None,
+) -> PageSubject:
+    """Load a model, or fit one. `fitting` holds `holdout`, `validation` and `seed`."""
+    if not is_model(source):
+        if train is not None:
+            raise treehood.SettingError(
+                "--train is for a saved model. Here the first table holds the training rows."
+            )
+        check_task(learner)
+        others = {"validation": fitting["validation"], "seed": fitting["seed"], "n_jobs": n_jobs}
+        setup = set_up(source, learner, settings, reading, **others)
+        return fit_subject(setup, fitting["holdout"], test)
+    unused = [name for name, value in fitting.items() if value is not None]
+    unused += [name for name in ("task", "categorical", "numeric") if name in reading]
+    if unused := [*["learner"] * (learner != "tree"), *settings, *unused]:
         raise treehood.SettingError(
-            "report takes a table and fits its own model, since it needs rows to hold out. Give "
-            "the table, with the settings that you gave to fit. To see a saved model, use show."
+            f"The page describes the model as it is, and fits nothing, so it has no use for "
+            f"{unused[0]}. Leave that out, or give the training table in place of the model."
         )
-    if learners.tasks_of(learner)[0] == "density":
-        raise treehood.SettingError(
-            "The page is about a model's errors, and a density has none. Fit and save it, and then "
-            "see it with treehood show, as text or with --plot."
-        )
+    return load_subject(source, test, train, reading)
 
 
-def report_on(setup: Setup, holdout: float | None, test: Any, axes: Sequence[str] | None) -> Report:
-    training, held_out, summary = _divided(setup, holdout, test)
-    if test is not None and held_out is not None:
-        check_labels(training, held_out)
-    with working("Fitting"), treehood.inner_fits(setup.data.y, quiet=False):
-        fitted = setup.fit(training)
-    model = facts_of(fitted).answerer
-    facts = facts_of(model)
-    is_tree = facts.tree is not None
-    if is_tree and axes:
+def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -> Report:
+    model = facts_of(subject.fitted).answerer
+    facts, summary = facts_of(model), subject.summary
+    if facts.tree is not None and axes:
         raise treehood.SettingError(
             "A tree's page has no decision regions, so it takes no axes. Draw them with fit --plot."
         )
-    rows = {"training": training} | ({} if held_out is None else {"held out": held_out})
-    labels = labels_of(model, list(rows.values()))
-    parts = [ScoredRows.of(name, part, labels) for name, part in rows.items()]
-    # The fit has given every warning that concerns the user's model.
+    labels = labels_of(model, list(subject.rows.values()))
+    costs = costs_of(model, labels)
+    parts = [ScoredRows.of(name, rows, labels, costs) for name, rows in subject.rows.items()]
+    chosen = find_positive(facts, parts[0], positive)
+    if "training" not in subject.rows:  # no fit has warned of these rows, so one prediction does
+        model.predict(parts[-1].rows.take(slice(MOST_QUERIES)).X)
     quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
-    with working("Making the page"), quietly, treehood.inner_fits(setup.data.y):
-        if is_tree:
-            figures = tree_figures(model, setup, training, parts)
+    with working("Making the page"), quietly, treehood.inner_fits(parts[0].rows.y):
+        measured = parts
+        if facts.is_knn and max(len(part.rows) for part in parts) > MOST_QUERIES:
+            measured = [part.take(some(np.arange(len(part.rows)), MOST_QUERIES)) for part in parts]
+            summary += f" Errors are measured on at most {MOST_QUERIES:,} rows of each."
+        if facts.tree is not None:
+            figures = tree_figures(model, subject.setup, parts)
         else:
-            measured = [_sample(part) for part in parts] if facts.is_knn else parts
             figures = region_figures(model, parts[0], measured, axes)
-            if len(measured[0].rows) < len(training) or len(measured[-1].rows) < len(
-                parts[-1].rows
-            ):
-                summary += f" Errors are measured on at most {MOST_QUERIES:,} rows of each."
-    name = setup.learner if isinstance(setup.learner, str) else type(fitted).__name__
-    classes = [] if labels is None else labels.categories
-    guess = baseline(training, parts[-1].rows)
-    truth = parts[0].truth
+        if facts.gives_probabilities and chosen is not None:
+            figures["ranking"] = ranking_figures(model, measured, chosen)
+    classes = [] if labels is None else [printable(label) for label in labels.categories]
+    target, truth = printable(parts[-1].rows.target), parts[0].truth
     figures |= {
-        "title": printable(f"{name} on {setup.data.name}"),
-        "summary": printable(summary),
-        "target": printable(setup.data.target),
-        "sets": list(rows),
-        "weighted": training.weights is not None,
-        "classes": None if labels is None else [printable(label) for label in classes],
+        "title": printable(subject.title),
+        "summary": printable(f"It predicts {target}. {summary}"),
+        "target": target,
+        "sets": list(subject.rows),
+        "weighted": any(part.rows.weights is not None for part in parts),
+        "classes": None if labels is None else classes,
+        "shortClasses": shorten(classes),
+        "areBare": is_bare(classes),
+        "positive": chosen,
+        "isPositiveNamed": positive is not None,
         "colors": treehood.class_colors(len(classes)),
         "range": [float(truth.min()), float(truth.max())],
-        "baseline": guess and printable(f"{guess.figure} by answering {guess.basis}"),
-        "settings": _settings(fitted, model),
-        "facts": [[title, printable(fact)] for title, fact in reading_facts(setup)],
+        "measure": _name_measure(facts, parts[0]),
+        "baseline": _baseline(parts[0], parts[-1]),
+        "settings": _settings(subject.fitted, model),
+        "facts": [[title, printable(fact)] for title, fact in subject.facts],
         "importances": _importances(facts),
     }
-    return Report(document(figures), fitted)
+    return Report(document(figures), subject.fitted)
 
 
-def _divided(
-    setup: Setup, holdout: float | None, test: Any
-) -> tuple[Examples, Examples | None, str]:
-    """The rows to fit on, those to hold out, and a sentence about them."""
-    data = _weighing(setup.data)
-    if test is not None and holdout is not None:
-        raise treehood.SettingError("Give either test rows or a holdout, not both.")
-    if test is not None:
-        held = _weighing(data.alike(test))
-        return data, held, f"Fitted on {_count(data)}. Held out: {held.name}, {_count(held)}."
-    if holdout == 0 or (holdout is None and len(data) <= FEW_ROWS):
-        return data, None, f"Fitted on all {_count(data)}. None is held out (--holdout, --test)."
-    splits = Splits(holdout=HOLDOUT if holdout is None else holdout, seed=setup.seed or 0)
-    [fold] = splits.of(data.y.astype(float) if data.task == "regression" else data.y)
-    training, held = data.take(fold.train), data.take(fold.test)
-    return training, held, f"Fitted on {_count(training)}, with {len(held):,} more held out."
+def _name_measure(facts: ModelFacts, part: ScoredRows) -> str:
+    if part.labels is not None:
+        return "error" if part.costs is None else "cost per row"
+    return printable(f"RMSE of {facts.outputs[0]}") if facts.outputs else "RMSE"
 
 
-def _count(rows: Examples) -> str:
-    return plural(len(rows), "row")
-
-
-def _weighing(rows: Examples) -> Examples:
-    """A row of weight 0 is absent."""
-    rows = rows if rows.weights is None else rows.take(rows.weights > 0)
-    if not len(rows):
-        raise treehood.DataError(f"{rows.name} has no row with a target and a weight above 0.")
-    return rows
-
-
-def _sample(part: ScoredRows) -> ScoredRows:
-    rows = part.rows.take(some(np.arange(len(part.rows)), MOST_QUERIES))
-    return ScoredRows.of(part.name, rows, part.labels)
+def _baseline(training: ScoredRows, tested: ScoredRows) -> dict[str, Any]:
+    """The best answer for all the training rows at once, and its error on the others."""
+    answer: Any
+    if training.labels is None:
+        answer, why = np.average(training.truth, weights=training.weights), "the mean"
+    else:
+        totals = np.bincount(training.truth, training.weights, len(training.labels.categories))
+        answer, why = int(totals.argmax()), "the commonest label"
+        if training.costs is not None:
+            answer, why = int((totals @ training.costs).argmin()), "the cheapest label"
+    error = tested.error(tested.losses(np.full(len(tested.rows), answer)).sum())
+    said = amount(answer, 4) if training.labels is None else answer
+    return {"answer": said, "why": why, "error": error}
 
 
 def _settings(fitted: Any, model: Any) -> list[tuple[str, str, bool]]:

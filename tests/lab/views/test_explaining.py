@@ -14,7 +14,9 @@ SHOES = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
 
 
 def words(explanation):
-    return [" ".join(line.split()) for line in explanation.text.splitlines()]
+    """The lines that come before the contributions."""
+    reasons = explanation.text.partition("  Contribution ")[0]
+    return [" ".join(line.split()) for line in reasons.splitlines()]
 
 
 def test_a_divided_row_shows_its_parts_and_their_mean():
@@ -48,8 +50,29 @@ def test_the_printed_figures_come_to_the_answer(gaps, numbers, categories, leaf)
             first = next(at for at, line in enumerate(lines) if line.startswith("intercept"))
             total = sum(float(line.split()[-1]) for line in lines[first:-1])
         else:
-            total = float(re.findall(r"answer (\S+)", one.text)[-1])
+            total = float(re.findall(r"answer (\S+)", " ".join(lines))[-1])
         assert total == pytest.approx(one.prediction, abs=5e-3)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("learner", ["tree", "forest"])
+def test_the_largest_contributions_add_up_to_the_answer(learner, task):
+    X, labels, targets = related(0)
+    small = {"n_trees": 5} if learner == "forest" else {}
+    model = treehood.learner(learner, task, max_depth=4, gaps="fractional", **small)
+    model.fit(X, labels if task == "classification" else targets)
+    rows = gappy(0, 5)
+    for at, one in enumerate(explain(model, rows)):
+        _, start, *terms, total = (
+            line.split() for line in one.text.partition("  Contribution ")[2].splitlines()
+        )
+        parts, expected = model.contributions(rows)[at], one.prediction
+        if task == "classification":
+            place = model.classes_.tolist().index(expected)
+            parts, expected = parts[:, place], model.predict_proba(rows)[at, place]
+        assert terms[0][0] == list(X)[abs(parts).argmax()]
+        added = sum(float(line[-1]) for line in [start, *terms])
+        assert [added, float(total[-1])] == pytest.approx([expected] * 2, abs=4e-3)
 
 
 def test_costs_are_worked_out():

@@ -2,12 +2,14 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 import treehood
-from tests.tables import AWKWARD, OUTSIDE_SHAPES, mixed, queries, records
+from tests.tables import AWKWARD, GAP_RULES, OUTSIDE_SHAPES, gappy, mixed, queries, records, related
 from treehood_lab import datasets, report
+from treehood_lab.studies.intervals import wilson
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = [
@@ -44,6 +46,30 @@ def errors(page):
     return [float(text.strip("%")) for text in page.locator("#scores dd").all_inner_texts()]
 
 
+def type_row(page, row):
+    """Fill in the fields that the tree asks for, in one call."""
+    page.evaluate(
+        """row => figures.tree.columns.forEach(({name, field}) => {
+            const label = {null: "(missing)", mauve: "(any other value)"}[row[name]] ?? row[name];
+            field.value = field.options ? [...field.options].find(o => o.text === label).value
+                : row[name] ?? "";
+            field.dispatchEvent(new Event("input"));
+        })""",
+        row,
+    )
+
+
+def selected(page):
+    return int(page.get_attribute("#drawing .selected", "id").removeprefix("node-"))
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    """A tree that overfits, and so has a better size than its own."""
+    X, y, _ = mixed(0, 500)
+    return report(X | {"y": y})
+
+
 def test_nodes_fold_and_unfold_by_mouse_and_keyboard(opened):
     made = report("iris", holdout=0)
     page = opened(made)
@@ -52,7 +78,7 @@ def test_nodes_fold_and_unfold_by_mouse_and_keyboard(opened):
     assert cards.count() == len(made.model.tree_)
     page.click("#toggle-2")
     assert cards.count() == 3
-    page.press("#toggle-2", "Enter")
+    page.press("#node-2", "Enter")
     assert cards.count() == len(made.model.tree_)
     page.click("#fold")
     assert cards.count() == 1
@@ -64,7 +90,7 @@ def test_a_node_shows_its_counts_and_the_splits_that_lost(opened):
     assert scores == pytest.approx([0.247, 0.152, 0.048, 0.029], abs=1e-3)
     page.click("#node-3")
     assert "outlook = sunny" in page.inner_text("#node h2")
-    assert page.inner_text("#counts").split() == ["no", "3", "60.0%", "yes", "2", "40.0%"]
+    assert page.inner_text("#counts").split() == "play = no 3 60.0% play = yes 2 40.0%".split()
     assert "humidity" in page.inner_text("#rivals .strong")
 
 
@@ -117,6 +143,131 @@ def test_a_typed_row_gets_the_models_answer(opened, shapes):
         assert page.inner_text("#answer") == expected
     page.fill("#fields [aria-label=size]", "1,5")
     assert "size must be a number" in page.inner_text("#path")
+
+
+@pytest.mark.parametrize(("gaps", "numbers", "categories"), GAP_RULES[1:], ids=range(7))
+def test_a_typed_row_follows_stand_ins_and_is_divided(opened, gaps, numbers, categories):
+    X, y, _ = related(0, gaps=0 if numbers == "oblique" else 0.1)
+    shapes = {"numeric_split": numbers, "categorical_split": categories}
+    costs = {"low": {"top": 9, "mid": 4}} if categories == "subset" else None
+    made = report(X | {"y": y}, holdout=0, gaps=gaps, max_depth=4, costs=costs, **shapes)
+    page, rows = opened(made), gappy(0, 20)
+    for row, expected in zip(records(rows), made.model.predict(rows), strict=True):
+        type_row(page, row)
+        assert page.inner_text("#answer") == expected
+
+
+@pytest.mark.parametrize("leaf", [None, "linear", "quantiles([0.1, 0.9])"])
+def test_a_typed_row_gets_numbers_vectors_and_formulas(opened, leaf):
+    X, _, y = related(0)
+    made = report(X | {"y": y}, gaps="fractional", min_samples_leaf=10, leaf=leaf)
+    page, rows = opened(made), gappy(0, 8)
+    for row, expected in zip(records(rows), made.model.predict(rows), strict=True):
+        type_row(page, row)
+        said = [float(one.split()[-1]) for one in page.inner_text("#answer").split(", ")]
+        assert said == pytest.approx(np.ravel(expected), rel=1e-5)
+
+
+def test_an_empty_field_is_called_missing_and_bare_labels_get_the_targets_name(opened):
+    page = opened(report({"x": [1, 2, 3], "z": [5, 6, 5], "late": [0, 0, 1]}))
+    type_row(page, {"x": None})
+    assert "x is missing" in page.inner_text("#path")
+    assert page.inner_text("#answer") == "late = 0"
+    assert "late = 0, the commonest label, has a training error of 33.3%" in page.inner_text("body")
+
+
+def test_the_best_size_is_named_and_a_click_away(opened, noisy):
+    page = opened(noisy)
+    fitted, curve = errors(page), []
+    for stage in range(int(page.get_attribute("#stage", "max")) + 1):
+        page.evaluate("goTo", stage)
+        curve.append((errors(page)[1], page.inner_html("#overview")))
+    assert len({picture for _, picture in curve}) == len(curve)  # each step shows
+    page.click("#to-best")
+    assert errors(page)[1] == min(error for error, _ in curve) < fitted[1]
+    assert page.inner_text("#stage-value").startswith(page.text_content("#best")[6:])
+    close_up = page.inner_html("#chart")
+    page.uncheck("#close-up")
+    assert page.inner_html("#chart") != close_up
+    page.click("#to-fitted")
+    assert errors(page) == fitted
+
+
+def test_the_selected_node_outlasts_the_slider_and_a_resize(opened, noisy):
+    page = opened(noisy)
+    page.locator("#leaf-table a").first.click()
+    node = selected(page)
+    assert noisy.model.tree_.is_leaf[node]
+    page.fill("#stage", "0")
+    assert selected(page) == 0
+    page.click("#to-fitted")
+    page.set_viewport_size({"width": 500, "height": 700})
+    page.wait_for_function("() => lastWidth === 500")
+    assert selected(page) == node
+    assert page.evaluate("view.isInView(view.selected)")
+
+
+def test_the_tree_is_one_tab_stop_and_arrows_move_in_it(opened, noisy):
+    page, tree = opened(noisy), noisy.model.tree_
+    page.click("#fold")
+    page.focus("#node-0")
+    first = tree.first_child
+    moves = [("Down", 1), ("Right", 2), ("Down", first[2]), ("Up", 2), ("Left", 1), ("Up", 0)]
+    for key, node in moves:
+        page.keyboard.press(f"Arrow{key}")
+        assert (selected(page), page.evaluate("document.activeElement.id")) == (
+            node,
+            f"node-{node}",
+        )
+    page.click("#unfold")
+    assert page.locator("#drawing .card").count() > 100
+    assert page.locator("#drawing [tabindex='0']").count() == 1
+
+
+def test_zoom(opened, noisy):
+    page = opened(noisy)
+    width = page.locator("#drawing svg").bounding_box()["width"]
+    page.fill("#zoom", "60")
+    assert page.locator("#drawing svg").bounding_box()["width"] == pytest.approx(0.6 * width, abs=1)
+    page.click("#unfold")
+    page.click("#fit")
+    assert page.evaluate("drawing.scrollWidth <= drawing.clientWidth")
+
+
+def test_a_phones_matrix_keeps_its_row_names_and_tells_long_ones_apart(opened):
+    labels = [f"a disease of the leaf that is known as type {n}" for n in range(12)]
+    page = opened(report({"x": [*range(12)] * 3, "y": labels * 3}, holdout=0))
+    page.set_viewport_size({"width": 340, "height": 700})
+    names = page.locator("#matrix tbody th")
+    assert len(set(names.all_inner_texts())) == 12
+    before = names.first.bounding_box()["x"]
+    assert page.evaluate("matrix.scrollLeft = 500; matrix.scrollLeft") > 0
+    assert names.first.bounding_box()["x"] == pytest.approx(before, abs=1)
+
+
+def test_the_class_that_the_curves_and_leaves_are_about(opened):
+    X, y = datasets.load("iris").split_target()
+    model = treehood.TreeClassifier(max_depth=2).fit(X, y)
+    page = opened(report(model, test="iris", positive="virginica"))
+
+    def rate(hits, rows):
+        low, high = wilson(hits / rows, rows)
+        return f"{rows} {hits / rows:.1%} {low:.1%} to {high:.1%}"
+
+    assert " ".join(page.inner_text("#leaf-3").split()).count(rate(5, 54)) == 2
+    page.select_option("#positive", label="setosa")
+    assert "1.000" in page.inner_text("#roc p")
+    assert "3.00" in page.inner_text("#lift p")
+    assert rate(0, 54) in " ".join(page.inner_text("#leaf-3").split())
+    page.select_option("#leaf-rate", "own")
+    assert rate(49, 54) in " ".join(page.inner_text("#leaf-3").split())
+
+
+def test_a_regression_node_shows_its_spread(opened):
+    page = opened(report({"x": [1, 1, 2, 2], "y": [0.5, 2.5, 7.5, 13.5]}))
+    page.click("#node-2")
+    assert "mean of 10.5, and a standard deviation of 3." in page.inner_text("#spread")
+    assert "SD 3" in page.text_content("#node-2")
 
 
 def test_the_slider_for_k(opened):

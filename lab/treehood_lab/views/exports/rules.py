@@ -111,6 +111,15 @@ def merged_rules(tree: Tree) -> Iterator[Rule]:
             yield Rule(tuple(rest.values()), node)
 
 
+def describe_paths(tree: Tree, nodes: list[int]) -> dict[int, str]:
+    """The merged tests that lead to each of those nodes."""
+    wanted = set(nodes)
+    found = {
+        node.index: _join(path.values()) for node, path in _paths(tree) if node.index in wanted
+    }
+    return {node: found.get(node) or "all rows" for node in nodes}
+
+
 def _paths(tree: Tree) -> Iterator[tuple[TreeNode, Path]]:
     waiting: list[tuple[TreeNode, Path]] = [(tree.node(0), {})]
     while waiting:

@@ -2,6 +2,12 @@
 
 const SET_COLORS = ["#0072b2", "#d55e00"];
 
+function lookOf(set) {
+  const isTraining = figures.sets[set] === "training";
+  const stroke = SET_COLORS[isTraining ? 0 : 1];
+  return { stroke, "stroke-width": 2, "stroke-dasharray": isTraining ? "5 3" : null, fill: "none" };
+}
+
 function roundTicks(low, high, wanted) {
   const rough = (high - low) / wanted || 1;
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -22,36 +28,49 @@ function countScale(last, room) {
   return { share: (x) => Math.log(x) / Math.log(last), ticks: ticks.filter((x) => x <= last) };
 }
 
-function drawChart(stage, unit, choose) {
+// From 0 to the highest error or, close up, around the better part of the held-out curve.
+function errorRange() {
+  const { errors, start } = figures.stages, whole = [0, largest(errors.flat()) * 1.05 || 0.1];
+  if (!byId("close-up").checked) return whole;
+  const sorted = [...errors.at(-1)].sort((a, b) => a - b), [least] = sorted;
+  const usual = Math.max(sorted[Math.floor(0.5 * sorted.length)], errors.at(-1)[start]);
+  const reach = (usual > least ? usual : sorted.find((error) => error > least)) - least;
+  return reach ? [Math.max(least - 0.7 * reach, 0), Math.min(least + 1.8 * reach, whole[1])] : whole;
+}
+
+function drawChart(stage, unit) {
   const { x: values, errors } = figures.stages;
-  const width = byId("chart").clientWidth, height = 170, top = 20, bottom = height - 32;
-  const highest = largest(errors.flat()) * 1.05 || 0.1;
-  const name = (error) => (figures.classes ? `${amount(100 * error)}%` : amount(error));
-  const levels = roundTicks(0, highest, 4);
+  const width = Math.max(byId("chart").clientWidth, 200), height = 200, top = 22, bottom = height - 32;
+  const [lowest, highest] = errorRange(), levels = roundTicks(lowest, highest, 5);
+  const name = (error) => (figures.measure === "error" ? `${amount(100 * error)}%` : amount(error, 6));
   const left = largest(levels.map((level) => widthOf(name(level)))) + 12, right = width - 16;
   const scale = countScale(Math.max(values.at(-1), 2), right - left);
   const x = (value) => left + scale.share(value) * (right - left);
-  const y = (error) => bottom - (error / highest) * (bottom - top);
+  const y = (error) => bottom - ((error - lowest) / (highest - lowest)) * (bottom - top);
   const here = x(values[stage]);
 
   function jump(event) {
     const at = event.clientX - event.currentTarget.getBoundingClientRect().left;
     const away = values.map((value) => Math.abs(x(value) - at));
-    choose(away.indexOf(Math.min(...away)));
+    goTo(away.indexOf(Math.min(...away)));
   }
 
-  const curves = errors.map((curve, set) => {
-    const look = { stroke: SET_COLORS[set], "stroke-dasharray": set ? null : "5 3", fill: "none" };
-    const points = curve.map((error, at) => `${x(values[at])},${y(error)}`).join(" ");
-    const key = right - 180 + 90 * set;
-    return [
-      svg("polyline", { points, "stroke-width": 2, ...look }),
-      svg("circle", { class: "now", cx: here, cy: y(curve[stage]), r: 4.5, fill: look.stroke }),
-      svg("path", { d: `M${key} 7h22`, "stroke-width": 2, ...look }),
-      svg("text", { x: key + 27, y: 11 }, figures.sets[set]),
-    ];
+  function bestMark() {
+    const cx = x(values[best]), cy = y(errors.at(-1)[best]), text = `best: ${stageName(best)}`;
+    const half = widthOf(text, "bold 11px") / 2 + 2, centre = Math.min(Math.max(cx, left + half), width - half);
+    return svg("g", { id: "best" }, svg("circle", { cx, cy, r: 8, fill: "none", stroke: "#1f2933" }),
+      svg("text", { x: centre, y: cy + (cy > bottom - 24 ? -14 : 21), class: "halo", "text-anchor": "middle" }, text));
+  }
+
+  const curves = errors.map((curve, set) => [
+    svg("polyline", { points: curve.map((error, at) => `${x(values[at])},${y(error)}`).join(" "), ...lookOf(set) }),
+    svg("circle", { class: "now", cx: here, cy: y(curve[stage]), r: 4.5, fill: lookOf(set).stroke }),
+  ]);
+  const keys = figures.sets.map((name, set) => {
+    const key = right - 80 * (figures.sets.length - set);
+    return [svg("path", { d: `M${key} 7h22`, ...lookOf(set) }), svg("text", { x: key + 27, y: 11 }, name)];
   });
-  const middle = { "text-anchor": "middle", class: "faint" };
+  const middle = { "text-anchor": "middle", class: "faint" }, tall = bottom - top + 10;
   fill("chart", svg(
     "svg", { width, height, role: "img", "aria-label": `Error against ${unit}`, click: jump },
     levels.map((level) => [
@@ -60,8 +79,11 @@ function drawChart(stage, unit, choose) {
     ]),
     scale.ticks.map((tick) => svg("text", { x: x(tick), y: bottom + 16, ...middle }, amount(tick))),
     svg("text", { x: (left + right) / 2, y: height - 3, ...middle }, unit),
-    svg("text", { x: 0, y: 11, class: "faint" }, figures.classes ? "error" : "RMSE"),
+    svg("text", { x: 0, y: 11, class: "faint" }, figures.measure),
     svg("path", { d: `M${here} ${top}V${bottom}`, stroke: "#8795a5" }),
-    curves,
+    // An inner picture clips the curves where they leave the range.
+    svg("svg", { y: top - 5, width, height: tall, viewBox: `0 ${top - 5} ${width} ${tall}` }, curves),
+    keys,
+    best === null ? null : bestMark(),
   ));
 }

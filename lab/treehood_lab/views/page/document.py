@@ -8,7 +8,17 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-_SCRIPTS = ("elements", "chart", "matrix", "layout", "drawing", "row", "tree", "regions", "main")
+_SCRIPTS: tuple[str, ...] = (
+    "elements",
+    "chart",
+    "matrix",
+    "ranking",
+    "layout",
+    "drawing",
+    "overview",
+    "details",
+)
+_SCRIPTS += ("row", "leaves", "tree", "regions", "main")
 
 
 def document(figures: dict[str, Any]) -> str:

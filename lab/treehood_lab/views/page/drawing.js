@@ -2,7 +2,16 @@
 
 const LEADING = 15, DROP = 62, WIDEST_EDGE = 20, EDGE = "#8795a5";
 
-const answerOf = (node) => node.says ?? figures.classes[node.answer];
+const answerOf = (node) => node.says?.join(node.formula ? " " : ", ") ?? labelOf(node.answer, figures.classes);
+const idOf = (card) => (card.node ? `node-${card.node.index}` : `more-${card.owner.index}`);
+
+// A leaf's answer, in lines that fit a card.
+function titleOf({ says, answer }) {
+  if (says) return (says.length > 6 ? [...says.slice(0, 5), `and ${says.length - 5} more`] : says).map((line) => clipped(line, 26));
+  const name = figures.shortClasses[answer];
+  if (!figures.areBare) return wrapped(name, 16);
+  return labelOf(answer).length > 16 ? [clipped(figures.target, 18), `= ${name}`] : [labelOf(answer)];
+}
 
 function cardOf(view, node) {
   const isLeaf = view.isLeaf(node), test = node.test?.brief ?? "";
@@ -10,8 +19,10 @@ function cardOf(view, node) {
   const card = {
     node, isLeaf, weight: node.weight, note: counted(node.rows, "row"),
     test: node.test ? [...wrapped(plain, 18), ...(plain === test ? [] : ["or missing"])] : [],
-    title: wrapped(isLeaf ? answerOf(node) : node.children[0].test.subject, 16),
+    title: isLeaf ? titleOf(node) : wrapped(node.children[0].test.subject, 16),
   };
+  if (node.gapNote) card.test.push(`and ${node.gapNote}`);
+  if ("spread" in node && node.rows > 1) card.note += ` · SD ${amount(node.spread, 3)}`;
   if (isLeaf && node.counts?.length > 1) {
     const right = node.counts.find(([label]) => label === node.answer)?.[1] ?? 0;
     card.note += ` · ${Math.min(Math.round((100 * right) / node.weight), 99)}%`;
@@ -75,30 +86,23 @@ function ribbonsOf(view, card) {
 }
 
 function barOf(node, x, y, width) {
-  const filledShare = 0.04 + 0.96 * shareOfRange(node.answer);
+  const filledShare = node.formula ? 0 : 0.04 + 0.96 * shareOfRange(node.answer);
   const pieces = node.counts?.map(([label, weight]) => [weight / node.weight, colorOf(label)])
     ?? [[filledShare, colorOf(node.answer)], [1 - filledShare, "#e4e7eb"]];
-  return pieces.map(([share, fill]) => {
+  const [from, to] = [-1, 1].map((side) =>
+    x + width * (0.04 + 0.96 * shareOfRange(node.mean + side * node.spread)));
+  const bar = pieces.map(([share, fill]) => {
     x += share * width;
     return svg("rect", { x: x - share * width, y, width: share * width, height: 9, fill });
   });
-}
-
-function button(id, label, act, attributes, ...children) {
-  const keydown = (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    act();
-  };
-  const role = { id, role: "button", tabindex: 0, "aria-label": label, click: act, keydown };
-  return svg("g", { ...role, ...attributes }, children);
+  return [bar, node.spread ? svg("path", { d: `M${from} ${y + 4.5}H${to}`, class: "spread" }) : null];
 }
 
 function toggleOf(view, { node, x, y, height }) {
   const text = node.isOpen ? "−" : `+ ${counted(node.leaves, "leaf", "leaves")}`;
-  const width = Math.max(widthOf(text) + 14, 26), label = node.isOpen ? "Fold" : "Unfold";
-  return button(`toggle-${node.index}`, `${label} node ${node.index}`, () => view.toggle(node),
-    { class: "toggle", "aria-expanded": String(node.isOpen) },
+  const width = Math.max(widthOf(text) + 14, 26), click = () => view.toggle(node);
+  // The keyboard folds a node from its card, so this is for the mouse alone.
+  return svg("g", { id: `toggle-${node.index}`, class: "toggle", "aria-hidden": "true", click },
     svg("rect", { x: x - width / 2, y: y + height - 9, width, height: 20, rx: 10 }),
     svg("text", { x, y: y + height + 5 }, text));
 }
@@ -116,22 +120,29 @@ function drawCard(view, card) {
     node ? barOf(node, left + 8, base + 10, width - 16) : null,
     svg("text", { x, y: base + 32, class: "faint" }, card.note),
   ];
-  const label = node && `${node.test?.text ?? "all rows"}: ${card.title.join(" ")}, ${card.note}`;
+  const isSelected = node === view.selected;
+  const item = {
+    id: idOf(card), role: "treeitem", tabindex: isSelected ? 0 : -1,
+    class: node ? `card${isSelected ? " selected" : ""}` : "more",
+    click: () => (node ? view.select(node) : view.widen(card.owner)),
+    "aria-level": card.level + 1, "aria-selected": `${isSelected}`,
+    "aria-expanded": node && !card.isLeaf ? `${node.isOpen}` : null,
+    "aria-label": node
+      ? `${node.test?.text ?? "all rows"}: ${card.title.join(" ")}, ${card.note}` : "Show more branches",
+  };
   return svg("g", { class: view.isAside(node) && "aside" },
     card.test.map((line, at) =>
       svg("text", { x, y: y - 7 - LEADING * (card.test.length - 1 - at), class: "big" }, line)),
-    node
-      ? button(`node-${node.index}`, label, () => view.select(node),
-        { class: node === view.selected ? "card selected" : "card" }, face)
-      : button(`more-${card.owner.index}`, "Show more branches", () => view.widen(card.owner), {}, face),
+    svg("g", item, face),
     node && !card.isLeaf ? toggleOf(view, card) : null);
 }
 
 function drawTree(view) {
   const cards = cardsOf(view), width = tidy(cards, 14), height = stack(cards);
-  const focused = byId("drawing").contains(document.activeElement) && document.activeElement.id;
-  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` },
-    cards.map((card) => ribbonsOf(view, card)), cards.map((card) => drawCard(view, card)));
-  byId("drawing").replaceChildren(picture);
-  byId(focused)?.focus({ preventScroll: true });
+  const hadFocus = byId("drawing").contains(document.activeElement);
+  const size = { width: width * view.zoom, height: height * view.zoom, viewBox: `0 0 ${width} ${height}` };
+  Object.assign(view, { cards, width });
+  byId("drawing").replaceChildren(svg("svg", { ...size, role: "tree", "aria-label": "The tree" },
+    cards.map((card) => ribbonsOf(view, card)), cards.map((card) => drawCard(view, card))));
+  if (hadFocus) byId(`node-${view.selected.index}`)?.focus({ preventScroll: true });
 }

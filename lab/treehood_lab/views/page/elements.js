@@ -37,7 +37,8 @@ function clipped(text, most) {
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
-const counted = (n, one, many = one + "s") => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const counted = (n, one, many = one + "s") => `${amount(n)} ${n === 1 ? one : many}`;
 
 function amount(number, digits = 4) {
   const isLong = Math.abs(number) >= 10 ** (digits - 1) && Math.abs(number) < 1e15;
@@ -45,7 +46,7 @@ function amount(number, digits = 4) {
 }
 
 function errorText(error) {
-  if (!figures.classes) return amount(error);
+  if (figures.measure !== "error") return amount(error, figures.classes ? 3 : 4);
   return (error > 1e-12 && error < 0.001 ? amount(100 * error, 2) : (100 * error).toFixed(1)) + "%";
 }
 
@@ -63,7 +64,12 @@ function shareOfRange(number) {
   return high > low ? Math.min(Math.max((number - low) / (high - low), 0), 1) : 0.5;
 }
 
-const colorOf = (answer) => figures.colors[answer] ?? rampColor(shareOfRange(answer));
+// A formula has no one answer, and so no colour.
+const colorOf = (answer) =>
+  answer === undefined ? "#8795a5" : figures.colors[answer] ?? rampColor(shareOfRange(answer));
+// A label such as 1 or yes comes with the target's name.
+const labelOf = (label, names = figures.shortClasses) =>
+  figures.areBare ? `${figures.target} = ${names[label]}` : names[label];
 const swatch = (background) => html("span", { class: "swatch", style: { background } });
 
 function legend() {
@@ -73,8 +79,9 @@ function legend() {
     const [low, high] = figures.range.map((end) => amount(end));
     return html("li", {}, `${figures.target}: ${low}`, ramp, high);
   }
-  const named = figures.classes.slice(0, 26);
+  const named = figures.shortClasses.slice(0, 26);
   const more = figures.classes.length - named.length;
-  return [...named, ...(more ? [`${more} more`] : [])].map((label, at) =>
-    html("li", {}, swatch(figures.colors[at]), clipped(label, 40)));
+  const entries = [...named, ...(more ? [`${more} more`] : [])].map((label, at) =>
+    html("li", { title: figures.classes[at] }, swatch(figures.colors[at]), label));
+  return [html("li", {}, `${figures.target}:`), entries];
 }

@@ -14,7 +14,7 @@ function drawMatrix(pairs) {
 }
 
 function gridOf(cells, n) {
-  const names = figures.classes.map((label) => clipped(label, 28));
+  const names = figures.shortClasses;
   const isDense = sum(names.map((name) => widthOf(name, "14px") + 20)) > 420;
   const rows = names.map((name, truth) => {
     const counts = names.map((_, answer) => cells.get(truth * n + answer) ?? 0);
@@ -24,11 +24,11 @@ function gridOf(cells, n) {
       const title = `${figures.classes[truth]}, answered as ${figures.classes[answer]}`;
       return html("td", { title, style: { background } }, count || !isDense ? amount(count) : "");
     });
-    return html("tr", {}, html("th", { scope: "row" }, name), line);
+    return html("tr", {}, html("th", { scope: "row", title: figures.classes[truth] }, html("span", {}, name)), line);
   });
   const heads = names.map((name) => html("th", { scope: "col" }, html("span", {}, name)));
   return html("table", { class: isDense ? "grid dense" : "grid" },
-    html("thead", {}, html("tr", {}, html("th", {}, "true ↓  answered →"), heads)),
+    html("thead", {}, html("tr", {}, html("th", { class: "corner" }, `true ${clipped(figures.target, 20)} ↓`, html("br"), "answered →"), heads)),
     html("tbody", {}, rows));
 }
 
@@ -50,7 +50,7 @@ function scatterOf(pairs) {
   const low = Math.min(...numbers), high = Math.max(...numbers);
   const ticks = roundTicks(low, high, 4);
   const left = largest(ticks.map((tick) => widthOf(amount(tick, 8)))) + 30;
-  const side = Math.min(byId("matrix").clientWidth - left - 24, 320), bottom = side + 10;
+  const side = Math.min(Math.max(byId("matrix").clientWidth - left - 24, 80), 320), bottom = side + 10;
   const along = (number) => ((number - low) / (high - low || 1)) * side;
   const middle = { "text-anchor": "middle", class: "faint" };
   const size = { width: left + side + 24, height: bottom + 36 };
@@ -68,8 +68,9 @@ function scatterOf(pairs) {
       pairs.map(([truth, answer]) => svg("circle", {
         cx: left + along(truth), cy: bottom - along(answer), r: 3, fill: "#0072b2", opacity: 0.45,
       })),
-      svg("text", { x: left + side / 2, y: bottom + 32, ...middle }, "true"),
-      svg("text", { transform: `translate(11 ${side / 2}) rotate(-90)`, ...middle }, "answered")),
+      svg("text", { x: left + side / 2, y: bottom + 32, ...middle }, `true ${clipped(figures.target, 30)}`),
+      svg("text", { transform: `translate(11 ${side / 2}) rotate(-90)`, ...middle },
+        figures.tree?.outputs[0] ?? "answered")),
     html("p", { class: "note" }, `${counted(pairs.length, "row")} drawn. A right answer is on the line.`),
   ];
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import attrs
 import numpy as np
 
 import treehood
@@ -25,6 +26,10 @@ def region_figures(
 ) -> dict[str, Any]:
     ks, own = [0], 0
     if facts_of(model).is_knn:
+        if training.name != "training":  # a saved kNN has its own rows
+            X, y = model.training_rows()
+            rows = attrs.evolve(training.rows, X=X, y=y, weights=None)
+            training = ScoredRows.of("training", rows, training.labels)
         own = min(model.k, len(training.rows))
         ks = sorted({own, *(k for k in _KS if k <= len(training.rows))})
     errors, pairs = [], []
@@ -50,7 +55,7 @@ def _maps(
 ) -> list[dict[str, Any]]:
     rows = training.rows
     schema = facts_of(model).schema or rows.X.encode()[0]
-    matrix = schema.encode(rows.X)
+    matrix = models.encode(model, rows.X) if facts_of(model).schema else schema.encode(rows.X)
     merit = merit_of(model, schema, matrix, rows.y, rows.task)
     try:
         plane = Plane.of(schema, matrix, choose_columns(schema, matrix, merit, columns))
@@ -58,7 +63,7 @@ def _maps(
         if columns is None:  # no column can be an axis, and the page has other things to show
             return []
         raise
-    note = f"{plane.held(plane.typical())} {plane.left_out()}"
+    note = f"The marks are {training.name} rows. {plane.held(plane.typical())} {plane.left_out()}"
     maps = [_map("the model itself", note, model, plane, training, ks)]
     if facts_of(model).is_knn and not plane.is_whole:
         # A slice of many columns says little about what k does. But a distance may need them all.

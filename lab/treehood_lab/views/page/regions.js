@@ -22,7 +22,7 @@ class RegionView {
     this.stage = stage;
     const map = figures.maps[byId("view").value];
     if (!map) return;
-    const [across, up = { name: "", ticks: [] }] = map.axes, width = byId("map").clientWidth;
+    const [across, up = { name: "", ticks: [] }] = map.axes, width = Math.min(Math.max(byId("map").clientWidth, 240), 760);
     const longest = (axis) => Math.max(0, ...axis.ticks.map(([, name]) => widthOf(name)));
     const left = longest(up) + 28, wide = width - left - 8;
     const tall = map.axes.length > 1 ? Math.max(Math.min(wide * 0.72, 420), 13 * up.ticks.length) : 90;

@@ -34,14 +34,75 @@ function valueOf(column) {
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : null;
 }
 
+const weighed = (test, values) => sum(test.terms.map(([weight, column]) => weight * values[column]));
+
 function passes(test, values) {
-  const x = sum(test.terms.map(([weight, column]) => weight * values[column]));
+  const x = weighed(test, values);
   if (Number.isNaN(x)) return test.gaps;
   const isBetween = test.low < x && x <= test.high;
   return {
     "<=": x <= test.high, ">": x > test.low, between: isBetween, outside: !isBetween,
     in: test.codes.includes(x), "not in": !test.codes.includes(x), missing: false, present: true,
   }[test.operator];
+}
+
+// The children that the row goes on to, as [child, share, reason]. With none, the node answers.
+function branchesOf(view, node, values) {
+  if (view.isLeaf(node)) return [];
+  const taken = node.children.find((child) => passes(child.test, values)), { detour } = node;
+  if (taken) return [[taken, 1, ""]];
+  const isGap = Number.isNaN(weighed(node.children[0].test, values));
+  if (!detour || !(isGap || detour.takesUnseen)) return [];
+  const [child, test] = detour.standIns.flat().find(([, other]) => passes(other, values)) ?? [];
+  if (test) return [[view.nodes[child], 1, `since ${test.text}`]];
+  return detour.shares.map(([at, share]) =>
+    [view.nodes[at], share, share < 1 ? `${percent(share)} of the row` : "by default"]);
+}
+
+// Each node that the row visits, before its children, with its share of the row.
+function stepsOf(view, values) {
+  const steps = [], waiting = [{ node: view.nodes[0], share: 1, indent: 0 }];
+  while (waiting.length) {
+    const step = waiting.pop(), branches = branchesOf(view, step.node, values);
+    steps.push({ ...step, isEnd: !branches.length });
+    for (const [node, part, reason] of branches.reverse()) {
+      waiting.push({ node, share: step.share * part, reason, indent: step.indent + (part < 1) });
+    }
+  }
+  return steps;
+}
+
+// A node's probabilities or numbers for the row, as [place, value].
+function numbersOf(node, values) {
+  if (!node.formula) return node.values;
+  const [intercept, terms] = node.formula;
+  const filledIn = (at) => (Number.isNaN(values[at]) ? figures.tree.columns[at].fill : values[at]);
+  return [[0, intercept + sum(terms.map(([weight, at]) => weight * filledIn(at)))]];
+}
+
+// The answer, its colour and, for a divided row's label, the probabilities behind it.
+function mixedAnswer(ends, values) {
+  const [{ node }] = ends, { outputs, savings } = figures.tree;
+  if (figures.classes && ends.length === 1) return [answerOf(node), colorOf(node.answer)];
+  const means = Array(figures.classes?.length ?? (outputs.length || 1)).fill(0);
+  for (const end of ends) {
+    for (const [at, value] of numbersOf(end.node, values)) means[at] += end.share * value;
+  }
+  if (!figures.classes) {
+    const named = means.map((mean, at) => (outputs.length ? `${outputs[at]}: ` : "") + amount(mean, 6));
+    return [named.join(", "), colorOf(means[0])];
+  }
+  const merits = savings?.map((saved) => sum(saved.map((one, at) => one * means[at]))) ?? means;
+  const label = merits.findIndex((merit) => merit >= largest(merits) * (1 - 1e-12));
+  const chances = means.flatMap((mean, at) => (mean > 0 ? [`${labelOf(at)}: ${percent(mean)}`] : []));
+  return [labelOf(label, figures.classes), colorOf(label), chances.join(", ")];
+}
+
+function whyItStays(node, values) {
+  const { test } = node.children[0];
+  return Number.isNaN(weighed(test, values))
+    ? `${test.subject} is missing, and the split at node ${node.index} has no branch for a gap. So that node answers.`
+    : `No branch takes this value of ${test.subject}, since no training row at node ${node.index} had it. So that node answers.`;
 }
 
 // The nodes that the typed row visits, written out too. None while a field cannot be read.
@@ -53,21 +114,20 @@ function followRow(view, isTyped) {
     fill("path", unread
       ? html("p", { class: "fault" }, `${unread.name} must be ${EXAMPLES[unread.kind]}.`)
       : html("p", { class: "note" }, "Its path will show here, and stand out in the tree."));
-    return [];
+    return { visited: [] };
   }
-  const path = [];
-  for (let node = view.nodes[0]; node; ) {
-    path.push(node);
-    node = view.isLeaf(node) ? null : node.children.find((child) => passes(child.test, values));
-  }
-  const end = path.at(-1);
-  const stays = view.isLeaf(end) ? null : html("p", { class: "note" },
-    `No branch takes this value of ${end.children[0].test.subject}, since no training row here ` +
-    "had it. So this node answers.");
+  const steps = stepsOf(view, values), ends = steps.filter((step) => step.isEnd);
+  const [answer, color, chances] = mixedAnswer(ends, values), isDivided = ends.length > 1;
   fill("path",
-    html("h2", {}, "Answer: ", swatch(colorOf(end.answer)), html("span", { id: "answer" }, answerOf(end))),
-    html("ol", {}, path.slice(1).map((node) =>
-      html("li", {}, node.test.text, html("span", { class: "note" }, ` ${counted(node.rows, "row")}`)))),
-    stays);
-  return path;
+    html("h2", {}, "Answer: ", swatch(color), html("span", { id: "answer" }, answer)),
+    isDivided ? html("p", {}, `The row is divided among ${ends.length} nodes, and gets their weighted mean`,
+      chances ? `: ${chances}.` : ".") : null,
+    html("ul", {}, steps.slice(1).map(({ node, share, reason, indent, isEnd }) =>
+      html("li", { style: { marginLeft: `${Math.min(indent, 12)}em` } }, node.test.text,
+        html("span", { class: "note" }, reason ? ` (${reason})` : null, ` ${counted(node.rows, "row")}`),
+        isEnd && isDivided ? html("b", {}, ` → ${percent(share)}: ${answerOf(node)}`) : null))),
+    ends.filter(({ node }) => !view.isLeaf(node)).map(({ node }) =>
+      html("p", { class: "note" }, whyItStays(node, values))));
+  const most = largest(ends.map((end) => end.share));
+  return { visited: steps.map((step) => step.node), heaviest: ends.find((end) => end.share === most).node };
 }

@@ -22,18 +22,28 @@ class ScoredRows:
     labels: Column | None
     truth: Array
     weights: Array
+    costs: Array | None
+    """`[actual, predicted]`, if the model has costs."""
 
     @classmethod
-    def of(cls, name: str, rows: Examples, labels: Column | None) -> Self:
+    def of(
+        cls, name: str, rows: Examples, labels: Column | None, costs: Array | None = None
+    ) -> Self:
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        return cls(name, rows, labels, coded(rows.y, labels), weights)
+        return cls(name, rows, labels, coded(rows.y, labels), weights, costs)
 
-    def losses(self, answers: Array, rows: Any = slice(None)) -> Array:
-        """The weighted mistakes, or squared errors, of coded answers."""
-        return np.asarray(loss(answers, self.truth[rows], self.rows.task) * self.weights[rows])
+    def take(self, rows: Array) -> Self:
+        some = {"truth": self.truth[rows], "weights": self.weights[rows]}
+        return attrs.evolve(self, rows=self.rows.take(rows), **some)
+
+    def losses(self, answers: Array) -> Array:
+        """The weighted mistakes, costs or squared errors of coded answers."""
+        if self.costs is not None:
+            return np.asarray(self.costs[self.truth, answers] * self.weights)
+        return np.asarray(loss(answers, self.truth, self.rows.task) * self.weights)
 
     def error(self, total: Any) -> Any:
-        """The share wrong, or the RMSE, for a total of `losses`."""
+        """The share wrong, the cost per row or the RMSE, for a total of `losses`."""
         mean = np.maximum(total / self.weights.sum(), 0)
         return (np.sqrt(mean) if self.labels is None else mean).tolist()
 
@@ -57,7 +67,24 @@ def labels_of(model: Any, parts: list[Examples]) -> Column | None:
     return Column("y", "category", tuple(dict.fromkeys(y for ys in seen for y in ys.tolist())))
 
 
+def costs_of(model: Any, labels: Column | None) -> Array | None:
+    """The model's costs. To miss a label that it does not know costs 1."""
+    if labels is None or (own := getattr(model, "costs_", None)) is None:
+        return None
+    costs = 1 - np.eye(len(labels.categories))
+    costs[: len(own), : len(own)] = own
+    return costs
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's: how many rows of equal weight would tell as much as these."""
+    scaled = weights / weights.max()
+    return float(scaled.sum() ** 2 / (scaled**2).sum())
+
+
 def coded(answers: Any, labels: Column | None) -> Array:
+    """Places in `labels`, or numbers. A vector is scored by its first entry."""
     if labels is None:
-        return np.asarray(answers, float)
+        numbers = np.asarray(answers, float)
+        return numbers if numbers.ndim == 1 else numbers[:, 0]
     return np.array(labels.codes_of(np.asarray(answers).tolist()), np.int64)

@@ -1,36 +1,51 @@
-// What the reader has done to the tree: cut it back, folded it, picked a node, typed a row.
+// What the reader has done to the tree: cut it back, folded it, zoomed, picked a node, typed a row.
 
 const BRANCHES_AT_ONCE = 12, MOST_UNFOLDED = 400;
 
 class TreeView {
   constructor() {
     this.nodes = figures.tree.nodes;
-    this.nodes.forEach((node, index) => {
-      Object.assign(node, { index, children: [], isOpen: false, room: BRANCHES_AT_ONCE });
-      node.above = this.nodes[node.parent];
-      node.above?.children.push(node);
-    });
+    this.linkNodes();
     this.splits = this.nodes.filter((node) => node.children.length).sort((a, b) => a.rank - b.rank);
     this.kept = this.splits.length;
-    this.selected = this.nodes[0];
+    this.chosen = this.nodes[0];
     this.path = new Set();
     this.isTyped = false;
+    this.zoom = 1;
 
-    byId("tree").hidden = false;
+    byId("tree").hidden = byId("whole").hidden = false;
     byId("row").hidden = !figures.tree.columns.length;
     fill("tree-key", legend());
     fill("fields", figures.tree.columns.map((column) => fieldOf(column, () => this.type(true))));
     this.unfold(Math.max(3, byId("drawing").clientWidth / 95));
     byId("unfold").onclick = () => this.refold(MOST_UNFOLDED);
     byId("fold").onclick = () => this.refold(0);
-    byId("fit").onchange = ({ target }) => {
-      byId("drawing").classList.toggle("fitted", target.checked);
-      this.centre(this.nodes[0]);
-    };
+    byId("zoom").oninput = ({ target }) => this.zoomTo(target.value / 100);
+    byId("fit").onclick = () => this.zoomTo(Math.min((byId("drawing").clientWidth - 2) / this.width, 1));
+    byId("drawing").onkeydown = (event) => this.press(event);
     byId("clear").onclick = () => {
       for (const column of figures.tree.columns) column.field.value = "";
       this.type(false);
     };
+  }
+
+  // `span` counts the leaves under a node in the whole tree, and `start` those to its left.
+  linkNodes() {
+    this.nodes.forEach((node, index) => {
+      Object.assign(node, { index, children: [], isOpen: false, room: BRANCHES_AT_ONCE, start: 0 });
+      node.above = this.nodes[node.parent];
+      node.depth = index && node.above.depth + 1;
+      node.above?.children.push(node);
+    });
+    for (const node of [...this.nodes].reverse()) node.span = sum(node.children.map((c) => c.span)) || 1;
+    for (const node of this.nodes) {
+      node.children.reduce((start, child) => (child.start = start) + child.span, node.start);
+    }
+  }
+
+  // The node that was picked or, while the slider has cut that away, the leaf in its place.
+  get selected() {
+    return this.chosen.answerer;
   }
 
   isLeaf(node) {
@@ -41,11 +56,13 @@ class TreeView {
     return this.path.size > 0 && !this.path.has(node);
   }
 
-  // The heaviest branches, and the one that the typed row takes.
+  // The heaviest branches, and those that lead to the selected node or that the typed row takes.
   shownChildren(node) {
     if (node.children.length <= node.room + 1) return node.children;
-    const heaviest = [...node.children].sort((a, b) => b.weight - a.weight);
-    return heaviest.filter((child, place) => place < node.room || this.path.has(child));
+    const { start } = this.chosen, heaviest = [...node.children].sort((a, b) => b.weight - a.weight);
+    const leadsThere = (child) =>
+      this.chosen.depth >= child.depth && child.start <= start && start < child.start + child.span;
+    return heaviest.filter((child, place) => place < node.room || this.path.has(child) || leadsThere(child));
   }
 
   // Open the splits that gain most, while the drawing has no more than that many ends.
@@ -60,14 +77,21 @@ class TreeView {
 
   refold(most) {
     this.unfold(most);
+    if (most) this.openAbove(this.chosen);
+    else this.chosen = this.nodes[0];
     this.draw();
-    this.centre(this.nodes[0]);
+    this.centre(this.selected);
     if (most && this.splits.some((node) => !node.isOpen && !this.isLeaf(node))) {
       byId("tree-note").append(` At most ${most} ends unfold at once; open the others one by one.`);
     }
   }
 
+  openAbove(node) {
+    for (let above = node.above; above; above = above.above) above.isOpen = true;
+  }
+
   show(stage) {
+    this.stage = stage;
     this.kept = figures.tree.splits[stage];
     for (const node of this.nodes) {
       const above = node.above?.answerer;
@@ -77,59 +101,110 @@ class TreeView {
     for (const node of [...this.nodes].reverse()) {
       if (node.above && !this.isLeaf(node.above)) node.above.leaves += node.leaves;
     }
-    this.selected = this.selected.answerer;
-    const isFirst = !byId("node-0");
+    const isFirst = !this.cards;
     this.follow();
     this.draw();
-    if (isFirst) this.centre(this.nodes[0]);
+    if (isFirst || !this.isInView(this.selected)) this.centre(this.selected);
   }
 
   // [truth, answer, weight] under the tree as it is now cut.
   pairs(set) {
-    return figures.tree.ends[set].map(([truth, end, weight]) =>
+    const whole = figures.tree.ends[set].map(([truth, end, weight]) =>
       [truth, this.nodes[end].answerer.answer, weight]);
+    return [...whole, ...figures.stages.pairs[set][this.stage]];
   }
 
   toggle(node) {
     node.isOpen = !node.isOpen;
-    this.draw(node);
+    this.select(node);
   }
 
   widen(node) {
     node.room *= 3;
-    this.draw(node);
+    this.select(node);
   }
 
   select(node) {
-    this.selected = node;
-    this.draw(node);
+    this.chosen = node;
+    this.draw();
   }
 
-  type(isTyped) {
-    this.isTyped = isTyped;
-    this.follow();
+  // Select a node that may be folded away, or out of view.
+  reveal(node) {
+    this.openAbove(node);
+    this.select(node);
+    this.centre(this.selected);
+  }
+
+  // The drawing is one Tab stop. Arrows move among its cards, and Enter or Space folds one.
+  press(event) {
+    const here = this.cards.find((card) => idOf(card) === event.target.id);
+    if (!here || event.altKey || event.ctrlKey || event.metaKey) return;
+    const { node, owner } = here, level = this.cards.filter((card) => card.level === here.level);
+    const go = (card) => {
+      if (card?.node) this.select(card.node);
+      if (card) byId(idOf(card)).focus();
+    };
+    const fold = () => (node ? !here.isLeaf && this.toggle(node) : this.widen(owner));
+    const act = {
+      ArrowLeft: () => go(level[level.indexOf(here) - 1]),
+      ArrowRight: () => go(level[level.indexOf(here) + 1]),
+      ArrowUp: () => go(this.cards.find((card) => card.below.includes(here))),
+      ArrowDown: () => {
+        if (!node || here.isLeaf) return;
+        if (!node.isOpen) this.toggle(node);
+        go(this.cards.find((card) => card.node?.above === node));
+      },
+      Home: () => go(this.cards[0]),
+      Enter: fold,
+      " ": fold,
+    }[event.key];
+    if (act) event.preventDefault();
+    act?.();
+  }
+
+  zoomTo(zoom) {
+    this.zoom = zoom;
+    byId("zoom").value = 100 * zoom;
+    fill("zoom-value", `${Math.round(100 * zoom)}%`);
     this.draw();
     this.centre(this.selected);
   }
 
-  follow() {
-    const path = followRow(this, this.isTyped);
-    this.path = new Set(path);
-    this.selected = path.at(-1) ?? this.selected;
-    for (const node of path) node.isOpen ||= !this.isLeaf(node);
+  type(isTyped) {
+    this.isTyped = isTyped;
+    this.chosen = this.follow() ?? this.chosen;
+    this.draw();
+    this.centre(this.selected);
   }
 
-  // Redraw, so that the anchor stays where it is on the screen.
-  draw(anchor = this.nodes[0]) {
-    const place = () => byId(`node-${anchor.index}`)?.getBoundingClientRect().left;
+  // Open the typed row's paths, and return the node that gets most of it.
+  follow() {
+    const { visited, heaviest } = followRow(this, this.isTyped);
+    this.path = new Set(visited);
+    for (const node of visited) node.isOpen ||= !this.isLeaf(node);
+    return heaviest;
+  }
+
+  // Redraw, so that the selected node stays where it is on the screen.
+  draw() {
+    const place = () => byId(`node-${this.selected.index}`)?.getBoundingClientRect().left;
     const before = place();
     drawTree(this);
+    drawOverview(this);
     byId("drawing").scrollLeft += place() - before || 0;
     fill("tree-note", "Click a node for its counts and the splits that lost; − and + fold it. " +
-      `A ribbon is as wide as its ${figures.tree.weighted ? "weight" : "rows"}.`,
-      byId("drawing").textContent.includes("~")
-      ? " ~ marks a rounded number." : null);
-    fill("node", this.details(this.selected));
+      `Or move with the arrow keys, and fold with Enter. A ribbon is as wide as its ${figures.tree.weighted ? "weight" : "rows"}.`,
+      "spread" in this.nodes[0] ? " A dark line spans a standard deviation (SD) on each side of the mean." : null,
+      byId("drawing").textContent.includes("~") ? " ~ marks a rounded number." : null);
+    fill("node", detailsOf(this, this.selected));
+  }
+
+  isInView(node) {
+    const outer = byId("drawing").getBoundingClientRect();
+    const inner = byId(`node-${node.index}`)?.getBoundingClientRect() ?? outer;
+    return outer.left <= inner.left && inner.right <= outer.right &&
+      outer.top <= inner.top && inner.bottom <= outer.bottom;
   }
 
   centre(node) {
@@ -137,26 +212,5 @@ class TreeView {
     const inner = byId(`node-${node.index}`)?.getBoundingClientRect() ?? outer;
     frame.scrollLeft += (inner.left + inner.right - outer.left - outer.right) / 2;
     frame.scrollTop += (inner.top + inner.bottom - outer.top - outer.bottom) / 2;
-  }
-
-  details(node) {
-    const number = (text) => html("td", { class: "number" }, text);
-    const counts = [...(node.counts ?? [])].sort((a, b) => b[1] - a[1]).map(([label, weight]) =>
-      html("tr", {}, html("td", {}, swatch(colorOf(label)), figures.classes[label]),
-        number(amount(weight, 6)), number(errorText(weight / node.weight))));
-    const rivals = (node.rivals ?? []).map(([split, score, fate]) =>
-      html("tr", { class: fate === "chosen" && "strong" },
-        html("td", {}, split), number(score), html("td", { class: "fate" }, fate)));
-    const isCut = node.children.length && this.isLeaf(node);
-    return [
-      html("h2", {}, `Node ${node.index}: ${node.test?.text ?? "all rows"}`),
-      html("p", {}, `${counted(node.rows, "training row")}. Its answer: `, html("b", {}, answerOf(node))),
-      figures.tree.weighted && node.counts
-        ? html("p", { class: "note" }, "Each class's weight, and its share:") : null,
-      html("table", { id: "counts" }, counts),
-      html("p", { class: "note" }, isCut ? "The slider has cut its split away. " : null, node.why),
-      rivals.length ? html("h3", {}, `Each column's best split, by ${figures.tree.criterion}`) : null,
-      html("table", { id: "rivals" }, rivals),
-    ];
   }
 }

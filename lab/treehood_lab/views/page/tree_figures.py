@@ -1,213 +1,179 @@
-"""A tree for the page: its nodes, the splits that lost, and its error as it is cut back."""
+"""A tree for the page: its nodes, the splits that lost, its leaves, and its errors as it is cut."""
 
-import heapq
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import treehood
-from treehood import Array, Candidate, Condition, NodeDecision, Tree, TreeNode
-from treehood.text import amount, listing, printable
+from treehood import Array, Column, Condition, Tree, TreeNode
+from treehood.text import amount, printable
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.lessons.recording import recording
 from treehood_lab.modelling.setup import Setup
-from treehood_lab.outputs.text import setting
-from treehood_lab.views.detours import columns_in
+from treehood_lab.views.detours import columns_in, divides_rows, find_detour, used_columns
+from treehood_lab.views.exports.answers import Answers
+from treehood_lab.views.page.cutting import RoutedRows, list_stops, score_stops, split_order
+from treehood_lab.views.page.leaf_figures import leaf_figures
+from treehood_lab.views.page.rivals import Rivals
 from treehood_lab.views.page.scoring import ScoredRows
 
 MOST_NODES = 100_000
-MOST_RECORDED = 100_000
-"""Nodes times columns. Below the depth where a tree passes this, losing splits are not kept."""
-MOST_RIVALS = 40
-MOST_STOPS = 120
-
-_WHY_A_LEAF = {
-    "pure": "It is a leaf because its rows agree.",
-    "alike": "It is a leaf because no column tells its rows apart.",
-    "no candidate": "It is a leaf because every split was too small or ruled out.",
-}
 
 
-def tree_figures(
-    model: Any, setup: Setup, training: Examples, parts: list[ScoredRows]
-) -> dict[str, Any]:
+def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> dict[str, Any]:
     tree = facts_of(model).trees[0]
     if len(tree) > MOST_NODES:
         raise treehood.SettingError(
             f"The tree has {len(tree):,} nodes, and a page holds {MOST_NODES:,}. Make it smaller, "
             "as with --max-depth 12 or --min-samples-leaf 20."
         )
-    order = split_order(tree)
-    nodes = sorted(tree.walk(), key=lambda node: node.index)
-    answers = tree.value if tree.classes is None else tree.label
-    ends = [model.apply(part.rows.X) for part in parts]
-    decisions = _decisions(model, setup, training)
-    used = {column.name for node in nodes[1:] for column in columns_in(_test(node))}
-    columns = [column for column in tree.schema.columns if column.name in used]
+    sets, columns = [RoutedRows.of(model, tree, part) for part in parts], used_columns(tree)
     places = {column.name: place for place, column in enumerate(columns)}
-    described = [_node(node, places) | _reasons(node, decisions.get(node.index)) for node in nodes]
+    rivals, divides = Rivals(model, setup, parts[0].rows), divides_rows(tree)
+    described = [
+        _describe_node(node, places)
+        | _describe_answer(node, places, divides)
+        | rivals.describe(node)
+        for node in sorted(tree.walk(), key=lambda node: node.index)
+    ]
+    order = split_order(tree)
     for rank, split in enumerate(order):
         described[split]["rank"] = rank
+    stored_spreads = _recall_spreads(model, tree)
+    if tree.classes is None and parts[0].name == "training":
+        means, spreads = _measure_spreads(tree, sets[0])
+    else:
+        means, spreads = tree.value, stored_spreads
+    for index in () if spreads is None else np.isfinite(spreads).nonzero()[0]:
+        assert spreads is not None
+        described[index] |= {"mean": float(means[index]), "spread": float(spreads[index])}
 
-    stops = _stops(len(order))
+    stops = list_stops(len(order))
     leaves = np.r_[1, 1 + (tree.n_children[order] - 1).cumsum()]
-    errors = [
-        part.error(_losses(tree, answers, order, part, end)[stops])
-        for part, end in zip(parts, ends, strict=True)
-    ]
+    scores = [score_stops(tree, order, stops, rows) for rows in sets]
     return {
-        "stages": {"x": leaves[stops].tolist(), "errors": errors, "start": len(stops) - 1},
+        "stages": {
+            "x": leaves[stops].tolist(),
+            "start": len(stops) - 1,
+            "errors": [one["errors"] for one in scores],
+            "pairs": [one["pairs"] for one in scores],
+        },
         "tree": {
             "nodes": described,
             "weighted": tree.is_weighted,
             "splits": stops.tolist(),
-            "ends": [part.pairs(end) for part, end in zip(parts, ends, strict=True)],
-            "criterion": setting(learners.settings_of(model).get("criterion", "")),
-            "columns": [
-                {
-                    "name": printable(column.name),
-                    "kind": column.kind,
-                    "categories": [
-                        printable(column.show(c)) for c in range(len(column.categories))
-                    ],
-                }
-                for column in columns
-            ],
+            "ends": [one["ends"] for one in scores],
+            "criterion": rivals.criterion,
+            "outputs": [printable(name) for name in tree.outputs],
+            "savings": Answers(tree).savings,
+            "columns": [_describe_column(tree, column) for column in columns],
         },
+        "leaves": leaf_figures(tree, sets, stored_spreads),
     }
 
 
-def split_order(tree: Tree) -> list[int]:
-    """The splits as if added one at a time, each the one that gains most. Cutting undoes that."""
-    gains, order = tree.gain.tolist(), []
-    waiting = [] if tree.is_leaf[0] else [(0.0, 0)]
-    while waiting:
-        order.append(node := heapq.heappop(waiting)[1])
-        first = int(tree.first_child[node])
-        for child in range(first, first + tree.n_children[node]):
-            if not tree.is_leaf[child]:
-                heapq.heappush(waiting, (-gains[child], child))
-    return order
+def _describe_column(tree: Tree, column: Column) -> dict[str, Any]:
+    return {
+        "name": printable(column.name),
+        "kind": column.kind,
+        "categories": [printable(column.show(code)) for code in range(len(column.categories))],
+        "fill": None if tree.fill is None else tree.fill[tree.schema.names.index(column.name)],
+    }
 
 
-def _stops(n_splits: int) -> Array:
-    """How many splits are left at each stop of the slider. Small trees get every stop."""
-    if n_splits <= MOST_STOPS:
-        return np.arange(n_splits + 1)
-    return np.union1d(np.arange(30), np.geomspace(30, n_splits, MOST_STOPS - 30).round()).astype(
-        int
-    )
-
-
-def _losses(tree: Tree, answers: Array, order: list[int], part: ScoredRows, nodes: Array) -> Array:
-    """The rows' total loss under the first 0, 1, 2... splits of `order`."""
-    rows, losses = np.arange(len(nodes)), part.losses(answers[nodes])
-    whole, saved = losses.sum(), np.zeros(len(tree))
-    while (climbs := nodes > 0).any():
-        rows, nodes, below = rows[climbs], tree.parent[nodes[climbs]], losses[climbs]
-        losses = part.losses(answers[nodes], rows)
-        np.add.at(saved, nodes, losses - below)
-    totals: Array = whole + np.r_[saved[order][::-1].cumsum()[::-1], 0]
-    return totals
-
-
-def _test(node: TreeNode) -> Condition:
-    assert node.condition is not None
-    return node.condition
-
-
-def _node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
-    tree, index = node.tree, node.index
-    found: dict[str, Any] = {"parent": int(tree.parent[index]), "rows": node.rows}
+def _describe_node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
+    """Its size, the test that leads to it, and where it sends the rows that it cannot place."""
+    found: dict[str, Any] = {"parent": int(node.tree.parent[node.index]), "rows": node.rows}
     found["weight"] = node.weight
-    if tree.classes is None:
-        found |= {"answer": node.prediction, "says": amount(node.prediction)}
-    else:
-        present = tree.counts[index].nonzero()[0]
-        found["answer"] = int(tree.label[index])
-        found["counts"] = [
-            *zip(present.tolist(), tree.counts[index, present].tolist(), strict=True)
-        ]
-    if index:
-        test = _test(node)
-        subject, brief = map(printable, test.brief())
-        terms = test.terms or [(1.0, column) for column in columns_in(test)]
-        found["test"] = {
-            "text": printable(test),
-            "subject": subject,
-            "brief": brief,
-            "terms": [(weight, places[column.name]) for weight, column in terms],
-            "operator": test.operator,
-            "low": test.low,
-            "high": test.high,
-            "codes": test.column.codes_of(test.categories) if test.column else [],
-            "gaps": test.gaps,
+    if test := node.condition:
+        found["test"] = _describe_test(test, places)
+    if note := node.gap_note:
+        found["gapNote"] = note
+    if detour := find_detour(node):
+        found["detour"] = {
+            "takesUnseen": node.takes_unseen,
+            "shares": list(detour.shares.items()),
+            "standIns": [
+                [(child, _describe_test(test, places)) for child, test in tests.items()]
+                for tests in detour.stand_ins
+            ],
         }
     return found
 
 
-def _decisions(model: Any, setup: Setup, training: Examples) -> dict[int, NodeDecision]:
-    """What the engine decided at the model's nodes, by growing it again while listening."""
-    if not isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor):
-        return {}
-    tree, settings = model.tree_, learners.settings_of(model)
-    room = MOST_RECORDED // len(tree.schema)
-    deepest = int(tree.depth[min(room, len(tree) - 1)])
-    if room < len(tree) or settings["pruning"]:
-        settings["max_depth"] = min(deepest + 1, settings["max_depth"] or deepest + 1)
-    with recording() as record:
-        setup.fit(training, learners.build(model, None, settings))
-    grown = {decision.node.index: decision for decision in record.decisions}
-    found, waiting = {}, [(tree.node(0), grown[0].node)] if grown else []
-    while waiting:  # Pruning renumbers nodes, and may put a subtree where it did not grow.
-        own, twin = waiting.pop()
-        is_alike = [c.condition for c in own.children] == [c.condition for c in twin.children]
-        if own.rows == twin.rows and (is_alike or own.is_leaf):
-            found[own.index] = grown[twin.index]
-            waiting += zip(own.children, twin.children, strict=False)
-    return found
+def _describe_test(test: Condition, places: dict[str, int]) -> dict[str, Any]:
+    subject, brief = map(printable, test.brief())
+    terms = test.terms or [(1.0, column) for column in columns_in(test)]
+    return {
+        "text": printable(test),
+        "subject": subject,
+        "brief": brief,
+        "terms": [(weight, places[column.name]) for weight, column in terms],
+        "operator": test.operator,
+        "low": test.low,
+        "high": test.high,
+        "codes": test.column.codes_of(test.categories) if test.column else [],
+        "gaps": test.gaps,
+    }
 
 
-def _reasons(node: TreeNode, decision: NodeDecision | None) -> dict[str, Any]:
-    if decision is None:
-        return {"why": "" if node.is_leaf else "The splits that lost here were not recorded."}
-    best, stopped_by = decision.best, decision.stopped_by
-    why = []
-    if stopped_by:
-        why.append(_WHY_A_LEAF.get(stopped_by, f"It is a leaf because {stopped_by} stopped it."))
-    elif node.is_leaf:
-        why.append("It was split, and then pruned.")
-    if decision.column_tie_rule:
-        tied = listing(decision.tied_columns, quoted=False)
-        why.append(f"{tied} tied, and {decision.column_tie_rule} chose.")
-    if decision.label_tie_rule:
-        why.append(f"Its labels tied, and {decision.label_tie_rule} chose.")
-    if any(one.preference is not None for one in decision.candidates):
-        why.append("The criterion picks among the columns by a rule of its own, not by this score.")
-    ranked = sorted(decision.candidates, key=lambda one: (one is not best, -one.score))
-    if len(ranked) > MOST_RIVALS:
-        why.append(f"These are the best {MOST_RIVALS} of {len(ranked):,} columns.")
-    rivals = [[_split(one.conditions), _score(one), _fate(one, decision, node)] for one in ranked]
-    return {"why": printable(" ".join(why)), "rivals": rivals[:MOST_RIVALS]}
+def _describe_answer(node: TreeNode, places: dict[str, int], divides: bool) -> dict[str, Any]:
+    """`answer` is a class's number, or what is scored. `values` are averaged for a divided row."""
+    tree, index, prediction = node.tree, node.index, node.prediction
+    if tree.classes is not None:
+        found = {"answer": int(tree.label[index]), "counts": _list_present(tree.counts[index])}
+        return found | (
+            {"values": _list_present(tree.value_at(np.array([index]))[0])} if divides else {}
+        )
+    if tree.fill is not None:
+        intercept = prediction.pop(None)
+        return {
+            "formula": [intercept, [(weight, places[name]) for name, weight in prediction.items()]],
+            "says": [amount(intercept, 4)]
+            + [printable(f"{'-+'[w > 0]} {amount(abs(w), 4)}·{x}") for x, w in prediction.items()],
+        }
+    if tree.outputs:
+        values = list(prediction.values())
+        says = [printable(f"{name}: {amount(value, 4)}") for name, value in prediction.items()]
+    else:
+        values, says = [prediction], [amount(prediction)]
+    return {"answer": values[0], "values": list(enumerate(values)), "says": says}
 
 
-def _split(tests: Sequence[Condition]) -> str:
-    if len(tests) == 2:
-        return printable(tests[0])
-    return printable(f"{tests[0].subject}, {len(tests):,} ways")
+def _list_present(values: Array) -> list[tuple[int, float]]:
+    present = values.nonzero()[0]
+    return [*zip(present.tolist(), values[present].tolist(), strict=True)]
 
 
-def _score(candidate: Candidate) -> str:
-    return amount(candidate.score, 4)
+def _measure_spreads(tree: Tree, rows: RoutedRows) -> tuple[Array, Array]:
+    """The mean and standard deviation of the targets that pass through each node."""
+    truth, centre = rows.part.truth[rows.row], float(np.median(rows.part.truth))
+    unit = float(np.abs(truth - centre).max()) or 1.0  # so that no square overflows
+    y, weights = (truth - centre) / unit, rows.part.weights[rows.row] * rows.share
+    sums = np.transpose([np.bincount(rows.node, weights * y**n, len(tree)) for n in range(3)])
+    for node in range(len(tree) - 1, 0, -1):
+        sums[tree.parent[node]] += sums[node]
+    mean, square = sums.T[1:] / np.where(sums[:, 0] > 0, sums[:, 0], math.nan)
+    variance = square - mean**2
+    return centre + unit * mean, unit * np.sqrt(np.where(variance < 1e-14 * square, 0, variance))
 
 
-def _fate(candidate: Candidate, decision: NodeDecision, node: TreeNode) -> str:
-    if candidate is decision.best:
-        return "refused" if decision.stopped_by else "pruned" if node.is_leaf else "chosen"
-    if candidate.preference == -math.inf:
-        return "ruled out"
-    return "tied" if candidate.column in decision.tied_columns else ""
+def _recall_spreads(model: Any, tree: Tree) -> Array | None:
+    """The standard deviations, if the tree's answers are means and its mistakes squared errors."""
+    settings = learners.settings_of(model)
+    if tree.classes is not None or settings.get("leaf") or "criterion" not in settings:
+        return None
+    criterion = settings["criterion"]
+    try:
+        criterion = (
+            treehood.component("criterion", criterion) if isinstance(criterion, str) else criterion
+        )
+    except treehood.TreehoodError:
+        return None
+    sums = np.bincount(tree.parent[1:], (tree.weight * tree.value)[1:], len(tree))
+    are_means = np.allclose(sums[~tree.is_leaf], (tree.weight * tree.value)[~tree.is_leaf])
+    if getattr(criterion, "loss", True) or not are_means:
+        return None
+    spreads: Array = np.sqrt(tree.mistakes / tree.weight)
+    return spreads
