@@ -90,7 +90,18 @@ def test_a_node_shows_its_counts_and_the_splits_that_lost(opened):
     assert scores == pytest.approx([0.247, 0.152, 0.048, 0.029], abs=1e-3)
     page.click("#node-3")
     assert "outlook = sunny" in page.inner_text("#node h2")
-    assert page.inner_text("#counts").split() == "play = no 3 60.0% play = yes 2 40.0%".split()
+    assert page.inner_text("#counts").split() == [
+        "play",
+        "=",
+        "no",
+        "3",
+        "60.0%",
+        "play",
+        "=",
+        "yes",
+        "2",
+        "40.0%",
+    ]
     assert "humidity" in page.inner_text("#rivals .strong")
 
 
@@ -130,17 +141,9 @@ def test_a_typed_row_gets_the_models_answer(opened, shapes):
     made = report(X | {"y": y}, holdout=0, **shapes)
     page, rows = opened(made), queries(0, 12)
     for row, expected in zip(records(rows), made.model.predict(rows), strict=True):
-        for name, value in row.items():
-            field = page.locator(f"#fields [aria-label={name}]")
-            if not field.count():  # the tree never asks for it
-                continue
-            if name in ("size", "dose"):
-                field.fill("" if value is None else repr(value))
-            else:
-                field.select_option(
-                    label={None: "(missing)", "mauve": "(any other value)"}.get(value, value)
-                )
+        type_row(page, row)
         assert page.inner_text("#answer") == expected
+    page.select_option("#fields [aria-label=colour]", label="(any other value)")
     page.fill("#fields [aria-label=size]", "1,5")
     assert "size must be a number" in page.inner_text("#path")
 
@@ -178,10 +181,13 @@ def test_an_empty_field_is_called_missing_and_bare_labels_get_the_targets_name(o
 
 def test_the_best_size_is_named_and_a_click_away(opened, noisy):
     page = opened(noisy)
-    fitted, curve = errors(page), []
-    for stage in range(int(page.get_attribute("#stage", "max")) + 1):
-        page.evaluate("goTo", stage)
-        curve.append((errors(page)[1], page.inner_html("#overview")))
+    fitted = errors(page)
+    curve = page.evaluate(
+        """stages.x.map((_, stage) => {
+            goTo(stage);
+            return [parseFloat(scores.lastChild.lastChild.textContent), overview.innerHTML];
+        })"""
+    )
     assert len({picture for _, picture in curve}) == len(curve)  # each step shows
     page.click("#to-best")
     assert errors(page)[1] == min(error for error, _ in curve) < fitted[1]
