@@ -25,9 +25,12 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
     bare = attrs.evolve(splits, gap=np.full(n, STOP), gaps=None)
     child = rows.route(bare, rows.row, rows.node)
-    is_settled = splits.n_branches == 0
+    is_settled, owner = splits.n_branches == 0, np.arange(n).repeat(splits.n_branches)
+    shares = np.zeros(first[-1]) if splits.gaps is None else splits.gaps.shares.copy()
     if rule.declared("searched"):  # gaps that were there in training keep the side that they won
         is_settled |= (np.bincount(rows.node, child == STOP, n) > 0) & (splits.gap != STOP)
+    elif splits.gaps is not None:  # a raised split keeps a fixed side, or a branch might empty
+        is_settled |= np.bincount(owner, shares % 1, n) == 0
     bare.gap = np.where(is_settled, splits.gap, STOP)
 
     weights = np.ones(len(child)) if rows.weights is None else rows.weights
@@ -35,7 +38,7 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
         found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_settled)
     else:  # a raised split keeps its stand-ins, so that the rows below it stay where they are
         found = splits.gaps.n_stand_ins, splits.gaps.stand_ins
-    routes = GapRoutes(np.zeros(first[-1]), *found, bool(rule.declared("unseen")))
+    routes = GapRoutes(shares, *found, bool(rule.declared("unseen")))
     if len(routes.stand_ins):
         waiting = (child == STOP).nonzero()[0]
         router = Router(attrs.evolve(bare, gaps=routes), first)
@@ -58,7 +61,6 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
         routes.shares[at] = _ask_shares(rule, rules.offer(rule, rows.sample), split)
 
     # A whole share with no stand-in before it is simply the branch that gaps take.
-    owner = np.arange(n).repeat(splits.n_branches)
     is_whole = (routes.shares == 1) & (routes.n_stand_ins == 0)[owner] & (not routes.takes_unseen)
     bare.gap[owner[is_whole]] = is_whole.nonzero()[0] - first[owner[is_whole]]
     routes.shares[is_whole] = 0
@@ -70,7 +72,8 @@ def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
     if "split" in rule.inputs:
         shares = Caller(rule, **inputs)(split.weights.shape, split=split)
     else:
-        shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
+        with rule.guard():
+            shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
     if len(wrong := np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))):
         raise PluginError(
             f"{rule.title} gave the shares {show(shares[wrong[0]])}; expected finite numbers of 0 "
@@ -109,8 +112,9 @@ def _ask_stand_ins(
             rng=rules.rng() if rule.asks(rule.stand_ins, "rng") else None,
         )
         with rule.guard():
-            found += [_store(one, splits.n_branches[node], rows) for one in given]
-        counts[node] = len(given)
+            stored = [_store(one, splits.n_branches[node], rows) for one in given]
+        found += stored
+        counts[node] = len(stored)
     return counts, SplitForms.joined(found or [SplitForms.blank(0)])
 
 

@@ -95,7 +95,6 @@ def renew_splits(rules: Rules, rows: Rows, splits: SplitForms, new_branches: boo
         is_new &= rows.route(splits, rows.row, rows.node) == STOP
         for node, code in sorted(set(zip(rows.node[is_new], x[is_new], strict=True))):
             splits.add_branch(node, int(code))
-    # A fixed side for gaps stays, or a branch further down might be left with no rows.
     if rules.gaps.declared("searched") or splits.divides_rows:
         return route_gaps(rules, rows, splits)
     return splits

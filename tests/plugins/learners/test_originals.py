@@ -1,4 +1,4 @@
-"""j48, rpart and ctree give the answers of Weka and R, and chaid those worked out by hand."""
+"""j48, rpart and ctree give the answers of Weka and R, and all four behave as any tree does."""
 
 import csv
 
@@ -7,8 +7,10 @@ import pytest
 
 import treehood
 from tests.benchmarks import accuracy
+from tests.tables import mixed
 
 ORACLE = accuracy.DATA / "oracle"
+LEARNERS = ["j48", "rpart", "ctree", "chaid"]
 LARGE = ("adult", "mushroom", "abalone", "hypothyroid", "splice", "segment")
 
 
@@ -37,3 +39,106 @@ def test_the_original_gives_the_same_answers(learner, name):
             X.take(is_held)
         )
     assert np.abs(ours - np.array(theirs, float)).max() < 1e-4
+
+
+@pytest.mark.parametrize("name", ["iris", "tic-tac-toe", "servo"])
+def test_ctree_splits_just_when_partykits_p_value_is_below_alpha(shared, name):
+    folder, task = ("regression",) * 2 if name == "servo" else ("uci", "classification")
+    X, y = accuracy.table(folder, name)
+    trains = np.loadtxt(accuracy.DATA / folder / f"{name}.folds", int) != 0
+    X, y = X.take(trains), y[trains]
+    with (ORACLE / "ctree" / f"{name}.root.csv").open() as file:
+        _, *tests = csv.reader(file)
+    for column, (_, _, adjusted) in zip(X.names, tests, strict=True):
+        alone = -np.expm1(np.log1p(-float(adjusted)) / len(tests))
+        models = [
+            treehood.learner("ctree", task, alpha=alone * f, max_depth=1) for f in (0.99, 1.01)
+        ]
+        assert [model.fit(X.select([column]), y).n_leaves_ for model in models] == [1, 2]
+
+
+@pytest.mark.parametrize("kind", [float, str])
+def test_ctree_turns_to_the_second_column_if_the_best_cannot_be_split(kind):
+    y = np.r_[np.full(6, 50), np.arange(34) // 17]
+    X = {"best": [kind(value == 50) for value in y], "second": np.arange(40) // 10 * 1.5}
+    model = treehood.learner("ctree", "regression", max_depth=1)
+    assert model.fit(X, y).tree_.node(0).column == "second"
+    assert (
+        treehood.learner("ctree", "regression", min_samples_leaf=6).fit(X, y).tree_.node(0).column
+        == "best"
+    )
+
+
+def test_ctree_tests_only_the_columns_that_it_may_use():
+    X = {"hidden": np.arange(40) // 20, "shown": (np.arange(40) + 2) // 11}
+    model = treehood.learner("ctree", side_columns=["hidden"]).fit(X, X["hidden"])
+    assert model.tree_.node(0).column == "shown"
+
+
+def test_ctree_takes_tiny_weights_for_whole_rows():
+    X, _, y = mixed(0)
+    plain, weighted = (
+        treehood.learner("ctree", "regression").fit(X, y, w) for w in (None, np.full(120, 1e-3))
+    )
+    assert plain.n_leaves_ == weighted.n_leaves_ > 2
+
+
+def test_j48_leaves_a_tenth_of_a_class_on_each_side():
+    X, y = np.arange(100)[:, None] / 2, np.arange(100) < 3
+    assert treehood.learner("c45").fit(X, y).tree_.node(0).threshold == 1.25
+    assert treehood.learner("j48", max_depth=1).fit(X, y).tree_.node(0).threshold == 2
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_depth": 1},
+        {"min_samples_leaf": 0.2},
+        {"stopping": "max_depth(1)"},
+        {"categorical_split": "multiway", "gaps": "largest", "pruning": "max_leaves(4)"},
+        {"gaps": "fractional", "class_weight": "balanced", "max_depth": 1},
+    ],
+    ids=str,
+)
+def test_they_take_the_settings_of_any_tree(learner, settings, tmp_path):
+    X, y, _ = mixed(0, 300)
+    model = treehood.learner(learner, **settings).fit(X, y)
+    assert 1 < model.n_leaves_ <= 5 < treehood.learner(learner).fit(X, y).n_leaves_
+    model.save(tmp_path / "model.json")
+    assert str(treehood.load(tmp_path / "model.json")) == str(model)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(
+    ("X", "y"), [([[1]], "a"), ([[np.nan]] * 30, "ab" * 15), ([[1e300], [-1e300]] * 15, "ab" * 15)]
+)
+def test_tables_at_the_edge(learner, X, y):
+    assert treehood.learner(learner).fit(X, list(y)).score(X, list(y)) == (
+        0.5 if X[0][0] != X[0][0] else 1
+    )
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "rpart(cp=2)",
+        "rpart(min_split='a')",
+        "ctree(alpha=-1)",
+        "chaid(alpha=0)",
+        "chaid(merge='x')",
+        "j48(confidence=2)",
+    ],
+)
+def test_wrong_parameters_are_refused(spec):
+    with pytest.raises(treehood.SettingError, match="was given"):
+        treehood.learner(spec).fit(*mixed(0)[:2])
+
+
+def test_they_work_by_name_in_commands(command):
+    assert "petal" in command("fit iris --learner j48 --no-estimate")[1]
+    status, out, _ = command(
+        "compare iris --learner j48 --learner rpart --learner ctree --learner chaid --folds 2"
+    )
+    assert status == 0
+    assert all(name in out for name in LEARNERS)
