@@ -108,8 +108,13 @@ def _list_steps(end: TreeNode, x: Array) -> Iterator[str]:
             continue
         stand_ins = (one for tests in parent.stand_ins for one in tests if one and meets(one))
         stand_in = next(stand_ins, None)
-        how = f"by the stand-in {stand_in}" if stand_in else child.gap_note
+        how = f"by the stand-in {stand_in}" if stand_in else _name_share(child)
         yield f"{test} ({test.subject} is unknown: {how})"
+
+
+def _name_share(child: TreeNode) -> str:
+    share = child.gap_share
+    return "such rows go this way" if share == 1 else f"{amount(share, 4)} of it goes this way"
 
 
 def _evaluate(node: TreeNode, x: Array) -> Any:

@@ -224,7 +224,8 @@ class Arithmetic:
             paid = f"log2({amount(split.n_candidates)})/{amount(decision.node.weight)}"
             yield f"gain after paying = {figure(gain)} - {paid} = {figure(gain - charge)}"
         if split.preference is not None and split.preference > -np.inf:
-            yield f"ratio = {figure(gain - charge)} / {figure(divisor)} = {figure(split.preference)}"
+            quotient = f"{figure(gain - charge)} / {figure(divisor)}"
+            yield f"ratio = {quotient} = {figure(split.preference)}"
 
 
 def find_means(split: Candidate, rows: RowsAtNode, decision: NodeDecision) -> tuple[Array, float]:

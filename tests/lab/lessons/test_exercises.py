@@ -106,7 +106,7 @@ def count_fewest_leaves(rows):
         (8, {"ties": True}),
         (5, {"numeric": True, "criterion": "gini"}),
         (5, {"criterion": "error"}),
-        pytest.param(8, {"teach": "greedy"}, marks=slow),
+        pytest.param(10, {"teach": "greedy"}, marks=slow),
         pytest.param(4, {"teach": "greedy", "numeric": True}, marks=slow),
         pytest.param(4, {"teach": "greedy", "ties": True, "criterion": "error"}, marks=slow),
     ],

@@ -1,6 +1,7 @@
 """The exercise of growing a tree."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -61,6 +62,8 @@ class Population:
         if interacting:  # the second test has opposite meanings in neighbouring branches
             second[:] = others[0]
             leaves = (np.arange(4)[:, None] + [0, 1, *rng.integers(2, size=2)] + leaves[0, 0]) % 2
+        self.unused = self._names[others[-1]]
+        """With `interacting`, a column that the hidden tree does not test."""
         self._truth = leaves[branch, self._codes[np.arange(len(second)), second]]
 
     def __len__(self) -> int:
@@ -94,6 +97,10 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
     X, y = sheets.split_target(table)
     if min(map(y.count, theme.labels)) < 3:
         return None
+    # Greedy search goes astray where a needless column looks best, and that is quick to see.
+    is_sifted = wishes.teach and not wishes.numeric
+    if is_sifted and not _looks_best(population.unused, table, wishes.criterion):
+        return None
     model, record = grow(table, wishes.criterion)
     tree = model.tree_
     if not (2 <= (~tree.is_leaf).sum() <= 5 and has_every_branch(tree)):
@@ -114,6 +121,16 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
     problem = _pose(theme, table, new_rows, wishes)
     answer = _solve(model, record, new_rows, smallest)
     return Draft({"training": table}, list(problem), list(answer))
+
+
+def _looks_best(name: str, table: Columns, criterion: str) -> bool:
+    """Whether no column gains more than that one, given a branch for each value."""
+    X, y = sheets.split_target(table)
+    score, gains = treehood.component("criterion", f"treehood/{criterion}").score, {}
+    for column, values in X.items():
+        pairs = Counter(zip(values, y, strict=True))
+        gains[column] = score([[pairs[value, label] for label in set(y)] for value in set(values)])
+    return bool(gains[name] >= max(gains.values()) - 1e-9)
 
 
 def _is_clear(record: GrowthRecord, ties: bool) -> bool:
