@@ -187,7 +187,7 @@ def _credit_columns(
             place, what = facts.classes.tolist().index(prediction), f"P({prediction})"
         start, parts = starts[place], parts[:, place]
         order = np.argsort(-np.abs(parts), kind="stable")
-        order = order[np.abs(parts[order]) > 1e-12 * np.abs(parts).sum()].tolist()
+        order = order[np.abs(parts[order]) > 1e-12 * (abs(start) + np.abs(parts).sum())].tolist()
         largest, others = order[:MOST_CONTRIBUTIONS], order[MOST_CONTRIBUTIONS:]
         terms = [(names[c], clipped(row[names[c]] or "(missing)"), parts[c]) for c in largest]
         terms += [(plural(len(others), "other"), "", parts[others].sum())] * bool(others)

@@ -63,9 +63,9 @@ class PathWriter:
         ends = [node for node, *_ in steps if node.index in row.ends]
         for node in ends:
             name = f"node {node.index}" if is_divided else "this node"
-            if not node.is_leaf and (test := self._split_at(node.index)[0][0].condition):
+            if not node.is_leaf and (asked := self._split_at(node.index)[0][0].condition):
                 lines.append(
-                    f"No branch takes {row.quote(test, named=True)}: no training row here had "
+                    f"No branch takes {row.quote(asked, named=True)}: no training row here had "
                     f"that. So {name} answers."
                 )
             if self.tree.fill is not None:
@@ -79,10 +79,10 @@ class PathWriter:
     def _walk(self, row: Traveller, ends: list[int]) -> Iterator[tuple[TreeNode, str, str, float]]:
         """The nodes on the way to those ends: each with its test, the row's value and its share."""
         visited = set()
-        for node in ends:
-            while node >= 0:
-                visited.add(node)
-                node = int(self.tree.parent[node])
+        for index in ends:
+            while index >= 0:
+                visited.add(index)
+                index = int(self.tree.parent[index])
         waiting = [(self.tree.node(0), "", "", "", 1.0)]
         while waiting:
             node, bullet, margin, seen, share = waiting.pop()

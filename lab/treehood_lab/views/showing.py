@@ -10,7 +10,7 @@ from treehood.text import plural
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.views import models
-from treehood_lab.views.exports.answers import Answers
+from treehood_lab.views.exports.answers import ExportedAnswers
 from treehood_lab.views.exports.dot import dot
 from treehood_lab.views.exports.python import python
 from treehood_lab.views.exports.rules import rules
@@ -70,10 +70,10 @@ def show(
         limit = 16 if max_leaves is None else max_leaves or None
         shown = _tree(model, tree, "drawing").svg(max_leaves=limit, root=root or 0)
     elif format == "sql":
-        answers = Answers(_tree(model, tree, "SQL"), probabilities, leaf)
+        answers = ExportedAnswers(_tree(model, tree, "SQL"), probabilities, leaf)
         shown = sql(answers, "data" if table is None else table)
     elif format == "python":
-        shown = python(Answers(_tree(model, tree, "python export"), probabilities, leaf))
+        shown = python(ExportedAnswers(_tree(model, tree, "python export"), probabilities, leaf))
     else:
         export = {"rules": rules, "dot": dot}[format]
         shown = export(_tree(model, tree, "rules" if format == "rules" else f"{format} export"))

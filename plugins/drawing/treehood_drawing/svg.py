@@ -67,7 +67,7 @@ def render(tree: Tree, max_leaves: int | None, root: int, highlight: Any) -> str
         raise SettingError(f"max_leaves is {max_leaves!r}; give a whole number of 2 or more.")
     ends = [] if highlight is None else highlight if isinstance(highlight, list) else [highlight]
     for name, node in ("root", root), *(("highlight", end) for end in ends):
-        if not (isinstance(node, Integral) and 0 <= node < len(tree)):
+        if not (isinstance(node, Integral) and 0 <= int(node) < len(tree)):
             raise SettingError(f"{name} is {node!r}; the nodes are numbered 0 to {len(tree) - 1}.")
     return _Drawing(tree, max_leaves, int(root), ends).svg()
 

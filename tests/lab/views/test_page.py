@@ -90,18 +90,7 @@ def test_a_node_shows_its_counts_and_the_splits_that_lost(opened):
     assert scores == pytest.approx([0.247, 0.152, 0.048, 0.029], abs=1e-3)
     page.click("#node-3")
     assert "outlook = sunny" in page.inner_text("#node h2")
-    assert page.inner_text("#counts").split() == [
-        "play",
-        "=",
-        "no",
-        "3",
-        "60.0%",
-        "play",
-        "=",
-        "yes",
-        "2",
-        "40.0%",
-    ]
+    assert " ".join(page.inner_text("#counts").split()) == "play = no 3 60.0% play = yes 2 40.0%"
     assert "humidity" in page.inner_text("#rivals .strong")
 
 

@@ -23,7 +23,7 @@ class Formula:
 
 
 @attrs.frozen(slots=False, eq=False)
-class Answers:
+class ExportedAnswers:
     tree: Tree
     probabilities: bool = False
     leaf: bool = False

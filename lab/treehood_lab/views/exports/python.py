@@ -8,7 +8,7 @@ from typing import Any
 from treehood import Column, Condition
 from treehood.text import printable
 from treehood_lab.views.detours import divides_rows, used_columns
-from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, Answers, Formula
+from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, ExportedAnswers, Formula
 from treehood_lab.views.exports.steps import Step, forks, markers, numeric_markers, steps
 
 _HEAD = '''\
@@ -139,7 +139,7 @@ _TAKEN |= {"stand_in", "filled", "spread", "mix", "branches", "numbers_at", "nod
 _TAKEN |= {"label", "labels", "classes", "merits", "savings", "len", "max", "sum", "zip", "next"}
 
 
-def python(answers: Answers) -> str:
+def python(answers: ExportedAnswers) -> str:
     columns = used_columns(answers.tree)
     names = _variables(columns)
     body, in_force = [], None
@@ -168,7 +168,7 @@ def python(answers: Answers) -> str:
     return (_HEAD.format(imports="\n".join(imports)) + function + helpers).rstrip()
 
 
-def _step(step: Step, answers: Answers, names: dict[str, str]) -> Iterator[str]:
+def _step(step: Step, answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
     margin = "    " * step.depth
     if step.action != "close":
         ways = [_test(step.test, names)] if step.test else []
@@ -189,7 +189,7 @@ def _step(step: Step, answers: Answers, names: dict[str, str]) -> Iterator[str]:
         yield f"{margin}return {_result({key: _value(one, names) for key, one in found.items()})}"
 
 
-def _branches(answers: Answers, names: dict[str, str]) -> Iterator[str]:
+def _branches(answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
     yield "def branches(node):"
     yield '    """The children that the row goes on to, each with its share of the row."""'
     for fork in forks(answers.tree):
@@ -205,7 +205,7 @@ def _branches(answers: Answers, names: dict[str, str]) -> Iterator[str]:
     yield from ("    return {}", "")
 
 
-def _mixed_answer(answers: Answers, names: dict[str, str]) -> Iterator[str]:
+def _mixed_answer(answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
     yield "def numbers_at(node):"
     for node in answers.ends:
         numbers = ", ".join(_value(number, names) for number in answers.numbers_at(node))

@@ -12,7 +12,7 @@ from typing import Any
 from treehood import Column, Condition, DataError
 from treehood.text import printable
 from treehood_lab.views.detours import divides_rows, used_columns
-from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, Answers, Formula
+from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, ExportedAnswers, Formula
 from treehood_lab.views.exports.steps import Step, forks, markers, numeric_markers, steps
 
 _NAME, _TEXT = '"', "'"
@@ -24,7 +24,7 @@ MOST_MIXED_CLASSES = 100
 """To pick a divided row's label, the query compares every pair of classes."""
 
 
-def sql(answers: Answers, table: str) -> str:
+def sql(answers: ExportedAnswers, table: str) -> str:
     columns = used_columns(answers.tree)
     _refuse_clashes(columns)
     cells = {column.name: _Cell(column) for column in columns}
@@ -48,7 +48,7 @@ def sql(answers: Answers, table: str) -> str:
 
 
 def _case(
-    program: list[Step], answers: Answers, name: str, cells: dict[str, "_Cell"]
+    program: list[Step], answers: ExportedAnswers, name: str, cells: dict[str, "_Cell"]
 ) -> Iterator[str]:
     """One column of the result, for a tree that divides no row."""
     if len(program) == 1:
@@ -76,7 +76,7 @@ def _case(
             yield f"{margin}  WHEN {ways} THEN {result}"
 
 
-def _branches(answers: Answers) -> Iterator[str]:
+def _branches(answers: ExportedAnswers) -> Iterator[str]:
     """A table of the tree's branches, with the share of a gap that each takes."""
     yield "-- A row with a gap is divided into pieces, and gets the weighted mean of their answers."
     yield "WITH treehood_branches (parent, child, gap_share) AS (VALUES"
@@ -87,7 +87,7 @@ def _branches(answers: Answers) -> Iterator[str]:
     yield ")"
 
 
-def _pieces(answers: Answers, cells: dict[str, "_Cell"]) -> Iterator[str]:
+def _pieces(answers: ExportedAnswers, cells: dict[str, "_Cell"]) -> Iterator[str]:
     """A table of the nodes that one row reaches, each with its share of the row."""
     yield "-- `goal` is the child to go on to, NULL to divide the row, or the node itself to end."
     yield "WITH RECURSIVE pieces (node, share, goal) AS ("
@@ -112,7 +112,7 @@ def _pieces(answers: Answers, cells: dict[str, "_Cell"]) -> Iterator[str]:
     yield ")"
 
 
-def _mix(answers: Answers, name: str, cells: dict[str, "_Cell"]) -> Iterator[str]:
+def _mix(answers: ExportedAnswers, name: str, cells: dict[str, "_Cell"]) -> Iterator[str]:
     """One column of the result, from the pieces that have ended."""
     ended = "FROM pieces AS p WHERE p.goal = p.node"
 
@@ -136,7 +136,7 @@ def _mix(answers: Answers, name: str, cells: dict[str, "_Cell"]) -> Iterator[str
         yield ended
 
 
-def _choose_label(answers: Answers) -> Iterator[str]:
+def _choose_label(answers: ExportedAnswers) -> Iterator[str]:
     """A whole row gets its node's label. A divided row gets the first that no later one beats."""
     if len(answers.classes) > MOST_MIXED_CLASSES:
         raise DataError(

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 import attrs
+import numpy as np
 
 from treehood import Column, Condition, Tree, TreeNode
 from treehood.text import amount
@@ -71,13 +72,13 @@ def steps(tree: Tree) -> Iterator[Step]:
             if child is last:
                 waiting.append((last, depth, below))
                 continue
-            fallback = detour and _fall_back(detour, child.index, child.index in detour.shares)
+            fallback = _fall_back(detour, child.index, node.index)
             if child.is_leaf:
                 ahead.append(Step("answer", depth, child, test, fallback))
             else:
                 ahead += [Step("open", depth, child, test, fallback), (child, depth + 1, below)]
         stays = _stays(children, last)
-        fallback = detour and _fall_back(detour, node.index, not detour.shares)
+        fallback = _fall_back(detour, node.index, node.index)
         if detour and stays:  # only an unseen category can stay without taking the detour
             stays = staying(tests_of(children), detour) and attrs.evolve(stays, gaps=False)
         if stays or fallback:
@@ -85,9 +86,11 @@ def steps(tree: Tree) -> Iterator[Step]:
         waiting += reversed(ahead)
 
 
-def _fall_back(detour: Detour, goal: int, otherwise: bool) -> Fallback | None:
+def _fall_back(detour: Detour | None, goal: int, split: int) -> Fallback | None:
     """The detour, as a test of whether it leads to the node `goal`. None if it never does."""
-    verdicts = []
+    if detour is None:
+        return None
+    verdicts, otherwise = [], goal in (detour.shares or [split])
     for tests in detour.stand_ins:
         others = [test for child, test in tests.items() if child != goal]
         if len(others) > 1 and others[0].operator == "in":
@@ -167,7 +170,7 @@ def fill_notes(tree: Tree) -> list[str]:
     """For an export that people read: how a linear formula reads gaps, dates and categories."""
     if tree.fill is None:
         return []
-    is_weighed = tree.value[:, 1:].any(axis=0)
+    is_weighed = np.count_nonzero(tree.value[:, 1:], axis=0)
     units = {"date": " (in seconds since 1970)", "ordered": " (its place in the order, from 0)"}
     means = [
         f"{column.name}{units.get(column.kind, '')} = {amount(tree.fill[place])}"

@@ -33,8 +33,8 @@ class ScoredRows:
         return cls(name, rows, labels, coded(rows.y, labels), weights, costs)
 
     def take(self, rows: Array) -> Self:
-        some = {"truth": self.truth[rows], "weights": self.weights[rows]}
-        return attrs.evolve(self, rows=self.rows.take(rows), **some)
+        truth, weights = self.truth[rows], self.weights[rows]
+        return attrs.evolve(self, rows=self.rows.take(rows), truth=truth, weights=weights)
 
     def losses(self, answers: Array) -> Array:
         """The weighted mistakes, costs or squared errors of coded answers."""

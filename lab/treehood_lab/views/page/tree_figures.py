@@ -12,7 +12,7 @@ from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.views.detours import columns_in, divides_rows, find_detour, used_columns
-from treehood_lab.views.exports.answers import Answers
+from treehood_lab.views.exports.answers import ExportedAnswers
 from treehood_lab.views.page.cutting import RoutedRows, list_stops, score_stops, split_order
 from treehood_lab.views.page.leaf_figures import leaf_figures
 from treehood_lab.views.page.rivals import Rivals
@@ -41,13 +41,12 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
     for rank, split in enumerate(order):
         described[split]["rank"] = rank
     stored_spreads = _recall_spreads(model, tree)
+    means, spreads = tree.value, stored_spreads
     if tree.classes is None and parts[0].name == "training":
         means, spreads = _measure_spreads(tree, sets[0])
-    else:
-        means, spreads = tree.value, stored_spreads
-    for index in () if spreads is None else np.isfinite(spreads).nonzero()[0]:
-        assert spreads is not None
-        described[index] |= {"mean": float(means[index]), "spread": float(spreads[index])}
+    if spreads is not None:
+        for index in np.isfinite(spreads).nonzero()[0]:
+            described[index] |= {"mean": float(means[index]), "spread": float(spreads[index])}
 
     stops = list_stops(len(order))
     leaves = np.r_[1, 1 + (tree.n_children[order] - 1).cumsum()]
@@ -66,7 +65,7 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
             "ends": [one["ends"] for one in scores],
             "criterion": rivals.criterion,
             "outputs": [printable(name) for name in tree.outputs],
-            "savings": Answers(tree).savings,
+            "savings": ExportedAnswers(tree).savings,
             "columns": [_describe_column(tree, column) for column in columns],
         },
         "leaves": leaf_figures(tree, sets, stored_spreads),
