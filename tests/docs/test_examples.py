@@ -29,6 +29,16 @@ def test_the_boosting_package(environment):
     assert environment.run(predict).count("setosa") == 50
 
 
+def test_the_charges_package(environment):
+    shutil.copytree(EXAMPLES / "charges", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert "5 passed" in environment.run("python -m pytest -q")
+    [fit] = re.findall(r"(?m)^treehood .*", (environment.cwd / "README.md").read_text())
+    tree = environment.run(fit).partition("all rows")[2].partition("Learner")[0]
+    assert "petal_length" in tree
+    assert "petal_width" not in tree
+
+
 @pytest.fixture
 def assignment(environment):
     """The example assignment's folder, and a function that finds a command on its pages."""

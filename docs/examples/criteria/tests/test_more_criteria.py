@@ -53,6 +53,18 @@ def test_uplift_finds_whom_the_treatment_helps():
     assert model.predict({"age": [30, 70], "income": [0, 0]}) == pytest.approx([0, 3], abs=0.2)
 
 
+@pytest.mark.parametrize("pruning", ["reduced_error", "cost_complexity", "max_leaves(2)"])
+@pytest.mark.parametrize(("share", "typical"), [(0.5, 0), (0.2, 100)])
+def test_pruning_keeps_a_split_that_changes_the_effect(pruning, share, typical):
+    rng = np.random.default_rng(0)
+    age, treated = rng.integers(20, 80, 2000), rng.random(2000) < share
+    y = typical + rng.normal(size=2000) + 3 * treated * (age > 50)
+    criterion = f"uplift(50, {share}, {typical})"
+    model = treehood.TreeRegressor(criterion, side_columns=["treated"], pruning=pruning)
+    model.fit({"age": age, "treated": 1 * treated}, y)
+    assert model.predict({"age": [30, 70]}) == pytest.approx([0, 3], abs=0.5)
+
+
 def test_uplift_asks_for_its_treatment():
     with pytest.raises(treehood.SettingError, match="side_columns"):
         treehood.TreeRegressor("uplift").fit([[1], [2]], [0, 1])

@@ -68,14 +68,25 @@ def _effect(sums):
     return np.where(has_both, means[..., 0] - means[..., 1], 0)
 
 
+def _miss(answer, y, side, share, typical):
+    """No row shows its own effect, but Athey and Imbens's z has the effect as its mean."""
+    if not (isinstance(share, int | float) and 0 < share < 1):
+        raise treehood.SettingError(f"uplift has share={share!r}; give a share between 0 and 1.")
+    treated = _by_group(y, side)[:, 0]
+    return ((y - typical) * (treated - share) / (share * (1 - share)) - answer) ** 2
+
+
 @treehood.criterion(
-    task="regression", statistics=_by_group, leaf_value=_effect, weights_as_rows=True
+    task="regression", statistics=_by_group, leaf_value=_effect, loss=_miss, weights_as_rows=True
 )
-def uplift(sums, *, least=5):
+def uplift(sums, *, least=5, share=0.5, typical=0):
     """The variance of a treatment's effect across the branches. Leaves answer with the effect.
 
     Every branch needs `least` treated rows and as many controls. Only a treatment that was given
     at random makes the difference in outcomes an effect.
+
+    The loss is (z - answer)^2, where z = (y - typical) (treated - share) / (share (1 - share)).
+    `share` is a row's chance of being treated. A `typical` near the mean outcome steadies z.
 
     >>> float(uplift(np.array([[5, 5, 5, 0], [5, 5, 0, 0]])))  # effects of 1 and 0
     0.25
