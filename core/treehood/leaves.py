@@ -12,6 +12,7 @@ from treehood.components.caller import Caller
 from treehood.components.leaf import Leaf
 from treehood.errors import PluginError
 from treehood.tables import Schema
+from treehood.text import quote
 
 
 @attrs.frozen(eq=False)
@@ -64,9 +65,8 @@ class LeafFitter:
         if leaf.linear:
             self._tail = (1 + len(schema),)
         elif leaf.outputs:
-            names = leaf.outputs
-            names = leaf.run(names, learned=learned) if callable(names) else names
-            self.form, self._tail = AnswerForm(tuple(map(str, names))), (len(names),)
+            self.form = AnswerForm(_name_outputs(leaf, learned))
+            self._tail = (len(self.form.outputs),)
 
     def fit(
         self, X: Floats, y: Array, rows: Ints, weights: Floats, rng: Callable[[], Any]
@@ -88,6 +88,14 @@ class LeafFitter:
         return check_values(values, leaf.title, self._constants["n_classes"] > 0)
 
 
+def _name_outputs(leaf: Leaf, learned: Any) -> tuple[str, ...]:
+    given = leaf.run(leaf.outputs, learned=learned) if callable(leaf.outputs) else leaf.outputs
+    names = tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else ()
+    if not 0 < len(names) == len(set(names)):
+        raise PluginError(f"{leaf.title} has outputs {quote(given)}; expected different names.")
+    return names
+
+
 def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Floats:
     """Answers from a plugin: finite and, if they are probabilities, summing to 1."""
     wrong = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
@@ -102,7 +110,8 @@ def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Float
 def apply_loss(plugin: Any, answers: Floats, y: Array, side: Floats) -> Floats:
     """Each row's loss, by the `loss` that a leaf or a criterion declares."""
     found = plugin.run(plugin.loss, read_only(answers), read_only(y), side=side)
-    losses = np.asarray(found, np.float64)
+    with plugin.guard():
+        losses = np.asarray(found, np.float64)
     if losses.shape != y.shape or not (np.isfinite(losses) & (losses >= 0)).all():
         raise PluginError(
             f"{plugin.title} has a loss that gave {show(losses)} for {len(y)} rows; expected a "

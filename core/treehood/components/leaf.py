@@ -31,6 +31,8 @@ class Leaf(Component):
         super().__attrs_post_init__()
         if self.task != "regression" and (self.linear or self.outputs):
             raise PluginError(f"{self.title} declares linear or outputs; add task='regression'.")
+        if self.linear and self.outputs:
+            raise PluginError(f"{self.title} declares both linear and outputs; keep one.")
 
 
 def leaf(

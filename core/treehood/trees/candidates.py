@@ -215,7 +215,7 @@ def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
         pair, candidate = (n_branches == size).nonzero()
         cell = branch[pair % len(branch), candidate] * len(pair) + np.arange(len(pair))[:, None]
         added = [np.bincount(cell.ravel(), sums[pair].ravel()) for sums in block.sums]
-        tables = np.reshape(added, (width, size, len(pair)))
+        tables: Array = np.reshape(added, (width, size, len(pair)))
         for side in range(1 if gaps is None else size):
             tried = tables
             if gaps is not None:

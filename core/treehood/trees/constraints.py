@@ -94,10 +94,10 @@ def inherit_bounds(
                 constraint.bounds, level.show()[alike], proposal, columns=sample.schema.columns
             )
             with constraint.guard():
-                low, high = (np.broadcast_to(bound, at.shape) for bound in given)
-            if not (low <= high).all():
+                low, high = (np.full(at.shape, bound, np.float64) for bound in given)
+            if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
                 raise PluginError(
-                    f"{constraint.title} gave bounds that are NaN, or have low > high."
+                    f"{constraint.title} gave bounds that allow no answer: NaN, or low > high."
                 )
             floor[at], ceiling[at] = (bound.clip(floor[at], ceiling[at]) for bound in (low, high))
     return floor, ceiling

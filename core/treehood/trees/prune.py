@@ -79,6 +79,8 @@ class Pruning:
                 f"{pruner.title} returned values of shape {values.shape}; expected "
                 f"{grown.value.shape}, that of tree.value."
             )
+        if grown.fill is not None and values[:, 1:][:, sample.schema.is_category].any():
+            raise PluginError(f"{pruner.title} returned a formula that weighs a category.")
         return self._answering(
             tree, sample, check_values(values[old], pruner.title, sample.n_classes > 0)
         )

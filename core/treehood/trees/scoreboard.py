@@ -157,7 +157,7 @@ class Scoreboard:
         nodes: Ints,
         columns: Ints,
         repeats: Ints | int = 1,
-        is_ordered: bool = False,
+        is_ordered: bool | Bools = False,
     ) -> Floats:
         """The score of stacked `tables[position, branch, candidate]`.
 

@@ -85,6 +85,10 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
     if not n_classes or saved.data.get("values", ()) is not None:
         width = n_classes or len(form.outputs) or (0 if form.fill is None else 1 + len(schema))
         estimates = saved.floats("values", n * max(1, width)).reshape((n, width) if width else n)
+    if form.fill is not None and estimates is not None:
+        saved.require(
+            not estimates[:, 1:][:, schema.is_category].any(), "values", "weigh a category"
+        )
     if n_classes and estimates is not None:
         are_shares = ((estimates >= 0) & (estimates <= 2)).all() and np.allclose(
             estimates.sum(axis=1), 1
@@ -125,7 +129,8 @@ def _read_form(saved: Saved, schema: Schema) -> AnswerForm:
     if saved.data.get("fill") is not None:
         return AnswerForm(fill=saved.floats("fill", len(schema)))
     outputs = saved.get("outputs", list) if "outputs" in saved.data else []
-    saved.require(all(isinstance(name, str) for name in outputs), "outputs", "are not names")
+    names = {name for name in outputs if isinstance(name, str)}
+    saved.require(len(names) == len(outputs), "outputs", "are not different names")
     return AnswerForm(tuple(outputs))
 
 

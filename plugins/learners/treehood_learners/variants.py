@@ -38,5 +38,6 @@ def extra_trees(task: str, **settings: Any) -> Any:
     """
     defaults: dict[str, Any] = {"numeric_split": "random_threshold", "bootstrap": False}
     if task == "regression":
-        return treehood.ForestRegressor(**(defaults | {"max_features": "all"} | settings))
+        defaults["max_features"] = "all"
+        return treehood.ForestRegressor(**(defaults | settings))
     return treehood.ForestClassifier(**(defaults | settings))

@@ -56,7 +56,7 @@ def m5(tree: GrownTree, columns: Sequence[Column], *, smoothing: float = 15) -> 
         terms, exact = tested[node].nonzero()[0], n * _EXACT**2 * variance[0]
         intercept, slopes, own = _fit_formula(X[rows[:, None], terms], tree.y[rows], weights, exact)
         formulas[node, 0], formulas[node, 1 + terms] = intercept, slopes
-        own_size = 1 + np.count_nonzero(slopes)
+        own_size = 1 + int(np.count_nonzero(slopes))
         as_split = _estimate_error(squares[node], n, size[node])
         if is_leaf[node] or own <= exact or _estimate_error(own, n, own_size) <= as_split:
             is_leaf[node], squares[node], size[node] = True, own, own_size

@@ -20,6 +20,8 @@ def merge_leaves(tree: GrownTree) -> Array:
     """
     if tree.task == "classification":
         differs = tree.label != tree.label[tree.parent]
+    elif tree.value.ndim > 1:  # vectors, or the terms of formulas
+        differs = ~np.isclose(tree.value, tree.value[tree.parent], ROUNDING, 0).all(axis=1)
     else:
         spread = np.sqrt(tree.mistakes / tree.weight)[tree.parent]
         differs = np.abs(tree.value - tree.value[tree.parent]) > ROUNDING * spread
