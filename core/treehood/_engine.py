@@ -1,7 +1,7 @@
 """The private seam that row stores and other tree searches build on.
 
-Only the built-in packages `compiled`, `ensembles`, `optimal`, `density` and `shapley` may import
-it. It promises outsiders nothing.
+Only the built-in packages `compiled`, `distributed`, `ensembles`, `optimal`, `density` and
+`shapley` may import it. It promises outsiders nothing.
 """
 # ruff: noqa: F401
 
@@ -12,14 +12,19 @@ from treehood.components.ties import TieBreak
 from treehood.errors import warn
 from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy, GrowthPlan, plan_of, sample_of, stopping_of
-from treehood.estimators.single import SingleTree, SingleTreeClassifier
+from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.estimators.tree import _GreedyTree
+from treehood.estimators.weights import name_weighting, weigh_classes, weigh_rows
 from treehood.events import wanted
 from treehood.saved import Saved
-from treehood.tables import read_weights
+from treehood.tables import read_labels, read_targets, read_weights
+from treehood.tables.cells import in_order
+from treehood.tables.inputs import is_lazy, unpack
+from treehood.tables.targets import own_values
 from treehood.threads import Threads, stop_if_abandoned, thread_count
 from treehood.trees import storage
 from treehood.trees.answers import Answers
+from treehood.trees.constraints import check_constraints
 from treehood.trees.forms import find_midpoints, make_category_maps, make_thresholds
 from treehood.trees.grow import estimate_cells, fill_tree, grow, grow_trees, score_given
 from treehood.trees.level import Level
@@ -44,6 +49,6 @@ from treehood.trees.splits import (
     SplitForms,
 )
 from treehood.trees.stops import GROWS, Stops
-from treehood.trees.tally import Tally
+from treehood.trees.tally import Tally, tally_answers, tally_for
 from treehood.trees.tree import MAX_CELLS, check_size
 from treehood.validation import weigh_labels

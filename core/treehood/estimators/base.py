@@ -79,7 +79,7 @@ class Estimator:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or, in regression, R squared."""
-        predicted = self.predict(X)  # type: ignore[attr-defined]
+        predicted = np.asarray(self.predict(X))  # type: ignore[attr-defined]
         warn_of_row_order({"X": X, "y": y, "sample_weight": sample_weight})
         weights = read_weights(sample_weight, len(predicted))
         if self.task == "classification":

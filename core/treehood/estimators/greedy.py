@@ -25,6 +25,7 @@ from treehood.estimators.weights import name_weighting, rescale_to_rows, weigh_c
 from treehood.leaves import LeafFitter
 from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
+from treehood.tables.inputs import is_lazy
 from treehood.tables.table import positions
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
@@ -146,21 +147,15 @@ class Greedy(Model):
     def _samples(
         self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
-        matrix = self._read_rows(X)
-        target, weights = self._read_target(y, sample_weight, len(matrix))
-        side = positions(self.side_columns, self.schema_.names, " for side_columns")
-        self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
-        sample = sample_of(self, matrix, target, weights, tuple(side))
-        if weights is not None and (counters := plan.row_counters):
-            own_weights = read_weights(sample_weight, len(matrix))
-            cautions.check_weights(own_weights, counters)
-            rescaled = rescale_to_rows(weights, own_weights)
-            sample = sample_of(self, matrix, target, rescaled, tuple(side))
-        sample = self._add_leaf(sample, plan.rules)
-        check_constraints(sample, plan.rules)
-        _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
-        if self.bins is not None:
-            sample = discovery.built_in("treehood.storing", "bins")(self, plan.rules, sample)
+        if is_in_parts(self, X):
+            store = discovery.built_in("treehood.storing", "partitions" if is_lazy(X) else "chunks")
+            sample, sample_weight = store(self, plan, X, y, sample_weight)
+        else:
+            matrix = self._read_rows(X)
+            target, weights = self._read_target(y, sample_weight, len(matrix))
+            sample = self._make_sample(plan, matrix, target, weights, sample_weight)
+            if self.bins is not None:
+                sample = discovery.built_in("treehood.storing", "bins")(self, plan.rules, sample)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -171,6 +166,21 @@ class Greedy(Model):
                 'To prune on them, set pruning="reduced_error" (--pruning reduced_error).'
             )
         return sample, self._validation(sample, sample_weight, X_val, y_val)
+
+    def _make_sample(
+        self, plan: GrowthPlan, X: Floats, y: Array, weights: Floats | None, sample_weight: Any
+    ) -> Sample:
+        side = positions(self.side_columns, self.schema_.names, " for side_columns")
+        self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
+        sample = sample_of(self, X, y, weights, tuple(side))
+        if weights is not None and (counters := plan.row_counters):
+            own_weights = read_weights(sample_weight, len(X))
+            cautions.check_weights(own_weights, counters)
+            sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
+        sample = self._add_leaf(sample, plan.rules)
+        check_constraints(sample, plan.rules)
+        _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
+        return sample
 
     def _add_leaf(self, sample: Sample, rules: Rules) -> Sample:
         """The sample, with the leaf that answers for its rows, and the loss that judges that."""
@@ -230,6 +240,11 @@ def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:
         check_size(n_full_trees * min(n_classes, n_distinct), n_classes)
 
 
+def is_in_parts(model: Any, X: Any) -> bool:
+    """Whether the model is to read X in parts: a Dask frame, or a function that gives chunks."""
+    return getattr(model, "bins", None) is not None and (is_lazy(X) or callable(X))
+
+
 def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, ...]:
     """The rules that `max_depth` and `min_samples_leaf` stand for, then those of `stopping`."""
     shorthands = []
@@ -237,6 +252,10 @@ def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, .
         shorthands.append(f"treehood/max_depth({model._count('max_depth', 0)})")
     rows = model.min_samples_leaf
     if isinstance(rows, Real) and 0 < float(rows) < 1:  # a share of the rows that weigh something
+        if is_in_parts(model, X):
+            raise SettingError(
+                "On chunks or partitions, give min_samples_leaf as a number of rows."
+            )
         weights = read_weights(sample_weight, n_rows := len(as_table(X)))
         rows = np.ceil(float(rows) * (n_rows if weights is None else (weights > 0).sum()) - 1e-9)
     else:

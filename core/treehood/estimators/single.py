@@ -1,13 +1,31 @@
 """What every model that is one tree offers, however the tree was found."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
+from treehood import discovery
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
 from treehood.saved import Saved
+from treehood.tables.inputs import is_lazy
 from treehood.text import plural
 from treehood.trees import storage
 from treehood.trees.tree import Tree
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def maps_partitions(method: Method) -> Method:
+    """Given a Dask frame, a model that has `bins` answers lazily, one partition at a time."""
+
+    @wraps(method)
+    def answer(self: Model, X: Any) -> Any:
+        if getattr(self, "bins", None) is None or not is_lazy(X):
+            return method(self, X)
+        return discovery.built_in("treehood.storing", "answers")(self, method.__name__, X)
+
+    return cast(Method, answer)
 
 
 class SingleTree(Model):
@@ -68,11 +86,13 @@ class SingleTree(Model):
 
 
 class SingleTreeClassifier(SingleTree):
+    @maps_partitions
     def predict(self, X: Any) -> Array:
         """A label for each row."""
         matrix = self._encode(X)
         return self.classes_[self.tree_.classify(matrix)]
 
+    @maps_partitions
     def predict_proba(self, X: Any) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
         matrix = self._encode(X)

@@ -9,7 +9,7 @@ from treehood.components.caller import restarting
 from treehood.components.model import model
 from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy
-from treehood.estimators.single import SingleTree, SingleTreeClassifier
+from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.saved import Saved
 from treehood.threads import Threads
 
@@ -83,6 +83,7 @@ class TreeRegressor(_GreedyTree):
 
     criterion: Any = "variance"
 
+    @maps_partitions
     def predict(self, X: Any) -> Floats:
         """A number for each row; or `[row, output]`, if the leaf has several outputs."""
         matrix = self._encode(X)

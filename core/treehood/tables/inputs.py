@@ -84,9 +84,14 @@ def is_masked(data: object) -> bool:
     return "numpy.ma" in sys.modules and isinstance(data, np.ma.MaskedArray)
 
 
+def is_lazy(data: object) -> bool:
+    """Whether this is one of Dask's collections."""
+    return hasattr(type(data), "__dask_graph__")
+
+
 def computed(data: Any) -> Any:
     """A Dask frame or series as the pandas one that it stands for; anything else as it is."""
-    return data.compute() if hasattr(type(data), "__dask_graph__") else data
+    return data.compute() if is_lazy(data) else data
 
 
 def warn_of_row_order(given: Mapping[str, Any]) -> None:

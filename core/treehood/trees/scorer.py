@@ -64,7 +64,7 @@ class Scorer:
         """Given splits, in batches with the same number of branches: which splits they are, their
         sums `[position, branch, split]` and their weights `[branch, split]`.
         """
-        for some in split_by_size(self.rows.sizes[nodes] * self.tally.width // 4):
+        for some in split_by_size(self.rows.count_cells(nodes, splits.column, self.tally.width)):
             part = splits.take(some)
             sums, weights = self.rows.sum_branches(self.tally, nodes[some], part)
             first = offsets(part.n_branches + 1)

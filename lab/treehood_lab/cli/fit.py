@@ -1,6 +1,8 @@
 """`treehood fit`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import treehood
@@ -41,8 +43,15 @@ class Fitting(Group):
         Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
     ] = None
 
-    def set_up(self, file: str, reading: Reading, learning: Learning, plotting: Plotting) -> Setup:
-        """Check the outputs, and then read the rows."""
+    def set_up(
+        self,
+        file: str,
+        reading: Reading,
+        learning: Learning,
+        plotting: Plotting,
+        read: Callable[..., Setup] = set_up,
+    ) -> Setup:
+        """Check the outputs, and then `read` the rows."""
         inputs = [file, self.test, self.validation, learning.config]
         if inputs.count("-") > 1:
             raise treehood.SettingError("Standard input (-) can be only one of the tables.")
@@ -50,7 +59,7 @@ class Fitting(Group):
             raise treehood.SettingError("A model is saved in a file: write -o model.json.")
         check_output(self.output, *inputs)
         plotting.check(self.output, *inputs)
-        return set_up(
+        return read(
             file,
             learning.name,
             learning.settings() | ({} if self.metric is None else {"metric": self.metric}),
@@ -62,14 +71,30 @@ class Fitting(Group):
 
 
 def command(
-    file: File, *, fitting: Fitting, reading: Reading, learning: Learning, plotting: Plotting
+    file: File,
+    scheduler: Annotated[
+        Text, Option(metavar="ADDRESS", help="With --bins: keep the rows on a Dask cluster.")
+    ] = None,
+    *,
+    fitting: Fitting,
+    reading: Reading,
+    learning: Learning,
+    plotting: Plotting,
 ) -> None:
     """Learn a model from a table, print it and measure its error.
 
     For example: treehood fit penguins --max-depth 2 -o model.json
     """
-    setup = fitting.set_up(file, reading, learning, plotting)
-    result = Fit(
+    read: Callable[..., Setup] = set_up
+    make: Callable[..., Fit] = Fit
+    has_bins = learning.settings().get("bins") is not None
+    if has_bins or scheduler is not None:
+        from treehood_lab.modelling import large
+
+        if large.is_read_in_parts(file, learning.settings(), scheduler, plotting.plot):
+            read, make = large.set_up_parts, partial(large.LargeFit, scheduler=scheduler)
+    setup = fitting.set_up(file, reading, learning, plotting, read)
+    result = make(
         setup,
         test=fitting.test,
         estimate=fitting.estimate is not False,

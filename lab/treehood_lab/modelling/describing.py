@@ -44,13 +44,13 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     return facts + ([("Weights", data.weight_column)] if data.weight_column else [])
 
 
-def reading_facts(setup: Setup) -> Facts:
-    """`target_facts`, and then the columns by kind."""
+def reading_facts(setup: Setup, sizes: bool = True) -> Facts:
+    """`target_facts`, and then the columns by kind, with their numbers of categories if `sizes`."""
     facts = target_facts(setup.data, setup.reading)
     schema, matrix = setup.data.X.encode()
     for kind, title in _KINDS.items():
         names = [
-            f"{column.name} ({len(column.categories):,})" if column.categories else column.name
+            column.name + f" ({len(column.categories):,})" * bool(sizes and column.categories)
             for column in schema.columns
             if column.kind == kind
         ]

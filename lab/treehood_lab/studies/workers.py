@@ -187,6 +187,13 @@ def _abandon(results: Any) -> None:
 def _cluster(scheduler: Any) -> Iterator[None]:
     import joblib
 
+    with connect(scheduler) as client, joblib.parallel_config(backend="dask", client=client):
+        yield
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A client of that Dask scheduler, once it has a worker."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -202,9 +209,8 @@ def _cluster(scheduler: Any) -> Iterator[None]:
                 f"Cannot use the Dask scheduler {scheduler}: {error}. Give an address such as "
                 "tcp://HOST:8786, where a scheduler has at least one worker."
             ) from None
-        stack.enter_context(joblib.parallel_config(backend="dask", client=client))
         try:
-            yield
+            yield client
         except KilledWorker as error:
             raise treehood.TreehoodError(f"Dask's workers died on one fit: {error}") from None
 

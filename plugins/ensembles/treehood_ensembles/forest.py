@@ -32,6 +32,7 @@ from treehood._engine import (
     check_size,
     compiled,
     estimate_cells,
+    maps_partitions,
     restarting,
     storage,
     store_rows,
@@ -223,11 +224,13 @@ class ForestClassifier(_Forest):
     class_weight: Any = attrs.field(default=None, kw_only=True)
     costs: Any = attrs.field(default=None, kw_only=True)
 
+    @maps_partitions
     def predict(self, X: Any) -> Array:
         """A label for each row: the most probable, or that of least expected cost."""
         matrix = self._encode(X)
         return self.classes_[self._decided(self._means(matrix), matrix)]
 
+    @maps_partitions
     def predict_proba(self, X: Any) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
         return np.clip(self._means(self._encode(X)), 0, 1)
@@ -283,6 +286,7 @@ class ForestRegressor(_Forest):
     criterion: Any = "variance"
     max_features: Any = attrs.field(default="third", kw_only=True)
 
+    @maps_partitions
     def predict(self, X: Any) -> Floats:
         """A number for each row."""
         return self._means(self._encode(X))

@@ -19,9 +19,10 @@ from treehood._engine import (
     find_midpoints,
     offsets,
 )
+from treehood_compiled.jit import kernel
 
 MOST_BINS = 65_535
-SAMPLE = 1 << 16
+SAMPLE = 1 << 15
 """The most rows that a column's quantiles are taken from."""
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -62,16 +63,22 @@ class Bins:
             (splits.low, splits.column, is_range),
             (splits.values, splits.column[owner], is_inner_end),
         ):
-            wanted = columns[is_moved] + 1j * cuts[is_moved]
-            cuts[is_moved] = self.edges[self._keys.searchsorted(wanted, "right") - 1]
+            _move_to_edges((self.first, self.values, self.edges), cuts, columns, is_moved)
         return splits
 
-    @cached_property
-    def _keys(self) -> Array:
-        """Complex numbers sort by their real part first, so one search serves every column."""
-        column = np.arange(len(self.sizes)).repeat(self.sizes)
-        keys: Array = column + 1j * np.nan_to_num(self.values, nan=np.finfo(float).max)
-        return keys
+
+@kernel()
+def _move_to_edges(
+    bins: tuple[Ints, Floats, Floats], cuts: Floats, columns: Ints, is_moved: Bools
+) -> None:
+    first, values, edges = bins
+    for at in range(len(cuts)):
+        if is_moved[at]:
+            below, n = first[columns[at]], first[columns[at] + 1] - first[columns[at]] - 1
+            while n > 1:
+                below += (values[below + n // 2] <= cuts[at]) * (n // 2)
+                n -= n // 2
+            cuts[at] = edges[below]
 
 
 @attrs.frozen(eq=False)
@@ -152,13 +159,16 @@ def _list_values(column: Floats, most: int) -> Floats | None:
 
 def _find_quantiles(column: Floats, n_bins: int) -> tuple[Floats, Floats]:
     """Bins with about equally many rows: each one's highest value, and the edges between them."""
-    values, counts = np.unique(column[~np.isnan(column)] + 0.0, return_counts=True)
-    if not len(values):  # the sample missed them all, so they share one bin
+    ordered = np.sort(column)
+    ordered = ordered[: ordered.searchsorted(np.inf)]  # gaps sort last
+    if not len(ordered):  # the sample missed every value, so they share one bin
         return np.zeros(1), np.zeros(0)
+    ends = np.append(ordered[1:] != ordered[:-1], True).nonzero()[0]
+    values = ordered[ends] + 0.0
     last = np.arange(len(values) - 1)
     if len(values) > n_bins:
         # A very common value fills one bin, and must not use up the share of several.
-        sizes = counts.astype(np.float64)
+        sizes = np.diff(ends, prepend=-1).astype(np.float64)
         while sizes.max() > 1.01 * sizes.sum() / n_bins:
             np.minimum(sizes, sizes.sum() / n_bins, out=sizes)
         below = sizes.cumsum()

@@ -1,14 +1,17 @@
 """What the setting `bins` does to a fit."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import attrs
+import numpy as np
 
-from treehood import SettingError
-from treehood._engine import Rules, Sample, Threads, compiled
+from treehood import DataError, Progress, SettingError, report
+from treehood._engine import Floats, GrowthPlan, Rules, Sample, Threads, compiled, weigh_rows
 from treehood_compiled.binned.bins import MOST_BINS, Survey
+from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.store import store_rows
 
@@ -19,25 +22,78 @@ STEPS_IN_A_CELL = 20
 def bin_sample(model: Any, rules: Rules, sample: Sample) -> Sample:
     """The sample, set to be stored as codes."""
     n_bins = check_bins(model.bins, rules)
-    compiled.expect(sample.X.size * STEPS_IN_A_CELL * getattr(model, "n_trees", 1))
+    _expect(model, sample.X.size)
     with Threads(model.n_jobs) as threads:
         bins = Survey.of(sample.X, n_bins).choose_bins(sample.schema, threads)
         codes = Codes.of(sample.X, bins, threads)
     return attrs.evolve(sample, store=partial(store_rows, codes))
 
 
-def check_bins(bins: Any, rules: Rules | None = None) -> int:
+def bin_chunks(
+    model: Any, plan: GrowthPlan, read: Callable[[], Iterable[Any]], y: Any, sample_weight: Any
+) -> tuple[Sample, Floats | None]:
+    """The sample of a table that `read()` gives in chunks, and its rows' own weights."""
+    n_bins = check_bins(model.bins, plan.rules)
+    refuse_side_columns(model)
+    if not (isinstance(y, str) and isinstance(sample_weight, str | None)):
+        raise SettingError(
+            "X is a function that gives chunks of rows, so y, and any sample_weight, must be the "
+            "names of columns in those chunks."
+        )
+
+    def read_chunks(n_rows: int | None = None) -> Iterator[Chunk]:
+        done = 0
+        for table in read():
+            yield (chunk := Chunk.of(table, y, sample_weight))
+            if n_rows:
+                report(Progress("Putting the rows in bins", done := done + len(chunk.X), n_rows))
+
+    census, survey = _take_census(model, read_chunks(), n_bins)
+    census.tell(model, survey.sampled)
+    _expect(model, census.n_rows * len(census.schema))
+    with Threads(model.n_jobs) as threads:
+        bins = survey.choose_bins(census.schema, threads)
+        chunks = read_chunks(census.n_rows)
+        codes, target, own = census.encode(chunks, census.n_rows, bins, model.task, threads)
+    weights = own
+    if model.task == "classification":
+        weights = weigh_rows(model.class_weight, model.classes_, target, own)
+    sample = model._make_sample(plan, codes, target, weights, own)
+    if not (plan.pruners or plan.needs_validation):  # only the store will read these
+        sample = attrs.evolve(sample, rows=sample.rows.astype(np.uint32))
+    return attrs.evolve(sample, store=partial(store_rows, codes)), own
+
+
+def _take_census(model: Any, chunks: Iterable[Chunk], n_bins: int) -> tuple[Census, Survey]:
+    censuses: list[Census] = []
+    surveys: list[Survey] = []
+    for chunk in chunks:
+        census, matrix = Census.of(chunk, model.task, model.categorical)
+        censuses = [Census.joined([*censuses, census], model.task)]
+        if census.n_rows:
+            survey = Survey.of(matrix, n_bins, censuses[0].n_rows - census.n_rows)
+            surveys = [Survey.joined([*surveys, survey])]
+    if not surveys:
+        raise DataError(NO_ROWS)
+    return censuses[0], surveys[0]
+
+
+def _expect(model: Any, n_cells: int) -> None:
+    compiled.expect(n_cells * STEPS_IN_A_CELL * getattr(model, "n_trees", 1))
+
+
+def check_bins(bins: Any, rules: Rules) -> int:
     """The number of bins, unless it is none, or a plugin needs more than each bin's sums."""
     if isinstance(bins, bool) or not isinstance(bins, Integral) or not 2 <= int(bins) <= MOST_BINS:
         raise SettingError(
             f"bins is {bins!r}; give a whole number from 2 to {MOST_BINS:,}, such as 255."
         )
-    if rules is not None and rules.criterion.needs_rows:
+    if rules.criterion.needs_rows:
         raise SettingError(
             f"{rules.criterion.title} needs the rows themselves, and bins keeps only their sums. "
             "Choose a criterion that works on sums, or fit without bins."
         )
-    if rules is not None and rules.numeric_split.columns == "several":
+    if rules.numeric_split.columns == "several":
         raise SettingError(
             f"{rules.numeric_split.title} cuts across several columns, and bins keeps each "
             "column's sums apart. Choose another numeric_split, or fit without bins."

@@ -79,7 +79,7 @@ def move(items: Items, child: Array, span: tuple[int, int], place: Ints, moved: 
 def find_varying(codes: Array, rows: Array, bounds: Ints, varies: Bools) -> None:
     for column in range(len(codes)):
         for node in range(len(varies)):
-            i, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW
+            i, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW  # no node is empty
             code = codes[column, rows[last]]
             while i < last and codes[column, rows[i]] == code:
                 i += 1

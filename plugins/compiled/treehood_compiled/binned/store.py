@@ -8,6 +8,7 @@ import numpy as np
 from treehood import Array, Criterion
 from treehood._engine import (
     MISSING,
+    STOP,
     Bools,
     Describe,
     Floats,
@@ -51,6 +52,21 @@ def _make_items(sample: Sample, weight: Floats) -> Items:
         return Items(row, np.zeros(len(row), np.uint8), weight)
     labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else kind, copy=False)
     return Items(row, labels[sample.rows], weight)
+
+
+def sum_branches(values: ValueSums, splits: SplitForms) -> tuple[Floats, Floats]:
+    """What `Rows.sum_branches` gives, from the sums of each split's bins."""
+    owner = np.arange(len(splits)).repeat(np.diff(values.bounds))
+    first, branch = offsets(splits.n_branches + 1), _route(splits, values.x, owner)
+    branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
+    added = np.array([np.bincount(branch, of, first[-1]) for of in (values.weights, *values.sums)])
+    return added[1:], added[0]
+
+
+def _route(splits: SplitForms, tested: Floats, owners: Ints) -> Ints:
+    """The branch of each value, given that it is from the column that its split tests."""
+    on_first_column = attrs.evolve(splits, column=0 * splits.column)
+    return routing.find_branches(on_first_column, tested[:, None], np.arange(len(tested)), owners)
 
 
 class CodedRows(Rows):
@@ -104,10 +120,11 @@ class CodedRows(Rows):
         x = bins.values[bins.first[columns].repeat(np.diff(bounds)) + codes]
         return ValueSums(bounds, x, added[0], added[1], added[2:])
 
+    def sum_branches(self, tally: Tally, nodes: Ints, splits: SplitForms) -> tuple[Floats, Floats]:
+        return sum_branches(self.sum_values(tally, nodes, splits.column, tally.width), splits)
+
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
-        tested = self.codes[rows, splits.column[owners]][:, None]
-        on_first_column = attrs.evolve(splits, column=0 * splits.column)
-        return routing.find_branches(on_first_column, tested, np.arange(len(rows)), owners)
+        return _route(splits, self.codes[rows, splits.column[owners]], owners)
 
     def sum_exactly(self, values: Floats) -> Floats:
         return sum_exactly(values, self.node, self.sizes)
@@ -190,7 +207,7 @@ class BinnedRows(_WholeRows):
             items, taken, share = self.follow(splits)
             if share is not None:
                 return super().partition(splits)
-            child[:], child[items] = -1, taken
+            child[:], child[items] = STOP, taken
         elif np.count_nonzero(splits.shape > MISSING):
             child[:] = self.route(splits, self.row, self.node)
         else:

@@ -24,6 +24,11 @@ _LOWEST_BIT = np.array([((_DE_BRUIJN << bit) & ROW) >> 27 for bit in range(32)])
 """A power of 2 times `_DE_BRUIJN` has top bits of its own, by which this table finds the power."""
 
 
+# These loops allocate nothing, so numba need not count references, which would cost more than a
+# small node's sums do.
+_loop, _helper = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
+
+
 class Source(NamedTuple):
     """The codes and their bins' `first`; a level's items; and what a `Tally` has them add."""
 
@@ -62,7 +67,7 @@ class Workspace(NamedTuple):
         return cls(np.zeros(n_bins * stride), bitmap, filled, np.empty(stride))
 
 
-@kernel(forceinline=True)
+@_helper
 def _add_rows(
     source: Source, node: int, column: int, stride: int, counts_rows: bool, sums: Floats, base: int
 ) -> None:
@@ -89,7 +94,7 @@ def _add_rows(
             sums[(at + stride - 1) & ROW] += 1.0
 
 
-@kernel(forceinline=True)
+@_helper
 def _list_few(source: Source, node: int, column: int, bitmap: Ints, filled: Ints) -> int:
     """List the bins that the node's rows are in, ascending. Returns how many."""
     codes, first, rows, bounds, _, _ = source
@@ -105,7 +110,7 @@ def _list_few(source: Source, node: int, column: int, bitmap: Ints, filled: Ints
     return n
 
 
-@kernel(forceinline=True)
+@_helper
 def _list_many(sums: Floats, base: int, n_bins: int, stride: int, filled: Ints) -> int:
     """The same, by a look at every bin."""
     n = 0
@@ -118,7 +123,7 @@ def _list_many(sums: Floats, base: int, n_bins: int, stride: int, filled: Ints) 
     return n
 
 
-@kernel(forceinline=True)
+@_helper
 def _write_two_classes(
     sums: Floats, base: int, filled: Ints, n_filled: int, cuts: CutBuffer, n: int
 ) -> int:
@@ -138,7 +143,7 @@ def _write_two_classes(
     return n
 
 
-@kernel(forceinline=True)
+@_helper
 def _write_cuts(
     sums: Floats,
     base: int,
@@ -174,7 +179,7 @@ def _write_cuts(
     return n
 
 
-@kernel()
+@_loop
 def fill(
     source: Source,
     wanted: Wanted,
@@ -232,7 +237,7 @@ def fill(
     return n, n_runs, pair
 
 
-@kernel(forceinline=True)
+@_helper
 def _clear(histogram: Floats, filled: Ints, n_filled: int, n_bins: int, stride: int) -> None:
     if 8 * n_filled > n_bins:
         histogram[: n_bins * stride] = 0.0
@@ -242,7 +247,7 @@ def _clear(histogram: Floats, filled: Ints, n_filled: int, n_bins: int, stride: 
             histogram[(filled[j] * stride + s) & ROW] = 0.0
 
 
-@kernel()
+@_loop
 def count_held(
     source: Source, column: int, plan: Ints, above: Floats, pool: Floats, stride: int
 ) -> None:
@@ -262,7 +267,7 @@ def count_held(
             _add_rows(source, node, column, stride, False, pool, base)
 
 
-@kernel()
+@_loop
 def sum_bins(
     source: Source,
     amounts: tuple[Floats, Floats],

@@ -1,0 +1,103 @@
+"""`treehood fit --bins` on tables that are read in chunks."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import treehood
+from tests.plugins.compiled.test_binned import assert_same_trees
+from tests.plugins.distributed.test_partitions import make_frame
+from treehood_compiled.binned import bins
+from treehood_lab.inputs import parts
+
+
+@pytest.fixture
+def tables(command, tmp_path, monkeypatch):
+    """One table as a CSV, a Parquet file and a folder, with some rows that lack their target."""
+    monkeypatch.setattr(parts, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(bins, "SAMPLE", 100)
+    frame = make_frame()
+    frame.loc[300:450, ["grade", "price"]] = None
+    frame.to_csv("all.csv", index=False)
+    frame.to_parquet("all.parquet", index=False)
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "_SUCCESS").touch()
+    for part in range(12):
+        frame[50 * part :][:50].to_parquet(f"folder/part.{part}.parquet", index=False)
+
+
+def score_lines(printed):
+    lines = (" ".join(line.split()) for line in printed.splitlines())
+    return [line for line in lines if line.startswith(("Training", "Test error", "Test RMSE"))]
+
+
+@pytest.mark.usefixtures("tables")
+@pytest.mark.parametrize("source", ["all.csv", "all.parquet", "folder"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--ignore price,weight --pruning reduced_error --class-weight balanced",
+        "--ignore grade --target price --weights weight --learner forest --n-trees 2",
+    ],
+)
+def test_chunks_give_the_model_and_scores_of_the_whole_table(command, monkeypatch, source, flags):
+    flags += " --bins 16 --max-depth 3 --test all.csv"
+    status, whole, _ = command(f"fit {source.replace('folder', 'all.parquet')} {flags} -o one.json")
+    assert status == 0
+    monkeypatch.setattr(parts, "LARGE_FILE", 0)
+    status, chunked, remarks = command(f"fit {source} {flags} -o other.json")
+    assert status == 0, remarks
+    assert "read in chunks" in chunked
+    assert "read in chunks" not in whole
+    assert "Dropped 151 of 600 rows" in remarks
+    assert_same_trees(treehood.load("one.json"), treehood.load("other.json"))
+    assert score_lines(chunked) == score_lines(whole) != []
+    baselines = [text.partition("Baseline")[2].split()[1:4] for text in (whole, chunked)]
+    assert baselines[0] == baselines[1]
+
+
+@pytest.mark.usefixtures("tables")
+def test_a_folder_with_other_files_is_refused(command, tmp_path):
+    (tmp_path / "folder" / "notes.txt").touch()
+    status, _, remarks = command("fit folder --bins 16")
+    assert status != 0
+    assert "holds 1 *.txt and 12 *.parquet files" in remarks
+
+
+@pytest.mark.usefixtures("tables")
+def test_a_scheduler_needs_bins(command):
+    assert "--scheduler needs --bins" in command("fit all.csv --scheduler unused")[2]
+
+
+def test_parts_that_disagree_are_refused():
+    def fit(*chunks):
+        treehood.TreeClassifier(bins=4).fit(lambda: chunks, "y")
+
+    with pytest.raises(
+        treehood.DataError, match=r"'x' is of the kind number in one part.*category"
+    ):
+        fit({"x": [1], "y": [0]}, {"x": ["a"], "y": [1]})
+    with pytest.raises(treehood.DataError, match="parts differ in the column 'x'"):
+        fit({"x": [1], "y": [0]}, {"z": [2], "y": [1]})
+    once = iter([{"x": [1, 2], "y": [0, 1]}])
+    with pytest.raises(treehood.DataError, match="other rows when it was read again"):
+        treehood.TreeClassifier(bins=4).fit(lambda: once, "y")
+
+
+@pytest.mark.slow
+def test_memory_grows_by_under_two_bytes_a_cell():
+    def measure_peak(n_chunks):
+        def read():
+            for seed in range(n_chunks):
+                X = np.random.default_rng(seed).random((10_000, 20))
+                yield {f"x{at}": column for at, column in enumerate(X.T)} | {"y": X[:, 0] > X[:, 1]}
+
+        tracemalloc.start()
+        treehood.TreeClassifier(bins=255, max_depth=3).fit(read, "y")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    measure_peak(5)  # loads the loops
+    assert measure_peak(200) - measure_peak(100) < 2 * 20 * 1_000_000
