@@ -53,7 +53,7 @@ def title_of(model: Any) -> str:
     changed = [
         f"{key}={setting(value)}"
         for key, value in learners.settings_of(model).items()
-        if key != "n_jobs" and (key == "k" or repr(value) != repr(defaults.get(key)))
+        if key != "n_jobs" and (key == "k" or setting(value) != setting(defaults.get(key)))
     ]
     return clipped(f"{type(model).__name__}({', '.join(changed)})", 100)
 

@@ -12,6 +12,7 @@ import treehood
 from treehood.text import amount, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import ModelFacts, facts_of
+from treehood_lab.inputs.losses import find_judge, fit_baseline
 from treehood_lab.modelling.setup import set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
@@ -135,7 +136,10 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
         )
     labels = labels_of(model, list(subject.rows.values()))
     costs = costs_of(model, labels)
-    parts = [ScoredRows.of(name, rows, labels, costs) for name, rows in subject.rows.items()]
+    judged = model if labels is None and find_judge(model) else None
+    parts = [
+        ScoredRows.of(name, rows, labels, costs, judged) for name, rows in subject.rows.items()
+    ]
     chosen = find_positive(facts, parts[0], positive)
     if "training" not in subject.rows:  # no fit has warned of these rows, so one prediction does
         model.predict(parts[-1].rows.take(slice(MOST_QUERIES)).X)
@@ -149,6 +153,7 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
             figures = tree_figures(model, subject.setup, parts)
         else:
             figures = region_figures(model, parts[0], measured, axes)
+        figures["baseline"] = _baseline(parts[0], parts[-1])
         if facts.gives_probabilities and chosen is not None:
             figures["ranking"] = ranking_figures(model, measured, chosen)
     classes = [] if labels is None else [printable(label) for label in labels.categories]
@@ -167,7 +172,6 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
         "colors": treehood.class_colors(len(classes)),
         "range": [float(truth.min()), float(truth.max())],
         "measure": _name_measure(facts, parts[0]),
-        "baseline": _baseline(parts[0], parts[-1]),
         "settings": _settings(subject.fitted, model),
         "facts": [[title, printable(fact)] for title, fact in subject.facts],
         "importances": _importances(facts),
@@ -178,12 +182,18 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
 def _name_measure(facts: ModelFacts, part: ScoredRows) -> str:
     if part.labels is not None:
         return "error" if part.costs is None else "cost per row"
+    if part.judged is not None:
+        return "loss"
     return printable(f"RMSE of {facts.outputs[0]}") if facts.outputs else "RMSE"
 
 
 def _baseline(training: ScoredRows, tested: ScoredRows) -> dict[str, Any]:
     """The best answer for all the training rows at once, and its error on the others."""
     answer: Any
+    if training.judged is not None:
+        stump = fit_baseline(training.judged, training.rows)
+        error = tested.error(tested.losses(stump.predict(tested.rows.X)).sum())
+        return {"answer": stump.tree_.node(0).answer, "why": "as one leaf would", "error": error}
     if training.labels is None:
         answer, why = np.average(training.truth, weights=training.weights), "the mean"
     else:
@@ -202,7 +212,7 @@ def _settings(fitted: Any, model: Any) -> list[tuple[str, str, bool]]:
     for one in fitted, model:
         defaults = learners.defaults_of(one)
         for key, value in learners.settings_of(one).items():
-            found[key] = key, setting(value), repr(value) != repr(defaults.get(key))
+            found[key] = key, setting(value), setting(value) != setting(defaults.get(key))
     return [entry for key, entry in found.items() if key != "n_jobs"]
 
 

@@ -342,7 +342,7 @@ def _write_numbers(node: TreeNode) -> list[str]:
     if node.tree.outputs:
         lines = [f"{wrapped(name, 16, 1)[0]}: {amount(x, 4)}" for name, x in found.items()]
     else:
-        lines = [amount(found.pop(None), 4)]
+        lines = [amount(found.pop(None))]
         for name, weight in found.items():
-            lines.append(f"{'-+'[weight > 0]} {amount(abs(weight), 4)}·{wrapped(name, 16, 1)[0]}")
+            lines.append(f"{'-+'[weight > 0]} {amount(abs(weight))}·{wrapped(name, 16, 1)[0]}")
     return lines if len(lines) <= 6 else [*lines[:5], f"and {len(lines) - 5:,} more"]

@@ -94,3 +94,10 @@ def test_without_matplotlib_the_message_names_the_extra(draw, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(treehood.SettingError, match=r"treehood\[plot\]"):
         draw(*datasets.load("iris").split_target())
+
+
+def test_a_vector_is_drawn_by_its_first_entry():
+    X, y = {"a": [1, 2, 3, 4], "b": [1, 2, 1, 2]}, [0.5, 1.5, 7.5, 9.5]
+    model = treehood.TreeRegressor(leaf="quantiles([0.1, 0.9])", max_depth=1).fit(X, y)
+    ax = views.plot_regions(model, X, y, resolution=20)
+    assert "q0.1" in [one.get_ylabel() for one in [*ax.figure.axes, *ax.child_axes]]

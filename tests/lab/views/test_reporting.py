@@ -86,6 +86,17 @@ def test_each_stop_of_the_slider_has_the_error_of_the_tree_cut_there(gaps, setti
     assert sum(leaf["sets"][1]["rows"] for leaf in found["leaves"]["listed"]) == pytest.approx(50)
 
 
+@pytest.mark.parametrize("learner", ["tree", "forest", "knn"])
+def test_quantiles_are_scored_by_their_own_loss(learner):
+    more = {"forest": {"n_trees": 2}, "knn": {"distance": "gower"}}.get(learner, {})
+    model = treehood.learner(learner, "regression", leaf="quantiles([0.1, 0.9])", **more)
+    (X, _, y), (new, _, truth) = related(0), related(1)
+    found = figures_of(report(model.fit(X, y), test=new | {"y": truth}))
+    under = truth[:, None] - model.predict(new)
+    pinball = np.maximum([0.1, 0.9] * under, [-0.9, -0.1] * under).mean()
+    assert found["stages"]["errors"][0][found["stages"]["start"]] == pytest.approx(pinball)
+
+
 def test_c45_shows_gain_and_ratio_and_raised_splits_keep_their_rivals():
     [root, *_] = figures_of(report("playtennis", "c45"))["tree"]["nodes"]
     assert root["heads"] == ["information gain", "gain ratio"]

@@ -30,12 +30,13 @@ function countScale(last, room) {
 
 // From 0 to the highest error or, close up, around the better part of the held-out curve.
 function errorRange() {
-  const { errors, start } = figures.stages, whole = [0, largest(errors.flat()) * 1.05 || 0.1];
+  const { errors, start } = figures.stages, floor = Math.min(0, ...errors.flat()); // a declared loss may be below 0
+  const whole = [floor, floor + (largest(errors.flat()) - floor) * 1.05 || 0.1];
   if (!byId("close-up").checked) return whole;
   const sorted = [...errors.at(-1)].sort((a, b) => a - b), [least] = sorted;
   const usual = Math.max(sorted[Math.floor(0.5 * sorted.length)], errors.at(-1)[start]);
   const reach = (usual > least ? usual : sorted.find((error) => error > least)) - least;
-  return reach ? [Math.max(least - 0.7 * reach, 0), Math.min(least + 1.8 * reach, whole[1])] : whole;
+  return reach ? [Math.max(least - 0.7 * reach, floor), Math.min(least + 1.8 * reach, whole[1])] : whole;
 }
 
 function drawChart(stage, unit) {

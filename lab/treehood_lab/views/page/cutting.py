@@ -62,7 +62,8 @@ def score_stops(tree: Tree, order: list[int], stops: Array, rows: RoutedRows) ->
     part, n_pieces = rows.part, np.bincount(rows.row)
     end = rows.node[n_pieces.cumsum() - 1]
     is_worked_out = (n_pieces > 1) | (tree.fill is not None)
-    stored = tree.label if tree.classes is not None else tree.value.reshape(len(tree), -1)[:, 0]
+    stored = tree.value if tree.classes is None else tree.label
+    stored = stored if tree.fill is None else np.zeros(len(tree))
     shown = np.arange(len(end))
     shown = shown if tree.classes is not None else some(shown, MOST_DOTS)
     followed, listed = shown[~is_worked_out[shown]], shown[is_worked_out[shown]]
@@ -72,8 +73,7 @@ def score_stops(tree: Tree, order: list[int], stops: Array, rows: RoutedRows) ->
         answers = stored[answerer[end]]
         if len(matrix):
             cut = tree.collapsed(np.array(order[stop:], int))
-            found = cut.answer(matrix) if tree.classes is None else cut.classify(matrix)
-            answers[is_worked_out] = found.reshape(len(matrix), -1)[:, 0]
+            answers[is_worked_out] = (cut.answer if tree.classes is None else cut.classify)(matrix)
         errors.append(part.error(part.losses(answers).sum()))
         pairs.append(listed_part.pairs(answers[listed]))
     return {"errors": errors, "ends": part.take(followed).pairs(end[followed]), "pairs": pairs}

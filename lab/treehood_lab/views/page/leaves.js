@@ -1,6 +1,6 @@
 // The table of leaves: does what a leaf learned hold on rows that it never saw?
 
-const LEAVES_AT_FIRST = 15;
+const LEAVES_AT_FIRST = 25;
 let leavesShown = LEAVES_AT_FIRST;
 
 // Wilson's 95% interval for a share of n rows.
@@ -34,30 +34,33 @@ function intervalsOf(estimates) {
 function listLeaves(view, positive) {
   const { sets, listed, more, fromCounts } = figures.leaves, write = figures.classes ? percent : amount;
   const number = (...parts) => html("td", { class: "number" }, parts);
+  const isNarrow = innerWidth < 700; // then the figures come first, and the rule last
   const classOf = (leaf) => positive ?? view.nodes[leaf.node].answer;
   const rows = listed.slice(0, leavesShown)
     .map((leaf) => ({ ...leaf, estimates: leaf.sets.map((found) => estimateOf(found, classOf(leaf))) }))
     .sort((a, b) => (b.estimates[0].value ?? -Number.MAX_VALUE) - (a.estimates[0].value ?? -Number.MAX_VALUE))
     .map(({ node: index, rule, sets: found, estimates }) => {
       const node = view.nodes[index];
+      const words = html("td", { class: "rule-text" }, rule, node.children.length ? ", and no branch fits" : null);
       return html("tr", { id: `leaf-${index}` },
         html("th", { scope: "row" }, html("a", { href: "#tree", click: () => view.reveal(node) }, `${index}`)),
-        html("td", { class: "rule-text" }, rule, node.children.length ? ", and no branch fits" : null),
+        isNarrow ? null : words,
         html("td", { class: "answer-text" }, figures.shortClasses[node.answer] ?? answerOf(node)),
         estimates.map(({ value, interval }, at) => [
           number(amount(found[at].rows)),
           number(value === undefined ? "" : write(value)),
           html("td", { class: "note interval" }, interval ? interval.map((end) => write(end)).join(" to ") : ""),
         ]),
-        html("td", {}, intervalsOf(estimates)));
+        html("td", {}, intervalsOf(estimates)), isNarrow ? words : null);
     });
   const what = figures.classes ? "rate" : "mean";
   fill("leaf-table",
     html("thead", {},
-      html("tr", {}, html("th", {}), html("td", { colspan: 2 }),
+      html("tr", {}, html("th", {}), html("td", { colspan: isNarrow ? 1 : 2 }),
         sets.map((set) => html("th", { colspan: 3, class: set }, set))),
-      html("tr", {}, ["node", "rule", `answer${figures.areBare ? ` for ${clipped(figures.target, 16)}` : ""}`].map((head) => html("th", {}, head)),
-        sets.map(() => [["rows", what].map((head) => html("th", { class: "number" }, head)), html("th", {}, "95% interval")]))),
+      html("tr", {}, ["node", ...(isNarrow ? [] : ["rule"]), `answer${figures.areBare ? ` for ${clipped(figures.target, 16)}` : ""}`].map((head) => html("th", {}, head)),
+        sets.map(() => [["rows", what].map((head) => html("th", { class: "number" }, head)), html("th", {}, "95% interval")]),
+        isNarrow ? [html("td", {}), html("th", {}, "rule")] : null)),
     html("tbody", {}, rows));
   const all = listed.length + more;
   fill("leaves-note", "Of the model as fitted. A leaf was chosen for its training rows, so trust the others more.",

@@ -6,13 +6,13 @@ const slider = byId("stage"), hasStages = stages.x.length > 1;
 const stageName = (stage) =>
   figures.tree ? counted(stages.x[stage], "leaf", "leaves") : `k = ${stages.x[stage]}`;
 
-// The stage of least held-out error: of equals, the smallest tree or the largest k. Null if no rows
-// are held out, as the training error always favours the most flexible model.
+// The stage of least held-out error. Of equals it is the smallest tree, or the fitted or largest k.
+// Null if no rows are held out, as the training error always favours the most flexible model.
 function bestStage() {
   if (!hasStages || figures.sets.at(-1) === "training") return null;
   const errors = stages.errors.at(-1), least = Math.min(...errors);
-  const isBest = errors.map((error) => error <= least * (1 + 1e-9));
-  return figures.tree ? isBest.indexOf(true) : isBest.lastIndexOf(true);
+  const isBest = errors.map((error) => error <= least + 1e-9 * Math.abs(least));
+  return figures.tree ? isBest.indexOf(true) : isBest[stages.start] ? stages.start : isBest.lastIndexOf(true);
 }
 const best = bestStage();
 
@@ -107,7 +107,7 @@ window.onresize = () => {
   if (innerWidth === lastWidth) return; // a phone's height changes whenever it scrolls
   lastWidth = innerWidth;
   showStage();
-  if (figures.ranking) drawRanking(Number(byId("positive").value));
+  showClass();
 };
 showStage();
 showClass();

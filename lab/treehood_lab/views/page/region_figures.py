@@ -93,7 +93,9 @@ def _map(
         """Class numbers, or numbers in a few steps from the lowest target to the highest."""
         if training.labels is not None:
             return answers
-        shares = np.clip((answers - low) / ((high - low) or 1), 0, 1)
+        shares = np.clip(
+            (answers.reshape(len(answers), -1)[:, 0] - low) / ((high - low) or 1), 0, 1
+        )
         return np.array(np.rint(shares * _SHADES), int)
 
     drawn = plane.drawn()

@@ -10,6 +10,7 @@ from treehood import Array, Column, Condition, Tree, TreeNode
 from treehood.text import amount, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.losses import find_judge
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.views.detours import columns_in, divides_rows, find_detour, used_columns
 from treehood_lab.views.exports.answers import ExportedAnswers
@@ -129,8 +130,8 @@ def _describe_answer(node: TreeNode, places: dict[str, int], divides: bool) -> d
         intercept = prediction.pop(None)
         return {
             "formula": [intercept, [(weight, places[name]) for name, weight in prediction.items()]],
-            "says": [amount(intercept, 4)]
-            + [printable(f"{'-+'[w > 0]} {amount(abs(w), 4)}·{x}") for x, w in prediction.items()],
+            "says": [amount(intercept)]
+            + [printable(f"{'-+'[w > 0]} {amount(abs(w))}·{x}") for x, w in prediction.items()],
         }
     if tree.outputs:
         values = list(prediction.values())
@@ -163,16 +164,18 @@ def _recall_spreads(model: Any, tree: Tree) -> Array | None:
     settings = learners.settings_of(model)
     if tree.classes is not None or settings.get("leaf") or "criterion" not in settings:
         return None
-    criterion = settings["criterion"]
-    try:
-        criterion = (
-            treehood.component("criterion", criterion) if isinstance(criterion, str) else criterion
-        )
-    except treehood.TreehoodError:
+    if not _is_installed(settings["criterion"]) or find_judge(model):
         return None
-    sums = np.bincount(tree.parent[1:], (tree.weight * tree.value)[1:], len(tree))
-    are_means = np.allclose(sums[~tree.is_leaf], (tree.weight * tree.value)[~tree.is_leaf])
-    if getattr(criterion, "loss", True) or not are_means:
-        return None
+    totals, inner = tree.weight * tree.value, ~tree.is_leaf
+    if not np.allclose(np.bincount(tree.parent[1:], totals[1:], len(tree))[inner], totals[inner]):
+        return None  # means would add up
     spreads: Array = np.sqrt(tree.mistakes / tree.weight)
     return spreads
+
+
+def _is_installed(criterion: Any) -> bool:
+    """A saved tree opens without its criterion, and then nothing says what its mistakes are."""
+    try:
+        return not isinstance(criterion, str) or bool(treehood.component("criterion", criterion))
+    except treehood.TreehoodError:
+        return False
