@@ -29,6 +29,17 @@ def test_the_boosting_package(environment):
     assert environment.run(predict).count("setosa") == 50
 
 
+def test_the_survival_package(environment):
+    shutil.copytree(EXAMPLES / "survival", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert "7 passed" in environment.run("python -m pytest -q")
+    rows = (f"{30 + n % 60},{n % 7 + (1 if n % 60 > 30 else 20)},{n % 4 > 0}\n" for n in range(90))
+    (environment.cwd / "trial.csv").write_text("age,months,died\n" + "".join(rows))
+    fit, predict = re.findall(r"(?m)^treehood .*", (environment.cwd / "README.md").read_text())
+    assert "age <= 60.5" in environment.run(fit)
+    assert environment.run(predict).startswith("rate,S(")
+
+
 def test_the_charges_package(environment):
     shutil.copytree(EXAMPLES / "charges", environment.cwd, dirs_exist_ok=True)
     environment.install(".")

@@ -160,8 +160,10 @@ class Scorer:
             branch, case = (tables.sum(axis=0) == 0).nonzero()
             tables[rng.integers(width, size=len(case)), branch, case] = 3
         inputs = self._gather_inputs(width, rng.integers(len(self.level), size=n), 1)
-        for name in inputs.keys() & self.tally.row_inputs.keys():
-            inputs[name] = np.sort(rng.integers(1, 9, inputs[name].shape), axis=1) * 1.0
+        if "y" in inputs:
+            inputs["y"] = np.sort(rng.integers(1, 9, (n, width)), axis=1) * 1.0
+        if "side" in inputs:  # real values, since a criterion may refuse any others
+            inputs["side"] = self.tally.side[rng.integers(len(self.rows.row), size=(n, width))]
         if "column" in self.criterion.inputs:
             inputs["column"] = rng.choice(self.rows.sample.split_columns, n)
         counts = self._divide(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T

@@ -203,6 +203,8 @@ class _Forest(_FittedForest):
             room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
             self.trees_.append(storage.from_json(part, self.schema_, classes))
+        forms = {(tree.outputs, tree.fill is None) for tree in self.trees_}
+        saved.require(len(forms) == 1, "trees", "have different outputs")
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])
         saved.require(not error < 0, "oob_error", "is negative")
         self.oob_error_ = None if math.isnan(error) else error

@@ -3,6 +3,7 @@
 from typing import Any
 
 import treehood
+from treehood_learners.specs import write_spec
 
 
 @treehood.recipe(tasks=["regression"])
@@ -21,7 +22,7 @@ def m5(task: str, *, smoothing: float = 15, **settings: Any) -> Any:
         "categorical_split": "subset",
         "gaps": "largest",
         "leaf": "linear",
-        "pruning": treehood.component("pruner", "m5").with_params(smoothing=smoothing).spec,
+        "pruning": write_spec("pruner", "m5", smoothing=smoothing),
     }
     return treehood.TreeRegressor(**(defaults | settings))
 

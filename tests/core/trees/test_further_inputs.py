@@ -89,6 +89,17 @@ def test_a_faulty_scan_is_named(scan):
         treehood.TreeRegressor(attrs.evolve(ABSOLUTE, scan=scan)).fit(X, Y)
 
 
+def test_a_criterion_of_rows_sees_only_side_values_that_the_table_has():
+    @treehood.criterion(task="regression", needs_rows=True)
+    def choosy(weights, y, side):
+        if not np.isin(side, [0, 10]).all():
+            raise treehood.SettingError("The side column must hold 0 or 10.")
+        return ABSOLUTE(weights, y)
+
+    model = treehood.TreeRegressor(choosy, side_columns=["s"])
+    assert model.fit({"x": [1, 2, 4], "s": [0, 10, 0]}, [0, 0, 5]).n_leaves_ == 2
+
+
 def test_a_stopping_rule_is_told_the_splits_column():
     not_dose = treehood.stopping_rule(name="not_dose")(lambda node, split: split.column == 1)
     table = {"size": [1, 1, 2, 2], "dose": [1, 2, 1, 2]}

@@ -181,6 +181,16 @@ def test_a_damaged_file_is_refused(leaf, field, damage, tmp_path):
         treehood.load(path)
 
 
+def test_a_forest_whose_trees_answer_in_different_forms_is_refused(tmp_path):
+    path = tmp_path / "model.json"
+    treehood.ForestRegressor(leaf="quantiles([0.1, 0.9])", n_trees=2).fit(X, Y).save(path)
+    saved = json.loads(path.read_text())
+    saved["state"]["trees"][1]["outputs"].reverse()
+    path.write_text(json.dumps(saved))
+    with pytest.raises(treehood.ModelFileError, match="outputs"):
+        treehood.load(path)
+
+
 def test_a_pruner_may_not_weigh_a_category():
     ones = treehood.pruner(name="ones")(lambda tree: treehood.Edits(values=tree.value * 0 + 1))
     with pytest.raises(treehood.PluginError, match=r"'ones'.*category"):
