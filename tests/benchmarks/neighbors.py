@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
 import treehood
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.harness import Row, timed, timed_in_turn
 from treehood import KNNClassifier, compiled
 
 K = 5
@@ -24,12 +24,16 @@ def normal(n_rows, n_columns, n_queries, n_classes=2):
     return X, rng.integers(n_classes, size=n_rows), queries
 
 
-def ours(X, y, queries, clock=time.process_time, **settings):
+def search(X, y, queries, **settings):
     def work():
         return KNNClassifier(K, **settings).fit(X, y).kneighbors(queries)[1]
 
     work()  # so that the loops are loaded
-    return timed(work, clock=clock)
+    return work
+
+
+def ours(X, y, queries, clock=time.process_time, **settings):
+    return timed(search(X, y, queries, **settings), clock=clock)
 
 
 def scikit_learn(X, y, queries, **settings):
@@ -65,17 +69,37 @@ def euclidean():
         mine = ours(X, y, queries)
         yield row(work, "scikit-learn", mine, scikit_learn(X, y, queries), target)
         if n_columns <= 8:
-            tree = timed(lambda X=X, queries=queries: KDTree(X).query(queries, K)[1])
-            yield row(work, "pykdtree", mine, tree)
+            both = timed_in_turn(
+                search(X, y, queries), lambda X=X, queries=queries: KDTree(X).query(queries, K)[1]
+            )
+            yield row(work, "pykdtree", *both, 1)
         else:
             yield row(work, "FAISS", mine, flat_index(X, queries), 1)
 
 
 def manhattan():
     X, y, queries = normal(50_000, 32, 1_000)
-    work, mine = "Manhattan, 50,000 x 32, 1,000 queries", ours(X, y, queries, distance="manhattan")
-    yield row(work, "scikit-learn", mine, scikit_learn(X, y, queries, metric="manhattan"), 4)
+    work = "Manhattan, 50,000 x 32, 1,000 queries"
+    mine, theirs = timed_in_turn(
+        search(X, y, queries, distance="manhattan"),
+        lambda: KNeighborsClassifier(K, metric="manhattan").fit(X, y).kneighbors(queries)[1],
+    )
+    yield row(work, "scikit-learn", mine, theirs, 4)
     yield row(work, "FAISS", mine, flat_index(X, queries, faiss.METRIC_L1))
+
+
+def gaps():
+    """The ratio is our time with 2% of the cells missing, in queries too, over that with none."""
+    rng = np.random.default_rng(1)
+    for n_columns, n_queries in (3, 100_000), (8, 5_000), (32, 5_000), (128, 2_000):
+        X, y, queries = normal(100_000, n_columns, n_queries)
+        holed, asked = (np.where(rng.random(a.shape) < 0.02, np.nan, a) for a in (X, queries))
+        with treehood.inner_fits():  # a row with one value of three may be warned of
+            with_gaps, without = timed_in_turn(search(holed, y, asked), search(X, y, queries))
+            exact = search(holed, y, asked[:20], index="every_pair")()
+        work = f"2% gaps, 100,000 x {n_columns}, {n_queries:,} queries"
+        same, note = bool((with_gaps[1][:20] == exact).all()), f"{with_gaps[0]:.3g} s"
+        yield Row(work, "no gaps", with_gaps[0] / without[0], 4, same, note, at_most=True)
 
 
 def lorentzian(u, v):
@@ -151,5 +175,15 @@ def memory():
 def run():
     faiss.omp_set_num_threads(1)
     compiled.expect(compiled.WORTH_COMPILING)
-    for group in (euclidean, manhattan, outside_distance, iris, threads, cliffs, gower, memory):
+    for group in (
+        euclidean,
+        manhattan,
+        gaps,
+        outside_distance,
+        iris,
+        threads,
+        cliffs,
+        gower,
+        memory,
+    ):
         yield from group()

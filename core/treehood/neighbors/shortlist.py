@@ -30,7 +30,7 @@ class Shortlist:
         self._indexed, self._unindexed = is_placed.nonzero()[0], (~is_placed).nonzero()[0]
         if len(points):
             self._search = index.build(read_only(points), seed, space.inputs)
-        self.batch_size = int(np.clip(2**33 // max(1, points.size), 256, 12_288))
+        self.batch_size = int(np.clip(2**33 // max(1, points.size), 256, 8192))
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`, or the nearest that the index lists."""
@@ -84,7 +84,8 @@ class Shortlist:
         """The candidates in order of distance, and how many different ones each query has."""
         is_listed = candidates >= 0
         counts = np.asarray(np.count_nonzero(is_listed, axis=1))
-        chosen = self._indexed[candidates[is_listed]]
+        chosen = candidates[is_listed]
+        chosen = self._indexed[chosen] if len(self._unindexed) else chosen
         distances = measure.pairs(queries, cases.repeat(counts), self._rows, chosen)
         return Found.from_runs(counts, distances, chosen).sort(), counts
 

@@ -59,7 +59,8 @@ class Queue:
             found.sort(members.rows[found.indices])
         self._measured, self._places = found
         self._members = members
-        self.rows: Ints = members.rows[self._places]
+        is_plain = members.one_each and len(members.rows) == len(members.of_row)
+        self.rows: Ints = self._places if is_plain else members.rows[self._places]
         if left_out is not None:
             self._withdraw(left_out, *((self._places == own) & (self.counts > 1)).nonzero())
 

@@ -21,6 +21,8 @@ STRIDE = 64
 
 _LARGEST = float(np.finfo(float).max)
 _NOT_NEGATIVE = (1 << 48) - 1
+_USED = (1 << 31) - 1
+"""The key of a branch that has been searched."""
 _ZERO: Any = np.int64(0)  # given a plain 0, numba would compile a helper once more for that value
 
 
@@ -105,7 +107,7 @@ def empty_results(n_queries: int, room: int) -> Results:
     return Results(np.empty((room, n_queries), np.int64), np.zeros(n_queries, np.int64))
 
 
-@kernel()
+@kernel(forceinline=True)
 def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) -> None:
     """Add those of `points[leaf]` whose `sums` are within reach, and draw the reach in."""
     growth, slack, reach, best, scores, indices, counts, dropped = lists
@@ -127,13 +129,14 @@ def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) 
     counts[line] = count
 
 
-@kernel()
+@kernel(forceinline=True)
 def _replace_worst(best: Array, line: int, score: float) -> None:
     """Take a score in among the best, if it is better. A few are kept in order, many as a heap."""
     k, line = best.shape[1] - 1, line & _NOT_NEGATIVE
-    if k <= SLOTS:
+    if k <= 16:
         for rank in range(k):
-            best[line, rank] = min(best[line, rank], max(best[line, rank + 1], score))
+            place = k - 1 - rank & _NOT_NEGATIVE
+            best[line, place], score = min(best[line, place], score), max(best[line, place], score)
     elif score < best[line, 0]:
         place, child = 0, 1
         while child < k:
@@ -145,7 +148,7 @@ def _replace_worst(best: Array, line: int, score: float) -> None:
         best[line, place] = score
 
 
-@kernel()
+@kernel(forceinline=True)
 def _keep(scores: Array, indices: Array, line: int, count: int, limit: float) -> int:
     """Move the scores up to the limit to the front of their list. Returns their number."""
     kept = 0
@@ -156,7 +159,7 @@ def _keep(scores: Array, indices: Array, line: int, count: int, limit: float) ->
     return kept
 
 
-@kernel()
+@kernel(forceinline=True)
 def _hand_in(lists: Shortlists, line: int, results: Results, query: int) -> None:
     """Write a list out, and clear its line. A short one is sorted, which spares the engine that."""
     _, _, reach, best, scores, indices, counts, dropped = lists
@@ -183,7 +186,7 @@ def finish(lists: Shortlists, results: Results) -> None:
         _hand_in(lists, query, results, query)
 
 
-@kernel()
+@kernel(forceinline=True)
 def _score_plain(
     flat: Array, leaf: int, queries: Array, query: int, order: float, gaps: bool, sums: Array
 ) -> None:
@@ -265,7 +268,7 @@ def _count_gaps(
             sums[slot] = scaled if shared > 0 else np.inf
 
 
-@kernel()
+@kernel(forceinline=True)
 def _any_within(sums: Array, reach: float) -> bool:
     any_near = False
     for slot in range(len(sums) // 2):  # a constant would be unrolled, not vectorised
@@ -300,15 +303,15 @@ def scan(
                 _offer(lists, query, sums, indices, leaf)
 
 
-@kernel()
+@kernel(forceinline=True)
 def _measure_boxes(
-    boxes: Boxes, node: int, queries: Array, query: int, form: Form, least: Array, depth: int
+    boxes: Boxes, node: int, queries: Array, query: int, form: Form, least: Array
 ) -> None:
     """For each branch of a node, a score that no point in its box is below."""
-    width, order, depth = len(form.shares), form.order, depth & _NOT_NEGATIVE
+    width, order = len(form.shares), form.order
     bounds, size = boxes.bounds, boxes.sizes[node]
     for branch in range(BRANCHES):
-        least[depth, branch] = 0.0 if branch < size else np.inf
+        least[branch] = 0.0 if branch < size else np.inf
     for c in range(width):
         at = (node * width + c) * 2 * BRANCHES & _NOT_NEGATIVE
         u, mismatch, is_category = queries[query, c], form.mismatch[c], form.is_category[c]
@@ -321,27 +324,24 @@ def _measure_boxes(
                     term = mismatch if term > 0 else 0.0
                 elif order == 2:
                     term *= term
-                least[depth, branch] += term
+                least[branch] += term
         else:
             for branch in range(BRANCHES):
                 term = max(bounds[at + branch] - u, u - bounds[at + BRANCHES + branch])
                 if term > 0:
                     if order == np.inf:
                         term = mismatch if is_category else term
-                        least[depth, branch] = max(least[depth, branch], term)
+                        least[branch] = max(least[branch], term)
                     else:
-                        least[depth, branch] += mismatch if is_category else term**order
+                        least[branch] += mismatch if is_category else term**order
 
 
-@kernel()
-def _nearest_branch(bits: Array, depth: int) -> int:
-    """`argmin` of a line of scores. Floats that are not negative sort as their bits do, and the
-    last few bits are given up to carry the branch's number.
-    """
-    lowest, depth = (1 << 63) - 1, depth & _NOT_NEGATIVE
-    for branch in range(bits.shape[1]):
-        lowest = min(lowest, bits[depth, branch] & -BRANCHES | branch)
-    return lowest % BRANCHES
+@kernel(forceinline=True)
+def _lowest_key(keys: Array, depth: int) -> int:
+    lowest = np.int32(_USED)
+    for branch in range(keys.shape[1]):
+        lowest = min(lowest, keys[depth & _NOT_NEGATIVE, branch])
+    return int(lowest)
 
 
 @kernel()
@@ -357,13 +357,18 @@ def walk(
     lists: Shortlists,
     results: Results,
 ) -> int:
-    """Search the tree for those queries, nearest box first. Returns the leaves visited."""
+    """Search the tree for those queries, nearest box first. Returns the leaves visited.
+
+    A branch's *key* is the first 32 bits of its least score, with its number in the last five.
+    Scores sort as their bits do, so one quick `min` of the keys finds the nearest branch.
+    """
     cells, indices, leaf_has_gaps, flat = leaves
     reach, own_slack, order, is_plain = lists.reach, lists.slack, form.order, form.is_plain
     children = boxes.children
-    # The nodes from the root to where the query is, and the least score in each branch left.
-    path, least = np.empty(len(children), np.int64), np.empty((len(children), BRANCHES))
-    bits, line, visits = least.view(np.int64), _ZERO, 0
+    # The nodes from the root to where the query is, and the keys of their branches.
+    path, least = np.empty(len(children), np.int64), np.empty(BRANCHES)
+    keys = np.empty((len(children), children.shape[1]), np.int32)
+    least_bits, reach_bits, line, visits = least.view(np.int64), reach.view(np.int64), _ZERO, 0
     for place in range(len(which)):
         query, depth, child = which[place], _ZERO - 1, _ZERO
         own_slack[line] = slack[query]
@@ -371,7 +376,11 @@ def walk(
             if child >= 0:
                 depth += 1
                 path[depth] = child
-                _measure_boxes(boxes, child, queries, query, form, least, depth)
+                _measure_boxes(boxes, child, queries, query, form, least)
+                for branch in range(keys.shape[1]):
+                    keys[depth & _NOT_NEGATIVE, branch] = (
+                        least_bits[branch] >> 32 & -BRANCHES | branch
+                    )
             else:
                 leaf = -1 - child
                 gaps = has_gaps[query] or leaf_has_gaps[leaf]
@@ -385,13 +394,13 @@ def walk(
                     _offer(lists, line, sums, indices, leaf)
                 visits += 1
             # Go on to the nearest branch that is left, climbing while none is within reach.
-            branch = _nearest_branch(bits, depth)
-            while depth >= 0 and least[depth, branch] > reach[line]:
+            key, farthest = _lowest_key(keys, depth), reach_bits[line] >> 32 | BRANCHES - 1
+            while depth > 0 and key > farthest:
                 depth -= 1
-                branch = _nearest_branch(bits, max(depth, 0))
-            if depth < 0:
+                key = _lowest_key(keys, depth)
+            if key > farthest:
                 break
-            least[depth, branch], child = np.inf, children[path[depth], branch]
+            keys[depth, key % BRANCHES], child = _USED, children[path[depth], key % BRANCHES]
         _hand_in(lists, line, results, query)
     return visits
 
