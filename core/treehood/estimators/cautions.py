@@ -67,8 +67,9 @@ def check_empty_rows(rows: Any, schema: Schema) -> None:
     `rows` is a kNN's `Neighborhood`. Its emptiest points are tried against a sample of the others.
     """
     points, space = rows.points, rows.space
-    leaves_out = space and space.inputs["gap_costs"] is None and rows.distance.declared("gaps")
-    if is_quiet() or not leaves_out or not np.isnan(points.min()):
+    if is_quiet() or space is None or not np.isnan(points.min()):
+        return
+    if space.inputs["gap_costs"] is not None or not rows.distance.declared("gaps"):
         return
     filled = 1 - np.isnan(points).mean(axis=1)
     is_empty = filled <= EMPTY

@@ -1,5 +1,6 @@
 """Finding a query's nearest points by measuring every pair, a block at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -58,8 +59,8 @@ class EveryPair:
     """The search that suits any distance. The points are kept in blocks that fit the cache."""
 
     def __init__(self, points: Floats, pairs_per_call: int) -> None:
-        blocks = np.array_split(points, -(-len(points) // pairs_per_call))
-        self._blocks = [by_column(block) for block in blocks]
+        size = math.ceil(len(points) / math.ceil(len(points) / pairs_per_call))
+        self._blocks = [by_column(points[at : at + size]) for at in range(0, len(points), size)]
         self._n_points = len(points)
         self.batch_size = max(1, min(BUDGET, _WORK // points.shape[1]) // len(points))
 

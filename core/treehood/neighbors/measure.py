@@ -16,6 +16,10 @@ LEAST_PAIRS = 128
 """However wide the rows, NumPy's inner loops are at least this long."""
 
 
+def pairs_per_call(width: int) -> int:
+    return max(LEAST_PAIRS, CELLS // width)
+
+
 def by_column(rows: Floats) -> Floats:
     """The same `[row, column]`, with each column in one run of memory.
 
@@ -39,7 +43,7 @@ class Measure:
         width: int,
     ) -> None:
         self._title = distance.title
-        self.pairs_per_call = max(LEAST_PAIRS, CELLS // width)
+        self.pairs_per_call = pairs_per_call(width)
         n_columns = points.shape[1]
         sample = np.concatenate([_sample(points), _sample(queries)])
 

@@ -15,7 +15,7 @@ from treehood.errors import DataError, SettingError
 from treehood.events import Progress, report
 from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
 from treehood.neighbors.find import EveryPair, Found
-from treehood.neighbors.measure import Measure
+from treehood.neighbors.measure import Measure, pairs_per_call
 from treehood.neighbors.scaling import learn_scaling
 from treehood.neighbors.shortlist import Shortlist
 from treehood.neighbors.space import Space
@@ -65,6 +65,7 @@ class Neighborhood:
         self.space = None
         if distance.declared("minkowski") is not None:
             self.space = Space(distance, self._for_plugins, self.points, schema.is_category)
+        self._width = max(X.shape[1], self.space.width if self.space else 0)
 
     def search(
         self,
@@ -158,8 +159,7 @@ class Neighborhood:
         return table
 
     def measure(self, queries: Floats) -> Measure:
-        width = max(self.points.shape[1], self.space.width if self.space else 0)
-        return Measure(self.distance, self._for_plugins, self.points, queries, width)
+        return Measure(self.distance, self._for_plugins, self.points, queries, self._width)
 
     def try_out(self, is_loaded: bool) -> None:
         """Call the plugins, so that one which does not suit is refused now.
@@ -194,7 +194,7 @@ class Neighborhood:
         if index.orders is not None and space.order not in index.orders:
             orders = " or ".join(f"{p:g}" for p in index.orders)
             return f"serves distances of Minkowski order {orders}, and {name} has {space.order:g}"
-        if space.has_categories and not index.declared("categories"):
+        if space.inputs["mismatch"].any() and not index.declared("categories"):
             names = [column.name for column in self._schema.columns if column.is_category]
             return f"cannot take categories, which {name} sees in {listing(names or ['all'])}"
         takes_costs = space.inputs["gap_costs"] is None or "gap_costs" in index.inputs
@@ -207,7 +207,7 @@ class Neighborhood:
 
     @cached_property
     def every_pair(self) -> EveryPair:
-        return EveryPair(self.points, self.measure(self.points[:1]).pairs_per_call)
+        return EveryPair(self.points, pairs_per_call(self._width))
 
     @cached_property
     def _shortlist(self) -> Shortlist:
@@ -241,7 +241,8 @@ class Neighborhood:
 def _batches(n_queries: int, size: int, n_threads: int) -> list[Ints]:
     """The queries' numbers in equal batches of at most that size, as many for each thread."""
     n_batches = -(-n_queries // (size * n_threads)) * n_threads
-    return np.array_split(np.arange(n_queries), min(n_batches, n_queries))
+    size = -(-n_queries // n_batches)
+    return [np.arange(at, min(at + size, n_queries)) for at in range(0, n_queries, size)]
 
 
 def _progress(total: int) -> Callable[[int], None]:

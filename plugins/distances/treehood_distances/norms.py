@@ -102,8 +102,10 @@ def minkowski(
 
 
 def _between(u: Array, v: Array, p: float, learned: Learned, gaps: str) -> Array:
-    apart = fill_gaps(differences(u, v, learned["is_category"]), learned, gaps)
-    return norm(apart, p, learned["weights"])
+    is_category = learned["is_category"]
+    is_signed = p == 2 and not is_category.any()  # a square needs no absolute value
+    apart = np.subtract(u, v, dtype=float) if is_signed else differences(u, v, is_category)
+    return norm(fill_gaps(apart, learned, gaps), p, learned["weights"])
 
 
 def differences(u: Array, v: Array, is_category: Array) -> Array:
@@ -133,7 +135,7 @@ def norm(apart: Array, p: float, weights: Array) -> Array:
 def _careful_norm(apart: Array, p: float, weights: Array) -> Array:
     """For pairs with gaps, and those whose powers overflow or vanish."""
     counted = ~np.isnan(apart) & (weights > 0)
-    apart = np.where(counted, apart, 0)
+    apart = np.where(counted, np.abs(apart), 0)
     largest = apart.max(axis=-1)
     magnitude = np.abs(np.log10(largest)) * p
     unit = np.where((magnitude > 100) & (magnitude < np.inf), largest, 1)

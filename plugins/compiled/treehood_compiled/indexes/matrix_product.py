@@ -32,7 +32,9 @@ class Product:
         middle = (~np.isnan(sample)).sum(axis=0) // 2
         self._centre = np.nan_to_num(sample[middle, np.arange(len(middle))])
         # Rows with gaps come last, so that few blocks need the columns for them.
-        self._order = np.isnan(points.sum(axis=1)).argsort(kind="stable")
+        self._order, self._has_gaps = np.arange(len(points)), bool(np.isnan(points.min()))
+        if self._has_gaps:
+            self._order = np.isnan(points.sum(axis=1)).argsort(kind="stable")
         self._blocks: dict[bool, list[Array]] = {}
 
     @staticmethod
@@ -56,39 +58,46 @@ class Product:
     def _fill_tile(
         self, queries: Array, which: Array, with_gaps: bool, room: Array, lists: Shortlists
     ) -> None:
-        q, is_gap, half_square = self._centred(queries[which])
-        parts = [-1.0 * is_gap] * with_gaps + [-q, np.ones((len(q), 1)), -(q**2) / 2]
-        tile = np.hstack(parts, dtype=np.float32)
+        q, is_gap, half_square = self._centre_rows(queries[which], with_gaps)
+        parts = [-q, np.ones((len(q), 1), np.float32)]
+        if with_gaps:
+            parts.insert(0, -is_gap.astype(np.float32))
+        tile = np.hstack([*parts, -(q**2) / 2] if self._has_gaps else parts)
         offsets = half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
         if with_gaps not in self._blocks:
             starts = range(0, len(self._points), _POINTS)
             self._blocks[with_gaps] = [self._block(start, with_gaps) for start in starts]
         for number, block in enumerate(self._blocks[with_gaps]):
             stop_if_abandoned()
-            bounds = room[: len(tile) * block.shape[1]].reshape(len(tile), -1)
-            np.matmul(tile[:, : len(block)], block, out=bounds)
+            bounds = room[: len(tile) * len(block)].reshape(len(tile), -1)
+            np.matmul(tile[:, : block.shape[1]], block.T, out=bounds)
             rows = self._order[number * _POINTS : (number + 1) * _POINTS]
             stretches = bounds.reshape(len(tile), -1, STRIDE)
             loops.sift(stretches, offsets, queries, which, self._points, rows, self._form, lists)
 
     def _block(self, start: int, for_gaps: bool) -> Array:
-        """`[term, point]`: the factors that go with those of a tile of queries."""
-        x, is_gap, half_square = self._centred(self._points[self._order[start : start + _POINTS]])
+        """`[point, term]`: the factors that go with those of a tile of queries."""
+        part = slice(start, start + _POINTS)
+        rows = self._points[self._order[part] if self._has_gaps else part]
+        x, is_gap, half_square = self._centre_rows(rows, for_gaps)
         parts = [x**2 / 2] if for_gaps else []
-        parts += [x, half_square[:, None]] + [is_gap] * bool(is_gap.any())
-        terms = np.hstack(parts, dtype=np.float32)
-        block = np.zeros((terms.shape[1], -(-len(x) // STRIDE) * STRIDE), np.float32)
-        block[:, : len(x)] = terms.T
+        parts += [x, half_square[:, None], *[is_gap] * bool(is_gap.any())]
+        width = sum(part.shape[1] for part in parts)
+        layout: Any = "F" if width < _POINTS else "C"  # as BLAS is quickest
+        block = np.zeros((-(-len(x) // STRIDE) * STRIDE, width), np.float32, layout)
+        np.concatenate(parts, axis=1, out=block[: len(x)])
         return block
 
-    def _centred(self, rows: Array) -> tuple[Array, Array, Array]:
+    def _centre_rows(self, rows: Array, with_gaps: bool) -> tuple[Array, Array, Array]:
         """The rows with 0 for a gap, where the gaps are, and a little under half of each square."""
-        rows = rows - self._centre
-        is_gap = np.isnan(rows)
-        rows[is_gap] = 0
-        # The terms' sizes add up to less than twice the two squares. Each addition rounds once.
-        error = 2.1 * (3 * rows.shape[1] + 6) * 2.0**-24
-        return rows, is_gap, np.einsum("ij,ij->i", rows, rows) * (0.5 - error)
+        centred = (rows - self._centre).astype(np.float32)
+        # Each addition rounds once, and the terms add up to less than twice the two squares.
+        is_gap, error = np.zeros(0, bool), 2 * (rows.shape[1] + 4) * 2.0**-24
+        if with_gaps or self._has_gaps:  # there are up to three times as many terms
+            is_gap, error = np.isnan(centred), 3 * error
+            centred[is_gap] = 0
+        squares = np.einsum("ij,ij->i", centred, centred).astype(float)
+        return centred, is_gap, squares * (0.5 - error)
 
 
 _blas_lock = threading.Lock()

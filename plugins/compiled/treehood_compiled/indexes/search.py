@@ -17,7 +17,7 @@ _METHODS: dict[str, Any] = {"tree": KDTree, "scan": Scan, "product": Product}
 
 _TREE_COLUMNS, _TREE_COLUMNS_BESIDE_PRODUCT = 64, 16
 """Up to this many columns, a k-d tree is built and tried."""
-_FEW_COLUMNS = 12
+_FEW_COLUMNS = 9
 """Above this many, it is tried on a sample first."""
 
 
@@ -70,9 +70,9 @@ class ExactSearch:
     @cached_property
     def _may_prune(self) -> bool:
         """Whether a tree of a sample of the points skips enough leaves. If not, none is built."""
-        sample = self._points[:: len(self._points) // 4096 + 1].copy()
+        sample = self._points[:: min(24, len(self._points) // 4096 + 1)].copy()
         sample.setflags(write=False)
-        return KDTree(sample, self._frame.form).share_visited(1) < 0.8
+        return KDTree(sample, self._frame.form).share_visited(5) < 0.6
 
     def _build(self, method: str) -> Any:
         with self._lock:
