@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,13 @@ class EveryPair:
     """The search that suits any distance. The points are kept in blocks that fit the cache."""
 
     def __init__(self, points: Floats, pairs_per_call: int) -> None:
-        size = math.ceil(len(points) / math.ceil(len(points) / pairs_per_call))
-        self._blocks = [by_column(points[at : at + size]) for at in range(0, len(points), size)]
-        self._n_points = len(points)
+        self._points, self._pairs_per_call, self._n_points = points, pairs_per_call, len(points)
         self.batch_size = max(1, min(BUDGET, _WORK // points.shape[1]) // len(points))
+
+    @cached_property
+    def _blocks(self) -> list[Floats]:
+        size = math.ceil(self._n_points / math.ceil(self._n_points / self._pairs_per_call))
+        return [by_column(self._points[at : at + size]) for at in range(0, self._n_points, size)]
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`."""

@@ -66,6 +66,7 @@ class Neighborhood:
         if distance.declared("minkowski") is not None:
             self.space = Space(distance, self._for_plugins, self.points, schema.is_category)
         self._width = max(X.shape[1], self.space.width if self.space else 0)
+        self.every_pair = EveryPair(self.points, pairs_per_call(self._width))
 
     def search(
         self,
@@ -206,13 +207,9 @@ class Neighborhood:
         return None
 
     @cached_property
-    def every_pair(self) -> EveryPair:
-        return EveryPair(self.points, pairs_per_call(self._width))
-
-    @cached_property
     def _shortlist(self) -> Shortlist:
         assert self.space is not None
-        return Shortlist(self.index, self.space, self.points, self.seed, lambda: self.every_pair)
+        return Shortlist(self.index, self.space, self.points, self.seed, self.every_pair)
 
     @cached_property
     def _has_gaps(self) -> Any:

@@ -1,7 +1,5 @@
 """Finding the nearest points by way of an index. It shortlists, and the distance measures."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints, read_only
@@ -18,12 +16,7 @@ class Shortlist:
     """An index, built on the distinct rows. `every_pair` serves the queries that it cannot."""
 
     def __init__(
-        self,
-        index: Index,
-        space: Space,
-        rows: Floats,
-        seed: int,
-        every_pair: Callable[[], EveryPair],
+        self, index: Index, space: Space, rows: Floats, seed: int, every_pair: EveryPair
     ) -> None:
         self._index, self._space, self._rows, self._every_pair = index, space, rows, every_pair
         points, is_placed = space.place(rows)
@@ -61,7 +54,7 @@ class Shortlist:
                 break
             length *= 16 if finds_ties else 4
         if len(unserved) or len(cases):
-            yield from self._every_pair().nearest(measure, queries, np.r_[unserved, cases], k)
+            yield from self._every_pair.nearest(measure, queries, np.r_[unserved, cases], k)
 
     def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
         """The points no further than the radius. Each query's k grows until it passes that."""
@@ -76,7 +69,7 @@ class Shortlist:
                     yield some[is_whole], found.of(is_whole)
             cases, k = np.concatenate(unfinished), 4 * k
         if len(cases):
-            yield from self._every_pair().within(measure, queries, cases, radius)
+            yield from self._every_pair.within(measure, queries, cases, radius)
 
     def _measure(
         self, measure: Measure, queries: Floats, cases: Ints, candidates: Ints

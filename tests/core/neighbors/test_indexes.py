@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 
 import attrs
 import numpy as np
@@ -136,3 +137,11 @@ def test_an_error_in_one_thread_stops_the_others():
     with pytest.raises(ValueError, match="the first"), Threads(2) as threads:
         threads.map(work, [True, False])
     assert not finished
+
+
+def test_a_model_s_rows_are_freed_as_soon_as_it_is():
+    model = KNNRegressor(1, index="kd_tree").fit(ROWS, [0, 1, 2, 3])
+    model.predict(ROWS)
+    rows = weakref.ref(model._rows)
+    del model
+    assert rows() is None
