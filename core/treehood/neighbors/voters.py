@@ -30,7 +30,7 @@ def members_at(
         sizes[found.distances == np.inf] = 0
         counts = sizes.sum(axis=1)
         width = int(counts.max())
-    step = max(1, BUDGET // max(width, least_width))
+    step = max(1, BUDGET // max(width, least_width, 1))
     for start in range(0, len(found.indices), step):
         part = slice(start, start + step)
         if members.one_each:

@@ -132,3 +132,9 @@ def test_mistakes_are_named(monkeypatch):
         pairwise(rows)
     with pytest.raises(SettingError, match="smaller radius"):
         NearestNeighbors(1).fit(rows).radius_neighbors(rows, 5)
+
+
+def test_a_query_with_no_neighbour_among_identical_rows():
+    model = NearestNeighbors(1).fit([[0], [0]])
+    assert model.kneighbors([[GAP]])[0].tolist() == [[np.inf]]
+    assert model.radius_neighbors([[5]], 1)[1][0].tolist() == []
