@@ -148,7 +148,8 @@ def load_keys(path: str) -> list[Key]:
 
 def _try(subject: Subject, changes: Mapping[str, Any]) -> Trial:
     questions = _ask(subject)
-    if not (questions and subject.is_direct):
+    # A submission may declare what the reference does not, and the first trial will show it.
+    if not questions or subject.needs_model is None or (changes and not subject.needs_model):
         return Trial(changes, questions)
     return Trial(changes, questions, _ask(Fits(subject.component)), subject.needs_model)
 
@@ -170,7 +171,7 @@ def _other_values(reference: Component) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, bool):
             others = [not value]
         elif isinstance(value, int):
-            others = sorted({value + 1, 3})
+            others = [*sorted({value + 1, 3}), *([0.5] if written[name] is float else [])]
         elif isinstance(value, float):
             others = [0.25, 0.5] if value < 1 else [2.0, 3.0]
         elif value is None and "Sequence[float]" in str(written[name]):

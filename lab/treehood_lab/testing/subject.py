@@ -81,8 +81,8 @@ class Subject:
     """Calls spent on making a failing input smaller."""
     edges: tuple[str, ...] = ()
     """The awkward sorts of input that have a check of their own."""
-    needs_model = False
-    """Whether it declares something whose effect shows only in a fitted model."""
+    needs_model: bool | None = None
+    """Whether it declares something that shows only in a fitted model. None if its kind cannot."""
 
     def __init__(self, component: Any, companions: Sequence[treehood.Component] = ()) -> None:
         self.component = component

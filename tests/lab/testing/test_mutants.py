@@ -1,14 +1,19 @@
-"""A few seeded mutants of each formula. `python -m tests.benchmarks mutants` marks them all."""
+"""A seeded mutant of each formula. `python -m tests.benchmarks mutants` marks them all."""
 
 import pytest
 
 import treehood
 from tests.benchmarks import mutants
+from treehood_lab.testing.kinds import subject_of
 
 pytestmark = pytest.mark.slow
 
-COSTLY = {"cost_complexity", "oblique", "range", "subset", "cart", "tuned_knn", "tuned_tree"}
-"""Their answer keys take many seconds, so they are left to the full run."""
+QUICK = [
+    c
+    for c in mutants.formulas()
+    if subject_of(c.kind).is_direct or c.name in ("merge_leaves", "c45")
+]
+"""Of the kinds whose every question is a whole fit, most are left to the full run."""
 
 
 @pytest.mark.parametrize("part", treehood.components_in(mutants.SOLUTION), ids=repr)
@@ -18,11 +23,9 @@ def test_every_mutant_of_the_example_solution_that_differs_is_caught(part):
     assert tally["caught"] >= 2
 
 
-@pytest.mark.parametrize(
-    "built_in", [c for c in mutants.formulas() if c.name not in COSTLY], ids=repr
-)
+@pytest.mark.parametrize("built_in", QUICK, ids=repr)
 def test_mutants_of_a_built_in_that_differ_are_caught(built_in):
-    assert mutants.mark(built_in, most=2)[1] == []
+    assert mutants.mark(built_in, most=1)[1] == []
 
 
 def test_a_mutant_that_slips_through_would_be_noticed(monkeypatch):
