@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treehood
 from tests.tables import ends_and_middles, thirds
+from treehood import compiled
 
 SIGNS = {"up": 1, "down": -1}
 RULE = f"monotone({SIGNS})"
@@ -27,10 +28,13 @@ def thirds_or_middle(values):
     return np.concatenate([thirds(values), thirds(values) % 2], axis=-2)
 
 
-SHAPES = ["threshold", "range", "random_threshold", thirds, thirds_backwards, ends_and_middles]
-SHAPES += [gaps_as_highest, thirds_or_middle]
+def list_shapes(columns, task):
+    shapes = treehood.plugins("split_shape")
+    return [shape for shape in shapes if shape.columns == columns and shape.task in (task, "any")]
+
+
+OUTSIDE = [thirds, thirds_backwards, ends_and_middles, gaps_as_highest, thirds_or_middle]
 CHOICES = {
-    "categorical_split": ["multiway", "subset", "one_vs_rest"],
     "gaps": ["best_side", "largest", "fractional"],
     "min_samples_leaf": [1, 1, 4],
     "pruning": [
@@ -51,6 +55,7 @@ BY_TASK = {
         "leaf": [None, "laplace"],
         "criterion": ["gini", "gain_ratio", "c45_gain_ratio"],
         "class_weight": [None, "balanced"],
+        "pruning": [*CHOICES["pruning"], "pessimistic(raising=False)"],
     },
 }
 
@@ -76,15 +81,19 @@ def find_steps(model, rng, column):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: getattr(shape, "name", shape))
 @pytest.mark.parametrize("learner", ["tree", "forest"])
-@pytest.mark.parametrize("task", BY_TASK)
+@pytest.mark.parametrize(
+    ("task", "shape"),
+    [(task, shape) for task in BY_TASK for shape in list_shapes("number", task) + OUTSIDE],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_the_answer_never_goes_the_wrong_way(task, learner, shape):
+    choices = CHOICES | BY_TASK[task] | {"categorical_split": list_shapes("category", task)}
     n_moves = 0
     for seed in range(4):
-        rng = np.random.default_rng([seed, SHAPES.index(shape), len(learner)])
+        rng = np.random.default_rng([seed, len(learner), *shape.name.encode()])
         X, y = make_rows(rng, 90, gaps=0.15 * (seed > 0))
-        settings = {k: v[rng.integers(len(v))] for k, v in (CHOICES | BY_TASK[task]).items()}
+        settings = {k: v[rng.integers(len(v))] for k, v in choices.items()}
         settings |= {"n_trees": 2, "max_features": 3} if learner == "forest" else {}
         model = treehood.learner(
             learner, task, constraints=RULE, numeric_split=shape, max_depth=6, **settings
@@ -96,6 +105,16 @@ def test_the_answer_never_goes_the_wrong_way(task, learner, shape):
             n_moves += np.count_nonzero(steps > 1e-9)
     # A flat model would prove nothing. These two shapes, though, offer no branches in order.
     assert n_moves or shape in (ends_and_middles, thirds_backwards)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bins", [None, 4])
+def test_it_holds_in_compiled_code(bins):
+    rng = np.random.default_rng(0)
+    with compiled.forced(True):
+        model = treehood.TreeRegressor(constraints=RULE, bins=bins).fit(*make_rows(rng, 300, 0.1))
+        steps = find_steps(model, rng, "up")
+    assert steps.min() == 0 < steps.max()
 
 
 def test_without_it_the_same_rows_give_wrong_steps():

@@ -87,6 +87,7 @@ def test_extra_trees_part_any_two_values():
     assert forest.predict_proba(X).tolist() == np.eye(5).tolist()
 
 
+@pytest.mark.slow
 def test_extra_trees_answer_much_as_scikit_learns_do():
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(2, 100, 3))
