@@ -25,7 +25,7 @@ def find_stand_ins(
     *,
     count: int,
     rows: int,
-    perfect: bool,
+    like_rpart: bool,
 ) -> list[StandIn]:
     """One node's surrogates, best first. Of equally good ones, the leftmost column comes first."""
     for name, value in ("count", count), ("rows", rows):
@@ -46,8 +46,9 @@ def find_stand_ins(
     step = max(1, _CELLS_AT_ONCE // (len(X) * len(totals)))
 
     offers: list[Offer] = []
-    by_category = partial(_match_categories, means=means, perfect=perfect)
-    for match, suits in (_match_thresholds, ~is_category), (by_category, is_category):
+    by_threshold = partial(_match_thresholds, is_strict=like_rpart)
+    by_category = partial(_match_categories, means=means, must_err=like_rpart)
+    for match, suits in (by_threshold, ~is_category), (by_category, is_category):
         places = (varies & suits).nonzero()[0]
         for some in (places[start : start + step] for start in range(0, len(places), step)):
             offers += match(X[:, some].T, some.tolist(), branch, weights)
@@ -63,7 +64,7 @@ def _share(weight: Array, weights: Array) -> Array:
 
 
 def _match_thresholds(
-    x: Array, places: list[int], branch: Array, weights: Array
+    x: Array, places: list[int], branch: Array, weights: Array, is_strict: bool
 ) -> Iterator[Offer]:
     """The lowest best cut of each `x[column, row]`. Each side follows its heaviest branch."""
     order = x.argsort(axis=1)
@@ -79,20 +80,21 @@ def _match_thresholds(
 
     def write(at: int, cut: int) -> StandIn:
         sides = [int(_share(side[:, at, cut], weights).argmax()) for side in (below, above)]
-        return StandIn(places[at], sides, _halve(*x[at, cut : cut + 2].tolist()))
+        return StandIn(places[at], sides, _halve(x[at, cut], x[at, cut + 1], is_strict))
 
     for at, cut in enumerate(agreement.argmax(axis=1).tolist()):
         yield agreement[at, cut], places[at], partial(write, at, cut)
 
 
-def _halve(low: float, high: float) -> float:
-    """The midpoint, without the stray last digits that halving leaves."""
+def _halve(low: float, high: float, is_strict: bool) -> float:
+    """The midpoint, without stray last digits. For `x < midpoint`, the number just below it."""
     middle = low / 2 + high / 2
-    return next(t for t in (float(f"{middle:.15g}"), middle, low) if low <= t < high)
+    wanted = np.nextafter(middle, low) if is_strict else float(f"{middle:.15g}")
+    return float(next(t for t in (wanted, middle, low) if low <= t < high))
 
 
 def _match_categories(
-    x: Array, places: list[int], branch: Array, weights: Array, means: Array, perfect: bool
+    x: Array, places: list[int], branch: Array, weights: Array, means: Array, must_err: bool
 ) -> Iterator[Offer]:
     """For each `x[column, row]`, every category follows the branch that most of its weight took."""
     at, row = (~np.isnan(x) & (weights > 0)).nonzero()
@@ -111,7 +113,7 @@ def _match_categories(
     agreement = _share(np.bincount(owner, table.max(axis=1), len(x)), weights)
     is_right = side[category] == branch[row]
     agreement *= np.bincount(at, is_right, len(x)) >= _FEWEST_ROWS
-    if not perfect:
+    if must_err:
         agreement *= np.bincount(at, ~is_right, len(x)) >= _FEWEST_ROWS
 
     def write(at: int) -> StandIn:
@@ -134,7 +136,7 @@ def surrogates(
     rows: int = 0,
     searched: bool = False,
     divide: bool = False,
-    perfect: bool = True,
+    like_rpart: bool = False,
 ) -> Array:
     """CART's rule: a gap follows the first of `count` tests of other columns that can place it.
 
@@ -146,7 +148,8 @@ def surrogates(
     - `searched`: gaps in training go to the side that scores best, as under `best_side`. Only the
       nodes that had none get surrogates, and a new category stops.
     - `divide`: a row that no test places goes down every branch, as under `fractional`.
-    - `perfect=False`: as in rpart, drop a test of categories that misplaces fewer than two rows.
+    - `like_rpart`: drop a test of categories that misplaces fewer than two rows, and send a number
+      that is exactly at a cut with the higher ones.
 
     >>> X = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
     >>> model = treehood.TreeClassifier(gaps="surrogates").fit(X, list("aabbb"))

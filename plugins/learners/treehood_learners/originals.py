@@ -41,8 +41,9 @@ def rpart(task: str, *, cp: float = 0.01, min_split: int = 20, **settings: Any) 
     stop = write_spec("stopping_rule", "min_samples_split", rows=min_split)
     defaults = {
         "criterion": "gini" if task == "classification" else "variance",
+        "numeric_split": "rpart_threshold",
         "categorical_split": "rpart_subset",
-        "gaps": "surrogates(perfect=False)",
+        "gaps": "surrogates(like_rpart=True)",
         "min_samples_leaf": max(1, round(min_split / 3)) if isinstance(min_split, int) else 1,
         "max_depth": 30,
         "pruning": write_spec("pruner", "rpart_cp", cp=cp),

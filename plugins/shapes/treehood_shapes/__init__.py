@@ -24,6 +24,7 @@ def treehood_split_shapes() -> list[treehood.SplitShape]:
         categories.subset,
         training_values.c45_threshold,
         training_values.value_threshold,
+        training_values.rpart_threshold,
         divisions.rpart_subset,
         divisions.ctree_subset,
         merging.merged,

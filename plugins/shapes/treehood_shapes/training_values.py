@@ -1,4 +1,4 @@
-"""Thresholds that are values of the training rows, and not midpoints."""
+"""Thresholds that are placed by the training rows' own values, as other programs place them."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from treehood import Along, Array, Column, Thresholds, Values
 _SLACK = 1e-6
 _CLOSEST = 1e-5
 _MOST_NEEDED = 25
+_MOST_DECIMALS = 6
 
 
 @treehood.split_shape(columns="number")
@@ -22,6 +23,31 @@ def value_threshold(values: Values) -> Thresholds:
     x0 <= 2
     """
     return Thresholds(values.x[..., :-1])
+
+
+def _count_decimals(X: Array) -> Array:
+    """How many decimals each column's values have; infinite if over `_MOST_DECIMALS`."""
+    decimals = np.full(X.shape[1], np.inf)
+    for n in range(_MOST_DECIMALS, -1, -1):
+        decimals[(X.round(n) == X).all(axis=0, where=~np.isnan(X))] = n
+    return decimals
+
+
+@treehood.split_shape(columns="number", learn=_count_decimals)
+def rpart_threshold(values: Values, learned: Array) -> Thresholds:
+    """x < t, for every midpoint t: as in rpart, a value exactly there goes with the higher ones.
+
+    It is stored as x <= the number just below t. A midpoint with more decimals than any training
+    value is stored as it is, since that reads better and no value is likely to meet it.
+
+    >>> model = treehood.TreeClassifier(numeric_split="rpart_threshold").fit([[1], [3]], list("ab"))
+    >>> model.predict([[1.99], [2]]).tolist()
+    ['a', 'b']
+    """
+    low, high = values.x[..., :-1], values.x[..., 1:]
+    middle, scale = low / 2 + high / 2, 10 ** learned[values.column, None]
+    steps = np.rint(low * scale) + np.rint(high * scale)  # the midpoint, in halves of a last digit
+    return Thresholds(np.where(steps % 2 == 1, steps / 2 / scale, np.nextafter(middle, low)))
 
 
 class _Training(NamedTuple):

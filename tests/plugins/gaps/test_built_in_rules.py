@@ -41,7 +41,9 @@ UNKNOWN = dict.fromkeys(PEOPLE)
         ("surrogates(1)", {"sport": "p"}, 0),
         ("surrogates(0)", {"shoe": 7}, 0),
         ("surrogates(rows=8)", {"shoe": 7}, 0),
-        ("surrogates(perfect=False)", {"sport": "p"}, 0),
+        ("surrogates(like_rpart=True)", {"sport": "p"}, 0),
+        ("surrogates(like_rpart=True)", {"shoe": 4.5}, 1),
+        ("surrogates", {"shoe": 4.5}, 0),
         ("surrogates(divide=True)", {"hair": "x"}, 3 / 7),
     ],
 )

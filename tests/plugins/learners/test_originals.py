@@ -83,6 +83,15 @@ def test_ctree_takes_tiny_weights_for_whole_rows():
     assert plain.n_leaves_ == weighted.n_leaves_ > 2
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "left", "right"),
+    [(1, 3, 1.99, 2), (0.82, 0.86, 0.83, 0.84), (1.9, 3, 2.45, 2.46), (1 / 3, 2 / 3, 0.49, 0.5)],
+)
+def test_rpart_sends_a_value_at_the_cut_to_the_right(low, high, left, right):
+    model = treehood.learner("rpart").fit([[low], [high]] * 10, list("ab") * 10)
+    assert model.predict([[left], [right]]).tolist() == ["a", "b"]
+
+
 def test_j48_leaves_a_tenth_of_a_class_on_each_side():
     X, y = np.arange(100)[:, None] / 2, np.arange(100) < 3
     assert treehood.learner("c45").fit(X, y).tree_.node(0).threshold == 1.25
