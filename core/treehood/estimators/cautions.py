@@ -83,7 +83,7 @@ def check_empty_rows(rows: Any, schema: Schema) -> None:
     table = restarting(lambda: rows.measure(points).pairs(*pairs)).reshape(len(tried), -1)
     table[tried[:, None] == rivals] = np.inf
     wins = (table[:, : len(suspects)] < table[:, len(suspects) :].min(axis=1)[:, None]).sum(axis=0)
-    if wins.max() >= max(5, len(tried) / 5):
+    if wins.max() >= max(10, len(tried) / 4):
         point = suspects[wins.argmax()]
         row = rows.present[(rows.point_of_row == point).argmax()]
         names = [schema.names[at] for at in (~np.isnan(points[point])).nonzero()[0]]
