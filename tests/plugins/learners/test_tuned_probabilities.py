@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import treehood
-from tests.benchmarks.decisions import cross_validate, judge, rare_event, stored
+from tests.benchmarks.decisions import COSTS, cross_validate, judge, price, rare_event, stored
 from tests.tables import mixed, queries, take
 
 
@@ -37,6 +37,7 @@ def test_tuned_knn_scores_what_separate_fits_would(metric):
     assert model.scores_[0][metric] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_unit_of_the_costs_does_not_change_the_tree():
     X, y = rare_event(0, 200)
     trees = (
@@ -48,6 +49,7 @@ def test_the_unit_of_the_costs_does_not_change_the_tree():
     assert "|--" in first
 
 
+@pytest.mark.slow
 def test_limits_hold_under_a_metric_too():
     X, y = rare_event(1, 400)
     assert 1 < treehood.learner("tuned_tree", metric="auc", max_leaves=3).fit(X, y).n_leaves_ <= 3
@@ -107,3 +109,11 @@ def test_probabilities_beat_c45s_on_real_tables(shared):
     )
     assert loss <= 0.7 * their_loss
     assert auc >= their_auc + 0.02
+
+
+@pytest.mark.slow
+def test_a_small_costed_tree_is_cheap_on_credit_and_its_probabilities_stay_true(shared):
+    model = treehood.learner("cart", costs=COSTS, min_samples_leaf=0.05, pruning="max_leaves(6)")
+    cost, bad = price(model, *stored("credit-g"))
+    assert cost <= 0.6
+    assert bad == pytest.approx(0.3, abs=0.02)
