@@ -124,4 +124,4 @@ def _find_means(X: Floats, weights: Floats) -> Floats:
     """Each column's mean over the rows that have it; 0 if none has."""
     totals = weights @ ~np.isnan(X)
     means: Floats = weights @ np.nan_to_num(X) / np.where(totals > 0, totals, 1)
-    return means
+    return read_only(means)

@@ -71,7 +71,6 @@ def constraint(
     `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
     inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
     classes, they bound the probability of the second.
-
     With `oblique=False`, a shape that weighs several columns in one split is refused.
     `weights_as_rows` is as for a criterion.
     """

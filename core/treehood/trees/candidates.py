@@ -117,8 +117,7 @@ def _score_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Scored]:
     t, pair = _per_pair(block, thresholds.t, "Thresholds"), block.pairs[:, None]
     t = np.broadcast_to(t, (len(pair), t.shape[1]))
     if t.shape[1] == 1:  # one threshold needs no running sums
-        is_right = ~(block.x <= t)
-        yield attrs.evolve(next(_score_dense(block, is_right[:, None])), thresholds=t)
+        yield attrs.evolve(next(_score_dense(block, ~(block.x <= t)[:, None])), thresholds=t)
         return
     # Complex numbers sort by their real part first, so one search serves every pair.
     keys = pair + 1j * np.nan_to_num(block.x, nan=np.finfo(float).max)

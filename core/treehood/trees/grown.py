@@ -108,8 +108,7 @@ class GrownTree:
     @property
     def fill(self) -> Floats | None:
         """With linear leaves, the number that stands in for each column's gaps. Otherwise None."""
-        fill = self._sample.form.fill
-        return None if fill is None else read_only(fill)
+        return self._tree.fill
 
     @property
     def n_candidates(self) -> Floats:

@@ -17,6 +17,7 @@ def cheap_gain(counts, column, *, costs):
     return ENTROPY.score(counts) / np.asarray(costs)[column]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"gaps": "fractional"}, {"bins": 200}])
 def test_a_criterion_is_told_each_candidates_column(settings, either_way):
     costs = [2, 1e9, 3, 5]
@@ -52,7 +53,8 @@ def scan_slowly(y, weights):
     return ABSOLUTE(np.stack([is_left, ~is_left], axis=1) * weights[order], y[order])
 
 
-@pytest.mark.parametrize("weights", [None, np.arange(200) % 5 / 2])
+@pytest.mark.slow
+@pytest.mark.parametrize("weights", [None, np.arange(400) % 5 / 2])
 @pytest.mark.parametrize(
     "settings",
     [
@@ -64,7 +66,7 @@ def scan_slowly(y, weights):
     ],
 )
 def test_a_scan_finds_what_the_tables_would(settings, weights, either_way):
-    X, _, y = mixed(1, 200)
+    X, _, y = mixed(1, 400)
     y, scanned = y.round(1) + 2 * np.equal(X["size"], None), []
 
     def scan(y, weights):

@@ -29,6 +29,7 @@ def test_every_node_has_the_median_of_its_own_rows():
     assert model.predict(X[:, None]) == pytest.approx([np.median(y[leaves == n]) for n in leaves])
 
 
+@pytest.mark.slow
 def test_an_interval_of_quantiles_covers_abalones_held_out_rings(shared):
     X, y = treehood.read_table(shared / "data/regression/abalone.csv").split_target()
     y, folds = np.asarray(y, float), np.loadtxt(shared / "data/regression/abalone.folds")
