@@ -22,6 +22,8 @@ class Items(NamedTuple):
 
 Cells = tuple[Array, Ints, Floats]
 """The codes `[column, row]`, and the bins' `first` and `values`."""
+Division = tuple[Ints, Ints, Array]
+"""The bounds of each node's items, those of its children, and each item's child or `STOP`."""
 
 
 @kernel()
@@ -43,36 +45,71 @@ def find_sides(
                 child[i] = STOP
             continue
         gap_code = first[column + 1] - first[column] - 1
-        n_left = np.searchsorted(values[first[column] : first[column + 1] - 1], high[node], "right")
+        n_left, end = 0, gap_code
+        while n_left < end:
+            middle = (n_left + end) // 2
+            goes_left = values[first[column] + middle] <= high[node]
+            n_left, end = middle + 1 if goes_left else n_left, end if goes_left else middle
         of_gaps = STOP if gap[node] == STOP else left + gap[node]
         for i in items:
             code = codes[column, rows[i]]
             child[i] = of_gaps if code == gap_code else left + (code >= n_left)
 
 
-@kernel()
+@kernel(fastmath={"reassoc"})
 def count_children(
-    items: Items, child: Array, span: tuple[int, int], sizes: Ints, counts: Floats
+    items: Items, division: Division, nodes: tuple[int, int], sizes: Ints, counts: Floats
 ) -> None:
-    """Add the items in that span to their children's `sizes`, and `counts[child, class]`."""
-    _, label, weight = items
-    for i in range(span[0] & ROW, span[1] & ROW):
-        if child[i] >= 0:
-            sizes[np.int64(child[i]) & ROW] += 1
-            counts[np.int64(child[i]) & ROW, label[i]] += weight[i] if len(weight) else 1.0
+    """Add the items to their children's `sizes`, and to `counts[child, class]`.
+
+    Only whole weights are used from here, and those may be added in any order.
+    """
+    (_, label, weight), (bounds, first_child, child) = items, division
+    for node in range(nodes[0], nodes[1]):
+        left, its_items = first_child[node], range(bounds[node] & ROW, bounds[node + 1] & ROW)
+        if first_child[node + 1] - left == 2 and counts.shape[1] == 2:
+            for side in range(left, left + 2):  # sums in registers, by vector instructions
+                size, total, ones = 0, 0.0, 0.0
+                for i in its_items:
+                    amount = (weight[i] if len(weight) else 1.0) * (child[i] == side)
+                    size, total = size + (child[i] == side), total + amount
+                    ones += amount * label[i]
+                sizes[side], counts[side, 0], counts[side, 1] = size, total - ones, ones
+            continue
+        for i in its_items:
+            if child[i] >= 0:
+                sizes[np.int64(child[i]) & ROW] += 1
+                counts[np.int64(child[i]) & ROW, label[i]] += weight[i] if len(weight) else 1.0
 
 
 @kernel()
-def move(items: Items, child: Array, span: tuple[int, int], place: Ints, moved: Items) -> None:
-    """Write each item at its child's next `place`, which is negative if the child is dropped."""
+def move(
+    items: Items, division: Division, nodes: tuple[int, int], place: Ints, moved: Items
+) -> None:
+    """Write each item at its child's next place. `place[child + 1]` is -1 for a dropped child."""
     (row, label, weight), (new_row, new_label, new_weight) = items, moved
-    for i in range(span[0] & ROW, span[1] & ROW):
-        at = place[(np.int64(child[i]) + 1) & ROW]
-        if at >= 0:
-            place[(np.int64(child[i]) + 1) & ROW] = at + 1
-            new_row[at], new_label[at] = row[i], label[i]
-            if len(weight):
-                new_weight[at] = weight[i]
+    bounds, first_child, child = division
+    for node in range(nodes[0], nodes[1]):
+        left, its_items = first_child[node], range(bounds[node] & ROW, bounds[node + 1] & ROW)
+        if first_child[node + 1] - left == 2 and min(place[left + 1], place[left + 2]) >= 0:
+            low, high = place[left + 1], place[left + 2]  # in registers, and with no branch
+            for i in its_items:
+                if child[i] >= 0:
+                    side = np.int64(child[i] != left)
+                    at = (high if side else low) & ROW
+                    low += 1 - side
+                    high += side
+                    new_row[at], new_label[at] = row[i], label[i]
+                    if len(weight):
+                        new_weight[at] = weight[i]
+            continue
+        for i in its_items:
+            at = place[(np.int64(child[i]) + 1) & ROW]
+            if at >= 0:
+                place[(np.int64(child[i]) + 1) & ROW] = at + 1
+                new_row[at], new_label[at] = row[i], label[i]
+                if len(weight):
+                    new_weight[at] = weight[i]
 
 
 @kernel()

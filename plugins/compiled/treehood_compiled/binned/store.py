@@ -27,7 +27,7 @@ from treehood._engine import (
 from treehood_compiled.binned import moving, sums
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.held import HeldCounts
-from treehood_compiled.binned.moving import Items
+from treehood_compiled.binned.moving import Division, Items
 from treehood_compiled.binned.thresholds import scan_bins
 from treehood_compiled.rows import routing
 from treehood_compiled.rows.presorted import sum_exactly
@@ -191,12 +191,12 @@ class BinnedRows(_WholeRows):
 
     @cached
     def _counts(self) -> Floats:  # type: ignore[override]
-        return self.count_children(self._number_items(), self.n_nodes)[1]
+        return self.count_children(self._stay())[1]
 
     def keep(self, nodes: Ints) -> Rows:
         if len(nodes) == self.n_nodes:
             return self
-        return self.gather(self._number_items(), self.sizes, nodes)
+        return self.gather(self._stay(), self.sizes, nodes)
 
     def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
         return scan_bins(self._source(board.tally), self.codes.bins, self.held, board, columns)
@@ -235,30 +235,31 @@ class BinnedRows(_WholeRows):
         sizes = np.array([len(at) for at in drawn])
         return BinnedRows(self.codes, sample, _make_items(sample, weight), sizes, Threads())
 
-    def count_children(self, child: Array, n_children: int) -> tuple[Ints, Floats]:
+    def count_children(self, division: Division) -> tuple[Ints, Floats]:
         """How many items each child gets, and `[child, class]` their weight."""
-        sizes = np.zeros(n_children, np.int64)
-        counts = np.zeros((n_children, self.sample.n_classes or 1))
-        self._share_out(moving.count_children, child, sizes, counts)
+        sizes = np.zeros(division[1][-1], np.int64)
+        counts = np.zeros((len(sizes), self.sample.n_classes or 1))
+        self._share_out(moving.count_children, division, sizes, counts)
         return sizes, counts
 
-    def gather(self, child: Array, sizes: Ints, kept: Ints) -> "BinnedRows":
+    def gather(self, division: Division, sizes: Ints, kept: Ints) -> "BinnedRows":
         """The items of the `kept` among children of those sizes, sorted by child."""
         bounds, place = offsets(sizes[kept]), np.full(len(sizes) + 1, -1)
         place[kept + 1] = bounds[:-1]
         moved = Items(*(np.empty(bounds[-1] * bool(len(a)), a.dtype) for a in self.items))
-        self._share_out(moving.move, child, place, moved[:])
+        self._share_out(moving.move, division, place, moved[:])
         return BinnedRows(self.codes, self.sample, moved, sizes[kept], self.threads)
 
     def __sizeof__(self) -> int:
         return self.codes.nbytes
 
-    def _number_items(self) -> Array:
-        return np.arange(self.n_nodes, dtype=np.int32).repeat(self.sizes)
+    def _stay(self) -> Division:
+        """The division in which each node is its own only child."""
+        child = np.arange(self.n_nodes, dtype=np.int32).repeat(self.sizes)
+        return self.bounds, np.arange(self.n_nodes + 1), child
 
-    def _share_out(self, loop: Any, child: Array, *results: Any) -> None:
-        spans = [(self.bounds[start], self.bounds[stop]) for start, stop in self._runs]
-        self.threads.map(lambda span: loop(self.items[:], child, span, *results), spans)
+    def _share_out(self, loop: Any, division: Division, *results: Any) -> None:
+        self.threads.map(lambda nodes: loop(self.items[:], division, nodes, *results), self._runs)
 
     @cached
     def _runs(self) -> list[tuple[int, int]]:
@@ -274,7 +275,8 @@ class _BinnedChildren(_WholeRows):
 
     def __init__(self, above: BinnedRows, splits: SplitForms, child: Array) -> None:
         self._above, self._child, self._n_branches = above, child, splits.n_branches
-        sizes, self._counts = above.count_children(child, int(splits.n_branches.sum()))
+        self._division = above.bounds, offsets(splits.n_branches), child
+        sizes, self._counts = above.count_children(self._division)
         super().__init__(above.codes, above.sample, sizes)
 
     @cached
@@ -291,7 +293,7 @@ class _BinnedChildren(_WholeRows):
 
     def keep(self, nodes: Ints) -> Rows:
         above = self._above
-        rows = above.gather(self._child, self.sizes, nodes)
+        rows = above.gather(self._division, self.sizes, nodes)
         if above.held is not None:
             parent = np.arange(above.n_nodes).repeat(self._n_branches)[nodes]
             are_all = rows.sizes[:-1] + rows.sizes[1:] == above.sizes[parent[1:]]

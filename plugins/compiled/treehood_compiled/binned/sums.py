@@ -63,7 +63,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def make(cls, n_bins: int, stride: int) -> "Workspace":
-        bitmap, filled = np.zeros(n_bins // 32 + 1, np.int64), np.empty(n_bins + 1, np.int64)
+        bitmap, filled = np.zeros(n_bins // 32 + 1, np.int64), np.empty(max(n_bins + 1, 256), np.int64)
         return cls(np.zeros(n_bins * stride), bitmap, filled, np.empty(stride))
 
 
@@ -101,12 +101,45 @@ def _list_few(source: Source, node: int, column: int, bitmap: Ints, filled: Ints
     for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
         code = np.int64(codes[column, rows[i]])
         bitmap[code >> 5] |= 1 << (code & 31)
+    return _read_bitmap(bitmap, first[column + 1] - first[column], filled)
+
+
+@_helper
+def _read_bitmap(bitmap: Ints, n_bins: int, filled: Ints) -> int:
     n = 0
-    for word in range((first[column + 1] - first[column] + 31) >> 5):
+    for word in range((n_bins + 31) >> 5):
         bits, bitmap[word] = bitmap[word], 0
         while bits:
             filled[n & ROW] = word * 32 + _LOWEST_BIT[((bits & -bits) * _DE_BRUIJN & ROW) >> 27]
             n, bits = n + 1, bits & (bits - 1)
+    return n
+
+
+@_helper
+def _add_two_classes(source: Source, node: int, column: int, room: Workspace) -> int:
+    """`_add_rows` and then `_list_few`, for the commonest case. Returns how many bins it filled.
+
+    It goes in short passes, so that no look-up has to wait for the addition before it.
+    """
+    (codes, first, rows, bounds, slots, values), (sums, bitmap, filled, _) = source, room
+    n_bins, stop, step = first[column + 1] - first[column], bounds[node + 1], len(filled)
+    is_few = stop - bounds[node] <= n_bins // 2
+    for start in range(bounds[node], stop, step):
+        start, size = start & ROW, min(step, stop - start) & ROW
+        for j in range(size):
+            filled[j] = 2 * np.int64(codes[column, rows[start + j]]) + slots[start + j]
+        for j in range(size if len(values) else 0):
+            sums[filled[j] & ROW] += values[start + j, 0]
+        for j in range(0 if len(values) else size):
+            sums[filled[j] & ROW] += 1.0
+        for j in range(size if is_few else 0):
+            bitmap[(filled[j] >> 6) & ROW] |= 1 << (filled[j] >> 1 & 31)
+    if is_few:
+        return _read_bitmap(bitmap, n_bins, filled)
+    n = 0
+    for code in range(n_bins & ROW):
+        filled[n & ROW] = code
+        n += sums[2 * code] + sums[2 * code + 1] > 0
     return n
 
 
@@ -209,12 +242,15 @@ def fill(
             sums, base = histogram, 0
             if is_held:
                 sums, base = pool, (place[node] * first[-1] + first[column]) * stride
+                n_filled = _list_many(sums, base, n_bins, stride, filled)
+            elif stride == width == 2:
+                n_filled = _add_two_classes(source, node, column, room)
             else:
                 _add_rows(source, node, column, stride, stride > width, histogram, 0)
-            if is_held or 2 * size > n_bins * stride:
-                n_filled = _list_many(sums, base, n_bins, stride, filled)
-            else:
-                n_filled = _list_few(source, node, column, bitmap, filled)
+                if 2 * size > n_bins * stride:
+                    n_filled = _list_many(sums, base, n_bins, stride, filled)
+                else:
+                    n_filled = _list_few(source, node, column, bitmap, filled)
 
             before, has_gaps = n, filled[n_filled - 1] == n_bins - 1
             skips = skips_runs and not has_gaps
@@ -240,7 +276,8 @@ def fill(
 @_helper
 def _clear(histogram: Floats, filled: Ints, n_filled: int, n_bins: int, stride: int) -> None:
     if 8 * n_filled > n_bins:
-        histogram[: n_bins * stride] = 0.0
+        for i in range(n_bins * stride & ROW):
+            histogram[i] = 0.0
         return
     for s in range(stride):
         for j in range(n_filled):
@@ -263,7 +300,8 @@ def count_held(
             for i in range(length & ROW):
                 pool[base + i] = above[of_parent + i] - pool[of_sibling + i]
         else:
-            pool[base : base + length] = 0.0
+            for i in range(length & ROW):
+                pool[base + i] = 0.0
             _add_rows(source, node, column, stride, False, pool, base)
 
 
