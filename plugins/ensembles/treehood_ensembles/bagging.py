@@ -13,7 +13,8 @@ from treehood_compiled.jit import kernel
 
 ROWS_TOGETHER, CELLS_TOGETHER = 1 << 15, 1 << 20
 """Small trees grow side by side up to this size, which spreads Python's cost for a level."""
-BINNED_ROWS_TOGETHER, MOST_BINNED_TOGETHER = 1 << 18, 5
+BINNED_ROWS_TOGETHER, MOST_BINNED_TOGETHER = 1 << 19, 10
+_ANSWERED_AT_ONCE = 1 << 12
 
 
 @attrs.frozen(eq=False)
@@ -61,15 +62,20 @@ class Bagging:
             trees = grow_trees(stacked, rules, Threads())
         else:
             trees = [self.finish(stacked, rules)]
-        unseen = [self.sample.rows[times == 0] for times in draws]
+        unseen = [self.sample.rows[(times == 0).nonzero()[0]] for times in draws]
         return [
-            Bagged(tree, rows, tree.answer(self.sample.X[rows]))
+            Bagged(tree, rows, self._answer(tree, rows))
             for tree, rows in zip(trees, unseen, strict=True)
         ]
 
     def __sizeof__(self) -> int:
         """Dask sends what it knows to be large once to each worker, and not with every task."""
         return self.sample.X.nbytes + self.rows.__sizeof__()
+
+    def _answer(self, tree: Tree, rows: Ints) -> Floats:
+        """A few rows at a time, so that no large part of the table is copied."""
+        parts = np.split(rows, range(_ANSWERED_AT_ONCE, len(rows), _ANSWERED_AT_ONCE))
+        return np.concatenate([tree.answer(self.sample.X.take(part, axis=0)) for part in parts])
 
     def _draw_rows(self, rng: np.random.Generator) -> Ints:
         """How many times each of the sample's rows is drawn."""
@@ -80,9 +86,9 @@ class Bagging:
 
     def _stack(self, draws: list[Ints]) -> Rows:
         """One table of each tree's rows in turn, with a root for each tree."""
-        whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
         if isinstance(self.rows, BinnedRows):
             return self.rows.draw(draws, is_pruned=self.finish is not None)
+        whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
         source = whole.rows[np.concatenate(drawn)]
         weights: Floats | None = None
         if self.bootstrap or whole.weights is not None:

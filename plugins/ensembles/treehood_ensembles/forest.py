@@ -159,7 +159,10 @@ class _Forest(_FittedForest):
             for group in groups:
                 for bagged in group:
                     self.trees_.append(bagged.tree)
-                    sums[bagged.unseen] += bagged.answers / len(seeds)
+                    for total, answers in zip(
+                        *np.atleast_2d(sums.T, bagged.answers.T), strict=True
+                    ):
+                        total[bagged.unseen] += answers / len(seeds)  # faster than whole rows
                     n_answers[bagged.unseen] += 1
                 n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
                 check_size(n_nodes, sample.n_classes)  # the trees to come are about as large

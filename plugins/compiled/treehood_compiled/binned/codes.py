@@ -1,6 +1,6 @@
 """A table as the number of each cell's bin: one byte, unless a column has over 255 bins."""
 
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -62,6 +62,9 @@ class Codes:
             self.by_column.T[rows, columns] + self.bins.first[:-1][columns]
         ]
         return values
+
+    def take(self, rows: Ints, axis: Literal[0]) -> Floats:
+        return self[rows]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

@@ -225,7 +225,7 @@ class BinnedRows(_WholeRows):
 
         Trees that share a sample leave it to their items to carry the weights of the draws.
         """
-        whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
+        whole, drawn = self.sample, [(times > 0).nonzero()[0] for times in draws]
         weight = np.concatenate([t[at] for t, at in zip(draws, drawn, strict=True)]) * 1.0
         sample = attrs.evolve(whole, rows=self.row[np.concatenate(drawn)])
         if whole.weights is not None:

@@ -19,8 +19,8 @@ GAPS_LEFT, GAPS_RIGHT, NO_GAPS = range(3)
 BELOW, GAPS, ABOVE = 18, 16, 0xFFFF
 """A cut's key is `bin below << BELOW | where gaps go << GAPS | bin above`. The lowest wins ties."""
 
-_DE_BRUIJN = 0x077CB531
-_LOWEST_BIT = np.array([((_DE_BRUIJN << bit) & ROW) >> 27 for bit in range(32)]).argsort()
+_DE_BRUIJN = 0x03F79D71B4CB0A89
+_LOWEST_BIT = np.array([_DE_BRUIJN << bit >> 58 & 63 for bit in range(64)]).argsort()
 """A power of 2 times `_DE_BRUIJN` has top bits of its own, by which this table finds the power."""
 
 
@@ -63,7 +63,10 @@ class Workspace(NamedTuple):
 
     @classmethod
     def make(cls, n_bins: int, stride: int) -> "Workspace":
-        bitmap, filled = np.zeros(n_bins // 32 + 1, np.int64), np.empty(max(n_bins + 1, 256), np.int64)
+        bitmap, filled = (
+            np.zeros(n_bins // 64 + 1, np.int64),
+            np.empty(max(n_bins + 1, 256), np.int64),
+        )
         return cls(np.zeros(n_bins * stride), bitmap, filled, np.empty(stride))
 
 
@@ -95,85 +98,80 @@ def _add_rows(
 
 
 @_helper
-def _list_few(source: Source, node: int, column: int, bitmap: Ints, filled: Ints) -> int:
-    """List the bins that the node's rows are in, ascending. Returns how many."""
-    codes, first, rows, bounds, _, _ = source
-    for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
-        code = np.int64(codes[column, rows[i]])
-        bitmap[code >> 5] |= 1 << (code & 31)
-    return _read_bitmap(bitmap, first[column + 1] - first[column], filled)
+def _add_two_classes(source: Source, node: int, column: int, marks: bool, room: Workspace) -> None:
+    """`_add_rows` for the commonest case, and `_mark_by_rows` too if it `marks`.
+
+    It goes in short passes, so that no look-up has to wait for the addition before it.
+    """
+    (codes, _, rows, bounds, slots, values), (sums, bitmap, places, _) = source, room
+    start, stop = bounds[node] & ROW, bounds[node + 1] & ROW
+    while start < stop:
+        size = min(len(places), stop - start) & ROW
+        for j in range(size):
+            places[j] = 2 * np.int64(codes[column, rows[start + j]]) + slots[start + j]
+        for j in range(size):
+            sums[places[j] & ROW] += values[start + j, 0] if len(values) else 1.0
+            if marks:
+                bitmap[places[j] >> 7 & ROW] |= 1 << (places[j] >> 1 & 63)
+        start = (start + size) & ROW
 
 
 @_helper
-def _read_bitmap(bitmap: Ints, n_bins: int, filled: Ints) -> int:
+def _mark_by_rows(source: Source, node: int, column: int, bitmap: Ints) -> None:
+    """Set the bit of each bin that the node's rows are in."""
+    codes, _, rows, bounds, _, _ = source
+    for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
+        code = np.int64(codes[column, rows[i]])
+        bitmap[code >> 6] |= 1 << (code & 63)
+
+
+@_helper
+def _mark_by_sums(sums: Floats, base: int, n_bins: int, stride: int, bitmap: Ints) -> None:
+    """The same, by a look at every bin."""
+    for word in range((n_bins + 63) >> 6):
+        bits = np.int64(0)
+        for bit in range(min(64, n_bins - 64 * word)):
+            at = (base + (64 * word + bit) * stride) & ROW
+            is_filled = (sums[at] != 0) | (sums[(at + stride - 1) & ROW] != 0)
+            for s in range(1, stride - 1):
+                is_filled |= sums[(at + s) & ROW] != 0
+            bits |= np.int64(is_filled) << bit
+        bitmap[word] = bits
+
+
+@_helper
+def _list_marked(bitmap: Ints, n_bins: int, filled: Ints) -> int:
+    """List the marked bins, ascending, and clear the marks. Returns how many there were."""
     n = 0
-    for word in range((n_bins + 31) >> 5):
+    for word in range((n_bins + 63) >> 6):
         bits, bitmap[word] = bitmap[word], 0
         while bits:
-            filled[n & ROW] = word * 32 + _LOWEST_BIT[((bits & -bits) * _DE_BRUIJN & ROW) >> 27]
+            filled[n & ROW] = 64 * word + _LOWEST_BIT[(bits & -bits) * _DE_BRUIJN >> 58 & 63]
             n, bits = n + 1, bits & (bits - 1)
     return n
 
 
 @_helper
-def _add_two_classes(source: Source, node: int, column: int, room: Workspace) -> int:
-    """`_add_rows` and then `_list_few`, for the commonest case. Returns how many bins it filled.
-
-    It goes in short passes, so that no look-up has to wait for the addition before it.
+def _write_two_classes(room: Workspace, n_bins: int, cuts: CutBuffer, n: int) -> tuple[int, int]:
+    """`_list_marked`, `_write_cuts` and `_clear` in one pass, for two classes with no gaps, where
+    runs are skipped. Returns the next place in the buffer, and how many bins were marked.
     """
-    (codes, first, rows, bounds, slots, values), (sums, bitmap, filled, _) = source, room
-    n_bins, stop, step = first[column + 1] - first[column], bounds[node + 1], len(filled)
-    is_few = stop - bounds[node] <= n_bins // 2
-    for start in range(bounds[node], stop, step):
-        start, size = start & ROW, min(step, stop - start) & ROW
-        for j in range(size):
-            filled[j] = 2 * np.int64(codes[column, rows[start + j]]) + slots[start + j]
-        for j in range(size if len(values) else 0):
-            sums[filled[j] & ROW] += values[start + j, 0]
-        for j in range(0 if len(values) else size):
-            sums[filled[j] & ROW] += 1.0
-        for j in range(size if is_few else 0):
-            bitmap[(filled[j] >> 6) & ROW] |= 1 << (filled[j] >> 1 & 31)
-    if is_few:
-        return _read_bitmap(bitmap, n_bins, filled)
-    n = 0
-    for code in range(n_bins & ROW):
-        filled[n & ROW] = code
-        n += sums[2 * code] + sums[2 * code + 1] > 0
-    return n
-
-
-@_helper
-def _list_many(sums: Floats, base: int, n_bins: int, stride: int, filled: Ints) -> int:
-    """The same, by a look at every bin."""
-    n = 0
-    for code in range(n_bins):
-        at, is_filled = (base + code * stride) & ROW, False
-        for s in range(stride & ROW):
-            is_filled |= sums[at + s] != 0
-        filled[n & ROW] = code
-        n += is_filled
-    return n
-
-
-@_helper
-def _write_two_classes(
-    sums: Floats, base: int, filled: Ints, n_filled: int, cuts: CutBuffer, n: int
-) -> int:
-    """`_write_cuts` for the commonest case: two classes, no gaps, any size, and runs skipped."""
-    left, keys, _, _ = cuts
-    below = filled[0]
-    zeros, ones = sums[(base + 2 * below) & ROW], sums[(base + 2 * below + 1) & ROW]
-    seen = int(zeros > 0) | int(ones > 0) << 1
-    for j in range(1, n_filled & ROW):
-        above = filled[j]
-        more_zeros, more_ones = sums[(base + 2 * above) & ROW], sums[(base + 2 * above + 1) & ROW]
-        present = int(more_zeros > 0) | int(more_ones > 0) << 1
-        left[0, n & ROW], left[1, n & ROW] = zeros, ones
-        keys[n & ROW] = below << BELOW | NO_GAPS << GAPS | above
-        n += (seen | present) == 3  # writing always, and advancing sometimes, needs no branch
-        below, seen, zeros, ones = above, present, zeros + more_zeros, ones + more_ones
-    return n
+    (sums, bitmap, _, _), (left, keys, _, _) = room, cuts
+    n_filled, below, seen, zeros, ones = 0, 0, 0, 0.0, 0.0
+    for word in range((n_bins + 63) >> 6):
+        bits, bitmap[word] = bitmap[word], 0
+        while bits:
+            above = (64 * word + _LOWEST_BIT[(bits & -bits) * _DE_BRUIJN >> 58 & 63]) & ABOVE
+            more_zeros, more_ones = sums[2 * above], sums[2 * above + 1]
+            sums[2 * above] = sums[2 * above + 1] = 0.0
+            present = int(more_zeros > 0) | int(more_ones > 0) << 1
+            left[0, n & ROW], left[1, n & ROW] = zeros, ones
+            keys[n & ROW] = below << BELOW | NO_GAPS << GAPS | above
+            # Writing always, and advancing sometimes, needs no branch.
+            n += (seen != 0) & ((seen | present) == 3)
+            below, seen, zeros, ones = above, present, zeros + more_zeros, ones + more_ones
+            n_filled, bits = n_filled + 1, bits & (bits - 1)
+    return n, n_filled
 
 
 @_helper
@@ -239,38 +237,42 @@ def fill(
             if n + 2 * min(n_bins, size) > len(keys):
                 break
             is_held = len(pool) > 0 and place[node] >= 0 and is_ready[column]
-            sums, base = histogram, 0
+            is_few, sums, base = not is_held and 4 * size < n_bins * stride, histogram, 0
             if is_held:
                 sums, base = pool, (place[node] * first[-1] + first[column]) * stride
-                n_filled = _list_many(sums, base, n_bins, stride, filled)
             elif stride == width == 2:
-                n_filled = _add_two_classes(source, node, column, room)
+                _add_two_classes(source, node, column, is_few, room)
             else:
                 _add_rows(source, node, column, stride, stride > width, histogram, 0)
-                if 2 * size > n_bins * stride:
-                    n_filled = _list_many(sums, base, n_bins, stride, filled)
-                else:
-                    n_filled = _list_few(source, node, column, bitmap, filled)
+                if is_few:
+                    _mark_by_rows(source, node, column, bitmap)
+            if not is_few:
+                _mark_by_sums(sums, base, n_bins, stride, bitmap)
 
-            before, has_gaps = n, filled[n_filled - 1] == n_bins - 1
+            before, has_gaps = n, bitmap[(n_bins - 1) >> 6] >> ((n_bins - 1) & 63) & 1
             skips = skips_runs and not has_gaps
-            for turn in range(1 + int(has_gaps)):  # each is a run, since a run's keys must rise
-                start, gaps = n, GAPS_RIGHT - turn if has_gaps else NO_GAPS
-                if skips and stride == 2:
-                    n = _write_two_classes(sums, base, filled, n_filled, cuts, n)
-                else:
-                    sizes = least, size - least, skips
+            if skips and stride == 2 and not is_held:
+                n, n_filled = _write_two_classes(room, n_bins, cuts, n)
+                n_runs = _note_run(runs, n_runs, node, column, n - before)
+            else:
+                n_filled, sizes = _list_marked(bitmap, n_bins, filled), (least, size - least, skips)
+                for turn in range(1 + has_gaps):  # each is a run, since a run's keys must rise
+                    start, gaps = n, GAPS_RIGHT - turn if has_gaps else NO_GAPS
                     n = _write_cuts(sums, base, room, n_filled, gaps, sizes, cuts, n)
-                if n > start:
-                    runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, n - start
-                    n_runs += 1
+                    n_runs = _note_run(runs, n_runs, node, column, n - start)
+                if not is_held:
+                    _clear(histogram, filled, n_filled, n_bins, stride)
             n_candidates[node, column] = n_filled - 1 if skips else n - before
-            if not is_held:
-                _clear(histogram, filled, n_filled, n_bins, stride)
         pair, inner = pair + 1, inner + 1
         if inner == n_inner:
             outer, inner = outer + 1, 0
     return n, n_runs, pair
+
+
+@_helper
+def _note_run(runs: Ints, n_runs: int, node: int, column: int, length: int) -> int:
+    runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, length
+    return n_runs + int(length > 0)
 
 
 @_helper
@@ -329,9 +331,10 @@ def sum_bins(
                 histogram[(at + 2 + slots[i] + s) & ROW] += values[i, s] if len(values) else 1.0
         n_bins = first[column + 1] - first[column]
         if 2 * (bounds[node + 1] - bounds[node]) > n_bins * stride:
-            n_filled = _list_many(histogram, 0, n_bins, stride, filled)
+            _mark_by_sums(histogram, 0, n_bins, stride, bitmap)
         else:
-            n_filled = _list_few(source, node, column, bitmap, filled)
+            _mark_by_rows(source, node, column, bitmap)
+        n_filled = _list_marked(bitmap, n_bins, filled)
         for j in range(n_filled):
             found_codes[n + j] = filled[j]
             for s in range(stride):

@@ -11,6 +11,7 @@ from treehood_compiled.rows.thresholds import score_cuts
 
 CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
 
+_CACHED_ROWS = 1 << 19
 _NONE_HELD = np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool)
 
 
@@ -27,7 +28,7 @@ def scan_bins(
         held.count(source, columns, board.allowed)
         counts = held.pool, held.place, held.is_ready
     # One column at a time stays in the cache, but a random criterion needs the usual order.
-    by_column = not scorer.is_random
+    by_column = len(source.rows) > _CACHED_ROWS and not scorer.is_random
     most_bins, best_key = int(bins.sizes[columns].max()), np.zeros(board.score.shape, np.int64)
 
     for width, nodes in tally.by_width:
