@@ -1,4 +1,4 @@
-"""Optimal trees beside pystreed, which needs an environment of its own.
+"""Optimal trees beside pycontree, and beside pystreed, which needs an environment of its own.
 
 python -m venv streed && streed/bin/pip install pystreed
 STREED_PYTHON=streed/bin/python python -m tests.benchmarks optimal
@@ -13,7 +13,7 @@ import numpy as np
 
 from tests.benchmarks.accuracy import DATA, table
 from tests.benchmarks.forest_accuracy import one_hot
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.harness import Row, timed, timed_in_turn
 from treehood import OptimalTreeClassifier, compiled
 
 THEIRS = """
@@ -40,6 +40,29 @@ def pystreed(X, y, depth):
 
 
 def run():
+    if DATA.is_dir():
+        yield from race_pycontree()
+    yield from race_pystreed()
+
+
+def race_pycontree():
+    from pycontree import ConTree
+
+    compiled.expect(compiled.WORTH_COMPILING)
+    for name in "glass", "diabetes", "ionosphere", "segment":
+        X, labels = table("uci", name)
+        X, y = np.asarray(X, float), np.unique(labels, return_inverse=True)[1]
+        models = OptimalTreeClassifier(3, time_limit=None), ConTree(max_depth=3)
+        models[0].fit(X[::9], y[::9])
+        fits = (lambda model=model, X=X, y=y: model.fit(X, y) for model in models)
+        (ours, _), (theirs, _) = timed_in_turn(*fits, repeats=2)
+        mistakes, their_mistakes = ((model.predict(X) != y).sum() for model in models)
+        note = f"{ours:.2f} s and {theirs:.2f} s; {mistakes} mistakes"
+        work, same = f"optimal tree, {name}, depth 3", mistakes == their_mistakes
+        yield Row(work, "pycontree", theirs / ours, 1, same, note)
+
+
+def race_pystreed():
     if not (DATA.is_dir() and "STREED_PYTHON" in os.environ):
         print("optimal: skipped, since it needs ../shared/data and STREED_PYTHON", file=sys.stderr)
         return

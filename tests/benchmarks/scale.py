@@ -7,14 +7,19 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.benchmarks.harness import Row, timed
-from tests.benchmarks.trees import fit_ours, fit_theirs, leaves_row, synthetic
+from tests.benchmarks.trees import race, synthetic
 from treehood import TreeClassifier
+
+
+def time_fit(model, X, y):
+    model.fit(X[:20_000], y[:20_000])
+    return timed(lambda: model.fit(X, y), 2, patience=5)[0]
 
 
 def growth():
     X, y = synthetic(2_000_000)
     tenth = X[:200_000], y[:200_000]
-    small = fit_ours(TreeClassifier("gini"), *tenth)[0]
+    small = time_fit(TreeClassifier("gini"), *tenth)
     (one, first), (two, second) = (
         timed(lambda n=n: TreeClassifier("gini", n_jobs=n).fit(X, y), 2, time.perf_counter)
         for n in (1, 2)
@@ -55,20 +60,17 @@ def cliffs():
         "a million identical rows of 10 columns": (np.ones((10**6, 10)), np.arange(10**6) % 2),
     }
     for work, (X, y) in tables.items():
-        times = (
-            fit_ours(TreeClassifier("gini"), X, y),
-            fit_theirs(DecisionTreeClassifier(random_state=0), X, y),
-        )
-        yield leaves_row(f"tree, {work}", "scikit-learn", None, *times)
+        pair = {"": TreeClassifier("gini")}, DecisionTreeClassifier(random_state=0)
+        yield from race(f"tree, {work}", "scikit-learn", None, *pair, X, y)
 
-    # scikit-learn has no categories, so it cuts their codes, and grows another tree.
+    # scikit-learn takes only a few hundred categories, so it cuts their codes instead.
     X = np.column_stack([rng.integers(50_000, size=200_000), rng.normal(size=(200_000, 4))])
     y = rng.normal(size=50_000)[X[:, 0].astype(int)] + X[:, 1] > 0
-    theirs = fit_theirs(DecisionTreeClassifier(random_state=0), X, y)[0]
+    theirs = time_fit(DecisionTreeClassifier(random_state=0), X, y)
     for split in "multiway", "subset", "one_vs_rest":
         depth = 50 if split == "one_vs_rest" else None  # or it would peel off a value a level
         model = TreeClassifier("gini", categorical=[0], categorical_split=split, max_depth=depth)
-        seconds, leaves = fit_ours(model, X, y)
+        seconds, leaves = time_fit(model, X, y), model.n_leaves_
         work = f"tree, a category of 50,000 values, 200,000 x 5, {split}" + " to depth 50" * bool(
             depth
         )

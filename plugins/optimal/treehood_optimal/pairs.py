@@ -9,6 +9,7 @@ from treehood._engine import MULTIWAY, THRESHOLD, Bools, Ints, compiled, offsets
 from treehood_compiled.jit import kernel
 from treehood_optimal.bitsets import planes
 from treehood_optimal.coding import Coding
+from treehood_optimal.sweep import LOW
 
 MAX_TESTS = 400
 MAX_WORDS = 1 << 21
@@ -108,7 +109,7 @@ def _cost(
 
     both = np.zeros((n_classes, n + 1, n), np.int64)  # the last of each class passes any test
     for run in range(len(runs)):
-        label, amount, first = runs[run, 0], runs[run, 1], bounds[run] & _LOW
+        label, amount, first = runs[run, 0], runs[run, 1], bounds[run] & LOW
         for t in range(n):
             for u in range(0, t + 1, 2):  # two at once: half the loads, and no short vector loop
                 v = min(u + 1, t)
@@ -135,10 +136,6 @@ def _cost(
         elif cost + price < best:
             best = min(best, cost + _side(both, totals, t, 1, branch, n_binary, price, spare))
     return best
-
-
-_LOW = (1 << 31) - 1
-"""Masking an index with this shows the compiler that it is not negative."""
 
 
 @kernel(inline="always")

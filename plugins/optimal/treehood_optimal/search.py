@@ -22,8 +22,8 @@ UNLIMITED = 1 << 40
 """A depth that going down a level does not lessen."""
 NO_KEY = -1
 
-_STEPS_AT_ONCE = 100_000_000
-"""In one compiled call, during which neither the clock nor Ctrl-C is heeded."""
+_STEPS_AT_ONCE = 500_000_000
+"""In one compiled call, during which neither the clock nor Ctrl-C is heeded. It skips most."""
 _PAIR_STEPS_PER_STEP = 3
 _BYTES_PER_PROBLEM = 400
 

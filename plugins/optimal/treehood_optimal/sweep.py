@@ -1,7 +1,8 @@
 """The best tree of depth one or two, from class weights for each value. It suits any table.
 
-For depth two, rows move into the left branch value by value. Moving some weight cannot lower the
-right branch's cost by more than that, so most thresholds are skipped (Brita and others, ConTree).
+For depth two, the best stumps on both sides of one threshold bound those of all the others: more
+rows never cost less, and fewer rows save at most their weight. So a column is searched by
+bisection, and most thresholds are skipped (Brita and others, ConTree).
 """
 
 import numpy as np
@@ -13,6 +14,8 @@ from treehood_optimal.coding import Coding
 
 NO_SPLIT = 1 << 62
 """The cost of a column that offers no split, or none that could win."""
+LOW = (1 << 31) - 1
+"""Masking an index with this shows the compiler that it is not negative."""
 
 
 def steps(coding: Coding, n_rows: int, depth: int) -> int:
@@ -104,53 +107,139 @@ def _two_levels(
     costs: Ints,
     keys: Ints,
 ) -> None:
-    """Lower the `costs` of depth one to those of depth two."""
+    """Lower the `costs` of depth one to those of depth two. The best columns go first."""
     n_columns, n = len(shapes), whole.shape[1] - 1
     head, following = np.zeros(n, np.int64), np.zeros(len(rows), np.int64)  # each value's rows
     part, spare = np.zeros(whole.shape, np.int64), np.zeros((2, n + 1), np.int64)
-    unused, best = np.zeros(n_columns, np.int64), NO_SPLIT
+    unused, sway = np.zeros(n_columns, np.int64), np.zeros(n + 2, np.int64)
+    waiting = np.empty((n + 2, 6), np.int64)
+    table = rows, values, y, weights, head, following
+    best, is_plain = NO_SPLIT, len(whole) == 2
     for c in range(n_columns):
         best = min(best, costs[c])
-    for c in range(n_columns):
+        is_plain &= start[c + 1] - start[c] <= 2 or (shapes[c] == THRESHOLD and not gaps[c])
+    for c in _rank(costs):
         first, stop, shape = start[c], start[c + 1], shapes[c]
         if stop - first < 2:
             continue
-        shape = THRESHOLD if stop - first == 2 else shape  # one split, whatever it is called
+        for value in range(first, stop):
+            sway[value + 1] = 0
         for i in range(len(rows)):
             following[i], head[values[i, c]] = head[values[i, c]], i + 1
-        gaps_left = gaps[c] if shape == THRESHOLD else 0
-        for gap in range(1 - gaps_left, 2):
-            left = right = price
+            sway[values[i, c] + 1] += weights[rows[i]] + price
+
+        if (
+            shape != THRESHOLD and stop - first > 2
+        ):  # each category is a branch, or against the rest
             cost = 0
-            last = stop - 2 + gap if shape == THRESHOLD else stop
-            for step in range(first - 1 + gap, last):
-                if step == first - 1 + gap or shape != THRESHOLD:
-                    part.fill(0)
-                i = head[step if step >= first else stop - 1]
-                while i:
-                    label, weight = y[rows[i - 1]], weights[rows[i - 1]]
-                    for other in range(n_columns):
-                        part[label, values[i - 1, other]] += weight
-                    part[label, n] += weight
-                    right -= weight + price
-                    i = following[i - 1]
-                right = max(right, price)
-                if shape != THRESHOLD:
-                    left = right = price
-                if step < first or (shape != MULTIWAY and left + right >= best + ties):
-                    continue
+            for value in range(first, stop):
+                part.fill(0)
+                _move(table, value, 1, part)
                 left = _stump(part, whole, 0, start, shapes, gaps, price, spare, unused, unused)
                 if shape == MULTIWAY:
                     cost, key = cost + left, 2 * first + 1
-                    if step < last - 1:
+                    if value < stop - 1:
                         continue
                 else:
                     right = _stump(
                         part, whole, 1, start, shapes, gaps, price, spare, unused, unused
                     )
-                    cost, key = left + right, 2 * step + gap
+                    cost, key = left + right, 2 * value + 1
                 if cost < costs[c] or (cost == costs[c] and key < keys[c]):
                     costs[c], keys[c], best = cost, key, min(best, cost)
+            continue
+
+        # Cut `k` has the values below `k` on its left, and `sway[k]` is the most they can cost.
+        sway[first] = 0
+        for value in range(first, stop):
+            sway[value + 1] += sway[value]
+        for gap in range(1 - gaps[c], 2):
+            part.fill(0)
+            if not gap:
+                _move(table, stop - 1, 1, part)
+            # An entry is two cuts, and lower bounds on each one's sides. Those between are untried.
+            waiting[0, 0], waiting[0, 1] = first, stop - 1 + gap
+            for k in range(2, 6):
+                waiting[0, k] = price
+            n_waiting, at = 1, first
+            while n_waiting:
+                n_waiting -= 1
+                low, high = waiting[n_waiting, 0], waiting[n_waiting, 1]
+                left_low, right_low = waiting[n_waiting, 2], waiting[n_waiting, 3]
+                left_high, right_high = waiting[n_waiting, 4], waiting[n_waiting, 5]
+                lowest, highest = high, low
+                for cut in range(low + 1, high):
+                    left = max(left_low, left_high - (sway[high] - sway[cut]))
+                    right = max(right_high, right_low - (sway[cut] - sway[low]))
+                    if left + right < best + ties:
+                        lowest, highest = min(lowest, cut), cut
+                if lowest > highest:
+                    continue
+                cut = (lowest + highest) // 2
+                for value in range(min(at, cut), max(at, cut)):
+                    _move(table, value, 1 if cut > at else -1, part)
+                at = cut
+                if is_plain:
+                    left, right = _two_class_stumps(part, whole, start, price)
+                else:
+                    left = _stump(part, whole, 0, start, shapes, gaps, price, spare, unused, unused)
+                    right = _stump(
+                        part, whole, 1, start, shapes, gaps, price, spare, unused, unused
+                    )
+                cost, key = left + right, 2 * (cut - 1) + gap
+                if cost < costs[c] or (cost == costs[c] and key < keys[c]):
+                    costs[c], keys[c], best = cost, key, min(best, cost)
+                upper, lower = waiting[n_waiting], waiting[n_waiting + 1]
+                upper[0], upper[2], upper[3] = cut, left, right
+                lower[0], lower[2], lower[3] = low, left_low, right_low
+                lower[1], lower[4], lower[5] = cut, left, right
+                n_waiting += 2
+
+
+@kernel()
+def _rank(costs: Ints) -> Ints:
+    """The places of the costs, from the lowest. It is quicker to compile than `argsort`."""
+    order = np.zeros(len(costs), np.int64)
+    for c in range(len(costs)):
+        at = c
+        while at and costs[order[at - 1]] > costs[c]:
+            order[at], at = order[at - 1], at - 1
+        order[at] = c
+    return order
+
+
+@kernel(inline="always")
+def _move(table: tuple[Ints, ...], value: int, sign: int, part: Ints) -> None:
+    """Add the rows that have a value to `part[class, value]`, or take them off."""
+    rows, values, y, weights, head, following = table
+    i = head[value]
+    while i:
+        label, weight = y[rows[i - 1]], sign * weights[rows[i - 1]]
+        for column in range(values.shape[1]):
+            part[label, values[i - 1, column]] += weight
+        part[label, part.shape[1] - 1] += weight
+        i = following[i - 1]
+
+
+@kernel()
+def _two_class_stumps(part: Ints, whole: Ints, start: Ints, price: int) -> tuple[int, int]:
+    """`_stump` for `part` and for the rest at once, with two classes and plain thresholds.
+
+    The best cut is where the second class's lead over the first is at its highest or lowest.
+    """
+    n, low, high, rest_low, rest_high = part.shape[1] - 1, 0, 0, 0, 0
+    for c in range(len(start) - 1):
+        lead = rest_lead = 0
+        for v in range(start[c] & LOW, (start[c + 1] - 1) & LOW):
+            here = part[1, v] - part[0, v]
+            lead, rest_lead = lead + here, rest_lead + whole[1, v] - whole[0, v] - here
+            low, high = min(low, lead), max(high, lead)
+            rest_low, rest_high = min(rest_low, rest_lead), max(rest_high, rest_lead)
+    a, b = part[0, n], part[1, n]
+    rest_a, rest_b = whole[0, n] - a, whole[1, n] - b
+    left = min(min(a, b), min(a + low, b - high) + price)
+    right = min(min(rest_a, rest_b), min(rest_a + rest_low, rest_b - rest_high) + price)
+    return left + price, right + price
 
 
 @kernel()
