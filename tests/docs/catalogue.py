@@ -10,7 +10,7 @@ HEAD = """# The built-in plugins
 
 `treehood plugins [KIND]` lists what is installed, and
 `help(treehood.component("criterion", "gini").function)` adds an example to check by hand. This page
-is written from the registry by `python -m tests.docs.catalogue`.
+is written from the registry by `python -m tests.docs.catalogue`. A missing value is called a gap.
 """
 
 

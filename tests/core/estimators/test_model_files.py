@@ -11,8 +11,11 @@ import pytest
 import treehood
 from tests.tables import mixed, queries
 from treehood import ModelFileError, Progress, TreeClassifier, compiled
+from treehood.trees.splits import SHAPES
 
 VERSION_1 = Path(__file__).with_name("models_v1")
+VERSION_2 = Path(__file__).with_name("models_v2")
+NEW_FORMS = ["tree_intervals_rest", "tree_shares", "tree_stand_ins", "regression_tree_formulas"]
 LEARNERS = [(recipe.name, task) for recipe in treehood.plugins("learner") for task in recipe.tasks]
 SMALL = {"forest": {"n_trees": 3}, "optimal_tree": {"max_depth": 2}}
 ODD_VALUES = [
@@ -38,6 +41,8 @@ ODD_VALUES = [
 
 
 def answers(model, X):
+    if isinstance(model, treehood.NearestNeighbors):
+        return [part.tolist() for part in model.kneighbors(X)]
     if model.task == "density":
         return [model.score_samples(X).tolist()]
     shares = [model.predict_proba(X).tolist()] if model.task == "classification" else []
@@ -74,10 +79,27 @@ def test_labels_keep_their_type(y, tmp_path):
     assert (again.tolist(), again.dtype) == (list(y), model.classes_.dtype)
 
 
-def test_the_files_of_version_1_still_open_and_answer_alike():
-    expected = json.loads((VERSION_1 / "answers.txt").read_text())
-    models = {path.stem: treehood.load(path) for path in VERSION_1.glob("*.json")}
-    assert len({type(model) for model in models.values()}) == 10
+def load_samples(folder):
+    return {path.name.split(".")[0]: treehood.load(path) for path in folder.glob("*.json*")}
+
+
+def test_the_samples_of_version_2_hold_every_stored_form():
+    trees = [model.tree_ for model in load_samples(VERSION_2).values() if hasattr(model, "tree_")]
+    nodes = [node for tree in trees for node in tree.walk()]
+    assert {node.shape for node in nodes} == set(SHAPES)
+    assert any(node.stand_ins for node in nodes)
+    assert any(0 < node.gap_share < 1 and node.rows % 1 for node in nodes)
+    for field in "outputs", "fill", "costs":
+        assert any(np.size(getattr(tree, field)) > 1 for tree in trees)
+    assert b"$bytes" in gzip.decompress((VERSION_2 / "packed.json.gz").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("folder", "n_classes"), [(VERSION_1, 10), (VERSION_2, 11)], ids=["1", "2"]
+)
+def test_the_files_of_each_version_still_open_and_answer_alike(folder, n_classes):
+    expected, models = json.loads((folder / "answers.txt").read_text()), load_samples(folder)
+    assert len({type(model) for model in models.values()}) == n_classes
     assert models.keys() == expected["answers"].keys()
     for name, model in models.items():
         for ours, theirs in zip(
@@ -95,7 +117,11 @@ def places(value):
 
 
 @pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted(VERSION_1.glob("*.json")), *(VERSION_2 / f"{name}.json" for name in NEW_FORMS)],
+    ids=lambda path: path.stem,
+)
 def test_an_altered_file_is_refused_or_is_a_sound_model(path, tmp_path):
     """The interpreter checks every index, so a model that passes here is safe when compiled."""
     rng, altered = np.random.default_rng(0), tmp_path / "m.json"
