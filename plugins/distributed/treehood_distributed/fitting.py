@@ -191,7 +191,8 @@ def _store(
     if weights is not None and scale is not None:
         weights = weights / scale[0] * scale[1]
     rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]
-    sample = attrs.evolve(like, X=codes, y=y, weights=weights, rows=rows.astype(np.uint32))
+    X: Any = codes  # it is indexed as the matrix would be
+    sample = attrs.evolve(like, X=X, y=y, weights=weights, rows=rows.astype(np.uint32))
     stored = store_rows(codes, sample, Threads())
     stored.held = None  # the client, and not each partition, turns sums into cuts
     return stored

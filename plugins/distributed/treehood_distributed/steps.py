@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 from typing import Any
 
 import attrs
@@ -66,12 +67,11 @@ class Tallied:
 def _on_grids(rows: CodedRows, of_weights: Grid | None, of_values: Grid | None = None) -> Any:
     """A view of the rows whose weights are rounded on one grid, and other values on another."""
     view: Any = copy(rows)
-    node = view.node if of_weights or of_values else None
     if of_weights is not None:
         view.weights = view.items.weight.copy()
-        of_weights.sum_exactly(view.weights[:, None], node)
+        of_weights.sum_exactly(view.weights[:, None], view.node)
     if of_values is not None:
-        view.sum_exactly = lambda values: of_values.sum_exactly(values, node)
+        view.sum_exactly = partial(of_values.sum_exactly, node=view.node)
     return view
 
 
@@ -133,16 +133,17 @@ def make_tally(
 
 def find_largest(rows: CodedRows, *arguments: Any) -> tuple[Floats] | None:
     tally = make_tally(rows, *arguments).tally
-    return tally and (tally.totals,)
+    return None if tally is None else (tally.totals,)
 
 
 def find_totals(part: Tallied) -> tuple[Floats, Floats] | None:
     """The tally's totals, and a few rows' values, on which to try the criterion out."""
-    return part.tally and (part.tally.totals, part.tally.values[:_EXAMPLES].copy())
+    tally = part.tally
+    return None if tally is None else (tally.totals, tally.values[:_EXAMPLES].copy())
 
 
 def split_at_mean(part: Tallied, mean: Floats, most: Floats) -> tuple[Array, Floats] | None:
-    return part.tally and part.tally.split_at_mean(mean, most)
+    return None if part.tally is None else part.tally.split_at_mean(mean, most)
 
 
 def sum_bins(part: Tallied, nodes: Ints, columns: Ints, width: int) -> tuple[Ints, Floats] | None:

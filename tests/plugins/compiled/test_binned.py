@@ -203,3 +203,11 @@ def test_a_forest_is_the_same_on_two_threads_and_after_loading(tmp_path):
 def test_what_bins_cannot_serve_is_refused_by_name(settings, message):
     with pytest.raises(treehood.SettingError, match=message):
         TreeRegressor(**{"bins": 255} | settings).fit([[1, 2], [2, 1]], [0, 1])
+
+
+def test_many_whole_labels_keep_their_type_and_order():
+    y = np.array([7, 0, 300], np.int16)[np.arange(30_000) % 3]
+    model = TreeClassifier(bins=4).fit(y[:, None], y)
+    assert model.classes_.dtype == np.int16
+    assert model.classes_.tolist() == [0, 7, 300]
+    np.testing.assert_array_equal(model.predict(y[:, None]), y)

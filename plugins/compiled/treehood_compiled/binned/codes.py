@@ -32,7 +32,8 @@ class Codes:
         """Put those rows in, from `first_row` on."""
         bins, X = self.bins, read_only(np.ascontiguousarray(X))
         n_cells = min(_GRID, len(X) // 8 + 2)
-        grid = *np.empty((2, X.shape[1])), np.zeros((X.shape[1], n_cells + 1), np.uint16)
+        low, scale = np.empty((2, X.shape[1]))
+        grid = low, scale, np.zeros((X.shape[1], n_cells + 1), np.uint16)
         _lay_grid(bins.first, bins.edges, grid)
 
         def encode(start: int) -> None:

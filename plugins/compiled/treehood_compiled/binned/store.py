@@ -59,7 +59,9 @@ def sum_branches(values: ValueSums, splits: SplitForms) -> tuple[Floats, Floats]
     owner = np.arange(len(splits)).repeat(np.diff(values.bounds))
     first, branch = offsets(splits.n_branches + 1), _route(splits, values.x, owner)
     branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
-    added = np.array([np.bincount(branch, of, first[-1]) for of in (values.weights, *values.sums)])
+    added: Array = np.array(
+        [np.bincount(branch, of, first[-1]) for of in (values.weights, *values.sums)]
+    )
     return added[1:], added[0]
 
 
@@ -186,11 +188,11 @@ class BinnedRows(_WholeRows):
         self.items, self.threads = items, threads.for_work(len(items.row))
 
     @cached
-    def node(self) -> Ints:  # type: ignore[override]
+    def node(self) -> Ints:
         return np.arange(self.n_nodes).repeat(self.sizes)
 
     @cached
-    def _counts(self) -> Floats:  # type: ignore[override]
+    def _counts(self) -> Floats:
         return self.count_children(self._stay())[1]
 
     def keep(self, nodes: Ints) -> Rows:
@@ -231,7 +233,8 @@ class BinnedRows(_WholeRows):
         if whole.weights is not None:
             weight *= whole.weights[sample.rows]
         if is_pruned:  # then there is one tree, and its pruners ask the sample
-            sample = attrs.evolve(sample, weights=np.bincount(sample.rows, weight, len(whole.y)))
+            by_row: Array = np.bincount(sample.rows, weight, len(whole.y))
+            sample = attrs.evolve(sample, weights=by_row)
         sizes = np.array([len(at) for at in drawn])
         return BinnedRows(self.codes, sample, _make_items(sample, weight), sizes, Threads())
 
@@ -284,11 +287,11 @@ class _BinnedChildren(_WholeRows):
         return slice(None) if self.sizes.sum() == len(self._child) else self._child >= 0
 
     @cached
-    def items(self) -> Items:  # type: ignore[override]
+    def items(self) -> Items:
         return Items(*(part[self._moves] if len(part) else part for part in self._above.items))
 
     @cached
-    def node(self) -> Ints:  # type: ignore[override]
+    def node(self) -> Ints:
         return self._child[self._moves].astype(np.int64)
 
     def keep(self, nodes: Ints) -> Rows:
@@ -313,7 +316,7 @@ class _ClassTally(Tally):
         self._weights = rows.weights
 
     @cached
-    def weights(self) -> Floats:  # type: ignore[override]
+    def weights(self) -> Floats:
         return np.ones(len(self.slots)) if self._weights is None else self._weights
 
     @property
