@@ -28,6 +28,7 @@ from treehood.trees.constraints import check_constraints
 from treehood.trees.forms import find_midpoints, make_category_maps, make_thresholds
 from treehood.trees.grow import estimate_cells, fill_tree, grow, grow_trees, score_given
 from treehood.trees.level import Level
+from treehood.trees.nodes import MAX_CELLS, check_size
 from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows, ValueSums, start_rows, store_rows
 from treehood.trees.rules import Rules
@@ -49,6 +50,6 @@ from treehood.trees.splits import (
     SplitForms,
 )
 from treehood.trees.stops import GROWS, Stops
-from treehood.trees.tally import Tally, tally_answers, tally_for
-from treehood.trees.tree import MAX_CELLS, check_size
+from treehood.trees.tally import Tally
+from treehood.trees.tallying import tally_answers, tally_for
 from treehood.validation import weigh_labels

@@ -30,11 +30,12 @@ from treehood.tables.table import positions
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.grow import grow
+from treehood.trees.nodes import MAX_CELLS, check_size
 from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tree import MAX_CELLS, Tree, check_size
+from treehood.trees.tree import Tree
 
 TARGET_SPREAD = (1e-140, 1e140)
 """Outside these, the squares of a regression target's differences do not fit in a float."""

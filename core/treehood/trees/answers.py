@@ -10,7 +10,7 @@ from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tally import tally_for
+from treehood.trees.tallying import tally_for
 from treehood.validation import weigh_labels
 
 

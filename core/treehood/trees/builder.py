@@ -6,11 +6,12 @@ from treehood.arrays import Array, Bools, Floats, Ints, add_up
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import inherit_bounds
 from treehood.trees.level import Level
+from treehood.trees.nodes import check_size
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.splits import SplitForms
-from treehood.trees.tree import Tree, check_size
+from treehood.trees.tree import Tree
 
 
 class TreeBuilder:

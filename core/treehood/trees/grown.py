@@ -11,12 +11,13 @@ from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
 from treehood.trees.grow import renew_splits
+from treehood.trees.nodes import find_heaviest
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.splits import LEAF, STOP
-from treehood.trees.tree import Tree, find_heaviest
+from treehood.trees.tree import Tree
 
 
 class GrownTree:

@@ -1,13 +1,14 @@
 """A tree's nodes and conditions, in column and category names."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
 from treehood.tables import Column, Schema
 from treehood.text import amount, tally
+from treehood.trees.nodes import NodeArrays
 from treehood.trees.splits import (
     INTERVALS,
     MISSING,
@@ -20,9 +21,6 @@ from treehood.trees.splits import (
     THRESHOLD,
     SplitForms,
 )
-
-if TYPE_CHECKING:
-    from treehood.trees.tree import Tree
 
 Operator = Literal["<=", ">", "between", "outside", "in", "not in", "missing", "present"]
 
@@ -173,7 +171,7 @@ def _find_interval(
 class TreeNode:
     """A node of a fitted tree. An empty branch has its parent's `index` and answer, and no rows."""
 
-    tree: "Tree"
+    tree: NodeArrays
     index: int
     is_empty: bool = False
     _condition: Condition | None = attrs.field(default=None, eq=False)

@@ -6,7 +6,7 @@ plain NumPy. A faster store is a subclass that gives exactly the same answers.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,9 +28,7 @@ from treehood.trees.level import Level
 from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
 from treehood.trees.splits import STOP, SplitForms
-
-if TYPE_CHECKING:
-    from treehood.trees.tally import Tally
+from treehood.trees.tally import Tally
 
 
 class ValueSums(NamedTuple):
@@ -178,7 +176,7 @@ class Rows:
         """A store that groups values moves each cut to where it divides no group."""
         return splits
 
-    def sum_values(self, tally: "Tally", nodes: Ints, columns: Ints, width: int) -> ValueSums:
+    def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
         """Sort each pair's rows by value, and add up the rows of each distinct value."""
         items, pair = self.list_items(nodes)
         x = self.sample.X[self.row[items], columns[pair]]
@@ -195,9 +193,7 @@ class Rows:
         sums = tally.add_up(items, value, len(rows), width)
         return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
 
-    def sum_branches(
-        self, tally: "Tally", nodes: Ints, splits: SplitForms
-    ) -> tuple[Floats, Floats]:
+    def sum_branches(self, tally: Tally, nodes: Ints, splits: SplitForms) -> tuple[Floats, Floats]:
         """The sums `[position, branch]` and the weights `[branch]`, of one split at each node.
 
         Each split has one more branch, its last, for the rows that it stops.

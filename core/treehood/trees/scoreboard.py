@@ -13,7 +13,8 @@ from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
 from treehood.trees.scorer import Scorer
 from treehood.trees.splits import SplitForms
-from treehood.trees.tally import Tally, tally_answers
+from treehood.trees.tally import Tally
+from treehood.trees.tallying import tally_answers
 
 Describe = Callable[[Ints, Ints], SplitForms]
 """What a search returns: it gives the best split that was found, for pairs of nodes and columns."""

@@ -17,7 +17,7 @@ from treehood.errors import PluginError
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.splits import SplitForms
-from treehood.trees.tally import tally_for
+from treehood.trees.tallying import tally_for
 
 _NOISE = 4e-15
 """What rounding can do to a score made of proportions, however small the score itself is."""

@@ -9,8 +9,9 @@ from treehood.leaves import AnswerForm
 from treehood.saved import Saved
 from treehood.tables import Schema
 from treehood.trees import splits as shapes
+from treehood.trees.nodes import MAX_CELLS
 from treehood.trees.splits import STOP, GapRoutes, SplitForms
-from treehood.trees.tree import MAX_CELLS, Tree
+from treehood.trees.tree import Tree
 
 _CUTS = (shapes.THRESHOLD, shapes.RANGE, shapes.INTERVALS)
 _LISTED = (shapes.MULTIWAY, shapes.SUBSET, shapes.REST)

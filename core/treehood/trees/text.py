@@ -1,25 +1,23 @@
 """A tree as lines of text."""
 
-from typing import TYPE_CHECKING
-
 from treehood.text import listing, printable
+from treehood.trees.nodes import NodeArrays
 from treehood.trees.readable import TreeNode
-
-if TYPE_CHECKING:
-    from treehood.trees.tree import Tree
 
 MAX_INDENT = 40
 """Deeper nodes state their depth, or the text of a deep tree would be mostly margin."""
 
 
-def render(tree: "Tree", empty: bool, max_lines: int | None) -> str:
+def render(tree: NodeArrays, empty: bool, max_lines: int | None) -> str:
     """A line for each node, each before its children. `empty` adds the branches with no rows."""
     last_depth = int(tree.depth[-1])
     if max_lines is not None and len(tree) > max_lines:  # show only the levels that fit whole
         last_depth = max(1, int(tree.depth[max_lines]) - 1)
     lines: list[str] = []
     n_shown = 0
-    waiting = [(tree.node(0), "", "")]  # a node, its margin, and how its children's margins start
+    waiting = [
+        (TreeNode(tree, 0), "", "")
+    ]  # a node, its margin, and how its children's margins start
     while waiting and len(lines) != max_lines:
         node, margin, indent = waiting.pop()
         n_shown += not node.is_empty

@@ -1,184 +1,18 @@
-"""A fitted tree, as arrays over its nodes."""
+"""A fitted tree, with the ways to read, print and draw it."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
 
 import attrs
-import numpy as np
 
 from treehood import drawing
-from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Array, Bools, Floats, Ints, offsets, ranges
-from treehood.errors import DataError
-from treehood.leaves import AnswerForm
-from treehood.tables import Schema
 from treehood.trees import readable, text
-from treehood.trees.routing import Router
-from treehood.trees.splits import SplitForms
-from treehood.validation import weigh_labels
-
-_ROWS_AT_ONCE = 1 << 16
-
-MAX_CELLS = 1 << 29
-"""The most nodes times classes that a model may have. Their counts take 4 GB."""
+from treehood.trees.nodes import NodeArrays
 
 
-@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
-class Tree:
+class Tree(NodeArrays):
     """Node 0 is the root, and nodes are numbered level by level. `walk` yields readable ones."""
-
-    schema: Schema
-    classes: Array | None
-    """None in regression."""
-    _splits: SplitForms
-    score: Floats
-    """The criterion's score for each node's split; 0 at a leaf."""
-    rows: Array
-    """Whole numbers, unless the gap rule has divided some rows."""
-    weight: Floats
-    counts: Floats
-    """`[node, class]`: training weight. In regression there are no classes."""
-    label: Ints
-    """The class that each node answers with, by number."""
-    mistakes: Floats
-    """The training weight that each node would get wrong as a leaf, or its squared error."""
-    costs: Floats | None = None
-    """`[actual, predicted]`, if given. `label` has the least, and `mistakes` adds them up."""
-    _estimates: Floats | None = None
-    """The nodes' values, where they are not just the shares of `counts`."""
-    _form: AnswerForm = attrs.field(factory=AnswerForm)
-    _n_candidates: Floats | None = None
-    """How many splits each node's was chosen from. It is for pruners, and is not saved."""
-    score_is_total: bool = False
-    """Whether a score is a sum over the node's rows. Most are means."""
-    weighting: str = "none"
-    """The user's weights: "none", "repeats" (small whole numbers, for rows) or "weights"."""
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def n_children(self) -> Ints:
-        return self._splits.n_branches
-
-    @cached_property
-    def first_child(self) -> Ints:
-        """A node's children are consecutive."""
-        return offsets(self.n_children)[:-1] + 1
-
-    @cached_property
-    def parent(self) -> Ints:
-        """-1 at the root."""
-        return np.concatenate([[-1], np.arange(len(self)).repeat(self.n_children)])
-
-    @cached_property
-    def is_leaf(self) -> Bools:
-        leaves: Bools = self.n_children == 0
-        return leaves
-
-    @cached_property
-    def depth(self) -> Ints:
-        starts = [0, 1]
-        while starts[-1] < len(self):
-            starts.append(int(self.first_child[starts[-1]]))
-        return np.arange(len(starts) - 1).repeat(np.diff(starts))
-
-    @property
-    def gain(self) -> Floats:
-        """What each node's split gains for the whole tree, for each unit of training weight."""
-        share: Floats = (1 if self.score_is_total else self.weight) / self.weight[0]
-        return share * self.score
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether `weight` and `counts` add up weights, and not rows."""
-        return self.weighting != "none"
-
-    @property
-    def value(self) -> Floats:
-        """`[node, class]` probabilities or, in regression, `[node]` numbers.
-
-        Vectors are `[node, output]`, and linear formulas `[node, 1 + column]`.
-        """
-        return self.value_at(np.arange(len(self)))
-
-    def value_at(self, nodes: Ints) -> Floats:
-        """The rows of `value` for those nodes."""
-        if self._estimates is not None:
-            return self._estimates.take(nodes, axis=0)
-        if len(nodes) > len(self):  # then it is less work to divide first
-            return (self.counts / self.weight[:, None]).take(nodes, axis=0)
-        return self.counts[nodes] / self.weight[nodes, None]
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        """The names of the entries, where a regression's answer is a vector."""
-        return self._form.outputs
-
-    @property
-    def fill(self) -> Floats | None:
-        """Where the nodes hold linear formulas: the number that stands in for a column's gaps."""
-        return self._form.fill
-
-    def apply(self, matrix: Floats) -> Ints:
-        """The node that answers each encoded row: a leaf, or one that never saw the row's value.
-
-        For a row that is divided, it is the one with the largest share.
-        """
-        nodes: Ints = self._gather(matrix, lambda _, row, node, by: node[find_heaviest(row, by)])
-        return nodes
-
-    def answer(self, matrix: Floats) -> Floats:
-        """Each encoded row's probabilities or numbers. A divided row gets its leaves' mean."""
-        return self._gather(matrix, self._mix)
-
-    def classify(self, matrix: Floats) -> Ints:
-        """Each encoded row's class number. A divided row's tie goes to the first class."""
-
-        def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
-            if share is None:
-                return self.label[node]
-            mixed = weigh_labels(self._mix(X, row, node, share), self.costs)
-            best = (mixed >= mixed.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
-            return np.where(np.bincount(row) > 1, best, self.label[node[find_heaviest(row, share)]])
-
-        return self._gather(matrix, label)
-
-    def spread(self, matrix: Floats) -> tuple[Ints, Ints, Floats]:
-        """Where encoded rows end: for each piece, its row (ascending), its node and its share."""
-        matrix, rows = self._check(matrix), np.arange(len(matrix))
-        return self._router.spread(matrix, rows, np.zeros_like(rows))
-
-    def _gather(self, matrix: Floats, use: Callable[..., A]) -> A:
-        """Route the rows in batches. `use(X, row, node, share)` gives the results for one."""
-        matrix, results = self._check(matrix), []
-        is_whole = self._splits.gaps is None
-        step = (
-            _ROWS_AT_ONCE
-            if is_whole
-            else max(1, 8 * CELLS_AT_ONCE // (len(self) + self.counts.size))
-        )
-        for start in range(0, len(matrix) or 1, step):
-            X = matrix[start : start + step]
-            rows = np.arange(len(X))
-            if is_whole or not len(X):
-                results.append(use(X, rows, self._router.descend(X, rows, 0 * rows), None))
-            else:
-                results.append(use(X, *self.spread(X)))
-        return results[0] if len(results) == 1 else cast(A, np.concatenate(results))
-
-    def _mix(self, X: Floats, row: Ints, node: Ints, share: Floats | None) -> Floats:
-        answers = self._form.evaluate(self.value_at(node), X, row)
-        if share is None:
-            return answers
-        return np.add.reduceat((answers.T * share).T, offsets(np.bincount(row))[:-1])
-
-    def _check(self, matrix: Floats) -> Floats:
-        matrix = np.ascontiguousarray(matrix, np.float64)
-        if matrix.ndim != 2 or matrix.shape[1] != len(self.schema):
-            raise ValueError(f"Expected rows of {len(self.schema)} columns, not {matrix.shape}.")
-        return matrix
 
     def node(self, index: int) -> readable.TreeNode:
         """One node, in column and category names."""
@@ -204,58 +38,6 @@ class Tree:
         """
         return str(drawing.find("svg")(self, max_leaves, root, highlight))
 
-    def collapsed(self, nodes: Any) -> "Tree":
-        """The tree with those nodes (a mask, or their numbers) made leaves."""
-        is_leaf = self.is_leaf.copy()
-        is_leaf[nodes] = True
-        return self._rearrange(is_leaf, np.arange(len(self)))[0]
-
-    def importances(self) -> Floats:
-        """Each column's share of the `gain`. An oblique split's is shared among its columns."""
-        nodes, columns = self._splits.list_columns()
-        gain = np.maximum(self.gain, 0)[nodes] / np.bincount(nodes)[nodes]
-        totals = np.bincount(columns, gain, len(self.schema))
-        shares: Floats = totals / totals.sum() if totals.any() else totals.astype(np.float64)
-        return shares
-
-    def _columns_used(self) -> Bools:
-        """For each column, whether any split or formula uses it."""
-        used = np.zeros(len(self.schema), bool)
-        used[self._splits.list_columns()[1]] = True
-        if self.fill is not None:
-            used |= self.value[:, 1:].any(axis=0)
-        return used
-
-    def _rearrange(self, is_leaf: Bools, source: Ints) -> tuple["Tree", Ints]:
-        """The tree in which each node has the split and children of `source[node]`, unless that is
-        a leaf; and the old number of each node. Their statistics are the old ones.
-        """
-        levels = [np.zeros(1, np.int64)]
-        while len(levels[-1]):
-            sources = source[levels[-1]]
-            sources = sources[~is_leaf[sources]]
-            levels.append(ranges(self.first_child[sources], self.n_children[sources]))
-        old = np.concatenate(levels)
-        inner = ~is_leaf[source[old]]
-        kept = self._splits.take(source[old][inner])
-        splits = kept.spread(inner.nonzero()[0], len(old))
-        return self._take(old, splits, np.where(inner, self.score[source[old]], 0)), old
-
-    def _take(self, nodes: Ints, splits: SplitForms, score: Floats) -> "Tree":
-        """The tree that has those nodes' statistics, with other splits."""
-        return attrs.evolve(
-            self,
-            splits=splits,
-            score=score,
-            estimates=None if self._estimates is None else self._estimates[nodes],
-            n_candidates=None if self._n_candidates is None else self._n_candidates[nodes],
-            **{name: getattr(self, name)[nodes] for name in _STATISTICS},
-        )
-
-    @cached_property
-    def _router(self) -> Router:
-        return Router(self._splits, self.first_child)
-
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
 
@@ -269,23 +51,3 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree of {self.is_leaf.sum():,} leaves and depth {self.depth[-1]:,}>"
-
-
-_STATISTICS = ("rows", "weight", "counts", "label", "mistakes")
-
-
-def find_heaviest(row: Ints, share: Floats | None) -> Ints | slice:
-    """The place of each row's largest piece; the first of equals."""
-    if share is None:
-        return slice(None)
-    return np.lexsort((-share, row))[offsets(np.bincount(row))[:-1]]
-
-
-def check_size(n_nodes: int, n_classes: int) -> None:
-    """Refuse a model whose class counts would fill the memory."""
-    if n_nodes * n_classes > MAX_CELLS:
-        raise DataError(
-            f"The target has {n_classes:,} classes, and to count them in {n_nodes:,} nodes would "
-            f"take over {MAX_CELLS * 8 >> 30} GB. If it holds names, IDs or measurements, choose "
-            "another with --target, or use regression. Otherwise set a smaller max_depth."
-        )

@@ -1,0 +1,86 @@
+"""Making the `Tally` that a criterion has declared it needs."""
+
+import numpy as np
+
+from treehood.arrays import offsets, read_only
+from treehood.components.batch import show
+from treehood.components.criterion import Criterion
+from treehood.errors import PluginError
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows
+from treehood.trees.tally import Tally, rank_within
+
+
+def tally_for(criterion: Criterion, rows: Rows, level: Level) -> Tally:
+    """What the criterion has declared that it needs."""
+    own: Tally | None = rows.make_tally and rows.make_tally(criterion, level)
+    if own is not None:
+        return own
+    if criterion.statistics is not None:
+        return _tally_statistics(criterion, rows, level)
+    return _tally_rows(rows) if criterion.needs_rows else tally_answers(rows, level)
+
+
+def tally_answers(rows: Rows, level: Level) -> Tally:
+    """Class counts or, in regression, the sum of the targets."""
+    own: Tally | None = rows.make_tally and rows.make_tally(None, level)
+    if own is not None:
+        return own
+    tally, n_classes = Tally(rows), rows.sample.n_classes
+    if n_classes:
+        # Each column reads the slots in its own order, so they had better fit in the cache.
+        tally.slots = rows.sample.y.astype(np.uint8 if n_classes <= 256 else np.int32).take(
+            rows.row
+        )
+        tally.values, tally.totals = tally.weights[:, None], level.counts
+    else:
+        tally.slots = np.zeros(len(rows.row), np.uint8)
+        tally.values = (tally.y * tally.weights)[:, None]
+        tally.totals = rows.sum_exactly(tally.values)
+    return tally
+
+
+def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
+    """An impurity takes means, so its statistics end with the weight to divide by."""
+    tally, n = Tally(rows), len(rows.row)
+    assert criterion.statistics is not None
+    y = tally.y - level.mean[rows.node] if criterion.centred else tally.y
+    vectors = np.asarray(criterion.run(criterion.statistics, read_only(y), side=tally.side), float)
+    if vectors.ndim != 2 or len(vectors) != n or not vectors.size:
+        raise PluginError(
+            f"{criterion.title} has statistics of shape {vectors.shape} for {n} rows; expected "
+            "[row, statistic]. np.stack([...], axis=-1) makes that."
+        )
+    tally.values = np.empty((n, vectors.shape[1] + criterion.is_impurity))
+    for position, statistic in enumerate(vectors.T):
+        np.multiply(statistic, tally.weights, out=tally.values[:, position])
+    if criterion.is_impurity:
+        tally.values[:, -1] = tally.weights
+    if not np.isfinite(tally.values).all():
+        item = np.isfinite(tally.values).all(axis=1).argmin()
+        raise PluginError(
+            f"{criterion.title} has the statistics {show(vectors[item])} for row "
+            f"{rows.row[item]}; they must be finite. Has a side column a gap?"
+        )
+    tally.slots, tally.totals = np.zeros(n, np.uint8), rows.sum_exactly(tally.values)
+    return tally
+
+
+def _tally_rows(rows: Rows) -> Tally:
+    """A position for each distinct row of a node, in order of the target."""
+    tally = Tally(rows)
+    side = tally.side
+    keys = np.column_stack([rows.node, tally.y, side])
+    order = np.lexsort(keys.T[::-1])
+    is_new = np.concatenate([[True], (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
+    distinct = order[is_new]
+    slot, n_used = rank_within(rows.node[distinct], rows.n_nodes)
+    tally.slots = np.empty(len(order), np.int32)
+    tally.slots[order] = slot[is_new.cumsum() - 1]
+    tally.values, tally.n_used = tally.weights[:, None], n_used
+    tally.totals = np.zeros((rows.n_nodes, max(2, int(n_used.max()))))
+    np.add.at(tally.totals, (rows.node, tally.slots), tally.weights)
+    padded = np.minimum(np.arange(tally.width), n_used[:, None] - 1)
+    source = distinct[offsets(n_used)[:-1, None] + padded]
+    tally.row_inputs = {"y": tally.y[source].astype(np.float64), "side": side[source]}
+    return tally
