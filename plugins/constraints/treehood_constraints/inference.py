@@ -55,10 +55,10 @@ def significant(
     for case in np.ndindex(y.shape[:-1]):
         is_known = ~np.isnan(X[case].T) & (weights[case] > 0)
         tests = np.zeros((len(columns), 2))
-        for at in allowed[case].nonzero()[0]:
+        for at in allowed[case].nonzero()[0].tolist():
             known = is_known[at]
             tests[at] = _test(X[case][known, at], y[case][known], weights[case][known], columns[at])
-        for at in _rank(*tests.T, alpha)[:_TRIES]:
+        for at in _rank(tests[:, 0], tests[:, 1], alpha)[:_TRIES]:
             x = X[case][is_known[at], at]
             if _can_split(x, columns[at], max(rows, ceil(share * len(x) - 1e-9))):
                 chosen[case][at] = True

@@ -113,4 +113,5 @@ def _build(task: str, settings: dict[str, Any], **own: list[str]) -> Any:
         settings[name] = (*(given if isinstance(given, list | tuple) else [given]), *plugins)
     if task == "regression":
         return treehood.TreeRegressor(**settings)
-    return treehood.TreeClassifier(**({"label_ties": "first"} | settings))
+    settings.setdefault("label_ties", "first")
+    return treehood.TreeClassifier(**settings)

@@ -113,7 +113,7 @@ class _TunedTree(Tuned):
         n_leaves, rows = path["leaves"][step], int(STAND_IN_SHARE * plain.tree_.node(0).rows)
 
         def use(**params: Any) -> dict[str, Any]:
-            rule = write_spec("gap_rule", "treehood/surrogates", rows=rows, **params)
+            rule = write_spec("gap_rule", "treehood/surrogates", rows=rows * (rows > 2), **params)
             return {**settings, "gaps": f"treehood/{rule}"}
 
         if settings.get("constraints"):  # a surrogate would test columns behind their back
@@ -126,13 +126,20 @@ class _TunedTree(Tuned):
             tree = self._model(use(), seed).fit(X, *target)
         except treehood.SettingError:  # its shape has to search for the gaps' side
             return use(searched=True), n_leaves
-        # Surrogates ignore what a gap itself says about the target. That is too much to lose if,
-        # at the same size, the error rises by over three standard errors of such a difference.
-        own = tree.pruning_["cost_complexity"]["path"]
+        # Surrogates ignore what a gap itself says about the target. That is too much to lose if
+        # the error rises by over three standard errors of such a difference. Training errors at the
+        # same size usually settle that, and spare the folds.
+        notes = tree.pruning_["cost_complexity"]
+        own = notes["path"]
         error = min(np.compress(np.less_equal(own["leaves"], n_leaves), own["training_error"]))
         noise = 3 * np.sqrt(2) * path["standard_error"][step] if "standard_error" in path else 0
         if error > (path["training_error"][step] + noise) * (1 + 1e-9):
-            return use(searched=True), n_leaves
+            folded = use() | {"pruning": [*settings["pruning"][:-1], f"{_PRUNER}(cost='error')"]}
+            own = self._model(folded, seed).fit(X, *target).pruning_["cost_complexity"]["path"]
+            errors = own.get("validation_error", own["training_error"])
+            error = errors[np.searchsorted(own["alpha"], notes["alpha"], "right") - 1]
+            if error > path.get("validation_error", path["training_error"])[step] + noise:
+                return use(searched=True), n_leaves
         return use(), tree.n_leaves_
 
     def _limit(self, candidate: Settings, metric: str) -> Settings:

@@ -1,7 +1,7 @@
 """For pruners that go through a tree node by node, as their authors describe them."""
 
 from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from treehood import GrownTree
 
@@ -22,7 +22,7 @@ def recurse(call: Generator[Any, Any, R]) -> R:
         except StopIteration as done:
             stack.pop()
             result = done.value
-    return result  # type: ignore[no-any-return]
+    return cast(R, result)
 
 
 def list_children(tree: GrownTree) -> list[list[int]]:
