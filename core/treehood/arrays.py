@@ -37,7 +37,7 @@ class cached(Generic[T]):
 def read_only(array: A) -> A:
     """A view that a plugin cannot write to."""
     view = array.view()
-    view.setflags(False)  # `write`, which is slower by name
+    view.flags.writeable = False
     return view
 
 
@@ -48,7 +48,7 @@ def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
 
 def list_distinct(numbers: Array) -> list[int]:
     """`np.unique` for small whole numbers. It is faster, and spares the import of `numpy.ma`."""
-    return np.flatnonzero(np.bincount(numbers)).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(np.bincount(numbers)).tolist()
 
 
 def offsets(sizes: Array) -> Ints:

@@ -89,8 +89,9 @@ class SplitForms:
         """Whether each branch takes higher values than the one before."""
         owner = self.key_owner
         falls = owner[1:][(owner[1:] == owner[:-1]) & (self.keys[1:] < self.keys[:-1])]
-        rises = (self.shape == INTERVALS) & ~np.isin(np.arange(len(self)), falls)
-        return np.logical_or(rises, np.isin(self.shape, (THRESHOLD, MISSING)))
+        rises: Bools = (self.shape == INTERVALS) & ~np.isin(np.arange(len(self)), falls)
+        rises[np.isin(self.shape, (THRESHOLD, MISSING))] = True
+        return rises
 
     def list_columns(self) -> tuple[Ints, Ints]:
         """Each split and a column that it tests. An oblique split comes once for each term."""

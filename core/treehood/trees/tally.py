@@ -12,13 +12,17 @@ _WORTH_NARROWING = 20_000
 _WIDTHS = np.rint(2 * 1.5 ** np.arange(60)).astype(np.int64)
 
 
-class Items(Protocol):
+class TalliedRows(Protocol):
     """What a tally reads of its `Rows`."""
 
     sample: Sample
-    row: Ints
-    node: Ints
     n_nodes: int
+
+    @property
+    def row(self) -> Ints: ...
+
+    @property
+    def node(self) -> Ints: ...
 
     @property
     def weights(self) -> Floats | None: ...
@@ -36,7 +40,7 @@ class Tally:
     totals: Floats
     """`[node, position]`."""
 
-    def __init__(self, rows: Items) -> None:
+    def __init__(self, rows: TalliedRows) -> None:
         self.rows = rows
         self.weights = np.ones(len(rows.row)) if rows.weights is None else rows.weights
         self.n_used: Ints | None = None

@@ -86,4 +86,4 @@ def _deal_blocks(problem: LearningProblem) -> Array:
     has_groups = problem.groups is not None and problem.held is problem.data
     units = problem.groups if has_groups else np.arange(len(problem.held))
     unit = np.unique(np.asarray(units), return_inverse=True)[1]
-    return np.random.default_rng(0).permutation(unit.max() + 1)[unit] % BLOCKS
+    return np.asarray(np.random.default_rng(0).permutation(unit.max() + 1)[unit] % BLOCKS)

@@ -76,7 +76,7 @@ def tuned_knn(task: str, *, metric: str = "error", **settings: Any) -> Any:
     return kind(**settings, **_read_metric(task, metric))
 
 
-def _read_metric(task: str, metric: str) -> dict[str, str]:
+def _read_metric(task: str, metric: str) -> dict[str, Any]:
     if task == "regression" and metric != "error":
         raise treehood.SettingError(
             f"metric is {metric!r}, but in regression a tuned learner chooses by squared error. "
