@@ -16,15 +16,20 @@ import pandas as pd
 from tests.benchmarks.harness import Row
 from treehood import TreeClassifier
 
-N_COLUMNS, PARTITION = 20, 500_000
+N_COLUMNS, CHUNK, PARTITION = 20, 20_000, 500_000
 
 
-def make_partition(seed, n_rows=PARTITION):
+def make_chunk(seed):
     rng = np.random.default_rng(seed)
-    X = rng.random((N_COLUMNS, n_rows))
+    X = rng.random((N_COLUMNS, CHUNK))
     signal = X[0] + X[1] * X[2] + np.abs(X[3] - X[4]) + X[5:10].mean(axis=0)
-    y = signal + rng.random(n_rows) / 2 > 1.8
+    y = signal + rng.random(CHUNK) / 2 > 1.8
     return pd.DataFrame({f"x{place}": column for place, column in enumerate(X)} | {"y": y})
+
+
+def make_partition(number, n_rows=PARTITION):
+    first = number * PARTITION // CHUNK
+    return pd.concat(map(make_chunk, range(first, first + n_rows // CHUNK)), ignore_index=True)
 
 
 def fit(X):
@@ -43,7 +48,7 @@ def run(n_rows=4_000_000):
 
     n_parts = max(2, n_rows // PARTITION)
     work = f"binned tree of depth 10, {n_parts * PARTITION:,} x {N_COLUMNS}"
-    make_frame = partial(dask.dataframe.from_map, make_partition, meta=make_partition(0, 0))
+    make_frame = partial(dask.dataframe.from_map, make_partition, meta=make_chunk(0)[:0])
     with (
         tempfile.TemporaryDirectory() as folder,
         distributed.LocalCluster(
@@ -56,7 +61,7 @@ def run(n_rows=4_000_000):
         ) as cluster,
         distributed.Client(cluster),
     ):
-        warm = make_frame(range(2), n_rows=50_000)
+        warm = make_frame(range(2), n_rows=2 * CHUNK)
         TreeClassifier("gini", bins=255, max_depth=3).fit(warm, "y")
         few = fit(make_frame(range(2)))[1]
         seconds, many, there = fit(make_frame(range(n_parts)))
@@ -64,8 +69,8 @@ def run(n_rows=4_000_000):
     against = f"times the client's memory for {2 * PARTITION:,} rows"
     yield Row(f"{work}, on two workers", against, many / few, 1.5, note=note, at_most=True)
 
-    TreeClassifier("gini", bins=255, max_depth=3).fit(lambda: [make_partition(0, 50_000)], "y")
-    seconds, peak, here = fit(lambda: map(make_partition, range(n_parts)))
+    TreeClassifier("gini", bins=255, max_depth=3).fit(lambda: [make_chunk(0), make_chunk(1)], "y")
+    seconds, peak, here = fit(lambda: map(make_chunk, range(n_parts * PARTITION // CHUNK)))
     a_cell, note = peak / (n_parts * PARTITION * N_COLUMNS), f"{peak / 1e6:.0f} MB; {seconds:.1f} s"
     yield Row(f"{work}, from chunks", "bytes a cell", a_cell, None, str(here) == str(there), note)
 

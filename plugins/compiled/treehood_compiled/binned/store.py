@@ -51,7 +51,8 @@ def _make_items(sample: Sample, weight: Floats) -> Items:
     if not sample.n_classes:
         return Items(row, np.zeros(len(row), np.uint8), weight)
     labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else kind, copy=False)
-    return Items(row, labels[sample.rows], weight)
+    is_every_row = len(row) == len(labels) and not len(weight)  # a bootstrap's rows have weights
+    return Items(row, labels if is_every_row else labels[sample.rows], weight)
 
 
 def sum_branches(values: ValueSums, splits: SplitForms) -> tuple[Floats, Floats]:

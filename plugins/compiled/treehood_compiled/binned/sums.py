@@ -323,12 +323,19 @@ def sum_bins(
     stride, n = len(sums), 0
     for pair in range(len(pairs[0])):
         node, column = pairs[0][pair] & ROW, pairs[1][pair] & ROW
-        for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
-            at = np.int64(codes[column, rows[i]]) * stride & ROW
-            histogram[at] += shares[i] if len(shares) else 1.0
-            histogram[at + 1] += weights[i] if len(weights) else 1.0
+        start, stop = bounds[node] & ROW, bounds[node + 1] & ROW
+        while start < stop:  # in short passes, as in `_add_two_classes`
+            size = min(len(filled), stop - start) & ROW
+            for j in range(size):
+                filled[j] = np.int64(codes[column, rows[start + j]]) * stride
             for s in range(values.shape[1]):
-                histogram[(at + 2 + slots[i] + s) & ROW] += values[i, s] if len(values) else 1.0
+                for j in range(size):
+                    amount = values[start + j, s] if len(values) else 1.0
+                    histogram[(filled[j] + 2 + s + slots[start + j]) & ROW] += amount
+            for j in range(size if len(values) else 0):
+                histogram[filled[j] & ROW] += shares[start + j] if len(shares) else 1.0
+                histogram[(filled[j] + 1) & ROW] += weights[start + j] if len(weights) else 1.0
+            start = (start + size) & ROW
         n_bins = first[column + 1] - first[column]
         if 2 * (bounds[node + 1] - bounds[node]) > n_bins * stride:
             _mark_by_sums(histogram, 0, n_bins, stride, bitmap)
@@ -339,6 +346,9 @@ def sum_bins(
             found_codes[n + j] = filled[j]
             for s in range(stride):
                 sums[s, n + j] = histogram[(filled[j] * stride + s) & ROW]
+            for s in range(2, 0 if len(values) else stride):  # each row added 1 to one class
+                sums[0, n + j] += sums[s, n + j]
+                sums[1, n + j] += sums[s, n + j]
         _clear(histogram, filled, n_filled, n_bins, stride)
         n += n_filled
         ends[pair + 1] = n
