@@ -5,10 +5,10 @@ import time
 import numpy as np
 from sklearn.datasets import make_classification
 
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.harness import Row, timed_in_turn
 from treehood import ForestClassifier, TreeClassifier
 
-ROUNDS, TEST_ROWS = 5, 50_000
+TEST_ROWS = 50_000
 
 
 def make_tables(n_rows):
@@ -17,12 +17,6 @@ def make_tables(n_rows):
     )
     X = np.ascontiguousarray(X)
     return (X[:n_rows], y[:n_rows]), (X[n_rows:], y[n_rows:])
-
-
-def take_turns(*works, clock=time.process_time):
-    """Each one's least time and its result. In turns, a noisy host slows them alike."""
-    rounds = [[timed(work, 1, clock) for work in works] for _ in range(ROUNDS)]
-    return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]
 
 
 def fit_lightgbm(X, y):
@@ -42,14 +36,14 @@ def fit_intelex(X, y):
 
 def compare(work, n_rows, make, peer, fit_peer, target):
     training, (X, y) = make_tables(n_rows)
-    (ours, model), (theirs, other) = take_turns(
+    (ours, model), (theirs, other) = timed_in_turn(
         lambda: make(1).fit(*training), lambda: fit_peer(*training)
     )
     right, also_right = (np.mean((one.predict(X) > 0.5) == y) for one in (model, other))
     note = f"{ours:.2f} s and {theirs:.2f} s; accuracy {right:.4f} and {also_right:.4f}"
     yield Row(work, peer, theirs / ours, target, right >= also_right - 0.002, note)
 
-    (one, first), (two, second) = take_turns(
+    (one, first), (two, second) = timed_in_turn(
         lambda: make(1).fit(*training), lambda: make(2).fit(*training), clock=time.perf_counter
     )
     is_same = np.array_equal(first.predict_proba(X), second.predict_proba(X))

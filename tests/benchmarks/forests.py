@@ -1,20 +1,19 @@
 """The time of a forest against scikit-learn's, on the same threads."""
 
 import time
+from functools import partial
 
 from sklearn.datasets import load_iris, make_classification, make_regression
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import treehood
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.harness import Row, timed_in_turn
 
 
-def race(work, target, ours, theirs, X, y, repeats=1):
+def race(work, target, ours, theirs, X, y, repeats=2):
     ours.fit(X[:2000], y[:2000])
-    mine, other = (
-        timed(lambda model=model: model.fit(X, y), repeats, time.perf_counter)[0]
-        for model in (ours, theirs)
-    )
+    fits = (partial(model.fit, X, y) for model in (ours, theirs))
+    (mine, _), (other, _) = timed_in_turn(*fits, repeats=repeats, clock=time.perf_counter)
     leaves = ours.n_leaves_, sum(tree.get_n_leaves() for tree in theirs.estimators_)
     note = f"{mine:.2f} s and {other:.2f} s; {leaves[0]:,} and {leaves[1]:,} leaves"
     alike = abs(leaves[0] - leaves[1]) <= 0.05 * leaves[1]  # the random draws differ
@@ -28,9 +27,8 @@ def run():
         theirs = RandomForestClassifier(n_jobs=n_jobs, random_state=0)
         yield race(f"forest of 100, 50,000 x 20, Gini, {threads}", 1.5, ours, theirs, X, y)
 
-    (mine, labels), (other, their_labels) = (
-        timed(lambda model=model: model.predict(X), 3, time.perf_counter)
-        for model in (ours, theirs)
+    (mine, labels), (other, their_labels) = timed_in_turn(
+        *(partial(model.predict, X) for model in (ours, theirs)), clock=time.perf_counter
     )
     same, note = (labels == their_labels).mean() > 0.99, f"{mine:.2f} s and {other:.2f} s"
     yield Row(

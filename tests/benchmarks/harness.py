@@ -43,7 +43,7 @@ def timed(work, repeats=5, clock=time.process_time, patience=15.0):
     return min(times), result
 
 
-def timed_in_turn(*works, repeats=5):
+def timed_in_turn(*works, repeats=5, clock=time.process_time):
     """As `timed` gives, for each of the works. They take turns, so that all meet the same load."""
-    rounds = [[timed(work, 1) for work in works] for _ in range(repeats)]
+    rounds = [[timed(work, 1, clock) for work in works] for _ in range(repeats)]
     return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]

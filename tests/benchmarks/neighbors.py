@@ -32,12 +32,8 @@ def search(X, y, queries, **settings):
     return work
 
 
-def ours(X, y, queries, clock=time.process_time, **settings):
-    return timed(search(X, y, queries, **settings), clock=clock)
-
-
 def scikit_learn(X, y, queries, **settings):
-    return timed(lambda: KNeighborsClassifier(K, **settings).fit(X, y).kneighbors(queries)[1])
+    return lambda: KNeighborsClassifier(K, **settings).fit(X, y).kneighbors(queries)[1]
 
 
 def flat_index(X, queries, metric=faiss.METRIC_L2):
@@ -46,7 +42,11 @@ def flat_index(X, queries, metric=faiss.METRIC_L2):
         index.add(X.astype(np.float32))
         return index.search(queries.astype(np.float32), K)[1]
 
-    return timed(work)
+    return work
+
+
+def kd_tree(X, queries):
+    return lambda: KDTree(X).query(queries, K)[1]
 
 
 def row(work, against, mine, theirs, target=None):
@@ -66,26 +66,24 @@ def euclidean():
     ]:
         X, y, queries = normal(100_000, n_columns, n_queries)
         work = f"5 nearest of 100,000 x {n_columns}, {n_queries:,} queries"
-        mine = ours(X, y, queries)
-        yield row(work, "scikit-learn", mine, scikit_learn(X, y, queries), target)
-        if n_columns <= 8:
-            both = timed_in_turn(
-                search(X, y, queries), lambda X=X, queries=queries: KDTree(X).query(queries, K)[1]
-            )
-            yield row(work, "pykdtree", *both, 1)
-        else:
-            yield row(work, "FAISS", mine, flat_index(X, queries), 1)
+        name, specialist = ("pykdtree", kd_tree) if n_columns <= 8 else ("FAISS", flat_index)
+        mine, theirs, special = timed_in_turn(
+            search(X, y, queries), scikit_learn(X, y, queries), specialist(X, queries)
+        )
+        yield row(work, "scikit-learn", mine, theirs, target)
+        yield row(work, name, mine, special, 1)
 
 
 def manhattan():
     X, y, queries = normal(50_000, 32, 1_000)
     work = "Manhattan, 50,000 x 32, 1,000 queries"
-    mine, theirs = timed_in_turn(
+    mine, theirs, special = timed_in_turn(
         search(X, y, queries, distance="manhattan"),
-        lambda: KNeighborsClassifier(K, metric="manhattan").fit(X, y).kneighbors(queries)[1],
+        scikit_learn(X, y, queries, metric="manhattan"),
+        flat_index(X, queries, faiss.METRIC_L1),
     )
     yield row(work, "scikit-learn", mine, theirs, 4)
-    yield row(work, "FAISS", mine, flat_index(X, queries, faiss.METRIC_L1))
+    yield row(work, "FAISS", mine, special)
 
 
 def gaps():
@@ -108,8 +106,11 @@ def lorentzian(u, v):
 
 def outside_distance():
     X, y, queries = normal(10_000, 16, 100)
-    mine = ours(X, y, queries, distance=lorentzian)
-    theirs = scikit_learn(X, y, queries, metric=lorentzian, algorithm="brute")
+    mine, theirs = timed_in_turn(
+        search(X, y, queries, distance=lorentzian),
+        scikit_learn(X, y, queries, metric=lorentzian, algorithm="brute"),
+        repeats=3,
+    )
     yield row("A distance in NumPy, 10,000 x 16, 100 queries", "scikit-learn", mine, theirs, 100)
 
 
@@ -118,28 +119,36 @@ def iris():
     X = X + np.random.default_rng(0).normal(scale=1e-3, size=X.shape)  # no ties to differ on
 
     def loop(kind):
-        return timed(lambda: np.array([kind(K).fit(X, y).predict(X) for _ in range(100)]))
+        return lambda: np.array([kind(K).fit(X, y).predict(X) for _ in range(100)])
 
     work = "kNN on iris, fit and predict 100 times"
-    yield row(work, "scikit-learn", loop(KNNClassifier), loop(KNeighborsClassifier), 1)
+    yield row(
+        work, "scikit-learn", *timed_in_turn(loop(KNNClassifier), loop(KNeighborsClassifier)), 1
+    )
 
 
 def threads():
     X, y, queries = normal(100_000, 32, 10_000)
-    one, two = (ours(X, y, queries, time.perf_counter, n_jobs=n) for n in (1, 2))
+    searches = (search(X, y, queries, n_jobs=n) for n in (1, 2))
+    one, two = timed_in_turn(*searches, clock=time.perf_counter)
     yield row("Two threads, 100,000 x 32, 10,000 queries", "one thread", two, one, 1.6)
 
 
 def predictions(work, X, y, queries):
-    mine = timed(lambda: KNNClassifier(K, label_ties="first").fit(X, y).predict(queries))
-    theirs = timed(lambda: KNeighborsClassifier(K).fit(X, y).predict(queries))
+    mine, theirs = timed_in_turn(
+        lambda: KNNClassifier(K, label_ties="first").fit(X, y).predict(queries),
+        lambda: KNeighborsClassifier(K).fit(X, y).predict(queries),
+        repeats=3,
+    )
     return row(work, "scikit-learn", mine, theirs)
 
 
 def cliffs():
     X, y, queries = normal(5_000, 5_000, 500)
     work = "5 nearest of 5,000 x 5,000, 500 queries"
-    yield row(work, "scikit-learn", ours(X, y, queries), scikit_learn(X, y, queries))
+    yield row(
+        work, "scikit-learn", *timed_in_turn(search(X, y, queries), scikit_learn(X, y, queries))
+    )
     yield predictions("kNN, 1,000 classes, 100,000 x 8", *normal(100_000, 8, 5_000, 1_000))
     X, y, queries = normal(1_000_000, 8, 200)
     yield predictions("kNN, a million identical rows", np.ones_like(X), y * 0, queries)
@@ -152,8 +161,8 @@ def gower():
     X, y = treehood.read_table(ADULT).split_target()
     built_in = treehood.component("distance", "gower")
     undeclared = treehood.distance(categories=True, learn=built_in.learn)(built_in.function)
-    whole, found = ours(X, y, X, distance="gower")
-    part, expected = ours(X, y, X.take(slice(200)), distance=undeclared)
+    whole, found = timed(search(X, y, X, distance="gower"))
+    part, expected = timed(search(X, y, X.take(slice(200)), distance=undeclared))
     mine, theirs = (whole, found[:200]), (part * len(X) / 200, expected)
     yield row(f"Gower on adult, {len(X):,} queries", "every pair (from 200 queries)", mine, theirs)
 

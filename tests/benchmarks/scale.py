@@ -2,11 +2,12 @@
 
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.harness import Row, timed, timed_in_turn
 from tests.benchmarks.trees import race, synthetic
 from treehood import TreeClassifier
 
@@ -16,23 +17,22 @@ def time_fit(model, X, y):
     return timed(lambda: model.fit(X, y), 2, patience=5)[0]
 
 
+def time_threads(X, y, repeats):
+    fits = (partial(TreeClassifier("gini", n_jobs=n).fit, X, y) for n in (1, 2))
+    return timed_in_turn(*fits, repeats=repeats, clock=time.perf_counter)
+
+
 def growth():
     X, y = synthetic(2_000_000)
     tenth = X[:200_000], y[:200_000]
     small = time_fit(TreeClassifier("gini"), *tenth)
-    (one, first), (two, second) = (
-        timed(lambda n=n: TreeClassifier("gini", n_jobs=n).fit(X, y), 2, time.perf_counter)
-        for n in (1, 2)
-    )
+    (one, first), (two, second) = time_threads(X, y, 2)
     work, same = "full tree, 2,000,000 x 20", str(first) == str(second)
     yield Row(f"{work}, two threads", "one thread", one / two, 1.6, same, f"{two:.1f} s")
     note = f"{one:.1f} s and {small:.2f} s"
     yield Row(work, "times the time of 200,000 rows", one / small, 16, note=note, at_most=True)
 
-    one, two = (
-        timed(lambda n=n: TreeClassifier("gini", n_jobs=n).fit(*tenth), 3, time.perf_counter)[0]
-        for n in (1, 2)
-    )
+    (one, _), (two, _) = time_threads(*tenth, 3)
     yield Row(
         "full tree, 200,000 x 20, two threads", "one thread", one / two, 1.6, note=f"{two:.2f} s"
     )

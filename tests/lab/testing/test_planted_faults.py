@@ -379,6 +379,7 @@ plant(leaf, lambda y, weights: np.random.random(y.shape[:-1]), "repeatable")
 plant(leaf, lambda y, weights: (y * weights).sum() / weights.sum(), "batch", "axis=-1")
 plant(leaf, lambda y, weights: y.mean(axis=-1), "padding", "weight 0")
 plant(partial(tie_breaker, prefers_first=True), lambda tie: tie.index, "prefers_first")
+plant(partial(impurity, squared_error=True), lambda p: 1 - p.max(axis=-1), "squared_error")
 plant(partial(vote, uses_labels=False), lambda neighbors: 1 + neighbors.labels, "uses_labels")
 
 

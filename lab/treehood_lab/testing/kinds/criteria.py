@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -165,6 +166,8 @@ class Criteria(Subject):
             yield "symmetric", lambda: self.first(self._symmetric)
         if self.takes_counts and self.component.declared("strictly_concave"):
             yield "strictly_concave", lambda: self.first(self._concave) or self.first(self._convex)
+        if self.component.declared("squared_error"):
+            yield "squared_error", lambda: self.first(self._squared_error)
 
     def _rows(self, seed: Seed, n_side: int) -> tuple[Array, Array, Array]:
         table = seed.array
@@ -287,6 +290,43 @@ class Criteria(Subject):
                     "Remove symmetric=True: it lets the engine drop and renumber classes.",
                 )
         return None
+
+    def _squared_error(self, seed: Seed) -> Fault | None:
+        """Among the two-way splits of one node, a larger fall in squared error must score more."""
+        scored = [(self._fall(s), self.score(s), s) for s in self._rivals(seed) if self.is_valid(s)]
+        for (fall, score, one), (other_fall, other_score, other) in permutations(scored, 2):
+            if score is None or other_score is None or fall <= other_fall or same(fall, other_fall):
+                continue
+            if score <= other_score:
+                return Fault(
+                    f"It declares squared_error=True, but scores {show(score)} here, and "
+                    f"{show(other_score)} for {self.split_shown(other)}, where the squared error "
+                    "falls less.",
+                    self.split_shown(one),
+                    "Remove squared_error=True: it lets a fast search drop columns that could win.",
+                )
+        return None
+
+    def _rivals(self, seed: Seed) -> Iterator[Seed]:
+        """A few two-way splits of the same node."""
+        table, rng = seed.array, np.random.default_rng(0)
+        for _ in range(6):
+            if seed.setting in _UNITS:
+                left = rng.integers(table.sum(axis=0) + 1)
+                yield seed.holding([left, table.sum(axis=0) - left])
+            else:
+                yield seed.holding(np.c_[rng.integers(2, size=len(table)), table[:, 1:]])
+
+    def _fall(self, seed: Seed) -> float:
+        """The fall in squared error, but for a term that all of a node's splits share."""
+        if seed.setting in _UNITS:
+            sums, sizes = seed.array, seed.array.sum(axis=1)
+        else:
+            branch, y, _ = self._rows(seed, 0)
+            members = np.eye(2)[branch].T
+            targets = y[:, None] if seed.setting == "regression" else np.eye(y.max() + 1)[y]
+            sums, sizes = members @ targets, members.sum(axis=1)
+        return float((sums**2 / sizes[:, None]).sum())
 
     def _concave(self, seed: Seed) -> Fault | None:
         """Under a strictly concave impurity, every split whose branches differ gains."""

@@ -69,7 +69,7 @@ class Constraints(Growing):
     kind = "constraint"
 
 
-class Leaves(Growing):
+class LeafRules(Growing):
     kind = "leaf"
 
     def checks(self) -> Iterator[tuple[str, Check]]:
