@@ -48,6 +48,7 @@ print("all by name")
 """
 
 
+@pytest.mark.slow
 def test_a_component_of_every_kind_is_used_by_name(environment):
     source = Path(__file__).with_name("every_kind.py").read_text()
     environment.install(environment.package("samples", source))
@@ -69,6 +70,7 @@ def test_a_component_of_every_kind_is_used_by_name(environment):
     assert re.search("'samples' here. Install", run("treehood predict knn.json iris", status=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [["left", "right"], ["right", "left"]])
 def test_s28_a_broken_or_clashing_package_stops_no_other(environment, order):
     packages = [environment.package(name, TWIN) for name in order]
@@ -85,6 +87,7 @@ def test_s28_a_broken_or_clashing_package_stops_no_other(environment, order):
     assert "The bare name means the built-in" in problems
 
 
+@pytest.mark.slow
 def test_every_new_package_installs_and_passes_as_it_stands(environment):
     folders = [new_plugin(f"my_{kind}", kind, folder=environment.cwd) for kind in KINDS]
     environment.install(*folders)

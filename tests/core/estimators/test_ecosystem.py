@@ -54,6 +54,7 @@ CONFLICTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("model", ESTIMATORS, ids=lambda model: type(model).__name__)
 def test_check_estimator(model):
@@ -80,6 +81,7 @@ def test_a_grid_search_over_plugin_names_in_a_pipeline():
     assert list(search.best_params_.values()) == ["gini", ["max_depth(2)", "min_gain"]]
 
 
+@pytest.mark.slow
 def test_other_processes_get_a_component_of_this_one():
     farthest = treehood.distance(name="farthest")(lambda u, v: np.abs(u - v).max(axis=-1))
     X, y = load_iris(return_X_y=True)

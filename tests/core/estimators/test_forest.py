@@ -63,6 +63,7 @@ def test_columns_are_drawn_for_each_node_or_each_tree():
     assert len(set.union(*used("tree"))) > 2
 
 
+@pytest.mark.slow
 def test_threads_and_a_cluster_grow_the_same_forest():
     X, y, _ = mixed(4, 100)
     cubic = treehood.impurity(name="cubic")(lambda p: 1 - (p**3).sum(axis=-1))

@@ -49,6 +49,7 @@ def answers(model, X):
     return [model.predict(X).tolist(), *shares]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "task"), LEARNERS)
 def test_every_learner_comes_back_whole(name, task, tmp_path):
     X, labels, targets = mixed(0, 60)
@@ -116,6 +117,7 @@ def places(value):
             yield from places(value[key])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
 @pytest.mark.parametrize(
     "path",

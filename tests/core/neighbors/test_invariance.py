@@ -47,6 +47,7 @@ def awkward_tables(rng, n=340, width=5):
     yield "two far clusters", normal * 1e-3 + rng.choice([-1e6, 1e6], (n, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", NAMES)
 def test_extreme_magnitudes(distance):
     for what, rows in awkward_tables(np.random.default_rng(0)):

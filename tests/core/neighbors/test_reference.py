@@ -88,6 +88,7 @@ def test_regression(vote, ties):
         np.testing.assert_allclose(model.predict(table.queries), expected, 1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ties", ["all", "first"])
 @pytest.mark.parametrize("leave_one_out", [False, True])
 def test_a_sweep_is_every_k_in_turn(every_index, ties, leave_one_out):

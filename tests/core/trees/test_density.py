@@ -17,6 +17,7 @@ def cells(model, name):
     return (edges[1:] + edges[:-1]) / 2, np.diff(edges)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pruning", ["cost_complexity", (), "reduced_error"])
 def test_it_integrates_to_one(pruning):
     model = DensityTree(pruning=pruning).fit(clusters(0, 400))

@@ -193,6 +193,7 @@ def test_s27_integers_above_what_a_float_holds():
         fit(X, "ab")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("either_way", ["compiled"], indirect=True)
 def test_s04_a_very_deep_tree(tmp_path):
     limit, X, y = sys.getrecursionlimit(), np.arange(3000)[:, None], list("ab" * 1500)

@@ -39,6 +39,7 @@ def enumerated(X, y, weights, is_category, split, depth, min_rows=1):
     return best(tuple(range(len(y))), len(y) if depth is None else depth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [0, 1, 2, 3, 4, None])
 @pytest.mark.parametrize("split", ["multiway", "one_vs_rest"])
 def test_the_search_equals_enumeration(split, depth, either_way):

@@ -86,6 +86,7 @@ def test_small_tables(either_way, **case):
     check(**case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("criterion", "n_classes", "least"),

@@ -36,6 +36,7 @@ def digest_trees(shared, table):
     return digests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 def test_the_released_trees_are_grown_again(shared, either_way, table):
     released = json.loads(Path(__file__).with_name("released_trees.json").read_text())

@@ -52,6 +52,7 @@ def command(command):
     return command
 
 
+@pytest.mark.slow
 @every_command
 def test_it_runs(command, name):
     words, expected = RUNS[name]

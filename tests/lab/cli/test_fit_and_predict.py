@@ -99,6 +99,7 @@ def test_an_optimal_tree_is_shown_beside_the_greedy_one(run):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "message"),
     [

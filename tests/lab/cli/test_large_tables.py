@@ -32,6 +32,7 @@ def score_lines(printed):
     return [line for line in lines if line.startswith(("Training", "Test error", "Test RMSE"))]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("tables")
 @pytest.mark.parametrize("source", ["all.csv", "all.parquet", "folder"])
 @pytest.mark.parametrize(

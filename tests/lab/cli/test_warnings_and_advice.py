@@ -14,6 +14,7 @@ def write(name, header, rows):
     Path(name).write_text("\n".join([header, *rows]) + "\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "optimal_tree"])
 def test_row_numbers_are_warned_of_once(command, learner):
     write("t.csv", "Id,len,kind", (f"{n + 1},{2 * n % 5},{'ab'[n > 5]}" for n in range(12)))
@@ -21,6 +22,7 @@ def test_row_numbers_are_warned_of_once(command, learner):
     assert (status, remarks.count("warning"), remarks.count("--ignore Id ")) == (0, 1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "forest"])
 def test_a_class_weight_may_name_a_label_that_a_fold_lacks(command, learner):
     write("t.csv", "x,y", ["1,ok"] * 8 + ["5,warn"] * 6 + ["9,fail"])

@@ -101,6 +101,7 @@ REGRESSORS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*cannot take a batch")
 @pytest.mark.parametrize(
     ("task", "settings"),

@@ -175,6 +175,7 @@ def test_an_interrupted_study_resumes(study, fits):
     assert not fits
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("own_registry")
 def test_whatever_changes_is_run_again(folder):
     def resumed(**changes):
@@ -262,6 +263,7 @@ HELPED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("own_registry")
 @pytest.mark.parametrize("plugin", HELPED)
 def test_an_edit_to_a_plugins_helper_is_run_again(folder, monkeypatch, plugin):

@@ -89,6 +89,7 @@ def mean_auc(y, shares, weights, folds):
     return np.mean([np.mean(own) for own in by_class if own])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True], ids=["", "weighted"])
 @pytest.mark.parametrize("split", SPLITS)
 def test_every_score_is_scikit_learns_on_the_same_answers(split, weighted):

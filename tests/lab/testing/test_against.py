@@ -34,6 +34,7 @@ def compare(decorator, function, reference):
     cases(decorator(name="mine")(function), against=reference)[-1]()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("decorator", "function", "reference"),
     [
@@ -52,6 +53,7 @@ def test_another_way_to_the_same_answers_passes(decorator, function, reference):
     compare(decorator, function, reference)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("decorator", "function", "reference", "message"),
     [

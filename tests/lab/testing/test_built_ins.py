@@ -8,6 +8,7 @@ import treehood
 from treehood_lab.testing import cases, check, parametrize_with_checks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("component", treehood.plugins(), ids=lambda c: f"{c.kind}:{c.name}")
 def test_a_built_in_passes(component):
     report = check(component)

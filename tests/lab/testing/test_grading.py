@@ -41,6 +41,7 @@ def folder(tmp_path, monkeypatch):
     Path("solution.py").write_text(SOLUTION)
 
 
+@pytest.mark.slow
 def test_each_file_is_graded_alone(capsys):
     for student, source in SUBMISSIONS.items():
         Path(student).mkdir()
@@ -69,6 +70,7 @@ def test_each_file_is_graded_alone(capsys):
     assert "hello" not in printed
 
 
+@pytest.mark.slow
 def test_an_endless_loop_costs_its_own_file():
     Path("loop.py").write_text(SOLUTION + "import time\nwhile True: time.sleep(1)")
     Path("empty.py").write_text("")

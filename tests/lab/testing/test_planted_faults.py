@@ -383,6 +383,7 @@ plant(partial(impurity, squared_error=True), lambda p: 1 - p.max(axis=-1), "squa
 plant(partial(vote, uses_labels=False), lambda neighbors: 1 + neighbors.labels, "uses_labels")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("component", "failing", "words"), PLANTED, ids=[f"{c.kind}-{name}" for c, name, _ in PLANTED]
 )

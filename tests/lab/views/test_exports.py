@@ -147,6 +147,7 @@ def assert_all_agree(exported):
     return check
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
 @pytest.mark.parametrize(
     ("numbers", "categories"),
@@ -160,6 +161,7 @@ def test_with_gaps_and_unseen_categories(kind, numbers, categories, assert_all_a
     assert_all_agree(model, {name: X[name] + more for name, more in queries(0).items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [0, 0.15])
 @pytest.mark.parametrize(("numbers", "categories"), OUTSIDE_SHAPES, ids=["stop", "rest"])
 def test_shapes_from_outside(numbers, categories, gaps, assert_all_agree):
@@ -179,6 +181,7 @@ def assert_columns_agree(rows, model, X, **flags):
         assert [row[name] for row in rows] == expected, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gaps", "numbers", "categories"), GAP_RULES, ids=range(len(GAP_RULES)))
 def test_labels_probabilities_and_leaves_under_each_gap_rule(gaps, numbers, categories, exported):
     shapes = {"numeric_split": numbers, "categorical_split": categories}

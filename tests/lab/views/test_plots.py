@@ -47,6 +47,7 @@ def test_lines_hold_the_numbers_that_they_stand_for(ax):
     assert peaks == [1, 0.5]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("text", [*AWKWARD, r"$\notacommand{$"])
 def test_text_is_never_read_as_mathematics(text, tmp_path):

@@ -86,6 +86,7 @@ def test_each_stop_of_the_slider_has_the_error_of_the_tree_cut_there(gaps, setti
     assert sum(leaf["sets"][1]["rows"] for leaf in found["leaves"]["listed"]) == pytest.approx(50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["tree", "forest", "knn"])
 def test_quantiles_are_scored_by_their_own_loss(learner):
     more = {"forest": {"n_trees": 2}, "knn": {"distance": "gower"}}.get(learner, {})

@@ -66,6 +66,7 @@ def assert_same_trees(one, other):
         np.testing.assert_equal(first._n_candidates, second._n_candidates)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_with_a_bin_for_each_value_it_grows_the_exact_tree(seed):
     rng = np.random.default_rng(seed)

@@ -79,6 +79,7 @@ def fit_both_ways(model, target, weight=None, lazy=LAZY, **validation):
     return there, here
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize("weight", [None, "weight"])
 @pytest.mark.parametrize(
@@ -150,6 +151,7 @@ def test_bad_input_names_its_partition():
         TreeClassifier(bins=16).fit(LAZY[["size"]], LAZY.town)
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_an_outside_criterion(client):
     @treehood.impurity(statistics=lambda y: np.stack([y, y**2], axis=-1), centred=True)
     def deviation(means):
@@ -170,6 +172,7 @@ def test_predictions_stay_lazy_and_keep_the_index(client):
     assert model.score(lazy, lazy.grade) == model.score(rows, rows.grade)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_fit_changes_nothing(client):
     killed = []
 
@@ -187,6 +190,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client):
     assert_same_trees(there, here)
 
 
+@pytest.mark.slow
 def test_the_command_fits_a_folder_on_the_cluster(cluster, command, tmp_path):
     LAZY.to_parquet(tmp_path / "folder", write_index=False)
     (tmp_path / "mine.py").write_text(PLUGIN)

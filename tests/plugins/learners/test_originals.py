@@ -21,6 +21,7 @@ def list_cases():
         yield pytest.param(*case, marks=marks)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
 @pytest.mark.parametrize(("learner", "name"), list(list_cases()))
 def test_the_original_gives_the_same_answers(learner, name):
@@ -98,6 +99,7 @@ def test_j48_leaves_a_tenth_of_a_class_on_each_side():
     assert treehood.learner("j48", max_depth=1).fit(X, y).tree_.node(0).threshold == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize(
     "settings",

@@ -13,6 +13,7 @@ def noisy_step(seed, n=400):
     return X, (X[:, 0] > 0) ^ (rng.random(n) < 0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("name", ["tree", "knn"])
 def test_what_it_says_it_chose_is_the_model(name, task):
@@ -95,6 +96,7 @@ def test_a_user_can_add_candidates():
         model.set_params(candidates="cosine").fit(X, X[:, 0] > 0)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
 def test_a_namesake_does_not_change_the_list(own_registry):
     before = str(treehood.learner("tuned_tree").fit(*mixed(1)[:2]))
@@ -102,6 +104,7 @@ def test_a_namesake_does_not_change_the_list(own_registry):
     assert str(treehood.learner("tuned_tree").fit(*mixed(1)[:2])) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tuned_tree", "tuned_knn"])
 def test_class_weights_count_in_the_choice(name):
     rng = np.random.default_rng(0)

@@ -10,6 +10,7 @@ from tests.benchmarks.decisions import COSTS, cross_validate, judge, price, rare
 from tests.tables import mixed, queries, take
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["auc", "log_loss"])
 @pytest.mark.parametrize("name", ["tuned_tree", "tuned_knn"])
 def test_the_choice_is_a_plain_model_and_is_scored_in_the_metric(name, metric):
@@ -23,6 +24,7 @@ def test_the_choice_is_a_plain_model_and_is_scored_in_the_metric(name, metric):
     assert low < model.scores_[0][metric] < high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["error", "auc", "log_loss"])
 def test_tuned_knn_scores_what_separate_fits_would(metric):
     (X, y), folds = rare_event(0, 150), np.zeros(150, int)

@@ -44,6 +44,7 @@ def test_the_scores_at_the_root_agree(shared, folder, name, criterion, field):
     assert ours == pytest.approx(theirs, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["car", "kr-vs-kp", "led", "xd6"])
 def test_c45_equals_j48_on_categories_without_gaps(shared, name):
     theirs = accuracy.peers("classification")[name]

@@ -44,6 +44,7 @@ def test_it_is_the_smallest_subtree_of_least_cost(task, seed):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("cost", ["impurity", "error"])
 def test_leaving_one_out_the_long_way(task, cost):

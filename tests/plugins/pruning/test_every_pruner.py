@@ -38,6 +38,7 @@ def test_a_pruned_tree_is_saved_with_its_notes(tmp_path, pruner):
     assert (str(loaded), loaded.pruning_) == (str(model), model.pruning_)
 
 
+@pytest.mark.slow
 def test_a_tree_3000_deep():
     """It is grown once, since that takes longer than any pruning."""
     found, limit = {}, sys.getrecursionlimit()

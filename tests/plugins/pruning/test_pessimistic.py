@@ -19,6 +19,7 @@ def test_the_estimate_is_near_the_exact_binomial_bound(confidence):
     assert found[3:] == pytest.approx(exact[3:], rel=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

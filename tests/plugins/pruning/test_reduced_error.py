@@ -25,6 +25,7 @@ def test_s12a_pruning_on_validation_rows(either_way):
     assert [(step.n_leaves, 3 * step.validation_error) for step in steps] == [(3, 1), (2, 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_lectures_order(task, seed):

@@ -52,6 +52,7 @@ def both_ways(monkeypatch, request):
     return compare
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", ODD)
 def test_an_odd_line_anywhere(both_ways, odd):
     # Inside a block, at its end, and as the file's last line.
