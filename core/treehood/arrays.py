@@ -37,7 +37,7 @@ class cached(Generic[T]):
 def read_only(array: A) -> A:
     """A view that a plugin cannot write to."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

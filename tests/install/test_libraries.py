@@ -26,6 +26,11 @@ def test_files(tmp_path, name, write):
     assert [table.text(name) for name in X] == [treehood.as_table(X).text(name) for name in X]
 
 
+def test_scipy_finds_running_medians():
+    scan = treehood.component("criterion", "absolute_error").scan
+    assert scan(np.array([1.0, 10, 2, 11, 12]), np.ones(5)).tolist() == [1.8, 0.2, 2, 0.4]
+
+
 def test_scikit_learn():
     search = GridSearchCV(treehood.TreeClassifier(), {"max_depth": [0, 1]}, cv=2)
     assert search.fit(pd.DataFrame(X), y).best_params_ == {"max_depth": 1}

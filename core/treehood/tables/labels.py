@@ -66,7 +66,8 @@ def read_targets(y: Any, n_rows: int) -> Floats:
         ) from None
     if series.is_coded:
         _without_gaps(as_series("y", targets))
-    return np.ascontiguousarray(targets)
+    # An unpickled array has its own copy of the dtype, which makes `ufunc.at` 20 times slower.
+    return np.ascontiguousarray(targets, np.float64).view(np.float64)
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:

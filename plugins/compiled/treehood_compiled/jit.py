@@ -7,7 +7,7 @@ call only kernels of its own file, because numba's cache misses edits to any oth
 import threading
 import traceback
 from collections.abc import Callable
-from enum import Enum
+from enum import IntEnum
 from functools import cache
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -36,7 +36,7 @@ def _is_allowed() -> bool:
     return not numba.config.DISABLE_JIT
 
 
-class _Build(Enum):
+class _Build(IntEnum):
     """The ways to build a kernel. The compiled ones are tried in this order."""
 
     INTERPRETED = 0

@@ -12,11 +12,32 @@ def scan_absolute_error(y: Array, weights: Array) -> Array:
     [2.25, 4.0, 2.25]
     """
     n = len(y)
+    if (weights == weights[0]).all():
+        first, last = _sum_unweighted_distances(y)
+        return (first[-1] - first[:-1] - last[-2::-1]) / n
     # The runs are the first 1, 2, ... n rows, and then the last n - 1, n - 2, ... 1.
     starts = np.concatenate([np.zeros(n, np.int64), np.arange(1, n)])
     stops = np.concatenate([np.arange(1, n + 1), np.full(n - 1, n)])
     errors = _sum_distances(y, weights, np.stack([starts, stops]))
     return (errors[n - 1] - errors[: n - 1] - errors[n:]) / weights.sum()
+
+
+def _sum_unweighted_distances(y: Array) -> tuple[Array, Array]:
+    """sum |y - median| in the first 1, 2, ... n rows, and in the last 1, 2, ... n.
+
+    A new row adds its distance to the median of an odd number of rows: those before it, or those
+    and itself. A window that slides round a ring finds all such medians. The ring is the rows and
+    then padding, low and high in turn, of which an even amount cannot move a median.
+    """
+    from scipy.ndimage import median_filter  # here, so that other criteria need not wait for it
+
+    n, reach = len(y), len(y) // 2
+    ring = np.empty(n + 2 * reach)
+    ring[:n], ring[n::2], ring[n + 1 :: 2] = y, -np.inf, np.inf
+    medians = median_filter(ring, 2 * reach + 1, mode="wrap")
+    even = np.arange(n) // 2 * 2
+    of_first, of_last = medians[even - reach], medians[n - 1 - even + reach]
+    return np.abs(y - of_first).cumsum(), np.abs(y[::-1] - of_last).cumsum()
 
 
 def _sum_distances(y: Array, weights: Array, runs: Array) -> Array:

@@ -45,11 +45,20 @@ def _median(weights: Array, y: Array) -> Array:
     return lowest + (highest - lowest) / 2
 
 
-def _distance_to_median(weights: Array, y: Array) -> Array:
+def _distance_to_median(below: Array, steps: Array) -> Array:
     """sum w |y - median|. The lighter side of each step between values has to cross that step."""
-    below = weights.cumsum(axis=-1)
     lighter = np.minimum(below, below[..., -1:] - below)[..., :-1]
-    return (lighter * np.diff(y, axis=-1)).sum(axis=-1)
+    return np.einsum("...s,...s->...", lighter, steps)
+
+
+def _add_along(weights: Array) -> Array:
+    """`cumsum` over the last axis. For many short tables, NumPy's own is five times slower."""
+    if weights.size < 500 * weights.shape[-1]:
+        return weights.cumsum(axis=-1)
+    below = weights.copy(order="K")
+    for place in range(1, weights.shape[-1]):
+        below[..., place] += below[..., place - 1]
+    return below
 
 
 @treehood.criterion(
@@ -62,9 +71,10 @@ def absolute_error(weights: Array, y: Array) -> Array:
     >>> float(absolute_error(np.array([[1, 1, 0, 0], [0, 0, 1, 1]]), y))  # from 4.5 to 0.5
     4.0
     """
-    node = weights.sum(axis=-2)
-    after = _distance_to_median(weights, y[..., None, :]).sum(axis=-1)
-    return (_distance_to_median(node, y) - after) / node.sum(axis=-1)
+    below, steps = _add_along(weights), np.diff(y, axis=-1)
+    node = below.sum(axis=-2)
+    after = _distance_to_median(below, steps[..., None, :]).sum(axis=-1)
+    return (_distance_to_median(node, steps) - after) / node[..., -1]
 
 
 def _weight_and_count(y: Array) -> Array:

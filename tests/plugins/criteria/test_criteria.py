@@ -181,13 +181,17 @@ def test_a_total_is_not_multiplied_by_its_nodes_weight(tmp_path):
     )
 
 
-@pytest.mark.parametrize("n_rows", [2, 3, 16, 17, 150])
-def test_the_scan_of_absolute_error_scores_each_cut_as_the_criterion_does(n_rows):
+@pytest.mark.parametrize("n_values", [9, 1000])
+@pytest.mark.parametrize("weights", [[0.5, 1, 3], [2.0]])
+@pytest.mark.parametrize("n_rows", [2, 3, 16, 17, 150, 301])
+def test_the_scan_of_absolute_error_scores_each_cut_as_the_criterion_does(
+    n_rows, weights, n_values
+):
     rng, criterion = (
         np.random.default_rng(n_rows),
         treehood.component("criterion", "absolute_error"),
     )
-    y, weights = 1e6 + rng.integers(9, size=n_rows) / 4, rng.choice([0.5, 1, 3], n_rows)
+    y, weights = 1e6 + rng.integers(n_values, size=n_rows) / 4, rng.choice(weights, n_rows)
     is_left, order = np.arange(n_rows) <= np.arange(n_rows - 1)[:, None], y.argsort()
     sides = np.stack([is_left, ~is_left], axis=1) * weights
     expected = criterion(sides[..., order], y[order])

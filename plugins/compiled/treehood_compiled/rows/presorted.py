@@ -57,7 +57,9 @@ class _CompiledRows(Rows):
 
     def count(self) -> Level:
         sample, n = self.sample, self.n_nodes
-        if not (sample.n_classes and self.has_whole_weights):
+        if not sample.n_classes:
+            return self._measure_targets()
+        if not self.has_whole_weights:
             return super().count()
         counts, (weight, mistakes) = np.zeros((n, sample.n_classes)), np.zeros((2, n))
         weights = np.zeros(0) if sample.weights is None else sample.weights
@@ -68,6 +70,13 @@ class _CompiledRows(Rows):
         )
         _count(table, self.row, self.node, totals)
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
+
+    def _measure_targets(self) -> Level:
+        y, weights = self.sample.y.take(self.row), self.weights
+        totals = np.zeros((5, self.n_nodes))
+        _measure(y, np.zeros(0) if weights is None else weights, self.node, self.sizes, totals)
+        weight, least, most, mean, mistakes = totals
+        return Level(self.sizes, weight, np.empty((len(mean), 0)), mean, mistakes, least >= most)
 
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
         return routing.find_branches(splits, self.sample.X, rows, owners)
@@ -179,6 +188,29 @@ def _count(
         for k in range(counts.shape[1]):
             total, largest = total + counts[n, k], max(largest, counts[n, k])
         weight[n], rest[n] = total, total - largest
+
+
+@kernel()
+def _measure(y: Floats, weights: Floats, node: Ints, sizes: Ints, totals: Floats) -> None:
+    """Each node's weight, and its targets' least, most, mean and squared error, as `Rows.count`."""
+    weight, least, most, mean, mistakes = totals[0], totals[1], totals[2], totals[3], totals[4]
+    for n in range(len(sizes)):
+        least[n], most[n] = np.inf, -np.inf
+    for i in range(len(y)):
+        n = node[i] & ROW
+        weight[n] += weights[i] if len(weights) else 1.0
+        least[n], most[n] = min(least[n], y[i]), max(most[n], y[i])
+    terms, sums = np.empty((len(y), 1)), np.zeros((4, len(sizes), 1))
+    for i in range(len(y)):
+        terms[i, 0] = (y[i] - least[node[i] & ROW]) * (weights[i] if len(weights) else 1.0)
+    _add_on_grid(terms, node, sizes, sums[0], sums[1])
+    for n in range(len(sizes)):
+        mean[n] = least[n] + sums[1, n, 0] / weight[n]
+    for i in range(len(y)):
+        terms[i, 0] = (y[i] - mean[node[i] & ROW]) ** 2 * (weights[i] if len(weights) else 1.0)
+    _add_on_grid(terms, node, sizes, sums[2], sums[3])
+    for n in range(len(sizes)):
+        mistakes[n] = sums[3, n, 0]
 
 
 @kernel()
