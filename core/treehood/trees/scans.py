@@ -8,7 +8,7 @@ from treehood.trees.forms import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.splits import STOP, SplitForms
 
-WORTH_SCANNING = 60
+WORTH_SCANNING = 50
 """Up to so many rows, scoring all of a level's nodes in one batch is faster."""
 
 
@@ -17,14 +17,14 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
     best = np.empty((3, *board.score.shape))
     rows, side = board.rows, board.tally.side
     for node in is_scanned.any(axis=1).nonzero()[0]:
-        # Equal values keep the order of their targets, so that the order of the rows cannot matter.
+        # Starting from the targets' order keeps the order of the rows from mattering.
         items = np.arange(*rows.bounds[node : node + 2])
         items = items[board.tally.y[items].argsort(kind="stable")]
         allowed = is_scanned[node].nonzero()[0]
         for some in split_by_size(np.full(len(allowed), len(items))):
             columns, line = allowed[some], np.arange(len(some))
             x = rows.sample.X[rows.row[items], columns[:, None]]
-            order = x.argsort(axis=1, kind="stable")
+            order = x.argsort(axis=1)
             x = x[line[:, None], order]
             scores = _score_cuts(board, items[order], x, side).reshape(len(x), -1)
             top = scores.max(axis=1, keepdims=True)

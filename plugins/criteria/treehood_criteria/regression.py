@@ -47,8 +47,8 @@ def _median(weights: Array, y: Array) -> Array:
 
 def _distance_to_median(below: Array, steps: Array) -> Array:
     """sum w |y - median|. The lighter side of each step between values has to cross that step."""
-    lighter = np.minimum(below, below[..., -1:] - below)[..., :-1]
-    return np.einsum("...s,...s->...", lighter, steps)
+    above = below[..., -1:] - below[..., :-1]
+    return np.einsum("...s,...s->...", np.minimum(below[..., :-1], above, out=above), steps)
 
 
 def _add_along(weights: Array) -> Array:
