@@ -72,8 +72,8 @@ class Bitsets:
         return self.weight(rows & self._outvoted) if self._outvoted else 0
 
     def sway(self, rows: int) -> int:
-        """The most that adding these rows raises any best cost: each is wrong, in a new leaf."""
-        return self.weight(rows) + self._price * rows.bit_count()
+        """The most that adding these rows raises any best cost: each is wrong, at worst."""
+        return self.weight(rows) + self._coding.row_price * rows.bit_count()
 
     def parts(self, rows: int, column: int, key: int) -> list[int]:
         """The rows of each branch."""

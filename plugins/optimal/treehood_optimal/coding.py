@@ -61,6 +61,8 @@ class Coding:
         self.shapes: Ints = np.where(sample.schema.is_category, by_value, THRESHOLD)
         self.y: Ints = sample.y[sample.rows].astype(np.int64)
         self.weights, self.price = _whole_weights(sample)
+        self.row_price = self.price * bool((self.sizes[self.shapes == MULTIWAY] > 2).any())
+        """What a new row can cost besides its weight. Only a multiway split gives it a new leaf."""
 
     def goes_left(self, key: int, rows: Ints | slice = slice(None)) -> Bools:
         """Which rows take the first branch of a split in two, or have a multiway key's value."""

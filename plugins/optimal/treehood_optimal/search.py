@@ -22,7 +22,7 @@ UNLIMITED = 1 << 40
 """A depth that going down a level does not lessen."""
 NO_KEY = -1
 
-_STEPS_AT_ONCE = 500_000_000
+_STEPS_AT_ONCE = 4_000_000_000
 """In one compiled call, during which neither the clock nor Ctrl-C is heeded. It skips most."""
 _PAIR_STEPS_PER_STEP = 3
 _BYTES_PER_PROBLEM = 400
@@ -174,7 +174,7 @@ class Search:
         listed = listed[coding.slots[listed, column].argsort()]
         slots = coding.slots[listed, column].astype(np.int64)
         ends = (slots[1:] != slots[:-1]).nonzero()[0]
-        keys, sways = 2 * slots[ends], (coding.weights[listed] + self._price).cumsum()[ends]
+        keys, sways = 2 * slots[ends], (coding.weights[listed] + coding.row_price).cumsum()[ends]
         if np.isnan(coding.values[slots[-1]]) and len(ends) > 1:
             yield Family(column, keys[:-1].tolist(), sways[:-1] if self.is_free else None)
         yield Family(column, (keys + 1).tolist(), sways if self.is_free else None)

@@ -36,7 +36,7 @@ def sweep(coding: Coding, rows: Ints, depth: int, ties: bool = False) -> tuple[I
     compiled.expect(steps(coding, len(rows), depth))
     _sweep(
         rows, coding.slots, coding.y, coding.weights, coding.first, coding.shapes, coding.has_gap,
-        coding.n_classes, coding.price, depth, int(ties), costs, keys,
+        coding.n_classes, (coding.price, coding.row_price), depth, int(ties), costs, keys,
     )  # fmt: skip
     return costs, keys
 
@@ -51,7 +51,7 @@ def _sweep(
     shapes: Ints,
     has_gap: Bools,
     n_classes: int,
-    price: int,
+    prices: tuple[int, int],
     depth: int,
     ties: int,
     costs: Ints,
@@ -85,9 +85,9 @@ def _sweep(
             whole[label, value] += weight
 
     spare = np.zeros((2, n + 1), np.int64)
-    _stump(whole, whole, 0, start, shapes, gaps, price, spare, costs, keys)
+    _stump(whole, whole, 0, start, shapes, gaps, prices[0], spare, costs, keys)
     if depth == 2:
-        _two_levels(rows, values, y, weights, whole, start, shapes, gaps, price, ties, costs, keys)
+        _two_levels(rows, values, y, weights, whole, start, shapes, gaps, prices, ties, costs, keys)
     for c in range(n_columns):
         keys[c] = 2 * slot_of[keys[c] // 2] + keys[c] % 2
 
@@ -102,7 +102,7 @@ def _two_levels(
     start: Ints,
     shapes: Ints,
     gaps: Ints,
-    price: int,
+    prices: tuple[int, int],
     ties: int,
     costs: Ints,
     keys: Ints,
@@ -110,14 +110,18 @@ def _two_levels(
     """Lower the `costs` of depth one to those of depth two. The best columns go first."""
     n_columns, n = len(shapes), whole.shape[1] - 1
     head, following = np.zeros(n, np.int64), np.zeros(len(rows), np.int64)  # each value's rows
-    part, spare = np.zeros(whole.shape, np.int64), np.zeros((2, n + 1), np.int64)
+    spare = np.zeros((2, n + 1), np.int64)
     unused, sway = np.zeros(n_columns, np.int64), np.zeros(n + 2, np.int64)
-    waiting = np.empty((n + 2, 6), np.int64)
-    table = rows, values, y, weights, head, following
-    best, is_plain = NO_SPLIT, len(whole) == 2
+    waiting, floors = np.empty((n + 2, 6), np.int64), np.zeros((2, n + 1), np.int64)
+    sides, (price, row_price) = np.zeros((2, len(whole)), np.int64), prices
+    best, is_plain = NO_SPLIT, not row_price
     for c in range(n_columns):
         best = min(best, costs[c])
         is_plain &= start[c + 1] - start[c] <= 2 or (shapes[c] == THRESHOLD and not gaps[c])
+    run_of, in_runs, run_start = (
+        _merge_runs(values, whole, start) if is_plain else (values, whole, start)
+    )
+    table, part = (rows, run_of, y, weights, head, following), np.zeros(in_runs.shape, np.int64)
     for c in _rank(costs):
         first, stop, shape = start[c], start[c + 1], shapes[c]
         if stop - first < 2:
@@ -126,7 +130,7 @@ def _two_levels(
             sway[value + 1] = 0
         for i in range(len(rows)):
             following[i], head[values[i, c]] = head[values[i, c]], i + 1
-            sway[values[i, c] + 1] += weights[rows[i]] + price
+            sway[values[i, c] + 1] += weights[rows[i]] + row_price
 
         if (
             shape != THRESHOLD and stop - first > 2
@@ -153,6 +157,8 @@ def _two_levels(
         sway[first] = 0
         for value in range(first, stop):
             sway[value + 1] += sway[value]
+        if is_plain and len(whole) > 2:
+            _find_floors(whole, first, stop, price, sides, floors)
         for gap in range(1 - gaps[c], 2):
             part.fill(0)
             if not gap:
@@ -169,8 +175,8 @@ def _two_levels(
                 left_high, right_high = waiting[n_waiting, 4], waiting[n_waiting, 5]
                 lowest, highest = high, low
                 for cut in range(low + 1, high):
-                    left = max(left_low, left_high - (sway[high] - sway[cut]))
-                    right = max(right_high, right_low - (sway[cut] - sway[low]))
+                    left = max(left_low, left_high - (sway[high] - sway[cut]), floors[0, cut])
+                    right = max(right_high, right_low - (sway[cut] - sway[low]), floors[1, cut])
                     if left + right < best + ties:
                         lowest, highest = min(lowest, cut), cut
                 if lowest > highest:
@@ -179,8 +185,11 @@ def _two_levels(
                 for value in range(min(at, cut), max(at, cut)):
                     _move(table, value, 1 if cut > at else -1, part)
                 at = cut
-                if is_plain:
-                    left, right = _two_class_stumps(part, whole, start, price)
+                if is_plain and len(whole) == 2:
+                    left, right = _two_class_stumps(part, in_runs, run_start, price)
+                elif is_plain:
+                    left = _stump_by_pairs(part, in_runs, 0, run_start, price, sides[0])
+                    right = _stump_by_pairs(part, in_runs, 1, run_start, price, sides[0])
                 else:
                     left = _stump(part, whole, 0, start, shapes, gaps, price, spare, unused, unused)
                     right = _stump(
@@ -194,6 +203,35 @@ def _two_levels(
                 lower[0], lower[2], lower[3] = low, left_low, right_low
                 lower[1], lower[4], lower[5] = cut, left, right
                 n_waiting += 2
+
+
+@kernel()
+def _merge_runs(values: Ints, whole: Ints, start: Ints) -> tuple[Ints, Ints, Ints]:
+    """The same three, with each run of values that have one class as one value.
+
+    Whichever rows a stump gets, it gains nothing by cutting inside such a run.
+    """
+    run, run_start = np.zeros(whole.shape[1], np.int64), np.zeros(len(start), np.int64)
+    n_runs = 0
+    for c in range(len(start) - 1):
+        before = 0
+        for value in range(start[c], start[c + 1]):
+            n_classes = label = 0
+            for k in range(len(whole)):
+                is_there = whole[k, value] > 0
+                n_classes, label = n_classes + is_there, label + is_there * (k + 1)
+            n_runs += n_classes > 1 or label != before
+            run[value], before = n_runs - 1, label * (n_classes == 1)
+        run_start[c + 1] = n_runs
+    run[-1] = n_runs  # the totals stay last
+    in_runs, run_of = np.zeros((len(whole), n_runs + 1), np.int64), np.empty(values.shape, np.int64)
+    for k in range(len(whole)):
+        for value in range(len(run)):
+            in_runs[k, run[value] & LOW] += whole[k, value]
+    for i in range(len(values)):
+        for c in range(values.shape[1]):
+            run_of[i, c] = run[values[i, c] & LOW]
+    return run_of, in_runs, run_start
 
 
 @kernel()
@@ -240,6 +278,51 @@ def _two_class_stumps(part: Ints, whole: Ints, start: Ints, price: int) -> tuple
     left = min(min(a, b), min(a + low, b - high) + price)
     right = min(min(rest_a, rest_b), min(rest_a + rest_low, rest_b - rest_high) + price)
     return left + price, right + price
+
+
+@kernel()
+def _find_floors(whole: Ints, first: int, stop: int, price: int, sides: Ints, floors: Ints) -> None:
+    """The least that each `[side, cut]` can cost: two leaves get at most two classes right."""
+    for k in range(len(whole)):
+        sides[0, k], sides[1, k] = 0, whole[k, -1]
+    for cut in range(first + 1, stop):
+        for side in range(2):
+            total = largest = second = 0
+            for k in range(len(whole)):
+                sides[side, k] += (1 - 2 * side) * whole[k, cut - 1]
+                weight = sides[side, k]
+                total, second = total + weight, max(second, min(largest, weight))
+                largest = max(largest, weight)
+            floors[side, cut] = total - largest + price + min(0, price - second)
+
+
+@kernel()
+def _stump_by_pairs(
+    part: Ints, whole: Ints, is_rest: int, start: Ints, price: int, totals: Ints
+) -> int:
+    """`_stump` for plain thresholds, as the best of the two-class stumps of each pair of classes.
+
+    A pair gets at most its own weight right, so the two largest classes mostly settle it.
+    """
+    total = 0
+    for k in range(len(part)):
+        totals[k] = whole[k, -1] - part[k, -1] if is_rest else part[k, -1]
+        total += totals[k]
+    order = _rank(-totals)
+    right = totals[order[0]] + price  # what a stump must get right, to be worth its second leaf
+    for place in range(1, len(order)):
+        for a in order[:place]:
+            b, low, high = order[place], 0, 0
+            for c in range(len(start) - 1):
+                if totals[a] + totals[b] <= right:
+                    break
+                lead = 0
+                for v in range(start[c] & LOW, (start[c + 1] - 1) & LOW):
+                    here = part[b, v] - part[a, v]
+                    lead += whole[b, v] - whole[a, v] - here if is_rest else here
+                    low, high = min(low, lead), max(high, lead)
+                right = max(right, totals[a] + high, totals[b] - low)
+    return int(total - right + 2 * price)
 
 
 @kernel()

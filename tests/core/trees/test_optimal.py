@@ -56,6 +56,20 @@ def test_the_search_equals_enumeration(split, depth, either_way):
         assert depth is None or model.depth_ <= depth
 
 
+@pytest.mark.parametrize("n_classes", [2, 3, 6])
+@pytest.mark.parametrize("depth", [2, 3])
+def test_many_values_and_classes_equal_enumeration(depth, n_classes, either_way):
+    """Numbers with no gaps, on which the last two levels skip the most cuts."""
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(14 if seed % 2 else 6, size=(18, 2))
+        y = (X @ [2, 1] // 5 + (rng.random(18) < 0.3)) % n_classes
+        weights = rng.integers(1, 5, 18) if seed > 2 else np.ones(18)
+        model = OptimalTreeClassifier(depth).fit(X, y, weights)
+        found = weights[model.predict(X) != y].sum(), model.n_leaves_
+        assert found == enumerated(X, y, weights, [False] * 2, "multiway", depth)
+
+
 def test_the_exercise():
     def written(node):
         if node.is_leaf:
