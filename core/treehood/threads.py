@@ -67,6 +67,8 @@ class Threads:
 
     def deal(self, columns: Ints) -> list[Ints]:
         """A share of the columns for each thread."""
+        if self.count == 1:
+            return [columns]
         return [
             columns[first :: self.count].copy() for first in range(min(self.count, len(columns)))
         ]

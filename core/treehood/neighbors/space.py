@@ -52,7 +52,7 @@ class Space:
         """The points, and which rows have one. Only the distance itself can measure the others."""
         points = self.distance.transformed(rows, self._learned, self.width)[:, self._kept]
         points = np.ascontiguousarray(points if self._factors is None else points * self._factors)
-        if np.isfinite(points.min()) and np.isfinite(points.max()):
+        if np.isfinite(np.einsum("ij->", points)):  # one quick pass settles most tables
             return points, np.ones(len(points), bool)
         is_lost = np.isinf(points) if self.distance.declared("gaps") else ~np.isfinite(points)
         is_placed = ~np.asarray(is_lost.any(axis=1))

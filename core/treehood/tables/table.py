@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, read_only
+from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
 from treehood.tables import targets
 from treehood.tables.cells import show_value
@@ -183,6 +183,10 @@ class Schema:
     @cached_property
     def is_category(self) -> Bools:
         return read_only(np.array([column.is_category for column in self.columns], bool))
+
+    @cached_property
+    def _n_categories(self) -> Ints:
+        return np.array([len(column.categories) for column in self.columns])
 
     @cached_property
     def _all_numbers(self) -> bool:

@@ -77,7 +77,7 @@ class TreeBuilder:
         is_made = splits.n_branches > 0
         if is_refused is not None:
             is_made &= ~is_refused
-        if not is_made.all():
+        if np.count_nonzero(is_made) < len(is_made):
             children = children[is_made.repeat(splits.n_branches)]
             level, splits = level[is_made], splits.take(is_made.nonzero()[0])
             figures = figures[:, is_made]

@@ -75,10 +75,10 @@ class Level:
 
     def take(self, which: Ints) -> "Level":
         part = object.__new__(Level)
-        part.__dict__ = {
-            name: value[which] if type(value) is np.ndarray and value is not _UNSET else value
-            for name, value in vars(self).items()
-        }
+        part.__dict__ = fields = vars(self).copy()
+        for name, value in fields.items():
+            if value is not None and value is not _UNSET and name != "depth":
+                fields[name] = value[which]
         return part
 
     def show(self) -> Node:

@@ -164,8 +164,7 @@ class Rows:
 
     def count_values(self, nodes: Ints, columns: Ints) -> Ints:
         """An upper limit to each pair's number of values, by which the search sizes its batches."""
-        n_categories = np.array([len(column.categories) for column in self.sample.schema.columns])
-        sizes, listed = self.sizes[nodes], n_categories[columns]
+        sizes, listed = self.sizes[nodes], self.sample.schema._n_categories[columns]
         return np.where(listed > 0, np.minimum(sizes, listed + 1), sizes)
 
     def count_cells(self, nodes: Ints, columns: Ints, width: int) -> Ints:

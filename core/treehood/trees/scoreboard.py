@@ -34,7 +34,7 @@ class Scoreboard:
         self.scorer, self.tally, self.rows = scorer, scorer.tally, scorer.rows
         self.allowed, self.rules = allowed, rules
         slack = 0 if self.rows.shares is None else _SHARE_ROUNDING
-        self.least, self._least_in_every = (least - slack for least in rules.least_rows)
+        self.least, self._least_in_every = rules.least_rows[0] - slack, rules.least_rows[1] - slack
         """The rows that two branches must have, and those that every branch must."""
         self.tolerance = scorer.tolerance
         self.score: Floats = np.full(allowed.shape, -np.inf)

@@ -66,7 +66,9 @@ class SplitSearch:
         can_split = np.logical_or.reduce(tied, 1)
         nodes = can_split.nonzero()[0]
         splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
-        score = np.where(can_split, board.score[np.arange(len(level)), column], -np.inf)
+        score = board.score[np.arange(len(level)), column]
+        if len(nodes) < len(level):
+            score[~can_split] = -np.inf
         if (shape := rules.numeric_split).columns == "several":
             inputs = rules.offer(shape, self._sample)
             won, planes, plane_score = try_planes(shape, inputs, board, score)
@@ -82,7 +84,7 @@ class SplitSearch:
         if self._rules.criterion.choose is not None:
             preference, tolerance = self._ask_preferences(board), np.zeros(1)
         top = np.maximum.reduce(preference, 1, keepdims=True)
-        if np.inf in top:
+        if np.count_nonzero(top == np.inf):
             raise PluginError(
                 f"{self._rules.criterion.title} gave a split an infinite score. Is it dividing by "
                 "zero? Scores must be finite, or -inf to rule a split out."
@@ -100,10 +102,8 @@ class SplitSearch:
             return read_only(board.rescore(other))
 
         def find_variety() -> Floats:
-            sizes = np.array([len(column.categories) for column in schema.columns])
-            return np.broadcast_to(
-                sizes * schema.is_category / len(self._sample.rows), offered.shape
-            )
+            sizes = schema._n_categories * schema.is_category
+            return np.broadcast_to(sizes / len(self._sample.rows), offered.shape)
 
         cuts = Cuts(
             score=board.score,

@@ -45,7 +45,7 @@ def try_shape(
         n_values.append(x.shape[1])
     if kept:
         nodes, columns, score, counted, xs, branches = map(np.concatenate, zip(*kept, strict=True))
-        sizes = np.repeat(n_values, [len(part[0]) for part in kept])
+        sizes = np.array(n_values).repeat([len(part[0]) for part in kept])
         at = nodes, columns
         board.score[at], board.n_candidates[at] = score, counted
         start[at], size[at] = sizes.cumsum() - sizes, sizes
@@ -69,7 +69,10 @@ def _make_blocks(
     """Every node with two or more values in one of those columns, in batches without padding."""
     for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _NARROW):
         found = board.rows.sum_values(board.tally, nodes, pair_columns, width)
-        stacked, sizes = board.stack(found, nodes, pair_columns), np.diff(found.bounds)
+        stacked, sizes = (
+            board.stack(found, nodes, pair_columns),
+            found.bounds[1:] - found.bounds[:-1],
+        )
         hides_gaps = shape.columns == "number" and not shape.gaps
         is_hidden = np.isnan(found.x[found.bounds[1:] - 1]) & hides_gaps
         answers = cache(partial(board.sum_answers, nodes, pair_columns))

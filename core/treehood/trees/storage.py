@@ -185,7 +185,7 @@ def _check_columns(
 ) -> None:
     shape, n_keys = splits.shape, np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
-    n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
+    n_categories = schema._n_categories[splits.column]
     listed = np.isin(shape, _LISTED)
     tested, cut = shape == shapes.ONE_VS_REST, np.isin(shape, _CUTS)
     suits = is_category[listed | tested].all() and not is_category[cut].any()

@@ -53,7 +53,7 @@ class Frame:
         if (self._factors != 1).any():
             points = points * self._factors
         fits: Array = np.ones(len(points), bool)
-        if not -self._limit < points.min() <= points.max() < self._limit:
+        if not np.einsum("ij,ij->", points, points) < self._limit**2:  # most tables pass at once
             limits = np.where(self.form.is_category, np.inf, self._limit)
             fits = ~np.asarray((np.abs(points) >= limits).any(axis=1))
         # Numba compiles a loop again for arrays that may be written to, so none may.

@@ -32,7 +32,7 @@ class Product:
         middle = (~np.isnan(sample)).sum(axis=0) // 2
         self._centre = np.nan_to_num(sample[middle, np.arange(len(middle))])
         # Rows with gaps come last, so that few blocks need the columns for them.
-        self._order, self._has_gaps = np.arange(len(points)), bool(np.isnan(points.min()))
+        self._order, self._has_gaps = np.arange(len(points)), np.isnan(np.einsum("ij->", points))
         if self._has_gaps:
             self._order = np.isnan(points.sum(axis=1)).argsort(kind="stable")
         self._blocks: dict[bool, list[Array]] = {}
