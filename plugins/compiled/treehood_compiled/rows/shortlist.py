@@ -23,6 +23,7 @@ from treehood_compiled.rows.sorting import GAP, ROW
 _MARGIN = 1e-9
 """A column is dropped only if it loses by more than this share of the node's own mass."""
 _WORTH_IT, _FEWEST_FOR_BOUND, _CELLS_AT_ONCE = 4_000, 64, 300_000
+_NO_SLOTS, _PIECE = np.zeros(0, np.uint8), 512
 
 Pairs = tuple[Ints, Ints, Ints, int]
 """An `Order`'s entries and bounds, the columns to look at, and the rows that a branch needs."""
@@ -45,13 +46,12 @@ def shortlist(order: Order, board: Scoreboard, columns: Ints, has_whole_weights:
         scale = np.where(
             (level.mistakes > 1e-100) & (level.mistakes < 1e100), level.mistakes, np.inf
         )
-        rows = np.zeros(0, np.uint8), centred, _weights_or_none(board)
+        rows = _NO_SLOTS, centred, _weights_or_none(board)
     elif is_squared and counts_classes and has_whole_weights:  # then the sums of squares are exact
-        totals, scale, rows = (
-            tally.totals,
-            level.weight,
-            (tally.slots, tally.weights, _weights_or_none(board)),
-        )
+        totals, scale = tally.totals, level.weight
+        rows = tally.slots, tally.weights, _weights_or_none(board)
+        if tally.width == 2:  # two classes rank cuts as targets of 0 and 1 do
+            totals, rows = totals[:, 1:].copy(), (_NO_SLOTS, tally.slots * tally.weights, rows[2])
     else:
         if counts_classes and tally.width > 2 and _has_mass(board):
             _drop_by_mass(pairs, board, allowed)
@@ -123,9 +123,10 @@ def _drop_by_squares(
     entries, bounds, columns, least = pairs
     (slots, values, weights), (totals, node_weights, scale) = rows, nodes
     left, found, counted = np.empty(totals.shape[1]), np.empty(len(columns)), np.empty(len(columns))
+    running = np.empty((3, _PIECE))  # each cut's left weight, and its two sides' sums of squares
     for node in range(len(bounds) - 1):
         start, stop, whole = bounds[node] & ROW, bounds[node + 1] & ROW, node_weights[node]
-        top, all_squares = -np.inf, 0.0
+        top, all_squares, total = -np.inf, 0.0, totals[node, 0]
         for k in range(len(left)):
             all_squares += totals[node, k] ** 2
         for place in range(len(columns)):
@@ -134,38 +135,50 @@ def _drop_by_squares(
                 continue
             for k in range(len(left)):
                 left[k] = 0.0
-            first, n_cuts, best = start + least - 1, 0, -1.0
+            first, n_cuts, best = start, 0, -1.0
             weight, one, left_squares, right_squares = 0.0, 0.0, 0.0, all_squares
-            for i in range(start, max(start, stop - least) & ROW):
-                entry = entries[column, i]
-                row = entry & ROW
-                added = weights[row] if len(weights) else 1.0
-                weight += added
-                if not len(slots):
+            while first < stop - least:  # in two short passes, so that the second can use vectors
+                size = min(_PIECE, stop - least - first) & ROW
+                for j in range(0 if len(slots) else size):
+                    row = entries[column, (first & ROW) + j] & ROW
+                    weight += weights[row] if len(weights) else 1.0
                     one += values[row]
-                    left_squares, right_squares = one**2, (totals[node, 0] - one) ** 2
-                elif len(left) == 2:  # two sums fit in registers
-                    one += added * slots[row]
-                    other = totals[node, 1] - one
-                    left_squares = one**2 + (weight - one) ** 2
-                    right_squares = other**2 + (whole - weight - other) ** 2
-                else:
-                    k = slots[row] & ROW
-                    before = left[k]
+                    running[0, j], running[1, j], running[2, j] = weight, one**2, (total - one) ** 2
+                for j in range(size if len(slots) else 0):
+                    row = entries[column, (first & ROW) + j] & ROW
+                    added, k = values[row], slots[row] & ROW
+                    weight, before = weight + added, left[k]
                     left[k] = before + added
                     left_squares += added * (2 * before + added)
                     right_squares += added * (added - 2 * (totals[node, k] - before))
-                is_cut = (entry ^ entries[column, i + 1] > ROW) & (i >= first)
-                n_cuts += is_cut
-                score = (left_squares * (whole - weight) + right_squares * weight) / (
-                    weight * (whole - weight)
-                )
-                best = max(best, score if is_cut else -1.0)
+                    running[0, j], running[1, j] = weight, left_squares
+                    running[2, j] = right_squares
+                too_few = start + least - 1 - first
+                score, n = _score_piece(entries, column, first, size, too_few, running, whole)
+                first, n_cuts, best = first + size, n_cuts + n, max(best, score)
             found[place], counted[place], top = best, n_cuts, max(top, best)
         for place in range(len(columns)):
             if found[place] < top - _MARGIN * scale[node]:
                 allowed[node, columns[place]] = False
                 n_candidates[node, columns[place]] = counted[place]
+
+
+@kernel(forceinline=True, _nrt=False)
+def _score_piece(
+    entries: Ints, column: int, first: int, size: int, too_few: int, running: Floats, whole: float
+) -> tuple[float, int]:
+    """The best score of a piece's cuts, or -1; and how many cuts it has."""
+    best, n_cuts, first, column = np.float64(-1.0).view(np.int64), 0, first & ROW, column & ROW
+    for j in range(size & ROW):
+        left, right = running[0, j], whole - running[0, j]
+        score = (running[1, j] * right + running[2, j] * left) / (left * right)
+        is_cut = (entries[column, first + j] ^ entries[column, first + j + 1] > ROW) & (
+            j >= too_few
+        )
+        # Positive floats have the order of their bits, and a maximum of integers can use vectors.
+        best = max(best, np.float64(score if is_cut else -1.0).view(np.int64))
+        n_cuts += is_cut
+    return np.int64(best).view(np.float64), n_cuts
 
 
 @kernel()
