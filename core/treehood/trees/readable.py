@@ -1,5 +1,6 @@
 """A tree's nodes and conditions, in column and category names."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -71,6 +72,8 @@ class Condition:
             "in": values,
             "not in": f"not {values}",
         }
+        if strict := self._write_strict_cut():
+            tests |= {"<=": f"< {strict}", ">": f"≥ {strict}"}
         or_missing = self.gaps and self.operator != "not in"  # "not red" takes in gaps already
         return self._write_subject(_rounded, "·"), tests[self.operator] + " or missing" * or_missing
 
@@ -90,6 +93,8 @@ class Condition:
             "in": f"{name} = {listed}" if len(values) == 1 else f"{name} in {{{listed}}}",
             "not in": f"{name} not in {{{listed}}}",
         }
+        if strict := self._write_strict_cut():
+            tests |= {"<=": f"{name} < {strict}", ">": f"{name} >= {strict}"}
         return tests[self.operator] + " or missing" * self.gaps
 
     def _write_subject(self, show: Callable[[float], str], times: str) -> str:
@@ -104,6 +109,14 @@ class Condition:
 
     def _write_cuts(self, show: Callable[[float], str]) -> list[str]:
         return ["" if cut is None else show(cut) for cut in (self.low, self.high)]
+
+    def _write_strict_cut(self) -> str:
+        """The short number just above the cut, if any: `x <= 1.1999999999999997` is `x < 1.2`."""
+        cut = self.high if self.operator == "<=" else self.low
+        if cut is None or (self.column or _SUM).kind != "number":
+            return ""
+        above = _SUM.show(math.nextafter(cut, math.inf))
+        return above if len(above) + 4 < len(_SUM.show(cut)) else ""
 
     def _write_categories(self) -> list[str]:
         column = self.column or _SUM

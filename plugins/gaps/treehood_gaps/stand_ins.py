@@ -89,7 +89,8 @@ def _match_thresholds(
 def _halve(low: float, high: float, is_strict: bool) -> float:
     """The midpoint, without stray last digits. For `x < midpoint`, the number just below it."""
     middle = low / 2 + high / 2
-    wanted = np.nextafter(middle, low) if is_strict else float(f"{middle:.15g}")
+    short = float(f"{middle:.15g}")
+    wanted = np.nextafter(max(middle, short), low) if is_strict else short
     return float(next(t for t in (wanted, middle, low) if low <= t < high))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import treehood
+import treehood_lab
 from tests.benchmarks import accuracy
 from tests.tables import mixed
 
@@ -153,3 +154,12 @@ def test_they_work_by_name_in_commands(command):
     )
     assert status == 0
     assert all(name in out for name in LEARNERS)
+
+
+def test_rparts_cut_is_written_as_r_writes_it():
+    model = treehood.learner("rpart", min_split=2).fit({"x": [1, 1, 1.4, 1.4]}, list("aabb"))
+    tests = [child.condition for child in model.tree_.node(0).children]
+    assert list(map(str, tests)) == ["x < 1.2", "x >= 1.2"]
+    assert [test.brief()[1] for test in tests] == ["< 1.2", "≥ 1.2"]
+    assert model.predict({"x": [1.2]}).tolist() == ["b"]
+    assert treehood_lab.show(model, format="rules").startswith("IF x < 1.2 THEN a")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
@@ -71,13 +71,19 @@ class Clause:
             yield f"{self.subject} {'in' if is_in else 'not in'} {{{', '.join(names)}}}"
 
     def _spans(self) -> Iterator[str]:
-        show = self.column.show_cut
         for low, high in self.spans:
             if high < math.inf:
-                start = f"{show(low)} < " if low > -math.inf else ""
-                yield f"{start}{self.subject} <= {show(high)}"
+                start = ""
+                if low > -math.inf:
+                    sign, number = self._write_test(">", low).split(" ", 1)
+                    start = f"{number} {sign.replace('>', '<')} "
+                yield f"{start}{self.subject} {self._write_test('<=', high)}"
             elif low > -math.inf:
-                yield f"{self.subject} > {show(low)}"
+                yield f"{self.subject} {self._write_test('>', low)}"
+
+    def _write_test(self, operator: Literal["<=", ">"], cut: float) -> str:
+        """The sign and the number, as the tree's own text has them."""
+        return str(Condition(self.column, operator, cut, cut)).removeprefix(f"{self.column.name} ")
 
 
 @attrs.frozen
