@@ -53,9 +53,8 @@ def _numbers_the_rows(name: str, values: Array) -> bool:
     """Whether it counts up from 0 or 1, or is named as an ID and holds distinct whole numbers."""
     if len(values) < FEWEST_VALUES:
         return False
-    first = values[0]
-    if first in (0, 1) and values[-1] - first == len(values) - 1:  # most columns end here
-        return bool((np.diff(values) == 1).all())
-    if not _NAMED_AS_ID.search(name):
+    # A count may skip a tenth of its numbers, since rows get dropped. Most columns fail at once.
+    may_count = 0 <= values[0] <= 1 and len(values) - 1 <= values[-1] <= 1.1 * len(values)
+    if not ((may_count and (np.diff(values) > 0).all()) or _NAMED_AS_ID.search(name)):
         return False
     return not (values % 1).any() and len(np.unique(values)) == len(values)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import treehood
 from treehood_lab import views
 from treehood_lab.cli import console
 from treehood_lab.cli.flags import Option
@@ -74,6 +75,8 @@ class Studying(Group):
         for path in self.output or ():
             format_of(path)
             check_output(path, *inputs)
+            if path != "-" and path in inputs:  # a log that does not exist yet
+                raise treehood.SettingError(f"{path} is given twice. Give the output another name.")
         if plot is not None:
             views.check_plot(plot, *inputs)
 

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import plural
+from treehood.text import listing, plural, quote
 from treehood_lab import datasets
 
 TASKS = ("classification", "regression", "density")
@@ -86,7 +86,13 @@ class Examples:
         if self.target is None:
             X, y = table, None
         else:
-            X, y = table.split_target(self._target_in(table, source), like=self.y)
+            target = self._target_in(table, source)
+            try:
+                X, y = table.split_target(target, like=self.y)
+            except treehood.DataError as error:
+                labels = np.unique(self.y).tolist() if self.task == "classification" else []
+                known = f" The training labels are {listing(labels)}." * bool(labels)
+                raise treehood.DataError(f"{name_of(source)}: {error}{known}") from None
         weights = weights_in(X, self.weight_column) if self.weight_column in X.names else None
         X = X.select(schema.names) if set(schema.names) <= set(X.names) else X
         return attrs.evolve(self, name=name_of(source), X=X, y=y, weights=weights)
@@ -109,11 +115,13 @@ def examples(
     task: str | None = None,
     weights: str | None = None,
     tasks: Sequence[str] = ("classification", "regression"),
+    aside: str | None = None,
     **options: Any,
 ) -> Examples:
     """Read a table and take its target (by default the last column) and its weights out.
 
-    Unless `task` is given it is inferred, among the `tasks` that the learner does.
+    Unless `task` is given it is inferred, among the `tasks` that the learner does. The column
+    `aside` stays in X, but no learner will see it, so it is not warned of.
 
     >>> iris = examples("iris")
     >>> iris.X.shape, iris.task
@@ -133,9 +141,13 @@ def examples(
             target = next((name for name in reversed(table.names) if name != weights), weights)
         if target == weights:
             raise treehood.SettingError(f"{target!r} cannot be both the target and the weights.")
-        X, y, task = _split(table, str(target), task, tasks)
+        seen = table if aside in (None, target) else table.drop(aside)
+        X, y, task = _split(seen, str(target), task, tasks)
+        if seen is not table:
+            with warnings.catch_warnings(action="ignore"):
+                X = table.split_target(target)[0]
         if is_guessed and task == "classification":
-            _doubt_target(str(target), y)
+            _doubt_target(X, str(target), y)
     return Examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
@@ -176,11 +188,17 @@ def _split(
     return X, y, task
 
 
-def _doubt_target(name: str, y: Any) -> None:
+def explain_target(X: treehood.Table, name: str) -> str:
+    """Why that column is the default target. A reader puts a declared class last, and says so."""
+    is_marked = f"Column {quote(name)} is marked as the class." in X.notes
+    return "the file's class" if is_marked else "the last column"
+
+
+def _doubt_target(X: treehood.Table, name: str, y: Any) -> None:
     """A note or an ID in the last column is far likelier than such a target."""
     n_labels = len(set(y.tolist()))
     doubt = (
-        f"The last column, {name!r}, was taken as the target, but it has "
+        f"{explain_target(X, name).capitalize()}, {name!r}, was taken as the target, but it has "
         f"{plural(n_labels, 'label')} in {len(y):,} rows. Name the target with --target."
     )
     if n_labels > max(MOST_CLASSES, 0.9 * len(y)):  # a tree's size would grow as the rows squared

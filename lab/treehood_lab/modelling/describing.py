@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, explain_target
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.measuring import class_totals, measure
 from treehood_lab.modelling.setup import Setup
@@ -28,7 +28,8 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     facts = [("Table", size), *(("Note", note) for note in data.X.notes)]
     if data.target is None:
         return [*facts, ("Task", "density: every column is modelled, and there is no target")]
-    last = "" if reading.get("target") else " (the last column; --target sets it)"
+    why = explain_target(data.X, data.target)
+    last = "" if reading.get("target") else f" ({why}; --target sets it)"
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
     facts += [("Target", data.target + last), ("Task", data.task + inferred)]
     if data.task == "classification":

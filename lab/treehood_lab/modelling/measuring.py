@@ -114,7 +114,7 @@ def check_labels(train: Examples, test: Examples) -> None:
     """Warn of test labels that are no class, and refuse a table that has only those."""
     if train.task != "classification" or (is_known := has_known_label(train, test)).all():
         return
-    unknown = listing(class_totals(test.take(~is_known)), 3)
+    unknown = listing(np.unique(test.y[~is_known]).tolist(), 3)
     remedy = f"The training labels are {listing(class_totals(train))}; spell them the same way."
     if not is_known.any():
         raise treehood.DataError(

@@ -157,11 +157,13 @@ class Evaluation(Document):
         if sum(map(len, names[:shown])) + 2 * shown > 70:
             heads = list(range(1, shown + 1))
             names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
+        # Weights that add up to 1 or less must not print as zeros.
+        decimals = max(2, 4 - int(np.ceil(np.log10(self.confusion.sum()))))
         rows = [
             [name, *(f"{n:,.10g}" for n in [*row[:shown], row.sum()]), number(p), number(r)]
             for name, row, p, r in zip(
                 names,
-                self.confusion.round(2),
+                self.confusion.round(decimals),
                 self.precision.values(),
                 self.recall.values(),
                 strict=True,

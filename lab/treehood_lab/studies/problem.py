@@ -12,6 +12,7 @@ import numpy as np
 import treehood
 from treehood import Array, DataError, SettingError
 from treehood_lab.inputs.examples import Examples, examples, infer_task, is_path
+from treehood_lab.modelling.measuring import check_labels
 from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import with_frame, without_frame
 from treehood_lab.studies.metrics import Metric
@@ -128,7 +129,9 @@ def prepare(
             way["folds"] = np.asarray(way["folds"])[present]
     data = _present(data)
     held = data if held is None else held
-    classes = _classes(data, held) if data.task == "classification" else None
+    if test is not None:
+        check_labels(data, held)
+    classes = np.union1d(data.y, held.y) if data.task == "classification" else None
     if (costs := options.get("costs", costs)) is not None and classes is None:
         raise SettingError(f"Costs are for labels, and this is {data.task}. Leave them out.")
     costs = treehood.cost_matrix(costs, classes)
@@ -206,7 +209,7 @@ def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Exam
         declared = reading.get("categorical") or ()
         declared = [declared] if isinstance(declared, str | int) else declared
         reading["categorical"] = list(dict.fromkeys([*declared, options["group"]]))
-    return with_frame(examples(source, tasks=tasks, **reading), source)
+    return with_frame(examples(source, tasks=tasks, aside=options.get("time"), **reading), source)
 
 
 def _from_pair(
@@ -226,7 +229,9 @@ def _from_pair(
         task = tasks[0] if len(tasks) == 1 else infer_task(values)
     # The simplest learner of the task refuses bad targets and weights, in the core's own words.
     stump = treehood.learner("treehood/tree", task, max_depth=0)
-    stump.fit(np.zeros((len(table), 1)), y, weights)
+    # A pandas frame lends its index, so that a y in another order is warned of.
+    blank = X.iloc[:, :0].assign(x=0) if hasattr(X, "iloc") else np.zeros((len(table), 1))
+    stump.fit(blank, y, weights)
     weights = None if weights is None else np.broadcast_to(np.asarray(weights, float), len(table))
     return Examples(
         name="the table", X=table, y=values.ravel(), weights=weights, task=task, target="y"
@@ -278,16 +283,6 @@ def _present(rows: Examples) -> Examples:
     if rows.weights is not None and not rows.weights.any():
         raise DataError(f"Every row of {rows.name} has a weight of 0.")
     return rows if rows.weights is None else rows.take(rows.weights > 0)
-
-
-def _classes(data: Examples, held: Examples) -> Array:
-    known, tested = np.unique(data.y), np.unique(held.y)
-    if not set(known.tolist()) & set(tested.tolist()):
-        raise DataError(
-            f"No label of {held.name}, such as {tested.tolist()[0]!r}, is a training label, such "
-            f"as {known.tolist()[0]!r}. Spell them the same way."
-        )
-    return np.union1d(known, tested)
 
 
 def _read_folds(path: Any) -> Array:

@@ -16,7 +16,7 @@ from treehood_readers.layout import find_table
 from treehood_readers.orange import is_orange, read_orange
 from treehood_readers.plans import plan_columns
 from treehood_readers.sources import text_lines
-from treehood_readers.spellings import spelt_number
+from treehood_readers.spellings import spelt_number, undressed
 from treehood_readers.tabling import TableMaker
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -97,7 +97,7 @@ def _find_delimiter(head: list[str], job: Job) -> str:
     if len(rows) < 2 or (job.options.schema and set(job.options.schema.names) <= set(rows[0])):
         return best
     # Commas inside numbers part nothing.
-    words = [[cell for cell in row if not _FIGURES.fullmatch(cell.strip())] for row in rows]
+    words = [[cell for cell in row if not _is_number(cell)] for row in rows]
     for rival, name in _DELIMITERS.items():
         many = width > 1 and all("".join(row).count(rival) >= width for row in words)
         if many and rival != best and _agreement(head, rival) == _agreement(head, best):
@@ -130,10 +130,13 @@ def _holds_columns(row: list[str]) -> bool:
     for cell in row:
         pieces = cell.split()
         numbers = sum(to_number(piece) is not None for piece in pieces)
-        one_number = any(spelt_number(cell.strip(), mark) is not None for mark in ".,")
-        if numbers >= min(2, len(row)) and len(pieces) > 1 and not one_number:
+        if numbers >= min(2, len(row)) and len(pieces) > 1 and not _is_number(cell):
             return True
     return False
+
+
+def _is_number(cell: str) -> bool:
+    return any(spelt_number(undressed(cell.strip()), mark) is not None for mark in ".,")
 
 
 def _typed(delimiter: str) -> str:

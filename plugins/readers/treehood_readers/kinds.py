@@ -279,6 +279,12 @@ class TextColumn:
                     f"{quote(self.texts[code])}, so it is read as categories.",
                     topic=f"mixed {self.name}",
                 )
+            elif dressed:
+                self.job.note(
+                    f"Column {self.name} has signs around its digits ({quote(self.texts[code])}), "
+                    f"so it is read as categories; {flag('numeric')} makes it numbers.",
+                    topic=f"mixed {self.name}",
+                )
             return
         raise self._misfit(code, "a number", remedy, required)
 
@@ -295,8 +301,9 @@ class TextColumn:
                 raise self.job.error(str(error)) from None
         if required or are_strays(fits, self._counts):
             code = int(fits.argmin())
-            remedy = f"Write it as 2024-12-31, give its format with {flag('dates', '%d/%m/%Y')}"
-            raise self._misfit(code, "a date", f"{remedy}, or {self._as_gap(code)}", required)
+            remedy = f"Write it as 2024-12-31, give its format with {flag('dates', 'FORMAT')}"
+            expected = f"a date of the form {self.date_format}" if self.date_format else "a date"
+            raise self._misfit(code, expected, f"{remedy}, or {self._as_gap(code)}", required)
         return None
 
     def _read_dates(self) -> list[datetime | None]:

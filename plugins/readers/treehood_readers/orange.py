@@ -55,7 +55,9 @@ def read_orange(records: Iterator[Record], job: Job) -> tuple[list[Plan], Iterat
         for name in names
     ]
     plans = plan_columns(names, job, declared)
-    for plan in plans:
-        if role_of.get(plan.name) == "weight" and not job.options.schema:
+    for plan in () if job.options.schema else plans:
+        if role_of.get(plan.name) == "class":
+            job.note(f"Column {quote(plan.name)} is marked as the class.")
+        elif role_of.get(plan.name) == "weight":
             job.note(f"Column {quote(plan.name)} holds weights; {flag('weights')} uses them.")
     return sorted(plans, key=lambda plan: role_of.get(plan.name) == "class"), rows

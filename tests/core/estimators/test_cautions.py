@@ -23,6 +23,7 @@ def warning_of(work):
     ("name", "values"),
     [
         ("n", range(1, 13)),
+        ("n", [n for n in range(1, 14) if n != 4]),
         ("CustomerId", [5, 1, 9, 3, 7, 2, 50, 41, 90, 33, 70, 22]),
         ("name", list("abcdefghijkl")),
     ],

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treehood
@@ -102,3 +103,41 @@ def test_fit_prints_what_a_model_says_of_itself():
     text = str(lab.fit({"x": [1, 2, 3], "y": [0.5, 1, 2]}, Doubled(), estimate=False))
     assert "Size     2 stages\nRate     0.5" in text
     assert "all rows" not in text  # its tree is not what answers
+
+
+def test_a_declared_class_is_not_called_the_last_column(command):
+    write("t.tab", "alive\tage", ["d\tc", "class\t", "yes\t3", "no\t70"])
+    assert "alive (the file's class; --target" in command("fit t.tab --no-estimate")[1]
+
+
+@pytest.mark.parametrize("name", ["fit", "evaluate"])
+def test_test_labels_that_are_no_class_are_named_with_their_file(command, name):
+    write("t.csv", "x,y", ["1,0", "9,1"])
+    write("some.csv", "x,y", ["1,-1", "9,1"])
+    write("words.csv", "x,y", ["1,no", "9,yes"])
+    status, _, remarks = command(f"{name} t.csv --test some.csv")
+    assert (status, "some.csv has labels that no training row has: -1" in remarks) == (0, True)
+    status, _, remarks = command(f"{name} t.csv --test words.csv")
+    assert (status, "words.csv: " in remarks, "labels are 0, 1" in remarks) == (1, True, True)
+
+
+def test_the_time_column_is_not_taken_for_an_identifier(command):
+    write("t.csv", "day,x,y", (f"{n},{n % 3},{'ab'[n % 2] * (n != 5)}" for n in range(14)))
+    status, _, remarks = command("evaluate t.csv --time day --folds 2")
+    assert (status, remarks.count("warning"), "Dropped 1" in remarks) == (0, 1, True)
+
+
+def test_a_study_warns_of_labels_indexed_in_another_order():
+    X, y = pd.DataFrame({"x": [1, 2, 8, 9]}), pd.Series(list("aabb"))
+    with pytest.warns(treehood.TreehoodWarning, match="in another order"):
+        lab.evaluate((X, y[::-1]), folds=2)
+
+
+def test_small_weights_show_in_the_confusion_matrix(command):
+    write("t.csv", "x,w,y", ["1,0.498,a", "9,0.002,b"] * 2)
+    assert "0.004" in command("evaluate t.csv --weights w --folds 2")[1].splitlines()[-1]
+
+
+def test_the_results_may_not_replace_a_new_log(command):
+    status, _, remarks = command("compare iris --learner id3,knn --log o.csv -o o.csv")
+    assert (status, "o.csv is given twice" in remarks) == (1, True)

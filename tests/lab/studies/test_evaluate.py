@@ -124,7 +124,8 @@ def test_groups_stop_a_leak_and_time_looks_only_back():
 
 def test_a_test_file_is_read_as_the_training_file_was(folder):
     (folder / "t.csv").write_text("label,w,v,u\nyes,0,0,9\nyes,0,0,-9\nmaybe,0,0,-9\n")
-    result = evaluate("a.csv", max_depth=1, test="t.csv")
+    with pytest.warns(treehood.TreehoodWarning, match="no training row has: 'maybe'"):
+        result = evaluate("a.csv", max_depth=1, test="t.csv")
     assert result.classes == ["maybe", "no", "yes"]
     assert result.confusion.tolist() == [[0, 1, 0], [0, 0, 0], [0, 1, 1]]
 

@@ -379,6 +379,7 @@ def test_space_means_any_run_of_white_space():
         ("1.5 a\n2.5 b\n", "--delimiter space"),
         ("1\t2\ta\n3\t4\tb\n5\t\t6\tb\n", "--delimiter space"),
         ("41,F,1.3,well.|301\n23,M,4.1,ill.|87\n", r"--delimiter , or --delimiter '\|'"),
+        ("1,2,3,4|7\n2,3,4,5|8\n", r"--delimiter , or --delimiter '\|'"),
         ("a;b;c\td\ne;f;g\th\n", "--delimiter ';' or --delimiter tab"),
         ('{"a":1,"y":"p"}\n{"a":2,"y":"q"}\n', "it is JSON.*--reader"),
         ("+1 1:0.7 2:1 3:-0.3\n-1 1:0.5 3:0.4\n", "LIBSVM"),
@@ -422,6 +423,16 @@ def test_orange_declares_kinds_and_roles(declarations):
     assert cells(table) == {"deck": ["1", "2"], "age": ["30", ""], "alive": ["yes", "no"]}
     assert table.names[-1] == "alive"
     assert [column.kind for column in table.columns] == ["category", "number", "category"]
+
+
+def test_a_few_prices_are_categories_with_a_note():
+    assert "--numeric" in read("price,y\n$5,a\n$7.50,b\n").notes[0]
+
+
+def test_a_date_that_breaks_the_earlier_chunks_form_is_told_that_form():
+    file = io.StringIO("d,y\n25/01/2020,a\n26/01/2020,a\n01/27/2020,b\n")
+    with pytest.raises(DataError, match=r"line 4.*a date of the form %d/%m/%Y is expected"):
+        list(read_chunks(file, rows=2))
 
 
 def test_rows_of_single_letters_are_no_declarations():
