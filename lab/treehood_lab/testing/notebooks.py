@@ -4,13 +4,14 @@ import json
 import linecache
 import re
 import sys
+import textwrap
 from pathlib import Path
 from types import ModuleType
 
 import treehood
 from treehood import Component
 
-_MAGIC = re.compile(r"^([ \t]*)(?:[%!?].*|[\w.]+\?+|\w+ *= *[%!].*)$", re.MULTILINE)
+_MAGIC = re.compile(r"([ \t]*)(?:[%!?].*|[\w.]+\?+|\w+ *= *[%!].*)")
 """IPython's own lines, such as `%matplotlib inline`, `!pip install` and `np.sum?`."""
 
 
@@ -26,15 +27,19 @@ def load(path: str) -> tuple[list[Component], list[str]]:
     vars(module)["display"] = print
     sys.path.append(str(Path(path).absolute().parent))
     errors = []
+    # Looked for after each cell, since a later one may use a part's name for something else.
+    found: dict[int, Component] = {}
     for number, source in enumerate(_code_cells(path), 1):
         try:
             _run(source, f"{path}, code cell {number}", module)
         except (Exception, SystemExit) as error:
             errors.append(f"Code cell {number} failed: {type(error).__name__}: {error}")
-    found = [value for value in vars(module).values() if isinstance(value, Component)]
+        found |= {id(it): it for it in vars(module).values() if isinstance(it, Component)}
     installed = {c.function for c in treehood.plugins() if c.provider != "local"}
-    own = {(c.kind, c.name): c for c in reversed(found) if c.function not in installed}
-    return list(own.values())[::-1], errors
+    # A copy with other parameters shares its function, and does not replace the definition.
+    first = {(c.name, c.function): c for c in reversed(found.values())}
+    own = {(c.kind, c.name): c for c in found.values() if first[c.name, c.function] is c}
+    return [c for c in own.values() if c.function not in installed], errors
 
 
 def _code_cells(path: str) -> list[str]:
@@ -48,9 +53,14 @@ def _code_cells(path: str) -> list[str]:
 
 
 def _run(source: str, name: str, module: ModuleType) -> None:
-    try:
-        code = compile(source, name, "exec")
-    except SyntaxError:
-        code = compile(_MAGIC.sub(r"\1pass", source), name, "exec")
+    lines, code = textwrap.dedent(source).split("\n"), None
+    while code is None:
+        try:
+            code = compile("\n".join(lines), name, "exec")
+        except SyntaxError as error:  # only the line at fault, as a formula's may start with !=
+            at = min(error.lineno or 1, len(lines)) - 1
+            if not (magic := _MAGIC.fullmatch(lines[at])):
+                raise
+            lines[at] = f"{magic[1]}pass"
     linecache.cache[name] = len(source), None, source.splitlines(True), name  # to quote a line
     exec(code, vars(module))

@@ -1,5 +1,6 @@
 """A component under test: its inputs, and what it makes of them."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -252,7 +253,9 @@ def show(value: Any) -> str:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Equal, but for rounding."""
+    """Equal, but for rounding, and for the order of a printed tree's branches."""
+    if isinstance(one, str) and isinstance(other, str):
+        one, other = (sorted(re.sub("[|`]", " ", it).splitlines()) for it in (one, other))
     one, other = np.asarray(one), np.asarray(other)
     if one.shape != other.shape:
         return False

@@ -2,6 +2,8 @@
 
 import json
 import math
+import sys
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -10,9 +12,10 @@ import pytest
 
 import treehood
 from tests.environment import ROOT
-from treehood_lab.testing import check
+from treehood_lab.testing import check, notebooks
 from treehood_lab.testing.contract import Contract, prepare
 from treehood_lab.testing.key import load_keys, make_key, save_keys
+from treehood_lab.testing.subject import same
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +76,9 @@ RIGHT = [
     ("closer", "passed", lambda neighbors: (neighbors.distances + 1.0) ** -1),
 ]
 WRONG = [
+    ("entropy", "against", lambda p: -(p * log2(p) * (p > 1e-5)).sum(axis=-1)),
+    ("entropy", "against", lambda p: -(p * log2(p))[..., :10].sum(axis=-1)),
+    ("city", "nearly right", lambda u, v: np.nansum(abs(u - v), axis=-1).round(4)),
     ("entropy", "natural log", lambda p: entropy_in_loops(p) * math.log(2)),
     ("entropy", "sign is reversed", lambda p: -entropy_in_loops(p)),
     ("entropy", "0 * log 0", lambda p: -sum(share * math.log2(share) for share in p)),
@@ -211,9 +217,52 @@ def test_rounding_at_a_threshold_is_forgiven_but_a_wrong_comparison_is_not():
     assert mark(multiplied(np.greater), key, mostly).status == "failed"
 
 
+def largest(start=-np.inf):
+    return lambda y, weights: np.where(weights > 0, y, start).max(axis=-1, initial=start)
+
+
+@pytest.mark.parametrize(
+    ("decorator", "right", "wrong"),
+    [
+        (treehood.tie_breaker, lambda tie: -tie.prior, lambda tie: -tie.prior.round(3)),
+        (
+            treehood.vote,
+            lambda neighbors, *, radius=2.0: neighbors.distances <= radius,
+            lambda neighbors, *, radius=2.0: neighbors.distances <= int(radius),
+        ),
+        (partial(treehood.leaf, task="regression"), largest(), largest(start=-999.0)),
+    ],
+)
+def test_work_that_counts_on_round_or_small_numbers_fails(decorator, right, wrong):
+    solution = decorator(name="mine")(right)
+    assert mark(wrong, make_key(solution), solution).faults[0].check == "against"
+
+
+def test_the_order_of_a_trees_branches_is_no_difference():
+    one, other = "all\n|-- x = p -> a\n`-- x = q -> b", "all\n|-- x = q -> b\n`-- x = p -> a"
+    assert same(one, other)
+    assert not same(one, other.replace("q -> b", "q -> a"))
+
+
 def notebook(*cells):
     cells = [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]
     return json.dumps({"cells": [{"cell_type": "markdown", "source": "# Mine"}, *cells]})
+
+
+def test_a_notebook_keeps_the_last_definition_of_each_part(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
+    part = "@treehood.vote()\ndef closer(neighbors, *, by=1):\n    return (by\n        != {})\n"
+    (tmp_path / "hw.ipynb").write_text(
+        notebook(
+            "  import treehood\n  !echo it's indented",
+            part.format(0),
+            "%%time\n" + part.format(1),
+            "other = closer.with_params(by=2)",
+            "closer = 'a name used again'",
+        )
+    )
+    [closer], errors = notebooks.load(str(tmp_path / "hw.ipynb"))
+    assert (closer(None), errors) == (False, [])
 
 
 def test_files_are_marked_alike_from_the_solution_and_from_frozen_cases(tmp_path, monkeypatch):

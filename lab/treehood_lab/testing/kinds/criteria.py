@@ -61,6 +61,9 @@ class Criteria(Subject):
         if self.takes_counts:
             for table in [[0, 1], [1, 0]], [[0, 0], [40, 60]], [[0, 30, 0], [20, 0, 40]]:
                 yield from flips(self.score, seed("counts", table), (0, 0), 1, 2000)
+            yield from filter(self.is_valid, drawn("counts", 2, [(2, 24)], 6))  # many classes
+            if self.component.is_impurity:  # and very rare ones
+                yield from (seed("counts", [[10**power, 0], [0, 1]]) for power in (4, 7))
 
     def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
         """Two impurities are compared on a node, and any other pair by their score of a split."""

@@ -15,7 +15,7 @@ from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, every, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
 
-_VALUES = (0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 0.1, 12)
+_VALUES = (0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 1 / 7, 12)
 _CODES = np.array([0, 1, 2, -1])
 _ODD, _BOTH = "numbers, after odd training rows", "categories and gaps"
 """Settings that only a comparison with a reference uses."""

@@ -19,7 +19,7 @@ from treehood_lab.testing.seeds import Seed, drawn
 from treehood_lab.testing.subject import CallOutcome, Example, Subject, show
 
 _BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS + [1, 1]
-_WEIGHTS = np.array([1, 2, 3, 1.5])
+_WEIGHTS = np.array([1, 2, 3, 1.5, 0.25])
 _LABELS = np.array(["a", "b", "c"])
 _CATEGORIES = "pqrstuvwxyzabcd"
 GAP = 6
@@ -71,11 +71,12 @@ class Fits(Subject):
             for place, n_rows in enumerate(self.n_exams):
                 made = self.table(setting, n_rows, is_weighted=place % 2 == 1)
                 yield from [made, self.varied(made)] if place % self.vary_every == 0 else [made]
+            yield from (self.awkward(self.table(setting, n, True)) for n in (4, 5, 8, 12, 20, 30))
 
     def table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
         """So many training rows, and half as many to validate on."""
         rng = np.random.default_rng([n_rows, is_weighted])
-        below = [*_BELOW[:-2], len(_WEIGHTS) if is_weighted else 1, 1]
+        below = [*_BELOW[:-2], 4 if is_weighted else 1, 1]
         table = rng.integers(below, size=(n_rows + n_rows // 2, len(below)))
         table[::2, 0] = table[::2, 1] // 2
         table[n_rows:, -2:] = 0, 1
@@ -87,6 +88,13 @@ class Fits(Subject):
         table[:, 2] = table[:, 1] * 8 + table[:, 2] * 2 + table[:, 4] + GAP + 1
         table[:, 3] += table[:, 5] * 3 + table[:, 6] * (GAP + 1)
         table[1::4, 1] = table[2::7, 3] = GAP
+        return made.holding(table)
+
+    def awkward(self, made: Seed) -> Seed:
+        """The same table with light rows, and with numbers that are negative, broken and large."""
+        table = made.array
+        table[:, 0] += len(_LABELS)
+        table[::3, -2] = len(_WEIGHTS) - 1
         return made.holding(table)
 
     def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
@@ -119,10 +127,14 @@ class Fits(Subject):
         if self.component.kind != "distance" or self.component.declared("categories"):
             X["x2"] = np.array([None if n == GAP else _CATEGORIES[n] for n in x2], object)
         X |= dict(zip(self.side, side, strict=False))
+        is_awkward, target = np.divmod(target, len(_LABELS))
         y = _LABELS[target]
         if seed.setting == "regression":
             # Uneven targets seldom tie, and a tie between sums of floats could fall either way.
             y = target * 1.5 + (x0 * 37 + x1 * 59) % 47 / 100
+        if is_awkward.any():
+            X["x0"] = X["x0"] * 0.75 - 2
+            y = (y - 2) * 10_000 / 7 if seed.setting == "regression" else y
         return X, y
 
     def example(self, seed: Seed) -> Example:

@@ -140,6 +140,8 @@ class TieBreakers(Subject):
         yield from self.seeds
         for setting in TIES:
             yield from drawn(setting, 16, [(2, 4), (3, 4), (4, 4), (6, 4)], [2, 3, 3, 3])
+            for made in drawn(setting, 4, [(2, 4), (3, 4)], [1, 3, 3, 3]):  # close calls
+                yield made.holding(made.array + np.array([0, 10**5, 0, 0]))
 
     def is_valid(self, seed: Seed) -> bool:
         return len(seed.table[0]) == 4 and sum(row[0] == 0 for row in seed.table) > 1
@@ -152,15 +154,15 @@ class TieBreakers(Subject):
         if seed.setting != TIES[0]:
             fields |= {"names": np.sort(names), "prior": (weight + 1) / (weight + 1).sum()}
         if seed.setting == TIES[1]:
-            fields["parent"] = near * 1.0
+            fields["parent"] = near / 4
         if seed.setting == TIES[2]:  # two voters for a tied label, and one or none for another
             voted = tied | (far > 1)
-            distances = np.r_[near[voted], (near + far)[tied]] * 1.0
+            distances = np.r_[near[voted], (near + far)[tied]] / 4
             order = distances.argsort(kind="stable")
             labels = np.r_[index[voted], index[tied]][order]
             once = np.ones(len(order), np.int64)
             fields["neighbors"] = _neighbors(distances[order], labels, once, fields["prior"])
-            fields |= {"nearest": np.where(voted, near, np.inf), "votes": once * 1.0}
+            fields |= {"nearest": np.where(voted, near / 4, np.inf), "votes": once * 1.0}
         tie = Record(treehood.Tie, f"to a tie {seed.setting}", fields)
         columns = {"columns": [treehood.Column(f"x{place}", "number") for place in index]}
         return Example({"tie": tie}, out.shape, columns if seed.setting == TIES[0] else {})
