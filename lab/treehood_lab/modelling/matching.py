@@ -1,5 +1,6 @@
 """`neighbors`: the rows most like each row, for look-ups and for finding near-duplicates."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -53,7 +54,11 @@ def neighbors(
         raise treehood.SettingError("Every column is kept, so none is measured. Use --keep '*'.")
     if k is None and radius is None:
         k = max(1, min(5, len(table) - (queries is None)))
-    model = treehood.NearestNeighbors(1 if k is None else k, **settings).fit(measured, y)
+    model = treehood.NearestNeighbors(1, **settings).fit(measured, y)
+    if keep and isinstance(data, str | os.PathLike) and os.path.isfile(data):
+        # With a schema, each cell comes as it stood: an ID such as NA is no gap.
+        with treehood.inner_fits(quiet=True):
+            kept = read(data, **options, schema=model.schema_).select(kept.names)
     asked = table
     if queries is not None:
         layout = {key: value for key, value in options.items() if key not in _KINDS}
@@ -89,7 +94,8 @@ def _pairs(
     model: Any, asked: Table, kept: Table, is_own: bool, k: int | None, radius: float | None
 ) -> Iterator[Columns]:
     """The output's columns, for some queries at a time."""
-    ours = {name: np.array(asked.text(name), object) for name in kept.names if name in asked.names}
+    own = kept if is_own else asked
+    ours = {name: np.array(own.text(name), object) for name in kept.names if name in own.names}
     theirs = {f"neighbor_{name}": np.array(kept.text(name), object) for name in kept.names}
     header = ["row", *ours, "rank", "neighbor_row", *theirs, "distance"]
     for query, row, distance in _search(model, asked, is_own, k, radius):
@@ -108,7 +114,7 @@ def _search(
     if radius is not None and not radius >= 0:
         raise treehood.SettingError(f"The radius is {radius!r}; give a distance of 0 or more.")
     if k is not None:
-        distances, rows = model.kneighbors(None if is_own else asked)
+        distances, rows = model.kneighbors(None if is_own else asked, k)
         reach = np.finfo(float).max if radius is None else radius * (1 + 1e-12)
         for start in range(0, max(1, len(rows)), QUERIES_AT_ONCE):
             query, place = (distances[start : start + QUERIES_AT_ONCE] <= reach).nonzero()

@@ -41,6 +41,13 @@ def test_queries_are_matched_by_name_and_need_no_id(run):
     ]
 
 
+def test_kept_cells_are_copied_as_they_stood(run):
+    Path("t.csv").write_text("country,size\nNA,1.50\nNO,2\n")
+    _, printed, said = run("t.csv --keep '*' -k 9 --distance gower")
+    assert printed.split()[1] == "1,NA,1.50,1,2,NO,2,1.0"
+    assert said.count("k = ") == said.count("k = 9 ") == 1
+
+
 def test_rows_with_nothing_in_common_are_no_pair():
     pairs = neighbors({"u": [1, 2, None], "v": [None, None, 3]})
     assert (pairs["row"], pairs["neighbor_row"]) == ([1, 2], [2, 1])
