@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,6 +16,9 @@ import treehood
 LARGE_FILE = 4 << 20
 """In bytes. A smaller file is read whole, which gives the same model."""
 ROWS_AT_ONCE = 20_000
+
+_ROOM_FOR_NAMES = 1 << 20
+"""In bytes. A larger part is taken to have rows, without a look."""
 
 
 def is_large(source: str) -> bool:
@@ -51,12 +55,25 @@ def list_parts(source: str, options: Mapping[str, Any]) -> list[FilePart]:
             f"{source} holds {found} files. A folder is read as one table, so it must hold that "
             "table's parts, in one format, and nothing else."
         )
-    return [FilePart(os.fspath(path), options) for path in paths]
+    parts = [FilePart(os.fspath(path), options) for path in paths]
+    return [part for part in parts if not _is_empty(part)] or parts
 
 
 def has_targets(table: treehood.Table, target: str) -> bool:
     """False if that column has only gaps. Without the column, reading it gives the error."""
     return target not in table.names or not np.isnan(table.select(target).encode()[1]).all()
+
+
+def _is_empty(part: FilePart) -> bool:
+    """Spark and Dask write a part for each partition, even for one that a filter has emptied."""
+    if os.path.getsize(part.path) >= _ROOM_FOR_NAMES:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            next(treehood.read_chunks(part.path, rows=1, **part.options))
+    except treehood.DataError as error:  # any other fault shows when the part is read in earnest
+        return str(error).endswith("no rows.")
+    return False
 
 
 def _order_by_numbers(path: Path) -> list[str]:

@@ -62,11 +62,15 @@ def set_up_parts(
     """A setup whose rows are only the first chunk, which shows the target and the task."""
     roles = {key: reading[key] for key in ("target", "task", "weights") if key in reading}
     options = {key: value for key, value in reading.items() if key not in roles}
-    first = next(list_parts(source, options)[0]())
+    for first in (table for part in list_parts(source, options) for table in part()):
+        if has_targets(first, roles.get("target") or first.names[-1]):
+            break
     with warnings.catch_warnings(action="ignore"):  # the fit warns, of all the rows
         head = examples(first, tasks=learners.tasks_of(learner), **roles)
-    if head.y.dtype == object and first.select(str(head.target)).columns[0].kind != "category":
-        options["categorical"] = [*options.get("categorical", ()), head.target]
+    # Each part is read by itself, and a later one may have only categories that look like numbers.
+    as_text = [column.name for column in first.columns if column.is_category]
+    as_text += [str(head.target)] * (head.y.dtype == object)
+    options["categorical"] = [*options.get("categorical", ()), *as_text]
     head = attrs.evolve(head, name=source, options=options)
     held = None if validation is None else head.alike(validation)
     return Setup(
@@ -128,6 +132,9 @@ class LargeFit(Fit):
         else:
             judged = sum(map(add_up, self._list_test_parts(like)), Totals())
             self.held_out = judged.score(head.task, f" in {self._test_name}")
+            known = attrs.evolve(like, weights=None)
+            labels = np.array(list(judged.by_class))
+            measuring.check_labels(known, attrs.evolve(known, name=self._test_name, y=labels))
         self.baseline = judged.score_baseline(self._totals, like)
         self.test = None if self._test_name is None else like
 
@@ -136,18 +143,30 @@ class LargeFit(Fit):
         facts = [("Rows", f"{totals.n_rows:,}")]
         if self.data.task == "classification":
             sizes = (f"{label} ({amount(n)})" for label, n in sorted(totals.by_class.items()))
-            facts.append(("Classes", listing(sizes, quoted=False)))
+            by_weight = ", by weight" * (totals.weight != totals.n_rows)
+            facts.append(("Classes", listing(sizes, quoted=False) + by_weight))
         return facts + super().model_facts()
 
     def _fit(self) -> None:
         data, held = self.data, self._setup.validation
         given = {} if held is None else {"X_val": held.X, "y_val": held.y}
+        at_fault = ""
 
         def read() -> Iterator[treehood.Table]:
-            return (table for part in self._parts for table in part())
+            nonlocal at_fault
+            for part in self._parts:
+                for table in part():
+                    at_fault = f"{part.path}: "
+                    yield table
+                    at_fault = ""  # a reader names its own file
 
         with working("Fitting"), self._spreading() as bag:
-            self.model.fit(read if bag is None else bag, data.target, data.weight_column, **given)
+            try:
+                self.model.fit(
+                    read if bag is None else bag, data.target, data.weight_column, **given
+                )
+            except treehood.DataError as error:
+                raise treehood.DataError(f"{at_fault}{error}") from None
 
     @contextmanager
     def _spreading(self) -> Iterator[Any]:
@@ -221,4 +240,5 @@ class Totals:
             off = training.deviations / training.weight
             square = (self.squares - 2 * off * self.deviations) / self.weight + off**2
             value, basis = math.sqrt(max(square, 0)), f"{amount(like.y.mean() + off)}, the mean"
+        basis += ", weighted" * (self.weight != self.n_rows)
         return Score(like.task, value, self.n_rows, f"always {basis}")

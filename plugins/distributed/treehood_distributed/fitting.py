@@ -102,6 +102,7 @@ def _refuse_what_needs_rows(model: Any, plan: GrowthPlan) -> None:
     readers = [c for c in rules.constraints if {"X", "y", "weights"} & set(c.inputs)]
     readers += [rules.gaps] * (not rules.stops_gaps)  # type: ignore[list-item]
     readers += [rules.criterion] * bool(rules.criterion.loss)  # type: ignore[list-item]
+    readers += [s for s in (rules.numeric_split, rules.categorical_split) if s.learn]  # type: ignore[misc]
     if readers or model.leaf is not None:
         title = readers[0].title if readers else f"The leaf {model.leaf!r}"
         raise SettingError(f"{title} {_STAY}. Leave it out, {_ELSE}")
@@ -144,8 +145,6 @@ def _reading(source: Source) -> Iterator[Iterator[Chunk]]:
     try:
         yield (Chunk.of(table, y, weights) for table in tables)
     except DataError as error:
-        if isinstance(X, list):  # a reader names its file
-            raise
         raise DataError(f"In partition {number}: {error}") from None
 
 

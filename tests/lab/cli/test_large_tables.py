@@ -1,6 +1,7 @@
 """`treehood fit --bins` on tables that are read in chunks."""
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,6 +70,34 @@ def test_a_folder_with_other_files_is_refused(command, tmp_path):
 @pytest.mark.usefixtures("tables")
 def test_a_scheduler_needs_bins(command):
     assert "--scheduler needs --bins" in command("fit all.csv --scheduler unused")[2]
+
+
+def write_parts(*texts):
+    Path("folder").mkdir()
+    for number, text in enumerate(texts):
+        Path(f"folder/{number}.csv").write_text("x,y\n" + text)
+
+
+def test_parts_may_be_empty_or_unlabelled_or_hold_text_that_looks_like_numbers(command):
+    write_parts("", "a,\n", "a,no\n7,yes\n", "", "7,1\n8,1\n")
+    status, printed, remarks = command("fit folder --bins 4 -o model.json")
+    assert status == 0, remarks
+    model = treehood.load("model.json")
+    assert model.schema_.columns[0].categories == ("7", "8", "a")
+    assert model.classes_.tolist() == ["1", "no", "yes"]
+    assert "(1 of 4 rows)" in printed
+
+
+def test_a_fault_is_placed_in_its_part(command):
+    write_parts("1,no\n2,yes\n", "a,no\n")
+    assert "1.csv: In the chunk after the table's first 2 rows" in command("fit folder --bins 4")[2]
+
+
+def test_a_line_is_not_skewed_by_the_values_that_stand_for_bins():
+    x = np.arange(44.0)
+    model = treehood.TreeRegressor(bins=4, max_depth=0, leaf="linear")
+    model.fit(lambda: [{"x": x, "y": 3 * x}], "y")
+    assert model.predict({"x": [10]}) == pytest.approx([30])
 
 
 def test_parts_that_disagree_are_refused():

@@ -141,3 +141,12 @@ def test_small_weights_show_in_the_confusion_matrix(command):
 def test_the_results_may_not_replace_a_new_log(command):
     status, _, remarks = command("compare iris --learner id3,knn --log o.csv -o o.csv")
     assert (status, "o.csv is given twice" in remarks) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_fit_in_chunks_checks_the_test_labels(command):
+    Path("parts").mkdir()
+    write("parts/t.csv", "x,y", ["1,low", "9,high"] * 5)
+    write("u.csv", "x,y", ["1,LOW", "9,HIGH"])
+    status, _, remarks = command("fit parts --bins 16 --test u.csv")
+    assert (status, "only labels that no training row has" in remarks) == (1, True)

@@ -130,6 +130,7 @@ def test_a_dask_array_is_fitted_and_answered():
     ("model", "message"),
     [
         (TreeClassifier(gaps="fractional"), "'fractional'.* stay on the workers"),
+        (TreeClassifier(numeric_split="c45_threshold"), "'c45_threshold'.* Leave it out"),
         (TreeClassifier(leaf="laplace"), "'laplace'.* stay on the workers"),
         (TreeClassifier(pruning="reduced_error"), "'reduced_error'.*X_val and y_val"),
         (TreeClassifier(pruning="cost_complexity", max_depth=2), "'cost_complexity'.* workers"),

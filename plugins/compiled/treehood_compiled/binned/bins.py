@@ -158,7 +158,7 @@ def _list_values(column: Floats, most: int) -> Floats | None:
 
 
 def _find_quantiles(column: Floats, n_bins: int) -> tuple[Floats, Floats]:
-    """Bins with about equally many rows: each one's highest value, and the edges between them."""
+    """Bins with about equally many rows: a value of each, and the edges between them."""
     ordered = np.sort(column)
     ordered = ordered[: ordered.searchsorted(np.inf)]  # gaps sort last
     if not len(ordered):  # the sample missed every value, so they share one bin
@@ -174,7 +174,14 @@ def _find_quantiles(column: Floats, n_bins: int) -> tuple[Floats, Floats]:
         below = sizes.cumsum()
         last = np.unique(below.searchsorted(np.arange(1, n_bins) * below[-1] / n_bins))
         last = last[last < len(values) - 1]
-    return np.append(values[last], values[-1]), find_midpoints(values[last], values[last + 1])
+    # The value nearest its mean stands for a bin, so that a line fitted to them is not skewed.
+    bounds = np.concatenate([[0], ends[last] + 1, [len(ordered)]])
+    counts = np.diff(bounds)
+    means = np.add.reduceat(ordered / counts.repeat(counts), bounds[:-1])
+    above = ordered.searchsorted(means).clip(bounds[:-1], bounds[1:] - 1)
+    lower, upper = ordered[np.maximum(above - 1, bounds[:-1])], ordered[above]
+    nearest = np.where(means < lower / 2 + upper / 2, lower, upper) + 0.0
+    return nearest, find_midpoints(values[last], values[last + 1])
 
 
 def _check_categories(name: str, n_categories: int) -> None:

@@ -19,6 +19,7 @@ from treehood._engine import (
     unpack,
     warn,
 )
+from treehood.cells import show_value
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.codes import Codes
 
@@ -144,9 +145,10 @@ class Census:
             codes.write(start, self.schema.encode(chunk.X), threads)
             if task == "classification":
                 labels, own_numbers = read_labels(chunk.y, len(chunk.X))
-                if not number.keys() >= set(labels.tolist()):
+                found = [number.get(one, number.get(show_value(one))) for one in labels.tolist()]
+                if None in found:
                     raise DataError(_CHANGED)
-                y[start:stop] = np.array([number[label] for label in labels.tolist()])[own_numbers]
+                y[start:stop] = np.array(found)[own_numbers]
             else:
                 y[start:stop] = read_targets(chunk.y, len(chunk.X))
             if weights is not None:
@@ -177,13 +179,21 @@ def _join_columns(columns: list[Column]) -> Column:
             )
     if not first.is_category:
         return first
-    categories = {category for column in columns for category in column.categories}
+    categories = set(_spell_alike([column.categories for column in columns]))
     return attrs.evolve(first, categories=tuple(in_order(categories)))
 
 
+def _spell_alike(parts: Sequence[Sequence[Any]]) -> list[Any]:
+    """The parts' values, end to end. A reader gives "7" as 7 in a chunk that has no word in it."""
+    is_text = any(part and all(isinstance(value, str) for value in part) for part in parts)
+    return [show_value(value) if is_text else value for part in parts for value in part]
+
+
 def _join_targets(parts: Sequence[Census], task: str) -> tuple[Array, Floats]:
-    is_alike = len({part.targets.dtype.kind for part in parts}) == 1
-    targets = np.concatenate([part.targets for part in parts], dtype=None if is_alike else object)
+    if len({part.targets.dtype.kind for part in parts}) == 1:
+        targets = np.concatenate([part.targets for part in parts])
+    else:
+        targets = np.array(_spell_alike([part.targets.tolist() for part in parts]), object)
     totals = np.concatenate([part.class_totals for part in parts])
     if task != "classification":
         return np.array([targets.min(), targets.max()]), totals.sum(keepdims=True)

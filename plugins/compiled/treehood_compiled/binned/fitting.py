@@ -41,14 +41,13 @@ def bin_chunks(
             "names of columns in those chunks."
         )
 
-    def read_chunks(n_rows: int | None = None) -> Iterator[Chunk]:
+    def read_chunks(n_rows: int) -> Iterator[Chunk]:
         done = 0
         for table in read():
             yield (chunk := Chunk.of(table, y, sample_weight))
-            if n_rows:
-                report(Progress("Putting the rows in bins", done := done + len(chunk.X), n_rows))
+            report(Progress("Putting the rows in bins", done := done + len(chunk.X), n_rows))
 
-    census, survey = _take_census(model, read_chunks(), n_bins)
+    census, survey = _take_census(model, read(), y, sample_weight, n_bins)
     census.tell(model, survey.sampled)
     _expect(model, census.n_rows * len(census.schema))
     with Threads(model.n_jobs) as threads:
@@ -64,12 +63,20 @@ def bin_chunks(
     return attrs.evolve(sample, store=partial(store_rows, codes)), own
 
 
-def _take_census(model: Any, chunks: Iterable[Chunk], n_bins: int) -> tuple[Census, Survey]:
+def _take_census(
+    model: Any, tables: Iterable[Any], y: str, weights: str | None, n_bins: int
+) -> tuple[Census, Survey]:
     censuses: list[Census] = []
     surveys: list[Survey] = []
-    for chunk in chunks:
-        census, matrix = Census.of(chunk, model.task, model.categorical)
-        censuses = [Census.joined([*censuses, census], model.task)]
+    for table in tables:
+        try:
+            census, matrix = Census.of(Chunk.of(table, y, weights), model.task, model.categorical)
+            censuses = [Census.joined([*censuses, census], model.task)]
+        except DataError as error:  # it counts rows from the start of the chunk
+            done = sum(part.n_rows + part.n_unlabelled for part in censuses)
+            raise DataError(
+                f"In the chunk after the table's first {done:,} rows: {error}"
+            ) from None
         if census.n_rows:
             survey = Survey.of(matrix, n_bins, censuses[0].n_rows - census.n_rows)
             surveys = [Survey.joined([*surveys, survey])]
