@@ -88,7 +88,8 @@ class Fit(Document):
             self.baseline = measuring.baseline_loss(model, self.data, self.test or self.data)
             self.advice = []
             return
-        self.baseline = measuring.baseline(self.data, self.test or self.data, costs)
+        metric = measuring.metric_of(model)
+        self.baseline = measuring.baseline(self.data, self.test or self.data, costs, metric)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
     def blocks(self) -> list[TextBlock]:
@@ -148,6 +149,7 @@ class Fit(Document):
         }
         found = [(title, score) for title, score in scores.items() if score is not None]
         found += [(title, score.cost) for title, score in found if score.cost is not None]
+        found += [(title, score.by_metric) for title, score in found if score.by_metric]
         return sorted(found, key=lambda pair: pair[1].name == "cost")
 
     def _out_of_bag(self) -> Score | None:

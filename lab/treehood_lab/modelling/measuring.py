@@ -10,10 +10,12 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.text import amount, listing, plural
+from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of, first_output
 from treehood_lab.inputs.losses import find_judge, fit_baseline, measure_losses
 from treehood_lab.modelling.setup import Setup
+from treehood_lab.studies.metrics import BUILT_IN, Metric
 from treehood_lab.studies.splits import Splits
 
 FOLDS = 5
@@ -37,6 +39,8 @@ class Score:
     """What it was measured on, in words."""
     cost: "Score | None" = None
     """Beside an error, the mean cost of a row, if the model has costs."""
+    by_metric: "Score | None" = None
+    """Beside an error, the AUC or the log loss, if the learner chose by that."""
 
     @property
     def name(self) -> str:
@@ -60,6 +64,9 @@ def measure(model: Any, rows: Examples, where: str = "") -> Score:
     if rows.task == "classification":
         basis = f"{np.count_nonzero(treehood.loss(answers, rows.y, rows.task)):,} of {basis}"
     score = _score(rows, answers, basis + where)
+    if metric := metric_of(model):
+        value = _rate_probabilities(model, rows, metric)
+        score = _add_metric(score, metric, value, plural(len(rows), "row") + where)
     return _add_cost(score, rows, answers, costs_of(model), f"a row{where}")
 
 
@@ -80,7 +87,15 @@ def costs_of(model: Any) -> Costs | None:
     return None if matrix is None else (model.classes_.tolist(), matrix)
 
 
-def baseline(train: Examples, rows: Examples, costs: Costs | None = None) -> Score | None:
+def metric_of(model: Any) -> Metric | None:
+    """The metric of probabilities that a learner chooses by, if it has one."""
+    metric = BUILT_IN["classification"].get(str(learners.settings_of(model).get("metric")))
+    return metric if metric and metric.probabilities else None
+
+
+def baseline(
+    train: Examples, rows: Examples, costs: Costs | None = None, metric: Metric | None = None
+) -> Score | None:
     """The score on `rows` of always giving the commonest training label, or the mean.
 
     Its cost is that of always giving the cheapest label.
@@ -92,6 +107,10 @@ def baseline(train: Examples, rows: Examples, costs: Costs | None = None) -> Sco
         return _score(rows, np.full(len(rows), mean), f"always {amount(mean)}, the mean")
     label = max((totals := class_totals(train)), key=totals.__getitem__)
     score = _score(rows, np.full(len(rows), label, object), f"always {label}, the commonest label")
+    if metric is not None:
+        shares = np.tile(list(totals.values()), (len(rows), 1)) / sum(totals.values())
+        value = _rate_shares(list(totals), shares, rows, metric)
+        score = _add_metric(score, metric, value, "always the training rows' shares")
     if costs is not None:
         label = costs[0][int((np.array(list(totals.values())) @ costs[1]).argmin())]
     basis = f"always {label}, the cheapest label"
@@ -140,7 +159,7 @@ def estimate(setup: Setup, costs: Costs | None = None) -> Score:
     if len(data) >= MANY_ROWS:
         folds = folds[:1]
         basis = f"{plural(len(folds[0].test), 'row')} held out of a separate fit"
-    what, answers = "Estimating the error (--no-estimate skips it)", []
+    what, answers, rated = "Estimating the error (--no-estimate skips it)", [], []
     try:
         # The fit on all the rows has given every warning that concerns the user's model.
         quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
@@ -148,13 +167,38 @@ def estimate(setup: Setup, costs: Costs | None = None) -> Score:
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
                 model = setup.fit(data.take(fold.train))
-                answers.append(_answers(model, data.take(fold.test)))
+                answers.append(_answers(model, held := data.take(fold.test)))
+                if metric := metric_of(model):
+                    rated.append(_rate_probabilities(model, held, metric))
     finally:
         treehood.report(treehood.Progress(what, len(folds), len(folds)))
     held, given = data.take(np.concatenate([fold.test for fold in folds])), np.concatenate(answers)
     if has_loss(model):
         return _score(held, given, basis, "loss")
-    return _add_cost(_score(held, given, basis), held, given, costs, f"a row; {basis}")
+    score = _score(held, given, basis)
+    if metric:
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        value = metric.mean(rated, [weights[fold.test].sum() for fold in folds])
+        score = _add_metric(score, metric, value, basis)
+    return _add_cost(score, held, given, costs, f"a row; {basis}")
+
+
+def _add_metric(score: Score, metric: Metric, value: float, basis: str) -> Score:
+    """Rows of one class have no AUC, and then nothing is added."""
+    found = None if math.isnan(value) else Score(metric.name, value, score.rows, basis)
+    return attrs.evolve(score, by_metric=found)
+
+
+def _rate_probabilities(model: Any, rows: Examples, metric: Metric) -> float:
+    with warnings.catch_warnings(action="ignore"):  # answering these rows has warned already
+        return _rate_shares(model.classes_.tolist(), model.predict_proba(rows.X), rows, metric)
+
+
+def _rate_shares(classes: list[Any], shares: Array, rows: Examples, metric: Metric) -> float:
+    """A label that is no class has a probability of 0."""
+    place = {label: number for number, label in enumerate(classes)}
+    codes = np.array([place.get(label, len(place)) for label in rows.y.tolist()])
+    return metric.of(codes, np.pad(shares, ((0, 0), (0, 1))), rows.weights)
 
 
 def _add_cost(score: Score, rows: Examples, given: Array, costs: Costs | None, basis: str) -> Score:

@@ -4,10 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss, roc_auc_score
 
 import treehood
+import treehood_lab
 from tests.benchmarks.decisions import COSTS, cross_validate, judge, price, rare_event, stored
 from tests.tables import mixed, queries, take
+from treehood_lab.studies.splits import Splits
 
 
 @pytest.mark.slow
@@ -100,6 +103,31 @@ def test_fit_points_to_the_metric_when_a_class_is_rare(command):
     printed = command(line)[1]
     assert "tuned_tree(metric=log_loss)" in printed
     assert "held-out AUC" in printed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("metric", "name", "peer"), [("auc", "AUC", roc_auc_score), ("log_loss", "log loss", log_loss)]
+)
+def test_fit_reports_the_metric_that_the_learner_chose_by(metric, name, peer):
+    (X, y), (new, truth) = rare_event(0, 300), rare_event(1, 200)
+    train, test = ({"a": a[:, 0], "b": a[:, 1], "y": b} for a, b in ((X, y), (new, truth)))
+
+    def figures(result):
+        return {row["score"]: row["value"] for row in result.rows() if row["metric"] == name}
+
+    result = treehood_lab.fit(train, "tuned_knn", metric=metric, test=test)
+    shares = result.model.predict_proba({"a": test["a"], "b": test["b"]})[:, 1]
+    assert figures(result)["Test"] == pytest.approx(peer(truth, shares))
+    prior = np.full(len(truth), np.mean(y == "none"))
+    assert figures(result)["Baseline"] == pytest.approx(peer(truth, prior))
+
+    by_fold, model = [], treehood.learner("tuned_knn", metric=metric)
+    for fold in Splits(folds=5).of(y):
+        model.fit(X[fold.train, :2], y[fold.train])
+        by_fold.append(peer(y[fold.test], model.predict_proba(X[fold.test, :2])[:, 1]))
+    estimated = figures(treehood_lab.fit(train, "tuned_knn", metric=metric))["Estimated"]
+    assert estimated == pytest.approx(np.mean(by_fold))
 
 
 @pytest.mark.slow
