@@ -7,6 +7,7 @@ Only the built-in packages `compiled`, `distributed`, `ensembles`, `optimal`, `d
 
 from treehood import compiled
 from treehood.arrays import ROUNDING, Bools, Floats, Ints, cached, offsets, read_only
+from treehood.cells import show_value
 from treehood.components.caller import restarting
 from treehood.components.ties import TieBreak
 from treehood.errors import warn

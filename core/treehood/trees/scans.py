@@ -16,7 +16,7 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
     """Put the best threshold of those `[node, column]` on the board, as `try_thresholds` would."""
     best = np.empty((3, *board.score.shape))
     rows, side = board.rows, board.tally.side
-    for node in is_scanned.any(axis=1).nonzero()[0]:
+    for node in np.flatnonzero(is_scanned.any(axis=1)):
         # Starting from the targets' order keeps the order of the rows from mattering.
         items = np.arange(*rows.bounds[node : node + 2])
         items = items[board.tally.y[items].argsort(kind="stable")]
@@ -28,7 +28,7 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
             x = x[line[:, None], order]
             scores = _score_cuts(board, items[order], x, side).reshape(len(x), -1)
             top = scores.max(axis=1, keepdims=True)
-            first = (scores >= top - board.find_margin(node[None], top)).argmax(axis=1)
+            first = (scores >= top - board.find_margin(np.array([node]), top)).argmax(axis=1)
             board.score[node, columns] = scores[line, first]
             board.n_candidates[node, columns] = (scores > -np.inf).sum(axis=1)
             cut, gap = first // 2, np.where(np.isnan(x[:, -1]), first % 2, STOP)

@@ -16,10 +16,10 @@ from treehood._engine import (
     read_labels,
     read_targets,
     read_weights,
+    show_value,
     unpack,
     warn,
 )
-from treehood.cells import show_value
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.codes import Codes
 
