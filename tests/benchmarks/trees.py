@@ -36,6 +36,12 @@ def textbook_entropy(p):
     return -np.where(p > 0, p * np.log2(p), 0).sum(axis=-1)
 
 
+@treehood.impurity(strictly_concave=True, symmetric=True)
+def claimed_entropy(p):
+    """The same again, with the claims that let the engine skip cuts."""
+    return -np.where(p > 0, p * np.log2(p), 0).sum(axis=-1)
+
+
 def synthetic(n_rows=200_000, n_classes=2):
     return make_classification(
         n_rows, 20, n_informative=10, n_classes=n_classes, flip_y=0.05, random_state=0
@@ -99,6 +105,7 @@ def run():
     yield from race(work, "scikit-learn", 7, {"Gini": gini}, their_gini, X, y)
     entropies = {
         "entropy": ours("entropy"),
+        "an outside impurity with claims": ours(claimed_entropy),
         "an outside impurity": ours(textbook_entropy),
         "an outside whole-split criterion": ours(textbook_gain),
     }
