@@ -255,7 +255,7 @@ def show(value: Any) -> str:
 def same(one: Any, other: Any) -> bool:
     """Equal, but for rounding, and for the order of a printed tree's branches."""
     if isinstance(one, str) and isinstance(other, str):
-        one, other = (sorted(re.sub("[|`]", " ", it).splitlines()) for it in (one, other))
+        return _list_paths(one) == _list_paths(other)
     one, other = np.asarray(one), np.asarray(other)
     if one.shape != other.shape:
         return False
@@ -265,6 +265,18 @@ def same(one: Any, other: Any) -> bool:
         room = 1e-7 * np.minimum(abs(one), abs(other)) + 1e-10
         close = (abs(one - other) <= room) & np.isfinite(room)
     return bool((close | (one == other) | (np.isnan(one) & np.isnan(other))).all())
+
+
+def _list_paths(text: str) -> tuple[list[str], list[list[str]]]:
+    """The plain lines in their order, and each branch of a printed tree with those above it."""
+    plain, paths, above = [], [], list[str]()
+    for line in text.splitlines():
+        if branch := re.match(r"((?:[| ]   )*)[|`]-- (.*)", line):
+            above = [*above[: len(branch[1]) // 4], branch[2]]
+            paths.append(above)
+        else:
+            plain.append(line)
+    return plain, sorted(paths)
 
 
 def read_only(values: Any) -> Array:

@@ -13,6 +13,7 @@ import treehood
 from treehood import criterion, distance, impurity, pruner, recipe, stopping_rule, tie_breaker, vote
 from treehood.components.model import as_component
 from treehood_lab.testing import cases, check
+from treehood_lab.testing.subject import same
 
 PLANTED = []
 calls = itertools.count()
@@ -400,3 +401,16 @@ def test_every_check_of_every_kind_has_a_planted_fault():
     names = (case.name for case in cases(*treehood.plugins()))
     made = {(name.partition(":")[0], name.rpartition("-")[2]) for name in names}
     assert made - {(component.kind, failing) for component, failing, _ in PLANTED} == set()
+
+
+def test_only_the_order_of_a_trees_branches_is_forgiven():
+    def printed(*branches):
+        lines = ["all rows"]
+        for mark, below, (test, left, right) in zip("|`", "| ", branches, strict=True):
+            lines += [f"{mark}-- {test}", f"{below}   |-- {left}", f"{below}   `-- {right}"]
+        return "\n".join(lines)
+
+    tree = printed(("a", "p -> yes", "q -> no"), ("b", "p -> no", "q -> yes"))
+    assert same(tree, printed(("b", "q -> yes", "p -> no"), ("a", "p -> yes", "q -> no")))
+    assert not same(tree, printed(("b", "p -> yes", "q -> no"), ("a", "p -> no", "q -> yes")))
+    assert not same("first row\nsecond row", "second row\nfirst row")
