@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, Function, Task, _signature, decorator
 from treehood.errors import PluginError
 
 
@@ -29,6 +29,8 @@ class Leaf(Component):
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
+        if [argument.name for argument in _signature(self.function)[:2]] == ["weights", "y"]:
+            raise PluginError(f"{self.title} takes (weights, y), but is given y first. Swap them.")
         if self.task != "regression" and (self.linear or self.outputs):
             raise PluginError(f"{self.title} declares linear or outputs; add task='regression'.")
         if self.linear and self.outputs:

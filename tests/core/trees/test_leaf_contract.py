@@ -151,6 +151,11 @@ def test_probabilities_must_sum_to_one():
         treehood.TreeClassifier(leaf=ones).fit(X, LABELS)
 
 
+def test_inputs_in_the_wrong_order_are_refused():
+    with pytest.raises(treehood.PluginError, match="given y first"):
+        treehood.leaf(name="swapped")(lambda weights, y: y.max(axis=-1))
+
+
 def test_declarations_that_cannot_go_together_are_refused():
     with pytest.raises(treehood.PluginError, match="add task='regression'"):
         attrs.evolve(mean, task="any", linear=True)

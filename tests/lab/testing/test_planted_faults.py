@@ -414,3 +414,19 @@ def test_only_the_order_of_a_trees_branches_is_forgiven():
     assert same(tree, printed(("b", "q -> yes", "p -> no"), ("a", "p -> yes", "q -> no")))
     assert not same(tree, printed(("b", "p -> yes", "q -> no"), ("a", "p -> no", "q -> yes")))
     assert not same("first row\nsecond row", "second row\nfirst row")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("skips_padding", [True, False])
+def test_a_leaf_is_tried_with_as_much_padding_as_rows(skips_padding):
+    @treehood.leaf(task="regression")
+    def lower_median(y, weights, X):
+        assert X.shape[:-1] == y.shape
+        order = np.where((weights > 0) | (not skips_padding), y, np.inf).argsort(axis=-1)
+        below = np.take_along_axis(weights, order, -1).cumsum(axis=-1)
+        place = (below < below[..., -1:] / 2).sum(axis=-1, keepdims=True)
+        place = np.minimum(place, (weights > 0).sum(axis=-1, keepdims=True) - 1)
+        return np.take_along_axis(y, np.take_along_axis(order, place, -1), -1)[..., 0]
+
+    faults = check(lower_median).results[0].faults
+    assert [fault.check for fault in faults] == ([] if skips_padding else ["padding"])

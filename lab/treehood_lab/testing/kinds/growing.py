@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood import Array
 from treehood_lab.testing.kinds.fits import GAP, Fits, without_claim
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
@@ -83,28 +84,37 @@ class LeafRules(Growing):
         if self.value(seed) is None or GAP in seed.array[:, [1, 3]]:
             return None
         X, y = (self.example(seed).inputs[name] for name in "Xy")
-        model = self._fit(seed, X, y, max_depth=2)
-        ends = model.apply(X)
-        for node in np.unique(ends):
-            own = {name: column[ends == node] for name, column in X.items()}
-            if seed.setting == "classification" and set(y[ends == node]) != set(y):
-                continue  # fitted alone, it would know fewer classes
-            alone = self._fit(seed, own, y[ends == node], max_depth=0)
-            one, other = (_answer(each, own)[0] for each in (alone, model))
+        one = self._answer_root(self.component, seed, X, y)
+        for copied in 0, -1:
+            other = self._answer_root(_pad(self.component, copied), seed, X, y)
             if not np.allclose(one, other, rtol=1e-5, atol=1e-7, equal_nan=True):
                 return Fault(
-                    f"It answers the rows with y = {show(y[ends == node])} with {show(one)} on "
-                    f"their own, but with {show(other)} as a node among others.",
+                    f"It answers the rows with y = {show(y)} with {show(one)} on their own, but "
+                    f"with {show(other)} once padding follows.",
                     self.shown(seed),
                     "Shorter nodes are padded with rows of weight 0. Weigh every sum, mean or "
                     "count by weights.",
                 )
         return None
 
-    def _fit(self, seed: Seed, X: Any, y: Any, max_depth: int) -> Any:
-        settings = {"leaf": self.component, "max_depth": max_depth, "side_columns": self.side}
-        return treehood.learner("treehood/tree", seed.setting, **settings).fit(X, y)
+    def _answer_root(self, leaf: treehood.Component, seed: Seed, X: Any, y: Any) -> Any:
+        settings = {"leaf": leaf, "max_depth": 0, "side_columns": self.side}
+        model = treehood.learner("treehood/tree", seed.setting, **settings).fit(X, y)
+        return (model.predict(X) if model.task == "regression" else model.predict_proba(X))[0]
 
 
-def _answer(model: Any, X: Any) -> Any:
-    return model.predict(X) if model.task == "regression" else model.predict_proba(X)
+def _pad(leaf: Any, copied: int) -> treehood.Component:
+    """The same leaf, given twice the rows. The new ones copy one row, and weigh 0."""
+    outputs = leaf.run(leaf.outputs, learned=None) if callable(leaf.outputs) else leaf.outputs
+
+    @treehood.leaf(name=leaf.name, task=leaf.task, linear=leaf.linear, outputs=outputs)
+    def padded(
+        y: Array, weights: Array, X: Array, side: Array, n_classes: int, columns: Any
+    ) -> Any:
+        n = y.shape[-1]
+        rows = np.r_[:n, [copied] * n]
+        inputs = {"y": y[..., rows], "weights": weights[..., rows] * (np.arange(2 * n) < n)}
+        inputs |= {"X": X[..., rows, :], "side": side[..., rows, :]}
+        return leaf.bind()(inputs | {"n_classes": n_classes, "columns": columns, "learned": None})
+
+    return padded
