@@ -171,7 +171,7 @@ def _other_values(reference: Component) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, bool):
             others = [not value]
         elif isinstance(value, int):
-            others = [*sorted({value + 1, 3}), *([0.5] if written[name] is float else [])]
+            others = [*sorted({value + 1, 3, 7}), *([0.5] if written[name] is float else [])]
         elif isinstance(value, float):
             others = [0.25, 0.5] if value < 1 else [1.5, 3.0]
         elif value is None and "Sequence[float]" in str(written[name]):

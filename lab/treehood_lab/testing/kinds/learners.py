@@ -25,7 +25,7 @@ class Learners(Fits):
     may_be_slow = False
     effort = 25
     n_rows = (16, 24)
-    n_exams = (12, 20, 30, 45, 60)
+    n_exams = (12, 20, 30, 45, 60, 120, 250)
     least_rows = 10
 
     def settings(self) -> tuple[str, ...]:
