@@ -36,10 +36,10 @@ def textbook_entropy(p):
     return -np.where(p > 0, p * np.log2(p), 0).sum(axis=-1)
 
 
-@treehood.impurity(strictly_concave=True, symmetric=True)
-def claimed_entropy(p):
-    """The same again, with the claims that let the engine skip cuts."""
-    return -np.where(p > 0, p * np.log2(p), 0).sum(axis=-1)
+# The very same function, with the claims that let the engine skip cuts.
+claimed_entropy = treehood.impurity(name="claimed_entropy", strictly_concave=True, symmetric=True)(
+    textbook_entropy.function
+)
 
 
 def synthetic(n_rows=200_000, n_classes=2):

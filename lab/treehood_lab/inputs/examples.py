@@ -160,6 +160,12 @@ def examples(
     )
 
 
+def number_labels(labels: treehood.Array, classes: Sequence[Any]) -> treehood.Array:
+    """Each label's place among the classes, or -1 for one that is no class."""
+    number = {label: place for place, label in enumerate(classes)}
+    return np.array([number.get(label, -1) for label in labels.tolist()], np.int64)
+
+
 def infer_task(y: Any) -> str:
     """Numbers are regression if any has a fraction, or if they are too varied to be labels.
 

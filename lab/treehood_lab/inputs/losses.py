@@ -7,7 +7,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.cells import positions
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, number_labels
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
 
@@ -46,8 +46,7 @@ def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
     if facts.classes is None:
         y = np.asarray(rows.y, float)
     else:  # as in validation, a label that training lacked is -1
-        number = {label: place for place, label in enumerate(facts.classes.tolist())}
-        y = np.array([number.get(label, -1) for label in rows.y.tolist()])
+        y = number_labels(rows.y, facts.classes.tolist())
     losses = np.asarray(judge.run(judge.loss, answers, y, side=side), float)
     if losses.shape != y.shape or np.isnan(losses).any():
         raise treehood.PluginError(

@@ -11,7 +11,7 @@ import treehood
 from treehood import Array
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, number_labels
 from treehood_lab.inputs.facts import facts_of, first_output
 from treehood_lab.inputs.losses import find_judge, fit_baseline, measure_losses
 from treehood_lab.modelling.setup import Setup
@@ -195,20 +195,17 @@ def _rate_probabilities(model: Any, rows: Examples, metric: Metric) -> float:
 
 
 def _rate_shares(classes: list[Any], shares: Array, rows: Examples, metric: Metric) -> float:
-    """A label that is no class has a probability of 0."""
-    place = {label: number for number, label in enumerate(classes)}
-    codes = np.array([place.get(label, len(place)) for label in rows.y.tolist()])
+    """A label that is no class gets one more column, with a probability of 0."""
+    codes = number_labels(rows.y, classes) % (len(classes) + 1)
     return metric.of(codes, np.pad(shares, ((0, 0), (0, 1))), rows.weights)
 
 
 def _add_cost(score: Score, rows: Examples, given: Array, costs: Costs | None, basis: str) -> Score:
     if costs is None:
         return score
-    place = {label: number for number, label in enumerate(costs[0])}
-    actual, said = ([place.get(label, -1) for label in v.tolist()] for v in (rows.y, given))
-    each = np.pad(costs[1], (0, 1), constant_values=1)[
-        actual, said
-    ]  # a new label's mistake costs 1
+    actual, said = (number_labels(labels, costs[0]) for labels in (rows.y, given))
+    # A new label's mistake costs 1.
+    each = np.pad(costs[1], (0, 1), constant_values=1)[actual, said]
     mean = float(np.average(each, weights=rows.weights))
     return attrs.evolve(score, cost=Score("cost", mean, score.rows, basis))
 
