@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache, update_wrapper
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -40,7 +40,7 @@ def _frozen(params: Mapping[str, Any]) -> Mapping[str, Any]:
     return MappingProxyType(_plain(params))
 
 
-def _to_tuple(names: Iterable[str]) -> tuple[str, ...]:
+def to_tuple(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(names)  # attrs takes milliseconds to read the signature of `tuple` itself
 
 
@@ -85,7 +85,7 @@ def _wiring(
     return tuple(positional), tuple(keywords)
 
 
-@attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
+@attrs.frozen(slots=False, eq=False, repr=False)
 class Component:
     """A named function with its parameters, and the properties that it declares.
 
@@ -112,15 +112,17 @@ class Component:
     """
 
     function: Function
-    name: str
-    aliases: tuple[str, ...] = attrs.field(default=(), converter=_to_tuple)
-    task: Task = "any"
-    params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen)
+    name: str = attrs.field(default=None, kw_only=True)
+    """By default, the function's own."""
+    aliases: tuple[str, ...] = attrs.field(default=(), converter=to_tuple, kw_only=True)
+    task: Task = attrs.field(default="any", kw_only=True)
+    params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen, kw_only=True)
     """The parameters that were set. The others keep their `defaults`."""
-    provider: str | None = None
+    provider: str | None = attrs.field(default=None, kw_only=True)
     """The package that supplies it, once it has come through the registry."""
 
     def __attrs_post_init__(self) -> None:
+        vars(self)["name"] = self.name or getattr(self.function, "__name__", None)
         for name in (self.name, *self.aliases):
             if not (isinstance(name, str) and name.isidentifier()):
                 raise PluginError(
@@ -135,7 +137,7 @@ class Component:
         # It takes the function's name and docstring, for help() and doctest.
         facade = update_wrapper(lambda: None, self.function, updated=())
         for field in ("__module__", "__name__", "__qualname__", "__doc__", "__wrapped__"):
-            object.__setattr__(self, field, getattr(facade, field))
+            vars(self)[field] = getattr(facade, field)
         _ = self.inputs  # a wrong argument name fails where the function is written
 
     @property
@@ -333,20 +335,32 @@ def _rebuilt(kind: Callable[..., Component], fields: bytes) -> Component:
 
 
 C = TypeVar("C", bound=Component)
+P = ParamSpec("P")
 
 
-def decorator(
-    record: Callable[..., C], misplaced: object, name: str | None, **declared: Any
-) -> Callable[[Function], C]:
-    """The decorator that makes a `record`. `misplaced` catches a use without brackets."""
+def make_decorator(
+    record: Callable[Concatenate[Function, P], C], name: str
+) -> Callable[P, Callable[[Function], C]]:
+    """The decorator of a kind. Its keywords are the record's fields, and its help the record's."""
+    kind: Any = record
+
+    def declare(_: None = None, /, **declared: Any) -> Function:
+        require_brackets(_)
+        return lambda function: kind(function=function, **declared)
+
+    own, fields = inspect.signature(declare), _signature(kind.__init__)
+    hidden = ("self", "function", "params", "provider", "is_impurity")
+    shown = [own.parameters["_"], *(field for field in fields if field.name not in hidden)]
+    declare.__signature__ = own.replace(parameters=shown)  # type: ignore[attr-defined]
+    declare.__name__ = declare.__qualname__ = name
+    declare.__doc__, declare.__module__ = record.__doc__, record.__module__
+    return cast(Function, declare)
+
+
+def require_brackets(misplaced: object) -> None:
+    """Without its brackets, a decorator is handed the function where it expects nothing."""
     if misplaced is not None:
         raise PluginError(
             "treehood's decorators are written with brackets, and take only keywords: "
             "@treehood.impurity(), not @treehood.impurity."
         )
-
-    def decorate(function: Function) -> C:
-        own_name = getattr(function, "__name__", None)
-        return record(function=function, name=name or own_name, **declared)
-
-    return decorate

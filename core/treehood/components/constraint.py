@@ -1,18 +1,27 @@
 """Constraints: which columns, and which splits, may a node use?"""
 
-from collections.abc import Callable, Sequence
-
 import attrs
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, Function, make_decorator
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Constraint(Component):
-    """Rules columns or candidates out. `constraint` makes one."""
+    """A constraint is a function of a `Node` that returns `allowed[..., column]`.
+
+    It is asked before the search, and may name the node's `X[..., row, column]`, `y` and `weights`,
+    where padding weighs 0; and what is `allowed` so far. A function that names `split` is asked
+    about each `Proposal` instead, and returns `allowed[...]`.
+
+    `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
+    inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
+    classes, they bound the probability of the second.
+    With `oblique=False`, a shape that weighs several columns in one split is refused.
+    `weights_as_rows` is as for a criterion.
+    """
 
     kind = "constraint"
     noun, plural = "constraint", "constraints"
@@ -36,6 +45,9 @@ class Constraint(Component):
             )
 
 
+constraint = make_decorator(Constraint, "constraint")
+
+
 class Proposal(Batch):
     """A candidate split. Fields are `[..., branch]` unless they say otherwise."""
 
@@ -49,30 +61,3 @@ class Proposal(Batch):
     weights: Floats
     values: Floats
     """The mean target or, `[..., branch, class]`, the classes' shares."""
-
-
-def constraint(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    bounds: Function | None = None,
-    oblique: bool = True,
-    weights_as_rows: Claim = False,
-) -> Callable[[Function], Constraint]:
-    """Make a constraint of a function of a `Node` that returns `allowed[..., column]`.
-
-    It is asked before the search, and may name the node's `X[..., row, column]`, `y` and `weights`,
-    where padding weighs 0; and what is `allowed` so far. A function that names `split` is asked
-    about each `Proposal` instead, and returns `allowed[...]`.
-
-    `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
-    inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
-    classes, they bound the probability of the second.
-    With `oblique=False`, a shape that weighs several columns in one split is refused.
-    `weights_as_rows` is as for a criterion.
-    """
-    declared = {"bounds": bounds, "oblique": oblique, "weights_as_rows": weights_as_rows}
-    return decorator(Constraint, _, name, aliases=aliases, task=task, **declared)

@@ -1,20 +1,55 @@
 """Splitting criteria: how good is a split? Higher is better, and 0 is no gain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import (
+    Claim,
+    Component,
+    Function,
+    Task,
+    make_decorator,
+    require_brackets,
+)
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Criterion(Component):
-    """Scores splits. `criterion` and `impurity` make one, and describe its fields."""
+    """A criterion is a function of `counts[..., branch, class]`. No branch is ever empty.
+
+    It may also name `column[...]` (its place in the table; -1 for several), `node` and `columns`.
+
+    - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
+      run of one class is never the best and is skipped.
+    - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
+    - `squared_error`: the score ranks a node's cuts as the fall in squared error does (of the
+      target, or of each class's 0 or 1). A fast search then only shows it the best columns.
+    - `statistics(y, side)`: a vector for each row, `[row, statistic]`, summed with the rows'
+      weights in place of counts. `y` holds targets or class numbers; `side[row, column]` holds the
+      tree's `side_columns`.
+    - `centred`: `y` arrives less its node's mean, which is added back to `leaf_value`.
+    - `needs_rows`: the function gets `weights[..., branch, row]`, and `y[..., row]` (ascending) and
+      `side[..., row, column]` if it names them. Equal rows are merged, and padding weighs 0.
+    - `leaf_value(sums)`: a node's answer from its own counts, sums or row weights: a number in
+      regression, class probabilities otherwise.
+    - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
+      -inf rules a column out.
+    - `scan(y, weights, side)`: with `needs_rows`, a faster way to score every threshold. It gets
+      a node's rows in a column's order, and scores the cut after each but the last.
+    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
+    - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
+      do not multiply it by the node's weight.
+    - `weights_as_rows`: it takes a weight of 2 for two rows, as a test of significance does. The
+      weights are then rescaled to add up to the number of rows that they stand for.
+    - `task`: "classification", "regression" or "any". The default is "any" with `statistics` or
+      `needs_rows` ("regression" if `centred`), and "classification" otherwise.
+    """
 
     kind = "criterion"
     noun, plural = "criterion", "criteria"
@@ -29,7 +64,7 @@ class Criterion(Component):
     offered = ("column", "node", "columns")
 
     is_impurity: bool = False
-    task: Task = "classification"
+    task: Task = attrs.field(default=None)
     strictly_concave: Claim = False
     symmetric: Claim = False
     squared_error: Claim = False
@@ -44,8 +79,10 @@ class Criterion(Component):
     weights_as_rows: Claim = False
 
     def __attrs_post_init__(self) -> None:
-        super().__attrs_post_init__()
         summed = self.statistics is not None
+        usual = "any" if summed or self.needs_rows else "classification"
+        vars(self)["task"] = self.task or ("regression" if self.centred else usual)
+        super().__attrs_post_init__()
         problem = None
         if summed and self.needs_rows:
             problem = "both statistics and needs_rows; keep one"
@@ -81,6 +118,9 @@ class Criterion(Component):
         return before - (sizes * branches).sum(axis=-1) / total
 
 
+criterion = make_decorator(Criterion, "criterion")
+
+
 class Cuts(Batch):
     """Every column's best split at a node, as `choose` sees them. Fields are `[..., column]`."""
 
@@ -113,84 +153,11 @@ class Cuts(Batch):
         return some
 
 
-def criterion(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task | None = None,
-    strictly_concave: Claim = False,
-    symmetric: Claim = False,
-    squared_error: Claim = False,
-    statistics: Function | None = None,
-    centred: bool = False,
-    needs_rows: bool = False,
-    leaf_value: Function | None = None,
-    choose: Function | None = None,
-    scan: Function | None = None,
-    loss: Function | None = None,
-    is_total: Claim = False,
-    weights_as_rows: Claim = False,
-) -> Callable[[Function], Criterion]:
-    """Make a criterion of a function of `counts[..., branch, class]`. No branch is ever empty.
-
-    It may also name `column[...]` (its place in the table; -1 for several), `node` and `columns`.
-
-    - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
-      run of one class is never the best and is skipped.
-    - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
-    - `squared_error`: the score ranks a node's cuts as the fall in squared error does (of the
-      target, or of each class's 0 or 1). A fast search then only shows it the best columns.
-    - `statistics(y, side)`: a vector for each row, `[row, statistic]`, summed with the rows'
-      weights in place of counts. `y` holds targets or class numbers; `side[row, column]` holds the
-      tree's `side_columns`.
-    - `centred`: `y` arrives less its node's mean, which is added back to `leaf_value`.
-    - `needs_rows`: the function gets `weights[..., branch, row]`, and `y[..., row]` (ascending) and
-      `side[..., row, column]` if it names them. Equal rows are merged, and padding weighs 0.
-    - `leaf_value(sums)`: a node's answer from its own counts, sums or row weights: a number in
-      regression, class probabilities otherwise.
-    - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
-      -inf rules a column out.
-    - `scan(y, weights, side)`: with `needs_rows`, a faster way to score every threshold. It gets
-      a node's rows in a column's order, and scores the cut after each but the last.
-    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
-    - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
-      do not multiply it by the node's weight.
-    - `weights_as_rows`: it takes a weight of 2 for two rows, as a test of significance does. The
-      weights are then rescaled to add up to the number of rows that they stand for.
-    - `task`: "classification", "regression" or "any". The default is "any" with `statistics` or
-      `needs_rows` ("regression" if `centred`), and "classification" otherwise.
-    """
-    if task is None:
-        general = statistics is not None or needs_rows
-        task = "regression" if centred else "any" if general else "classification"
-    return decorator(
-        Criterion,
-        _,
-        name,
-        aliases=aliases,
-        task=task,
-        strictly_concave=strictly_concave,
-        symmetric=symmetric,
-        squared_error=squared_error,
-        statistics=statistics,
-        centred=centred,
-        needs_rows=needs_rows,
-        leaf_value=leaf_value,
-        choose=choose,
-        scan=scan,
-        loss=loss,
-        is_total=is_total,
-        weights_as_rows=weights_as_rows,
-    )
-
-
 def impurity(_: None = None, /, **declared: Any) -> Callable[[Function], Criterion]:
     """Make a criterion of a function of class proportions `p[..., class]`. Lower is purer.
 
     A split scores the node's impurity less the weighted mean of its branches'. The declarations are
     those of `criterion`; with `statistics`, the function gets their weighted means.
     """
-    decorate = criterion(_, **declared)
-    return lambda function: attrs.evolve(decorate(function), is_impurity=True)
+    require_brackets(_)
+    return criterion(**declared, is_impurity=True)

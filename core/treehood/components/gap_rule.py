@@ -1,15 +1,28 @@
 """Gap rules: where does a row go if it lacks the value that a split tests?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, Function, make_decorator
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class GapRule(Component):
-    """Shares a row out among the branches. `gap_rule` makes one, and describes its fields."""
+    """A gap rule is a function of a `Split` that returns a share `[..., branch]`.
+
+    The split has `weights` and `rows` by branch, of the rows that it could place, and `column`. The
+    shares are normalised and stored, and serve in training and at prediction. A row with several is
+    divided. If all are 0, it stops at the split. A function that takes no `split` returns one
+    share for all.
+
+    - `searched`: gaps in training go to the side that scores best, and the function serves only
+      nodes that had none. Otherwise a split is scored on the rows that have the value, times their
+      share of the node's weight.
+    - `unseen`: a category that the split never saw counts as a gap.
+    - `stand_ins(branch)`: a list of `StandIn` for one node, tried in turn before the shares.
+      `branch[row]` is -1 for a gap. It may name `X`, `y`, `weights`, `column` and `columns`.
+    """
 
     kind = "gap_rule"
     noun, plural = "gap rule", "gap rules"
@@ -25,6 +38,9 @@ class GapRule(Component):
     stand_ins: Function | None = None
 
 
+gap_rule = make_decorator(GapRule, "gap_rule")
+
+
 @attrs.frozen
 class StandIn:
     """A test of another column, which stands in for a split whose own value is missing."""
@@ -33,32 +49,3 @@ class StandIn:
     branches: Sequence[int] | Mapping[int, int]
     """The split's branches for `x <= threshold` and for the rest; or those of category codes."""
     threshold: float | None = None
-
-
-def gap_rule(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    searched: Claim = False,
-    unseen: Claim = False,
-    stand_ins: Function | None = None,
-) -> Callable[[Function], GapRule]:
-    """Make a gap rule of a function of a `Split` that returns a share `[..., branch]`.
-
-    The split has `weights` and `rows` by branch, of the rows that it could place, and `column`. The
-    shares are normalised and stored, and serve in training and at prediction. A row with several is
-    divided. If all are 0, it stops at the split. A function that takes no `split` returns one
-    share for all.
-
-    - `searched`: gaps in training go to the side that scores best, and the function serves only
-      nodes that had none. Otherwise a split is scored on the rows that have the value, times their
-      share of the node's weight.
-    - `unseen`: a category that the split never saw counts as a gap.
-    - `stand_ins(branch)`: a list of `StandIn` for one node, tried in turn before the shares.
-      `branch[row]` is -1 for a gap. It may name `X`, `y`, `weights`, `column` and `columns`.
-    """
-    declared = {"searched": searched, "unseen": unseen, "stand_ins": stand_ins}
-    return decorator(GapRule, _, name, aliases=aliases, task=task, **declared)

@@ -1,6 +1,6 @@
 """Indexes: which few training rows are worth measuring for a query?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -8,13 +8,45 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Floats, Ints, read_only
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, Function, make_decorator
 from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Index(Component):
-    """Shortlists the points near a query. `index` makes one, and says what each field means."""
+    """An index is a function of `points[row, column]` that returns a search.
+
+    The points are the distinct training rows, scaled, transformed and weighted, so that the order
+    `p` alone says which are near. `search(queries, k)` returns `rows[query, candidate]`: numbers of
+    points, in any order, padded with -1. It may be called from several threads at once.
+
+    An index only shortlists. The distance measures the candidates, and the engine asks again with a
+    larger k while ties may remain. Draw from `rng`, so that a loaded model builds the same index.
+
+    - `exact`: it never misses one of the k nearest.
+    - `minkowski`: the orders that it can serve. By default, all.
+    - `categories`: it takes category columns. They hold codes, and two that differ are
+      `mismatch[column]` apart; that input is 0 for a column of numbers.
+    - `gaps`: it takes NaN. A column with a gap is left out, and the sum of powers is divided by the
+      sum of `shares[column]` over the rest. If `gap_costs` is not None, the two cells are
+      `gap_costs[column]` apart instead. An index that does not name that input is refused there.
+    - `ties`: it finds ties itself, which spares the asking again. Its `search(queries, k, room)`
+      also lists, once, each point within 1e-9 of the k-th, and allows for a transform that has
+      moved a point by `rounding` times its size. If they are more than `room`, it lists none. It
+      is then given more room, and in the end every pair is measured.
+    - `pays`: a function of any of `n_queries`, `n_points`, `n_columns` and `k`. The index is then
+      never refused: where it does not apply or does not pay, every pair is measured.
+
+    >>> import numpy as np
+    >>> @index(exact=True)
+    ... def by_sorting(points, p):
+    ...     def search(queries, k):
+    ...         apart = np.linalg.norm(queries[:, None] - points, ord=p, axis=-1)
+    ...         return apart.argsort(axis=1)[:, :k]
+    ...     return search
+    >>> by_sorting(np.array([[0.0], [4.0], [9.0]]), p=2)(np.array([[8.0]]), 2).tolist()
+    [[2, 1]]
+    """
 
     kind = "index"
     noun, plural = "index", "indexes"
@@ -87,63 +119,4 @@ class Index(Component):
         return rows
 
 
-def index(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    exact: Claim = False,
-    minkowski: Sequence[float] | float | Function | None = None,
-    gaps: Claim = False,
-    categories: Claim = False,
-    ties: bool = False,
-    pays: Function | None = None,
-) -> Callable[[Function], Index]:
-    """Make an index of a function of `points[row, column]` that returns a search.
-
-    The points are the distinct training rows, scaled, transformed and weighted, so that the order
-    `p` alone says which are near. `search(queries, k)` returns `rows[query, candidate]`: numbers of
-    points, in any order, padded with -1. It may be called from several threads at once.
-
-    An index only shortlists. The distance measures the candidates, and the engine asks again with a
-    larger k while ties may remain. Draw from `rng`, so that a loaded model builds the same index.
-
-    - `exact`: it never misses one of the k nearest.
-    - `minkowski`: the orders that it can serve. By default, all.
-    - `categories`: it takes category columns. They hold codes, and two that differ are
-      `mismatch[column]` apart; that input is 0 for a column of numbers.
-    - `gaps`: it takes NaN. A column with a gap is left out, and the sum of powers is divided by the
-      sum of `shares[column]` over the rest. If `gap_costs` is not None, the two cells are
-      `gap_costs[column]` apart instead. An index that does not name that input is refused there.
-    - `ties`: it finds ties itself, which spares the asking again. Its `search(queries, k, room)`
-      also lists, once, each point within 1e-9 of the k-th, and allows for a transform that has
-      moved a point by `rounding` times its size. If they are more than `room`, it lists none. It
-      is then given more room, and in the end every pair is measured.
-    - `pays`: a function of any of `n_queries`, `n_points`, `n_columns` and `k`. The index is then
-      never refused: where it does not apply or does not pay, every pair is measured.
-
-    >>> import numpy as np
-    >>> @index(exact=True)
-    ... def by_sorting(points, p):
-    ...     def search(queries, k):
-    ...         apart = np.linalg.norm(queries[:, None] - points, ord=p, axis=-1)
-    ...         return apart.argsort(axis=1)[:, :k]
-    ...     return search
-    >>> by_sorting(np.array([[0.0], [4.0], [9.0]]), p=2)(np.array([[8.0]]), 2).tolist()
-    [[2, 1]]
-    """
-    return decorator(
-        Index,
-        _,
-        name,
-        aliases=aliases,
-        task=task,
-        exact=exact,
-        minkowski=minkowski,
-        gaps=gaps,
-        categories=categories,
-        ties=ties,
-        pays=pays,
-    )
+index = make_decorator(Index, "index")

@@ -1,17 +1,29 @@
 """Leaves: what does a node, or a neighbourhood, answer?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 
-from treehood.components.base import Component, Function, Task, _signature, decorator
+from treehood.components.base import Component, Function, _signature, make_decorator
 from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Leaf(Component):
-    """Fits an answer to some rows. `leaf` makes one, and describes its fields."""
+    """A leaf is a function of `y[..., row]` and `weights[..., row]`. Padding weighs 0.
+
+    It returns class probabilities `[..., class]`, or a number `[...]`, or several `[..., output]`.
+    It may name `X` and `side`, both `[..., row, column]`, and `n_classes`, `columns` and `learned`.
+
+    - `outputs`: the names of a vector's entries, or a function of the parameters and `learned` that
+      gives them. Scores use the first entry.
+    - `linear`: it returns an intercept and a weight for each column, `[..., 1 + column]`. Gaps are
+      filled with the training means. Categories and side columns arrive as 0, and weigh 0.
+    - `learn`: what all the nodes share, passed on as `learned`. It names any of the training `X`,
+      `y`, `weights`, `side`, `columns` and `rng`.
+    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
+    """
 
     kind = "leaf"
     noun, plural = "leaf", "leaves"
@@ -37,30 +49,4 @@ class Leaf(Component):
             raise PluginError(f"{self.title} declares both linear and outputs; keep one.")
 
 
-def leaf(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    outputs: Sequence[Any] | Function = (),
-    linear: bool = False,
-    learn: Function | None = None,
-    loss: Function | None = None,
-) -> Callable[[Function], Leaf]:
-    """Make a leaf of a function of `y[..., row]` and `weights[..., row]`. Padding weighs 0.
-
-    It returns class probabilities `[..., class]`, or a number `[...]`, or several `[..., output]`.
-    It may name `X` and `side`, both `[..., row, column]`, and `n_classes`, `columns` and `learned`.
-
-    - `outputs`: the names of a vector's entries, or a function of the parameters and `learned` that
-      gives them. Scores use the first entry.
-    - `linear`: it returns an intercept and a weight for each column, `[..., 1 + column]`. Gaps are
-      filled with the training means. Categories and side columns arrive as 0, and weigh 0.
-    - `learn`: what all the nodes share, passed on as `learned`. It names any of the training `X`,
-      `y`, `weights`, `side`, `columns` and `rng`.
-    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
-    """
-    declared = {"outputs": outputs, "linear": linear, "learn": learn, "loss": loss}
-    return decorator(Leaf, _, name, aliases=aliases, task=task, **declared)
+leaf = make_decorator(Leaf, "leaf")

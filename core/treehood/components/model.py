@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from treehood.components.base import Component, Task, decorator
+from treehood.components.base import Component, Task, require_brackets
 from treehood.components.recipe import Recipe
 from treehood.errors import PluginError
 
@@ -63,7 +63,7 @@ def model(
     old ones too. `aliases` are the names that it was saved under before. `task`, if given, is set
     on the class.
     """
-    decorator(ModelClass, _, name)  # refuses a use without brackets
+    require_brackets(_)
 
     def mark(made: Any) -> Any:
         if not (isinstance(made, type) and hasattr(made, "_take_state")):

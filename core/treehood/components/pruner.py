@@ -1,17 +1,22 @@
 """Pruners: what should be cut back from a grown tree?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 
 from treehood.arrays import Array
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, make_decorator
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Pruner(Component):
-    """Edits a grown tree. `pruner` makes one."""
+    """A pruner is a function of a `GrownTree`.
+
+    It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
+    With `needs_validation`, rows are held out for it if none were given.
+    `weights_as_rows` is as for a criterion.
+    """
 
     kind = "pruner"
     noun, plural = "pruner", "pruners"
@@ -24,6 +29,9 @@ class Pruner(Component):
 
     needs_validation: Claim = False
     weights_as_rows: Claim = False
+
+
+pruner = make_decorator(Pruner, "pruner")
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -40,30 +48,3 @@ class Edits:
     """Whether a raised multiway split gains a leaf for each new category that reaches it."""
     notes: Mapping[str, Any] = attrs.field(factory=dict)
     """Numbers, text and lists of them that the model keeps in `pruning_`."""
-
-
-def pruner(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    needs_validation: Claim = False,
-    weights_as_rows: Claim = False,
-) -> Callable[[Function], Pruner]:
-    """Make a pruner of a function of a `GrownTree`.
-
-    It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
-    With `needs_validation`, rows are held out for it if none were given.
-    `weights_as_rows` is as for a criterion.
-    """
-    return decorator(
-        Pruner,
-        _,
-        name,
-        aliases=aliases,
-        task=task,
-        needs_validation=needs_validation,
-        weights_as_rows=weights_as_rows,
-    )

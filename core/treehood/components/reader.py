@@ -1,11 +1,11 @@
 """Readers: how do a file's bytes become rows?"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any
 
 import attrs
 
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, Function, make_decorator
 from treehood.errors import PluginError, SettingError, TreehoodError
 from treehood.text import quote
 
@@ -17,7 +17,14 @@ def _suffixes(suffixes: str | Iterable[str]) -> tuple[str, ...]:
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Reader(Component):
-    """Reads one format of file. `reader` makes one."""
+    """A reader is a function that takes an open binary file, already unzipped, and yields
+    chunks of rows: anything that `as_table` takes. Its cells are then read as a CSV's are.
+
+    It may also name `options` (`ReadOptions`), `schema` (a model's, or None) and `note(sentence)`.
+    suffixes: the endings of the files that it reads without being named.
+    recognises: a test of a file's first bytes. With it, content decides and not the suffix.
+    typed: it yields finished `Table`s, of `options.rows` rows, and has applied every option itself.
+    """
 
     kind = "reader"
     noun, plural = "reader", "readers"
@@ -44,27 +51,7 @@ class Reader(Component):
             raise PluginError(f"{options.name}: {self.failure(error)}") from error
 
 
-def reader(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    suffixes: str | Sequence[str] = (),
-    recognises: Callable[..., bool] | None = None,
-    typed: bool = False,
-) -> Callable[[Function], Reader]:
-    """Make a reader of a function that takes an open binary file, already unzipped, and yields
-    chunks of rows: anything that `as_table` takes. Its cells are then read as a CSV's are.
-
-    It may also name `options` (`ReadOptions`), `schema` (a model's, or None) and `note(sentence)`.
-    suffixes: the endings of the files that it reads without being named.
-    recognises: a test of a file's first bytes. With it, content decides and not the suffix.
-    typed: it yields finished `Table`s, of `options.rows` rows, and has applied every option itself.
-    """
-    declared = {"suffixes": suffixes, "recognises": recognises, "typed": typed}
-    return decorator(Reader, _, name, aliases=aliases, task=task, **declared)
+reader = make_decorator(Reader, "reader")
 
 
 def _markers(missing: Any) -> tuple[str, ...] | None:

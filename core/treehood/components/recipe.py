@@ -1,15 +1,17 @@
 """Recipes: whole learners, by name."""
 
-from collections.abc import Callable, Sequence
-
 import attrs
 
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, make_decorator, to_tuple
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Recipe(Component):
-    """Builds an unfitted learner. `recipe` makes one."""
+    """A learner is a function `(task, **settings)` that returns an unfitted estimator.
+
+    `tasks` are those that it serves, of "classification", "regression" and "density". The first is
+    its default. `task="regression"` is short for `tasks=["regression"]`.
+    """
 
     kind = "learner"
     noun, plural = "learner", "learners"
@@ -18,22 +20,13 @@ class Recipe(Component):
     decorators = "@treehood.recipe()"
     leading = ("task",)
 
-    tasks: tuple[str, ...] = attrs.field(default=("classification", "regression"), converter=tuple)
+    tasks: tuple[str, ...] = attrs.field(
+        default=("classification", "regression"), converter=to_tuple
+    )
+
+    def __attrs_post_init__(self) -> None:
+        vars(self)["tasks"] = self.tasks if self.task == "any" else (self.task,)
+        super().__attrs_post_init__()
 
 
-def recipe(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    tasks: Sequence[str] = ("classification", "regression"),
-) -> Callable[[Function], Recipe]:
-    """Make a learner of a function `(task, **settings)` that returns an unfitted estimator.
-
-    `tasks` are those that it serves, of "classification", "regression" and "density". The first is
-    its default. `task="regression"` is short for `tasks=["regression"]`.
-    """
-    tasks = tasks if task == "any" else (task,)
-    return decorator(Recipe, _, name, aliases=aliases, task=task, tasks=tasks)
+recipe = make_decorator(Recipe, "recipe")

@@ -1,19 +1,38 @@
 """Split shapes: in what ways may a column's values be arranged into branches?"""
 
-from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import attrs
 
 from treehood.arrays import Floats, Ints
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, Function, make_decorator
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class SplitShape(Component):
-    """Proposes candidate splits. `split_shape` makes one, and describes its fields."""
+    """A split shape is a function of `Values` that returns candidates.
+
+    Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
+    and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. The best is kept,
+    and the earliest on a tie. The function may name `score`, which scores such candidates, and
+    `tolerance`, within which scores tie.
+
+    - `columns`: "number" (dates and ordered categories too), "category", or "several".
+    - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
+    - `gaps`: a number's gaps arrive as one more value, as a category's do.
+    - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
+      scan them without a call.
+    - `empty_branches`: each category is a branch, so those that no row took can be shown too.
+    - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
+      `n_classes` and `columns`. The function gets its result as `learned`.
+
+    With `columns="several"` the function runs after the thresholds, once for each node. It may name
+    `X`, `y`, `weights`, `scores[column]`, `to_beat`, `tolerance` and `cut(direction)`, whose result
+    has a `score`, a `threshold`, and the sums `below` and `above` it. It returns a direction (a
+    weight for each column) and a threshold, or None.
+    """
 
     kind = "split_shape"
     noun, plural = "split shape", "split shapes"
@@ -24,7 +43,7 @@ class SplitShape(Component):
     optional = ("rng",)
     offered = ("score", "tolerance", "columns", "learned")
 
-    columns: Literal["number", "category", "several"]
+    columns: Literal["number", "category", "several"] = "number"
     unseen: Literal["stop", "rest"] = "stop"
     gaps: bool = False
     every_threshold: bool = False
@@ -47,6 +66,9 @@ class SplitShape(Component):
             problem = "unseen or empty_branches, which are for columns='category'"
         if problem:
             raise PluginError(f"{self.title} declares {problem}.")
+
+
+split_shape = make_decorator(SplitShape, "split_shape")
 
 
 class Values(Batch):
@@ -109,53 +131,3 @@ class Within:
     gaps: bool | None = attrs.field(default=None, kw_only=True)
     """Whether a number's gaps go with the run. None tries both."""
     n_candidates: Any = attrs.field(default=None, kw_only=True)
-
-
-def split_shape(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    columns: Literal["number", "category", "several"] = "number",
-    unseen: Literal["stop", "rest"] = "stop",
-    gaps: bool = False,
-    every_threshold: bool = False,
-    empty_branches: bool = False,
-    learn: Function | None = None,
-) -> Callable[[Function], SplitShape]:
-    """Make a split shape of a function of `Values` that returns candidates.
-
-    Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
-    and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. The best is kept,
-    and the earliest on a tie. The function may name `score`, which scores such candidates, and
-    `tolerance`, within which scores tie.
-
-    - `columns`: "number" (dates and ordered categories too), "category", or "several".
-    - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
-    - `gaps`: a number's gaps arrive as one more value, as a category's do.
-    - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
-      scan them without a call.
-    - `empty_branches`: each category is a branch, so those that no row took can be shown too.
-    - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
-      `n_classes` and `columns`. The function gets its result as `learned`.
-
-    With `columns="several"` the function runs after the thresholds, once for each node. It may name
-    `X`, `y`, `weights`, `scores[column]`, `to_beat`, `tolerance` and `cut(direction)`, whose result
-    has a `score`, a `threshold`, and the sums `below` and `above` it. It returns a direction (a
-    weight for each column) and a threshold, or None.
-    """
-    return decorator(
-        SplitShape,
-        _,
-        name,
-        aliases=aliases,
-        task=task,
-        columns=columns,
-        unseen=unseen,
-        gaps=gaps,
-        every_threshold=every_threshold,
-        empty_branches=empty_branches,
-        learn=learn,
-    )

@@ -1,17 +1,25 @@
 """Stopping rules: should this node stay a leaf?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import attrs
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood.components.base import Claim, Component, Function, Task, decorator
+from treehood.components.base import Claim, Component, make_decorator
 from treehood.components.batch import Batch
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class StoppingRule(Component):
-    """Says which nodes stop growing. `stopping_rule` makes one."""
+    """A stopping rule is a function of a `Node` that returns True to stop.
+
+    A function that names `split` is asked after the search, and sees the best `Split` too.
+
+    - `needs_validation`: it reads validation mistakes, so rows are held out if none were given.
+    - `min_branch_rows`: splits with a smaller branch are not candidates. A multiway split needs
+      only two branches that large, unless the rule declares `every_branch`.
+    - `weights_as_rows`: as for a criterion.
+    """
 
     kind = "stopping_rule"
     noun, plural = "stopping rule", "stopping rules"
@@ -26,6 +34,9 @@ class StoppingRule(Component):
     min_branch_rows: int | Callable[..., int] = 1
     every_branch: Claim = False
     weights_as_rows: Claim = False
+
+
+stopping_rule = make_decorator(StoppingRule, "stopping_rule")
 
 
 class Node(Batch):
@@ -73,37 +84,3 @@ class Split(Batch):
     """How many splits it was chosen from, over all columns, counted before any shortcut."""
     validation_mistakes: Floats
     """The node's validation mistakes once it is split."""
-
-
-def stopping_rule(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    needs_validation: Claim = False,
-    min_branch_rows: int | Callable[..., int] = 1,
-    every_branch: Claim = False,
-    weights_as_rows: Claim = False,
-) -> Callable[[Function], StoppingRule]:
-    """Make a stopping rule of a function of a `Node` that returns True to stop.
-
-    A function that names `split` is asked after the search, and sees the best `Split` too.
-
-    - `needs_validation`: it reads validation mistakes, so rows are held out if none were given.
-    - `min_branch_rows`: splits with a smaller branch are not candidates. A multiway split needs
-      only two branches that large, unless the rule declares `every_branch`.
-    - `weights_as_rows`: as for a criterion.
-    """
-    return decorator(
-        StoppingRule,
-        _,
-        name,
-        aliases=aliases,
-        task=task,
-        needs_validation=needs_validation,
-        min_branch_rows=min_branch_rows,
-        every_branch=every_branch,
-        weights_as_rows=weights_as_rows,
-    )

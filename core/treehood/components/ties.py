@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, make_decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.vote import Neighbors, example_neighbors
@@ -17,7 +17,12 @@ from treehood.errors import SettingError
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class TieBreaker(Component):
-    """Prefers some options to others. `tie_breaker` makes one."""
+    """A tie-breaker is a function of a `Tie` that returns a preference `[..., option]`.
+
+    The highest wins. A tie that remains goes to the next rule, and after the last to the first
+    option. `prefers_first` declares that it always prefers that one too, which saves the call.
+    In a tree, the function may name `columns`.
+    """
 
     kind = "tie_breaker"
     noun, plural = "tie-breaker", "tie-breakers"
@@ -29,6 +34,9 @@ class TieBreaker(Component):
     offered = ("columns",)
 
     prefers_first: bool = False
+
+
+tie_breaker = make_decorator(TieBreaker, "tie_breaker")
 
 
 class Tie(Batch):
@@ -52,24 +60,6 @@ class Tie(Batch):
     """Labels in kNN: the voters."""
     votes: Floats
     """Labels in kNN, `[..., neighbour]`: the whole weight of each one's vote."""
-
-
-def tie_breaker(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    prefers_first: bool = False,
-) -> Callable[[Function], TieBreaker]:
-    """Make a tie-breaker of a function of a `Tie` that returns a preference `[..., option]`.
-
-    The highest wins. A tie that remains goes to the next rule, and after the last to the first
-    option. `prefers_first` declares that it always prefers that one too, which saves the call.
-    In a tree, the function may name `columns`.
-    """
-    return decorator(TieBreaker, _, name, aliases=aliases, task=task, prefers_first=prefers_first)
 
 
 class TieBreak:

@@ -1,19 +1,24 @@
 """Votes: how much does each neighbour count?"""
 
-from collections.abc import Callable, Sequence
-
 import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
-from treehood.components.base import Component, Function, Task, decorator
+from treehood.components.base import Component, make_decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller, Inputs, Shape
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Vote(Component):
-    """Weighs neighbours. `vote` makes one."""
+    """A vote is a function of `Neighbors` that returns a weight, 0 or more, for each.
+
+    The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
+    weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
+
+    `uses_labels=False` promises that it never reads `labels`. In regression, identical rows can
+    then come as one entry whatever their targets, which is faster on a table with many.
+    """
 
     kind = "vote"
     noun, plural = "vote", "votes"
@@ -35,6 +40,9 @@ class Vote(Component):
         return Caller(self, probe, context, rng=rng)
 
 
+vote = make_decorator(Vote, "vote")
+
+
 class Neighbors(Batch):
     """A query's neighbours, nearest first. Fields are `[..., neighbour]`.
 
@@ -54,26 +62,6 @@ class Neighbors(Batch):
     """How many training rows the entry stands for; 0 for padding."""
     prior: Floats
     """The share of the training weight that its class has. Not in regression."""
-
-
-def vote(
-    _: None = None,
-    /,
-    *,
-    name: str | None = None,
-    aliases: Sequence[str] = (),
-    task: Task = "any",
-    uses_labels: bool = True,
-) -> Callable[[Function], Vote]:
-    """Make a vote of a function of `Neighbors` that returns a weight, 0 or more, for each.
-
-    The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
-    weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
-
-    `uses_labels=False` promises that it never reads `labels`. In regression, identical rows can
-    then come as one entry whatever their targets, which is faster on a table with many.
-    """
-    return decorator(Vote, _, name, aliases=aliases, task=task, uses_labels=uses_labels)
 
 
 def example_neighbors(
