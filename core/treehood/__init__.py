@@ -1,9 +1,8 @@
 """Decision trees and nearest neighbours in which every decision is a plugin."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from treehood import migration  # noqa: F401 - importing it lets old pickles open
+from treehood import features, migration  # noqa: F401 - importing migration lets old pickles open
 from treehood.arrays import Array
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint, Proposal, constraint
@@ -14,7 +13,7 @@ from treehood.components.index import Index, index
 from treehood.components.leaf import Leaf, leaf
 from treehood.components.model import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
-from treehood.components.reader import Reader, ReadOptions, reader
+from treehood.components.reader import Reader, reader
 from treehood.components.recipe import Recipe, recipe
 from treehood.components.shape import (
     Along,
@@ -29,7 +28,6 @@ from treehood.components.stopping import Node, Split, StoppingRule, stopping_rul
 from treehood.components.ties import Tie, TieBreaker, tie_breaker
 from treehood.components.vote import Neighbors, Vote, vote
 from treehood.discovery import components_in
-from treehood.drawing import class_colors
 from treehood.errors import (
     DataConversionWarning,
     DataError,
@@ -42,60 +40,49 @@ from treehood.errors import (
 )
 from treehood.estimators.base import Estimator
 from treehood.estimators.costs import cost_matrix
-from treehood.estimators.inner import inner_fits
 from treehood.estimators.model import Model
-from treehood.estimators.model_file import find_class as _find_class
-from treehood.estimators.model_file import load
 from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
-from treehood.files import replacing
 from treehood.hookspecs import KINDS, hookimpl
-from treehood.reading import read_chunks, read_table
 from treehood.registry import component, learner, plugin_problems, plugins, register
-from treehood.saved import Saved
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
 from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
-from treehood.trees.readable import Condition, TreeNode
 from treehood.trees.tree import Tree
-from treehood.validation import auc_by_class, loss, stratified_folds, stratified_order
-
-# These are imported on first use, so that a homework-sized tree does not wait for them.
-_HOMES = {
-    "Ballot": "treehood.estimators.knn",
-    "fingerprints": "treehood.neighbors.duplicates",
-    "pairwise": "treehood.estimators.nearest",
-}
-_BUILT_IN_MODELS = (
-    "DensityTree",
-    "ForestClassifier",
-    "ForestRegressor",
-    "KNNClassifier",
-    "KNNRegressor",
-    "MajorityClassifier",
-    "Memorizer",
-    "NearestNeighbors",
-    "OptimalTreeClassifier",
-)
+from treehood.validation import loss, stratified_folds, stratified_order
 
 if TYPE_CHECKING:
-    from treehood.estimators.knn import Ballot, KNNClassifier, KNNRegressor
+    from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.nearest import NearestNeighbors, pairwise
+    from treehood.features import (
+        Condition,
+        DensityTree,
+        ForestClassifier,
+        ForestRegressor,
+        MajorityClassifier,
+        Memorizer,
+        OptimalTreeClassifier,
+        ReadOptions,
+        Saved,
+        TreeNode,
+        auc_by_class,
+        class_colors,
+        inner_fits,
+        load,
+        read_chunks,
+        read_table,
+        replacing,
+    )
+    from treehood.neighbors.ballot import Ballot
     from treehood.neighbors.duplicates import fingerprints
-    from treehood_density.estimator import DensityTree
-    from treehood_ensembles.forest import ForestClassifier, ForestRegressor
-    from treehood_learners.baselines import MajorityClassifier, Memorizer
-    from treehood_optimal.estimator import OptimalTreeClassifier
 else:
 
     def __getattr__(name):
-        if name in _BUILT_IN_MODELS:
-            globals()[name] = _find_class(f"treehood/{name}")
-        elif name in _HOMES:
-            globals()[name] = getattr(import_module(_HOMES[name]), name)
-        else:
+        """Those names are imported on first use, so that homework does not wait for them."""
+        if name not in __all__:
             raise AttributeError(f"module 'treehood' has no attribute {name!r}")
+        globals()[name] = getattr(features, name)
         return globals()[name]
 
 

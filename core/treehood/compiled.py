@@ -6,8 +6,9 @@ a process has had enough work, and only then loads the accelerator, which gives 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
+
+from treehood import features
 
 WORTH_COMPILING = 400_000
 """Loop steps that take the interpreter about as long as numba takes to load from its cache."""
@@ -42,13 +43,4 @@ def forced(compiled: bool) -> Iterator[None]:
 def find_accelerator(cells: float) -> Any:
     """Announce work for plain NumPy. Returns the accelerator if that should do it, or else None."""
     expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
-    return _load() if is_worth_it() else None
-
-
-@cache
-def _load() -> Any:
-    """A module with `store_rows`, `pack_splits` and `is_usable`. This seam is not for outsiders."""
-    from importlib.metadata import entry_points
-
-    modules = (entry.load() for entry in entry_points(group="treehood._accelerator"))
-    return next((module for module in modules if module.is_usable()), None)
+    return features.accelerator if is_worth_it() and features.accelerator.is_usable() else None

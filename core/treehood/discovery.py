@@ -1,7 +1,7 @@
 """Finding components in installed packages and in single files. One failure stops no other."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from os import PathLike
@@ -38,17 +38,6 @@ def installed() -> list["EntryPoint"]:
     from importlib.metadata import entry_points
 
     return sorted(entry_points(group="treehood"), key=lambda entry: entry.value)
-
-
-@cache
-def built_in(group: str, name: str) -> Callable[..., Any]:
-    """The function of a built-in plugin that a public name stands for, loaded on first use."""
-    from importlib.metadata import distribution
-
-    for entry in distribution("treehood").entry_points.select(group=group, name=name):
-        function: Callable[..., Any] = entry.load()
-        return function
-    raise PluginError(f"No installed plugin offers {name!r}. Install treehood again.")
 
 
 def is_importing(entry: "EntryPoint") -> bool:

@@ -59,8 +59,8 @@ def _joined(ours: type, theirs: type) -> Any:
 
 
 def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
-    """Warn, pointing at the first caller outside the core and its file readers."""
-    inside = ("treehood.", "treehood_readers")
+    """Warn, pointing at the first caller outside treehood's own packages."""
+    inside = ("treehood.", "treehood_")
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(inside):

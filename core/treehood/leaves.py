@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints, read_only
@@ -15,24 +14,18 @@ from treehood.tables import Schema
 from treehood.text import quote
 
 
-@attrs.frozen(eq=False)
-class AnswerForm:
-    """How stored values become answers. It is plain data, so predicting needs no plugin."""
+def evaluate(values: Floats, fill: Floats | None, X: Floats, rows: Ints) -> Floats:
+    """The answers for `X[rows]`, given the stored value that each of them reached.
 
-    outputs: tuple[str, ...] = ()
-    """The names of a vector's entries, in regression."""
-    fill: Floats | None = None
-    """Where the values are linear formulas: the number that stands in for each column's gaps."""
-
-    def evaluate(self, values: Floats, X: Floats, rows: Ints) -> Floats:
-        """The answers for `X[rows]`, given the stored value that each of them reached."""
-        if self.fill is None:
-            return values
-        answers = values[:, 0].copy()
-        for column in np.flatnonzero(values[:, 1:].any(axis=0)):  # from the left, as in the exports
-            x = X[rows, column]
-            answers += values[:, 1 + column] * np.where(np.isnan(x), self.fill[column], x)
-        return answers
+    Where there is a `fill`, the values are linear formulas, and it stands in for the rows' gaps.
+    """
+    if fill is None:
+        return values
+    answers = values[:, 0].copy()
+    for column in np.flatnonzero(values[:, 1:].any(axis=0)):  # from the left, as in the exports
+        x = X[rows, column]
+        answers += values[:, 1 + column] * np.where(np.isnan(x), fill[column], x)
+    return answers
 
 
 class LeafFitter:
@@ -60,13 +53,10 @@ class LeafFitter:
         self._constants["learned"] = learned
 
         self._is_unweighed = schema.is_category | np.isin(np.arange(len(schema)), self._side)
-        self.form = AnswerForm(fill=_find_means(X, weights) if leaf.linear else None)
-        self._tail: tuple[int, ...] = (n_classes,) if n_classes else ()
-        if leaf.linear:
-            self._tail = (1 + len(schema),)
-        elif leaf.outputs:
-            self.form = AnswerForm(_name_outputs(leaf, learned))
-            self._tail = (len(self.form.outputs),)
+        self.fill = _find_means(X, weights) if leaf.linear else None
+        self.outputs = _name_outputs(leaf, learned) if leaf.outputs else ()
+        width = 1 + len(schema) if leaf.linear else len(self.outputs) or n_classes
+        self._tail = (width,) if width else ()
 
     def fit(
         self, X: Floats, y: Array, rows: Ints, weights: Floats, rng: Callable[[], Any]
@@ -77,8 +67,8 @@ class LeafFitter:
             inputs["side"] = X[rows[..., None], self._side]
         if "X" in leaf.inputs:
             inputs["X"] = cells = X[rows]
-            if self.form.fill is not None:
-                np.copyto(cells, self.form.fill, where=np.isnan(cells))
+            if self.fill is not None:
+                np.copyto(cells, self.fill, where=np.isnan(cells))
                 cells[..., self._is_unweighed] = 0
         seeded = {"rng": rng()} if "rng" in leaf.inputs else {}
         caller = Caller(leaf, key=self._tail, **seeded, **self._constants)

@@ -27,7 +27,7 @@ def by_definition(tree, row):
             return tree.value[node]
         children = tree.first_child[node] + np.arange(tree.n_children[node])
         shares = tree.weight[children] / tree.weight[node]
-        if tree._splits.column[node] in known:
+        if tree.splits.column[node] in known:
             ends, parts = tree._router.spread(row[None], np.array([0]), np.array([node]))[1:]
             while (is_deeper := tree.depth[ends] > tree.depth[node] + 1).any():
                 ends = np.where(is_deeper, tree.parent[ends], ends)

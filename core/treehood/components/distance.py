@@ -1,7 +1,6 @@
 """Distances: how far apart are two rows?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import attrs
@@ -129,53 +128,6 @@ class Distance(Component):
                 raise PluginError(f"{self.title} learned {name!r}, which cannot be saved; {advice}")
             learned[name] = array.astype(LEARNED_TYPES[array.dtype.kind], order="C")
         return learned
-
-    @property
-    def order(self) -> float:
-        """The Minkowski order that it declares, checked."""
-        order = self.declared("minkowski")
-        if isinstance(order, bool) or not (isinstance(order, Real) and float(order) > 0):
-            raise PluginError(
-                f"{self.title} declares minkowski={order!r}; expected an order above 0."
-            )
-        return float(order)
-
-    def transformed(self, rows: Floats, learned: Any, width: int | None = None) -> Floats:
-        """The rows after `transform`, which must give them `width` columns if that is known."""
-        if self.transform is None:
-            return rows
-        points = self._numbers(
-            "transform", self.run(self.transform, read_only(rows), learned=learned)
-        )
-        fits = points.ndim == 2 and len(points) == len(rows) and points.shape[1] > 0
-        if not (fits and width in (None, points.shape[1])):
-            raise PluginError(
-                f"{self.title} has a transform that gave shape {points.shape} for {len(rows)} "
-                "rows; expected [row, column], with the same columns every time."
-            )
-        return points
-
-    def per_column(self, declaration: str, learned: Any, default: Array) -> Array:
-        """The values of a declaration that has one for each column, as `default` has."""
-        function = getattr(self, declaration)
-        if function is None or (given := self.run(function, learned=learned)) is None:
-            return default
-        values = self._numbers(declaration, given)
-        usable = values.shape == default.shape and 0 <= values.min() <= values.max() < np.inf
-        if not usable or (declaration == "column_weights" and not values.any()):
-            raise PluginError(
-                f"{self.title} gave {declaration} {np.array2string(values, threshold=12)}; "
-                f"expected a finite value of 0 or more for each of {len(default)} columns."
-            )
-        return values
-
-    def _numbers(self, declaration: str, result: Any) -> Floats:
-        try:
-            return np.asarray(result, np.float64)
-        except (TypeError, ValueError) as error:
-            raise PluginError(
-                f"{self.title} has a {declaration} that gave no array of numbers: {error}."
-            ) from None
 
 
 distance = make_decorator(Distance, "distance")

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
 
 import attrs
-import numpy as np
 
-from treehood.arrays import Floats, Ints, read_only
 from treehood.components.base import Claim, Component, Function, make_decorator
 from treehood.errors import PluginError
 
@@ -77,46 +74,6 @@ class Index(Component):
                 "serve, such as [1, 2], or None for all."
             )
         return orders
-
-    def build(self, points: Floats, seed: int, inputs: dict[str, Any]) -> Function:
-        """Its search among those points."""
-        call = self.bind()
-        with self.guard():
-            search: Function = call({"points": points, "rng": np.random.default_rng(seed)} | inputs)
-        if not callable(search):
-            raise PluginError(
-                f"{self.title} returned a {type(search).__name__}; expected a function "
-                "search(queries, k) that returns rows[query, candidate]."
-            )
-        return search
-
-    def ask(self, search: Function, queries: Floats, sizes: Sequence[int], n_points: int) -> Ints:
-        """What the search lists, checked, with no point twice in a line."""
-        with self.guard():
-            listed = search(read_only(queries), *sizes)
-        try:
-            rows = np.asarray(listed)
-        except ValueError:  # lines of different lengths
-            rows = np.array(None)
-        if rows.shape == (len(queries),) and sizes[0] == 1:  # as SciPy's trees answer
-            rows = rows[:, None]
-        if rows.ndim != 2 or len(rows) != len(queries) or rows.dtype.kind not in "iu":
-            raise PluginError(
-                f"{self.title} returned {rows.dtype} values of shape {rows.shape} for "
-                f"{len(queries)} queries; expected whole numbers, rows[query, candidate], with -1 "
-                "to pad short lines. Return the rows alone, without their distances."
-            )
-        if rows.size and not -1 <= rows.min() <= rows.max() < n_points:
-            wrong = rows.min() if rows.min() < -1 else rows.max()
-            raise PluginError(
-                f"{self.title} listed row {wrong}, but its points are numbered 0 to "
-                f"{n_points - 1}. Pad with -1."
-            )
-        rows = rows.astype(np.int64, copy=False)
-        if not self.ties:  # several hash tables, say, may each list the same point
-            rows = np.sort(rows, axis=1)
-            rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
-        return rows
 
 
 index = make_decorator(Index, "index")

@@ -25,6 +25,8 @@ class ModelClass(Component):
     decorators = "@treehood.model()"
     leading = ()
 
+    version: int = 1
+
     @property
     def summary(self) -> str:
         return " ".join(inspect.cleandoc(self.load().__doc__ or "").split("\n\n")[0].split())
@@ -66,12 +68,14 @@ def model(
     require_brackets(_)
 
     def mark(made: Any) -> Any:
-        if not (isinstance(made, type) and hasattr(made, "_take_state")):
+        if not (isinstance(made, type) and hasattr(made, "saved_as")):
             raise PluginError(f"@treehood.model() takes a subclass of Model, not {made!r}.")
         if type(version) is not int or version < 1:
             raise PluginError(f"{made.__name__} has version={version!r}; count from 1.")
         marked: Any = made
-        marked._saved_as, marked._aliases, marked._version = name or made.__name__, aliases, version
+        marked.saved_as = ModelClass(
+            function=_Finder(made), name=name or made.__name__, aliases=aliases, version=version
+        )
         if task != "any":
             marked.task = task
         return marked
@@ -81,16 +85,14 @@ def model(
 
 def is_marked(item: object) -> bool:
     """Whether it is a class that `model` has marked. The mark is not inherited."""
-    return isinstance(item, type) and "_saved_as" in vars(item)
+    return isinstance(item, type) and isinstance(vars(item).get("saved_as"), ModelClass)
 
 
 def as_component(item: Any) -> Any:
     """The record of a marked class, or of `"module:Class"`. Anything else is returned as it is."""
     if isinstance(item, str) and ":" in item:
         return ModelClass(function=_Finder(item), name=item.split(":")[1])
-    if is_marked(item):
-        return ModelClass(function=_Finder(item), name=item._saved_as, aliases=item._aliases)
-    return item
+    return item.saved_as if is_marked(item) else item
 
 
 @attrs.define(slots=False, unsafe_hash=True)

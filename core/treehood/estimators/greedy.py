@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import discovery, registry
+from treehood import features, registry
 from treehood.arrays import Array, Floats
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint
@@ -18,24 +18,22 @@ from treehood.components.pruner import Pruner
 from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
-from treehood.errors import DataError, SettingError, warn
-from treehood.estimators import cautions
+from treehood.errors import DataError, ModelFileError, SettingError, warn
 from treehood.estimators.model import Model
 from treehood.estimators.weights import name_weighting, rescale_to_rows, weigh_classes
+from treehood.forms import MAX_CELLS
 from treehood.leaves import LeafFitter
-from treehood.saved import Saved
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.inputs import is_lazy
 from treehood.tables.table import positions
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.grow import grow
-from treehood.trees.nodes import MAX_CELLS, check_size
 from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, check_size
 
 TARGET_SPREAD = (1e-140, 1e140)
 """Outside these, the squares of a regression target's differences do not fit in a float."""
@@ -61,6 +59,14 @@ class GrowthPlan:
         rules = self.rules
         plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
         return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
+
+    def check_loss(self, sample: Sample, tree: Tree) -> None:
+        """Warn if mistakes were counted as squared errors, of answers that may not suit those."""
+        criterion, rows = self.rules.criterion, sample.rows
+        is_squared = not (sample.n_classes or sample.judge or sample.leaf)
+        if is_squared and criterion.leaf_value and (self.pruners or self.needs_validation):
+            training = sample.y[rows], sample.weights_of(rows), bool(sample.side)
+            features.cautions.check_loss(criterion, tree, *training)
 
     def tree(
         self,
@@ -111,13 +117,13 @@ class Greedy(Model):
         A row's add up, with `expected_value_`, to its probabilities or its number.
         """
         matrix, trees = self._encode(X), self.get_facts()["trees"]
-        find = discovery.built_in("treehood.shapley", "contributions")
-        return np.asarray(find(trees, matrix, self.n_jobs))
+        with Threads(self.n_jobs) as threads:
+            return features.shapley.find_contributions(trees, matrix, threads.map)
 
     @property
     def expected_value_(self) -> Any:
         """The answer when no column is known, which is where `contributions` start from."""
-        return discovery.built_in("treehood.shapley", "expected_value")(self.get_facts()["trees"])
+        return features.shapley.find_expected_value(self.get_facts()["trees"])
 
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
@@ -149,14 +155,14 @@ class Greedy(Model):
         self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
         if is_in_parts(self, X):
-            store = discovery.built_in("treehood.storing", "partitions" if is_lazy(X) else "chunks")
+            store = features.bin_partitions if is_lazy(X) else features.binning.bin_chunks
             sample, sample_weight = store(self, plan, X, y, sample_weight)
         else:
             matrix = self._read_rows(X)
             target, weights = self._read_target(y, sample_weight, len(matrix))
             sample = self._make_sample(plan, matrix, target, weights, sample_weight)
             if self.bins is not None:
-                sample = discovery.built_in("treehood.storing", "bins")(self, plan.rules, sample)
+                sample = features.binning.bin_sample(self, plan.rules, sample)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -176,7 +182,7 @@ class Greedy(Model):
         sample = sample_of(self, X, y, weights, tuple(side))
         if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(X))
-            cautions.check_weights(own_weights, counters)
+            features.cautions.check_weights(own_weights, counters)
             sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
@@ -225,10 +231,10 @@ class Greedy(Model):
         matrix[:, used] = schema.select(used).encode(X, type(self).__name__)
         return matrix
 
-    def _check_side_columns(self, state: Saved) -> None:
+    def _check_side_columns(self) -> None:
         side = self.side_columns
-        are_columns = isinstance(side, tuple) and all(name in self.schema_.names for name in side)
-        state.require(are_columns, "tree", "was grown with side_columns that are not columns")
+        if not (isinstance(side, tuple) and all(name in self.schema_.names for name in side)):
+            raise ModelFileError("state.tree was grown with side_columns that are not columns.")
 
 
 def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:

@@ -21,7 +21,6 @@ from treehood.neighbors.ballot import write_ballots
 from treehood.neighbors.elect import Outcome, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.voters import Queue, Voters
-from treehood.saved import Saved
 from treehood.tables import Table
 
 
@@ -161,9 +160,9 @@ class _KNN(KeepsRows):
         return self._vote, *self._tie_breakers, *self._leaf
 
     def _assemble(
-        self, X: Floats, y: Array | None, weights: Floats, state: Saved | None = None
+        self, X: Floats, y: Array | None, weights: Floats, seed: int = 0, learned: Any = None
     ) -> None:
-        super()._assemble(X, y, weights, state)
+        super()._assemble(X, y, weights, seed, learned)
         rows, classes = self._rows, self.classes_ if self.task == "classification" else None
         prior = training_prior(rows.y[rows.present], weights[rows.present], classes)
         self._rules = VotingRules(

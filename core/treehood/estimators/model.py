@@ -4,17 +4,17 @@ import inspect
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cache, partial, wraps
-from importlib import import_module
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from treehood import registry
+from treehood import features, registry
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
+from treehood.components.model import ModelClass
 from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import (
     ModelFileError,
@@ -25,7 +25,6 @@ from treehood.errors import (
     describe,
     suggest,
 )
-from treehood.estimators import cautions, model_file
 from treehood.estimators.base import Estimator, default_settings
 from treehood.estimators.costs import cost_matrix
 from treehood.estimators.weights import weigh_rows
@@ -61,6 +60,9 @@ class Model(Estimator):
 
     answers_by: ClassVar[str | None] = None
     """How the views may explain it: as a "tree", the mean of a "forest", or by "neighbors"."""
+
+    saved_as: ClassVar[ModelClass | None] = None
+    """The mark that `@treehood.model()` gave it, or else gave its nearest parent."""
 
     _notes_own_input: ClassVar[bool] = False
     """True where `fit` itself uses `_fitting` and `_read_rows`, so that X is read only once."""
@@ -104,7 +106,7 @@ class Model(Estimator):
         A name that ends in `.gz` is compressed.
         """
         self._require_fitted()
-        model_file.save(self, path)
+        features.model_files.save(self, path, registry.exact_name)
 
     def read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         """For `fit`: the class numbers or targets, and the rows' weights, or None if all are 1.
@@ -158,18 +160,21 @@ class Model(Estimator):
         """The state takes the place of what was learned, so that the internals may change."""
         kept = {name: value for name, value in vars(self).items() if name not in self._learned}
         if self._learned:
-            kept["_saved"] = self.get_state(), getattr(self, "_version", 1)
+            kept["_saved"] = self.get_state(), self.saved_as.version if self.saved_as else 1
         return kept | {"_learned": frozenset()}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         if "_learned" not in pickled:
-            pickled = import_module("treehood.migration.release_0_1").upgrade(pickled)
+            pickled = features.old_pickles.upgrade(pickled)
         attributes = {name: value for name, value in pickled.items() if name != "_saved"}
-        for name, default in default_settings(model_file.saved_class(self) or Model).items():
+        for name, default in default_settings(
+            self.saved_as.load() if self.saved_as else Model
+        ).items():
             if not hasattr(type(self), name):  # a setting that is newer than the pickle
                 attributes.setdefault(name, default)
         vars(self).update(attributes)
         if "_saved" in pickled:
+            self._remember(self.schema_)
             # `set_params` may have changed the settings since, so put back the fit's for a moment.
             self._settings, self._plugins = dict(self._settings), dict(pickled.get("_plugins", {}))
             fitted = self._settings | self._plugins
@@ -178,14 +183,10 @@ class Model(Estimator):
             vars(self).update(attributes, _learned=self._learned)
 
     def _take_state(self, state: dict[str, Any], version: int) -> None:
-        vars(self).setdefault("_plugins", {})
         before = set(vars(self))
         wants_version = "version" in inspect.signature(self.set_state).parameters
         self.set_state(state, **({"version": version} if wants_version else {}))
         self._learned = frozenset(vars(self).keys() - before)
-
-    def _check_savable(self) -> None:
-        """Raise `ModelFileError` if the settings hold something that only a pickle can."""
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -200,7 +201,9 @@ class Model(Estimator):
             yield
             X, matrix = self.__dict__.pop("_training")
             classes, declared = self.__dict__.get("classes_"), getattr(self, "categorical", ())
-            cautions.check_training(X, self.schema_, matrix, classes, declared, self._columns_used)
+            features.cautions.check_training(
+                X, self.schema_, matrix, classes, declared, self._columns_used
+            )
             self._learned = frozenset(vars(self).keys() - kept - _NOTED)
         except BaseException as error:
             self.__dict__ = before
@@ -213,7 +216,7 @@ class Model(Estimator):
     def _read_rows(self, X: Any) -> Floats:
         schema, matrix = learn_schema(X, getattr(self, "categorical", ()))
         self._remember(schema)
-        self._training, self._gap_shares = (X, matrix), cautions.measure_gaps(matrix)
+        self._training, self._gap_shares = (X, matrix), features.cautions.measure_gaps(matrix)
         return matrix
 
     def _remember(self, schema: Schema) -> None:
@@ -237,7 +240,9 @@ class Model(Estimator):
         matrix = self._to_matrix(X)
         if "_training" not in self.__dict__:
             gaps, used = self._gap_shares, self._columns_used
-            cautions.check_new_rows(self.schema_, matrix, gaps, used, self._list_greedy_trees)
+            features.cautions.check_new_rows(
+                self.schema_, matrix, gaps, used, self._list_greedy_trees
+            )
         return matrix
 
     def _to_matrix(self, X: Any) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
@@ -14,19 +15,9 @@ from treehood.components.distance import Distance
 from treehood.components.index import Index
 from treehood.components.model import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
-from treehood.estimators import cautions
 from treehood.estimators.model import Model
-from treehood.estimators.stored_rows import (
-    learned_from_json,
-    learned_to_json,
-    rows_from_json,
-    rows_to_json,
-)
 from treehood.neighbors.neighborhood import Neighborhood
-from treehood.neighbors.scaling import SCALES
 from treehood.neighbors.voters import Queue
-from treehood.saved import Saved
-from treehood.specs import parse_name
 from treehood.tables import read_labels, read_targets
 from treehood.text import plural
 from treehood.threads import thread_count
@@ -43,6 +34,7 @@ class KeepsRows(Model):
 
     k: int
     distance: Any
+    scale: str | None
     n_jobs: int | None
 
     def kneighbors(self, X: Any = None, k: int | None = None) -> tuple[Floats, Ints]:
@@ -89,35 +81,27 @@ class KeepsRows(Model):
 
     def get_state(self) -> dict[str, Any]:
         rows = self._rows
-        kept = {"learned": learned_to_json(rows.learned), "seed": [rows.seed]}
-        return rows_to_json(rows.X, rows.y, rows.weights) | kept
+        return features.saved_rows.to_json(rows.X, rows.y, rows.weights, rows.seed, rows.learned)
 
     def set_state(self, state: dict[str, Any]) -> None:
-        saved = Saved(state, "state.")
         n_classes = len(self.classes_) if self.task == "classification" else None
         try:
-            self._assemble(*rows_from_json(saved, self.schema_, n_classes), saved)
+            self._assemble(*features.saved_rows.from_json(state, self.schema_, n_classes))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
 
     def _assemble(
-        self, X: Floats, y: Array | None, weights: Floats, state: Saved | None = None
+        self, X: Floats, y: Array | None, weights: Floats, seed: int = 0, learned: Any = None
     ) -> None:
-        """Check the settings, and build the engine: afresh, or from a saved state."""
+        """Check the settings, and build the engine: afresh, or from what was `learned`."""
         k = self._count("k", 1)
         thread_count(self.n_jobs)
-        self._is_bare = callable(self.distance) and not isinstance(self.distance, Component)
-        bare = _as_distance(self.distance) if self._is_bare else None
-        distance, index = (
-            self._component(Distance, "distance", bare),
-            self._component(Index, "index"),
-        )
-        self._called = [distance, index, *self._voting_plugins()]
-        if state is not None:
-            seed = int(state.ints("seed", 1)[0])
-        else:
-            is_random = any(map(_draws_lots, self._called))
-            seed = int(self.make_rng().integers(2**53)) if is_random else 0
+        is_bare = callable(self.distance) and not isinstance(self.distance, Component)
+        bare = _as_distance(self.distance) if is_bare else None
+        distance = self._component(Distance, "distance", bare)
+        index, voting = self._component(Index, "index"), self._voting_plugins()
+        if learned is None and any(map(_draws_lots, [distance, index, *voting])):
+            seed = int(self.make_rng().integers(2**53))
         is_voting = self.task != "neighbors"
         self._rows = Neighborhood(
             self.schema_,
@@ -127,15 +111,15 @@ class KeepsRows(Model):
             distance=distance,
             index=index,
             all_ties=not is_voting or self._option("distance_ties", ("all", "first")) == "all",
-            scale=self._option("scale", SCALES),
+            scale=self.scale,
             seed=seed,
-            learned=None if state is None else learned_from_json(state.part("learned")),
+            learned=learned,
         )
-        restarting(lambda: self._rows.try_out(is_loaded=state is not None))
+        restarting(lambda: self._rows.try_out(is_loaded=learned is not None))
         self._k = min(k, len(self._rows.present))
-        if state is None:
+        if learned is None:
             self._at_most([k])
-            cautions.check_empty_rows(self._rows, self.schema_)
+            self._rows.check_empty_rows()
 
     def _voting_plugins(self) -> Sequence[Component]:
         return ()
@@ -171,22 +155,6 @@ class KeepsRows(Model):
 
     def _columns_used(self) -> Bools:
         return np.ones(len(self.schema_), bool)
-
-    def _check_savable(self) -> None:
-        if self._is_bare:
-            raise ModelFileError(
-                f"The distance {self._rows.distance.name!r} is a bare function, and a model file "
-                "holds only names. Decorate it with @treehood.distance(), pass it to "
-                "treehood.register or install it as a plugin, and fit again. Or pickle the model."
-            )
-        for component in self._called:
-            try:
-                parse_name(component.spec)
-            except SettingError as error:
-                raise ModelFileError(
-                    f"{component.title} has parameters that a model file cannot hold, so pickle "
-                    f"the model instead. {error}"
-                ) from None
 
 
 @model()

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from treehood import discovery
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
-from treehood.saved import Saved
 from treehood.tables.inputs import is_lazy
 from treehood.text import plural
-from treehood.trees import storage
 from treehood.trees.tree import Tree
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -23,7 +21,7 @@ def maps_partitions(method: Method) -> Method:
     def answer(self: Model, X: Any) -> Any:
         if getattr(self, "bins", None) is None or not is_lazy(X):
             return method(self, X)
-        return discovery.built_in("treehood.storing", "answers")(self, method.__name__, X)
+        return features.map_answers(self, method.__name__, X)
 
     return cast(Method, answer)
 
@@ -76,11 +74,11 @@ class SingleTree(Model):
         return {"trees": [self.tree_], "size": size}
 
     def get_state(self) -> dict[str, Any]:
-        return {"tree": storage.to_json(self.tree_)}
+        return {"tree": features.saved_trees.to_json(self.tree_)}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        saved = Saved(state, "state.")
-        self.tree_ = storage.from_json(
+        saved = features.Saved(state, "state.")
+        self.tree_ = features.saved_trees.from_json(
             saved.part("tree"), self.schema_, self.__dict__.get("classes_")
         )
 

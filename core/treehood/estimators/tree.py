@@ -4,13 +4,12 @@ from typing import Any, Self
 
 import attrs
 
+from treehood import features
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
 from treehood.components.model import model
-from treehood.estimators import cautions
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
-from treehood.saved import Saved
 from treehood.threads import Threads
 
 
@@ -32,8 +31,7 @@ class _GreedyTree(Greedy, SingleTree):
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             with Threads(self.n_jobs) as threads:
                 self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
-            if plan.pruners or plan.needs_validation:
-                cautions.check_loss(plan.rules.criterion, sample, self.tree_)
+            plan.check_loss(sample, self.tree_)
 
         with self._fitting():
             restarting(work)
@@ -44,9 +42,8 @@ class _GreedyTree(Greedy, SingleTree):
 
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
-        saved = Saved(state, "state.")
-        self._check_side_columns(saved)
-        self.pruning_ = saved.get("pruning", dict)
+        self._check_side_columns()
+        self.pruning_ = features.Saved(state, "state.").get("pruning", dict)
 
 
 @model()

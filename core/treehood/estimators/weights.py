@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Floats
 from treehood.errors import SettingError, suggest
-from treehood.estimators.inner import labels_of_whole_table
+from treehood.tables import read_labels
 
 LARGE_WEIGHT = 100
 """Weights that average this much are more often a survey's than counts of repeated rows."""
@@ -107,7 +108,8 @@ def find_labels(setting: str, names: Iterable[Any], labels: list[Any]) -> dict[A
     """
     names, place = list(dict.fromkeys(names)), _places(labels)
     if any(name not in place for name in names):
-        whole = labels_of_whole_table() or labels
+        y = features.cautions.find_whole_target()
+        whole = labels if y is None else read_labels(y, len(y))[0].tolist()
         unknown = [name for name in names if name not in _places(whole)]
         if unknown and len(names) - len(unknown) < len(whole):
             known = suggest(str(unknown[0]), map(str, whole))

@@ -4,7 +4,7 @@ import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.components.leaf import Leaf
-from treehood.leaves import LeafFitter
+from treehood.leaves import LeafFitter, evaluate
 from treehood.neighbors.duplicates import fingerprints
 from treehood.neighbors.find import BUDGET
 from treehood.neighbors.neighborhood import Neighborhood
@@ -20,7 +20,7 @@ class LocalLeaf:
         training = rows.X[present], rows.y[present], rows.weights[present]
         rng = np.random.default_rng(rows.seed)
         self._fitter = LeafFitter(leaf, schema, *training, n_classes, lambda: rng)
-        self.outputs = self._fitter.form.outputs
+        self.outputs = self._fitter.outputs
         self._overall = self._fit(present[None], training[2][None], rows.seed)[0]
 
     def answer(self, queries: Floats, voters: Voters, votes: Floats) -> Floats:
@@ -32,7 +32,7 @@ class LocalLeaf:
         for some in (cases[at : at + step] for at in range(0, len(cases), step)):
             seed = fingerprints(queries[some[:1]], self._rows.seed)[0]
             values[some] = self._fit(rows[some], votes[some], seed)
-        return self._fitter.form.evaluate(values, queries, np.arange(len(queries)))
+        return evaluate(values, self._fitter.fill, queries, np.arange(len(queries)))
 
     def _fit(self, rows: Ints, weights: Floats, seed: int) -> Floats:
         X, y = self._rows.X, self._rows.y

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Floats, Ints, read_only
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
@@ -16,9 +16,6 @@ from treehood.events import Progress, report
 from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
 from treehood.neighbors.find import EveryPair, Found
 from treehood.neighbors.measure import Measure, pairs_per_call
-from treehood.neighbors.scaling import learn_scaling
-from treehood.neighbors.shortlist import Shortlist
-from treehood.neighbors.space import Space
 from treehood.neighbors.voters import LeftOut, Queue, members_at
 from treehood.tables import Schema
 from treehood.text import listing, quote
@@ -50,7 +47,9 @@ class Neighborhood:
         rows = X if len(self.present) == len(X) else X[self.present]
         self._refuse_categories()
         self._refuse_gaps(rows, self.present)
-        self._scaled = learn_scaling(scale, rows, schema.is_category)
+        self._scaled: Callable[[Floats], Floats] = np.asarray
+        if scale is not None:
+            self._scaled = features.learn_scaling(scale, rows, schema.is_category)
         rows = self._scaled(rows)
         if learned is None:
             targets = None if y is None else y[self.present]
@@ -60,13 +59,13 @@ class Neighborhood:
         self.learned = learned
         self._for_plugins = {name: read_only(array)[()] for name, array in learned.items()}
         first, self.point_of_row = distinct(rows)
+        self._first_rows = self.present[first]
         self.points = rows if len(first) == len(rows) else rows[first]
         self._known_members: dict[str | None, Members] = {}
-        self.space = None
-        if distance.declared("minkowski") is not None:
-            self.space = Space(distance, self._for_plugins, self.points, schema.is_category)
-        self._width = max(X.shape[1], self.space.width if self.space else 0)
-        self.every_pair = EveryPair(self.points, pairs_per_call(self._width))
+        self._indexing = features.Indexing(
+            index, distance, self._for_plugins, self.points, schema, seed
+        )
+        self.every_pair = EveryPair(self.points, pairs_per_call(self._indexing.width))
 
     def search(
         self,
@@ -110,7 +109,10 @@ class Neighborhood:
     ) -> None:
         """Find each query's k nearest points, in batches that threads share."""
         k = min(k, len(self.points))
-        finder, measure = self._choose_finder(queries, k), self.measure(queries)
+        finder, measure = (
+            self._indexing.choose_finder(queries, k, self.every_pair),
+            self.measure(queries),
+        )
         # A distance that takes one pair at a time holds the interpreter, so threads cannot help.
         with Threads(n_jobs if measure.is_batched else None) as threads:
             batches = _batches(len(queries), finder.batch_size, threads.count)
@@ -160,7 +162,7 @@ class Neighborhood:
         return table
 
     def measure(self, queries: Floats) -> Measure:
-        return Measure(self.distance, self._for_plugins, self.points, queries, self._width)
+        return Measure(self.distance, self._for_plugins, self.points, queries, self._indexing.width)
 
     def try_out(self, is_loaded: bool) -> None:
         """Call the plugins, so that one which does not suit is refused now.
@@ -171,49 +173,16 @@ class Neighborhood:
         chosen = np.arange(len(self.points))[: None if is_loaded else 2]
         self.measure(self.points[:1]).pairs(self.points, 0 * chosen, self.points, chosen)
         if self.index.pays is None and not is_loaded:
-            self._choose_finder(self.points[:1], 1)
+            self._indexing.choose_finder(self.points[:1], 1, self.every_pair)
 
-    def _choose_finder(self, queries: Floats, k: int) -> EveryPair | Shortlist:
-        """An index is always used, or refused, unless it declares where it `pays`."""
-        index, space, n = self.index, self.space, len(self.points)
-        if index.pays is not None:
-            if space is None or n * space.width > max(4 * self.points.size, 1 << 26):
-                return self.every_pair  # the transformed rows would not fit in memory
-            sizes = {"n_queries": len(queries), "n_points": n, "n_columns": space.width, "k": k}
-            if not index.run(index.pays, **sizes):
-                return self.every_pair
-        objection = self._objection(queries)
-        if objection and index.pays is None:
-            raise SettingError(f'{index.title} {objection}. Use index="auto", which always serves.')
-        return self.every_pair if objection else self._shortlist
+    def check_empty_rows(self) -> None:
+        points = self.points
 
-    def _objection(self, queries: Floats) -> str | None:
-        """Why the index cannot serve these queries, if it cannot."""
-        index, space, name = self.index, self.space, repr(self.distance.name)
-        if space is None:
-            return f"needs a distance that declares a Minkowski order, and {name} declares none"
-        if index.orders is not None and space.order not in index.orders:
-            orders = " or ".join(f"{p:g}" for p in index.orders)
-            return f"serves distances of Minkowski order {orders}, and {name} has {space.order:g}"
-        if space.inputs["mismatch"].any() and not index.declared("categories"):
-            names = [column.name for column in self._schema.columns if column.is_category]
-            return f"cannot take categories, which {name} sees in {listing(names or ['all'])}"
-        takes_costs = space.inputs["gap_costs"] is None or "gap_costs" in index.inputs
-        if not (index.declared("gaps") and takes_costs):
-            has_gaps = self._has_gaps | np.isnan(queries).any(axis=0)
-            if has_gaps.any():
-                column = self._schema.names[has_gaps.argmax()]
-                return f"cannot take gaps (missing values), and column {quote(column)} has some"
-        return None
+        def measure(some: Ints, others: Ints) -> Floats:
+            return restarting(lambda: self.measure(points).pairs(points, some, points, others))
 
-    @cached_property
-    def _shortlist(self) -> Shortlist:
-        assert self.space is not None
-        return Shortlist(self.index, self.space, self.points, self.seed, self.every_pair)
-
-    @cached_property
-    def _has_gaps(self) -> Any:
-        return np.isnan(self.points).any(axis=0)
+        about = points, self._first_rows, self.distance, self._for_plugins
+        features.cautions.check_empty_rows(self._schema, *about, measure)
 
     def _refuse_categories(self) -> None:
         if self._schema.is_category.any() and not self.distance.declared("categories"):

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.errors import DataError, warn
 from treehood.tables.series import Series
 from treehood.tables.vectors import from_array, from_objects, with_gaps
@@ -40,11 +41,9 @@ def unpack(X: Any) -> Unpacked:
     if isinstance(X, str | bytes | PathLike):
         raise DataError(f"X is {quote(X)}, not a table. To read a file, use treehood.read_table.")
     X = computed(X)
-    if is_foreign(X) or hasattr(X, "columns") or hasattr(X, "column_names"):
-        from treehood.tables.frames import frame_columns
-
-        if found := frame_columns(X):
-            return _from_columns(*found)
+    may_be_frame = is_foreign(X) or hasattr(X, "columns") or hasattr(X, "column_names")
+    if may_be_frame and (found := features.frames.frame_columns(X)):
+        return _from_columns(*found)
     if isinstance(X, Iterable) and not hasattr(X, "__array__"):
         return _from_rows(list(X))
     array = X if is_masked(X) else np.asarray(X)
@@ -63,9 +62,7 @@ def as_series(name: str, values: Any) -> Series:
     if isinstance(values, list | tuple):
         return from_objects(name, values)
     if not isinstance(values, np.ndarray) and is_foreign(values):
-        from treehood.tables.frames import from_frame_column
-
-        return from_frame_column(name, values)
+        return features.frames.from_frame_column(name, values)
     if masked := is_masked(values):
         gaps = np.ma.getmaskarray(values)
     array = np.asarray(values)

@@ -7,15 +7,14 @@ from typing import Any
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
-from treehood.tables import targets
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
 from treehood.tables.inputs import Unpacked, as_series, unpack
 from treehood.tables.matrix import check_finite, decode_column, plain_matrix, stack
 from treehood.tables.series import Series
-from treehood.tables.stored import column_to_json, columns_from_json
 from treehood.tables.vectors import check_inferred
 from treehood.text import listing, plural, quote
 
@@ -125,14 +124,14 @@ class Table:
             )
         target = self._named(self.names[-1] if name is None else name)
         rest = self.drop(target.column.name)
-        labelled = targets.labelled_rows(target)
+        labelled = features.targets.labelled_rows(target)
         if not labelled.all():
             rest, target = rest.take(labelled), target.take(labelled)
         if like is not None:
-            return rest, targets.values_like(target, like)
-        targets.warn_of_lookalikes(target.column.name, target.column.categories)
-        checked = targets.check_identifiers(rest._series.values())
-        return rest._with(checked), targets.own_values(target)
+            return rest, features.targets.values_like(target, like)
+        return features.cautions.check_table(rest, target.column), features.targets.own_values(
+            target
+        )
 
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""
@@ -276,12 +275,15 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """The schema as strict JSON data."""
-        return {"named": self.named, "columns": list(map(column_to_json, self.columns))}
+        return {
+            "named": self.named,
+            "columns": list(map(features.saved_columns.column_to_json, self.columns)),
+        }
 
     @classmethod
     def from_json(cls, data: Any) -> "Schema":
         """The inverse of `to_json`. Anything else raises `ModelFileError`."""
-        return cls(columns_from_json(data), data["named"])
+        return cls(features.saved_columns.columns_from_json(data), data["named"])
 
 
 def as_table(X: Any, categorical: Names | None = ()) -> Table:

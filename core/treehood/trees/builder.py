@@ -3,15 +3,14 @@
 import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints, add_up
+from treehood.forms import SplitForms
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import inherit_bounds
 from treehood.trees.level import Level
-from treehood.trees.nodes import check_size
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import SplitForms
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, check_size
 
 
 class TreeBuilder:
@@ -126,7 +125,8 @@ class TreeBuilder:
             mistakes=mistakes,
             costs=self.sample.costs,
             estimates=estimates,
-            form=self.sample.form,
+            outputs=self.sample.outputs,
+            fill=self.sample.fill,
             n_candidates=n_candidates,
             score_is_total=bool(self._rules.criterion.declared("is_total")),
             weighting=self.sample.weighting,
@@ -135,7 +135,7 @@ class TreeBuilder:
             return [joined]
         root = self._join("root")
         by_root = np.split(root.argsort(kind="stable"), np.bincount(root).cumsum()[:-1])
-        return [joined._take(nodes, joined._splits.take(nodes), score[nodes]) for nodes in by_root]
+        return [joined._take(nodes, joined.splits.take(nodes), score[nodes]) for nodes in by_root]
 
     def _join(self, field: str) -> Array:
         return np.concatenate([getattr(level, field) for level in self._levels])

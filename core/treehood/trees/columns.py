@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Bools, Ints, split_by_size
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
@@ -14,11 +15,13 @@ from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.scans import WORTH_SCANNING, scan_nodes
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.scorer import Scorer
 from treehood.trees.shaping import try_shape
 from treehood.trees.thresholds import try_thresholds
+
+_WORTH_SCANNING = 50
+"""Up to so many rows, one batch of a level's nodes is faster than a criterion's own `scan`."""
 
 
 class ColumnSearch:
@@ -87,7 +90,7 @@ class ColumnSearch:
             and rules.numeric_split.every_threshold
             and not rules.candidate_constraints
         ):
-            is_scanned = allowed & self._is_number & (rows.sizes > WORTH_SCANNING)[:, None]
+            is_scanned = allowed & self._is_number & (rows.sizes > _WORTH_SCANNING)[:, None]
             board.allowed = allowed & ~is_scanned
 
         threads = self._threads.for_work(len(rows.row) * allowed.shape[1])
@@ -100,7 +103,7 @@ class ColumnSearch:
         for (_, columns), describe in zip(tasks, found, strict=True):
             board.credit((slice(None), columns), describe)
         if is_scanned is not None:
-            board.credit(is_scanned, scan_nodes(board, is_scanned))
+            board.credit(is_scanned, features.scan_nodes(board, is_scanned))
         board.score[np.abs(board.score) <= board.tolerance[:, None]] = 0
         return board
 

@@ -6,11 +6,11 @@ from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets
 from treehood.components.caller import Caller
 from treehood.components.constraint import Constraint, Proposal
 from treehood.errors import PluginError, SettingError
+from treehood.forms import SplitForms
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import SplitForms
 
 
 def check_constraints(sample: Sample, rules: Rules) -> None:
@@ -26,7 +26,7 @@ def check_constraints(sample: Sample, rules: Rules) -> None:
     obstacles = {
         f"a target of {sample.n_classes} classes. It needs two, or a number": sample.n_classes
         not in (0, 2),
-        "linear leaves, which it cannot clip. Choose another leaf": sample.form.fill is not None,
+        "linear leaves, which it cannot clip. Choose another leaf": sample.fill is not None,
         f"the stand-ins of {rules.gaps.name!r}. Choose another gap rule": rules.gaps.stand_ins,
     }
     for obstacle, is_there in obstacles.items():

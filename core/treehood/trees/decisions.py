@@ -5,15 +5,15 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array
 from treehood.components.stopping import Node
 from treehood.components.ties import name_of_rule
 from treehood.events import Progress, report, wanted
+from treehood.forms import OBLIQUE
 from treehood.trees.builder import TreeBuilder
 from treehood.trees.level import Level
-from treehood.trees.readable import Condition, TreeNode, conditions
 from treehood.trees.search import BestSplits, SplitSearch
-from treehood.trees.splits import OBLIQUE
 from treehood.trees.stops import GROWS, Stops
 from treehood.trees.tree import Tree
 
@@ -26,7 +26,7 @@ class Candidate:
 
     column: str
     """Its name or, for an oblique split, the weighted sum."""
-    conditions: tuple[Condition, ...]
+    conditions: "tuple[features.Condition, ...]"
     sums: tuple[tuple[float, ...], ...]
     """The weight of each class or, where the criterion has statistics, their sums."""
     weights: tuple[float, ...]
@@ -46,7 +46,7 @@ class Candidate:
 class NodeDecision:
     """Reported for every node of a grown tree, before pruning, in order of their numbers."""
 
-    node: TreeNode
+    node: "features.TreeNode"
     impurity: float | None = None
     """None if the node was not searched, or the criterion is not an impurity."""
     candidates: tuple[Candidate, ...] = ()
@@ -72,7 +72,7 @@ class PruningStep:
 
     pruner: str
     action: Literal["start", "collapse", "raise", "values"]
-    node: TreeNode | None
+    node: "features.TreeNode | None"
     """In the tree that the pruner was given."""
     n_leaves: int
     training_error: float
@@ -148,7 +148,8 @@ def _list_candidates(best: BestSplits) -> list[dict[int, Candidate]]:
                 scorer.measure_tables(tables, its_nodes[some]) if criterion.is_impurity else None
             )
             for at, pair in enumerate(some.tolist()):
-                node, column, tests = nodes[pair], columns[pair], conditions(splits, pair, schema)
+                node, column = nodes[pair], columns[pair]
+                tests = features.list_conditions(splits, pair, schema)
                 impurities = None if measured is None else tuple(measured[:, at].tolist())
                 is_chosen = criterion.choose is not None and column >= 0
                 by_node[node][column] = Candidate(

@@ -5,17 +5,17 @@ from typing import Any
 import attrs
 import numpy as np
 
+from treehood import forms
 from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets, read_only
 from treehood.components.batch import show
 from treehood.components.caller import Caller
 from treehood.components.gap_rule import GapRule, StandIn
 from treehood.components.stopping import Split
 from treehood.errors import PluginError
-from treehood.trees import splits as form
+from treehood.forms import STOP, GapRoutes, SplitForms
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
-from treehood.trees.splits import STOP, GapRoutes, SplitForms
 
 
 def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
@@ -123,11 +123,14 @@ def _store(stand_in: StandIn, n_branches: int, rows: Rows) -> SplitForms:
     column = rows.sample.schema.columns[stand_in.column]
     if column.is_category:
         codes = sorted(branches)
-        split.shape[0], split.keys = form.SUBSET, np.array(codes, np.int64)
+        split.shape[0], split.keys = forms.SUBSET, np.array(codes, np.int64)
         split.values = taken = np.array([branches[code] for code in codes], np.float64)
         fits = 0 <= codes[0] <= codes[-1] < len(column.categories)
     else:
-        split.shape[0], split.values = form.INTERVALS, np.array([stand_in.threshold, 0], np.float64)
+        split.shape[0], split.values = (
+            forms.INTERVALS,
+            np.array([stand_in.threshold, 0], np.float64),
+        )
         split.keys = taken = np.array(branches, np.int64)
         fits = len(taken) == 2 and taken[0] != taken[1] and np.isfinite(split.values[0])
     is_usable = stand_in.column >= 0 and stand_in.column not in rows.sample.side

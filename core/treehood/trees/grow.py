@@ -3,6 +3,7 @@
 import numpy as np
 
 from treehood.arrays import Floats, offsets, ranges
+from treehood.forms import MULTIWAY, STOP, SplitForms
 from treehood.threads import Threads
 from treehood.trees.builder import TreeBuilder
 from treehood.trees.decisions import Observer
@@ -13,7 +14,6 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scorer import Scorer
 from treehood.trees.search import SplitSearch
-from treehood.trees.splits import MULTIWAY, STOP, SplitForms
 from treehood.trees.stops import Stops
 from treehood.trees.tree import Tree
 

@@ -10,14 +10,13 @@ import numpy as np
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
+from treehood.forms import LEAF, STOP
 from treehood.trees.grow import renew_splits
-from treehood.trees.nodes import find_heaviest
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.splits import LEAF, STOP
-from treehood.trees.tree import Tree
+from treehood.trees.tree import Tree, find_heaviest
 
 
 class GrownTree:
@@ -74,7 +73,7 @@ class GrownTree:
         self.is_leaf = read_only(tree.is_leaf[self._source] | self.is_empty)
         self.score = read_only(tree.score[self._source] * ~self.is_empty)
         self.gain = read_only(tree.gain[self._source] * ~self.is_empty)
-        self.column = read_only(np.where(self.is_leaf, -1, tree._splits.sole_column[self._source]))
+        self.column = read_only(np.where(self.is_leaf, -1, tree.splits.sole_column[self._source]))
         self.label = read_only(tree.label[self._source])
         self.rows = read_only(np.r_[tree.rows, stopped[self._owners]])
         self.weight = self._with_empty(tree.weight, lambda rows, nodes: sample.weights_of(rows))
@@ -205,7 +204,7 @@ class GrownTree:
         split and children of another. A divided row ends where its largest piece does.
         """
         place, ends, share = self.spread(rows, nodes, is_leaf=is_leaf, source=source)
-        heaviest = find_heaviest(place, None if self._tree._splits.gaps is None else share)
+        heaviest = find_heaviest(place, None if self._tree.splits.gaps is None else share)
         return ends[heaviest].reshape(np.broadcast(self._sample.rows[rows], nodes).shape)
 
     def spread(
@@ -219,7 +218,7 @@ class GrownTree:
         router, is_empty = tree._router, self.is_empty[nodes]
         if is_leaf is not None or source is not None:
             source = np.arange(n) if source is None else np.asarray(source)[:n]
-            splits = tree._splits.take(source)
+            splits = tree.splits.take(source)
             if is_leaf is not None:
                 splits.shape[np.asarray(is_leaf, bool)[:n]] = LEAF
             router = Router(splits, tree.first_child[source])
@@ -234,7 +233,7 @@ class GrownTree:
     @property
     def divides_rows(self) -> bool:
         """Whether some split sends a gap down several branches."""
-        return self._tree._splits.divides_rows
+        return self._tree.splits.divides_rows
 
     def step(
         self, node: int, rows: Ints, shares: Floats, *, new_branches: bool = False
@@ -244,7 +243,7 @@ class GrownTree:
         Returns the pieces that go on: each one's place in `rows`, its branch and its share.
         """
         given = Rows(self._sample, self._sample.rows[rows], 0 * rows, 1, shares)
-        split = self._tree._splits.take(np.array([node]))
+        split = self._tree.splits.take(np.array([node]))
         if (branch := given.route(split, given.row, given.node)).min(initial=0) != STOP:
             return np.arange(len(rows)), branch, shares  # there is nothing to renew
         place, branch, share = given.follow(renew_splits(self._rules, given, split, new_branches))

@@ -7,9 +7,9 @@ import numpy as np
 from treehood.arrays import Floats, Ints, offsets, read_only
 from treehood.components.shape import SplitShape
 from treehood.errors import PluginError
-from treehood.trees.forms import find_midpoints
+from treehood.forms import OBLIQUE, STOP, SplitForms
 from treehood.trees.scoreboard import Scoreboard
-from treehood.trees.splits import OBLIQUE, STOP, SplitForms
+from treehood.trees.storing import find_midpoints
 
 
 def try_planes(

@@ -68,7 +68,7 @@ class Pruning:
         is_leaf[collapse] = True
         tree, old = grown._tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
         if edits.raised:
-            tree = fill_tree(sample, self.rules, tree._splits, edits.new_branches)
+            tree = fill_tree(sample, self.rules, tree.splits, edits.new_branches)
         if edits.values is None:
             return tree
         if len(tree) > len(old):

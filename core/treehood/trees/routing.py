@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from treehood import compiled
+from treehood import compiled, forms
 from treehood.arrays import Floats, Ints, add_up, cached, offsets, ranges
-from treehood.trees import splits as form
-from treehood.trees.splits import STOP, SplitForms
+from treehood.forms import STOP, SplitForms
 
 _STEPS_IN_A_CELL = 25
 """Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
@@ -68,8 +67,8 @@ class Router:
         splits, routes, shape = self.splits, self.splits.gaps, self.splits.shape[nodes]
         if routes is None:
             return nodes[:0], nodes[:0], np.zeros(0)
-        is_gap = np.isnan(X[rows, splits.column[nodes]]) | (shape == form.OBLIQUE)
-        waiting = ((is_gap | routes.takes_unseen) & (shape != form.LEAF)).nonzero()[0]
+        is_gap = np.isnan(X[rows, splits.column[nodes]]) | (shape == forms.OBLIQUE)
+        waiting = ((is_gap | routes.takes_unseen) & (shape != forms.LEAF)).nonzero()[0]
         rows, nodes, branch = rows[waiting], nodes[waiting], np.full(len(waiting), STOP)
         first_share, first_stand_in, stand_ins = self._routes
         for turn in range(routes.n_stand_ins[nodes].max(initial=0)):
@@ -82,40 +81,49 @@ class Router:
         goes = share > 0
         return waiting[owner[goes]], (self.first_child[nodes[owner]] + taken)[goes], share[goes]
 
+    def add_gaps(
+        self, X: Floats, rows: Ints, nodes: Ints, child: Ints
+    ) -> tuple[Ints, Ints, Floats]:
+        """The same for all the rows, given the `child` that each one's own value leads to."""
+        moves, waiting = (child != STOP).nonzero()[0], (child == STOP).nonzero()[0]
+        more, sent, share = self.follow_gaps(X, rows[waiting], nodes[waiting])
+        shares = np.r_[np.ones(len(moves)), share]
+        return np.r_[moves, waiting[more]], np.r_[child[moves], sent], shares
+
     def choose_branches(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """The branch that each of `X[rows]` takes at its node, or `STOP`."""
         splits = self.splits
         shape, x = splits.shape[nodes], X[rows, splits.column[nodes]]
         branch: Ints = (x > splits.high[nodes]).astype(np.int64)  # right, for a threshold
         if self._has_other_forms:
-            for other in np.bincount(shape)[form.MISSING :].nonzero()[0] + form.MISSING:
+            for other in np.bincount(shape)[forms.MISSING :].nonzero()[0] + forms.MISSING:
                 at = (shape == other).nonzero()[0]
-                if other == form.OBLIQUE:
+                if other == forms.OBLIQUE:
                     x[at] = self._weigh(X, rows[at], nodes[at])
                 branch[at] = self._test(int(other), x[at], nodes[at])
         if (is_gap := np.isnan(x)).any():
             branch[is_gap] = splits.gap[nodes[is_gap]]
-        branch[shape == form.LEAF] = STOP
+        branch[shape == forms.LEAF] = STOP
         return branch
 
     def _test(self, shape: int, x: Floats, nodes: Ints) -> Any:
         splits = self.splits
-        if shape == form.MISSING:
+        if shape == forms.MISSING:
             return 0
-        if shape == form.OBLIQUE:
+        if shape == forms.OBLIQUE:
             return (x > splits.high[nodes]) * 1
-        if shape == form.RANGE:
+        if shape == forms.RANGE:
             return ((x <= splits.low[nodes]) | (x > splits.high[nodes])) * 1
-        if shape == form.ONE_VS_REST:
+        if shape == forms.ONE_VS_REST:
             return (x != splits.high[nodes]) * 1
-        if shape == form.INTERVALS:
+        if shape == forms.INTERVALS:
             place, last = splits.bounds[nodes], splits.bounds[nodes + 1] - 1
             while (is_past := (place < last) & (x > splits.values[place])).any():
                 place += is_past
             return splits.keys[place]
         wanted = (nodes << 32) + np.fmax(x, -1).astype(np.int64)  # a gap is listed nowhere
         place = np.minimum(self._listed.searchsorted(wanted), len(self._listed) - 1)
-        unlisted = splits.n_branches[nodes] - 1 if shape == form.REST else STOP
+        unlisted = splits.n_branches[nodes] - 1 if shape == forms.REST else STOP
         return np.where(self._listed[place] == wanted, splits.values[place], unlisted).astype(int)
 
     def _weigh(self, X: Floats, rows: Ints, nodes: Ints) -> Floats:
@@ -135,7 +143,7 @@ class Router:
 
     @cached
     def _has_other_forms(self) -> bool:
-        return bool(self.splits.shape.max(initial=0) > form.THRESHOLD)
+        return bool(self.splits.shape.max(initial=0) > forms.THRESHOLD)
 
     @cached
     def _listed(self) -> Ints:

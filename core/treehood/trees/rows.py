@@ -23,11 +23,11 @@ from treehood.arrays import (
     ranges,
     split_by_size,
 )
+from treehood.forms import STOP, SplitForms
 from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
-from treehood.trees.splits import STOP, SplitForms
 from treehood.trees.tally import Tally
 
 
@@ -218,13 +218,11 @@ class Rows:
     def follow(self, splits: SplitForms) -> tuple[Ints, Ints, Floats | None]:
         """The items that go on, their children, and their shares (None if no row is divided)."""
         child = self.route(splits, self.row, self.node)
-        moves = (child != STOP).nonzero()[0]
         if splits.gaps is None:
-            return moves, child[moves], None
-        waiting, router = (child == STOP).nonzero()[0], Router(splits, offsets(splits.n_branches))
-        more, sent, share = router.follow_gaps(self.sample.X, self.row[waiting], self.node[waiting])
-        shares = np.r_[np.ones(len(moves)), share] if (share < 1).any() else None
-        return np.r_[moves, waiting[more]], np.r_[child[moves], sent], shares
+            return (moves := (child != STOP).nonzero()[0]), child[moves], None
+        router = Router(splits, offsets(splits.n_branches))
+        moves, child, share = router.add_gaps(self.sample.X, self.row, self.node, child)
+        return moves, child, share if (share < 1).any() else None
 
     def resample(self, sample: Sample, drawn: list[Ints]) -> "Rows":
         """Several roots, each with some of these rows, for trees that grow side by side.

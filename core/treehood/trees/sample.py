@@ -9,7 +9,7 @@ import numpy as np
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.criterion import Criterion
 from treehood.components.leaf import Leaf
-from treehood.leaves import AnswerForm, LeafFitter, apply_loss
+from treehood.leaves import LeafFitter, apply_loss, evaluate
 from treehood.tables import Schema
 from treehood.validation import loss, stratified_folds, stratified_order
 
@@ -53,8 +53,12 @@ class Sample:
         return np.delete(np.arange(len(self.schema)), self.side)
 
     @property
-    def form(self) -> AnswerForm:
-        return AnswerForm() if self.leaf is None else self.leaf.form
+    def outputs(self) -> tuple[str, ...]:
+        return () if self.leaf is None else self.leaf.outputs
+
+    @property
+    def fill(self) -> Floats | None:
+        return None if self.leaf is None else self.leaf.fill
 
     @property
     def counts_labels(self) -> bool:
@@ -63,7 +67,7 @@ class Sample:
 
     def find_losses(self, rows: Ints, nodes: Ints, by_node: Array) -> Floats:
         """Each row's loss at its node, given the nodes' labels if `counts_labels`, or values."""
-        return self.losses(rows, self.form.evaluate(by_node[nodes], self.X, rows))
+        return self.losses(rows, evaluate(by_node[nodes], self.fill, self.X, rows))
 
     def losses(self, rows: Ints, answers: Array) -> Floats:
         """Each row's loss: as declared, or else a wrong label's cost, or the squared error."""

@@ -8,11 +8,11 @@ import numpy as np
 from treehood.arrays import CELLS_AT_ONCE, ROUNDING, Bools, Floats, Ints, cached, split_by_size
 from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
+from treehood.forms import SplitForms
 from treehood.trees.constraints import allow_candidates
 from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
 from treehood.trees.scorer import Scorer
-from treehood.trees.splits import SplitForms
 from treehood.trees.tally import Tally
 from treehood.trees.tallying import tally_answers
 

@@ -14,9 +14,9 @@ from treehood.components.batch import show
 from treehood.components.caller import Caller, Inputs, Shape
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
+from treehood.forms import SplitForms
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
-from treehood.trees.splits import SplitForms
 from treehood.trees.tallying import tally_for
 
 _NOISE = 4e-15

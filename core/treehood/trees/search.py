@@ -11,6 +11,7 @@ from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion, Cuts
 from treehood.components.ties import TieBreak
 from treehood.errors import PluginError
+from treehood.forms import SplitForms
 from treehood.threads import Threads
 from treehood.trees.columns import ColumnSearch
 from treehood.trees.constraints import allow_columns
@@ -21,7 +22,6 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Scoreboard
-from treehood.trees.splits import SplitForms
 
 
 @attrs.define(eq=False)

@@ -9,10 +9,10 @@ import numpy as np
 from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, offsets, ranges
 from treehood.components.shape import SplitShape, Values
 from treehood.errors import PluginError, warn
-from treehood.trees import forms
+from treehood.forms import THRESHOLD, SplitForms
+from treehood.trees import storing
 from treehood.trees.candidates import Block, Scored, score_candidates, score_gaps_alone
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import THRESHOLD, SplitForms
 
 _NARROW = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
@@ -53,7 +53,7 @@ def try_shape(
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
         sizes, given = size[nodes, columns], threshold[nodes, columns]
         places = ranges(start[nodes, columns], sizes)
-        store = forms.store_categories if shape.columns == "category" else forms.store_numbers
+        store = storing.store_categories if shape.columns == "category" else storing.store_numbers
         splits = store(
             shape, columns, offsets(sizes), xs[places], branches[places].astype(np.int64)
         )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from treehood.arrays import Floats, Ints
-from treehood.trees.forms import make_thresholds
+from treehood.forms import STOP, SplitForms
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import STOP, SplitForms
+from treehood.trees.storing import make_thresholds
 
 
 def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:

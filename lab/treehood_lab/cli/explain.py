@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import treehood
 from treehood_lab import views
@@ -58,9 +58,7 @@ def command(
         console.say("\n" * bool(place) + one.text)
         if plot is not None and one.node is not None:
             with writing(plot) as stream:
-                stream.write(
-                    cast(treehood.Tree, one.node.tree).svg(highlight=list(one.ends)) + "\n"
-                )
+                stream.write(one.node.tree.svg(highlight=list(one.ends)) + "\n")
         elif plot is not None:
             query = table.take([one.row - 1])
             views.save_plot(views.plot_neighbors(fitted, query, columns=names(axes) or None), plot)

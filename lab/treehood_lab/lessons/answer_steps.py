@@ -1,7 +1,7 @@
 """How a tree answers: a leaf's value, the way that gaps take, and one query from root to leaf."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +35,8 @@ class NodeAnswers:
                 yield f"Its mean, {amount(rows.mean)}, is clipped to {node.answer}."
             return
         if not np.allclose(value, np.array(list(node.counts.values())) / node.weight):
-            yield f"Its probabilities are {_by_class(cast(Tree, node.tree), value)}."
-        yield from _compare_costs(cast(Tree, node.tree), value)
+            yield f"Its probabilities are {_by_class(node.tree, value)}."
+        yield from _compare_costs(node.tree, value)
 
 
 def explain_gap_routes(node: TreeNode, split: Candidate) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """The training rows at each node of a grown tree, and the plugins that it was grown with."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import treehood
-from treehood import Array, Condition, NodeDecision, Tree, TreeNode
+from treehood import Array, Condition, NodeDecision, TreeNode
 
 
 class RowsAtNode(NamedTuple):
@@ -28,7 +28,7 @@ class RowFinder:
     """Sends the training rows down the tree once, and then finds those of any node."""
 
     def __init__(self, root: NodeDecision) -> None:
-        tree, self._training = cast(Tree, root.node.tree), root.training[:3]
+        tree, self._training = root.node.tree, root.training[:3]
         # Numbered depth first, the nodes of a subtree are consecutive.
         order = [node.index for node in tree.walk()]
         self._place, self._size = np.argsort(order), np.ones(len(tree), int)

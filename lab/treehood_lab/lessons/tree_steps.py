@@ -1,11 +1,11 @@
 """The tree engine's record as a worked solution: each node in turn, and then the pruning."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from treehood import Candidate, NodeDecision, PruningStep, Tree, TreeNode
+from treehood import Candidate, NodeDecision, PruningStep, TreeNode
 from treehood.text import amount, listing, plural, tally
 from treehood_lab.lessons import answer_steps
 from treehood_lab.lessons.arithmetic import Arithmetic, entropy_of, find_means, impurity_of
@@ -54,7 +54,7 @@ class Growth:
 
     def __init__(self, record: GrowthRecord, model: Any, all_cuts: bool = False) -> None:
         self._decisions, root = record.decisions, record.decisions[0]
-        self._tree, self._model, self._all_cuts = cast(Tree, root.node.tree), model, all_cuts
+        self._tree, self._model, self._all_cuts = root.node.tree, model, all_cuts
         self._rules, self._finder = CutRules(model, root), RowFinder(root)
         self._criterion = self._rules.criterion
         self._arithmetic = Arithmetic(self._criterion)

@@ -5,19 +5,8 @@ import math
 import attrs
 import numpy as np
 
-from treehood._engine import (
-    MISSING,
-    ONE_VS_REST,
-    ROUNDING,
-    STOP,
-    THRESHOLD,
-    Floats,
-    Ints,
-    Sample,
-    SplitForms,
-    Threads,
-    read_only,
-)
+from treehood._engine import ROUNDING, Floats, Ints, Sample, Threads, read_only
+from treehood.forms import MISSING, ONE_VS_REST, STOP, THRESHOLD, SplitForms
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.presorted import sum_exactly

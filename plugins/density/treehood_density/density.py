@@ -6,17 +6,8 @@ import attrs
 import numpy as np
 
 from treehood import Tree
-from treehood._engine import (
-    LEAF,
-    MISSING,
-    ONE_VS_REST,
-    STOP,
-    THRESHOLD,
-    Bools,
-    Floats,
-    Ints,
-    offsets,
-)
+from treehood._engine import Bools, Floats, Ints, offsets
+from treehood.forms import LEAF, MISSING, ONE_VS_REST, STOP, THRESHOLD
 from treehood_density.grow import lifted
 from treehood_density.regions import Box, Regions
 
@@ -74,13 +65,13 @@ class Density:
             first = tree.first_child[node[moving]]
             left, right = tree.weight[first], tree.weight[first + 1]
             node[moving] = first + (rng.random(len(moving)) * (left + right) >= left)
-        if (tree._splits.shape == ONE_VS_REST).any():
+        if (tree.splits.shape == ONE_VS_REST).any():
             self._name_categories(points, node)
         return points
 
     def _name_categories(self, points: Floats, leaves: Ints) -> None:
         """Turn each place among the categories that a leaf has into that category."""
-        tree, splits = self._tree, self._tree._splits
+        tree, splits = self._tree, self._tree.splits
         order = leaves.argsort(kind="stable")
         for rows in np.split(order, np.diff(leaves[order]).nonzero()[0] + 1) if len(order) else ():
             barred: dict[int, list[float]] = {}
@@ -101,7 +92,7 @@ class Density:
 
     def _marginal_lifts(self, X: Floats, unknown: Bools) -> Floats:
         """Rows take both branches of a split on an `unknown` value, each for its share."""
-        tree, splits = self._tree, self._tree._splits
+        tree, splits = self._tree, self._tree.splits
         lifts, rows = np.full(len(X), -np.inf), np.arange(len(X))
         nodes, log_share = np.zeros(len(X), np.int64), np.zeros(len(X))
         while len(rows):
@@ -119,7 +110,7 @@ class Density:
 
 def fault(tree: Tree, box: Box) -> str | None:
     """What keeps a tree from dividing the box, if anything does."""
-    splits = tree._splits
+    splits = tree.splits
     if not np.isin(splits.shape, (LEAF, THRESHOLD, MISSING, ONE_VS_REST)).all():
         return "has a kind of split that a density tree never makes"
     is_cut = splits.shape == THRESHOLD
@@ -149,7 +140,7 @@ def _levels(tree: Tree, box: Box) -> Iterator[tuple[Ints, Regions, Floats]]:
     for nodes in map(np.arange, starts[:-1], starts[1:]):
         yield nodes, regions, share
         inner = (~tree.is_leaf[nodes]).nonzero()[0]
-        regions, share = regions.take(inner).divided(tree._splits.take(nodes[inner]))
+        regions, share = regions.take(inner).divided(tree.splits.take(nodes[inner]))
 
 
 def _blocks(rows: Ints, cells_each: int) -> Iterator[Ints]:

@@ -6,20 +6,19 @@ from typing import Any, Self, cast
 import attrs
 import numpy as np
 
-from treehood import SettingError, Table, TieBreaker, model
+from treehood import Saved, SettingError, Table, TieBreaker, model
 from treehood._engine import (
     Floats,
     GrowthPlan,
     Rules,
-    Saved,
     SingleTree,
     Threads,
+    features,
     plan_of,
     read_weights,
     restarting,
     sample_of,
     stopping_of,
-    storage,
     warn,
 )
 from treehood_density.density import Density, fault
@@ -137,7 +136,7 @@ class DensityTree(_FittedDensity):
 
     def set_state(self, state: dict[str, Any]) -> None:
         saved = Saved(state, "state.")
-        tree = storage.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
+        tree = features.saved_trees.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
         box = Box.from_json(saved.part("box"), self.schema_)
         if (wrong := fault(tree, box)) is not None:
             saved.refuse("tree", wrong)

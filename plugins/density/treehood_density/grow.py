@@ -17,12 +17,12 @@ from treehood._engine import (
     Pruning,
     Rules,
     Sample,
-    SplitForms,
     Stops,
     Threads,
     compiled,
     make_column_ties,
 )
+from treehood.forms import SplitForms
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.presorted import sum_exactly
 from treehood_compiled.rows.routing import find_branches

@@ -5,17 +5,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import DataError, Schema
-from treehood._engine import (
-    MISSING,
-    ONE_VS_REST,
-    THRESHOLD,
-    Bools,
-    Floats,
-    Ints,
-    Saved,
-    SplitForms,
-)
+from treehood import DataError, Saved, Schema
+from treehood._engine import Bools, Floats, Ints
+from treehood.forms import MISSING, ONE_VS_REST, THRESHOLD, SplitForms
 
 MAX_NUMBER = 1e280
 

@@ -15,8 +15,8 @@ from treehood._engine import (
     Ints,
     Sample,
     Threads,
-    cautions,
     check_constraints,
+    features,
     is_lazy,
     name_weighting,
     sample_of,
@@ -72,7 +72,9 @@ def bin_partitions(
     heaviest = np.full(len(y), weights.largest) if is_weighted else None
     sample, scale = sample_of(model, survey.sampled[:1].repeat(len(y), 0), y, heaviest), None
     if is_weighted and plan.row_counters:
-        cautions.check_weights(np.array([weights.own_total / weights.n_rows]), plan.row_counters)
+        features.cautions.check_weights(
+            np.array([weights.own_total / weights.n_rows]), plan.row_counters
+        )
         scale = weights.find_scale()
     model._settings["side_columns"] = ()
     check_constraints(sample, plan.rules)

@@ -15,12 +15,12 @@ from treehood._engine import (
     Level,
     Rows,
     Sample,
-    SplitForms,
     Tally,
     ValueSums,
     offsets,
     tally_answers,
 )
+from treehood.forms import SplitForms
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.store import sum_branches
 from treehood_distributed import steps

@@ -9,16 +9,8 @@ import attrs
 import numpy as np
 
 from treehood import Array, Criterion
-from treehood._engine import (
-    Floats,
-    Ints,
-    Level,
-    SplitForms,
-    Tally,
-    offsets,
-    tally_answers,
-    tally_for,
-)
+from treehood._engine import Floats, Ints, Level, Tally, offsets, tally_answers, tally_for
+from treehood.forms import SplitForms
 from treehood_compiled.binned.store import CodedRows
 from treehood_compiled.rows.presorted import sum_exactly
 

@@ -1,4 +1,1 @@
-"""Pictures of trees, and the colours of classes.
-
-The entry points of the group `treehood.drawing` offer these, so nothing is imported until it draws.
-"""
+"""Pictures of trees, and the colours of classes."""

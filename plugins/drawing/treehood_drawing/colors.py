@@ -17,7 +17,11 @@ RAMP = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")
 
 
 def class_colors(n: int) -> list[str]:
-    """What `treehood.class_colors` returns."""
+    """The colour of each of `n` classes, in the order of `classes_`. Past 26 they are grey.
+
+    >>> class_colors(2)
+    ['#0072b2', '#e69f00']
+    """
     return [*_PALETTE.split(), *[GREY] * (n - N_COLORS)][:n]
 
 

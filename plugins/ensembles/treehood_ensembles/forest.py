@@ -13,9 +13,8 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood import Array, Progress, SettingError, Tree, model, report
+from treehood import Array, Progress, Saved, SettingError, Tree, model, report
 from treehood._engine import (
-    MAX_CELLS,
     ROUNDING,
     Answers,
     Bools,
@@ -26,19 +25,18 @@ from treehood._engine import (
     Rows,
     Rules,
     Sample,
-    Saved,
     Threads,
-    cautions,
     check_size,
     compiled,
     estimate_cells,
+    features,
     maps_partitions,
     restarting,
-    storage,
     store_rows,
     thread_count,
     weigh_labels,
 )
+from treehood.forms import MAX_CELLS
 from treehood_ensembles.bagging import Bagged, Bagging
 
 _ROWS_AT_ONCE = 1 << 14
@@ -78,8 +76,7 @@ class _Forest(_FittedForest):
             self._prepare(sample, plan.rules)
             steps = len(seeds) * sample.X.size * math.log2(len(sample.rows) + 1)
             self._gather(self._bagging(plan, sample, validation), seeds, steps)
-            if plan.pruners or plan.needs_validation:
-                cautions.check_loss(plan.rules.criterion, sample, self.trees_[0])
+            plan.check_loss(sample, self.trees_[0])
 
         with self._fitting():
             restarting(work)
@@ -151,7 +148,7 @@ class _Forest(_FittedForest):
         """Take the trees in order, and let each answer the rows that it never saw."""
         sample, self.trees_ = bagging.sample, []
         self._has_loss = sample.judge is not None
-        width = sample.n_classes or len(sample.form.outputs)
+        width = sample.n_classes or len(sample.outputs)
         sums = np.zeros((len(sample.X), width) if width else len(sample.X))
         n_answers = np.zeros(len(sample.X))
         report(Progress("Growing the forest", 0, len(seeds)))
@@ -191,21 +188,21 @@ class _Forest(_FittedForest):
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "trees": [storage.to_json(tree) for tree in self.trees_],
+            "trees": [features.saved_trees.to_json(tree) for tree in self.trees_],
             "oob_error": np.array([self.oob_error_], float),
             "has_loss": self._has_loss,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         saved = Saved(state, "state.")
-        self._check_side_columns(saved)
+        self._check_side_columns()
         classes, parts = self.__dict__.get("classes_"), saved.parts("trees")
         saved.require(parts, "trees", "is empty")
         self.trees_, room = [], MAX_CELLS
         for part in parts:
             room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
-            self.trees_.append(storage.from_json(part, self.schema_, classes))
+            self.trees_.append(features.saved_trees.from_json(part, self.schema_, classes))
         forms = {(tree.outputs, tree.fill is None) for tree in self.trees_}
         saved.require(len(forms) == 1, "trees", "have different outputs")
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])

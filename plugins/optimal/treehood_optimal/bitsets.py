@@ -3,7 +3,8 @@
 import numpy as np
 
 from treehood import Array
-from treehood._engine import MULTIWAY, THRESHOLD, Bools, Ints
+from treehood._engine import Bools, Ints
+from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_optimal.coding import Coding
 
 MASK_BYTES = 1 << 25

@@ -10,21 +10,8 @@ import math
 import numpy as np
 
 from treehood import DataError
-from treehood._engine import (
-    MISSING,
-    MULTIWAY,
-    ONE_VS_REST,
-    ROUNDING,
-    STOP,
-    THRESHOLD,
-    Bools,
-    Floats,
-    Ints,
-    Sample,
-    SplitForms,
-    make_category_maps,
-    offsets,
-)
+from treehood._engine import ROUNDING, Bools, Floats, Ints, Sample, make_category_maps, offsets
+from treehood.forms import MISSING, MULTIWAY, ONE_VS_REST, STOP, THRESHOLD, SplitForms
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.sorting import ROW
 from treehood_compiled.rows.thresholds import midpoint

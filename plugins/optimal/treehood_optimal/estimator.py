@@ -8,10 +8,9 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood import SettingError, component, model
+from treehood import Saved, SettingError, component, model
 from treehood._engine import (
     GrowthPlan,
-    Saved,
     SingleTreeClassifier,
     Threads,
     _GreedyTree,

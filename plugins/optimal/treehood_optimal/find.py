@@ -8,14 +8,11 @@ import numpy as np
 
 from treehood import Progress, Tree, report
 from treehood._engine import (
-    MISSING,
-    THRESHOLD,
     Bools,
     Ints,
     Rows,
     Rules,
     Sample,
-    SplitForms,
     Threads,
     TieBreak,
     compiled,
@@ -23,6 +20,7 @@ from treehood._engine import (
     grow,
     make_column_ties,
 )
+from treehood.forms import MISSING, THRESHOLD, SplitForms
 from treehood_compiled.rows.order import Order
 from treehood_optimal.coding import Coding
 from treehood_optimal.ruled import RuledSearch
@@ -81,7 +79,7 @@ def _improved(search: Search, greedy: Tree, reached: Ints, depth: int) -> tuple[
 
     So each search starts from a good bound, and one that is cut short has still gained something.
     """
-    coding, splits, n = search.coding, greedy._splits, len(greedy)
+    coding, splits, n = search.coding, greedy.splits, len(greedy)
     by_leaf = np.split(reached.argsort(kind="stable"), np.bincount(reached, minlength=n).cumsum())
     rows_of, is_optimal = dict(enumerate(by_leaf)), True
     tree_of: dict[int, Subtree] = {}

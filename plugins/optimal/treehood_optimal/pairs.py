@@ -5,7 +5,8 @@ MurTree). Counting bits gives the class weights for every pair of tests, and tho
 import numpy as np
 
 from treehood import Array
-from treehood._engine import MULTIWAY, THRESHOLD, Bools, Ints, compiled, offsets
+from treehood._engine import Bools, Ints, compiled, offsets
+from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_compiled.jit import kernel
 from treehood_optimal.bitsets import planes
 from treehood_optimal.coding import Coding

@@ -8,7 +8,8 @@ bisection, and most thresholds are skipped (Brita and others, ConTree).
 import numpy as np
 
 from treehood import Array
-from treehood._engine import MULTIWAY, THRESHOLD, Bools, Ints, compiled
+from treehood._engine import Bools, Ints, compiled
+from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_compiled.jit import kernel
 from treehood_optimal.coding import Coding
 

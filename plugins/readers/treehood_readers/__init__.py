@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import IO
 
 import treehood
-from treehood import ReadOptions, Table
+from treehood import Table
 
 
 @treehood.reader(aliases=["csv"], suffixes=[".csv", ".tsv"], typed=True)
-def delimited(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+def delimited(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
     """CSV and its kin, with Orange's .tab. It reads whatever no other reader claims."""
     from treehood_readers.delimited_text import delimited_tables
 
@@ -26,7 +26,7 @@ def _is_arff(head: bytes) -> bool:
 
 
 @treehood.reader(suffixes=[".arff"], recognises=_is_arff, typed=True)
-def arff(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+def arff(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
     """Weka's ARFF, with full rows."""
     from treehood_readers.weka import arff_tables
 
@@ -38,7 +38,7 @@ def arff(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
     recognises=lambda head: head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
     typed=True,
 )
-def workbook(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+def workbook(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
     """One sheet of an xlsx, xls or ods workbook."""
     from treehood_readers.sheets import sheet_tables
 
@@ -48,7 +48,7 @@ def workbook(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
 @treehood.reader(
     suffixes=[".parquet"], recognises=lambda head: head.startswith(b"PAR1\x15"), typed=True
 )
-def parquet(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
+def parquet(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
     """Parquet, whose columns come typed. It needs pyarrow."""
     from treehood_readers.arrow import parquet_tables
 

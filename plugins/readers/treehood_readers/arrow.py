@@ -6,10 +6,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from treehood import DataError, ReadOptions, Table
+from treehood import DataError, Table
 from treehood.cells import Series, as_series
 from treehood.text import quote
 from treehood_readers.job import Job
+from treehood_readers.options import ReadOptions
 from treehood_readers.plans import Declared, Plan, plan_columns
 from treehood_readers.sources import seekable
 from treehood_readers.spellings import TIMES_OF_DAY, seconds_of_day

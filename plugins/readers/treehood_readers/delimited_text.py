@@ -8,11 +8,12 @@ from contextlib import suppress
 from itertools import chain, islice, tee
 from typing import IO
 
-from treehood import ReadOptions, Table
+from treehood import Table
 from treehood.cells import argument, to_number
 from treehood_readers.bulk import BlockParser
 from treehood_readers.job import Job, Record, flag
 from treehood_readers.layout import find_table
+from treehood_readers.options import ReadOptions
 from treehood_readers.orange import is_orange, read_orange
 from treehood_readers.plans import plan_columns
 from treehood_readers.sources import text_lines

@@ -5,8 +5,9 @@ from typing import Any
 
 import attrs
 
-from treehood import Column, DataError, ReadOptions
+from treehood import Column, DataError
 from treehood.cells import warn
+from treehood_readers.options import ReadOptions
 
 Record = tuple[int, Any]
 """The line that a row starts on, and a list of its cells. A `RowBlock` stands for many rows."""

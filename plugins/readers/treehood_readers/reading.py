@@ -1,19 +1,76 @@
-"""What `read_table` does: open the file, choose its reader, and make tables of what that yields."""
+"""`read_table`: open the file, choose its reader, and make tables of what that yields."""
 
-from collections.abc import Iterator
-from typing import Any
+import os
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 import attrs
 
 import treehood
-from treehood import Reader, ReadOptions, Table
+from treehood import Reader, Schema, SettingError, Table
 from treehood.text import quote
 from treehood_readers import delimited
 from treehood_readers.job import Job, flag
+from treehood_readers.options import ReadOptions
 from treehood_readers.sources import HEAD, name_of, open_binary
 
+Source = str | os.PathLike[str] | IO[str] | IO[bytes]
+Names = str | int | Iterable[str | int]
+"""Columns, by name or position."""
 
-def tables(source: Any, options: ReadOptions) -> Iterator[Table]:
+
+def read_table(
+    source: Source,
+    *,
+    ignore: Names | None = (),
+    categorical: Names | None = (),
+    numeric: Names | None = (),
+    missing: str | Iterable[str] | None = None,
+    header: bool = True,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    skip: int | None = None,
+    schema: Schema | None = None,
+    reader: str | Reader | None = None,
+) -> Table:
+    """Read CSV, TSV, ARFF, a workbook or Parquet, gzipped or not, from a path, "-" or an open file.
+
+    ignore, categorical, numeric: columns to leave out, or to read as that kind.
+    missing: the texts that mark a gap, in place of ?, NA and the like. An empty cell always does.
+    header: false if the first row is data. The columns are then x0, x1 and so on.
+    delimiter, decimal, dates: the separator, the decimal mark and a `strptime` format, where the
+        file does not show them.
+    sheet: a workbook's sheet, by name or position.
+    skip: how many lines lie above the table.
+    schema: a model's. Its columns are read as it says, and `Table.text` has every cell as it stood.
+    reader: the format's reader, where the file's content and suffix do not tell it.
+
+    >>> from io import StringIO
+    >>> table = read_table(StringIO("size;pet\\n1,5;cat\\nNA;dog\\n"))
+    >>> table["size"].tolist()
+    [1.5, nan]
+    >>> table.notes[:2]
+    ('Columns are separated by semicolons.', 'Numbers have a decimal comma.')
+    """
+    options = dict(locals())
+    [table] = _tables(options.pop("source"), ReadOptions(**options))
+    return table
+
+
+def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterator[Table]:
+    """A file as tables of up to `rows` rows, holding one at a time. Options are `read_table`'s.
+
+    Without a `schema`, a column keeps the kind that its first values gave it.
+    """
+    if not isinstance(rows, int) or rows < 1:
+        raise SettingError(f"rows= must be a whole number of 1 or more, not {quote(rows)}.")
+    return _tables(source, ReadOptions(**options, rows=rows))
+
+
+def _tables(source: Any, options: ReadOptions) -> Iterator[Table]:
     """The file as tables of up to `options.rows` rows, or as one."""
     job = Job(attrs.evolve(options, name=name_of(source)), unit="row")
     return _read(source, _named_reader(options.reader), job)
@@ -23,7 +80,7 @@ def _read(source: Any, reader: Reader | None, job: Job) -> Iterator[Table]:
     n_tables = 0
     with open_binary(source, job) as file:
         reader = reader or _choose_reader(file.peek(HEAD)[:HEAD], job)
-        chunks = reader.chunks(file, job.options, lambda sentence: job.note(str(sentence)))
+        chunks = _run(reader, file, job)
         if not reader.typed:
             from treehood_readers.chunks import chunk_tables
 
@@ -40,11 +97,23 @@ def _read(source: Any, reader: Reader | None, job: Job) -> Iterator[Table]:
         raise job.error("it has column names but no rows." if reader.typed else "it has no rows.")
 
 
+def _run(reader: Reader, file: IO[bytes], job: Job) -> Iterator[Any]:
+    """What the reader yields. One that returns a table has yielded just that."""
+    inputs = {"options": job.options, "schema": job.options.schema}
+    try:
+        result = reader.apply(file=file, note=lambda sentence: job.note(str(sentence)), **inputs)
+        yield from result if isinstance(result, Iterator) else [result]
+    except (treehood.TreehoodError, Warning):
+        raise
+    except (Exception, SystemExit) as error:
+        raise treehood.PluginError(f"{job.name}: {reader.failure(error)}") from error
+
+
 def _named_reader(given: object) -> Reader | None:
     found = treehood.component("reader", given) if isinstance(given, str) else given
     if found is None or isinstance(found, Reader):
         return found and found.require_params()
-    raise treehood.SettingError(
+    raise SettingError(
         f"reader is {quote(given)}; give a reader's name, or a function decorated with "
         "@treehood.reader()."
     )

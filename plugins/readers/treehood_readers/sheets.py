@@ -6,11 +6,12 @@ from contextlib import suppress
 from datetime import time, timedelta
 from typing import IO, Any
 
-from treehood import ReadOptions, Table
+from treehood import Table
 from treehood.cells import show_value, suggest
 from treehood.text import listing, quote
 from treehood_readers.job import Clock, Job, Record, Stored, flag
 from treehood_readers.layout import find_table
+from treehood_readers.options import ReadOptions
 from treehood_readers.plans import plan_columns
 from treehood_readers.sources import seekable
 from treehood_readers.tabling import TableMaker

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from treehood import ReadOptions, Table
+from treehood import Table
 from treehood.cells import to_number
 from treehood.text import listing, plural, quote
 from treehood_readers.job import Job, Record, flag
 from treehood_readers.kinds import Habits
+from treehood_readers.options import ReadOptions
 from treehood_readers.plans import Declared, Plan, plan_columns
 from treehood_readers.sources import text_lines
 from treehood_readers.tabling import TableMaker

@@ -11,37 +11,40 @@ the answer's slope in that column's t (Owen, 1972). That is a polynomial, so Gau
 quadrature gives it exactly, from half as many points as the path has columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from treehood import Progress, SettingError, Tree, report
-from treehood._engine import OBLIQUE, STOP, Floats, Ints, Threads, stop_if_abandoned
+from treehood import Array, Progress, SettingError, Tree, report
+from treehood.forms import OBLIQUE
 
 _CELLS_AT_ONCE = 1 << 18
 """Nodes times rows times points of the quadrature."""
 
 
-def find_expected_value(trees: Sequence[Tree]) -> Floats | float:
+def find_expected_value(trees: Sequence[Tree]) -> Array | float:
     """The trees' mean answer when no column is known."""
     _refuse_formulas(trees)
     mean = np.mean([_Game(tree).find_expected_value() for tree in trees], axis=0)
     return mean if trees[0].value.ndim > 1 else float(mean[0])
 
 
-def find_contributions(trees: Sequence[Tree], X: Floats, n_jobs: int | None = None) -> Floats:
-    """`[row, column]` for the trees' mean answer, with a last axis for classes or outputs."""
+def find_contributions(trees: Sequence[Tree], X: Array, run_all: Callable[..., Any] = map) -> Array:
+    """`[row, column]` for the trees' mean answer, with a last axis for classes or outputs.
+
+    `run_all` works as `map` does, perhaps on several threads.
+    """
     _refuse_formulas(trees)
-    if any((tree._splits.shape == OBLIQUE).any() for tree in trees):
+    if any((tree.splits.shape == OBLIQUE).any() for tree in trees):
         raise SettingError(
             "An oblique split tests several columns at once, so its part of an answer has no exact "
             'shares among them. For contributions, fit with numeric_split="threshold".'
         )
     total = np.zeros((*X.shape, trees[0].value[0].size))
-    with Threads(n_jobs) as threads:
-        for done, tree in enumerate(trees):
-            report(Progress("Sharing out the answers", done, len(trees)))
-            _Game(tree).add_contributions(X, total, threads)
+    for done, tree in enumerate(trees):
+        report(Progress("Sharing out the answers", done, len(trees)))
+        _Game(tree).add_contributions(X, total, run_all)
     report(Progress("Sharing out the answers", len(trees), len(trees)))
     total /= len(trees)
     return total if trees[0].value.ndim > 1 else total[..., 0]
@@ -65,17 +68,17 @@ class _Game:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.parent = tree, tree.parent.clip(0)
         self.levels = np.r_[0, np.bincount(tree.depth).cumsum()].tolist()
-        self.column = tree._splits.column[self.parent]
+        self.column = tree.splits.column[self.parent]
         values = tree.value.reshape(len(tree), -1)
         self.root_value, self.added = values[0], values - values[self.parent]
         self.cover = tree.weight / tree.weight[self.parent]
         """Each branch's share of its split's training weight."""
 
-    def find_expected_value(self) -> Floats:
-        expected: Floats = self.root_value + self.tree.weight @ self.added / self.tree.weight[0]
+    def find_expected_value(self) -> Array:
+        expected: Array = self.root_value + self.tree.weight @ self.added / self.tree.weight[0]
         return expected
 
-    def add_contributions(self, X: Floats, total: Floats, threads: Threads) -> None:
+    def add_contributions(self, X: Array, total: Array, run_all: Callable[..., Any]) -> None:
         """Add this tree's to `total[row, column, output]`."""
         if len(self.tree) == 1:
             return
@@ -88,7 +91,6 @@ class _Game:
         step = max(1, _CELLS_AT_ONCE // (len(self.tree) * len(points)))
 
         def add(start: int) -> None:
-            stop_if_abandoned()
             found, part = (
                 self._share_out(X[start : start + step], n_free),
                 total[start : start + step],
@@ -96,9 +98,9 @@ class _Game:
             part[..., :n_free] += found
             part[..., n_free:] -= found.sum(axis=-1, keepdims=True)
 
-        threads.map(add, range(0, len(X), step))
+        list(run_all(add, range(0, len(X), step)))
 
-    def _find_earlier_tests(self) -> tuple[Ints, int]:
+    def _find_earlier_tests(self) -> tuple[Array, int]:
         """For each branch, the nearest above it on its column, or 0; and the most on any path."""
         earlier, n_columns = np.zeros((2, len(self.tree)), np.int64)
         nodes = np.arange(1, len(self.tree))
@@ -111,7 +113,7 @@ class _Game:
             n_columns[level] = n_columns[self.parent[level]] + (earlier[level] == 0)
         return earlier, int(n_columns.max())
 
-    def _group_upwards(self) -> list[Ints]:
+    def _group_upwards(self) -> list[Array]:
         """The nodes in groups, the deepest first, with no two siblings in one group."""
         nodes = np.arange(1, len(self.tree))
         key = nodes - self.tree.first_child[self.parent[1:]] - self.tree.depth[1:] * len(nodes)
@@ -122,19 +124,16 @@ class _Game:
         """The nodes at each depth below the root."""
         return list(map(slice, self.levels[1:-1], self.levels[2:]))
 
-    def _follow(self, X: Floats) -> Floats:
+    def _follow(self, X: Array) -> Array:
         """`[node, row]`: the share of the row that would take the branch, if it came that way."""
         tree, inner = self.tree, (~self.tree.is_leaf).nonzero()[0]
         nodes, rows = inner.repeat(len(X)), np.tile(np.arange(len(X)), len(inner))
-        branch = tree._router.choose_branches(X, rows, nodes)
-        shares, goes = np.zeros((len(tree), len(X))), branch != STOP
-        shares[(tree.first_child[nodes] + branch)[goes], rows[goes]] = 1
-        rows, nodes = rows[~goes], nodes[~goes]
-        place, children, share = tree._router.follow_gaps(X, rows, nodes)
+        place, children, share = tree.step(X, rows, nodes)
+        shares = np.zeros((len(tree), len(X)))
         shares[children, rows[place]], shares[0] = share, 1
         return shares
 
-    def _share_out(self, X: Floats, n_outputs: int) -> Floats:
+    def _share_out(self, X: Array, n_outputs: int) -> Array:
         """`[row, column, output]`. The arrays in between are `[node, point, row]`."""
         known, unknown, levels = self._follow(X), self.cover.copy(), self._slice_levels()
         factor, slope, reach = np.empty((3, len(known), len(self.t), len(X)))

@@ -11,7 +11,7 @@ import pytest
 import treehood
 from tests.tables import mixed, queries
 from treehood import ModelFileError, Progress, TreeClassifier, compiled
-from treehood.trees.splits import SHAPES
+from treehood.forms import SHAPES
 
 VERSION_1 = Path(__file__).with_name("models_v1")
 VERSION_2 = Path(__file__).with_name("models_v2")

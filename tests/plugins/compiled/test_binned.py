@@ -8,10 +8,10 @@ import pytest
 import treehood
 from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor, compiled
 from treehood.threads import Threads
-from treehood.trees.storage import to_json
 from treehood_compiled.binned import bins as binning
 from treehood_compiled.binned.bins import Survey
 from treehood_compiled.binned.codes import Codes
+from treehood_saving.trees import to_json
 
 pytestmark = pytest.mark.filterwarnings("ignore:Many-valued")
 

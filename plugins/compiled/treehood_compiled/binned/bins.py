@@ -7,18 +7,8 @@ import attrs
 import numpy as np
 
 from treehood import Array, DataError, Schema
-from treehood._engine import (
-    INTERVALS,
-    RANGE,
-    THRESHOLD,
-    Bools,
-    Floats,
-    Ints,
-    SplitForms,
-    Threads,
-    find_midpoints,
-    offsets,
-)
+from treehood._engine import Bools, Floats, Ints, Threads, find_midpoints, offsets
+from treehood.forms import INTERVALS, RANGE, THRESHOLD, SplitForms
 from treehood_compiled.jit import kernel
 
 MOST_BINS = 65_535

@@ -11,8 +11,8 @@ from treehood._engine import (
     Floats,
     Ints,
     Threads,
+    features,
     in_order,
-    own_values,
     read_labels,
     read_targets,
     read_weights,
@@ -49,7 +49,7 @@ class Chunk:
             table, has_label = table.drop(y), ~target.gaps()
             if n_unlabelled := int(np.count_nonzero(~has_label)):
                 table, target = table.take(has_label), target.take(has_label)
-            y = own_values(target) if len(table) else ()
+            y = features.targets.own_values(target) if len(table) else ()
         if isinstance(weights, str):
             table, weights = table.drop(weights), table[weights]
         if weights is not None:  # one more row, since a chunk's own weights may all be 0

@@ -7,8 +7,6 @@ import numpy as np
 
 from treehood import Array, Criterion
 from treehood._engine import (
-    MISSING,
-    STOP,
     Bools,
     Describe,
     Floats,
@@ -17,13 +15,13 @@ from treehood._engine import (
     Rows,
     Sample,
     Scoreboard,
-    SplitForms,
     Tally,
     Threads,
     ValueSums,
     cached,
     offsets,
 )
+from treehood.forms import MISSING, STOP, SplitForms
 from treehood_compiled.binned import moving, sums
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.held import HeldCounts

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from treehood._engine import STOP, Describe, Ints, Scoreboard, SplitForms, make_thresholds
+from treehood._engine import Describe, Ints, Scoreboard, make_thresholds
+from treehood.forms import STOP, SplitForms
 from treehood_compiled.binned import sums
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.held import HeldCounts

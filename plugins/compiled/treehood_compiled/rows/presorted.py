@@ -5,8 +5,6 @@ import math
 import numpy as np
 
 from treehood._engine import (
-    MISSING,
-    STOP,
     Bools,
     Describe,
     Floats,
@@ -15,13 +13,13 @@ from treehood._engine import (
     Rows,
     Sample,
     Scoreboard,
-    SplitForms,
     Tally,
     Threads,
     ValueSums,
     cached,
     read_only,
 )
+from treehood.forms import MISSING, STOP, SplitForms
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import routing, thresholds
 from treehood_compiled.rows.order import Order, restrict

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treehood._engine import (
+from treehood._engine import Floats, Ints, offsets, read_only
+from treehood.forms import (
     INTERVALS,
     LEAF,
     MISSING,
@@ -14,11 +15,7 @@ from treehood._engine import (
     REST,
     STOP,
     THRESHOLD,
-    Floats,
-    Ints,
     SplitForms,
-    offsets,
-    read_only,
 )
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW

@@ -4,19 +4,8 @@ import math
 
 import numpy as np
 
-from treehood._engine import (
-    MISSING,
-    STOP,
-    THRESHOLD,
-    Bools,
-    Describe,
-    Floats,
-    Ints,
-    Scoreboard,
-    Scorer,
-    SplitForms,
-    read_only,
-)
+from treehood._engine import Bools, Describe, Floats, Ints, Scoreboard, Scorer, read_only
+from treehood.forms import MISSING, STOP, THRESHOLD, SplitForms
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
 from treehood_compiled.rows.order import Order

@@ -1,23 +1,33 @@
 """A tree as lines of text."""
 
+from collections.abc import Iterator
+
+from treehood import Tree
 from treehood.text import listing, printable
-from treehood.trees.nodes import NodeArrays
-from treehood.trees.readable import TreeNode
+from treehood_describing.nodes import TreeNode
 
 MAX_INDENT = 40
 """Deeper nodes state their depth, or the text of a deep tree would be mostly margin."""
 
 
-def render(tree: NodeArrays, empty: bool, max_lines: int | None) -> str:
+def walk(tree: Tree, empty: bool) -> Iterator[TreeNode]:
+    """Every node, each before its children. `empty` adds the branches that no row took."""
+    waiting = [TreeNode(tree, 0)]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.branches if empty else node.children)
+
+
+def render(tree: Tree, empty: bool, max_lines: int | None) -> str:
     """A line for each node, each before its children. `empty` adds the branches with no rows."""
     last_depth = int(tree.depth[-1])
     if max_lines is not None and len(tree) > max_lines:  # show only the levels that fit whole
         last_depth = max(1, int(tree.depth[max_lines]) - 1)
     lines: list[str] = []
     n_shown = 0
-    waiting = [
-        (TreeNode(tree, 0), "", "")
-    ]  # a node, its margin, and how its children's margins start
+    # Each entry is a node, its margin, and how its children's margins start.
+    waiting = [(TreeNode(tree, 0), "", "")]
     while waiting and len(lines) != max_lines:
         node, margin, indent = waiting.pop()
         n_shown += not node.is_empty

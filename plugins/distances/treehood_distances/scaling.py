@@ -5,9 +5,10 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats
+from treehood import Array, SettingError
+from treehood.cells import suggest
 
-SCALES = (None, "standard", "range", "length")
+SCALES = ("standard", "range", "length")
 
 _LARGEST = np.finfo(float).max
 _NOISE = 16 * np.finfo(float).eps
@@ -18,13 +19,13 @@ _NOISE = 16 * np.finfo(float).eps
 class ByColumn:
     """`(x / unit - centre) / spread`. The unit is a power of two that keeps sums in range."""
 
-    unit: Floats
-    centre: Floats
-    spread: Floats
-    noise: Floats
+    unit: Array
+    centre: Array
+    spread: Array
+    noise: Array
     """In a constant column, a value this near to the constant is taken for it. Elsewhere 0."""
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: Array) -> Array:
         with np.errstate(over="ignore"):
             scaled = X / self.unit
             scaled -= self.centre
@@ -38,9 +39,9 @@ class ByColumn:
 class ByLength:
     """Each row's numbers divided by their Euclidean length. A row of zeros stays as it is."""
 
-    is_category: Bools
+    is_category: Array
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: Array) -> Array:
         numbers = np.ascontiguousarray(X[:, ~self.is_category])
         # Dividing by the largest keeps the squares in range, and makes parallel rows equal.
         largest = np.fmax.reduce(np.abs(numbers), axis=1, keepdims=True, initial=0)
@@ -51,10 +52,10 @@ class ByLength:
         return scaled
 
 
-def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> Callable[[Floats], Floats]:
+def learn_scaling(scale: str, X: Array, is_category: Array) -> Callable[[Array], Array]:
     """The scaling of that name. Categories and constant columns keep their own units."""
-    if scale is None:
-        return np.asarray
+    if not (isinstance(scale, str) and scale in SCALES):
+        raise SettingError(f"scale is {scale!r}. {suggest(str(scale), ['None', *SCALES])}")
     if scale == "length":
         return ByLength(is_category)
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
@@ -75,7 +76,7 @@ def learn_scaling(scale: str | None, X: Floats, is_category: Bools) -> Callable[
     return ByColumn(unit, centre, spread, np.where(varies | is_category, 0, 2 * noise))
 
 
-def _rounding_noise(low: Floats, high: Floats) -> Floats:
+def _rounding_noise(low: Array, high: Array) -> Array:
     """How far rounding alone may part a column's values, as it parts 0.1 + 0.2 from 0.3."""
     size = np.nan_to_num(np.fmax(-low, high))
     is_exact = (low == low.round()) & (high == high.round()) & (size <= 2**53)  # whole numbers

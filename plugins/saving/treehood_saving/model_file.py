@@ -6,34 +6,23 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from importlib import import_module
 from typing import Any, NoReturn
 
 import numpy as np
 
-from treehood import registry
-from treehood.components.base import Component
-from treehood.components.model import as_component, is_marked
-from treehood.errors import ModelFileError, PluginError, SettingError, describe
-from treehood.estimators import json_forms
-from treehood.estimators.base import default_settings
-from treehood.files import replacing
-from treehood.saved import Saved
-from treehood.tables import Schema
-from treehood.trees.storage import read_costs
+import treehood
+from treehood import Component, Model, ModelFileError, PluginError, Schema, SettingError
+from treehood_saving import json_forms
+from treehood_saving.files import replacing
+from treehood_saving.saved import Saved
+from treehood_saving.trees import read_costs
 
 FORMAT, VERSION = "treehood model", 2
 
-CORE_MODELS = {
-    "TreeClassifier": "treehood.estimators.tree",
-    "TreeRegressor": "treehood.estimators.tree",
-    "KNNClassifier": "treehood.estimators.knn",
-    "KNNRegressor": "treehood.estimators.knn",
-    "NearestNeighbors": "treehood.estimators.nearest",
-}
-"""The core's own classes and their modules. They need no search for plugins, which takes time."""
+NameOf = Callable[[Component], str]
+"""Gives a component's `provider/name(arguments)`."""
 
 _ANSWERING = re.compile(
     r"predict\w*|decision_function|score_samples|sample|apply|\w*neighbors|sweep|ballots|task"
@@ -42,9 +31,13 @@ _ANSWERING = re.compile(
 """The members that answers depend on, or may: a private method could be any step of them."""
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], name_of: NameOf) -> None:
     is_compressed = os.fsdecode(path).lower().endswith(".gz")
-    content = {"format": FORMAT, "version": VERSION, **_model_to_json(model, is_compressed)}
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        **_model_to_json(model, name_of, is_compressed),
+    }
     parts = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
     data = ("{\n" + ",\n".join(parts) + "\n}\n").encode()
     if is_compressed:
@@ -84,17 +77,13 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"{path} cannot be opened. {error}") from None
 
 
-def find_class(name: str) -> Any:
-    """The class that `provider/Name` stands for."""
+def _find_class(name: str) -> Any:
+    """The class that `provider/Name` stands for. Those of `treehood` need no search for plugins."""
     provider, _, bare = name.partition("/")
-    if provider == registry.BUILT_IN and bare in CORE_MODELS:
-        return getattr(import_module(CORE_MODELS[bare]), bare)
-    return registry.component("model", name).load()
-
-
-def saved_class(model: Any) -> Any:
-    """The class that a model is saved as: its own, or the nearest marked one. None if none is."""
-    return next(filter(is_marked, type(model).__mro__), None)
+    own = getattr(treehood, bare, None) if provider == "treehood" else None
+    if isinstance(own, type) and vars(own).get("saved_as"):
+        return own
+    return treehood.component("model", name).load()
 
 
 def _read_json(path: str | os.PathLike[str]) -> Any:
@@ -118,29 +107,31 @@ def _read_json(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"Cannot open the model {path}: {error.strerror}.") from None
 
 
-def _model_to_json(model: Any, packs: bool = False) -> dict[str, Any]:
+def _model_to_json(model: Any, name_of: NameOf, packs: bool = False) -> dict[str, Any]:
     """A nested model may be unfitted, and then has only settings."""
     made = _check_class(model)
-    name = _exact_name(made)
-    given = vars(model).get("_settings", {})
+    name, fit = _name_class(made, name_of), Model.__getstate__(model)
+    given = fit.get("_settings", {})
     settings = {
-        key: _setting_to_json(given[key] if key in given else getattr(model, key), name, key)
-        for key in default_settings(made)
+        key: _setting_to_json(
+            given[key] if key in given else getattr(model, key), name, key, name_of
+        )
+        for key in _list_settings(made)
     }
-    content = {"estimator": name, "state_version": made._version, "settings": settings}
+    content = {"estimator": name, "state_version": made.saved_as.version, "settings": settings}
     if not model.__sklearn_is_fitted__():
         return content
-    model._check_savable()
-    state = model.get_state()
+    _check_plugins(fit.get("_plugins", {}))
+    state = fit["_saved"][0] if "_saved" in fit else model.get_state()
     if not isinstance(state, Mapping):
         raise ModelFileError(f"{made.__name__}.get_state must return a dict, not {state!r:.60}.")
     is_built_in = name.startswith("treehood/")  # these read flat lists, as version 1 has them
-    classes, nested = None, partial(_model_to_json, packs=packs)
+    classes, nested = None, partial(_model_to_json, name_of=name_of, packs=packs)
     if model.task == "classification":
         classes = json_forms.array_to_json(model.classes_, "The labels", "labels")
     return content | {
         "schema": model.schema_.to_json(),
-        "gap_shares": None if model._gap_shares is None else model._gap_shares.tolist(),
+        "gap_shares": None if (shares := fit.get("_gap_shares")) is None else shares.tolist(),
         "classes": classes,
         "costs": None if model.costs_ is None else model.costs_.ravel().tolist(),
         "state": json_forms.to_json(state, f"{made.__name__}'s state", nested, is_built_in, packs),
@@ -150,12 +141,12 @@ def _model_to_json(model: Any, packs: bool = False) -> dict[str, Any]:
 def _model_from_json(saved: Saved) -> Any:
     name, version = saved.get("estimator", str), saved.get("state_version", int)
     saved.require(re.fullmatch(r"[\w.-]+/\w+", name), "estimator", "is not a model's name")
-    made = find_class(name)
+    made = _find_class(name)
     saved.require(version > 0, "state_version", "is not a version")
-    if version > made._version:
+    if version > made.saved_as.version:
         raise SettingError(
-            f"It holds version {version} of {name}, and the one here reads up to {made._version}. "
-            f"Upgrade {name.split('/')[0]}."
+            f"It holds version {version} of {name}, and the one here reads up to "
+            f"{made.saved_as.version}. Upgrade {name.split('/')[0]}."
         )
     settings = saved.part("settings")
     try:
@@ -166,35 +157,62 @@ def _model_from_json(saved: Saved) -> Any:
     except (ModelFileError, SettingError, PluginError, RecursionError):
         raise
     except Exception as error:  # a plugin's class need not check what it is given
-        raise ModelFileError(f"{name} cannot use what it holds ({describe(error)}).") from error
+        raise ModelFileError(f"{name} cannot use what it holds ({error!r:.200}).") from error
     return model
 
 
 def _restore_fit(model: Any, saved: Saved, version: int) -> None:
-    model._settings = model.get_params()
-    model._remember(Schema.from_json(saved.get("schema", dict)))
+    """Hand the model all that its pickle would hold."""
+    schema = Schema.from_json(saved.get("schema", dict))
+    fit = {"schema_": schema, "_settings": model.get_params(), "_learned": frozenset()}
     if saved.data.get("gap_shares") is not None:
-        shares = model._gap_shares = saved.floats("gap_shares", len(model.schema_))
+        shares = fit["_gap_shares"] = saved.floats("gap_shares", len(schema))
         saved.require(((shares >= 0) & (shares <= 1)).all(), "gap_shares", "are not shares")
     if model.task == "classification":
         part = saved.part("classes")
-        classes = model.classes_ = json_forms.array_from_json(part, "labels")
+        classes = fit["classes_"] = json_forms.array_from_json(part, "labels")
         are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
         part.require(are_labels, "labels", "are not distinct labels")
-        model.costs_ = read_costs(saved, len(classes))
+        fit["costs_"] = read_costs(saved, len(classes))
     state = json_forms.from_json(saved.get("state", dict), "state", _model_from_json)
-    model._take_state(state, version)
+    Model.__setstate__(model, vars(model) | fit | {"_saved": (state, version)})
+
+
+def _list_settings(made: type) -> list[str]:
+    arguments = inspect.signature(made).parameters.values()
+    return [one.name for one in arguments if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+
+
+def _check_plugins(plugins: Mapping[str, Any]) -> None:
+    """Refuse those that a model calls to predict, if only a pickle can hold them."""
+    for setting, given in plugins.items():
+        for plugin in given if isinstance(given, tuple) else [given]:
+            if not isinstance(plugin, Component):
+                raise ModelFileError(
+                    f"The {setting} {getattr(plugin, '__name__', 'function')!r} is a bare "
+                    f"function, and a model file holds only names. Decorate it with "
+                    f"@treehood.{setting}(), pass it to treehood.register or install it as a "
+                    "plugin, and fit again. Or pickle the model."
+                )
+            try:
+                treehood.parse_name(plugin.spec)
+            except SettingError as error:
+                raise ModelFileError(
+                    f"{plugin.title} has parameters that a model file cannot hold, so pickle "
+                    f"the model instead. {error}"
+                ) from None
 
 
 def _check_class(model: Any) -> Any:
     """The class to save it as, unless it would come back with other answers."""
-    own, made = type(model).__name__, saved_class(model)
+    own, record = type(model).__name__, getattr(model, "saved_as", None)
     advice = (
         f"Derive {own} from treehood.Model, mark it with @treehood.model(), and register or "
         "install it. Or pickle the model."
     )
-    if made is None:
+    if record is None:
         raise ModelFileError(f"A model file cannot hold a {own}. {advice}")
+    made = record.load()
     for name in filter(_ANSWERING.fullmatch, dir(made)):
         theirs = inspect.getattr_static(made, name)
         is_code = name == "task" or callable(theirs) or isinstance(theirs, property)
@@ -208,29 +226,30 @@ def _check_class(model: Any) -> Any:
     return made
 
 
-def _exact_name(made: Any) -> str:
+def _name_class(made: Any, name_of: NameOf) -> str:
     """`provider/Name`."""
-    name = made._saved_as
-    if CORE_MODELS.get(name) == made.__module__:
+    name = made.saved_as.name
+    if name in treehood.__all__ and getattr(treehood, name) is made:
         return f"treehood/{name}"
-    known: list[Any] = registry.plugins("model")
+    known: list[Any] = treehood.plugins("model")
     offers = [c for c in known if c.name == name and c.load() is made]
-    offers.sort(key=lambda offer: offer.provider == registry.LOCAL)
-    return registry.exact_name(offers[0] if offers else as_component(made))
+    return name_of(min(offers, key=lambda offer: offer.provider == "local", default=made.saved_as))
 
 
-def _setting_to_json(value: Any, model: str, setting: str) -> Any:
+def _setting_to_json(value: Any, model: str, setting: str, name_of: NameOf) -> Any:
     """A mapping becomes pairs, because its keys may be numbers."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Component):
-        return registry.exact_name(value)
+        return name_of(value)
     if isinstance(value, Mapping):
-        return {"pairs": _setting_to_json(list(value.items()), model, setting)}
+        return {"pairs": _setting_to_json(list(value.items()), model, setting, name_of)}
     if isinstance(value, list | tuple | set | range):
-        return [_setting_to_json(item, model, setting) for item in value]
+        return [_setting_to_json(item, model, setting, name_of) for item in value]
     try:
-        return json_forms.to_json(value, f"The setting {setting} of {model}", _model_to_json)
+        return json_forms.to_json(
+            value, f"The setting {setting} of {model}", partial(_model_to_json, name_of=name_of)
+        )
     except ModelFileError:
         # No built-in needs such a setting after the fit, and no model needs its random generator.
         if model.startswith("treehood/") or setting == "random_state":

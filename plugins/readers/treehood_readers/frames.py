@@ -6,11 +6,8 @@ import attrs
 import narwhals as nw
 import numpy as np
 
-from treehood.arrays import Ints
-from treehood.errors import DataError
-from treehood.tables import cells
-from treehood.tables.series import GAP, Series, category_series
-from treehood.tables.vectors import from_array, from_levels, from_objects, with_gaps
+from treehood import Array, DataError
+from treehood.cells import GAP, Series, as_series, category_series, from_levels, plain, with_gaps
 
 
 def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
@@ -40,7 +37,7 @@ def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
 def from_frame_column(name: str, native: Any) -> Series:
     """Type one column, keeping what its library knows of it."""
     if isinstance(getattr(native, "dtype", None), np.dtype):
-        return from_array(name, np.asarray(native))
+        return as_series(name, np.asarray(native))
     if hasattr(native, "factorize"):
         return _from_pandas(name, native)
     if hasattr(native, "dictionary_encode"):
@@ -54,7 +51,7 @@ def from_frame_column(name: str, native: Any) -> Series:
     return _from_narwhals(name, nw.from_native(native, series_only=True))
 
 
-def _arrow_levels(column: Any) -> tuple[list[Any], Ints]:
+def _arrow_levels(column: Any) -> tuple[list[Any], Array]:
     coded = column.unify_dictionaries().combine_chunks()
     return coded.dictionary.to_pylist(), coded.indices.cast("int64").fill_null(GAP).to_numpy()
 
@@ -70,7 +67,7 @@ def _from_pandas(name: str, native: Any) -> Series:
     if column.dtype.kind in "iufM" and not isinstance(column.dtype, pandas.SparseDtype):
         return _from_narwhals(name, nw.from_native(column, series_only=True))
     codes, levels = column.factorize()
-    return from_levels(name, [cells.plain(level) for level in levels.tolist()], codes)
+    return from_levels(name, [plain(level) for level in levels.tolist()], codes)
 
 
 def _from_narwhals(name: str, column: Any) -> Series:
@@ -88,16 +85,16 @@ def _from_narwhals(name: str, column: Any) -> Series:
             return from_levels(name, levels, codes)
         return _declared(name, levels, codes, ordered=dtype == nw.Enum)
     if dtype.is_nested() or dtype in (nw.Decimal, nw.Int128, nw.Time, nw.Object, nw.Unknown):
-        return from_objects(name, column.to_list())
+        return as_series(name, column.to_list())
     zoned = getattr(dtype, "time_zone", None) is not None
     if zoned:
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     # Without its gaps a column keeps its type; with them, integers would turn into floats.
-    series = from_array(name, column.drop_nulls().to_numpy())
+    series = as_series(name, column.drop_nulls().to_numpy())
     series = with_gaps(series, column.is_null().to_numpy())
     return attrs.evolve(series, column=attrs.evolve(series.column, utc=zoned))
 
 
 def _declared(name: str, levels: list[Any], codes: Any, ordered: bool) -> Series:
-    series = category_series(name, [cells.plain(level) for level in levels], codes, ordered)
+    series = category_series(name, [plain(level) for level in levels], codes, ordered)
     return attrs.evolve(series.take(slice(None)), declared=True)

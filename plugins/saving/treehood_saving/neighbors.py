@@ -5,19 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, Floats
-from treehood.components.distance import LEARNED_AXES, LEARNED_TYPES
-from treehood.saved import Saved
-from treehood.tables import Schema
+from treehood import Array, Schema
+from treehood_saving.saved import Saved
+
+_LEARNED_TYPES, _LEARNED_AXES = ("bool", "float64", "int64"), 8
 
 
-def rows_to_json(X: Floats, y: Array, weights: Floats) -> dict[str, Any]:
-    return {"rows": X, "targets": y, "weights": weights[:0] if (weights == 1).all() else weights}
+def to_json(
+    X: Array, y: Array, weights: Array, seed: int, learned: dict[str, Array]
+) -> dict[str, Any]:
+    weights = weights[:0] if (weights == 1).all() else weights
+    rows = {"rows": X, "targets": y, "weights": weights}
+    return rows | {"learned": _learned_to_json(learned), "seed": [seed]}
 
 
-def rows_from_json(
+def from_json(
+    state: dict[str, Any], schema: Schema, n_classes: int | None
+) -> tuple[Array, Array, Array, int, dict[str, Array]]:
+    """The arguments of `to_json`, checked."""
+    saved = Saved(state, "state.")
+    rows, seed = _rows_from_json(saved, schema, n_classes), int(saved.ints("seed", 1)[0])
+    return *rows, seed, _learned_from_json(saved.part("learned"))
+
+
+def _rows_from_json(
     state: Saved, schema: Schema, n_classes: int | None
-) -> tuple[Floats, Array, Floats]:
+) -> tuple[Array, Array, Array]:
     """The encoded rows, their class numbers (targets, if there are no classes) and weights."""
     y: Array = (
         state.floats("targets", None)
@@ -38,7 +51,7 @@ def rows_from_json(
     return X, y, weights
 
 
-def learned_to_json(learned: dict[str, Array]) -> dict[str, Any]:
+def _learned_to_json(learned: dict[str, Array]) -> dict[str, Any]:
     """What a distance has learned. True and False are written as 1 and 0."""
     return {
         name: {
@@ -50,13 +63,13 @@ def learned_to_json(learned: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def learned_from_json(saved: Saved) -> dict[str, Array]:
+def _learned_from_json(saved: Saved) -> dict[str, Array]:
     learned = {}
     for name in saved.data:
         part = saved.part(name)
-        kind = part.one_of("type", sorted(set(LEARNED_TYPES.values())))
+        kind = part.one_of("type", _LEARNED_TYPES)
         shape = part.ints("shape", None).tolist()
-        fits = len(shape) <= LEARNED_AXES and math.prod(filter(None, shape)) < 2**40
+        fits = len(shape) <= _LEARNED_AXES and math.prod(filter(None, shape)) < 2**40
         part.require(fits, "shape", "is too large")
         values: Array
         if kind == "float64":

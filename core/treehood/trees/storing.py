@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from treehood import forms
 from treehood.arrays import Floats, Ints, offsets
 from treehood.components.shape import SplitShape
 from treehood.errors import PluginError
-from treehood.trees import splits as form
-from treehood.trees.splits import STOP, SplitForms
+from treehood.forms import STOP, SplitForms
 
 _POWERS = np.array([float(f"1e{power}") for power in range(-9, 15)])
 _SCALES = np.array([np.nan, *(float(f"1e{digits}") for digits in range(22, -1, -1)), np.nan])
@@ -30,7 +30,7 @@ def find_midpoints(below: Floats, above: Floats) -> Floats:
 def make_thresholds(columns: Ints, below: Floats, above: Floats, gap: Floats) -> SplitForms:
     """Cuts between neighbouring values. Where `above` is a gap, the split is "is missing"."""
     splits, is_gap = SplitForms.blank(len(columns)), np.isnan(above)
-    splits.shape[:] = np.where(is_gap, form.MISSING, form.THRESHOLD)
+    splits.shape[:] = np.where(is_gap, forms.MISSING, forms.THRESHOLD)
     splits.high[:] = np.where(is_gap, 0, find_midpoints(below, above))
     splits.column[:], splits.gap[:] = columns, gap
     return splits
@@ -54,7 +54,7 @@ def store_categories(
     shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
 ) -> SplitForms:
     """Category splits, each in the simplest form that holds it."""
-    stored_as = form.MULTIWAY if shape.empty_branches else form.SUBSET
+    stored_as = forms.MULTIWAY if shape.empty_branches else forms.SUBSET
     splits = make_category_maps(stored_as, columns, bounds, x, branch)
     if shape.unseen == "stop":
         return splits
@@ -66,7 +66,7 @@ def store_categories(
     n_keys = np.diff(splits.bounds)
     is_one = (rest == 1) & (n_keys == 1) & (splits.gap == 1)
     only_gap = (rest == 1) & (n_keys == 0)
-    splits.shape[:] = np.select([is_one, only_gap], [form.ONE_VS_REST, form.MISSING], form.REST)
+    splits.shape[:] = np.select([is_one, only_gap], [forms.ONE_VS_REST, forms.MISSING], forms.REST)
     splits.high[is_one], splits.gap[only_gap] = splits.keys[splits.bounds[:-1][is_one]], 1
     splits.drop_keys(is_one[splits.key_owner])
     return splits
@@ -76,7 +76,7 @@ def store_numbers(
     shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
 ) -> SplitForms:
     """Number splits, each in the simplest form that holds it."""
-    splits = make_category_maps(form.INTERVALS, columns, bounds, np.where(x == x, 0, x), branch)
+    splits = make_category_maps(forms.INTERVALS, columns, bounds, np.where(x == x, 0, x), branch)
     owner, branch, x = splits.key_owner, branch[x == x], x[x == x]
 
     # An interval ends where the next value takes another branch, halfway to that value.
@@ -97,7 +97,7 @@ def store_numbers(
     two = (splits.n_branches == 2).nonzero()[0]
     first, n_intervals = first[two], n_intervals[two]
     is_range = n_intervals == 3
-    splits.shape[two] = np.array([form.MISSING, form.THRESHOLD, form.RANGE])[n_intervals - 1]
+    splits.shape[two] = np.array([forms.MISSING, forms.THRESHOLD, forms.RANGE])[n_intervals - 1]
     splits.low[two] = np.where(is_range, splits.values[first], 0)
     splits.high[two] = splits.values[first + is_range]
     # These forms have their own order of branches: the low values, or the inside, come first.

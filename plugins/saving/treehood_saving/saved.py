@@ -6,8 +6,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints
-from treehood.errors import ModelFileError
+from treehood import Array, ModelFileError
 
 T = TypeVar("T")
 
@@ -64,7 +63,7 @@ class Saved:
         items = self.get(key, list)
         return [Saved(item, f"{self._where}{key}[{i}].") for i, item in enumerate(items)]
 
-    def ints(self, key: str, length: int | None, low: int = 0, high: int = 2**53) -> Ints:
+    def ints(self, key: str, length: int | None, low: int = 0, high: int = 2**53) -> Array:
         """A flat array of whole numbers from `low` up to, but not including, `high`."""
         items = self._flat(key, length, "i")
         if isinstance(items, list):
@@ -78,7 +77,7 @@ class Saved:
 
     def floats(
         self, key: str, length: int | None, *, gaps: bool = False, infinite: bool = False
-    ) -> Floats:
+    ) -> Array:
         """A flat array of numbers. They must be finite, unless told otherwise."""
         items = self._flat(key, length, "f")
         try:

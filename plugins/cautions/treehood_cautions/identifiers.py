@@ -5,10 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from treehood.arrays import Array
-from treehood.errors import warn
-from treehood.tables.cells import argument
-from treehood.tables.column import Column
+from treehood import Array, Column
+from treehood.cells import argument, warn
 from treehood.text import quote
 
 FEWEST_VALUES = 10

@@ -1,16 +1,26 @@
-"""A pickled model of release 0.1 becomes its version-1 state: what its model file would hold."""
+"""A pickled model of release 0.1 becomes its version-1 state: what its model file would hold.
 
+Those pickles name classes by the modules that then held them, so this also stands in for the
+modules that are gone. The samples in tests/core/estimators/pickles_v1 guard it.
+"""
+
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from treehood import registry
+import treehood
+from treehood.forms import SplitForms
+from treehood_saving import neighbors, trees
 
-_MOVED = (
-    "DensityTree", "ForestClassifier", "ForestRegressor", "MajorityClassifier", "Memorizer",
-    "OptimalTreeClassifier",
-)  # fmt: skip
-_GONE = ("Box", "ByColumn", "ByLength", "Density", "Members", "Neighborhood", "Rules", "Search")
+_OLD_MODULES = {
+    "treehood.estimators": ("baselines", "density", "forest", "optimal"),
+    "treehood.neighbors": ("ballot", "election", "scaling", "search"),
+    "treehood.trees": ("density", "readable", "splits"),
+    "treehood.trees.density": ("density", "regions"),
+}
+_GONE = ("Box", "ByColumn", "ByLength", "Density", "Rules", "Search")
 _LEARNED = (
     "tree_", "trees_", "pruning_", "is_optimal_", "oob_error_", "_tie_order", "_density", "_rows",
     "_k", "_is_bare", "_shares", "_answer", "_answers", "_keys", "_members", "_guesses", "_seed",
@@ -24,12 +34,31 @@ class _Remains:
         self.args = args
 
 
-def find_class(name: str) -> Any:
-    """What a class of an old module stands for now."""
-    if name in _MOVED:
-        return registry.component("model", f"treehood/{name}").load()
+class _OldModules:
+    """Loads an empty module, which looks each class up where it is now."""
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = _find_class
+
+
+def find_module(name: str) -> ModuleSpec | None:
+    """A stand-in for a module of the release that is gone."""
+    package, _, module = name.rpartition(".")
+    loader: Any = _OldModules()
+    is_old = module in _OLD_MODULES.get(package, ())
+    return ModuleSpec(name, loader, is_package=name in _OLD_MODULES) if is_old else None
+
+
+def _find_class(name: str) -> Any:
     if name in _GONE:
         return _Remains
+    if name == "Splits":
+        return SplitForms
+    if name[0].isupper():
+        return getattr(treehood, name)
     raise AttributeError(name)
 
 
@@ -58,48 +87,19 @@ def upgrade_tree(old: dict[str, Any]) -> dict[str, Any]:
 def _trees_state(old: dict[str, Any]) -> dict[str, Any]:
     state = {"pruning": old.get("pruning_"), "is_optimal": old.get("is_optimal_")}
     if "trees_" in old:
-        state["trees"] = [_tree_state(tree) for tree in old["trees_"]]
+        state["trees"] = [trees.to_json(tree) for tree in old["trees_"]]
         state["oob_error"] = np.array([old["oob_error_"]], float)
         state["tie_order"] = old.get("_tie_order")
     else:
-        state["tree"] = _tree_state(old["tree_"])
+        state["tree"] = trees.to_json(old["tree_"])
     if "_density" in old:
         box = old["_density"].box
         state["box"] = {name: getattr(box, name) for name in ("low", "high", "tail", "gap")}
     return state
 
 
-def _tree_state(tree: Any) -> dict[str, Any]:
-    splits, cells = tree._splits, tree.counts.ravel().nonzero()[0]
-    return {
-        **{name: getattr(splits, name) for name in ("shape", "column", "gap", "low", "high")},
-        **{name: getattr(tree, name) for name in ("score", "rows", "weight", "mistakes", "label")},
-        "n_children": splits.n_branches,
-        "n_keys": np.diff(splits.bounds),
-        "keys": splits.keys,
-        "key_values": splits.values,
-        "count_cells": cells,
-        "counts": tree.counts.ravel()[cells],
-        "values": tree._estimates,
-    }
-
-
 def _neighbors_state(rows: Any) -> dict[str, Any]:
-    learned = rows.search.args[1]
-    return {
-        "rows": rows.X,
-        "targets": rows.y,
-        "weights": rows.weights,
-        "seed": [rows.rules.seed],
-        "learned": {
-            name: {"type": array.dtype.name, "shape": list(array.shape), "values": _flat(array)}
-            for name, array in learned.items()
-        },
-    }
-
-
-def _flat(array: Any) -> Any:
-    return array.ravel() if array.dtype.kind == "f" else array.astype(np.int64).ravel()
+    return neighbors.to_json(rows.X, rows.y, rows.weights, rows.rules.seed, rows.search.args[1])
 
 
 def _neighbors_plugins(old: dict[str, Any]) -> dict[str, Any]:

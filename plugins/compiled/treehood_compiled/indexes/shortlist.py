@@ -1,12 +1,24 @@
 """Finding the nearest points by way of an index. It shortlists, and the distance measures."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, read_only
-from treehood.components.index import Index
-from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, within_rounding
-from treehood.neighbors.measure import Measure
-from treehood.neighbors.space import Space
+from treehood import Index, PluginError
+from treehood._engine import (
+    BUDGET,
+    Bools,
+    EveryPair,
+    Findings,
+    Floats,
+    Found,
+    Ints,
+    Measure,
+    read_only,
+    within_rounding,
+)
+from treehood_compiled.indexes.space import Space
 
 _MARGIN = 1e-6
 """A shortlist that ends this near to its k-th distance may have cut a tie off."""
@@ -22,7 +34,7 @@ class Shortlist:
         points, is_placed = space.place(rows)
         self._indexed, self._unindexed = is_placed.nonzero()[0], (~is_placed).nonzero()[0]
         if len(points):
-            self._search = index.build(read_only(points), seed, space.inputs)
+            self._search = _build(index, read_only(points), seed, space.inputs)
         self.batch_size = int(np.clip(2**33 // max(1, points.size), 256, 8192))
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
@@ -38,7 +50,7 @@ class Shortlist:
             step = max(1, BUDGET // (length + len(self._unindexed)))
             for part in (slice(at, at + step) for at in range(0, len(cases), step)):
                 sizes = (min(k, n), length) if finds_ties else (min(length, n),)
-                candidates = self._index.ask(self._search, points[part], sizes, n)
+                candidates = _ask(self._index, self._search, points[part], sizes, n)
                 found, counts = self._measure(measure, queries, cases[part], candidates)
                 if finds_ties:
                     again[part] = counts == 0
@@ -99,3 +111,49 @@ def _may_lack_ties(found: Found, counts: Ints, k: int) -> Bools:
     kth = found.distances[:, min(k, found.distances.shape[1]) - 1]
     last = found.distances[np.arange(len(counts)), counts - 1]
     return (counts <= k) | (last <= kth + _MARGIN * np.abs(kth))
+
+
+def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> Callable[..., Any]:
+    """Its search among those points."""
+    call = index.bind()
+    with index.guard():
+        search: Callable[..., Any] = call(
+            {"points": points, "rng": np.random.default_rng(seed)} | inputs
+        )
+    if not callable(search):
+        raise PluginError(
+            f"{index.title} returned a {type(search).__name__}; expected a function "
+            "search(queries, k) that returns rows[query, candidate]."
+        )
+    return search
+
+
+def _ask(
+    index: Index, search: Callable[..., Any], queries: Floats, sizes: Sequence[int], n_points: int
+) -> Ints:
+    """What the search lists, checked, with no point twice in a line."""
+    with index.guard():
+        listed = search(read_only(queries), *sizes)
+    try:
+        rows = np.asarray(listed)
+    except ValueError:  # lines of different lengths
+        rows = np.array(None)
+    if rows.shape == (len(queries),) and sizes[0] == 1:  # as SciPy's trees answer
+        rows = rows[:, None]
+    if rows.ndim != 2 or len(rows) != len(queries) or rows.dtype.kind not in "iu":
+        raise PluginError(
+            f"{index.title} returned {rows.dtype} values of shape {rows.shape} for "
+            f"{len(queries)} queries; expected whole numbers, rows[query, candidate], with -1 "
+            "to pad short lines. Return the rows alone, without their distances."
+        )
+    if rows.size and not -1 <= rows.min() <= rows.max() < n_points:
+        wrong = rows.min() if rows.min() < -1 else rows.max()
+        raise PluginError(
+            f"{index.title} listed row {wrong}, but its points are numbered 0 to "
+            f"{n_points - 1}. Pad with -1."
+        )
+    rows = rows.astype(np.int64, copy=False)
+    if not index.ties:  # several hash tables, say, may each list the same point
+        rows = np.sort(rows, axis=1)
+        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
+    return rows

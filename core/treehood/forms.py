@@ -1,6 +1,7 @@
 """The forms in which splits are stored, as parallel arrays.
 
 Whatever plugin found a split, it is kept in one of these forms. So a tree predicts without it.
+They are `Tree.splits`, and model files hold the same arrays. Plugins may read them.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,9 @@ LEAF, THRESHOLD, MISSING, RANGE, MULTIWAY, ONE_VS_REST, SUBSET, OBLIQUE, INTERVA
 
 STOP = -1
 """In place of a branch: the row stays at the node, and takes its answer."""
+
+MAX_CELLS = 1 << 29
+"""The most nodes times classes that a model may have. Their counts take 4 GB."""
 
 _NO_KEYS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
 
@@ -186,6 +190,3 @@ class GapRoutes:
             SplitForms.joined([route.stand_ins for route in routes]),
             any(route.takes_unseen for route in routes),
         )
-
-
-Splits = SplitForms  # the name in the pickles of release 0.1

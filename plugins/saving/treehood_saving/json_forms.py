@@ -13,10 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array
-from treehood.errors import ModelFileError
-from treehood.estimators.base import Estimator
-from treehood.saved import Saved, floats_to_json
+from treehood import Array, Estimator, ModelFileError
+from treehood_saving.saved import Saved, floats_to_json
 
 _ARRAY_TYPES = re.compile(
     r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"

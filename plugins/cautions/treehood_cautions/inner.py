@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from treehood.tables import read_labels
-
 _labels: ContextVar[Any] = ContextVar("labels", default=None)
 _is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
@@ -39,7 +37,6 @@ def is_quiet() -> bool:
     return _is_quiet.get()
 
 
-def labels_of_whole_table() -> list[Any]:
-    """Empty outside `inner_fits`."""
-    y = _labels.get()
-    return [] if y is None else list(read_labels(y, len(y))[0].tolist())
+def find_whole_target() -> Any:
+    """The `y` that `inner_fits` was given; None outside it."""
+    return _labels.get()

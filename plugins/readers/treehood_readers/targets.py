@@ -1,23 +1,15 @@
-"""Taking the target out of a table, and what a user should hear of before learning from it."""
+"""The target that `Table.split_target` takes out: which rows have one, and its values' type."""
 
-from collections.abc import Collection, Iterable
 from typing import Any
 
-import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools
-from treehood.errors import DataError, warn
-from treehood.tables import cells
-from treehood.tables.cells import show_value
-from treehood.tables.column import UNSEEN, Column
-from treehood.tables.identifiers import describe_identifier, warn_of_identifiers
-from treehood.tables.inputs import as_series
-from treehood.tables.series import Series, narrowest
+from treehood import Array, Column, DataError
+from treehood.cells import EXACT, Series, as_series, factorize, narrowest, show_value, tidy, warn
 from treehood.text import plural, quote
 
 
-def labelled_rows(target: Series) -> Bools:
+def labelled_rows(target: Series) -> Array:
     name, gaps = quote(target.column.name), target.gaps()
     if gaps.all():
         raise DataError(
@@ -34,7 +26,7 @@ def own_values(target: Series) -> Array:
     data, categories = target.data, target.column.categories
     if target.is_coded and narrowest(categories).dtype.kind in "fO":
         return np.array([show_value(category) for category in categories], object)[data]
-    if data.dtype.kind == "f" and (np.abs(data) <= cells.EXACT).all() and not (data % 1).any():
+    if data.dtype.kind == "f" and (np.abs(data) <= EXACT).all() and not (data % 1).any():
         return data.astype(np.int64)
     return narrowest(data.tolist()) if data.dtype == object else target.values().copy()
 
@@ -50,7 +42,7 @@ def values_like(target: Series, like: Any) -> Array:
     levels, codes = target.levels()
     is_text = all(isinstance(category, str) for category in column.categories)
     if is_text and target.text is not None:
-        spelt, spellings = cells.factorize([cells.tidy(cell) for cell in target.text])
+        spelt, spellings = factorize([tidy(cell) for cell in target.text])
         meant = np.empty(len(spelt), np.int64)
         meant[spellings] = codes
         exact = set(column.categories)
@@ -59,27 +51,7 @@ def values_like(target: Series, like: Any) -> Array:
         ]
         codes = spellings
     labels = [
-        column.categories[code] if code != UNSEEN else show_value(level) if is_text else level
+        column.categories[code] if code >= 0 else show_value(level) if is_text else level
         for level, code in zip(levels, column.codes_of(levels), strict=True)
     ]
     return narrowest(labels)[codes]
-
-
-def warn_of_lookalikes(name: str, labels: Iterable[Any]) -> None:
-    if groups := cells.lookalikes(labels):
-        warn(
-            f"The target {quote(name)} has labels that differ only by case or "
-            f"spaces: {groups}. Each is a class of its own; if they are one, spell it one way."
-        )
-
-
-def check_identifiers(columns: Collection[Series]) -> list[Series]:
-    """Warn of columns that only tell the rows apart. They come back declared, to be named once."""
-    reasons = {
-        series.column.name: why
-        for series in columns
-        if not series.declared
-        and (why := describe_identifier(series.column, series.data, len(columns)))
-    }
-    warn_of_identifiers(reasons)
-    return [attrs.evolve(s, declared=True) if s.column.name in reasons else s for s in columns]

@@ -4,22 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Array, Bools, Ints, offsets
-from treehood.leaves import AnswerForm
-from treehood.saved import Saved
-from treehood.tables import Schema
-from treehood.trees import splits as shapes
-from treehood.trees.nodes import MAX_CELLS
-from treehood.trees.splits import STOP, GapRoutes, SplitForms
-from treehood.trees.tree import Tree
+from treehood import Array, Schema, Tree, forms
+from treehood.forms import MAX_CELLS, STOP, GapRoutes, SplitForms
+from treehood_saving.saved import Saved
 
-_CUTS = (shapes.THRESHOLD, shapes.RANGE, shapes.INTERVALS)
-_LISTED = (shapes.MULTIWAY, shapes.SUBSET, shapes.REST)
+_CUTS = (forms.THRESHOLD, forms.RANGE, forms.INTERVALS)
+_LISTED = (forms.MULTIWAY, forms.SUBSET, forms.REST)
 
 
 def to_json(tree: Tree) -> dict[str, Any]:
     """Its arrays. A pickle keeps them as they are, and a model file makes flat lists of them."""
-    splits, routes, cells = tree._splits, tree._splits.gaps, tree.counts.ravel().nonzero()[0]
+    splits, routes, cells = tree.splits, tree.splits.gaps, tree.counts.ravel().nonzero()[0]
     return {
         **_splits_to_json(splits),
         "gaps": routes
@@ -39,7 +34,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "costs": tree.costs,
         "count_cells": cells,
         "counts": tree.counts.ravel()[cells],
-        "values": tree._estimates,
+        "values": tree.estimates,
         "outputs": list(tree.outputs),
         "fill": tree.fill,
         "divided": tree.rows.dtype.kind == "f",
@@ -63,7 +58,9 @@ def _splits_to_json(splits: SplitForms) -> dict[str, Any]:
 def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: int = 1) -> Tree:
     splits = _read_splits(saved, schema)
     size = splits.n_branches
-    is_tree = size.sum() == len(size) - 1 and (offsets(size)[:-1] >= np.arange(len(size))).all()
+    is_tree = (
+        size.sum() == len(size) - 1 and (_find_starts(size)[:-1] >= np.arange(len(size))).all()
+    )
     saved.require(is_tree, "n_children", "does not describe a tree")
     _check_columns(saved, splits, schema)
     if saved.data.get("gaps") is not None:
@@ -82,11 +79,12 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         saved.require(np.allclose(totals, weight, 1e-6, 0), "counts", "do not sum to the weights")
     counts = np.zeros((n, n_classes))
     counts.ravel()[cells] = amounts
-    estimates, form = None, AnswerForm() if n_classes else _read_form(saved, schema)
+    estimates = None
+    outputs, fill = ((), None) if n_classes else _read_form(saved, schema)
     if not n_classes or saved.data.get("values", ()) is not None:
-        width = n_classes or len(form.outputs) or (0 if form.fill is None else 1 + len(schema))
+        width = n_classes or len(outputs) or (0 if fill is None else 1 + len(schema))
         estimates = saved.floats("values", n * max(1, width)).reshape((n, width) if width else n)
-    if form.fill is not None and estimates is not None:
+    if fill is not None and estimates is not None:
         saved.require(
             not estimates[:, 1:][:, schema.is_category].any(), "values", "weigh a category"
         )
@@ -110,7 +108,8 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         mistakes=saved.floats("mistakes", n, infinite=True),
         costs=read_costs(saved, n_classes),
         estimates=estimates,
-        form=form,
+        outputs=outputs,
+        fill=fill,
         score_is_total=saved.data.get("score_is_total") is True,
         weighting=saved.one_of("weighting", ("none", "repeats", "weights"))
         if "weighting" in saved.data
@@ -126,13 +125,19 @@ def read_costs(saved: Saved, n_classes: int) -> Array | None:
     return costs.reshape(n_classes, n_classes)
 
 
-def _read_form(saved: Saved, schema: Schema) -> AnswerForm:
+def _find_starts(sizes: Array) -> Array:
+    """Where each run starts, then where the last one ends."""
+    return np.concatenate([[0], sizes.cumsum()])
+
+
+def _read_form(saved: Saved, schema: Schema) -> tuple[tuple[str, ...], Array | None]:
+    """The `outputs` and the `fill`."""
     if saved.data.get("fill") is not None:
-        return AnswerForm(fill=saved.floats("fill", len(schema)))
+        return (), saved.floats("fill", len(schema))
     outputs = saved.get("outputs", list) if "outputs" in saved.data else []
     names = {name for name in outputs if isinstance(name, str)}
     saved.require(len(names) == len(outputs), "outputs", "are not different names")
-    return AnswerForm(tuple(outputs))
+    return tuple(outputs), None
 
 
 def _read_routes(saved: Saved, splits: SplitForms, schema: Schema) -> GapRoutes:
@@ -145,7 +150,7 @@ def _read_routes(saved: Saved, splits: SplitForms, schema: Schema) -> GapRoutes:
     stand_ins = _read_splits(part, schema, len(splits))
     counts = saved.ints("n_stand_ins", len(splits), 0, len(stand_ins) + 1)
     saved.require(counts.sum() == len(stand_ins), "n_stand_ins", "does not add up")
-    suit = np.isin(stand_ins.shape, (shapes.SUBSET, shapes.INTERVALS)) & (stand_ins.gap == STOP)
+    suit = np.isin(stand_ins.shape, (forms.SUBSET, forms.INTERVALS)) & (stand_ins.gap == STOP)
     suit &= stand_ins.n_branches == splits.n_branches.repeat(counts)
     saved.require(suit.all(), "stand_ins", "do not suit their splits")
     _check_columns(part, stand_ins, schema, use_every_branch=False)
@@ -153,7 +158,7 @@ def _read_routes(saved: Saved, splits: SplitForms, schema: Schema) -> GapRoutes:
 
 
 def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> SplitForms:
-    shape = saved.ints("shape", None, 0, len(shapes.SHAPES))
+    shape = saved.ints("shape", None, 0, len(forms.SHAPES))
     n = len(shape)
     keys = saved.ints("keys", None)
     n_keys = saved.ints("n_keys", n, 0, len(keys) + 1)
@@ -165,15 +170,15 @@ def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Sp
         saved.ints("gap", n, STOP, n),
         saved.floats("low", n),
         saved.floats("high", n),
-        offsets(n_keys),
+        _find_starts(n_keys),
         keys,
         saved.floats("key_values", len(keys)),
     )
-    size, is_leaf = splits.n_branches, shape == shapes.LEAF
-    may_be_wide = np.isin(shape, (*_LISTED, shapes.INTERVALS))
+    size, is_leaf = splits.n_branches, shape == forms.LEAF
+    may_be_wide = np.isin(shape, (*_LISTED, forms.INTERVALS))
     fits = np.where(is_leaf, size == 0, np.where(may_be_wide, size >= 2, size == 2))
     saved.require(fits.all(), "n_children", "does not describe a tree")
-    yes_no = shape == shapes.MISSING
+    yes_no = shape == forms.MISSING
     saved.require(
         (splits.gap < size).all() and (splits.gap[yes_no] == 1).all(), "gap", "is not a branch"
     )
@@ -185,9 +190,9 @@ def _check_columns(
 ) -> None:
     shape, n_keys = splits.shape, np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
-    n_categories = schema._n_categories[splits.column]
+    n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
     listed = np.isin(shape, _LISTED)
-    tested, cut = shape == shapes.ONE_VS_REST, np.isin(shape, _CUTS)
+    tested, cut = shape == forms.ONE_VS_REST, np.isin(shape, _CUTS)
     suits = is_category[listed | tested].all() and not is_category[cut].any()
     saved.require(suits, "shape", "does not suit its column's kind")
     code = splits.high[tested]
@@ -197,7 +202,7 @@ def _check_columns(
         "is not a category",
     )
     saved.require(
-        ((n_keys > 0) == (listed | np.isin(shape, (shapes.OBLIQUE, shapes.INTERVALS)))).all(),
+        ((n_keys > 0) == (listed | np.isin(shape, (forms.OBLIQUE, forms.INTERVALS)))).all(),
         "n_keys",
         "does not suit the shape",
     )
@@ -205,10 +210,10 @@ def _check_columns(
     saved.require(is_used.all() or not use_every_branch, "key_values", "leave a branch out")
 
 
-def _check_keys(saved: Saved, splits: SplitForms, n_categories: Ints, schema: Schema) -> Bools:
+def _check_keys(saved: Saved, splits: SplitForms, n_categories: Array, schema: Schema) -> Array:
     """Also returns whether some value takes each branch of the splits that have keys."""
     shape, owner, keys, values = splits.shape, splits.key_owner, splits.keys, splits.values
-    is_term, is_interval = shape[owner] == shapes.OBLIQUE, shape[owner] == shapes.INTERVALS
+    is_term, is_interval = shape[owner] == forms.OBLIQUE, shape[owner] == forms.INTERVALS
     limit = np.where(is_term, len(schema), np.where(is_interval, np.inf, n_categories[owner]))
     is_last = np.diff(owner, append=-1) != 0
     ordered = np.where(is_interval, np.where(is_last, np.inf, values), keys)
@@ -219,15 +224,15 @@ def _check_keys(saved: Saved, splits: SplitForms, n_categories: Ints, schema: Sc
     branch, owner = np.where(is_interval, keys, values)[~is_term], owner[~is_term]
     is_branch = (branch >= 0) & (branch < splits.n_branches[owner]) & (branch % 1 == 0)
     saved.require(is_branch.all(), "key_values", "are not branches")
-    first = offsets(splits.n_branches)
+    first = _find_starts(splits.n_branches)
     uses = np.bincount(first[owner] + branch.astype(np.int64), minlength=first[-1])
-    of_intervals = (shape == shapes.INTERVALS).repeat(splits.n_branches)
-    outer = splits.bounds[:-1][shape == shapes.INTERVALS], is_last & is_interval
+    of_intervals = (shape == forms.INTERVALS).repeat(splits.n_branches)
+    outer = splits.bounds[:-1][shape == forms.INTERVALS], is_last & is_interval
     n_outside = (keys[outer[0]] == keys[outer[1]]).sum()
     are_intervals = np.maximum(uses[of_intervals] - 1, 0).sum() == n_outside
     saved.require(are_intervals, "keys", "give a branch more than an interval or its outside")
     uses[(first[:-1] + splits.gap)[splits.gap != STOP]] += 1
-    uses[first[1:][shape == shapes.REST] - 1] += 1
+    uses[first[1:][shape == forms.REST] - 1] += 1
     needs_keys = np.isin(shape, _LISTED).repeat(splits.n_branches) | of_intervals
-    is_used: Bools = uses[needs_keys] > 0
+    is_used: Array = uses[needs_keys] > 0
     return is_used

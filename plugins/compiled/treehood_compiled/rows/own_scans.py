@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, read_only, split_by_size
-from treehood.errors import PluginError
-from treehood.trees.forms import make_thresholds
-from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.splits import STOP, SplitForms
-
-WORTH_SCANNING = 50
-"""Up to so many rows, scoring all of a level's nodes in one batch is faster."""
+from treehood import PluginError
+from treehood._engine import (
+    Bools,
+    Describe,
+    Floats,
+    Ints,
+    Scoreboard,
+    make_thresholds,
+    read_only,
+    split_by_size,
+)
+from treehood.forms import STOP, SplitForms
 
 
 def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:

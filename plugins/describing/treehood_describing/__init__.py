@@ -1,0 +1,1 @@
+"""A fitted tree in words: its conditions, its nodes and its text."""
