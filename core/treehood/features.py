@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import treehood_cautions as cautions
+    from treehood_audits import probes
+    from treehood_audits.audit import Audit
     from treehood_cautions import inner_fits
     from treehood_compiled import accelerator
     from treehood_compiled.binned import fitting as binning

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints, read_only
-from treehood.components.batch import show
 from treehood.components.caller import Caller
 from treehood.components.leaf import Leaf
 from treehood.errors import PluginError
 from treehood.tables import Schema
-from treehood.text import quote
+from treehood.text import one_line, quote
 
 
 def evaluate(values: Floats, fill: Floats | None, X: Floats, rows: Ints) -> Floats:
@@ -93,7 +92,7 @@ def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Float
         wrong |= (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > 1e-6)
     if wrong.any():
         wanted = "class probabilities that sum to 1" if are_probabilities else "finite numbers"
-        raise PluginError(f"{culprit} gave {show(values[wrong.argmax()])}; expected {wanted}.")
+        raise PluginError(f"{culprit} gave {one_line(values[wrong.argmax()])}; expected {wanted}.")
     return values
 
 
@@ -104,7 +103,7 @@ def apply_loss(plugin: Any, answers: Floats, y: Array, side: Floats) -> Floats:
         losses = np.asarray(found, np.float64)
     if losses.shape != y.shape or not (np.isfinite(losses) & (losses >= 0)).all():
         raise PluginError(
-            f"{plugin.title} has a loss that gave {show(losses)} for {len(y)} rows; expected a "
+            f"{plugin.title} has a loss that gave {one_line(losses)} for {len(y)} rows; expected a "
             "finite number of 0 or more for each."
         )
     return losses

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 
 def printable(value: object) -> str:
     r"""One line of text. Line ends and escape codes are spelt out, so no terminal obeys them.
@@ -20,6 +22,14 @@ def quote(value: object) -> str:
     """A user's value, safe and short enough for a message."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def one_line(value: Any) -> str:
+    """An array, or any other value, on one line, cut short when it is long."""
+    if isinstance(value, np.ndarray | np.generic):
+        text = np.array2string(np.asarray(value), separator=", ", threshold=24, precision=6)
+        return " ".join(text.split())
+    return repr(value)
 
 
 def listing(values: Iterable[object], most: int = 8, *, quoted: bool = True) -> str:

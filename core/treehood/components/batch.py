@@ -8,6 +8,7 @@ import numpy as np
 
 from treehood.arrays import read_only
 from treehood.errors import suggest
+from treehood.text import one_line
 
 
 class DoesNotApply(AttributeError):
@@ -61,13 +62,5 @@ class Batch:
     def __repr__(self) -> str:
         """The fields that have been read, which are the ones that matter to a failure."""
         read = [name for name in self._fields if name in self.__dict__]
-        shown = (f"{name}={show(getattr(self, name))}" for name in read)
+        shown = (f"{name}={one_line(getattr(self, name))}" for name in read)
         return f"{type(self).__name__}({', '.join(shown)})"
-
-
-def show(value: Any) -> str:
-    """An input on one line, cut short when it is long."""
-    if isinstance(value, np.ndarray | np.generic):
-        text = np.array2string(np.asarray(value), separator=", ", threshold=24, precision=6)
-        return " ".join(text.split())
-    return repr(value)

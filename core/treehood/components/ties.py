@@ -1,17 +1,18 @@
 """Tie-breakers: which of several equally good labels, or columns?"""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
 from treehood.components.base import Component, make_decorator
 from treehood.components.batch import Batch
-from treehood.components.caller import Caller, Inputs, Shape
-from treehood.components.vote import Neighbors, example_neighbors
+from treehood.components.caller import Caller
+from treehood.components.vote import Neighbors
 from treehood.errors import SettingError
 
 
@@ -65,43 +66,28 @@ class Tie(Batch):
 class TieBreak:
     """A chain of tie-breakers, set up for one kind of tie.
 
-    `context` ends the sentence "... does not apply". `example(n, rng)` makes up the fields that
-    this kind of tie has, for the probe. So a rule that does not apply is refused before any tie.
+    `context` ends the sentence "... does not apply". `fields` names the further fields that
+    this kind of tie has, so that a rule which needs others is refused before any tie.
     """
 
     def __init__(
         self,
         rules: Sequence[TieBreaker],
-        names: Callable[[], Sequence[object]],
-        n_options: int,
+        names: Array | Sequence[str],
         context: str,
-        example: Callable[[int, np.random.Generator], dict[str, Any]],
         rng: Callable[[], np.random.Generator],
-        key: Hashable = (),
-        columns: Sequence[Any] | None = None,
+        columns: Sequence[Any] | None,
+        fields: Collection[str] = (),
     ) -> None:
+        self.rules, self._names, self._context = rules, names, context
+        self._callers = []
+        probe = partial(features.probes.make_up_ties, self._tie, fields, len(names))
         for rule in rules:
             if columns is None and "columns" in rule.inputs:
                 raise SettingError(f"{rule.title} names columns, which does not apply {context}.")
-        self.rules = rules
-        self._names = names
-        self._context = context
-
-        def probe(n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
-            tied = rng.random((n, n_options)) < 0.6
-            tied[::3] = True
-            return {"tie": self._tie(tied, example(n, rng))}, tied.shape
-
-        self._callers = [
-            Caller(
-                rule,
-                probe,
-                (context, n_options, key),
-                rng=rng() if "rng" in rule.inputs else None,
-                columns=columns,
-            )
-            for rule in rules
-        ]
+            chance = rng() if "rng" in rule.inputs else None
+            caller = Caller(rule, probe, (context, len(names)), rng=chance, columns=columns)
+            self._callers.append(caller)
 
     def __call__(
         self, tied: Bools, fields: Callable[[Ints], dict[str, Any]] = lambda cases: {}
@@ -138,7 +124,9 @@ class TieBreak:
             self._context,
             tied=tied,
             index=lambda: np.arange(tied.shape[1])[None].repeat(len(tied), axis=0),
-            names=lambda: np.broadcast_to(np.array([str(n) for n in self._names()]), tied.shape),
+            names=lambda: np.broadcast_to(
+                list(map(str, np.asarray(self._names).tolist())), tied.shape
+            ),
             **fields,
         )
 
@@ -174,11 +162,7 @@ def winning_labels(
     [1, 0]
     """
     tied = totals >= (totals.max(axis=1) * (1 - rounding))[:, None]
-    example = partial(_example_fields, tuple(fields), len(classes), context)
-    tie_break = TieBreak(
-        rules, classes.tolist, len(classes), context, example, rng, columns=columns
-    )
-    labels, decided_by = tie_break(
+    labels, decided_by = TieBreak(rules, classes, context, rng, columns, fields)(
         tied, lambda cases: {name: partial(make, cases) for name, make in fields.items()}
     )
     return Winners(labels, tied, decided_by)
@@ -189,26 +173,3 @@ def name_of_rule(rules: Sequence[TieBreaker], decided_by: int) -> str | None:
     if decided_by < 0:
         return None
     return rules[decided_by].spec if decided_by < len(rules) else "their order"
-
-
-def nearest_of_each_class(neighbors: Neighbors, n_classes: int) -> Floats:
-    """What `Tie.nearest` holds."""
-    distances = np.full((len(neighbors.labels), n_classes), np.inf)
-    cases = np.arange(len(distances))[:, None]
-    np.minimum.at(distances, (cases, neighbors.labels), neighbors.distances)
-    return distances
-
-
-def _example_fields(
-    names: Sequence[str], n_classes: int, context: str, n: int, rng: np.random.Generator
-) -> dict[str, Any]:
-    """Made-up values of those fields of `Tie`, on which to try whether a rule takes batches."""
-    neighbors = example_neighbors(n, rng, n_classes, context)
-    examples = {
-        "prior": rng.dirichlet(np.ones(n_classes), n),
-        "parent": rng.integers(4, size=(n, n_classes)) * 1.0,
-        "neighbors": neighbors,
-        "votes": neighbors.multiplicity * 1.0,
-        "nearest": nearest_of_each_class(neighbors, n_classes),
-    }
-    return {name: examples[name] for name in names}

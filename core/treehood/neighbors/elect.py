@@ -1,14 +1,16 @@
 """The vote: weigh the voters, add up their votes, and break ties."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.caller import Caller
-from treehood.components.ties import TieBreaker, Winners, nearest_of_each_class, winning_labels
+from treehood.components.ties import TieBreaker, Winners, winning_labels
 from treehood.components.vote import Neighbors, Vote
 from treehood.errors import DataError, PluginError
 from treehood.neighbors.duplicates import fingerprints, weighted_means
@@ -36,7 +38,10 @@ class VotingRules:
     """`[actual, predicted]`. With them, the label of least expected cost wins."""
 
     def caller(self, rng: np.random.Generator | None = None) -> Caller:
-        return self.vote.caller(None if self.classes is None else len(self.classes), rng)
+        n_classes = None if self.classes is None else len(self.classes)
+        context = "in regression" if n_classes is None else "to labels in kNN"
+        probe = partial(features.probes.make_up_neighbors, context, n_classes)
+        return Caller(self.vote, probe, context, rng=rng)
 
     def try_out(self) -> None:
         """Call the plugins on made-up voters, so that one which does not apply is refused now."""
@@ -105,7 +110,7 @@ def elect(
         "neighbors": lambda cases: neighbors[cases],
         "votes": lambda cases: votes[cases],
         "prior": lambda cases: prior[cases],
-        "nearest": lambda cases: nearest_of_each_class(neighbors[cases], n_classes),
+        "nearest": lambda cases: _find_nearest_of_each_class(neighbors[cases], n_classes),
     }
     merits = weigh_labels(totals, rules.costs)
     if any("rng" in rule.inputs for rule in rules.tie_breakers):
@@ -162,6 +167,14 @@ def _prior(class_weights: Floats, left_out: LeftOut | None, n: int) -> Floats:
     rest[np.arange(n), left_out.labels] -= left_out.weights
     shares: Floats = rest.clip(0, out=rest) / rest.sum(axis=1, keepdims=True)
     return shares
+
+
+def _find_nearest_of_each_class(neighbors: Neighbors, n_classes: int) -> Floats:
+    """What `Tie.nearest` holds."""
+    distances = np.full((len(neighbors.labels), n_classes), np.inf)
+    cases = np.arange(len(distances))[:, None]
+    np.minimum.at(distances, (cases, neighbors.labels), neighbors.distances)
+    return distances
 
 
 def _break_ties(

@@ -1,11 +1,13 @@
 """Calling a distance on many pairs of rows, with the batch innermost in memory."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Floats, Ints
-from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.caller import Caller
 from treehood.components.distance import Distance
 from treehood.errors import PluginError
 
@@ -44,22 +46,15 @@ class Measure:
     ) -> None:
         self._title = distance.title
         self.pairs_per_call = pairs_per_call(width)
-        n_columns = points.shape[1]
-        sample = np.concatenate([_sample(points), _sample(queries)])
-
-        def probe(n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
-            u = sample[rng.integers(len(sample), size=n)]
-            v = sample[rng.integers(len(sample), size=3 if n_columns == 2 else 2)]
-            u[0], u[-1] = v[0], sample[np.isnan(sample).sum(axis=1).argmax()]
-            return {"u": by_column(u)[:, None], "v": by_column(v)[None]}, (n, len(v))
-
+        sample = np.concatenate([rows[:: len(rows) // 64 + 1] for rows in (points, queries)])
+        probe = partial(features.probes.make_up_pairs, sample)
         # A pass on a table of very few different rows, or of no gaps, says nothing of others.
-        key = (n_columns, min(len(points), 4), bool(np.isnan(sample).any()))
+        key = (points.shape[1], min(len(points), 4), bool(np.isnan(sample).any()))
         self._caller = Caller(distance, probe, key, axes=2, learned=learned)
 
     @property
     def is_batched(self) -> bool:
-        return self._caller.is_batched
+        return self._caller.audit.is_batched
 
     def table(self, queries: Floats, points: Floats) -> Floats:
         """`[query, point]`. Both come `by_column`."""
@@ -82,7 +77,3 @@ class Measure:
         if distances.min() == -np.inf:
             raise PluginError(f"{self._title} returned -inf. Is it the logarithm of 0?")
         return distances
-
-
-def _sample(rows: Floats) -> Floats:
-    return rows[:: len(rows) // 64 + 1]

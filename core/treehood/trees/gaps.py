@@ -7,12 +7,12 @@ import numpy as np
 
 from treehood import forms
 from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets, read_only
-from treehood.components.batch import show
 from treehood.components.caller import Caller
 from treehood.components.gap_rule import GapRule, StandIn
 from treehood.components.stopping import Split
 from treehood.errors import PluginError
 from treehood.forms import STOP, GapRoutes, SplitForms
+from treehood.text import one_line
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
@@ -76,8 +76,8 @@ def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
             shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
     if len(wrong := np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))):
         raise PluginError(
-            f"{rule.title} gave the shares {show(shares[wrong[0]])}; expected finite numbers of 0 "
-            "or more."
+            f"{rule.title} gave the shares {one_line(shares[wrong[0]])}; expected finite numbers "
+            "of 0 or more."
         )
     total = shares.sum(axis=1, keepdims=True)
     normalised: Floats = shares / np.where(total > 0, total, 1)

@@ -5,16 +5,18 @@ vectors. The plugin gets a transposed view, and so sees `[candidate, branch, pos
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import ROUNDING, Floats, Ints, cached, list_distinct, offsets, split_by_size
-from treehood.components.batch import show
-from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
 from treehood.forms import SplitForms
+from treehood.text import one_line
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.tallying import tally_for
@@ -92,7 +94,7 @@ class Scorer:
         totals = self.tally.totals
         values = self.measure_tables(totals.T[:, None], np.arange(len(totals)))[0]
         if np.count_nonzero(np.isinf(values)):
-            sums = show(totals[np.isinf(values).argmax()])
+            sums = one_line(totals[np.isinf(values).argmax()])
             raise PluginError(f"{self.criterion.title} is infinite for the node {sums}.")
         return np.array(values)
 
@@ -136,35 +138,13 @@ class Scorer:
     def _find_caller(self, width: int, n_branches: int) -> Caller:
         """The criterion is probed once for each size of table."""
         if (key := (width, n_branches)) not in self._callers:
-            constants: dict[str, Any] = {"rng": self._rng()} if self.is_random else {}
-            constants["columns"] = self.rows.sample.schema.columns
-            self._callers[key] = Caller(
-                self.criterion, lambda n, rng: self._make_up(*key, n, rng), key, **constants
-            )
+            rng, columns = self._rng() if self.is_random else None, self.rows.sample.schema.columns
+            probe = partial(self._make_up, key)
+            self._callers[key] = Caller(self.criterion, probe, key, rng=rng, columns=columns)
         return self._callers[key]
 
-    def _make_up(
-        self, width: int, n_branches: int, n: int, rng: np.random.Generator
-    ) -> tuple[Inputs, Shape]:
-        """Ordinary splits, among ones with absent classes, pure branches and identical branches."""
-        if self.has_statistics:
-            values = self.tally.values
-            picked = values[rng.integers(len(values), size=(3, n, n_branches))]
-            picked[1:, ::3] = picked[0, ::3]
-            tables = picked.sum(axis=0).T
-        else:
-            tables = rng.integers(1, 20, (width, n_branches, n)).astype(np.float64)
-            tables[:, :, 1::4] *= rng.random(tables[:, :, 1::4].shape) < 0.5
-            tables[:, 0, 2::4] = 0
-            tables[:, :, 3::8] = tables[:, :1, 3::8]
-            branch, case = (tables.sum(axis=0) == 0).nonzero()
-            tables[rng.integers(width, size=len(case)), branch, case] = 3
-        inputs = self._gather_inputs(width, rng.integers(len(self.level), size=n), 1)
-        if "y" in inputs:
-            inputs["y"] = np.sort(rng.integers(1, 9, (n, width)), axis=1) * 1.0
-        if "side" in inputs:  # real values, since a criterion may refuse any others
-            inputs["side"] = self.tally.side[rng.integers(len(self.rows.row), size=(n, width))]
-        if "column" in self.criterion.inputs:
-            inputs["column"] = rng.choice(self.rows.sample.split_columns, n)
-        counts = self._divide(tables)[0][:, 0].T if self.criterion.is_impurity else tables.T
-        return {"counts": counts, **inputs}, (n,)
+    def _make_up(self, size: tuple[int, int], n: int, rng: np.random.Generator) -> Any:
+        side, columns = self.tally.side, self.rows.sample.split_columns
+        real: dict[str, Any] = {"side": (side, len(side)), "column": (columns, len(columns))}
+        real["node"] = self.level.show(), len(self.level)
+        return features.probes.make_up_splits(self.criterion, size, self.tally.values, real, n, rng)

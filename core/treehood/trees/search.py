@@ -127,12 +127,5 @@ class SplitSearch:
 
 def make_column_ties(sample: Sample, rules: Rules) -> TieBreak:
     """Chooses among equally good columns."""
-    return TieBreak(
-        rules.split_ties,
-        lambda: sample.schema.names,
-        len(sample.schema),
-        "to a tie between columns (split_ties)",
-        lambda n, rng: {},
-        rules.rng,
-        columns=sample.schema.columns,
-    )
+    schema, context = sample.schema, "to a tie between columns (split_ties)"
+    return TieBreak(rules.split_ties, schema.names, context, rules.rng, schema.columns)

@@ -1,14 +1,17 @@
 """Asking a split shape for its candidates in some columns, and keeping the best of each."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, offsets, ranges
+from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Values
-from treehood.errors import PluginError, warn
+from treehood.errors import PluginError
 from treehood.forms import THRESHOLD, SplitForms
 from treehood.trees import storing
 from treehood.trees.candidates import Block, Scored, score_candidates, score_gaps_alone
@@ -16,8 +19,6 @@ from treehood.trees.scoreboard import Describe, Scoreboard
 
 _NARROW = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
-_AUDITS = 8
-"""So many of a shape's batches are checked against single cases."""
 
 
 def try_shape(
@@ -30,8 +31,11 @@ def try_shape(
     kept: list[tuple[Array, ...]] = []
     n_values: list[int] = []
 
-    for block, values in _make_blocks(shape, board, columns):
-        families = _ask(shape, inputs, block, values) if block.x.shape[1] > 1 else []
+    audit = Caller(shape).audit
+    is_batched = audit.is_batched  # read once, since another thread may change it
+    ask = _ask_batch if is_batched else _ask_slowly
+    for block, values in _make_blocks(shape, board, columns, is_batched):
+        families = ask(shape, inputs, block, values, audit) if block.x.shape[1] > 1 else []
         if block.gap_sums is not None:
             families.insert(1, score_gaps_alone(block))
         score, branch, given = _keep_best(block, families)
@@ -64,7 +68,7 @@ def try_shape(
 
 
 def _make_blocks(
-    shape: SplitShape, board: Scoreboard, columns: Ints
+    shape: SplitShape, board: Scoreboard, columns: Ints, is_batched: bool
 ) -> Iterator[tuple[Block, Values]]:
     """Every node with two or more values in one of those columns, in batches without padding."""
     for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _NARROW):
@@ -80,7 +84,7 @@ def _make_blocks(
         kinds = 2 * sizes + is_hidden
         for kind in np.bincount(kinds)[4:].nonzero()[0] + 4:
             alike, (size, has_gaps) = (kinds == kind).nonzero()[0], divmod(int(kind), 2)
-            step = max(1, 2 * CELLS_AT_ONCE // (size * max(size, width)))
+            step = max(1, 2 * CELLS_AT_ONCE // (size * max(size, width))) if is_batched else 1
             for first in range(0, len(alike), step):
                 pair = alike[first : first + step]
                 at = found.bounds[pair, None] + np.arange(size - has_gaps)
@@ -108,50 +112,41 @@ def _show(block: Block, weights: Floats, sum_answers: Callable[[], Floats], at: 
     )
 
 
-def _ask(shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values) -> list[Scored]:
-    """The shape's candidates, scored. If it cannot take a batch, it gets one case at a time."""
-    known = shape.__dict__.setdefault("_batches", {"audits": 0, "work": True})
-    n_pairs, call = len(block.x), partial(_call, shape, inputs)
-    if known["work"]:
-        try:
-            families = call(block, values)
-            is_random = "rng" in shape.inputs or block.board.scorer.is_random
-            if is_random or n_pairs == 1 or known["audits"] >= _AUDITS:
-                return families
-            known["audits"] += 1
-            together = _keep_best(block, families).score[-1]
-            alone = _keep_best(*_ask_singly(call, block, values, n_pairs - 1)).score[0]
-            if np.isclose(together, alone, rtol=1e-9, atol=1e-12):
-                return families
-        except PluginError:
-            pass  # the single calls report what is more than a batch's fault
-    singles = [_ask_singly(call, block, values, pair) for pair in range(n_pairs)]
-    if known["work"]:
-        known["work"] = False
-        warn(
-            f"{shape.title} cannot take a batch, so it is called on one case at a time, which is "
-            "far slower. To make it fast, give every sum and sort axis=-1, and index with [..., i]."
-        )
-    winners = [_keep_best(*one) for one in singles]
-    score, branch, threshold = (
-        np.concatenate([np.atleast_1d(part) for part in parts])
-        for parts in zip(*winners, strict=True)
-    )
-    scores = np.full((n_pairs, 1, branch.shape[1]), -np.inf)
-    scores[np.arange(n_pairs), 0, 0 if block.gap_sums is None else branch[:, -1]] = score
-    counted = [sum(family.n_candidates[0] for family in families) for _, families in singles]
-    shown = branch[:, : block.x.shape[1]]
-    return [Scored(scores, np.array(counted, float), lambda _: shown, threshold[:, None])]
+def _ask_batch(
+    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "features.Audit"
+) -> list[Scored]:
+    """The shape's candidates, scored. Now and then, the last case is also asked about alone."""
+    is_random, last = "rng" in shape.inputs or block.board.scorer.is_random, len(block.x) - 1
+    with suppress(PluginError):  # the single calls report what is more than a batch's fault
+        families = _call(shape, inputs, block, values)
+        if is_random or not last or not audit.is_due():
+            return families
+        alone = _keep_best(*_ask_singly(shape, inputs, block, values, last)).score[0]
+        if np.isclose(_keep_best(block, families).score[last], alone, rtol=1e-9, atol=1e-12):
+            return families
+    audit.is_batched = False
+    raise Restart
 
 
-def _ask_singly(call: Any, block: Block, values: Values, pair: int) -> tuple[Block, list[Scored]]:
+def _ask_slowly(
+    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "features.Audit"
+) -> list[Scored]:
+    """The same for a shape that cannot take a batch, whose blocks each have one pair."""
+    _, families = _ask_singly(shape, inputs, block, values, 0)
+    audit.warn_slow()
+    return families
+
+
+def _ask_singly(
+    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, pair: int
+) -> tuple[Block, list[Scored]]:
     at, gaps = slice(pair, pair + 1), block.gap_sums
     parts = block.nodes[at], block.columns[at], block.x[at], block.sums[:, at]
     one = Block(block.board, *parts, None if gaps is None else gaps[:, at])
     try:
-        return one, call(one, values[pair], 0)
+        return one, _call(shape, inputs, one, values[pair], 0)
     except PluginError:  # it may count on having a batch axis
-        return one, call(one, values[at])
+        return one, _call(shape, inputs, one, values[at])
 
 
 def _call(

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Bools, Ints, list_distinct, offsets
-from treehood.components.caller import Caller, Inputs, Shape
+from treehood.components.caller import Caller
 from treehood.components.stopping import Node, Split, StoppingRule
 from treehood.trees.level import CONTEXT, Level
 from treehood.trees.rules import Rules
@@ -23,14 +24,15 @@ class Stops:
 
     def __init__(self, rules: Rules, sample: Sample) -> None:
         self.rules: tuple[StoppingRule, ...] = rules.stopping
-        self._n_classes, self._validates = sample.n_classes, rules.stops_on_validation
-        self._n_columns = len(sample.schema)
+        applies = {"counts": sample.n_classes, "validation_mistakes": rules.stops_on_validation}
+        self._lacking = tuple(name for name in applies if not applies[name])
         self.asked_before: list[tuple[int, Caller]] = []
         self.asked_after: list[tuple[int, Caller]] = []
         for number, rule in enumerate(rules.stopping):
             waits = "split" in rule.inputs
-            key = (self._n_classes, self._validates, self._n_columns)
-            caller = Caller(rule, partial(self._make_up, waits), key, **rules.offer(rule, sample))
+            key = (self._lacking, sample.n_classes, len(sample.schema))
+            probe = partial(features.probes.make_up_nodes, CONTEXT, *key, waits)
+            caller = Caller(rule, probe, key, **rules.offer(rule, sample))
             (self.asked_after if waits else self.asked_before).append((number, caller))
         self.log: list[tuple[Ints, Ints]] = []
         """Nodes that the rules were asked about, and for each the rule that stopped it."""
@@ -84,48 +86,9 @@ class Stops:
         return stopped_by
 
     def show_split(self, **fields: Any) -> Split:
-        return Split(CONTEXT, **self._keep_those_that_apply(fields))
-
-    def _keep_those_that_apply(self, fields: dict[str, Any]) -> dict[str, Any]:
-        if not self._n_classes:
-            del fields["counts"]
-        if not self._validates:
-            del fields["validation_mistakes"]
-        return fields
-
-    def _make_up(self, with_split: bool, n: int, rng: np.random.Generator) -> tuple[Inputs, Shape]:
-        """Nodes from tiny to large, nearly pure to even, with splits from useless to perfect."""
-        shape = (n, 2, max(2, self._n_classes))
-        counts = rng.poisson(rng.random(shape) ** 4 * 3.0 ** rng.integers(7, size=(n, 1, 1))) * 1.0
-        counts[:, 0, 0] += 1
-        counts[:, 1, -1] += 1
-        counts[::5, :] = counts[::5].sum(axis=1, keepdims=True)
-        whole = counts.sum(axis=1)
-        weight = whole.sum(axis=1)
-        fields = {
-            "counts": whole,
-            "weight": weight,
-            "rows": weight.astype(np.int64),
-            "depth": rng.permutation(n),
-            "fraction": weight / weight.max(),
-            "error": 1 - whole.max(axis=1) / weight,
-            "tree_error": rng.random(n) ** 3,
-            "validation_mistakes": rng.integers(4, size=n) * 1.0,
-            "used": np.random.default_rng(n).random((n, self._n_columns)) < 0.3,
-            "low": np.full(n, -np.inf),
-            "high": np.full(n, np.inf),
-        }
-        node = Node(CONTEXT, **self._keep_those_that_apply(fields))
-        split = self.show_split(
-            score=rng.random(n) ** 6 * (np.arange(n) % 5 > 0),
-            column=np.arange(n) % self._n_columns,
-            weights=counts.sum(axis=2),
-            counts=counts,
-            rows=counts.sum(axis=2).astype(np.int64),
-            n_candidates=rng.integers(1, 30, n) * 1.0,
-            validation_mistakes=rng.integers(4, size=n) * 1.0,
+        return Split(
+            CONTEXT, **{name: fields[name] for name in fields if name not in self._lacking}
         )
-        return {"node": node, "split": split} if with_split else {"node": node}, (n,)
 
 
 def _find_first_to_stop(callers: list[tuple[int, Caller]], n: int, **inputs: Node | Split) -> Ints:

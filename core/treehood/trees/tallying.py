@@ -3,9 +3,9 @@
 import numpy as np
 
 from treehood.arrays import offsets, read_only
-from treehood.components.batch import show
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
+from treehood.text import one_line
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.tally import Tally, rank_within
@@ -59,7 +59,7 @@ def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
     if not np.isfinite(tally.values).all():
         item = np.isfinite(tally.values).all(axis=1).argmin()
         raise PluginError(
-            f"{criterion.title} has the statistics {show(vectors[item])} for row "
+            f"{criterion.title} has the statistics {one_line(vectors[item])} for row "
             f"{rows.row[item]}; they must be finite. Has a side column a gap?"
         )
     tally.slots, tally.totals = np.zeros(n, np.uint8), rows.sum_exactly(tally.values)
