@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.environment import Environment
-from treehood import compiled, registry
+from treehood import registry
+from treehood_compiled import accelerator
 from treehood_lab import cli
 
 settings.register_profile(
@@ -37,7 +38,7 @@ def shared():
 @pytest.fixture(params=["compiled", "interpreted"])
 def either_way(request):
     """Run the test once on machine code and once on the plain loops."""
-    with compiled.forced(request.param == "compiled"):
+    with accelerator.forced(request.param == "compiled"):
         yield
 
 

@@ -39,43 +39,40 @@ from treehood.errors import (
     TreehoodWarning,
 )
 from treehood.estimators.base import Estimator
-from treehood.estimators.costs import cost_matrix
 from treehood.estimators.model import Model
 from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
 from treehood.hookspecs import KINDS, hookimpl
+from treehood.mistakes import loss
 from treehood.registry import component, learner, plugin_problems, plugins, register
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
-from treehood.trees.decisions import Candidate, NodeDecision, PruningStep
 from treehood.trees.grown import GrownTree
 from treehood.trees.tree import Tree
-from treehood.validation import loss, stratified_folds, stratified_order
 
 if TYPE_CHECKING:
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.nearest import NearestNeighbors, pairwise
-    from treehood.features import (
-        Condition,
-        DensityTree,
-        ForestClassifier,
-        ForestRegressor,
-        MajorityClassifier,
-        Memorizer,
-        OptimalTreeClassifier,
-        ReadOptions,
-        Saved,
-        TreeNode,
-        auc_by_class,
-        class_colors,
-        inner_fits,
-        load,
-        read_chunks,
-        read_table,
-        replacing,
-    )
-    from treehood.neighbors.ballot import Ballot
     from treehood.neighbors.duplicates import fingerprints
+    from treehood_cautions import inner_fits
+    from treehood_density.estimator import DensityTree
+    from treehood_describing.ballots import Ballot
+    from treehood_describing.conditions import Condition
+    from treehood_describing.decisions import Candidate, NodeDecision
+    from treehood_describing.nodes import TreeNode
+    from treehood_describing.pruning import PruningStep
+    from treehood_drawing.colors import class_colors
+    from treehood_ensembles.forest import ForestClassifier, ForestRegressor
+    from treehood_learners.baselines import MajorityClassifier, Memorizer
+    from treehood_learners.ranking import auc_by_class
+    from treehood_optimal.estimator import OptimalTreeClassifier
+    from treehood_pruning.folds import stratified_folds, stratified_order
+    from treehood_readers.options import ReadOptions
+    from treehood_readers.reading import read_chunks, read_table
+    from treehood_saving.files import replacing
+    from treehood_saving.model_file import load
+    from treehood_saving.saved import Saved
+    from treehood_weighting.costs import cost_matrix
 else:
 
     def __getattr__(name):

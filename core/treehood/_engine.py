@@ -5,7 +5,7 @@ may import it. It promises outsiders nothing.
 """
 # ruff: noqa: F401
 
-from treehood import compiled, features
+from treehood import features
 from treehood.arrays import ROUNDING, Bools, Floats, Ints, cached, offsets, read_only, split_by_size
 from treehood.cells import show_value
 from treehood.components.caller import restarting
@@ -14,8 +14,8 @@ from treehood.errors import warn
 from treehood.estimators.greedy import Greedy, GrowthPlan, plan_of, sample_of, stopping_of
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.estimators.tree import _GreedyTree
-from treehood.estimators.weights import name_weighting, weigh_classes, weigh_rows
 from treehood.events import wanted
+from treehood.mistakes import weigh_labels
 from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, within_rounding
 from treehood.neighbors.measure import Measure
 from treehood.tables import read_labels, read_targets, read_weights
@@ -24,10 +24,10 @@ from treehood.tables.inputs import is_lazy, unpack
 from treehood.threads import Threads, stop_if_abandoned, thread_count
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import check_constraints
-from treehood.trees.grow import estimate_cells, fill_tree, grow, grow_trees, score_given
+from treehood.trees.grow import fill_tree, grow, grow_trees, score_given, store_rows
 from treehood.trees.level import Level
 from treehood.trees.prune import Pruning
-from treehood.trees.rows import Rows, ValueSums, start_rows, store_rows
+from treehood.trees.rows import Rows, ValueSums, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
@@ -38,4 +38,3 @@ from treehood.trees.storing import find_midpoints, make_category_maps, make_thre
 from treehood.trees.tally import Tally
 from treehood.trees.tallying import tally_answers, tally_for
 from treehood.trees.tree import check_size
-from treehood.validation import weigh_labels

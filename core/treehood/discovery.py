@@ -1,18 +1,16 @@
 """Finding components in installed packages and in single files. One failure stops no other."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import pluggy
 
-from treehood import hookspecs
+from treehood import features, hookspecs
 from treehood.components.base import Component
 from treehood.components.model import as_component, is_marked
 from treehood.errors import PluginError, describe, last_line, suggest
@@ -71,9 +69,7 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     if not path.is_file():
         raise PluginError(f"There is no plugin file {str(path)!r}. Check the path.")
     try:
-        with _own_modules(path) as (module, names):
-            # From the source, because cached bytecode misses an edit made within the same second.
-            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        with features.run_file(path) as (module, names):
             hooked = _call_hooks(module) or []
     except (Exception, SystemExit) as error:
         line = last_line(error, str(path))
@@ -85,32 +81,6 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     for component in hooked + own:
         found.setdefault((component.kind, component.name), component)
     return list(found.values())
-
-
-@contextmanager
-def _own_modules(path: Path) -> Iterator[tuple[ModuleType, set[str]]]:
-    """A module for the file and, afterwards, its name and those of the modules found beside it.
-
-    Python then forgets them all. So two students' `helpers.py` stay apart, and the components
-    pickle whole, for other processes.
-    """
-    module, folder = ModuleType(f"_treehood_file_{path.stem}"), str(path.absolute().parent)
-    module.__file__, sys.modules[module.__name__] = str(path), module
-    names, before, is_private = {module.__name__}, set(sys.modules), folder not in sys.path
-    bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    sys.path.append(folder)
-    try:
-        yield module, names
-    finally:
-        for name in set(sys.modules) - before if is_private else ():
-            spec = getattr(sys.modules[name], "__spec__", None)
-            place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
-            if str(place).startswith(str(Path(folder, name.partition(".")[0]))):
-                names.add(name)
-        sys.path.remove(folder)
-        sys.dont_write_bytecode = bytecode
-        for name in names:
-            sys.modules.pop(name, None)
 
 
 def _call_hooks(plugin: object) -> list[Component] | None:

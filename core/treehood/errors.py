@@ -5,9 +5,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable
-from functools import cache
 from types import FrameType
-from typing import Any, TypeVar
 
 from treehood.text import listing
 
@@ -42,20 +40,6 @@ class TreehoodWarning(UserWarning):
 
 class DataConversionWarning(TreehoodWarning):
     """Input came in another shape than expected, and was converted."""
-
-
-E = TypeVar("E", bound=Exception)
-
-
-def also_sklearns(ours: type[E]) -> type[E]:
-    """`ours`, made a subclass of scikit-learn's class of the same name where that is loaded."""
-    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[arg-type]
-
-
-@cache
-def _joined(ours: type, theirs: type) -> Any:
-    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
 
 
 def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:

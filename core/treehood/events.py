@@ -33,9 +33,9 @@ def listen(kind: type[E], listener: Callable[[E], object]) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def wanted(kind: type) -> bool:
-    """Whether anyone listens, so that a costly event is built only then."""
-    return any(heard is kind for heard, _ in _listeners.get())
+def wanted(name: str) -> bool:
+    """Whether anyone listens for the class of that name, so that costly events can be spared."""
+    return any(heard.__name__ == name for heard, _ in _listeners.get())
 
 
 def report(event: object) -> None:

@@ -12,36 +12,35 @@ if TYPE_CHECKING:
     import treehood_cautions as cautions
     from treehood_audits import probes
     from treehood_audits.audit import Audit
-    from treehood_cautions import inner_fits
     from treehood_compiled import accelerator
     from treehood_compiled.binned import fitting as binning
     from treehood_compiled.indexes.choosing import Indexing
     from treehood_compiled.rows.own_scans import scan_nodes
-    from treehood_density.estimator import DensityTree
     from treehood_describing import text as tree_text
-    from treehood_describing.conditions import Condition, list_conditions
+    from treehood_describing.ballots import Ballot, write_ballots
+    from treehood_describing.decisions import DecisionLog
+    from treehood_describing.neighbors import describe_neighbors
     from treehood_describing.nodes import TreeNode
+    from treehood_describing.pruning import report_steps
     from treehood_distances.scaling import learn_scaling
     from treehood_distributed.fitting import bin_partitions
     from treehood_distributed.predicting import map_answers
     from treehood_drawing import svg
-    from treehood_drawing.colors import class_colors
-    from treehood_ensembles.forest import ForestClassifier, ForestRegressor
-    from treehood_learners.baselines import MajorityClassifier, Memorizer
-    from treehood_learners.ranking import auc_by_class
-    from treehood_optimal.estimator import OptimalTreeClassifier
-    from treehood_readers import frames, targets
-    from treehood_readers.options import ReadOptions
-    from treehood_readers.reading import read_chunks, read_table
+    from treehood_lab.inputs.plugin_files import run_file
+    from treehood_learners import scikit_learn
+    from treehood_pruning import folds
+    from treehood_readers import containers, targets, vectors
+    from treehood_readers.texts import Respelling
+    from treehood_readers.values import convert
     from treehood_saving import model_file as model_files
     from treehood_saving import neighbors as saved_rows
     from treehood_saving import old_pickles
     from treehood_saving import schemas as saved_columns
     from treehood_saving import trees as saved_trees
-    from treehood_saving.files import replacing
-    from treehood_saving.model_file import load
     from treehood_saving.saved import Saved
     from treehood_shapley import values as shapley
+    from treehood_weighting import weights as weighting
+    from treehood_weighting.costs import cost_matrix
 else:
 
     @cache

@@ -12,7 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import treehood
 from tests.benchmarks.harness import Row, timed, timed_in_turn
-from treehood import KNNClassifier, compiled
+from treehood import KNNClassifier
+from treehood_compiled import accelerator
 
 K = 5
 ADULT = Path(__file__).parents[3] / "shared" / "data" / "uci" / "adult.csv"
@@ -183,7 +184,7 @@ def memory():
 
 def run():
     faiss.omp_set_num_threads(1)
-    compiled.expect(compiled.WORTH_COMPILING)
+    accelerator.expect(accelerator.WORTH_COMPILING)
     for group in (
         euclidean,
         manhattan,

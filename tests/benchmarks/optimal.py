@@ -14,7 +14,8 @@ import numpy as np
 from tests.benchmarks.accuracy import DATA, table
 from tests.benchmarks.forest_accuracy import one_hot
 from tests.benchmarks.harness import Row, timed, timed_in_turn
-from treehood import OptimalTreeClassifier, compiled
+from treehood import OptimalTreeClassifier
+from treehood_compiled import accelerator
 
 THEIRS = """
 import sys, time, numpy as np, pystreed
@@ -48,7 +49,7 @@ def run():
 def race_pycontree():
     from pycontree import ConTree
 
-    compiled.expect(compiled.WORTH_COMPILING)
+    accelerator.expect(accelerator.WORTH_COMPILING)
     for name in "glass", "diabetes", "ionosphere", "segment":
         X, labels = table("uci", name)
         X, y = np.asarray(X, float), np.unique(labels, return_inverse=True)[1]
@@ -66,7 +67,7 @@ def race_pystreed():
     if not (DATA.is_dir() and "STREED_PYTHON" in os.environ):
         print("optimal: skipped, since it needs ../shared/data and STREED_PYTHON", file=sys.stderr)
         return
-    compiled.expect(compiled.WORTH_COMPILING)
+    accelerator.expect(accelerator.WORTH_COMPILING)
     for name in "tic-tac-toe", "kr-vs-kp", "vote":
         X, y = table("uci", name)
         for depth in 3, 4, 5:

@@ -1,12 +1,10 @@
 """Indexes: which few training rows are worth measuring for a query?"""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import attrs
 
 from treehood.components.base import Claim, Component, Function, make_decorator
-from treehood.errors import PluginError
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -60,20 +58,6 @@ class Index(Component):
     categories: Claim = False
     ties: bool = False
     pays: Function | None = None
-
-    @property
-    def orders(self) -> list[float] | None:
-        """The Minkowski orders that it serves; None for all."""
-        declared = self.declared("minkowski")
-        if declared is None:
-            return None
-        orders = list(declared) if isinstance(declared, list | tuple | set) else [declared]
-        if not orders or not all(isinstance(p, Real) and float(p) > 0 for p in orders):
-            raise PluginError(
-                f"{self.title} declares minkowski={declared!r}; expected the orders that it can "
-                "serve, such as [1, 2], or None for all."
-            )
-        return orders
 
 
 index = make_decorator(Index, "index")

@@ -115,10 +115,6 @@ class TieBreak:
         decided_by[cases] = len(self.rules)
         return choice, decided_by
 
-    def name_of(self, decided_by: int) -> str | None:
-        """The rule that a number from a call stands for."""
-        return name_of_rule(self.rules, decided_by)
-
     def _tie(self, tied: Bools, fields: dict[str, Any]) -> Tie:
         return Tie(
             self._context,
@@ -168,8 +164,7 @@ def winning_labels(
     return Winners(labels, tied, decided_by)
 
 
-def name_of_rule(rules: Sequence[TieBreaker], decided_by: int) -> str | None:
-    """The rule that a number in `decided_by` stands for."""
-    if decided_by < 0:
-        return None
-    return rules[decided_by].spec if decided_by < len(rules) else "their order"
+def name_rules(rules: Sequence[TieBreaker], decided_by: Ints) -> list[str | None]:
+    """The rule that each number stands for."""
+    names = [*(rule.spec for rule in rules), "their order", None]
+    return [names[number] for number in decided_by.tolist()]

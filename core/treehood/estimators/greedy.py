@@ -20,7 +20,6 @@ from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, ModelFileError, SettingError, warn
 from treehood.estimators.model import Model
-from treehood.estimators.weights import name_weighting, rescale_to_rows, weigh_classes
 from treehood.forms import MAX_CELLS
 from treehood.leaves import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
@@ -182,8 +181,10 @@ class Greedy(Model):
         sample = sample_of(self, X, y, weights, tuple(side))
         if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(X))
-            features.cautions.check_weights(own_weights, counters)
-            sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
+            features.cautions.check_weights(own_weights, counters, features.weighting.LARGE_WEIGHT)
+            sample = sample_of(
+                self, X, y, features.weighting.rescale_to_rows(weights, own_weights), tuple(side)
+            )
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
@@ -193,10 +194,9 @@ class Greedy(Model):
         """The sample, with the leaf that answers for its rows, and the loss that judges that."""
         if self.leaf is None:
             return attrs.evolve(sample, judge=rules.criterion) if rules.criterion.loss else sample
-        leaf, rows = self._component(Leaf, "leaf"), sample.rows
-        training = sample.X[rows], sample.y[rows], sample.weights_of(rows)
+        leaf = self._component(Leaf, "leaf")
         fitter = LeafFitter(
-            leaf, sample.schema, *training, sample.n_classes, rules.rng, sample.side
+            leaf, sample.schema, *sample.own, sample.n_classes, rules.rng, sample.side
         )
         return attrs.evolve(sample, leaf=fitter, judge=leaf if leaf.loss else None)
 
@@ -217,7 +217,9 @@ class Greedy(Model):
             )
         own_weights = read_weights(sample_weight, len(sample.y))
         class_weight = self.get_params().get("class_weight")
-        per_class = weigh_classes(class_weight, sample.classes, sample.y, own_weights)
+        per_class = features.weighting.weigh_classes(
+            class_weight, sample.classes, sample.y, own_weights
+        )
         weights = None if per_class is None else np.append(per_class, 1)[y]
         return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
 
@@ -298,7 +300,9 @@ def sample_of(
         raise DataError(
             f"The largest weight is {weights.max():.3g}. Rescale the weights to be near 1."
         )
-    weighting = name_weighting(weights, getattr(model, "class_weight", None))
+    weighting = "none"
+    if weights is not None:
+        weighting = features.weighting.name_weighting(weights, getattr(model, "class_weight", None))
     return Sample(
         schema=model.schema_,
         X=X,

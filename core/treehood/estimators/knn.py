@@ -7,17 +7,16 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.leaf import Leaf
 from treehood.components.model import model
-from treehood.components.ties import TieBreaker
+from treehood.components.ties import TieBreaker, name_rules
 from treehood.components.vote import Vote
 from treehood.errors import DataError, SettingError
 from treehood.estimators.nearest import KeepsRows
-from treehood.neighbors.ballot import Ballot as Ballot
-from treehood.neighbors.ballot import write_ballots
 from treehood.neighbors.elect import Outcome, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.voters import Queue, Voters
@@ -70,7 +69,7 @@ class _KNN(KeepsRows):
         results = self._answers(queries, ks, shares) if ks else []
         return ((self._named(answers), table) for answers, table in results)
 
-    def ballots(self, X: Any) -> list[Ballot]:
+    def ballots(self, X: Any) -> "list[features.Ballot]":
         """For each query, who voted, with what weight, and how any tie was broken.
 
         >>> ballot = KNNClassifier(2).fit([[0], [4]], ["b", "a"]).ballots([[1]])[0]
@@ -78,10 +77,15 @@ class _KNN(KeepsRows):
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
         """
         queries = self._encode(X)
-        ballots: dict[int, Ballot] = {}
+        ballots: dict[int, features.Ballot] = {}
 
         def note(_: int, cases: Ints, voters: Voters, outcome: Outcome) -> None:
-            written = write_ballots(voters, outcome, self._rules)
+            fields = ("rows", "distances", "labels", "counts")
+            seen = outcome._asdict() | {name: getattr(voters.queue, name) for name in fields}
+            if winners := outcome.winners:
+                seen["tied"] = winners.tied
+                seen["decided_by"] = name_rules(self._rules.tie_breakers, winners.decided_by)
+            written = features.write_ballots(seen | {"sizes": voters.sizes}, self._rules.classes)
             ballots.update(zip(cases.tolist(), written, strict=True))
 
         self._hold_elections(queries, [self._k], note)
@@ -100,18 +104,6 @@ class _KNN(KeepsRows):
                     f"The training rows are numbered 0 to {len(rows) - 1}: {error}."
                 ) from None
         return self.schema_.decode(self._rows.X[rows]), self._named(self._rows.y[rows])
-
-    def __str__(self) -> str:
-        if not self.__sklearn_is_fitted__():
-            return repr(self)
-        at_last = "all as near as the last vote" if self._rows.all_ties else "the earlier row votes"
-        lines = self._describe("vote of the " if self.task == "classification" else "mean of the ")
-        lines += [f"vote: {self._rules.vote.spec}", f"equal distances: {at_last}"]
-        lines += [f"leaf: {leaf.spec}" for leaf in self._leaf]
-        if self.task == "classification":
-            names = [rule.spec for rule in self._rules.tie_breakers] or ["their order"]
-            lines.append(f"tied labels: {', then '.join(names)}")
-        return "\n  ".join(lines)
 
     def _hold_elections(
         self, X: Floats | None, ks: list[int], observe: Callable[[int, Ints, Voters, Outcome], None]

@@ -21,22 +21,12 @@ from treehood.errors import (
     NotFittedError,
     PluginError,
     SettingError,
-    also_sklearns,
     describe,
     suggest,
 )
 from treehood.estimators.base import Estimator, default_settings
-from treehood.estimators.costs import cost_matrix
-from treehood.estimators.weights import weigh_rows
-from treehood.tables import (
-    Schema,
-    learn_schema,
-    read_labels,
-    read_targets,
-    read_weights,
-    warn_of_row_order,
-)
-from treehood.validation import weigh_labels
+from treehood.mistakes import weigh_labels
+from treehood.tables import Schema, learn_schema, read_labels, read_targets, read_weights
 
 C = TypeVar("C", bound=Component)
 
@@ -117,7 +107,9 @@ class Model(Estimator):
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
         codes = self._read_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
-        return codes, weigh_rows(getattr(self, "class_weight", None), self.classes_, codes, weights)
+        if (class_weight := getattr(self, "class_weight", None)) is not None:
+            weights = features.weighting.weigh_rows(class_weight, self.classes_, codes, weights)
+        return codes, weights
 
     def choose_labels(self, totals: Floats, prior: Floats) -> Ints:
         """The class number that wins each line of `totals[case, class]`.
@@ -166,27 +158,22 @@ class Model(Estimator):
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         if "_learned" not in pickled:
             pickled = features.old_pickles.upgrade(pickled)
-        attributes = {name: value for name, value in pickled.items() if name != "_saved"}
-        for name, default in default_settings(
-            self.saved_as.load() if self.saved_as else Model
-        ).items():
+        attributes = {name: pickled[name] for name in pickled if name not in ("_saved", "_plugins")}
+        marked = self.saved_as.load() if self.saved_as else Model
+        for name, default in default_settings(marked).items():
             if not hasattr(type(self), name):  # a setting that is newer than the pickle
                 attributes.setdefault(name, default)
-        vars(self).update(attributes)
+        vars(self).update(attributes, _plugins=dict(pickled.get("_plugins", {})))
         if "_saved" in pickled:
             self._remember(self.schema_)
             # `set_params` may have changed the settings since, so put back the fit's for a moment.
-            self._settings, self._plugins = dict(self._settings), dict(pickled.get("_plugins", {}))
+            self._settings = dict(self._settings)
             fitted = self._settings | self._plugins
             vars(self).update({name: fitted[name] for name in fitted.keys() & attributes.keys()})
-            self._take_state(*pickled["_saved"])
-            vars(self).update(attributes, _learned=self._learned)
-
-    def _take_state(self, state: dict[str, Any], version: int) -> None:
-        before = set(vars(self))
-        wants_version = "version" in inspect.signature(self.set_state).parameters
-        self.set_state(state, **({"version": version} if wants_version else {}))
-        self._learned = frozenset(vars(self).keys() - before)
+            (state, version), before = pickled["_saved"], set(vars(self))
+            wants_version = "version" in inspect.signature(self.set_state).parameters
+            self.set_state(state, **({"version": version} if wants_version else {}))
+            vars(self).update(attributes, _learned=frozenset(vars(self).keys() - before))
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -228,11 +215,12 @@ class Model(Estimator):
     def _read_labels(self, y: Any, n_rows: int) -> Array:
         self.classes_, codes = read_labels(y, n_rows)
         if (costs := getattr(self, "costs", None)) is not None:
-            self.costs_ = cost_matrix(costs, self.classes_)
+            self.costs_ = features.cost_matrix(costs, self.classes_)
         return codes
 
     def _read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
-        warn_of_row_order({"X": self._training[0], "y": y, "sample_weight": sample_weight})
+        given = {"X": self._training[0], "y": y, "sample_weight": sample_weight}
+        features.cautions.check_row_order(given)
         return self.read_target(y, sample_weight, n_rows)
 
     def _encode(self, X: Any) -> Floats:
@@ -258,7 +246,7 @@ class Model(Estimator):
     def _require_fitted(self) -> None:
         if "schema_" not in self.__dict__:
             message = f"This {type(self).__name__} is not fitted yet. Call fit(X, y) first."
-            raise also_sklearns(NotFittedError)(message)
+            raise features.scikit_learn.join_class(NotFittedError)(message)
 
     def _component(self, record: type[C], setting: str, value: object = None) -> C:
         """The component of a setting (or `value` in its stead), noted for the model file."""
@@ -308,7 +296,7 @@ def _noting_input(fit: Callable[..., Any], has_state: bool) -> Callable[..., Any
         with self._fitting():
             n_rows = len(self._read_rows(X))
             weights = given.arguments.get("sample_weight")
-            warn_of_row_order({"X": X, "y": y, "sample_weight": weights})
+            features.cautions.check_row_order({"X": X, "y": y, "sample_weight": weights})
             if self.task == "classification":
                 self._read_labels(y, n_rows)
             result = fit(self, *args, **kwargs)

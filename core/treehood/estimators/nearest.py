@@ -71,13 +71,18 @@ class KeepsRows(Model):
             sizes[cases] = (found.distances < np.inf).sum(axis=1)
             _refuse_too_many(int(sizes.sum()), "Give a smaller radius, or fewer queries at a time.")
             for case, near, numbers in zip(cases, *found, strict=True):
-                distances[case], rows[case] = (
-                    near[: sizes[case]].copy(),
-                    numbers[: sizes[case]].copy(),
-                )
+                distances[case] = near[: sizes[case]].copy()
+                rows[case] = numbers[: sizes[case]].copy()
 
         self._rows.search(queries, 1, note, self.n_jobs, radius=float(radius))
         return distances, rows
+
+    def __str__(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        used = self._settings | self._plugins | {"distance": self._rows.distance}
+        shape = len(self._rows.present), len(self.schema_)
+        return features.describe_neighbors(self.task, self._k, shape, used)
 
     def get_state(self) -> dict[str, Any]:
         rows = self._rows
@@ -143,16 +148,6 @@ class KeepsRows(Model):
             warn(f"k = {max(ks)} is more than the {rows} to choose from, so all of them are used.")
         return [min(int(k), n_rows) for k in ks]
 
-    def _describe(self, what: str) -> list[str]:
-        rows = self._rows
-        return [
-            f"The {what}{self._k:,} nearest of {plural(len(rows.present), 'row')}, "
-            f"in {plural(len(self.schema_), 'column')}",
-            f"distance: {rows.distance.spec}",
-            f"scale: {rows.scale or 'none'}",
-            *([] if rows.index.name == "auto" else [f"index: {rows.index.spec}"]),
-        ]
-
     def _columns_used(self) -> Bools:
         return np.ones(len(self.schema_), bool)
 
@@ -189,20 +184,9 @@ class NearestNeighbors(KeepsRows):
             self._assemble(matrix.copy(), y, np.ones(len(matrix)))
         return self
 
-    def __str__(self) -> str:
-        return "\n  ".join(self._describe("")) if self.__sklearn_is_fitted__() else repr(self)
-
     @property
     def score(self) -> NoReturn:
         raise AttributeError("NearestNeighbors predicts nothing, so it has no score.")
-
-    def _metadata(self, method: str) -> list[str]:
-        return []
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.target_tags.required = None, False
-        return tags
 
 
 def pairwise(

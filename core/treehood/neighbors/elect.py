@@ -13,9 +13,9 @@ from treehood.components.caller import Caller
 from treehood.components.ties import TieBreaker, Winners, winning_labels
 from treehood.components.vote import Neighbors, Vote
 from treehood.errors import DataError, PluginError
+from treehood.mistakes import weigh_labels
 from treehood.neighbors.duplicates import fingerprints, weighted_means
 from treehood.neighbors.voters import LeftOut, Voters
-from treehood.validation import weigh_labels
 
 _HUGE = 1e290
 """Votes below this can be added up without overflow."""

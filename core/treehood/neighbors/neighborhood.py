@@ -154,9 +154,8 @@ class Neighborhood:
         def fill() -> None:
             measure, step = self.measure(queries), self.every_pair.batch_size
             for part in (slice(at, at + step) for at in range(0, len(X), step)):
-                table[part] = self.every_pair.distances(measure, queries[part])[
-                    :, self.point_of_row
-                ]
+                to_points = self.every_pair.distances(measure, queries[part])
+                table[part] = to_points[:, self.point_of_row]
 
         restarting(fill)
         return table

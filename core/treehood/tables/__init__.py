@@ -1,7 +1,6 @@
 """Tables in memory, and the schema that a model remembers."""
 
 from treehood.tables.column import Column
-from treehood.tables.inputs import warn_of_row_order
 from treehood.tables.labels import read_labels, read_targets, read_weights
 from treehood.tables.schema import learn_schema
 from treehood.tables.table import Schema, Table, as_table
@@ -15,5 +14,4 @@ __all__ = [
     "read_labels",
     "read_targets",
     "read_weights",
-    "warn_of_row_order",
 ]

@@ -1,22 +1,15 @@
 """Single values: what they are, how they sort and how they print."""
 
 import math
-import re
 import shlex
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from decimal import Decimal
-from enum import Enum
-from itertools import count
-from numbers import Complex, Real
 from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Ints
-from treehood.errors import DataError
 from treehood.text import listing
 
 Value = str | int | float | bool
@@ -24,60 +17,8 @@ Value = str | int | float | bool
 EXACT = 2**53
 """Up to here a 64-bit float holds every integer."""
 
-COMPLEX = "Complex data not supported: give the real and imaginary parts a column each."
 
-_INVISIBLE = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b\ufeff")
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
-_INTEGER = re.compile(r"[+-]?[0-9]{1,300}")
-_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
-
-
-class CellTypeError(DataError, TypeError):
-    """A cell that is no single value, such as a list."""
-
-
-def plain(cell: Any) -> Any:
-    """A cell as a `Value`, a naive or UTC `datetime`, or None for a gap."""
-    if type(cell) is str or cell is None:
-        return cell
-    if isinstance(cell, np.timedelta64):
-        return plain(cell / np.timedelta64(1, "s"))
-    if isinstance(cell, np.datetime64):
-        return cell.astype("M8[us]").item()
-    if isinstance(cell, Enum):
-        return cell.name
-    if isinstance(cell, bool | np.bool_):
-        return bool(cell)
-    if isinstance(cell, int | np.integer):
-        return int(cell)
-    if isinstance(cell, float | Real | Decimal):
-        number = float(cell)
-        if isinstance(cell, Decimal) and EXACT <= abs(number) < math.inf and cell == int(cell):
-            return int(cell)
-        return None if math.isnan(number) else number
-    if type(cell).__name__ in ("NAType", "NaTType"):
-        return None
-    if isinstance(cell, datetime):
-        return cell.astimezone(UTC) if cell.tzinfo else cell
-    if isinstance(cell, date):
-        return datetime.combine(cell, time())
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    if isinstance(cell, Complex):
-        raise DataError(COMPLEX)
-    if isinstance(cell, str) or not isinstance(cell, Iterable):
-        return str(cell)
-    raise TypeError(type(cell).__name__)
-
-
-def tidy(text: str) -> str:
-    """Text without padding, and with one spelling of each accent and space."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return text.strip().strip("\0")
 
 
 def likeness(text: str) -> str:
@@ -98,28 +39,6 @@ def lookalikes(values: Iterable[Value]) -> str:
         if isinstance(value, str):
             alike.setdefault(likeness(value), []).append(value)
     return "; ".join([listing(group) for group in alike.values() if len(group) > 1][:5])
-
-
-def to_number(text: str) -> int | float | None:
-    """The number that a text spells, if any. An integer stays exact.
-
-    >>> to_number("12"), to_number("1e3"), to_number("1_000")
-    (12, 1000.0, None)
-    """
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    return float(text) if _NUMBER.fullmatch(text) else None
-
-
-def to_date(text: str) -> datetime | None:
-    """The moment that an ISO 8601 text spells, if any."""
-    if not _DATE.fullmatch(text):
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
-        return None
 
 
 def show_number(number: float) -> str:
@@ -166,13 +85,6 @@ def in_order(values: Iterable[Value]) -> list[Value]:
     values = list(values)
     text = sorted(value for value in values if isinstance(value, str))
     return [*sorted(value for value in values if not isinstance(value, str)), *text]
-
-
-def factorize(cells: Sequence[Any]) -> tuple[list[Any], Ints]:
-    """The distinct cells in order of appearance, and each cell's place among them."""
-    place: dict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(place.__getitem__, cells), np.int64, len(cells))
-    return list(place), codes
 
 
 def argument(values: Iterable[str]) -> str:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import attrs
 
-from treehood.tables.cells import Value, show_date, show_number, show_value, tidy, to_number
+from treehood import features
+from treehood.tables.cells import Value, show_date, show_number, show_value
 
 Kind = Literal["number", "date", "ordered", "category"]
 
@@ -15,7 +16,6 @@ UNSEEN = -1
 """The code of a category that a column does not have."""
 
 _USUAL_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
-_TRUTH = {"true": True, "false": False}
 
 
 @attrs.frozen
@@ -82,35 +82,12 @@ class Column:
     def codes_of(self, values: Iterable[Value]) -> list[int]:
         """Each value's index in `categories`, or `UNSEEN`. "3", 3 and 3.0 find each other."""
         exact = self._codes
-        return [exact[value] if value in exact else self._respelt(value) for value in values]
+        return [exact[value] if value in exact else self._respelt.find(value) for value in values]
 
-    def _respelt(self, value: Value) -> int:
-        if not isinstance(value, str):
-            return self._codes_by_meaning.get(value, UNSEEN)
-        text = tidy(value)
-        meaning = _meaning(text)
-        if text in self._codes_by_meaning:
-            return self._codes_by_meaning[text]
-        if meaning in self._codes:
-            return self._codes[meaning]
-        # Two texts are two categories ("1.1", "1.10"), but each program spells TRUE its own way.
-        return self._codes_by_meaning.get(meaning, UNSEEN) if isinstance(meaning, bool) else UNSEEN
+    @cached_property
+    def _respelt(self) -> "features.Respelling":
+        return features.Respelling(self._codes)
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
         return {category: code for code, category in enumerate(self.categories)}
-
-    @cached_property
-    def _codes_by_meaning(self) -> dict[Any, int]:
-        codes: dict[Any, int] = {}
-        for code, category in enumerate(self.categories):
-            if isinstance(category, str):
-                text = tidy(category)
-                for key in {text, _meaning(text)} - {None}:
-                    if key not in codes or category == show_value(key):
-                        codes[key] = code
-        return codes
-
-
-def _meaning(text: str) -> int | float | None:
-    return _TRUTH.get(text.lower(), to_number(text))

@@ -1,14 +1,14 @@
 """What `fit` takes beside X: labels, numeric targets and row weights."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Floats, Ints
-from treehood.errors import DataConversionWarning, DataError, also_sklearns, warn
+from treehood.errors import DataConversionWarning, DataError, warn
 from treehood.tables.column import Column
-from treehood.tables.inputs import as_series, computed, is_foreign, unpack
+from treehood.tables.inputs import as_series, unpack
 from treehood.tables.series import Series, narrowest
 from treehood.text import plural, quote
 
@@ -102,18 +102,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 
 def _shaped(values: Any) -> tuple[Any, tuple[int, ...]]:
-    """Something that `as_series` or `unpack` takes, and its shape. No cell changes its type."""
-    values = computed(values)
-    if isinstance(values, np.ndarray):
-        return values, values.shape
-    if hasattr(values, "shape") or is_foreign(values):
-        return values, tuple(values.shape) if hasattr(values, "shape") else (len(values),)
-    if hasattr(values, "__array__"):
-        array = np.asarray(values)
-    else:
-        is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-        array = np.array(list(values) if is_many else values, object)
-    return array, array.shape
+    is_array = isinstance(values, np.ndarray)
+    return (values, values.shape) if is_array else features.containers.find_shape(values)
 
 
 def _target_vector(y: Any, n_rows: int) -> Any:
@@ -123,7 +113,7 @@ def _target_vector(y: Any, n_rows: int) -> Any:
     if len(shape) == 2 and shape[1] == 1:
         warn(
             "A column-vector y was passed when a 1d array was expected. Its one column is used.",
-            also_sklearns(DataConversionWarning),
+            features.scikit_learn.join_class(DataConversionWarning),
         )
         y = np.asarray(y)[:, 0] if type(y) in (np.ndarray, np.matrix) else unpack(y).columns[0]
     elif len(shape) != 1:

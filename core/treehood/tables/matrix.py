@@ -7,7 +7,6 @@ import numpy as np
 
 from treehood.arrays import Array, Floats
 from treehood.tables.column import Column
-from treehood.tables.inputs import is_masked
 from treehood.tables.series import GAP, Series, infinity_error
 
 _BLOCK = 1 << 17
@@ -16,7 +15,7 @@ _BLOCK = 1 << 17
 
 def plain_matrix(X: Any) -> Array | None:
     """X as C-ordered float64, copied only if need be; None unless it is a plain numeric matrix."""
-    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or is_masked(X):
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or hasattr(X, "mask"):
         return None
     kind, size = X.dtype.kind, X.dtype.itemsize
     if kind not in "biuf" or size > 8:

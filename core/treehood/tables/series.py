@@ -1,13 +1,13 @@
 """One typed column with its values, and its way into a model's floats."""
 
 import math
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
@@ -72,7 +72,7 @@ class Series:
             distinct, codes[present] = np.unique(self.floats()[present], return_inverse=True)
             return [cells.show_date(seconds) for seconds in distinct], codes
         distinct, codes[present] = np.unique(self.data[present], return_inverse=True)
-        return [cells.plain(value) for value in distinct.tolist()], codes
+        return [value if type(value) is int else float(value) for value in distinct.tolist()], codes
 
     def as_categories(self) -> "Series":
         """The same values, read as categories."""
@@ -97,7 +97,10 @@ class Series:
             raise infinity_error(name, int(infinite.argmax()))
         may_merge = data.dtype.kind == "M" or data.dtype == np.longdouble != np.float64
         if may_merge and len(np.unique(floats)) < len(np.unique(data)):
-            raise _merging_error(name)
+            raise DataError(
+                f"Column {quote(name)} has values too close for a 64-bit float to tell apart. To "
+                "avoid that loss of precision, subtract a starting value, or round them."
+            )
         return floats
 
     def encoded_as(self, column: Column) -> Floats:
@@ -106,7 +109,7 @@ class Series:
             return self._codes_in(column)
         if self.gaps().all():
             return np.full(len(self.data), np.nan)
-        series = self if self.column.kind == column.kind else self.converted(column)
+        series = self if self.column.kind == column.kind else features.convert(self, column)
         if series.column.utc != column.utc:
             warn(
                 f"Column {quote(column.name)} has a time zone either in training or here, but not "
@@ -128,27 +131,6 @@ class Series:
             found[found == UNSEEN] = np.nan
         return found[codes]
 
-    def converted(self, column: Column) -> "Series":
-        """The values as numbers or dates, which is what `column` holds."""
-        levels, codes = self.levels()
-        is_date = column.kind == "date"
-        parse: Callable[[str], Any] = cells.to_date if is_date else cells.to_number
-        values = []
-        for code, level in enumerate(levels):
-            if isinstance(level, str):
-                value = parse(level.strip())
-                is_gap = level.strip().lower() in ("", "nan")
-            else:
-                value, is_gap = None if is_date else level, False
-            if value is None and not is_gap and code in codes:
-                raise DataError(
-                    f"Column {quote(column.name)} holds {quote(level)} in row "
-                    f"{(codes == code).argmax()}, where a {column.kind} is expected. Correct the "
-                    "cell, or make it a missing value."
-                )
-            values.append(value)
-        return (date_series if is_date else number_series)(column.name, values, codes)
-
 
 def category_series(name: str, levels: Sequence[Any], codes: Ints, ordered: bool = False) -> Series:
     """Categories from plain values (None is a gap, and repeats merge) and each row's code."""
@@ -162,29 +144,6 @@ def category_series(name: str, levels: Sequence[Any], codes: Ints, ordered: bool
     place: dict[Value | None, int] = {category: code for code, category in enumerate(categories)}
     recode = np.array([*(place.get(value, GAP) for value in values), GAP])
     return Series(Column(name, "ordered" if ordered else "category", categories), recode[codes])
-
-
-def number_series(name: str, levels: Sequence[int | float | None], codes: Ints) -> Series:
-    """Numbers from plain values and each row's code."""
-    numbers = [math.nan if level is None else level for level in levels]
-    if GAP in codes:
-        numbers.append(math.nan)
-    return Series(Column(name, "number"), narrowest(numbers)[codes])
-
-
-def date_series(name: str, levels: Sequence[datetime | None], codes: Ints) -> Series:
-    """Dates from plain values and each row's code."""
-    zoned = {level.tzinfo is not None for level in levels if level}
-    if len(zoned) > 1:
-        raise DataError(
-            f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
-        )
-    naive = [level and level.replace(tzinfo=None) for level in levels]
-    moments = np.array([*naive, None], "M8[us]")
-    finer = any(getattr(level, "nanosecond", 0) for level in levels)
-    if finer and len(np.unique(moments)) < len({*naive, None}):
-        raise _merging_error(name)
-    return Series(Column(name, "date", utc=True in zoned), moments[codes])
 
 
 def narrowest(values: Sequence[Any]) -> Array:
@@ -203,13 +162,6 @@ def infinity_error(name: str, row: int) -> DataError:
     return DataError(
         f"Column {quote(name)} holds an infinite value in row {row}. Replace it with a finite "
         "number, or with NaN if it means a missing one."
-    )
-
-
-def _merging_error(name: str) -> DataError:
-    return DataError(
-        f"Column {quote(name)} has values too close for a 64-bit float to tell apart. To avoid "
-        "that loss of precision, subtract a starting value, or round them."
     )
 
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
-from treehood.errors import DataError, suggest, warn
+from treehood.errors import DataError, suggest
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
 from treehood.tables.inputs import Unpacked, as_series, unpack
 from treehood.tables.matrix import check_finite, decode_column, plain_matrix, stack
 from treehood.tables.series import Series
-from treehood.tables.vectors import check_inferred
 from treehood.text import listing, plural, quote
 
 Names = str | int | Iterable[str | int]
@@ -210,9 +209,9 @@ class Schema:
         if labels and set(self._labels) <= set(labels):
             names, named = labels, True
         elif labels and all(label.isdecimal() for label in self._labels):
-            self._warn_of_positions(labels, owner)
+            features.cautions.warn_of_positions(labels, self._labels, owner)
         if isinstance(X, Table):
-            self._warn_of_other_width(X, owner)
+            features.cautions.check_file_width(self, X, owner)
         places = self.locate(names, named, owner)
         encoded = (
             as_series(column.name, source.columns[place]).encoded_as(column)
@@ -236,28 +235,13 @@ class Schema:
             )
         self._check_width(len(names), owner)
         if named and all(name.isdecimal() for name in (*names, *self._labels)):
-            self._warn_of_positions(names, owner)
+            features.cautions.warn_of_positions(names, self._labels, owner)
         return list(range(len(self)))
 
     @cached_property
     def _labels(self) -> list[str]:
         """What the training data called the columns: 0, 1, 2 if it was a frame labelled so."""
         return [c.name if c.label is None else str(c.label) for c in self.columns]
-
-    def _warn_of_positions(self, labels: Sequence[str], owner: str) -> None:
-        warn(
-            f"The columns are labelled {listing(labels)}, but the {owner} was fitted on "
-            f"{listing(self._labels)}. They are matched by position; if that is right, pass arrays."
-        )
-
-    def _warn_of_other_width(self, table: Table, owner: str) -> None:
-        ours, theirs = self.columns[0].file_width, table.columns and table.columns[0].file_width
-        if ours and theirs and ours != theirs and set(self.names) <= set(table.names):
-            warn(
-                f"These rows come from a file of {theirs} columns and no header, but the {owner} "
-                f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
-                "file with schema=model.schema_."
-            )
 
     def _check_width(self, width: int, owner: str) -> None:
         if width != len(self):
@@ -301,7 +285,7 @@ def as_table(X: Any, categorical: Names | None = ()) -> Table:
         if place in declared:
             series = series.as_categories()
         elif not isinstance(X, Table):
-            check_inferred(series)
+            features.vectors.check_inferred(series)
         if source.labels:
             column = attrs.evolve(series.column, label=source.labels[place])
             series = attrs.evolve(series, column=column)

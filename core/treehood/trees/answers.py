@@ -6,12 +6,12 @@ from treehood.arrays import ROUNDING, Floats, Ints
 from treehood.components.caller import Caller
 from treehood.components.ties import winning_labels
 from treehood.leaves import check_values
+from treehood.mistakes import weigh_labels
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tallying import tally_for
-from treehood.validation import weigh_labels
 
 
 class Answers:

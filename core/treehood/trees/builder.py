@@ -20,7 +20,7 @@ class TreeBuilder:
     """Once finished, the tie-breaker that settled each node's label."""
 
     def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
-        self.sample, self._rules = rows.sample, rules
+        self.sample, self.rules = rows.sample, rules
         self.roots = roots = rows.count()
         self.answers = Answers(self.sample, rules, roots.counts.sum(axis=0))
         roots.place = roots.number = roots.root = np.arange(len(roots))
@@ -53,7 +53,7 @@ class TreeBuilder:
                 used[splits.list_columns()] = True
                 children.used = used[parent]
             if level.low is not None:
-                bounds = inherit_bounds(self._rules, self.sample, level, splits, children)
+                bounds = inherit_bounds(self.rules, self.sample, level, splits, children)
                 children.low, children.high = bounds
             self.answers.answer(rows, children)
             if self._held is not None:
@@ -128,7 +128,7 @@ class TreeBuilder:
             outputs=self.sample.outputs,
             fill=self.sample.fill,
             n_candidates=n_candidates,
-            score_is_total=bool(self._rules.criterion.declared("is_total")),
+            score_is_total=bool(self.rules.criterion.declared("is_total")),
             weighting=self.sample.weighting,
         )
         if len(self.roots) == 1:

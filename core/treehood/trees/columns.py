@@ -120,8 +120,7 @@ class ColumnSearch:
 
 def _learn(shape: SplitShape, sample: Sample) -> Any:
     assert shape.learn is not None
-    rows = sample.rows
-    given = {"X": sample.X[rows], "y": sample.y[rows], "weights": sample.weights_of(rows)}
+    given = dict(zip(("X", "y", "weights"), sample.own, strict=True))
     return shape.run(
         shape.learn, **given, n_classes=sample.n_classes, columns=sample.schema.columns
     )

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Floats, offsets, ranges
 from treehood.forms import MULTIWAY, STOP, SplitForms
 from treehood.threads import Threads
 from treehood.trees.builder import TreeBuilder
-from treehood.trees.decisions import Observer
 from treehood.trees.gaps import route_gaps
 from treehood.trees.level import Level
-from treehood.trees.rows import Rows, start_rows, store_rows
+from treehood.trees.observer import Observer
+from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scorer import Scorer
@@ -28,7 +29,7 @@ def grow_trees(
     """A tree from each node of `rows`. With `reports`, listeners hear of every decision."""
     tree = TreeBuilder(rows, rules, validation)
     stops, search = Stops(rules, rows.sample), SplitSearch(rows.sample, rules, threads)
-    observer = Observer(tree, stops, search, reports)
+    observer = Observer(tree, stops, reports)
 
     level = tree.roots
     while len(level := level[~stops.before_search(level)]):
@@ -55,15 +56,16 @@ def grow(
     reports: bool = False,
 ) -> Tree:
     """The greedy tree of a sample. `rows` are the sample's, if those are already stored."""
-    rows = rows or store_rows(sample, threads, estimate_cells(sample, rules))
+    rows = rows or store_rows(sample, rules, threads)
     return grow_trees(rows, rules, threads, validation, reports)[0]
 
 
-def estimate_cells(sample: Sample, rules: Rules) -> float:
-    """The work of growing one tree, as rows x columns x classes."""
-    n_rows = len(sample.rows)
-    width = n_rows if rules.criterion.needs_rows else max(2, sample.n_classes)
-    return n_rows * len(sample.schema) * width
+def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int = 1) -> Rows:
+    """One root with all the sample's rows, in the store that is fastest for so many trees."""
+    if sample.store is not None:
+        stored: Rows = sample.store(sample, threads)
+        return stored
+    return features.accelerator.store_rows(sample, rules, threads, n_trees) or start_rows(sample)
 
 
 def fill_tree(sample: Sample, rules: Rules, splits: SplitForms, new_branches: bool = False) -> Tree:

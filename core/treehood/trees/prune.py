@@ -7,13 +7,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError, TreehoodError
-from treehood.events import report, wanted
+from treehood.events import wanted
 from treehood.leaves import check_values
 from treehood.trees.answers import Answers
-from treehood.trees.decisions import PruningStep
 from treehood.trees.grow import fill_tree
 from treehood.trees.grown import GrownTree
 from treehood.trees.rules import Rules
@@ -36,7 +36,7 @@ class Pruning:
         """The pruned tree, and the notes of each pruner that left some."""
         notes = {}
         for number, pruner in enumerate(self.pruners):
-            tests = reports and wanted(PruningStep)
+            tests = reports and wanted("PruningStep")
             grown = self._view(tree, sample, number, tests or pruner.declared("needs_validation"))
             edits = _edits(pruner, grown, self.rules.offer(pruner, sample))
             collapse = _collapsed(pruner, edits.collapse, len(grown))
@@ -44,7 +44,8 @@ class Pruning:
             if edits.notes:
                 notes[pruner.name] = _plain_notes(pruner, edits)
             if tests:
-                self._report(pruner, grown, collapse, edits, self._view(tree, sample, number, True))
+                after, validates = self._view(tree, sample, number, True), bool(self.validation)
+                features.report_steps(pruner, grown._tree, grown, collapse, edits, after, validates)
         return tree, notes
 
     def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
@@ -92,43 +93,6 @@ class Pruning:
         tree = attrs.evolve(tree, estimates=values, label=label)
         on_training = GrownTree(tree, sample, sample, self.regrow, self.rules)
         return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())
-
-    def _report(
-        self, pruner: Pruner, grown: GrownTree, collapse: Ints, edits: Edits, after: GrownTree
-    ) -> None:
-        def own(view: GrownTree) -> Floats:
-            """Each node as a leaf: one leaf, its training mistakes and its validation mistakes."""
-            held = view.mistakes if self.validation is None else view.validation_mistakes
-            return np.column_stack([~view.is_empty, view.mistakes, held])
-
-        def step(action: Any, node: int | None, totals: Floats) -> None:
-            held = grown.validation_weight[0] if self.validation is not None else 0
-            event = PruningStep(
-                pruner=pruner.spec,
-                action=action,
-                node=None if node is None else grown._tree.node(node),
-                n_leaves=round(totals[0]),
-                training_error=max(float(totals[1] / grown.weight[0]), 0),
-                validation_error=max(float(totals[2] / held), 0) if held else None,
-            )
-            report(event)
-
-        as_leaf, is_leaf = own(grown), grown.is_leaf.copy()
-        below, final = grown.sum_over_leaves(as_leaf), after.sum_over_leaves(own(after))[0]
-        step("start", None, below[0])
-        for node in collapse.tolist():
-            path = [node]
-            while path[-1] > 0:
-                path.append(grown.parent[path[-1]])
-            if not is_leaf[path].any():
-                is_leaf[node] = True
-                below[path] += as_leaf[node] - below[node]
-                step("collapse", node, below[0])
-        # These are made together, so each shows the tree that they all leave.
-        for node in edits.raised:
-            step("raise", int(node), final)
-        if edits.values is not None:
-            step("values", None, final)
 
 
 def _edits(pruner: Pruner, grown: GrownTree, inputs: dict[str, Any]) -> Edits:

@@ -1,19 +1,13 @@
 """Sending rows down splits."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from treehood import compiled, forms
+from treehood import features, forms
 from treehood.arrays import Floats, Ints, add_up, cached, offsets, ranges
 from treehood.forms import STOP, SplitForms
-
-_STEPS_IN_A_CELL = 25
-"""Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
-_OVERHEAD = 500
-"""NumPy's calls for one step cost as much as routing so many rows."""
 
 
 class Router:
@@ -25,11 +19,9 @@ class Router:
 
     def descend(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """Where each of `X[rows]` ends, from its node: at a leaf, or at a split that stops it."""
-        cells = (len(rows) + _OVERHEAD) * math.log2(len(self.splits) + 1) / _STEPS_IN_A_CELL
-        if isinstance(X, np.ndarray) and (accelerator := compiled.find_accelerator(cells)):
-            self._compiled = self._compiled or accelerator.pack_splits(
-                self.splits, self.first_child
-            )
+        pack = features.accelerator.find_packer(len(self.splits), len(rows))
+        if pack and isinstance(X, np.ndarray):
+            self._compiled = self._compiled or pack(self.splits, self.first_child)
             return self._compiled(X, rows, nodes)
 
         reached, moving = nodes.copy(), np.arange(len(rows))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treehood import compiled
 from treehood.arrays import (
     Array,
     Bools,
@@ -24,7 +23,6 @@ from treehood.arrays import (
     split_by_size,
 )
 from treehood.forms import STOP, SplitForms
-from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
@@ -254,15 +252,6 @@ class Rows:
 def start_rows(sample: Sample) -> Rows:
     """One root that holds all the sample's rows."""
     return Rows(sample, sample.rows, np.zeros(len(sample.rows), np.int64), 1)
-
-
-def store_rows(sample: Sample, threads: Threads, cells: float) -> Rows:
-    """The same, in the store that is fastest for so many rows x columns x classes."""
-    if sample.store is not None:
-        stored: Rows = sample.store(sample, threads)
-        return stored
-    accelerator = compiled.find_accelerator(cells)
-    return start_rows(sample) if accelerator is None else accelerator.store_rows(sample, threads)
 
 
 def _differ(a: Floats, b: Floats) -> Bools:

@@ -6,12 +6,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from treehood import features
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.criterion import Criterion
 from treehood.components.leaf import Leaf
 from treehood.leaves import LeafFitter, apply_loss, evaluate
+from treehood.mistakes import loss
 from treehood.tables import Schema
-from treehood.validation import loss, stratified_folds, stratified_order
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -49,6 +50,11 @@ class Sample:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
     @property
+    def own(self) -> tuple[Floats, Array, Floats]:
+        """Copies of its own rows' `X`, `y` and weights."""
+        return self.X[self.rows], self.y[self.rows], self.weights_of(self.rows)
+
+    @property
     def split_columns(self) -> Ints:
         return np.delete(np.arange(len(self.schema)), self.side)
 
@@ -81,17 +87,12 @@ class Sample:
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Training and validation rows, each with its share of every class."""
-        rows = self.rows[stratified_order(self.y[self.rows], rng)]
-        held = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
-        if self.classes is not None:  # no class is held out whole
-            y = self.y[rows]
-            held &= (np.bincount(y, ~held) > 0)[y] | (np.diff(y, prepend=-1) == 0)
-        held[0] &= not held.all()
-        return self._only(rows[~held]), self._only(rows[held])
+        held = features.folds.hold_out(self.y[self.rows], fraction, self.classes is not None, rng)
+        return self._only(self.rows[~held]), self._only(self.rows[held])
 
     def folds(self, n: int, rng: np.random.Generator) -> Iterator[tuple["Sample", "Sample"]]:
         """Training and held-out rows for each of `n` stratified folds; fewer if rows are few."""
-        for fold in stratified_folds(self.y[self.rows], n, rng):
+        for fold in features.folds.stratified_folds(self.y[self.rows], n, rng):
             yield self._only(np.delete(self.rows, fold)), self._only(self.rows[fold])
 
     def _only(self, rows: Ints) -> "Sample":

@@ -51,7 +51,7 @@ class SplitSearch:
 
     def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
         self._sample, self._rules = sample, rules
-        self.ties = make_column_ties(sample, rules)
+        self._ties = make_column_ties(sample, rules)
         self._columns = ColumnSearch(sample, rules, threads)
 
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
@@ -61,7 +61,7 @@ class SplitSearch:
             allowed = rules.pick_columns(allowed & rows.find_varying())
         board = self._columns.search(rows, level, allowed)
         preference, tied = self._compare_columns(board)
-        column, decided_by = self.ties(tied)
+        column, decided_by = self._ties(tied)
 
         can_split = np.logical_or.reduce(tied, 1)
         nodes = can_split.nonzero()[0]

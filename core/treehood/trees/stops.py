@@ -34,7 +34,7 @@ class Stops:
             probe = partial(features.probes.make_up_nodes, CONTEXT, *key, waits)
             caller = Caller(rule, probe, key, **rules.offer(rule, sample))
             (self.asked_after if waits else self.asked_before).append((number, caller))
-        self.log: list[tuple[Ints, Ints]] = []
+        self._log: list[tuple[Ints, Ints]] = []
         """Nodes that the rules were asked about, and for each the rule that stopped it."""
 
     def before_search(self, level: Level) -> Bools:
@@ -43,7 +43,7 @@ class Stops:
         if self.asked_before and len(mixed := level[~stops]):
             stopped_by = self.ask_before(mixed.show(), len(mixed))
             stops[~stops] = stopped_by != GROWS
-            self.log.append((mixed.number, stopped_by))
+            self._log.append((mixed.number, stopped_by))
         return stops
 
     def after_search(self, level: Level, best: BestSplits, children: Level) -> Bools | None:
@@ -67,9 +67,14 @@ class Stops:
             )
 
         stopped_by = self.ask_after(level.show(), n_branches, show_splits)
-        self.log.append((level.number, stopped_by))
+        self._log.append((level.number, stopped_by))
         is_refused: Bools = stopped_by != GROWS
         return is_refused
+
+    def list_stopped(self) -> dict[int, str]:
+        """The nodes that a rule has stopped so far, each with that rule."""
+        pairs = (pair for nodes, rules in self._log for pair in zip(nodes, rules, strict=True))
+        return {node: self.rules[rule].spec for node, rule in pairs if rule != GROWS}
 
     def ask_before(self, node: Node, n: int) -> Ints:
         """For each of `n` nodes, the first rule that stops it, or `GROWS`."""

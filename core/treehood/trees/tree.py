@@ -12,9 +12,9 @@ from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Array, Bools, Floats, In
 from treehood.errors import DataError
 from treehood.forms import MAX_CELLS, STOP, SplitForms
 from treehood.leaves import evaluate
+from treehood.mistakes import weigh_labels
 from treehood.tables import Schema
 from treehood.trees.routing import Router
-from treehood.validation import weigh_labels
 
 _ROWS_AT_ONCE = 1 << 16
 

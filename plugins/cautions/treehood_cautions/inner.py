@@ -10,12 +10,13 @@ _is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
 @contextmanager
-def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[None]:
+def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[Any]:
     """Mark the fits in this block as made on parts of a table whose labels are `y`.
 
     A setting such as `class_weight` may then name any of those labels, even one that a part lacks.
     The estimators do not warn about the data: that is for the fit on the whole table to do, once.
     If there is no such fit, make one part's with `quiet=False`.
+    The block gets the whole table's `y`: the outermost that was given, or None.
 
     >>> import treehood
     >>> model = treehood.TreeClassifier(class_weight={"rare": 5})
@@ -27,7 +28,7 @@ def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[None]:
     labels = _labels.set(y if outer is None else outer)
     silence = _is_quiet.set(quiet or _is_quiet.get())
     try:
-        yield
+        yield _labels.get()
     finally:
         _labels.reset(labels)
         _is_quiet.reset(silence)
@@ -35,8 +36,3 @@ def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[None]:
 
 def is_quiet() -> bool:
     return _is_quiet.get()
-
-
-def find_whole_target() -> Any:
-    """The `y` that `inner_fits` was given; None outside it."""
-    return _labels.get()

@@ -15,8 +15,6 @@ from treehood_cautions.new_rows import FindUsed
 
 MANY_CATEGORIES = 100
 """A split on more categories than this fits noise, however many rows there are."""
-LARGE_WEIGHT = 100
-"""Weights that average this much are more often a survey's than counts of repeated rows."""
 EMPTY = 0.4
 """A row with values in no more than this share of its columns is almost empty."""
 
@@ -109,11 +107,11 @@ def check_empty_rows(
         )
 
 
-def check_weights(weights: Array | None, counters: Sequence[Component]) -> None:
-    """Warn of large row weights, given the plugins that count them as rows."""
+def check_weights(weights: Array | None, counters: Sequence[Component], large: float) -> None:
+    """Warn of `large` row weights, given the plugins that count them as rows."""
     if weights is None or is_quiet():
         return
-    if (mean := weights[weights > 0].mean()) >= LARGE_WEIGHT:
+    if (mean := weights[weights > 0].mean()) >= large:
         warn(
             f"The weights average {mean:,.0f}, and a row of that weight counts as so many rows in "
             f"{listing([plugin.name for plugin in counters])}. Chance patterns will look real. "

@@ -1,7 +1,82 @@
-"""What the core loads, by entry point, once a process has enough work for compiled loops."""
+"""When compiled loops are worth loading.
 
-from treehood_compiled.jit import is_compiling as is_usable
-from treehood_compiled.rows.presorted import store_rows
-from treehood_compiled.rows.routing import pack_splits
+Importing a compiler takes longer than a homework-sized fit. So the core works in plain NumPy until
+a process has had enough work, and only then are the loops loaded. They give the same results.
+"""
 
-__all__ = ["is_usable", "pack_splits", "store_rows"]
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from treehood._engine import Rows, Rules, Sample, Threads
+
+WORTH_COMPILING = 400_000
+"""Loop steps that take the interpreter about as long as numba takes to load from its cache."""
+WORTH_ACCELERATING = 700_000
+"""The same for plain NumPy, in rows x columns x classes."""
+
+_STEPS_IN_A_CELL = 25
+"""Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
+_OVERHEAD = 500
+"""NumPy's calls for one step cost as much as routing so many rows."""
+
+_steps = 0.0
+_forced: bool | None = None
+
+
+def expect(steps: float) -> None:
+    """Announce work for loops. They are compiled once this process has announced enough."""
+    global _steps
+    _steps += steps
+
+
+def is_compiling() -> bool:
+    """Whether kernels run compiled."""
+    return (_steps >= WORTH_COMPILING if _forced is None else _forced) and _is_allowed()
+
+
+@cache
+def _is_allowed() -> bool:
+    """False under NUMBA_DISABLE_JIT, where numba would hand the functions back as they are."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
+
+
+@contextmanager
+def forced(compiled: bool) -> Iterator[None]:
+    """Do everything one way, whatever the work."""
+    global _forced
+    before, _forced = _forced, compiled
+    try:
+        yield
+    finally:
+        _forced = before
+
+
+def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int) -> Rows | None:
+    """The sample's rows presorted, if so many trees are worth that. None leaves them plain."""
+    n_rows = len(sample.rows)
+    width = n_rows if rules.criterion.needs_rows else max(2, sample.n_classes)
+    if not _takes_over(n_trees * n_rows * len(sample.schema) * width):
+        return None
+    from treehood_compiled.rows import presorted
+
+    return presorted.store_rows(sample, threads)
+
+
+def find_packer(n_nodes: int, n_rows: int) -> Callable[..., Any] | None:
+    """What makes a compiled router, if routing so many rows is worth one."""
+    if not _takes_over((n_rows + _OVERHEAD) * math.log2(n_nodes + 1) / _STEPS_IN_A_CELL):
+        return None
+    from treehood_compiled.rows.routing import pack_splits
+
+    return pack_splits
+
+
+def _takes_over(cells: float) -> bool:
+    """Announce work for plain NumPy, and say whether compiled loops should do it."""
+    expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
+    return is_compiling()

@@ -8,32 +8,18 @@ import threading
 import traceback
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
 from treehood import Progress, report
-from treehood._engine import compiled
+from treehood_compiled.accelerator import is_compiling
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _lock = threading.RLock()
-
-
-def is_compiling() -> bool:
-    """Whether kernels run compiled."""
-    return compiled.is_worth_it() and _is_allowed()
-
-
-@cache
-def _is_allowed() -> bool:
-    """False under NUMBA_DISABLE_JIT, where numba would hand the functions back as they are."""
-    import numba
-
-    return not numba.config.DISABLE_JIT
 
 
 class _Build(IntEnum):

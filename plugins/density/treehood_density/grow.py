@@ -19,10 +19,10 @@ from treehood._engine import (
     Sample,
     Stops,
     Threads,
-    compiled,
     make_column_ties,
 )
 from treehood.forms import SplitForms
+from treehood_compiled import accelerator
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.presorted import sum_exactly
 from treehood_compiled.rows.routing import find_branches
@@ -77,7 +77,7 @@ def grow(
 ) -> Tree:
     """The greedy tree. It takes the arguments of the other `grow`, so a plan can use either."""
     n_rows, n_columns = len(sample.rows), len(sample.schema)
-    compiled.expect(n_rows * n_columns * math.log2(n_rows))
+    accelerator.expect(n_rows * n_columns * math.log2(n_rows))
     stops, ties = Stops(rules, sample), make_column_ties(sample, rules)
     order, regions = Order.of(sample.X, sample.rows, threads), sample.box.root
     rows, weight = _totals(sample, order.rows, order.node, 1)
@@ -98,7 +98,7 @@ def grow(
         if not len(growing):
             break
         order = order.divide(child, growing, rows[growing], parents[growing], threads)
-        compiled.expect(4 * len(order.rows) * n_columns)
+        accelerator.expect(4 * len(order.rows) * n_columns)
         found = cuts(order, regions.take(growing))
         top = found.gain.max(axis=1)
         able = (top > -np.inf).nonzero()[0]

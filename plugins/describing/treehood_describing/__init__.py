@@ -1,1 +1,1 @@
-"""A fitted tree in words: its conditions, its nodes and its text."""
+"""Models in words: a tree's nodes, text and decisions, and a kNN's settings and ballots."""

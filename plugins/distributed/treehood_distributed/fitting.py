@@ -18,9 +18,7 @@ from treehood._engine import (
     check_constraints,
     features,
     is_lazy,
-    name_weighting,
     sample_of,
-    weigh_classes,
 )
 from treehood_compiled.binned.bins import Bins, Survey
 from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
@@ -64,7 +62,9 @@ def bin_partitions(
     y, per_class = census.targets, None
     if task == "classification":
         y = np.arange(len(y))
-        per_class = weigh_classes(model.class_weight, model.classes_, y, census.class_totals)
+        per_class = features.weighting.weigh_classes(
+            model.class_weight, model.classes_, y, census.class_totals
+        )
     weights = _Weights(*ask(coded, _Weights.WAYS, _Weights.measure, per_class))
     if not weights.n_rows:
         raise SettingError("class_weight is zero for every row, which leaves none to learn.")
@@ -73,7 +73,9 @@ def bin_partitions(
     sample, scale = sample_of(model, survey.sampled[:1].repeat(len(y), 0), y, heaviest), None
     if is_weighted and plan.row_counters:
         features.cautions.check_weights(
-            np.array([weights.own_total / weights.n_rows]), plan.row_counters
+            np.array([weights.own_total / weights.n_rows]),
+            plan.row_counters,
+            features.weighting.LARGE_WEIGHT,
         )
         scale = weights.find_scale()
     model._settings["side_columns"] = ()
@@ -236,4 +238,4 @@ class _Weights:
         else:
             is_whole = scale is None and not self.has_fractions
             like = max(2, self.total // self.n_rows) if is_whole else 0.5
-        return name_weighting(np.array([like]), class_weight)
+        return features.weighting.name_weighting(np.array([like]), class_weight)

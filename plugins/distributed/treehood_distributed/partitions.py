@@ -9,7 +9,7 @@ import dask
 import numpy as np
 from dask.delayed import delayed
 
-from treehood._engine import compiled
+from treehood_compiled import accelerator
 from treehood_compiled.binned.fitting import STEPS_IN_A_CELL
 
 _JOINED_AT_ONCE = 8
@@ -54,7 +54,7 @@ def _call(step: Callable[[Any], Any], part: Any) -> Any:
 
 
 def _run(n_cells: int, function: Callable[..., Any], arguments: tuple[Any, ...], part: Any) -> Any:
-    if n_cells * STEPS_IN_A_CELL >= compiled.WORTH_COMPILING:  # the worker may be a new one
-        compiled.expect(n_cells * STEPS_IN_A_CELL)
+    if n_cells * STEPS_IN_A_CELL >= accelerator.WORTH_COMPILING:  # the worker may be a new one
+        accelerator.expect(n_cells * STEPS_IN_A_CELL)
     with np.errstate(all="ignore"):  # as in any fit, results are checked instead
         return function(part, *arguments)

@@ -27,8 +27,6 @@ from treehood._engine import (
     Sample,
     Threads,
     check_size,
-    compiled,
-    estimate_cells,
     features,
     maps_partitions,
     restarting,
@@ -37,6 +35,7 @@ from treehood._engine import (
     weigh_labels,
 )
 from treehood.forms import MAX_CELLS
+from treehood_compiled import accelerator
 from treehood_ensembles.bagging import Bagged, Bagging
 
 _ROWS_AT_ONCE = 1 << 14
@@ -133,7 +132,7 @@ class _Forest(_FittedForest):
         rules = attrs.evolve(plan.rules, rng=np.random.default_rng)  # each tree brings its own
         finish = partial(_finished, attrs.evolve(plan, rules=rules), validation)
         with Threads(self.n_jobs) as threads:
-            rows = store_rows(sample, threads, self.n_trees * estimate_cells(sample, rules))
+            rows = store_rows(sample, rules, threads, self.n_trees)
         return Bagging(
             sample=sample,
             rows=rows,
@@ -343,5 +342,5 @@ def _grown(
 
 
 def _grow_elsewhere(bagging: Bagging, seeds: Sequence[int], steps: float) -> list[Bagged]:
-    compiled.expect(steps)
+    accelerator.expect(steps)
     return restarting(lambda: bagging.grow(seeds))

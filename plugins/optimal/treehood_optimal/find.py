@@ -15,12 +15,12 @@ from treehood._engine import (
     Sample,
     Threads,
     TieBreak,
-    compiled,
     fill_tree,
     grow,
     make_column_ties,
 )
 from treehood.forms import MISSING, THRESHOLD, SplitForms
+from treehood_compiled import accelerator
 from treehood_compiled.rows.order import Order
 from treehood_optimal.coding import Coding
 from treehood_optimal.ruled import RuledSearch
@@ -53,7 +53,7 @@ class Finder:
         # The search counts on majority labels.
         rules = attrs.evolve(rules, criterion=attrs.evolve(rules.criterion, leaf_value=None))
         sample = attrs.evolve(sample, judge=None)
-        compiled.expect(len(sample.rows) * len(sample.schema) * math.log2(len(sample.rows)))
+        accelerator.expect(len(sample.rows) * len(sample.schema) * math.log2(len(sample.rows)))
         order = Order.of(sample.X, sample.rows, threads)
         coding = Coding(sample, order, rules.categorical_split.empty_branches)
         greedy = grow(sample, rules, threads, rows=rows)

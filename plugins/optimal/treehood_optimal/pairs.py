@@ -5,8 +5,9 @@ MurTree). Counting bits gives the class weights for every pair of tests, and tho
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Ints, compiled, offsets
+from treehood._engine import Bools, Ints, offsets
 from treehood.forms import MULTIWAY, THRESHOLD
+from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 from treehood_optimal.bitsets import planes
 from treehood_optimal.coding import Coding
@@ -62,7 +63,7 @@ class Pairs:
 
     def cost(self, words: Array) -> int:
         """For the rows that those words hold."""
-        compiled.expect(self.steps)
+        accelerator.expect(self.steps)
         return int(
             _cost(
                 words, self._sources, self._members, self._bounds, self._runs, self._tests,

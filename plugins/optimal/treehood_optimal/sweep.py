@@ -8,8 +8,9 @@ bisection, and most thresholds are skipped (Brita and others, ConTree).
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Ints, compiled
+from treehood._engine import Bools, Ints
 from treehood.forms import MULTIWAY, THRESHOLD
+from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 from treehood_optimal.coding import Coding
 
@@ -34,7 +35,7 @@ def sweep(coding: Coding, rows: Ints, depth: int, ties: bool = False) -> tuple[I
     At depth two only the lowest cost is exact; with `ties`, in every column that has it.
     """
     costs, keys = np.empty((2, len(coding.sizes)), np.int64)
-    compiled.expect(steps(coding, len(rows), depth))
+    accelerator.expect(steps(coding, len(rows), depth))
     _sweep(
         rows, coding.slots, coding.y, coding.weights, coding.first, coding.shapes, coding.has_gap,
         coding.n_classes, (coding.price, coding.row_price), depth, int(ties), costs, keys,

@@ -14,7 +14,9 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood.cells import EXACT, factorize, to_number
+from treehood.cells import EXACT
+from treehood_readers.texts import to_number
+from treehood_readers.values import factorize
 
 Texts = tuple[list[str], Array]
 """A column's texts, which may repeat, and each row's place among them."""

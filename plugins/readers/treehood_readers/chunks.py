@@ -8,12 +8,13 @@ import attrs
 import numpy as np
 
 from treehood import DataError, Reader, Table
-from treehood.cells import Series, as_series, show_value, unpack, with_gaps
+from treehood.cells import Series, as_series, show_value, unpack
 from treehood.text import quote
 from treehood_readers.bulk import Texts
 from treehood_readers.job import Job, Stored, flag
 from treehood_readers.plans import Plan, plan_columns
 from treehood_readers.tabling import TableMaker
+from treehood_readers.vectors import with_gaps
 
 
 def chunk_tables(chunks: Iterator[Any], reader: Reader, job: Job) -> Iterator[Table]:

@@ -9,7 +9,7 @@ from itertools import chain, islice, tee
 from typing import IO
 
 from treehood import Table
-from treehood.cells import argument, to_number
+from treehood.cells import argument
 from treehood_readers.bulk import BlockParser
 from treehood_readers.job import Job, Record, flag
 from treehood_readers.layout import find_table
@@ -19,6 +19,7 @@ from treehood_readers.plans import plan_columns
 from treehood_readers.sources import text_lines
 from treehood_readers.spellings import spelt_number, undressed
 from treehood_readers.tabling import TableMaker
+from treehood_readers.texts import to_number
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""

@@ -7,7 +7,9 @@ import narwhals as nw
 import numpy as np
 
 from treehood import Array, DataError
-from treehood.cells import GAP, Series, as_series, category_series, from_levels, plain, with_gaps
+from treehood.cells import GAP, Series, as_series, category_series
+from treehood_readers.values import plain
+from treehood_readers.vectors import from_levels, with_gaps
 
 
 def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:

@@ -12,12 +12,15 @@ import attrs
 import numpy as np
 
 from treehood import Array, Column, DataError, cells
-from treehood.cells import FEW, GAP, Series, are_strays, category_series, date_series, number_series
+from treehood.cells import GAP, Series, category_series
 from treehood.text import quote
 from treehood_readers import spellings
 from treehood_readers.bulk import EITHER_WAY, Texts
 from treehood_readers.job import MARKERS, Clock, Job, Stored, flag
 from treehood_readers.plans import Plan
+from treehood_readers.texts import tidy, to_number
+from treehood_readers.values import date_series, factorize, number_series, to_date
+from treehood_readers.vectors import FEW, are_strays
 
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\n-]")
 _PADDED = re.compile(r"\n0[0-9]")
@@ -58,8 +61,8 @@ class TextColumn:
             self._joined.count("\n") == len(self.texts)
         )
         if not self._is_plain:
-            tidied = [cells.tidy(text) if type(text) is str else text for text in self.texts]
-            self.texts, places = cells.factorize(tidied)
+            tidied = [tidy(text) if type(text) is str else text for text in self.texts]
+            self.texts, places = factorize(tidied)
             self.codes = np.append(places, GAP)[self.codes]
             self._drop(markers)
             self._joined = "\n".join(["", *self.texts])
@@ -124,7 +127,7 @@ class TextColumn:
     def _warn_of_near_misses(self, known: Column, values: list[Any]) -> None:
         def gist(value: Any) -> object:
             text = cells.likeness(str(value))
-            return text if (number := cells.to_number(text)) is None else number
+            return text if (number := to_number(text)) is None else number
 
         codes = known.codes_of(values)
         if unseen := [value for value, code in zip(values, codes, strict=True) if code < 0]:
@@ -181,7 +184,7 @@ class TextColumn:
     @cached_property
     def _marker_values(self) -> list[int | float]:
         """A marker such as -999 also stands for -999.0."""
-        values = map(cells.to_number, self.plan.missing or ())
+        values = map(to_number, self.plan.missing or ())
         return [value for value in values if value is not None]
 
     def _plain_floats(self) -> Array | None:
@@ -310,7 +313,7 @@ class TextColumn:
         """The dates, in the format that is declared, given, remembered or else beyond doubt."""
         given = self.plan.dates or self.job.options.dates or self.habits.dates.get(self.name)
         trained = self.plan.known.dates if self.plan.known else None
-        iso = [cells.to_date(text) for text in self.texts]
+        iso = [to_date(text) for text in self.texts]
         if (given or trained or "").startswith("%Y-%d"):  # it looks like ISO 8601, but is not
             iso = [None] * len(iso)
         if all(iso):

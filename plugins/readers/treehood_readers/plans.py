@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import attrs
 
 from treehood import Column, DataError, Schema, SettingError
-from treehood.cells import likeness, positions, refuse_repeats
+from treehood.cells import likeness, positions
 from treehood.text import listing, plural, quote
+from treehood_readers.containers import refuse_repeats
 from treehood_readers.job import Job, flag
 
 

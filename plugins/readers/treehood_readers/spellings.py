@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from treehood.cells import to_number
 from treehood_readers.job import Stored
+from treehood_readers.texts import to_number
 
 _GROUPED = {
     mark: re.compile(

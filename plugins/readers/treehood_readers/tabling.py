@@ -7,13 +7,16 @@ import attrs
 import numpy as np
 
 from treehood import Array, Column, DataError, Table
-from treehood.cells import Series, check_inferred, show_value, to_number, with_gaps
+from treehood.cells import Series, show_value
 from treehood.text import listing, quote
 from treehood_readers.bulk import Texts
 from treehood_readers.gathering import Gathered, gather
 from treehood_readers.job import Job, Record
 from treehood_readers.kinds import Habits, TextColumn, Undecided
 from treehood_readers.plans import Plan
+from treehood_readers.texts import to_number
+from treehood_readers.values import convert
+from treehood_readers.vectors import check_inferred, with_gaps
 
 Cells = Gathered | Texts | Series
 
@@ -126,7 +129,7 @@ def _apply_plan(series: Series, plan: Plan, job: Job) -> Series:
             gaps = np.array([*found, False])[codes]
             series = with_gaps(series.take(~gaps), gaps)
         if plan.wanted == "number" and series.column.kind != "number" and not plan.known:
-            series = series.converted(Column(plan.name, "number"))
+            series = convert(series, Column(plan.name, "number"))
         elif plan.wanted == "category" and not plan.known:
             series = series.as_categories()
         elif not job.options.schema:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from treehood import Array, Column, DataError
-from treehood.cells import EXACT, Series, as_series, factorize, narrowest, show_value, tidy, warn
+from treehood.cells import EXACT, Series, as_series, narrowest, show_value, warn
 from treehood.text import plural, quote
+from treehood_readers.texts import tidy
+from treehood_readers.values import convert, factorize
 
 
 def labelled_rows(target: Series) -> Array:
@@ -36,7 +38,7 @@ def values_like(target: Series, like: Any) -> Array:
     known = as_series(target.column.name, like)
     if not known.is_coded:
         if target.column.kind != known.column.kind:
-            target = target.converted(known.column)
+            target = convert(target, known.column)
         return own_values(target)
     column = Column(target.column.name, "category", known.column.categories)
     levels, codes = target.levels()

@@ -17,7 +17,7 @@ from treehood_saving import neighbors, trees
 _OLD_MODULES = {
     "treehood.estimators": ("baselines", "density", "forest", "optimal"),
     "treehood.neighbors": ("ballot", "election", "scaling", "search"),
-    "treehood.trees": ("density", "readable", "splits"),
+    "treehood.trees": ("decisions", "density", "readable", "splits"),
     "treehood.trees.density": ("density", "regions"),
 }
 _GONE = ("Box", "ByColumn", "ByLength", "Density", "Rules", "Search")

@@ -10,8 +10,9 @@ import pytest
 
 import treehood
 from tests.tables import mixed, queries
-from treehood import ModelFileError, Progress, TreeClassifier, compiled
+from treehood import ModelFileError, Progress, TreeClassifier
 from treehood.forms import SHAPES
+from treehood_compiled import accelerator
 
 VERSION_1 = Path(__file__).with_name("models_v1")
 VERSION_2 = Path(__file__).with_name("models_v2")
@@ -139,7 +140,7 @@ def test_an_altered_file_is_refused_or_is_a_sound_model(path, tmp_path):
         if rng.random() < 0.1:
             del container[key]
         altered.write_text(json.dumps(data))
-        with compiled.forced(False):
+        with accelerator.forced(False):
             try:
                 model = treehood.load(altered)
             except ModelFileError:

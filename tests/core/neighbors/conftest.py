@@ -4,7 +4,7 @@ import pytest
 
 import treehood
 from tests.core.neighbors.samples import INDEXES
-from treehood import compiled
+from treehood_compiled import accelerator
 
 
 @pytest.fixture(params=INDEXES)
@@ -13,5 +13,5 @@ def every_index(request, monkeypatch):
     for kind in treehood.KNNClassifier, treehood.KNNRegressor:
         init = functools.partialmethod(kind.__init__, index=INDEXES[request.param])
         monkeypatch.setattr(kind, "__init__", init)
-    with compiled.forced(False):
+    with accelerator.forced(False):
         yield

@@ -8,8 +8,9 @@ import pytest
 
 import treehood
 from tests.core.neighbors.samples import BUILT_IN, DISTANCES, INDEXES, sample, spec
-from treehood import KNNClassifier, KNNRegressor, compiled
+from treehood import KNNClassifier, KNNRegressor
 from treehood.neighbors import duplicates
+from treehood_compiled import accelerator
 from treehood_compiled.indexes.search import ExactSearch
 
 NAMES = [spec(*each) for each in DISTANCES] + ["mahalanobis()"]
@@ -24,7 +25,7 @@ def check_paths(X, queries, k=3, **settings):
     found = {}
     for path, index in BUILT_IN.items():
         model = KNNClassifier(k, index=index, **settings).fit(X, np.arange(len(X)) % 3)
-        with compiled.forced(True):
+        with accelerator.forced(True):
             found[path] = (*model.kneighbors(queries), model.predict_proba(queries))
         assert_same(found[path], found["every_pair"], path)
     return found["every_pair"][:2]
@@ -69,7 +70,7 @@ def test_more_ties_than_a_shortlist_holds():
     queries = np.vstack([np.full(10, 0.5), corners[7]])
     assert check_paths(corners, queries)[1].tolist() == [[0, 1, 2], [7, 3, 5]]
     for index in INDEXES.values():
-        with compiled.forced(True):
+        with accelerator.forced(True):
             ballots = KNNClassifier(3, index=index).fit(corners, corners[:, 0]).ballots(queries)
         assert [len(ballot.rows) for ballot in ballots] == [1024, 11]
 
@@ -102,7 +103,7 @@ def test_threads(path):
 
     def results(n_jobs):
         model.set_params(n_jobs=n_jobs)
-        with compiled.forced(True):
+        with accelerator.forced(True):
             return *model.kneighbors(table.queries), *next(model.sweep(table.queries, [4]))
 
     assert_same(results(3), results(None))
@@ -156,7 +157,7 @@ def test_the_search_follows_the_declaration_not_the_name(monkeypatch, distance, 
 
     monkeypatch.setattr(ExactSearch, "_choose", spy)
     rows = np.random.default_rng(0).normal(size=(20_000, width))
-    with compiled.forced(True):
+    with accelerator.forced(True):
         found = KNNClassifier(1, distance=distance).fit(rows, rows[:, 0] > 0).kneighbors(rows[:300])
     assert found[1].ravel().tolist() == list(range(300))
     assert chosen == expected

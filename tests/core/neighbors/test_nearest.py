@@ -10,6 +10,7 @@ from tests.core.neighbors.samples import DISTANCES, INDEXES, cells, sample, spec
 from tests.reference import knn as reference
 from treehood import KNNClassifier, NearestNeighbors, SettingError, TreehoodWarning, pairwise
 from treehood.estimators import nearest
+from treehood_compiled import accelerator
 
 pytestmark = pytest.mark.filterwarnings("ignore:No value in", "ignore:Training row")
 
@@ -56,7 +57,7 @@ def test_many_rows_with_gaps(index, gaps):
     X = np.where(rng.random((3000, 4)) < 0.05, GAP, rng.normal(size=(3000, 4)).round(1))
     distance = f"euclidean(gaps={gaps!r}, weights=[1, 2, 0.5, 1])"
     matrix = pairwise(X[:60], X, distance)
-    with treehood.compiled.forced(True):
+    with accelerator.forced(True):
         model = NearestNeighbors(40, distance=distance, index=INDEXES[index]).fit(X)
         assert model.kneighbors(X[:60])[1].tolist() == [in_order(line)[:40] for line in matrix]
         found = model.radius_neighbors(X[:60], 0.75)[1]

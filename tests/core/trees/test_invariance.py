@@ -6,8 +6,9 @@ import pytest
 
 import treehood
 from tests.tables import mixed, take
-from treehood import TreeClassifier, TreeRegressor, compiled
+from treehood import TreeClassifier, TreeRegressor
 from treehood.threads import Threads
+from treehood_compiled import accelerator
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.sorting import GAP, ROW
 
@@ -46,7 +47,7 @@ def test_both_row_stores_save_the_same_model(tmp_path, name, task, settings):
     X, labels, targets = mixed(5)
     y, weights = labels if task == "classification" else targets, np.linspace(1, 3, len(labels))
     for store, is_compiled in ("plain", False), ("sorted", True):
-        with compiled.forced(is_compiled):
+        with accelerator.forced(is_compiled):
             treehood.learner(name, task, **settings).fit(X, y, weights).save(tmp_path / store)
     assert (tmp_path / "plain").read_text() == (tmp_path / "sorted").read_text()
 
@@ -67,7 +68,7 @@ def test_declared_properties_only_save_time(n_classes, least):
     X[rng.random(X.shape) < 0.05] = np.nan
     gini = treehood.component("criterion", "gini")
     plain = attrs.evolve(gini, strictly_concave=False, symmetric=False)
-    with compiled.forced(True):
+    with accelerator.forced(True):
         fast, slow = (TreeClassifier(c, min_samples_leaf=least).fit(X, y) for c in (gini, plain))
     assert str(fast) == str(slow)
     # Growing reads a row's branch from the sorted column, and predicting from its value.

@@ -9,6 +9,7 @@ import pytest
 
 import treehood
 from tests.tables import AWKWARD
+from treehood_compiled import accelerator
 from treehood_lab.modelling import predicting
 
 PETS = "id,size,coat,pet\n" + "".join(
@@ -190,7 +191,7 @@ def test_predict_holds_one_part_of_a_file_at_a_time(run, monkeypatch):
     peaks = []
     for n in 2_000, 2_000, 20_000:
         Path("big.csv").write_text("size,coat\n" + "4.25,short\n" * n)
-        with treehood.compiled.forced(False):
+        with accelerator.forced(False):
             tracemalloc.start()
             run("predict m.json big.csv -o out.csv")
             peaks.append(tracemalloc.get_traced_memory()[1])

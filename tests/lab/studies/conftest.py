@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from treehood import compiled
+from treehood_compiled import accelerator
 from treehood_lab import cli
 
 
 @pytest.fixture(autouse=True)
 def interpreted():
     """These tables are small, so no test waits for the compiler."""
-    with compiled.forced(False):
+    with accelerator.forced(False):
         yield
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import treehood
-from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor, compiled
+from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from treehood.threads import Threads
+from treehood_compiled import accelerator
 from treehood_compiled.binned import bins as binning
 from treehood_compiled.binned.bins import Survey
 from treehood_compiled.binned.codes import Codes
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Many-valued")
 
 @pytest.fixture(autouse=True)
 def machine_code():
-    with compiled.forced(True):
+    with accelerator.forced(True):
         yield
 
 
@@ -77,7 +78,7 @@ def test_with_a_bin_for_each_value_it_grows_the_exact_tree(seed):
     kind = TreeClassifier if n_classes else TreeRegressor
     if seed % 3 == 0:
         kind, settings["n_trees"] = ForestClassifier if n_classes else ForestRegressor, 3
-    with compiled.forced(False):
+    with accelerator.forced(False):
         exact = kind(**settings).fit(X, y, weights)
     assert_same_trees(kind(bins=int(n_values), **settings).fit(X, y, weights), exact)
 
@@ -97,7 +98,7 @@ def test_counts_inherited_from_large_nodes_are_exact_on_any_threads(n_classes, l
 def test_interpreted_loops_grow_the_same_tree():
     X, y = random_table(np.random.default_rng(1), 400, 250, 2)
     model = TreeClassifier(bins=255, categorical=[3], max_depth=3)
-    with compiled.forced(False):
+    with accelerator.forced(False):
         interpreted = pickle.loads(pickle.dumps(model.fit(X, y)))
     assert str(interpreted) == str(model.fit(X, y))
 

@@ -7,13 +7,14 @@ import sys
 import numpy as np
 import pytest
 
-from treehood import compiled
+from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 
 PROGRAM = """
 import resource, signal, sys
-from treehood import compiled
-from treehood_compiled.jit import is_compiling, kernel
+from treehood_compiled import accelerator
+from treehood_compiled.accelerator import is_compiling
+from treehood_compiled.jit import kernel
 
 @kernel()
 def double(x):
@@ -26,7 +27,7 @@ def twice_plus_one(x):
 if sys.argv[1:] == ["full"]:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-compiled.expect(compiled.WORTH_COMPILING)
+accelerator.expect(accelerator.WORTH_COMPILING)
 print(twice_plus_one(20), is_compiling())
 """
 
@@ -74,6 +75,6 @@ def count_then_fail(calls):
 @pytest.mark.slow
 def test_a_kernel_that_raises_is_not_run_again():
     calls = np.zeros(1, np.int64)
-    with compiled.forced(True), pytest.raises(ValueError, match="from the loop"):
+    with accelerator.forced(True), pytest.raises(ValueError, match="from the loop"):
         count_then_fail(calls)
     assert calls[0] == 1

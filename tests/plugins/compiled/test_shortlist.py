@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import treehood
-from treehood import compiled
+from treehood_compiled import accelerator
 
 
 def counted(name, **declared):
@@ -49,7 +49,7 @@ def test_the_same_tree_from_fewer_cuts(name, n_classes, least, weights):
     for criterion, sizes in counted(name), counted(name, **undeclared):
         settings = {"min_samples_leaf": least, "split_ties": "random", "pruning": look}
         model = treehood.learner("tree", task, criterion=criterion, max_depth=7, **settings)
-        with compiled.forced(True):
+        with accelerator.forced(True):
             found.append((str(model.fit(X, y, given.get(weights))), sum(sizes)))
     (fast, n_fast), (slow, n_slow) = found
     assert fast == slow
@@ -60,7 +60,7 @@ def test_the_same_tree_from_fewer_cuts(name, n_classes, least, weights):
 def test_a_listener_still_hears_of_every_column():
     X, y = table(0, 0)
     heard = []
-    with compiled.forced(True), treehood.listen(treehood.NodeDecision, heard.append):
+    with accelerator.forced(True), treehood.listen(treehood.NodeDecision, heard.append):
         treehood.TreeRegressor(max_depth=1).fit(X, y)
     assert len(heard[0].candidates) == X.shape[1]
 
@@ -71,6 +71,6 @@ def test_rows_after_the_first_gap_are_routed_too():
     X[:700, 3], X[900:910] = 0, np.nan
     answers = []
     for is_compiled in True, False:
-        with compiled.forced(is_compiled):
+        with accelerator.forced(is_compiled):
             answers.append(model.apply(X).tolist())
     assert answers[0] == answers[1]

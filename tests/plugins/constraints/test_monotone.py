@@ -6,7 +6,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treehood
 from tests.tables import ends_and_middles, thirds
-from treehood import compiled
+from treehood_compiled import accelerator
 
 SIGNS = {"up": 1, "down": -1}
 RULE = f"monotone({SIGNS})"
@@ -111,7 +111,7 @@ def test_the_answer_never_goes_the_wrong_way(task, learner, shape):
 @pytest.mark.parametrize("bins", [None, 4])
 def test_it_holds_in_compiled_code(bins):
     rng = np.random.default_rng(0)
-    with compiled.forced(True):
+    with accelerator.forced(True):
         model = treehood.TreeRegressor(constraints=RULE, bins=bins).fit(*make_rows(rng, 300, 0.1))
         steps = find_steps(model, rng, "up")
     assert steps.min() == 0 < steps.max()

@@ -24,7 +24,8 @@ class Indexes(Subject):
     effort = 100
 
     def all_seeds(self) -> Iterator[Seed]:
-        for order in self.component.orders or (2, 1, np.inf):
+        served = self.component.declared("minkowski") or (2, 1, np.inf)
+        for order in served if np.iterable(served) else [served]:
             for sort in self._sorts():
                 yield from drawn(f"{order} {sort}", 1, [(9, 1), (30, 2), (120, 3)], 7)  # many ties
                 yield from drawn(f"{order} {sort}", 1, [(150, 6)], 1000)

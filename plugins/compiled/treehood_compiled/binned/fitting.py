@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 
 from treehood import DataError, Progress, SettingError, report
-from treehood._engine import Floats, GrowthPlan, Rules, Sample, Threads, compiled, weigh_rows
+from treehood._engine import Floats, GrowthPlan, Rules, Sample, Threads, features
+from treehood_compiled import accelerator
 from treehood_compiled.binned.bins import MOST_BINS, Survey
 from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
@@ -56,7 +57,7 @@ def bin_chunks(
         codes, target, own = census.encode(chunks, census.n_rows, bins, model.task, threads)
     weights = own
     if model.task == "classification":
-        weights = weigh_rows(model.class_weight, model.classes_, target, own)
+        weights = features.weighting.weigh_rows(model.class_weight, model.classes_, target, own)
     sample = model._make_sample(plan, codes, target, weights, own)
     if not (plan.pruners or plan.needs_validation):  # only the store will read these
         sample = attrs.evolve(sample, rows=sample.rows.astype(np.uint32))
@@ -86,7 +87,7 @@ def _take_census(
 
 
 def _expect(model: Any, n_cells: int) -> None:
-    compiled.expect(n_cells * STEPS_IN_A_CELL * getattr(model, "n_trees", 1))
+    accelerator.expect(n_cells * STEPS_IN_A_CELL * getattr(model, "n_trees", 1))
 
 
 def check_bins(bins: Any, rules: Rules) -> int:

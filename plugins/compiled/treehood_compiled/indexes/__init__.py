@@ -6,6 +6,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood_compiled import accelerator
 
 _FEW_CELLS = 200_000
 """So few pairs times columns are measured sooner than an index is set up."""
@@ -19,11 +20,8 @@ def _is_worth_compiling(n_queries: int, n_points: int, n_columns: int, k: int) -
     cells = n_queries * n_points * (n_columns + 3)
     if cells < _FEW_CELLS or 4 * k > n_points:
         return False
-    from treehood._engine import compiled
-    from treehood_compiled.jit import is_compiling
-
-    compiled.expect(cells / _CELLS_PER_STEP)
-    return is_compiling()
+    accelerator.expect(cells / _CELLS_PER_STEP)
+    return accelerator.is_compiling()
 
 
 @treehood.index(pays=_is_worth_compiling, **_ANY_TABLE)

@@ -1,11 +1,12 @@
 """Whether a kNN's index serves some queries. Where it does not, every pair is measured."""
 
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from treehood import Distance, Index, Schema, SettingError
+from treehood import Distance, Index, PluginError, Schema, SettingError
 from treehood._engine import EveryPair, Floats
 from treehood.text import listing, quote
 from treehood_compiled.indexes.shortlist import Shortlist
@@ -58,8 +59,8 @@ class Indexing:
         index, space, name = self.index, self.space, repr(self.distance.name)
         if space is None:
             return f"needs a distance that declares a Minkowski order, and {name} declares none"
-        if index.orders is not None and space.order not in index.orders:
-            orders = " or ".join(f"{p:g}" for p in index.orders)
+        if (served := _read_orders(index)) is not None and space.order not in served:
+            orders = " or ".join(f"{p:g}" for p in served)
             return f"serves distances of Minkowski order {orders}, and {name} has {space.order:g}"
         if space.inputs["mismatch"].any() and not index.declared("categories"):
             names = [column.name for column in self._schema.columns if column.is_category]
@@ -75,3 +76,17 @@ class Indexing:
     @cached_property
     def _has_gaps(self) -> Any:
         return np.isnan(self.points).any(axis=0)
+
+
+def _read_orders(index: Index) -> list[float] | None:
+    """The Minkowski orders that it serves; None for all."""
+    declared = index.declared("minkowski")
+    if declared is None:
+        return None
+    orders = list(declared) if isinstance(declared, list | tuple | set) else [declared]
+    if not orders or not all(isinstance(p, Real) and float(p) > 0 for p in orders):
+        raise PluginError(
+            f"{index.title} declares minkowski={declared!r}; expected the orders that it can "
+            "serve, such as [1, 2], or None for all."
+        )
+    return orders

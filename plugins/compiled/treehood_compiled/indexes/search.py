@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treehood import Array
-from treehood._engine import compiled
+from treehood_compiled import accelerator
 from treehood_compiled.indexes import loops
 from treehood_compiled.indexes.frame import Frame
 from treehood_compiled.indexes.leaves import KDTree, Scan
@@ -38,7 +38,7 @@ class ExactSearch:
         room = min(room - len(self._outliers), len(self._points) + k)
         if room < k or not len(queries) or not len(self._points):
             return np.full((len(fits), 1), -1)
-        compiled.expect(len(queries) * self._points.size + 10 * self._points.size)
+        accelerator.expect(len(queries) * self._points.size + 10 * self._points.size)
         results = loops.empty_results(len(queries), room)
         self._choose(k).fill(results, queries, k, self._frame.growth, self._frame.slack(queries))
         rows = results.rows[: max(1, results.counts.max())].T.copy()

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from treehood import Array, NodeDecision
+from treehood import Array
 from treehood._engine import Bools, Floats, Ints, Scoreboard, wanted
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
@@ -68,7 +68,7 @@ def _weights_or_none(board: Scoreboard) -> Floats:
 def _needs_every_score(board: Scoreboard) -> bool:
     criterion = board.scorer.criterion
     sees_columns = criterion.choose is not None or board.rules.numeric_split.columns == "several"
-    return sees_columns or bool({"rng", "column"} & set(criterion.inputs)) or wanted(NodeDecision)
+    return sees_columns or bool({"rng", "column"} & set(criterion.inputs)) or wanted("NodeDecision")
 
 
 def _has_mass(board: Scoreboard) -> bool:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from treehood._engine import Bools, Ints
-from treehood_compiled.jit import is_compiling, kernel
+from treehood_compiled.accelerator import is_compiling
+from treehood_compiled.jit import kernel
 
 ROW = (1 << 32) - 1
 GAP = (1 << 31) - 1

@@ -1,5 +1,6 @@
 """An array or a list as a `Series`, of the kind that its values suggest."""
 
+import sys
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -7,19 +8,50 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools, Ints
-from treehood.errors import DataError, warn
-from treehood.tables import cells
-from treehood.tables.cells import CellTypeError
-from treehood.tables.column import Column
-from treehood.tables.series import GAP, Series, category_series, date_series, number_series
+from treehood import Array, Column, DataError
+from treehood.cells import EXACT, GAP, Series, category_series, warn
 from treehood.text import quote
+from treehood_readers.texts import to_number
+from treehood_readers.values import (
+    COMPLEX,
+    CellTypeError,
+    date_series,
+    factorize,
+    number_series,
+    plain,
+)
 
 FEW = 10
 """Up to this many distinct numbers may well be codes, such as a car's doors."""
 
 
-def with_gaps(series: Series, gaps: Bools) -> Series:
+def type_column(name: str, values: Any) -> Series:
+    """Type a list, an array or a frame's column."""
+    if isinstance(values, list | tuple):
+        return from_objects(name, values)
+    if not isinstance(values, np.ndarray) and is_foreign(values):
+        from treehood_readers.frames import from_frame_column  # narwhals is slow to import
+
+        return from_frame_column(name, values)
+    if masked := is_masked(values):
+        gaps = np.ma.getmaskarray(values)
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise DataError(f"Column {quote(name)} has shape {array.shape}; expected one value a row.")
+    return with_gaps(from_array(name, array[~gaps]), gaps) if masked else from_array(name, array)
+
+
+def is_foreign(data: object) -> bool:
+    """Whether this belongs to a data frame library."""
+    homes = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return not homes.isdisjoint(("pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"))
+
+
+def is_masked(data: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(data, np.ma.MaskedArray)
+
+
+def with_gaps(series: Series, gaps: Array) -> Series:
     """Spread the values over the rows that are not gaps."""
     if not gaps.any():
         return series
@@ -27,7 +59,7 @@ def with_gaps(series: Series, gaps: Bools) -> Series:
     if series.is_coded:
         data = np.full(len(gaps), GAP)
     elif present.dtype.kind in "iu":
-        large = (present > cells.EXACT) | (present < -cells.EXACT)
+        large = (present > EXACT) | (present < -EXACT)
         data = np.full(len(gaps), np.nan, object if large.any() else float)
     else:
         data = np.full(len(gaps), "NaT" if present.dtype.kind == "M" else np.nan, present.dtype)
@@ -39,7 +71,7 @@ def from_array(name: str, array: Array) -> Series:
     """Type a 1-D array."""
     kind = array.dtype.kind
     if kind == "c":
-        raise DataError(f"Column {quote(name)}: {cells.COMPLEX}")
+        raise DataError(f"Column {quote(name)}: {COMPLEX}")
     if kind == "m":
         array, kind = array / np.timedelta64(1, "s"), "f"
     if kind in "iuf":
@@ -57,14 +89,14 @@ def from_objects(name: str, objects: Sequence[Any]) -> Series:
     if first in (float, np.float64, np.datetime64) and set(map(type, objects)) == {first}:
         return from_array(name, np.array(objects))
     try:
-        levels, codes = cells.factorize(objects)
-        levels = [cells.plain(level) for level in levels]
+        levels, codes = factorize(objects)
+        levels = [plain(level) for level in levels]
     except TypeError:
         raise _cell_type_error(name, objects) from None
     return from_levels(name, levels, codes)
 
 
-def from_levels(name: str, levels: Sequence[Any], codes: Ints) -> Series:
+def from_levels(name: str, levels: Sequence[Any], codes: Array) -> Series:
     """Type a column given as its distinct plain values and each row's code."""
     types = set(map(type, levels)) - {type(None)}
     if types != {bool} and types <= {bool, int, float}:
@@ -78,7 +110,7 @@ def _cell_type_error(name: str, objects: Sequence[Any]) -> CellTypeError:
     def is_single(cell: Any) -> bool:
         try:
             hash(cell)
-            cells.plain(cell)
+            plain(cell)
         except TypeError:
             return False
         return True
@@ -90,7 +122,7 @@ def _cell_type_error(name: str, objects: Sequence[Any]) -> CellTypeError:
     )
 
 
-def are_strays(fits: Bools, counts: Ints) -> bool:
+def are_strays(fits: Array, counts: Array) -> bool:
     """Whether the cells that are not numbers (or dates) look like slips in a column of them.
 
     Both arrays run over the distinct values. 2, 3, 4, "5more", each of them common, are categories.
@@ -112,7 +144,7 @@ def check_inferred(series: Series) -> None:
     if is_text.all() and len(categories) <= FEW:
         return
     counts = np.bincount(series.data + 1, minlength=len(categories) + 1)[1:]
-    fits = np.array([cells.to_number(str(value).strip()) is not None for value in categories], bool)
+    fits = np.array([to_number(str(value).strip()) is not None for value in categories], bool)
     strays = are_strays(fits, counts)
     if not (strays or (fits.all() and is_text.any())):
         return

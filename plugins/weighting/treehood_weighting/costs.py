@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Floats
-from treehood.errors import SettingError
-from treehood.estimators.weights import find_labels
+from treehood import Array, SettingError
+from treehood_weighting.weights import find_labels
 
 
-def cost_matrix(costs: Any, classes: Any) -> Floats | None:
+def cost_matrix(costs: Any, classes: Any) -> Array | None:
     """`[actual, predicted]`, or None without costs. A mistake that is not named costs 1.
 
     >>> cost_matrix({"bad": {"good": 5}}, ["bad", "good"]).tolist()

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
-from treehood.arrays import Array, Floats
-from treehood.errors import SettingError, suggest
-from treehood.tables import read_labels
+import treehood
+from treehood import Array, SettingError
+from treehood.cells import read_labels, suggest
 
 LARGE_WEIGHT = 100
 """Weights that average this much are more often a survey's than counts of repeated rows."""
 
 
 def weigh_rows(
-    class_weight: Any, classes: Array, codes: Array, weights: Floats | None
-) -> Floats | None:
+    class_weight: Any, classes: Array, codes: Array, weights: Array | None
+) -> Array | None:
     """Each row's own weight, times that of its class. None if all rows weigh 1."""
     per_class = weigh_classes(class_weight, classes, codes, weights)
     if per_class is None:
@@ -29,8 +28,8 @@ def weigh_rows(
 
 
 def weigh_classes(
-    class_weight: Any, classes: Array, codes: Array, weights: Floats | None
-) -> Floats | None:
+    class_weight: Any, classes: Array, codes: Array, weights: Array | None
+) -> Array | None:
     """A weight for each class. Only the ratios of given ones count, so the lightest becomes 1."""
     if class_weight is None:
         return None
@@ -45,7 +44,7 @@ def weigh_classes(
     return given / given[given > 0].min() if given.any() else given
 
 
-def rescale_to_rows(weights: Floats, own_weights: Floats | None) -> Floats:
+def rescale_to_rows(weights: Array, own_weights: Array | None) -> Array:
     """The weights, for a plugin that counts them as rows.
 
     They add up to the number of rows that the table stands for: the sum of the rows' own weights,
@@ -60,11 +59,11 @@ def rescale_to_rows(weights: Floats, own_weights: Floats | None) -> Floats:
         n_rows = max(n_rows, _total(own_weights[present]))
     if n_rows == _total(weights):
         return weights
-    relative: Floats = weights / weights.max()  # so that equal weights come out exactly equal to 1
+    relative: Array = weights / weights.max()  # so that equal weights come out exactly equal to 1
     return relative * (n_rows / _total(relative))
 
 
-def name_weighting(weights: Floats | None, class_weight: Any) -> str:
+def name_weighting(weights: Array | None, class_weight: Any) -> str:
     """What the weights are, for `Tree.weighting`."""
     if weights is None or ((present := weights[weights > 0]) == 1).all():
         return "none"
@@ -72,23 +71,23 @@ def name_weighting(weights: Floats | None, class_weight: Any) -> str:
     return "repeats" if are_counts else "weights"
 
 
-def _total(weights: Floats) -> float:
+def _total(weights: Array) -> float:
     """Their sum, rounded alike in whatever order the rows come."""
     return float(np.sort(weights[weights > 0]).sum())
 
 
-def _balance(n_classes: int, codes: Array, weights: Floats | None) -> Floats:
+def _balance(n_classes: int, codes: Array, weights: Array | None) -> Array:
     """Class weights that give every class the same total."""
     if weights is not None:  # so that the sums are rounded alike in whatever order the rows come
         order = weights.argsort()
         codes, weights = codes[order], weights[order]
     totals = np.bincount(codes, weights, n_classes)
     share = totals.sum() / np.count_nonzero(totals)
-    balanced: Floats = np.divide(share, totals, out=np.ones(n_classes), where=totals > 0)
+    balanced: Array = np.divide(share, totals, out=np.ones(n_classes), where=totals > 0)
     return balanced
 
 
-def _look_up(given: Mapping[Any, Any], labels: list[Any]) -> Floats:
+def _look_up(given: Mapping[Any, Any], labels: list[Any]) -> Array:
     place = find_labels("class_weight", given, labels)
     weights = np.ones(len(labels))
     for label, weight in given.items():
@@ -108,8 +107,8 @@ def find_labels(setting: str, names: Iterable[Any], labels: list[Any]) -> dict[A
     """
     names, place = list(dict.fromkeys(names)), _places(labels)
     if any(name not in place for name in names):
-        y = features.cautions.find_whole_target()
-        whole = labels if y is None else read_labels(y, len(y))[0].tolist()
+        with treehood.inner_fits() as y:
+            whole = labels if y is None else read_labels(y, len(y))[0].tolist()
         unknown = [name for name in names if name not in _places(whole)]
         if unknown and len(names) - len(unknown) < len(whole):
             known = suggest(str(unknown[0]), map(str, whole))

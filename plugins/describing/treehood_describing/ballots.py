@@ -1,14 +1,12 @@
 """The record of one query's vote."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood.components.ties import name_of_rule
-from treehood.neighbors.elect import Outcome, VotingRules
-from treehood.neighbors.voters import Voters
+from treehood import Array
 
 
 @attrs.frozen
@@ -41,29 +39,32 @@ class Ballot:
     """No vote was cast. `totals` holds the classes' training shares; a regressor gave the mean."""
 
 
-def write_ballots(voters: Voters, outcome: Outcome, rules: VotingRules) -> Iterator[Ballot]:
-    """The record of each query in an election."""
-    queue, classes = voters.queue, rules.classes
-    for case, size in enumerate(voters.sizes.tolist()):
-        at = case, np.lexsort((queue.rows[case, :size], queue.distances[case, :size]))
-        labels, answer = queue.labels[at], outcome.answers[case : case + 1]
+def write_ballots(seen: Mapping[str, Any], classes: Array | None) -> Iterator[Ballot]:
+    """The record of each query in an election.
+
+    `seen` has arrays by query: `sizes` (how many vote), `answers`, `from_prior` and `decided_by`;
+    by query and voter: `rows`, `distances`, `labels`, `counts` and `votes`; and by query and class:
+    `totals` and `tied`.
+    """
+    for case, size in enumerate(seen["sizes"].tolist()):
+        at = case, np.lexsort((seen["rows"][case, :size], seen["distances"][case, :size]))
+        labels, answer = seen["labels"][at], seen["answers"][case : case + 1]
         totals, tied, rule = {}, [], None
-        if classes is not None and outcome.totals is not None and outcome.winners is not None:
+        if classes is not None:
             labels, answer = classes[labels], classes[answer]
-            backed = outcome.totals[case] > 0
-            sums = outcome.totals[case, backed].tolist()
+            backed = seen["totals"][case] > 0
+            sums = seen["totals"][case, backed].tolist()
             totals = dict(zip(classes[backed].tolist(), sums, strict=True))
-            tied = classes[outcome.winners.tied[case]].tolist()
-            rule = name_of_rule(rules.tie_breakers, int(outcome.winners.decided_by[case]))
+            tied, rule = classes[seen["tied"][case]].tolist(), seen["decided_by"][case]
         yield Ballot(
-            rows=tuple(queue.rows[at].tolist()),
-            distances=tuple(queue.distances[at].tolist()),
+            rows=tuple(seen["rows"][at].tolist()),
+            distances=tuple(seen["distances"][at].tolist()),
             labels=tuple(labels.tolist()),
-            weights=tuple(outcome.votes[at].tolist()),
-            multiplicities=tuple(queue.counts[at].tolist()),
+            weights=tuple(seen["votes"][at].tolist()),
+            multiplicities=tuple(seen["counts"][at].tolist()),
             totals=totals,
             prediction=answer.tolist()[0],
             tied=tuple(tied) if len(tied) > 1 else (),
             decided_by=rule,
-            from_prior=bool(outcome.from_prior[case]),
+            from_prior=bool(seen["from_prior"][case]),
         )

@@ -1,0 +1,64 @@
+"""Telling listeners how far a tree has grown, and what was decided. Nothing is kept otherwise."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from treehood import features
+from treehood.components.ties import name_rules
+from treehood.events import Progress, report, wanted
+from treehood.forms import OBLIQUE
+from treehood.trees.builder import TreeBuilder
+from treehood.trees.level import Level
+from treehood.trees.search import BestSplits
+from treehood.trees.stops import Stops
+from treehood.trees.tree import Tree
+
+_WORK, _WORTH_REPORTING = "Growing the tree", 200_000
+
+
+class Observer:
+    """Watches one growth. It does nothing unless the growth `reports`."""
+
+    def __init__(self, tree: TreeBuilder, stops: Stops, reports: bool) -> None:
+        self._tree, self._stops, self._log = tree, stops, None
+        sample, self._n_rows = tree.sample, len(tree.sample.rows)
+        self._shows_progress = reports and self._n_rows * len(sample.schema) > _WORTH_REPORTING
+        if reports and wanted("NodeDecision"):
+            has_choose = tree.rules.criterion.choose is not None
+            self._log = features.DecisionLog(sample.schema, sample.split_columns, has_choose)
+
+    def note(self, level: Level, best: BestSplits) -> None:
+        if self._shows_progress:
+            report(Progress(_WORK, self._n_rows - int(level.rows.sum()), self._n_rows))
+        if self._log is None:
+            return
+        board, rules = best.board, self._tree.rules
+        seen = {name: getattr(best, name) for name in ("allowed", "preference", "tied")}
+        seen |= {name: getattr(board, name) for name in ("score", "n_candidates", "known")}
+        seen |= {"number": level.number, "best_score": best.score}
+        seen["varies"] = board.rows.find_varying()
+        seen["impurity"] = board.scorer.impurity if rules.criterion.is_impurity else None
+        seen["tie_rule"] = name_rules(rules.split_ties, best.decided_by)
+        self._log.note_level(level.show(), best.splits, _tabulate(best), seen)
+
+    def report(self, tree: Tree) -> None:
+        if self._shows_progress:
+            report(Progress(_WORK, self._n_rows, self._n_rows))
+        if self._log is not None:
+            sample, side = self._tree.sample, np.array(self._tree.sample.side, np.int64)
+            label_rules = name_rules(self._tree.rules.label_ties, self._tree.label_rule)
+            self._log.report(tree, self._stops.list_stopped(), label_rules, (*sample.own, side))
+
+
+def _tabulate(best: BestSplits) -> Iterator[Any]:
+    """The sums of each column's best split at each node, and of those that weigh several."""
+    board, oblique = best.board, (best.splits.shape == OBLIQUE).nonzero()[0]
+    criterion = board.scorer.criterion
+    groups = [*board.list_found(), (board.scorer, oblique, oblique, best.splits.take(oblique))]
+    for narrowed, its_nodes, nodes, splits in groups:
+        scorer = narrowed.with_criterion(criterion)  # afresh, with every class in its place
+        for some, sums, weights in scorer.tabulate(its_nodes, splits):
+            mixed = scorer.measure_tables(sums, its_nodes[some]) if criterion.is_impurity else None
+            yield nodes[some], splits.take(some), sums, weights, mixed

@@ -1,0 +1,1 @@
+"""The settings `class_weight` and `costs`, which make some classes or mistakes count for more."""
