@@ -144,7 +144,10 @@ class Scorer:
         return self._callers[key]
 
     def _make_up(self, size: tuple[int, int], n: int, rng: np.random.Generator) -> Any:
-        side, columns = self.tally.side, self.rows.sample.split_columns
-        real: dict[str, Any] = {"side": (side, len(side)), "column": (columns, len(columns))}
-        real["node"] = self.level.show(), len(self.level)
-        return features.probes.make_up_splits(self.criterion, size, self.tally.values, real, n, rng)
+        """Made-up splits. A store may lack the rows' own values, so read only those in use."""
+        columns = self.rows.sample.split_columns
+        real = {"column": (columns, len(columns)), "node": (self.level.show(), len(self.level))}
+        if "side" in self.criterion.inputs:
+            real["side"] = self.tally.side, len(self.rows.row)
+        statistics = self.tally.values if self.has_statistics else None
+        return features.probes.make_up_splits(self.criterion, size, statistics, real, n, rng)

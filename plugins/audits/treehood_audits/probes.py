@@ -3,7 +3,7 @@
 With its first arguments given, each of these is a `Probe`: a function of `n` and `rng`.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from treehood_audits.audit import Inputs, Shape
 def make_up_splits(
     criterion: Criterion,
     size: tuple[int, int],
-    statistics: Array,
-    real: dict[str, tuple[Any, int]],
+    statistics: Array | None,
+    real: Mapping[str, tuple[Any, int]],
     n: int,
     rng: Generator,
 ) -> tuple[Inputs, Shape]:
@@ -28,7 +28,7 @@ def make_up_splits(
     with its length.
     """
     width, n_branches = size
-    if criterion.statistics is not None:
+    if statistics is not None:
         picked = statistics[rng.integers(len(statistics), size=(3, n, n_branches))]
         picked[1:, ::3] = picked[0, ::3]
         tables = picked.sum(axis=0).T
