@@ -6,7 +6,17 @@ may import it. It promises outsiders nothing.
 # ruff: noqa: F401
 
 from treehood import features
-from treehood.arrays import ROUNDING, Bools, Floats, Ints, cached, offsets, read_only, split_by_size
+from treehood.arrays import (
+    ROUNDING,
+    Bools,
+    Floats,
+    Ints,
+    cached,
+    offsets,
+    once,
+    read_only,
+    split_by_size,
+)
 from treehood.cells import show_value
 from treehood.components.caller import restarting
 from treehood.components.ties import TieBreak

@@ -34,6 +34,18 @@ class cached(Generic[T]):
         return value
 
 
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """`functools.cache` for a function of no arguments. It is far quicker to set up."""
+    made: list[T] = []
+
+    def get() -> T:
+        if not made:
+            made.append(make())
+        return made[0]
+
+    return get
+
+
 def read_only(array: A) -> A:
     """A view that a plugin cannot write to."""
     view = array.view()
@@ -48,7 +60,7 @@ def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
 
 def list_distinct(numbers: Array) -> list[int]:
     """`np.unique` for small whole numbers. It is faster, and spares the import of `numpy.ma`."""
-    return np.flatnonzero(np.bincount(numbers)).tolist()
+    return np.bincount(numbers).nonzero()[0].tolist()
 
 
 def offsets(sizes: Array) -> Ints:

@@ -207,7 +207,7 @@ class Component:
 
     def apply(self, **inputs: Any) -> Any:
         """Call the function with those of the named inputs that it asks for."""
-        return self.bind()(inputs)
+        return self._bound(inputs)
 
     def run(self, function: Function, /, *leading: Any, **inputs: Any) -> Any:
         """Call a function that it declares, with the inputs and parameters that that one names."""

@@ -48,7 +48,7 @@ class Caller:
         **constants: Any,
     ) -> None:
         self._component, self._constants = component, constants
-        self._call = call or component.bind()
+        self._call = call or component._bound
         audits = vars(component).setdefault("_audits", {})
         if key not in audits:
             is_random = "rng" in (component.inputs if call is None else constants)

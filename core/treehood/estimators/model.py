@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import cache, partial, wraps
+from functools import partial, wraps
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from treehood import features, registry
-from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints, once
 from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.model import ModelClass
@@ -280,7 +280,7 @@ class Model(Estimator):
 
     def _randomness(self) -> Callable[[], np.random.Generator]:
         """The fit's generator, which is made only if something draws from it."""
-        return cache(self.make_rng)
+        return once(self.make_rng)
 
 
 def _noting_input(fit: Callable[..., Any], has_state: bool) -> Callable[..., Any]:

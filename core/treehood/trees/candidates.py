@@ -144,14 +144,11 @@ def _score_dense(block: Block, given: Any) -> Iterator[Scored]:
             return (block.sums[:, pairs].transpose(1, 0, 2) @ is_left[pairs]).transpose(1, 0, 2)
 
         scores, n = _score_two_ways(block, branch.shape[1], left, is_ordered=_rises(branch))
+    elif block.gap_sums is None and _is_one_each(branch):
+        scores, n = _score_one_each(block)
     elif branch.dtype.kind in "iu" and branch.min(initial=0) >= 0:
-        is_one_each = bool((branch == np.arange(branch.shape[2])).all())
-        if not is_one_each:
-            branch = _drop_empty(branch)
-        if is_one_each and branch.shape[1] == 1 and block.gap_sums is None:
-            scores, n = _score_one_each(block)
-        else:
-            scores, n = _score_many_ways(block, branch)
+        branch = _drop_empty(branch)
+        scores, n = _score_many_ways(block, branch)
     else:
         raise ValueError(f"it gave {branch.dtype} values, where branches are whole numbers from 0")
     yield Scored(scores, n, lambda candidate: branch[pair % len(branch), candidate])
@@ -197,6 +194,9 @@ def _score_two_ways(
 def _score_one_each(block: Block) -> tuple[Floats, Floats]:
     """Where each value is a branch, the values' sums are already the table."""
     board, tables = block.board, block.sums.transpose(0, 2, 1)
+    if board.least == 1:  # every value has a whole row, so no branch is too small
+        scores = board.score_tables(tables.copy(), block.nodes, block.columns, is_ordered=True)
+        return scores[:, None, None], np.ones(len(scores))
     fits, scores = board.is_large_enough(tables[0]), np.full((len(block.x), 1, 1), -np.inf)
     if fits.any():
         at = block.nodes[fits], block.columns[fits]
@@ -228,6 +228,12 @@ def _score_many_ways(block: Block, branch: Ints) -> tuple[Floats, Floats]:
                 scores[at, candidate[fits], side] = found
                 n_fitting += np.bincount(at, minlength=n_pairs)
     return scores, n_fitting
+
+
+def _is_one_each(branch: Array) -> bool:
+    """Whether there is one candidate, which gives each value a branch of its own."""
+    is_single = branch.shape[1] == 1 and branch.dtype.kind in "iu"
+    return is_single and not np.count_nonzero(branch != np.arange(branch.shape[2]))
 
 
 def _rises(by_value: Array) -> Bools:

@@ -41,7 +41,7 @@ class Scoreboard:
         self.n_candidates: Floats = np.zeros(allowed.shape)
         self._n_extra = 2 + self._answers.width if rules.candidate_constraints else 1
         self._describers: list[Describe] = []
-        self._found_by = np.empty(allowed.shape, np.int32)
+        self._found_by = np.zeros(allowed.shape, np.int32)
         self._parts: list[tuple[Scoreboard, Ints, Ints]] = []
 
     @cached
@@ -51,7 +51,8 @@ class Scoreboard:
 
     def credit(self, pairs: Any, describe: Describe) -> None:
         """Note which search found the splits at `[pairs]`."""
-        self._found_by[pairs] = len(self._describers)
+        if self._describers:  # the first search has the number 0, which is there already
+            self._found_by[pairs] = len(self._describers)
         self._describers.append(describe)
 
     def include(self, part: "Scoreboard", nodes: Ints, columns: Ints) -> None:
@@ -147,7 +148,7 @@ class Scoreboard:
 
     def is_large_enough(self, rows: Floats) -> Bools:
         """Whether splits with `rows[branch, ...]` are candidates at all."""
-        fits: Bools = (rows >= self.least).sum(axis=0) >= 2
+        fits: Bools = np.add.reduce(rows >= self.least) >= 2
         if self._least_in_every > 1:
             fits &= rows.min(axis=0) >= self._least_in_every
         return fits

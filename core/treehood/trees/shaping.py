@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial, reduce
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from treehood import features
-from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, offsets, ranges
+from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, list_distinct, offsets, once, ranges
 from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Values
 from treehood.errors import PluginError
@@ -26,10 +26,8 @@ def try_shape(
 ) -> Describe:
     """Put each node's best candidate in each of those columns on the board."""
     # The winners' values and branches are kept end to end. Only a few will be described.
-    start, size = np.zeros((2, *board.score.shape), np.int64)
-    threshold = np.full(board.score.shape, np.nan)
-    kept: list[tuple[Array, ...]] = []
-    n_values: list[int] = []
+    start, size = np.zeros(board.score.shape, np.int64), np.zeros(board.score.shape, np.int64)
+    threshold, kept_x, kept_branches, n_kept = np.full(board.score.shape, np.nan), [], [], 0
 
     audit = Caller(shape).audit
     is_batched = audit.is_batched  # read once, since another thread may change it
@@ -38,29 +36,24 @@ def try_shape(
         families = ask(shape, inputs, block, values, audit) if block.x.shape[1] > 1 else []
         if block.gap_sums is not None:
             families.insert(1, score_gaps_alone(block))
-        score, branch, given = _keep_best(block, families)
-        counted = reduce(
-            np.add, [family.n_candidates for family in families] or [np.zeros(len(score))]
-        )
+        (score, branch, given), at = _keep_best(block, families), (block.nodes, block.columns)
         x = block.x if block.gap_sums is None else np.c_[block.x, np.full(len(branch), np.nan)]
-        kept.append((block.nodes, block.columns, score, counted, x.ravel(), branch.ravel()))
+        board.score[at] = score
+        board.n_candidates[at] = sum(family.n_candidates for family in families)
+        start[at], size[at] = np.arange(n_kept, n_kept := n_kept + x.size, x.shape[1]), x.shape[1]
         if isinstance(given, np.ndarray):
-            threshold[block.nodes, block.columns] = given
-        n_values.append(x.shape[1])
-    if kept:
-        nodes, columns, score, counted, xs, branches = map(np.concatenate, zip(*kept, strict=True))
-        sizes = np.array(n_values).repeat([len(part[0]) for part in kept])
-        at = nodes, columns
-        board.score[at], board.n_candidates[at] = score, counted
-        start[at], size[at] = sizes.cumsum() - sizes, sizes
+            threshold[at] = given
+        kept_x.append(x.ravel())
+        kept_branches.append(branch.ravel())
 
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
-        sizes, given = size[nodes, columns], threshold[nodes, columns]
+        sizes = size[nodes, columns]
         places = ranges(start[nodes, columns], sizes)
-        store = storing.store_categories if shape.columns == "category" else storing.store_numbers
-        splits = store(
-            shape, columns, offsets(sizes), xs[places], branches[places].astype(np.int64)
-        )
+        x, branch = np.concatenate(kept_x)[places], np.concatenate(kept_branches)[places]
+        won = shape, columns, offsets(sizes), x, branch.astype(np.int64)
+        if shape.columns == "category":
+            return storing.store_categories(*won)
+        splits, given = storing.store_numbers(*won), threshold[nodes, columns]
         np.copyto(splits.high, given, where=~np.isnan(given) & (splits.shape == THRESHOLD))
         return board.rows.place_cuts(splits)
 
@@ -73,17 +66,15 @@ def _make_blocks(
     """Every node with two or more values in one of those columns, in batches without padding."""
     for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _NARROW):
         found = board.rows.sum_values(board.tally, nodes, pair_columns, width)
-        stacked, sizes = (
-            board.stack(found, nodes, pair_columns),
-            found.bounds[1:] - found.bounds[:-1],
-        )
-        hides_gaps = shape.columns == "number" and not shape.gaps
-        is_hidden = np.isnan(found.x[found.bounds[1:] - 1]) & hides_gaps
-        answers = cache(partial(board.sum_answers, nodes, pair_columns))
+        stacked = board.stack(found, nodes, pair_columns)
+        answers = once(partial(board.sum_answers, nodes, pair_columns))
 
-        kinds = 2 * sizes + is_hidden
-        for kind in np.bincount(kinds)[4:].nonzero()[0] + 4:
-            alike, (size, has_gaps) = (kinds == kind).nonzero()[0], divmod(int(kind), 2)
+        # A pair's kind is twice its number of values, plus 1 if the shape does not see its gaps.
+        kinds = 2 * (found.bounds[1:] - found.bounds[:-1])
+        if shape.columns == "number" and not shape.gaps:
+            kinds += np.isnan(found.x[found.bounds[1:] - 1])
+        for kind in [kind for kind in list_distinct(kinds) if kind >= 4]:
+            alike, (size, has_gaps) = (kinds == kind).nonzero()[0], divmod(kind, 2)
             step = max(1, 2 * CELLS_AT_ONCE // (size * max(size, width))) if is_batched else 1
             for first in range(0, len(alike), step):
                 pair = alike[first : first + step]
@@ -195,7 +186,7 @@ def _keep_best(block: Block, families: list[Scored]) -> _Winners:
 def _find_winners(block: Block, family: Scored) -> _Winners:
     pair, scores = block.pairs, family.scores.reshape(len(block.x), -1)
     if scores.shape[1] == 1:
-        first = 0 * pair
+        first = np.zeros(len(pair), np.int64)
     else:
         top = np.maximum.reduce(scores, axis=1)
         enough = top - block.board.find_margin(block.nodes, top)

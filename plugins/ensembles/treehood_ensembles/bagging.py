@@ -74,6 +74,8 @@ class Bagging:
 
     def _answer(self, tree: Tree, rows: Ints) -> Floats:
         """A few rows at a time, so that no large part of the table is copied."""
+        if len(rows) <= _ANSWERED_AT_ONCE:
+            return tree.answer(self.sample.X.take(rows, axis=0))
         parts = np.split(rows, range(_ANSWERED_AT_ONCE, len(rows), _ANSWERED_AT_ONCE))
         return np.concatenate([tree.answer(self.sample.X.take(part, axis=0)) for part in parts])
 

@@ -140,9 +140,9 @@ def check_inferred(series: Series) -> None:
     name, categories = series.column.name, series.column.categories
     if series.declared or not series.column.is_category:
         return
-    is_text = np.array([isinstance(category, str) for category in categories], bool)
-    if is_text.all() and len(categories) <= FEW:
+    if len(categories) <= FEW and all(isinstance(category, str) for category in categories):
         return
+    is_text = np.array([isinstance(category, str) for category in categories], bool)
     counts = np.bincount(series.data + 1, minlength=len(categories) + 1)[1:]
     fits = np.array([to_number(str(value).strip()) is not None for value in categories], bool)
     strays = are_strays(fits, counts)

@@ -405,9 +405,14 @@ def walk(
     return visits
 
 
-@kernel(fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"}, _nrt=False)
 def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form) -> float:
     """The squared Euclidean distance, with its gaps counted."""
+    total, query, row = 0.0, query & _NOT_NEGATIVE, row & _NOT_NEGATIVE
+    for c in range(queries.shape[1]):
+        total += (queries[query, c] - points[row, c]) ** 2
+    if total == total:  # most pairs have no gap
+        return total
     total, shared, costs = 0.0, 0.0, 0.0
     for c in range(queries.shape[1]):
         apart = queries[query, c] - points[row, c]
@@ -420,7 +425,7 @@ def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form)
     return min(total / shared, _LARGEST) if shared > 0 else np.inf
 
 
-@kernel()
+@kernel(_nrt=False)  # counting references to its arrays would take as long as the loop
 def sift(
     bounds: Array,
     offsets: Array,
@@ -430,14 +435,16 @@ def sift(
     rows: Array,
     form: Form,
     lists: Shortlists,
+    scratch: tuple[Array, Array],
 ) -> None:
     """Score the `rows` that a product leaves within reach of the queries numbered `which`.
 
     Half a score is no less than `bounds[line, stretch, STRIDE]` plus the line's offset.
+    `scratch` is room for one score `[1]` and its row `[1, 1]`.
     """
-    reach, sums, one = lists.reach, np.zeros(1), np.zeros((1, 1), np.int64)
+    reach, (sums, one) = lists.reach, scratch
     for line in range(len(which)):
-        query = which[line]
+        query = which[line] & _NOT_NEGATIVE
         limit = np.float32(min(reach[query] * 0.500001 - offsets[line], 3e38))
         for stretch in range(bounds.shape[1]):
             any_near = False

@@ -67,13 +67,16 @@ class Product:
         if with_gaps not in self._blocks:
             starts = range(0, len(self._points), _POINTS)
             self._blocks[with_gaps] = [self._block(start, with_gaps) for start in starts]
+        scratch = np.zeros(1), np.zeros((1, 1), np.int64)
         for number, block in enumerate(self._blocks[with_gaps]):
             stop_if_abandoned()
             bounds = room[: len(tile) * len(block)].reshape(len(tile), -1)
             np.matmul(tile[:, : block.shape[1]], block.T, out=bounds)
             rows = self._order[number * _POINTS : (number + 1) * _POINTS]
             stretches = bounds.reshape(len(tile), -1, STRIDE)
-            loops.sift(stretches, offsets, queries, which, self._points, rows, self._form, lists)
+            loops.sift(
+                stretches, offsets, queries, which, self._points, rows, self._form, lists, scratch
+            )
 
     def _block(self, start: int, for_gaps: bool) -> Array:
         """`[point, term]`: the factors that go with those of a tile of queries."""

@@ -26,6 +26,11 @@ from treehood_compiled.rows.order import Order, restrict
 from treehood_compiled.rows.shortlist import shortlist
 from treehood_compiled.rows.sorting import GAP, ROW
 
+_FEW_CELLS = 20_000
+"""Clearing so many sums is quicker than working out how few are needed."""
+_ALL_ONES = read_only(np.zeros(0))
+"""No weights stand for weights of 1, so that one compiled loop serves both."""
+
 
 def store_rows(sample: Sample, threads: Threads) -> "SortedRows":
     """One root that holds all the sample's rows."""
@@ -59,14 +64,11 @@ class _CompiledRows(Rows):
             return self._measure_targets()
         if not self.has_whole_weights:
             return super().count()
-        counts, (weight, mistakes) = np.zeros((n, sample.n_classes)), np.zeros((2, n))
-        weights = np.zeros(0) if sample.weights is None else sample.weights
+        counts, weight, mistakes = np.zeros((n, sample.n_classes)), np.zeros(n), np.zeros(n)
+        weights = _ALL_ONES if sample.weights is None else read_only(sample.weights)
         self.sizes = np.zeros(n, np.int64)
-        table, totals = (
-            (read_only(sample.y), read_only(weights)),
-            (counts, self.sizes, weight, mistakes),
-        )
-        _count(table, self.row, self.node, totals)
+        totals = counts, self.sizes, weight, mistakes
+        _count((read_only(sample.y), weights), self.row, self.node, totals)
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
     def _measure_targets(self) -> Level:
@@ -105,8 +107,11 @@ class SortedRows(_CompiledRows):
         return thresholds.scan_thresholds(self.order, board, columns, allowed)
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
-        room, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
-        (x, rows, weights), sums = np.empty((3, room)), np.zeros((width, room))
+        room, bounds = len(self.row) * len(self.order.entries), np.zeros(len(nodes) + 1, np.int64)
+        if room * width > _FEW_CELLS:
+            room = self.count_values(nodes, columns).sum()
+        x, rows, weights = np.empty(room), np.empty(room), np.empty(room)
+        sums = np.zeros((width, room))
         _sum_values(
             (read_only(self.sample.X), self.order.entries, self.bounds, self.row),
             (tally.slots, tally.values, tally.weights),

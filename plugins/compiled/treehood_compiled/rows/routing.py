@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treehood._engine import Floats, Ints, offsets, read_only
+from treehood._engine import Floats, Ints, offsets, once, read_only
 from treehood.forms import (
     INTERVALS,
     LEAF,
@@ -34,10 +34,7 @@ def pack_splits(
     splits: SplitForms, first_child: Ints, steps: int | None = None
 ) -> Callable[[Floats, Ints, Ints], Ints]:
     """A function that gives where each of `X[rows]` is, at most `steps` splits below its node."""
-    packed = np.empty((len(splits), 2), np.int64)  # all that a threshold needs, side by side
-    packed[:, 0] = first_child << 32 | splits.column << _SHAPE_BITS | splits.shape
-    packed[:, 1] = splits.high.view(np.int64)
-    highs = packed.view(np.float64)
+    pack = once(lambda: _pack(splits, first_child))  # a tree of thresholds needs it only for gaps
     rest = splits.low, splits.gap, splits.n_branches, splits.bounds, splits.keys, splits.values
     is_plain = steps is None and splits.shape.max() <= THRESHOLD
     looped = _loop_leaves(splits, first_child) if is_plain else None
@@ -47,11 +44,20 @@ def pack_splits(
         if looped is not None:
             done = _descend_thresholds(X, rows, reached, looped, looped.view(np.float64))
         if done < len(rows):
-            reached[done:] = nodes[done:]
+            reached[done:], packed = nodes[done:], pack()
+            highs = packed.view(np.float64)
             _descend(X, rows[done:], reached[done:], steps or len(splits), packed, highs, rest)
         return reached
 
     return descend
+
+
+def _pack(splits: SplitForms, first_child: Ints) -> Ints:
+    """All that a threshold needs, side by side."""
+    packed = np.empty((len(splits), 2), np.int64)
+    packed[:, 0] = first_child << 32 | splits.column << _SHAPE_BITS | splits.shape
+    packed[:, 1] = splits.high.view(np.int64)
+    return packed
 
 
 def _loop_leaves(splits: SplitForms, first_child: Ints) -> Ints:

@@ -36,8 +36,8 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Boo
             tally.slots, tally.values, adds, int(board.least), skips_runs,
         )  # fmt: skip
         progress = scan.Resume(np.zeros(5, np.int64), np.empty(width))
-        slot, kept, spare = np.empty((3, length + 1), np.int64)
-        piece = scan.Piece(slot, kept, spare, np.empty((2, length)))
+        places = np.empty((3, length + 1), np.int64)
+        piece = scan.Piece(places[0], places[1], places[2], np.empty((2, length)))
         keys, runs = np.empty(room, np.int64), np.empty((3, room), np.int64)
         cuts = scan.CutBuffer(np.empty((width, room)), keys, runs, board.n_candidates)
         while progress.state[0] < len(nodes):
@@ -62,7 +62,7 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Boo
 def score_cuts(scorer: Scorer, cuts: scan.CutBuffer, n: int, n_runs: int) -> Floats:
     """What `Scorer.score` gives, with an impurity's arithmetic done in fewer passes."""
     left, runs, totals, weight = cuts.left, cuts.runs, scorer.tally.totals, scorer.level.weight
-    nodes, columns, repeats = runs[:, :n_runs]
+    nodes, columns, repeats = runs[0, :n_runs], runs[1, :n_runs], runs[2, :n_runs]
     if not scorer.criterion.is_impurity or scorer.criterion.needs_rows:
         tables = np.empty((len(left), 2, n))
         scan.both_sides(left, runs, n_runs, totals, weight, tables, _NO_SIZES)
