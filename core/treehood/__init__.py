@@ -40,20 +40,20 @@ from treehood.errors import (
 )
 from treehood.estimators.base import Estimator
 from treehood.estimators.model import Model
-from treehood.estimators.tree import TreeClassifier, TreeRegressor
 from treehood.events import Progress, listen, report
 from treehood.hookspecs import KINDS, hookimpl
 from treehood.mistakes import loss
 from treehood.registry import component, learner, plugin_problems, plugins, register
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
-from treehood.trees.grown import GrownTree
-from treehood.trees.tree import Tree
 
 if TYPE_CHECKING:
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.nearest import NearestNeighbors, pairwise
+    from treehood.estimators.tree import TreeClassifier, TreeRegressor
     from treehood.neighbors.duplicates import fingerprints
+    from treehood.trees.grown import GrownTree
+    from treehood.trees.tree import Tree
     from treehood_cautions import inner_fits
     from treehood_density.estimator import DensityTree
     from treehood_describing.ballots import Ballot

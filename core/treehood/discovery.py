@@ -38,6 +38,12 @@ def installed() -> list["EntryPoint"]:
     return sorted(entry_points(group="treehood"), key=lambda entry: entry.value)
 
 
+def may_offer(entry: "EntryPoint", kind: str | None) -> bool:
+    """False if the entry is named like `mine.treehood_votes`, and lists no hook of that kind."""
+    kinds = [HOOKS[word].kind for word in entry.name.split(".")[1:] if word in HOOKS]
+    return kind is None or not kinds or kind in kinds
+
+
 def is_importing(entry: "EntryPoint") -> bool:
     """Whether the plugin's own import led here, so that its hooks may not be defined yet."""
     parts = entry.module.split(".")

@@ -29,9 +29,8 @@ if TYPE_CHECKING:
     from treehood_lab.inputs.plugin_files import run_file
     from treehood_learners import scikit_learn
     from treehood_pruning import folds
-    from treehood_readers import containers, targets, vectors
+    from treehood_readers import containers, targets, values, vectors
     from treehood_readers.texts import Respelling
-    from treehood_readers.values import convert
     from treehood_saving import model_file as model_files
     from treehood_saving import neighbors as saved_rows
     from treehood_saving import old_pickles

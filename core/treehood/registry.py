@@ -23,7 +23,7 @@ BUILT_IN, LOCAL = "treehood", "local"
 
 
 class Registry:
-    """All known components. Installed plugins are loaded once, at the first look-up."""
+    """All known components. An installed plugin is loaded once, when it may first be needed."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -36,7 +36,6 @@ class Registry:
     def register(self, component: Component) -> None:
         component = attrs.evolve(component, provider=LOCAL)
         with self._lock:
-            self._discover()
             names = _names(component)
             hidden = [c for name in names for c in self._offers(component.kind, name)]
             self._local[component.kind, component.name] = component
@@ -49,24 +48,24 @@ class Registry:
             )
 
     def find(self, kind: str, text: str) -> Component:
-        known = self._found.get((kind, text))
-        if known is not None and not self._waiting:
+        if (known := self._found.get((kind, text))) is not None:
             return known
         spec = specs.parse_name(text)
         with self._lock:
-            self._discover()
+            is_settled = self._discover(kind)
             found = self._choose(kind, spec)
             if spec.args or spec.kwargs:
                 found = found.with_params(*spec.args, **spec.kwargs)
             if len(self._found) > 1000:
                 self._found.clear()
-            self._found[kind, text] = found
+            if is_settled:
+                self._found[kind, text] = found
         return found
 
-    def everything(self) -> list[Component]:
+    def everything(self, kind: str | None = None) -> list[Component]:
         with self._lock:
-            self._discover()
-            return [*self._local.values(), *self._installed]
+            self._discover(kind)
+            return [c for c in (*self._local.values(), *self._installed) if kind in (None, c.kind)]
 
     def problems(self) -> list[Problem]:
         offers: dict[tuple[str, str], list[Component]] = {}
@@ -81,10 +80,12 @@ class Registry:
         ]
         return self._broken + clashes
 
-    def _discover(self) -> None:
+    def _discover(self, kind: str | None) -> bool:
+        """Load what may offer that kind. False if some must wait, being in mid-import."""
         if self._waiting is None:
             self._waiting = discovery.installed()
-        for entry in list(self._waiting):
+        wanted = [entry for entry in self._waiting if discovery.may_offer(entry, kind)]
+        for entry in wanted:
             if entry in self._waiting and not discovery.is_importing(entry):
                 self._waiting.remove(entry)  # first, since loading may look a name up in turn
                 loaded = discovery.load(entry)
@@ -93,8 +94,10 @@ class Registry:
                 else:
                     self._installed += [c for c in loaded if c not in self._installed]
                 self._found.clear()
+        return not any(entry in self._waiting for entry in wanted)
 
     def _offers(self, kind: str, name: str) -> list[Component]:
+        self._discover(kind)
         both = [*reversed(self._local.values()), *self._installed]
         return [offer for offer in both if offer.kind == kind and name in _names(offer)]
 
@@ -178,8 +181,7 @@ def register(component: R) -> R:
 
 def plugins(kind: str | None = None) -> list[Component]:
     """Every known component, or those of one kind, by kind and then name."""
-    kinds = list(KINDS) if kind is None else [_record(kind).kind]
-    found = [c for c in _registry.everything() if c.kind in kinds]
+    found, kinds = _registry.everything(None if kind is None else _record(kind).kind), list(KINDS)
     return sorted(found, key=lambda c: (kinds.index(c.kind), c.name, str(c.provider)))
 
 
@@ -232,7 +234,8 @@ def exact_name(component: Component) -> str:
     """`provider/name(arguments)`, as a model file has it."""
     provider = component.provider
     if provider is None:
-        offers = (c.provider for c in _registry.everything() if c.function is component.function)
+        known = _registry.everything(component.kind)
+        offers = (c.provider for c in known if c.function is component.function)
         provider = min(offers, key=lambda name: name == LOCAL, default=LOCAL)
     return f"{provider}/{component.spec}"
 

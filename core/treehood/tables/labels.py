@@ -39,7 +39,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
     if len(data) > 10_000 and data.dtype.kind == "i" and 0 <= data.min() <= data.max() < len(data):
         is_class = np.bincount(data) > 0  # several times as fast as a search for each label
         return is_class.nonzero()[0].astype(data.dtype), (is_class.cumsum() - 1).take(data)
-    classes = np.unique(series.data)
+    classes = np.unique(data, return_counts=True)[0]  # without counts, it would import numpy.ma
     if classes.dtype.kind in "fO":
         if np.isinf(floats := classes.astype(float)).any():
             raise DataError("y holds an infinite value, which cannot be a label.")

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats
-from treehood.tables.column import Column
-from treehood.tables.series import GAP, Series, infinity_error
+from treehood.tables.series import infinity_error
 
 _BLOCK = 1 << 17
 """Cells handled at once: few enough to stay in the cache."""
@@ -42,15 +41,3 @@ def stack(columns: Iterable[Floats], n_rows: int, width: int) -> Floats:
         for place, column in enumerate(columns):
             block[:, place] = column[start : start + step]
     return matrix
-
-
-def decode_column(column: Column, values: Floats) -> Series:
-    gaps = np.isnan(values)
-    if column.kind == "number":
-        return Series(column, values)
-    filled = np.where(gaps, GAP, values)
-    if column.kind == "date":
-        whole = np.floor(filled)
-        micros = whole.astype(np.int64) * 10**6 + np.rint((filled - whole) * 1e6).astype(np.int64)
-        return Series(column, np.where(gaps, np.datetime64("NaT", "us"), micros.astype("M8[us]")))
-    return Series(column, filled.astype(np.int64), declared=True).take(slice(None))

@@ -109,7 +109,7 @@ class Series:
             return self._codes_in(column)
         if self.gaps().all():
             return np.full(len(self.data), np.nan)
-        series = self if self.column.kind == column.kind else features.convert(self, column)
+        series = self if self.column.kind == column.kind else features.values.convert(self, column)
         if series.column.utc != column.utc:
             warn(
                 f"Column {quote(column.name)} has a time zone either in training or here, but not "

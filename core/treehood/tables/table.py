@@ -13,7 +13,7 @@ from treehood.errors import DataError, suggest
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
 from treehood.tables.inputs import Unpacked, as_series, unpack
-from treehood.tables.matrix import check_finite, decode_column, plain_matrix, stack
+from treehood.tables.matrix import check_finite, plain_matrix, stack
 from treehood.tables.series import Series
 from treehood.text import listing, plural, quote
 
@@ -254,7 +254,7 @@ class Schema:
         """The table that a matrix encodes. An unseen category comes back as a gap."""
         matrix = np.asarray(matrix, float)
         self._check_width(matrix.shape[1], "schema")
-        series = map(decode_column, self.columns, matrix.T)
+        series = map(features.values.decode_column, self.columns, matrix.T)
         return Table(series, len(matrix), self.named)
 
     def to_json(self) -> dict[str, Any]:

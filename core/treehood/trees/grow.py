@@ -57,7 +57,9 @@ def grow(
 ) -> Tree:
     """The greedy tree of a sample. `rows` are the sample's, if those are already stored."""
     rows = rows or store_rows(sample, rules, threads)
-    return grow_trees(rows, rules, threads, validation, reports)[0]
+    [tree] = grow_trees(rows, rules, threads, validation, reports)
+    features.accelerator.count_depth(tree)
+    return tree
 
 
 def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int = 1) -> Rows:

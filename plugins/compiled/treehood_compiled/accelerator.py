@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from treehood import Tree
 from treehood._engine import Rows, Rules, Sample, Threads
 
 WORTH_COMPILING = 400_000
@@ -21,6 +22,9 @@ _STEPS_IN_A_CELL = 25
 """Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
 _OVERHEAD = 500
 """NumPy's calls for one step cost as much as routing so many rows."""
+
+_USUAL_DEPTH = 16
+"""The estimate of a tree's work allows for each row to pass through so many nodes."""
 
 _steps = 0.0
 _forced: bool | None = None
@@ -67,6 +71,14 @@ def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int) -> 
     return presorted.store_rows(sample, threads)
 
 
+def count_depth(tree: Tree) -> None:
+    """Announce the work that a very deep tree took beyond its estimate, for the next fit's sake."""
+    if _steps < WORTH_COMPILING:
+        n_trees = tree.rows.sum() / _USUAL_DEPTH / tree.rows[0]
+        width = max(2, tree.counts.shape[1])
+        _announce(max(0, n_trees - 1) * tree.rows[0] * len(tree.schema) * width)
+
+
 def find_packer(n_nodes: int, n_rows: int) -> Callable[..., Any] | None:
     """What makes a compiled router, if routing so many rows is worth one."""
     if not _takes_over((n_rows + _OVERHEAD) * math.log2(n_nodes + 1) / _STEPS_IN_A_CELL):
@@ -78,5 +90,9 @@ def find_packer(n_nodes: int, n_rows: int) -> Callable[..., Any] | None:
 
 def _takes_over(cells: float) -> bool:
     """Announce work for plain NumPy, and say whether compiled loops should do it."""
-    expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
+    _announce(cells)
     return is_compiling()
+
+
+def _announce(cells: float) -> None:
+    expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)

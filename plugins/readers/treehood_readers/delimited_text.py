@@ -98,10 +98,10 @@ def _find_delimiter(head: list[str], job: Job) -> str:
     width = max(map(len, rows), default=0)
     if len(rows) < 2 or (job.options.schema and set(job.options.schema.names) <= set(rows[0])):
         return best
-    # Commas inside numbers part nothing.
-    words = [[cell for cell in row if not _is_number(cell)] for row in rows]
     for rival, name in _DELIMITERS.items():
-        many = width > 1 and all("".join(row).count(rival) >= width for row in words)
+        # Commas inside numbers part nothing.
+        words = ("".join(cell for cell in row if not _is_number(cell)) for row in rows)
+        many = width > 1 and all(text.count(rival) >= width for text in words)
         if many and rival != best and _agreement(head, rival) == _agreement(head, best):
             raise job.error(
                 f"its columns may be separated by {name} or by {_DELIMITERS[best]}. Name the one: "

@@ -128,3 +128,16 @@ def convert(series: Series, column: Column) -> Series:
             )
         values.append(value)
     return (date_series if is_date else number_series)(column.name, values, codes)
+
+
+def decode_column(column: Column, values: Array) -> Series:
+    """The values that a model's column of floats stands for."""
+    gaps = np.isnan(values)
+    if column.kind == "number":
+        return Series(column, values)
+    filled = np.where(gaps, GAP, values)
+    if column.kind == "date":
+        whole = np.floor(filled)
+        micros = whole.astype(np.int64) * 10**6 + np.rint((filled - whole) * 1e6).astype(np.int64)
+        return Series(column, np.where(gaps, np.datetime64("NaT", "us"), micros.astype("M8[us]")))
+    return Series(column, filled.astype(np.int64), declared=True).take(slice(None))
