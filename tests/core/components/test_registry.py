@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import re
 import sys
@@ -19,11 +20,11 @@ pytestmark = pytest.mark.usefixtures("own_registry")
 def install(tmp_path, monkeypatch):
     """Make a module the plugin of an installed package called `outside`."""
 
-    def install(source):
+    def install(source, entry="outside"):
         (tmp_path / "outside.py").write_text(f"import sys, treehood\n{source}")
         (info := tmp_path / "outside-1.dist-info").mkdir()
         (info / "METADATA").write_text("Name: outside\nVersion: 1")
-        (info / "entry_points.txt").write_text("[treehood]\noutside = outside")
+        (info / "entry_points.txt").write_text(f"[treehood]\n{entry} = outside")
         monkeypatch.syspath_prepend(tmp_path)
 
     yield install
@@ -177,6 +178,32 @@ def test_a_package_that_exits_is_broken_and_stops_no_other(source, install):
     assert problem.provider == "outside"
     assert "it calls sys.exit(0)" in problem.message
     assert treehood.component("criterion", "gini").name == "gini"
+
+
+MINE = """
+mine = treehood.vote(name="mine")(lambda neighbors: neighbors.distances * 0 + 1)
+@treehood.hookimpl
+def treehood_votes(): return [mine]
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry", "waits"),
+    [("outside.treehood_votes", True), ("outside", False), ("treehood_pruners", False)],
+)
+def test_a_package_whose_entry_point_lists_its_hooks_waits_for_their_kinds(entry, waits, install):
+    install(MINE, entry)
+    treehood.component("criterion", "gini")
+    assert ("outside" not in sys.modules) == waits
+    assert treehood.component("vote", "mine").provider == "outside"
+
+
+def test_a_decorators_help_is_that_of_its_record():
+    assert treehood.distance.__doc__ == treehood.Distance.__doc__
+    keywords = inspect.signature(treehood.distance).parameters
+    assert list(keywords)[:5] == ["_", "name", "aliases", "task", "metric"]
+    with pytest.raises(TypeError, match="metrik"):
+        treehood.distance(metrik=True)(lambda u, v: 0)
 
 
 def leave(*inputs):

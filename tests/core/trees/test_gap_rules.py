@@ -198,3 +198,12 @@ def test_raising_under_a_rule_that_divides_only_at_some_splits():
         tree = model.set_params(max_depth=6).fit(X, y).tree_
         assert tree.rows.min() > 0
         assert tree.rows[tree.is_leaf].sum() == pytest.approx(80)
+
+
+def test_a_step_sends_rows_through_one_split_and_divides_a_gap():
+    X, y = np.array([[1.0], [2.0], [3.0], [4.0]]), ["a", "b", "b", "b"]
+    tree = treehood.TreeClassifier(gaps="fractional").fit(X, y).tree_
+    assert (tree.splits.shape[0], tree.splits.high[0]) == (treehood.forms.THRESHOLD, 1.5)
+    rows, nodes = np.array([0, 1, 0]), np.array([0, 0, 1])  # the last is at a leaf already
+    pieces = zip(*tree.step(np.array([[9.0], [np.nan]]), rows, nodes), strict=True)
+    assert sorted(pieces) == [(0, 2, 1), (1, 1, 0.25), (1, 2, 0.75)]

@@ -213,3 +213,12 @@ def test_many_whole_labels_keep_their_type_and_order():
     assert model.classes_.dtype == np.int16
     assert model.classes_.tolist() == [0, 7, 300]
     np.testing.assert_array_equal(model.predict(y[:, None]), y)
+
+
+@pytest.mark.parametrize("name", ["gini", "variance"])
+def test_a_criterion_that_was_never_called_can_start_on_bins(name):
+    """Its first trials read the store, which the other tests' fits have usually done before."""
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20
+    fresh = treehood.component("criterion", name).with_params()
+    model = TreeClassifier if name == "gini" else TreeRegressor
+    assert model(fresh, bins=8).fit(X, y).score(X, y) == 1

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import treehood
 from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 
@@ -78,3 +79,17 @@ def test_a_kernel_that_raises_is_not_run_again():
     with accelerator.forced(True), pytest.raises(ValueError, match="from the loop"):
         count_then_fail(calls)
     assert calls[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_deep"), [(np.arange(400) % 2, True), (np.arange(400) // 200, False)]
+)
+def test_a_deep_tree_counts_for_more_work_than_its_table_suggests(labels, is_deep, monkeypatch):
+    monkeypatch.setattr(accelerator, "_steps", 0.0)
+    treehood.TreeClassifier().fit(np.arange(400.0)[:, None], labels)
+    by_size = 400 * 2 * accelerator.WORTH_COMPILING / accelerator.WORTH_ACCELERATING
+    assert (
+        accelerator._steps > 10 * by_size
+        if is_deep
+        else accelerator._steps == pytest.approx(by_size)
+    )
