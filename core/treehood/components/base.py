@@ -3,12 +3,11 @@
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache, update_wrapper
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
+from typing import Any, ClassVar, Concatenate, Literal, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -242,15 +241,9 @@ class Component:
         """Whether a function that it declares names that input."""
         return function is not None and any(a.name == name for a in _signature(function))
 
-    @contextmanager
-    def guard(self) -> Iterator[None]:
+    def guard(self) -> "_Guard":
         """Run the plugin's code in this block. An exception or `sys.exit` becomes its `failure`."""
-        try:
-            yield
-        except TreehoodError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise self.failure(error) from error
+        return _Guard(self)
 
     def failure(self, error: BaseException) -> PluginError:
         """An exception from the plugin's code, with the plugin's name and the line."""
@@ -317,6 +310,17 @@ class Component:
 
         fields = attrs.asdict(self, recurse=False) | {"params": dict(self.params)}
         return _rebuilt, (type(self), cloudpickle.dumps(fields))
+
+
+class _Guard(NamedTuple):
+    component: Component
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (Exception, SystemExit)) and not isinstance(error, TreehoodError):
+            raise self.component.failure(error) from error
 
 
 def _imported(module: str, name: str, params: dict[str, Any], provider: str | None) -> Any:

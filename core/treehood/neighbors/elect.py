@@ -103,7 +103,7 @@ def elect(
     cells = labels + n_classes * np.arange(n)[:, None]
     totals: Any = np.bincount(cells.ravel(), votes.ravel(), n * n_classes).reshape(n, n_classes)
     from_prior = ~np.asarray(votes.any(axis=1))
-    totals[from_prior] = prior[from_prior]
+    np.copyto(totals, prior, where=from_prior[:, None])
     totals = leaf(votes) if leaf else totals
 
     tie_fields = {

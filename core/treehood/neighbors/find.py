@@ -1,6 +1,7 @@
 """Finding a query's nearest points by measuring every pair, a block at a time."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -103,7 +104,7 @@ class EveryPair:
 
 def within_rounding(distances: Floats) -> Floats:
     """The largest distances that tie with these. Never inf, since inf is no neighbour."""
-    reach: Floats = np.minimum(distances + ROUNDING * np.abs(distances), np.finfo(float).max)
+    reach: Floats = np.minimum(distances + ROUNDING * np.abs(distances), sys.float_info.max)
     return reach
 
 

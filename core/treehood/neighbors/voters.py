@@ -118,7 +118,7 @@ class Queue:
         """How many members vote: those that hold the k nearest rows, and perhaps their ties."""
         if not self._all_ties:
             return np.asarray(np.count_nonzero(self.counts[:, :k], axis=1))
-        last = (self._rows_so_far[:, :k] < k).sum(axis=1).clip(max=self.counts.shape[1] - 1)
+        last = np.minimum((self._rows_so_far[:, :k] < k).sum(axis=1), self.counts.shape[1] - 1)
         reach = within_rounding(self._measured[np.arange(len(last)), last])
         sizes: Ints = (self._measured <= reach[:, None]).sum(axis=1)
         return sizes

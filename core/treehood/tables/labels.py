@@ -36,8 +36,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
             classes[codes] = y
         return classes, codes
     data = series.data
-    if len(data) > 10_000 and data.dtype.kind == "i" and 0 <= data.min() <= data.max() < len(data):
-        is_class = np.bincount(data) > 0  # several times as fast as a search for each label
+    if data.dtype.kind == "i" and 0 <= data.min() <= data.max() < len(data):
+        is_class = np.bincount(data) > 0  # several times as fast as a sort and a search
         return is_class.nonzero()[0].astype(data.dtype), (is_class.cumsum() - 1).take(data)
     classes = np.unique(data, return_counts=True)[0]  # without counts, it would import numpy.ma
     if classes.dtype.kind in "fO":

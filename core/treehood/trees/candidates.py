@@ -151,7 +151,7 @@ def _score_dense(block: Block, given: Any) -> Iterator[Scored]:
         scores, n = _score_many_ways(block, branch)
     else:
         raise ValueError(f"it gave {branch.dtype} values, where branches are whole numbers from 0")
-    yield Scored(scores, n, lambda candidate: branch[pair % len(branch), candidate])
+    yield Scored(scores, n, lambda candidate: branch[pair if len(branch) > 1 else 0, candidate])
 
 
 def _score_two_ways(

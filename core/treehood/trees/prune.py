@@ -10,7 +10,7 @@ import numpy as np
 from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
-from treehood.errors import PluginError, SettingError, TreehoodError
+from treehood.errors import PluginError, SettingError
 from treehood.events import wanted
 from treehood.leaves import check_values
 from treehood.trees.answers import Answers
@@ -96,12 +96,8 @@ class Pruning:
 
 
 def _edits(pruner: Pruner, grown: GrownTree, inputs: dict[str, Any]) -> Edits:
-    try:
+    with pruner.guard():
         result = pruner.apply(tree=grown, **inputs)
-    except TreehoodError:
-        raise
-    except Exception as error:
-        raise pruner.failure(error) from error
     return result if isinstance(result, Edits) else Edits(collapse=result)
 
 

@@ -110,7 +110,7 @@ class Scoreboard:
         """The allowed nodes and columns, in batches of bounded size, with their sums' width."""
         tally, every_node = self.tally, np.arange(len(self.score))
         for width, nodes in tally.by_width if by_width else [(tally.width, every_node)]:
-            which, place = self.allowed[nodes[:, None], columns].nonzero()
+            which, place = self.allowed.take(nodes, axis=0).take(columns, axis=1).nonzero()
             pair_nodes, pair_columns = nodes[which], columns[place]
             if len(self.rows.row) * len(columns) * width < CELLS_AT_ONCE:
                 batches = [np.arange(len(which))]

@@ -78,7 +78,7 @@ def _make_blocks(
             step = max(1, 2 * CELLS_AT_ONCE // (size * max(size, width))) if is_batched else 1
             for first in range(0, len(alike), step):
                 pair = alike[first : first + step]
-                at = found.bounds[pair, None] + np.arange(size - has_gaps)
+                at = found.bounds[pair][:, None] + np.arange(size - has_gaps)
                 gaps = stacked[:, at[:, -1] + 1] if has_gaps else None
                 sums = stacked.take(at, axis=1)
                 block = Block(board, nodes[pair], pair_columns[pair], found.x[at], sums, gaps)

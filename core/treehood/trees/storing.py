@@ -44,9 +44,12 @@ def make_category_maps(
     splits = SplitForms.blank(len(columns))
     splits.shape[:], splits.column[:] = shape, columns
     splits.n_branches[:] = np.maximum.reduceat(branch, bounds[:-1]) + 1
-    splits.gap[:] = np.where(is_gap[last], branch[last], STOP)
-    splits.bounds[:] = bounds - offsets(is_gap[last])
-    splits.keys, splits.values = x[~is_gap].astype(np.int64), branch[~is_gap].astype(np.float64)
+    splits.bounds[:] = bounds
+    if np.count_nonzero(is_gap):
+        splits.gap[:] = np.where(is_gap[last], branch[last], STOP)
+        splits.bounds -= offsets(is_gap[last])
+        x, branch = x[~is_gap], branch[~is_gap]
+    splits.keys, splits.values = x.astype(np.int64), branch.astype(np.float64)
     return splits
 
 
