@@ -44,7 +44,7 @@ class DataConversionWarning(TreehoodWarning):
 
 def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
     """Warn, pointing at the first caller outside treehood's own packages."""
-    inside = ("treehood.", "treehood_")
+    inside = ("treehood.", "treehood_", "contextlib")  # a fit's last checks run in a `with` block
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(inside):

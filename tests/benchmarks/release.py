@@ -24,7 +24,7 @@ from tests.benchmarks.accuracy import DATA
 from tests.benchmarks.harness import Row, timed_in_turn
 from tests.benchmarks.trees import synthetic
 
-WITHIN_A_TENTH = 1 / 1.1
+WITHIN_A_TENTH = 0.91
 """The least ratio of any case: nothing may take a tenth longer than it did."""
 VOTE = DATA / "uci" / "vote.csv"
 

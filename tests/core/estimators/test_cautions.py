@@ -148,3 +148,9 @@ def test_gaps_that_are_usual_or_few_or_sent_on_are_no_cause(gaps, trained, asked
     model = TreeClassifier(gaps=gaps).fit(*with_gaps(trained))
     for n in 5, 30, 300:
         assert len(model.predict(with_gaps(asked, n, seed=n)[0])) == n
+
+
+def test_a_warning_points_at_the_users_own_line():
+    with pytest.warns(treehood.TreehoodWarning, match="only numbers the rows") as caught:
+        treehood.TreeClassifier().fit({"id": range(30), "a": [0] * 30}, [0, 1] * 15)
+    assert [warning.filename for warning in caught] == [__file__]
