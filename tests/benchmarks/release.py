@@ -108,12 +108,13 @@ def write_tables(folder):
         Path(folder, name).write_bytes(pickle.dumps(table))
 
 
-def race(sides, work, line, target, rounds=7):
-    """The first round only warms up."""
-    answers = []
-    for side in sides * rounds:
-        print(line, file=side.stdin, flush=True)
-        answers.append(side.stdout.readline().split())
+def race(sides, work, line, target, rounds=4):
+    """The first round only warms up. Short work goes on for ten seconds, to outlast a busy host."""
+    answers, start = [], time.perf_counter()
+    while len(answers) < 2 * rounds or time.perf_counter() < start + 10:
+        for side in sides:
+            print(line, file=side.stdin, flush=True)
+            answers.append(side.stdout.readline().split())
     before, now = (min(float(seconds) for seconds, _ in answers[first::2]) for first in (2, 3))
     same = answers[-1][1] == answers[-2][1]
     return Row(
@@ -139,7 +140,7 @@ def race_starts(pythons, folder):
             partial(subprocess.run, [python, *arguments], cwd=home, capture_output=True, check=True)
             for python, home in zip(pythons, homes, strict=True)
         ]
-        (before, _), (now, _) = timed_in_turn(*runs, repeats=15, clock=time.perf_counter)
+        (before, _), (now, _) = timed_in_turn(*runs, repeats=25, clock=time.perf_counter)
         yield Row(
             work,
             "release 0.1",

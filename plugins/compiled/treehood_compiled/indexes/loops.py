@@ -405,7 +405,7 @@ def walk(
     return visits
 
 
-@kernel(fastmath={"reassoc"}, _nrt=False)
+@kernel(fastmath={"reassoc"}, forceinline=True, _nrt=False)
 def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form) -> float:
     """The squared Euclidean distance, with its gaps counted."""
     total, query, row = 0.0, query & _NOT_NEGATIVE, row & _NOT_NEGATIVE

@@ -45,38 +45,48 @@ class Product:
     def fill(self, results: Results, queries: Array, k: int, growth: float, slack: Array) -> None:
         lists = loops.empty_shortlists(k, len(results.rows), growth, slack)
         has_gaps = np.isnan(queries.sum(axis=1))
-        room = aligned(_QUERIES * _POINTS, np.float32)
         with _one_blas_thread():
             for with_gaps in (False, True):
-                alike = (has_gaps == with_gaps).nonzero()[0]
-                for start in range(0, len(alike), _QUERIES):
-                    self._fill_tile(
-                        queries, alike[start : start + _QUERIES], with_gaps, room, lists
-                    )
+                if len(alike := (has_gaps == with_gaps).nonzero()[0]):
+                    self._fill_alike(queries, alike, with_gaps, lists)
         loops.finish(lists, results)
 
-    def _fill_tile(
-        self, queries: Array, which: Array, with_gaps: bool, room: Array, lists: Shortlists
-    ) -> None:
-        q, is_gap, half_square = self._centre_rows(queries[which], with_gaps)
+    def _fill_alike(self, queries: Array, alike: Array, with_gaps: bool, lists: Shortlists) -> None:
+        """A block meets every tile of queries in turn, so that its points stay in the cache."""
+        parts = (alike[start : start + _QUERIES] for start in range(0, len(alike), _QUERIES))
+        tiles = [(which, *self._tile(queries[which], with_gaps)) for which in parts]
+        if with_gaps not in self._blocks:
+            starts = range(0, len(self._points), _POINTS)
+            self._blocks[with_gaps] = [self._block(start, with_gaps) for start in starts]
+        room = aligned(_QUERIES * _POINTS, np.float32)
+        scratch = np.zeros(1), np.zeros((1, 1), np.int64)
+        for number, block in enumerate(self._blocks[with_gaps]):
+            stop_if_abandoned()
+            rows = self._order[number * _POINTS : (number + 1) * _POINTS]
+            for which, tile, offsets in tiles:
+                bounds = room[: len(tile) * len(block)].reshape(len(tile), -1)
+                np.matmul(tile[:, : block.shape[1]], block.T, out=bounds)
+                stretches = bounds.reshape(len(tile), -1, STRIDE)
+                loops.sift(
+                    stretches,
+                    offsets,
+                    queries,
+                    which,
+                    self._points,
+                    rows,
+                    self._form,
+                    lists,
+                    scratch,
+                )
+
+    def _tile(self, queries: Array, with_gaps: bool) -> tuple[Array, Array]:
+        """`[query, term]`: the factors of a few queries; and what to add to their products."""
+        q, is_gap, half_square = self._centre_rows(queries, with_gaps)
         parts = [-q, np.ones((len(q), 1), np.float32)]
         if with_gaps:
             parts.insert(0, -is_gap.astype(np.float32))
         tile = np.hstack([*parts, -(q**2) / 2] if self._has_gaps else parts)
-        offsets = half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
-        if with_gaps not in self._blocks:
-            starts = range(0, len(self._points), _POINTS)
-            self._blocks[with_gaps] = [self._block(start, with_gaps) for start in starts]
-        scratch = np.zeros(1), np.zeros((1, 1), np.int64)
-        for number, block in enumerate(self._blocks[with_gaps]):
-            stop_if_abandoned()
-            bounds = room[: len(tile) * len(block)].reshape(len(tile), -1)
-            np.matmul(tile[:, : block.shape[1]], block.T, out=bounds)
-            rows = self._order[number * _POINTS : (number + 1) * _POINTS]
-            stretches = bounds.reshape(len(tile), -1, STRIDE)
-            loops.sift(
-                stretches, offsets, queries, which, self._points, rows, self._form, lists, scratch
-            )
+        return tile, half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
 
     def _block(self, start: int, for_gaps: bool) -> Array:
         """`[point, term]`: the factors that go with those of a tile of queries."""
