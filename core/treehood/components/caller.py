@@ -62,24 +62,14 @@ class Caller:
         for name, value in inputs.items():
             if isinstance(value, np.ndarray):
                 inputs[name] = read_only(value)
-        if self.audit.is_batched:
-            result = self._call_batch(inputs, shape)
-        else:
-            result = self.audit.call_singly(self._evaluate, inputs, shape)
+        call = self.audit.call_batch if self.audit.is_batched else self.audit.call_singly
+        result = call(self._evaluate, inputs, shape)
+        if result is None:
+            self.audit.is_batched = False
+            raise Restart
         if result.size and math.isnan(np.maximum.reduce(result, None)):
             raise self.audit.blame_nan(self._evaluate, inputs, result)
         return result
-
-    def _call_batch(self, inputs: Mapping[str, Any], shape: tuple[int, ...]) -> Floats:
-        try:
-            result = self._evaluate(inputs)
-        except Exception:  # the single calls that follow report what is more than a batch's fault
-            pass
-        else:
-            if result.shape == shape and self.audit.passes_call(self._evaluate, inputs, result):
-                return result
-        self.audit.is_batched = False
-        raise Restart
 
     def _evaluate(self, inputs: Mapping[str, Any]) -> Floats:
         try:

@@ -59,7 +59,6 @@ class Neighborhood:
         self.learned = learned
         self._for_plugins = {name: read_only(array)[()] for name, array in learned.items()}
         first, self.point_of_row = distinct(rows)
-        self._first_rows = self.present[first]
         self.points = rows if len(first) == len(rows) else rows[first]
         self._known_members: dict[str | None, Members] = {}
         self._indexing = features.Indexing(
@@ -180,7 +179,10 @@ class Neighborhood:
         def measure(some: Ints, others: Ints) -> Floats:
             return restarting(lambda: self.measure(points).pairs(points, some, points, others))
 
-        about = points, self._first_rows, self.distance, self._for_plugins
+        def find_row(point: int) -> int:
+            return int(self.present[(self.point_of_row == point).argmax()])
+
+        about = points, find_row, self.distance, self._for_plugins
         features.cautions.check_empty_rows(self._schema, *about, measure)
 
     def _refuse_categories(self) -> None:

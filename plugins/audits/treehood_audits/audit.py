@@ -57,15 +57,18 @@ class Audit:
                 return False
         return True
 
-    def passes_call(self, evaluate: Evaluate, inputs: Inputs, result: Array) -> bool:
-        """Whether the first, middle and last real cases agree. Only some calls are checked."""
-        batch = result.shape[: self._axes]
-        if result.size == 0 or max(batch) == 1 or not self.is_due():
-            return True
+    def call_batch(self, evaluate: Evaluate, inputs: Inputs, shape: Shape) -> Array | None:
+        """The batch's result from one call, or None if the function cannot take it.
+
+        On some calls, the first, middle and last cases must also give the same alone.
+        """
+        result, batch = _try_batch(evaluate, inputs, shape), shape[: self._axes]
+        if result is None or result.size == 0 or max(batch) == 1 or not self.is_due():
+            return result
         count = int(np.prod(batch))
         places = sorted({0, count // 2, count - 1})
         cases = [tuple(map(int, np.unravel_index(place, batch))) for place in places]
-        return self._agrees(evaluate, inputs, result, cases)
+        return result if self._agrees(evaluate, inputs, result, cases) else None
 
     def call_singly(self, evaluate: Evaluate, inputs: Inputs, shape: Shape) -> Array:
         """The batch's result, from a call for each case."""

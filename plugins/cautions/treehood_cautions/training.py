@@ -68,15 +68,15 @@ def _warn_of_lookalikes(name: str, labels: Iterable[Any]) -> None:
 def check_empty_rows(
     schema: Schema,
     points: Array,
-    rows: Array,
+    find_row: Callable[[int], int],
     distance: Distance,
     learned: Any,
     measure: Callable[[Array, Array], Array],
 ) -> None:
     """Warn of a row so empty that it is near to many, since a gap leaves its column out.
 
-    A kNN's emptiest `points` are tried against a sample of the others. `rows` are their training
-    rows, and `measure` gives the distances between pairs of them.
+    A kNN's emptiest `points` are tried against a sample of the others. `find_row` gives a point's
+    first training row, and `measure` the distances between pairs of points.
     """
     if is_quiet() or distance.declared("minkowski") is None or not np.isnan(points.min()):
         return
@@ -96,7 +96,7 @@ def check_empty_rows(
     wins = (table[:, : len(suspects)] < table[:, len(suspects) :].min(axis=1)[:, None]).sum(axis=0)
     if wins.max() >= max(10, len(tried) / 4):
         point = suspects[wins.argmax()]
-        row = rows[point]
+        row = find_row(point)
         names = [schema.names[at] for at in (~np.isnan(points[point])).nonzero()[0]]
         takes_costs = "gaps" in distance.defaults
         remedy = f"{distance.name if takes_costs else 'gower'}(gaps='expected')"

@@ -7,9 +7,9 @@ import narwhals as nw
 import numpy as np
 
 from treehood import Array, DataError
-from treehood.cells import GAP, Series, as_series, category_series
+from treehood.cells import GAP, Series, category_series
 from treehood_readers.values import plain
-from treehood_readers.vectors import from_levels, with_gaps
+from treehood_readers.vectors import from_array, from_levels, from_objects, with_gaps
 
 
 def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
@@ -39,7 +39,7 @@ def frame_columns(frame: Any) -> tuple[list[Any], list[Any]] | None:
 def from_frame_column(name: str, native: Any) -> Series:
     """Type one column, keeping what its library knows of it."""
     if isinstance(getattr(native, "dtype", None), np.dtype):
-        return as_series(name, np.asarray(native))
+        return from_array(name, np.asarray(native))
     if hasattr(native, "factorize"):
         return _from_pandas(name, native)
     if hasattr(native, "dictionary_encode"):
@@ -87,12 +87,12 @@ def _from_narwhals(name: str, column: Any) -> Series:
             return from_levels(name, levels, codes)
         return _declared(name, levels, codes, ordered=dtype == nw.Enum)
     if dtype.is_nested() or dtype in (nw.Decimal, nw.Int128, nw.Time, nw.Object, nw.Unknown):
-        return as_series(name, column.to_list())
+        return from_objects(name, column.to_list())
     zoned = getattr(dtype, "time_zone", None) is not None
     if zoned:
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     # Without its gaps a column keeps its type; with them, integers would turn into floats.
-    series = as_series(name, column.drop_nulls().to_numpy())
+    series = from_array(name, column.drop_nulls().to_numpy())
     series = with_gaps(series, column.is_null().to_numpy())
     return attrs.evolve(series, column=attrs.evolve(series.column, utc=zoned))
 

@@ -63,9 +63,9 @@ def rescale_to_rows(weights: Array, own_weights: Array | None) -> Array:
     return relative * (n_rows / _total(relative))
 
 
-def name_weighting(weights: Array | None, class_weight: Any) -> str:
+def name_weighting(weights: Array, class_weight: Any) -> str:
     """What the weights are, for `Tree.weighting`."""
-    if weights is None or ((present := weights[weights > 0]) == 1).all():
+    if ((present := weights[weights > 0]) == 1).all():
         return "none"
     are_counts = class_weight is None and present.mean() < LARGE_WEIGHT and not (present % 1).any()
     return "repeats" if are_counts else "weights"

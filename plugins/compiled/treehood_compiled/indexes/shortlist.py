@@ -115,11 +115,9 @@ def _may_lack_ties(found: Found, counts: Ints, k: int) -> Bools:
 
 def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> Callable[..., Any]:
     """Its search among those points."""
-    call = index.bind()
+    rng = np.random.default_rng(seed)
     with index.guard():
-        search: Callable[..., Any] = call(
-            {"points": points, "rng": np.random.default_rng(seed)} | inputs
-        )
+        search: Callable[..., Any] = index.apply(points=points, rng=rng, **inputs)
     if not callable(search):
         raise PluginError(
             f"{index.title} returned a {type(search).__name__}; expected a function "
