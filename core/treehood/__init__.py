@@ -1,9 +1,11 @@
 """Decision trees and nearest neighbours in which every decision is a plugin."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from treehood import features, migration  # noqa: F401 - importing migration lets old pickles open
+from treehood import migration  # noqa: F401 - importing it lets old pickles open
 from treehood.arrays import Array
+from treehood.components.backend import Backend
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint, Proposal, constraint
 from treehood.components.criterion import Criterion, Cuts, criterion, impurity
@@ -47,40 +49,73 @@ from treehood.registry import component, learner, plugin_problems, plugins, regi
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
 
+_HOMES = {
+    "Ballot": "treehood.neighbors.ballots",
+    "Candidate": "treehood.trees.decisions",
+    "Condition": "treehood.trees.conditions",
+    "GrownTree": "treehood.trees.grown",
+    "KNNClassifier": "treehood.estimators.knn",
+    "KNNRegressor": "treehood.estimators.knn",
+    "NearestNeighbors": "treehood.estimators.nearest",
+    "NodeDecision": "treehood.trees.decisions",
+    "PruningStep": "treehood.trees.pruning_steps",
+    "ReadOptions": "treehood.reading.options",
+    "Saved": "treehood.saved",
+    "Tree": "treehood.trees.tree",
+    "TreeClassifier": "treehood.estimators.tree",
+    "TreeNode": "treehood.trees.nodes",
+    "TreeRegressor": "treehood.estimators.tree",
+    "auc_by_class": "treehood.ranking",
+    "class_colors": "treehood.colors",
+    "cost_matrix": "treehood.tables.costs",
+    "fingerprints": "treehood.neighbors.duplicates",
+    "inner_fits": "treehood.folds",
+    "load": "treehood.estimators.model_file",
+    "pairwise": "treehood.estimators.nearest",
+    "read_chunks": "treehood.reading.read",
+    "read_table": "treehood.reading.read",
+    "replacing": "treehood.files",
+    "stratified_folds": "treehood.folds",
+    "stratified_order": "treehood.folds",
+}
+"""Where the names are that are imported on first use, so that homework does not wait for them."""
+
 if TYPE_CHECKING:
+    from treehood.colors import class_colors
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
+    from treehood.estimators.model_file import load
     from treehood.estimators.nearest import NearestNeighbors, pairwise
     from treehood.estimators.tree import TreeClassifier, TreeRegressor
+    from treehood.files import replacing
+    from treehood.folds import inner_fits, stratified_folds, stratified_order
+    from treehood.neighbors.ballots import Ballot
     from treehood.neighbors.duplicates import fingerprints
+    from treehood.ranking import auc_by_class
+    from treehood.reading.options import ReadOptions
+    from treehood.reading.read import read_chunks, read_table
+    from treehood.saved import Saved
+    from treehood.tables.costs import cost_matrix
+    from treehood.trees.conditions import Condition
+    from treehood.trees.decisions import Candidate, NodeDecision
     from treehood.trees.grown import GrownTree
+    from treehood.trees.nodes import TreeNode
+    from treehood.trees.pruning_steps import PruningStep
     from treehood.trees.tree import Tree
-    from treehood_cautions import inner_fits
     from treehood_density.estimator import DensityTree
-    from treehood_describing.ballots import Ballot
-    from treehood_describing.conditions import Condition
-    from treehood_describing.decisions import Candidate, NodeDecision
-    from treehood_describing.nodes import TreeNode
-    from treehood_describing.pruning import PruningStep
-    from treehood_drawing.colors import class_colors
     from treehood_ensembles.forest import ForestClassifier, ForestRegressor
     from treehood_learners.baselines import MajorityClassifier, Memorizer
-    from treehood_learners.ranking import auc_by_class
     from treehood_optimal.estimator import OptimalTreeClassifier
-    from treehood_pruning.folds import stratified_folds, stratified_order
-    from treehood_readers.options import ReadOptions
-    from treehood_readers.reading import read_chunks, read_table
-    from treehood_saving.files import replacing
-    from treehood_saving.model_file import load
-    from treehood_saving.saved import Saved
-    from treehood_weighting.costs import cost_matrix
 else:
 
     def __getattr__(name):
-        """Those names are imported on first use, so that homework does not wait for them."""
-        if name not in __all__:
+        if name in _HOMES:
+            found = getattr(import_module(_HOMES[name]), name)
+        elif name in __all__:  # a model that a built-in plugin offers
+            found = component("model", f"treehood/{name}").load()
+        else:
             raise AttributeError(f"module 'treehood' has no attribute {name!r}")
-        globals()[name] = getattr(features, name)
-        return globals()[name]
+        globals()[name] = found
+        return found
 
 
 def __dir__() -> list[str]:
@@ -91,6 +126,7 @@ __all__ = [
     "KINDS",
     "Along",
     "Array",
+    "Backend",
     "Ballot",
     "Branches",
     "Candidate",

@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import pluggy
 
-from treehood import features, hookspecs
+from treehood import hookspecs
+from treehood.components.backend import Backend
 from treehood.components.base import Component
 from treehood.components.model import as_component, is_marked
 from treehood.errors import PluginError, describe, last_line, suggest
+from treehood.plugin_files import run_file
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-HOOKS = {record.hook: record for record in hookspecs.KINDS.values()}
+HOOKS = {record.hook: kind for kind, record in hookspecs.KINDS.items()}
+"""The kind of thing that each hook offers."""
+HOOKS["treehood_backends"] = "backend"
 
 
 @attrs.frozen
@@ -40,7 +44,7 @@ def installed() -> list["EntryPoint"]:
 
 def may_offer(entry: "EntryPoint", kind: str | None) -> bool:
     """False if the entry is named like `mine.treehood_votes`, and lists no hook of that kind."""
-    kinds = [HOOKS[word].kind for word in entry.name.split(".")[1:] if word in HOOKS]
+    kinds = [HOOKS[word] for word in entry.name.split(".")[1:] if word in HOOKS]
     return kind is None or not kinds or kind in kinds
 
 
@@ -51,16 +55,24 @@ def is_importing(entry: "EntryPoint") -> bool:
     return any(getattr(getattr(m, "__spec__", None), "_initializing", False) for m in modules)
 
 
-def load(entry: "EntryPoint") -> list[Component] | Problem:
-    """The components of an installed plugin, or what is wrong with it."""
-    provider = _read_name(entry.dist) if entry.dist else entry.name
+def load(entry: "EntryPoint") -> list[Component | Backend] | Problem:
+    """The components and backends of an installed plugin, or what is wrong with it."""
+    provider = find_provider(entry)
     try:
         components = _call_hooks(entry.load())
         if components is None:
             raise PluginError(f"it has no hook. {suggest('', HOOKS)}")
     except (Exception, SystemExit) as error:
         return Problem(provider, entry.name, f"{entry.value} failed to load: {describe(error)}")
-    return [attrs.evolve(component, provider=provider) for component in components]
+    return [
+        offer if isinstance(offer, Backend) else attrs.evolve(offer, provider=provider)
+        for offer in components
+    ]
+
+
+def find_provider(entry: "EntryPoint") -> str:
+    """The name of the package that a plugin came in."""
+    return _read_name(entry.dist) if entry.dist else entry.name
 
 
 @cache
@@ -75,8 +87,8 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     if not path.is_file():
         raise PluginError(f"There is no plugin file {str(path)!r}. Check the path.")
     try:
-        with features.run_file(path) as (module, names):
-            hooked = _call_hooks(module) or []
+        with run_file(path) as (module, names):
+            hooked = [c for c in _call_hooks(module) or () if isinstance(c, Component)]
     except (Exception, SystemExit) as error:
         line = last_line(error, str(path))
         place = f"{path}, line {line}" if line else path
@@ -89,7 +101,7 @@ def components_in(path: str | PathLike[str]) -> list[Component]:
     return list(found.values())
 
 
-def _call_hooks(plugin: object) -> list[Component] | None:
+def _call_hooks(plugin: object) -> list[Component | Backend] | None:
     """The components that a plugin's hooks return, or None if it has no hook."""
     manager = pluggy.PluginManager("treehood")  # its own, so that a fault is traced to this plugin
     manager.register(plugin)
@@ -108,10 +120,14 @@ def _call_hooks(plugin: object) -> list[Component] | None:
     return found if hooks else None
 
 
-def _check_result(hook: str, result: object) -> list[Component]:
+def _check_result(hook: str, result: object) -> list[Component | Backend]:
     if not isinstance(result, Iterable):
         raise PluginError(f"{hook} must return a list of components.")
     items = [as_component(item) for item in result]
+    if HOOKS[hook] == "backend":
+        if not all(isinstance(item, Backend) for item in items):
+            raise PluginError(f"{hook} must return a list of treehood.Backend(...) records.")
+        return items
     for item in items:
         if not isinstance(item, Component):
             found = getattr(item, "__name__", item)

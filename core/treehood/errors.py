@@ -5,7 +5,9 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable
+from functools import cache
 from types import FrameType
+from typing import Any, TypeVar
 
 from treehood.text import listing
 
@@ -72,3 +74,17 @@ def suggest(name: str, known: Iterable[str], most: int = 20) -> str:
     near = difflib.get_close_matches(name[:100], names, n=3)
     guess = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
     return f"{guess}Known: {listing(names, most, quoted=False) or 'none'}."
+
+
+Failure = TypeVar("Failure", bound=Exception)
+
+
+def join_class(ours: type[Failure]) -> type[Failure]:
+    """`ours`, made a subclass of scikit-learn's class of the same name where that is loaded."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
+    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[arg-type]
+
+
+@cache
+def _joined(ours: type, theirs: type) -> Any:
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})

@@ -1,6 +1,7 @@
-"""The hooks, one for each kind of component. Each is called once, and never in a loop.
+"""The hooks: one for each kind of component, and one for backends.
 
-A hook's docstring shows a working component. A package offers it like this:
+Each is called once, and never in a loop. A hook's docstring shows a working component.
+A package offers it like this:
 
     @treehood.hookimpl
     def treehood_criteria():
@@ -13,6 +14,7 @@ from typing import get_args
 
 import pluggy
 
+from treehood.components.backend import Backend
 from treehood.components.base import Component, Function
 from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
@@ -205,4 +207,17 @@ def treehood_models() -> Iterable[ModelClass]:
     ...     def predict(self, X): return [self.mean_] * len(self.schema_.encode(X))
     ...     def get_state(self): return {"mean": self.mean_}
     ...     def set_state(self, state): self.mean_ = state["mean"]
+    """
+
+
+@pluggy.HookspecMarker("treehood")
+def treehood_backends() -> Iterable[Backend]:
+    """Faster or larger stores for a tree's rows. This hook is provisional.
+
+    >>> import treehood
+    >>> def store_rows(sample, rules, n_trees, bins, threads):
+    ...     return None  # declines, so the next backend is asked, and at last NumPy does the work
+    >>> @treehood.hookimpl
+    ... def treehood_backends():
+    ...     return [treehood.Backend(name="mine", store_rows=store_rows)]
     """

@@ -1,16 +1,60 @@
-"""Pickles of release 0.1 name modules that are gone. This lets Python find stand-ins for them."""
+"""A pickle names each class by its module. This tells Python where those that have moved are."""
 
+import pkgutil
 import sys
 from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
 
-from treehood import features
+_OLD_MODULES = {
+    "treehood.estimators": ("baselines", "density", "forest", "optimal"),
+    "treehood.neighbors": ("ballot", "election", "scaling", "search"),
+    "treehood.trees": ("density", "readable", "splits"),
+    "treehood.trees.density": ("density", "regions"),
+    "": ("treehood_describing",),
+    "treehood_describing": ("ballots", "conditions", "decisions", "nodes", "pruning"),
+    "treehood_readers": ("options",),
+}
+"""By package, the modules that a release had, and that are gone."""
+
+_RENAMED = {"Splits": "treehood.forms:SplitForms"}
+"""Any other class that is still there is found as `treehood.Name`."""
+
+_GONE = ("Box", "ByColumn", "ByLength", "Density", "Rules", "Search")
+"""Classes that are no more. `estimators/old_pickles.py` reads what their objects held."""
 
 
-class _LastFinder:
+class _Remains:
+    """Holds the attributes, or the arguments, of an object whose class is gone."""
+
+    def __init__(self, *args: Any) -> None:
+        self.args = args
+
+
+class _OldModules:
     """Python asks this finder last, so a module that still exists is never replaced."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        return features.old_pickles.find_module(name) if name.startswith("treehood.") else None
+        package, _, module = name.rpartition(".")
+        if module not in _OLD_MODULES.get(package, ()):
+            return None
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=name in _OLD_MODULES)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        """The module is empty, and looks each class up where it is now."""
+        vars(module)["__getattr__"] = _find_class
 
 
-sys.meta_path.append(_LastFinder())
+def _find_class(name: str) -> Any:
+    if name in _GONE:
+        return _Remains
+    if not name[0].isupper():
+        raise AttributeError(name)
+    return pkgutil.resolve_name(_RENAMED.get(name, f"treehood:{name}"))
+
+
+sys.meta_path.append(_OldModules())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 
 from treehood import discovery, specs
+from treehood.components.backend import Backend
 from treehood.components.base import Component
 from treehood.components.model import as_component
 from treehood.discovery import Problem
@@ -29,6 +30,8 @@ class Registry:
         self._lock = threading.RLock()
         self._waiting: list[EntryPoint] | None = None
         self._installed: list[Component] = []
+        self._backends: list[Backend] = []
+        self._has_all_backends = False
         self._local: dict[tuple[str, str], Component] = {}
         self._broken: list[Problem] = []
         self._found: dict[tuple[str, str], Component] = {}
@@ -67,6 +70,12 @@ class Registry:
             self._discover(kind)
             return [c for c in (*self._local.values(), *self._installed) if kind in (None, c.kind)]
 
+    def backends(self) -> list[Backend]:
+        if not self._has_all_backends:
+            with self._lock:
+                self._has_all_backends = self._discover("backend")
+        return self._backends
+
     def problems(self) -> list[Problem]:
         offers: dict[tuple[str, str], list[Component]] = {}
         for offer in self.everything():
@@ -92,9 +101,17 @@ class Registry:
                 if isinstance(loaded, Problem):
                     self._broken.append(loaded)
                 else:
-                    self._installed += [c for c in loaded if c not in self._installed]
+                    self._add(loaded, is_built_in=discovery.find_provider(entry) == BUILT_IN)
                 self._found.clear()
         return not any(entry in self._waiting for entry in wanted)
+
+    def _add(self, offers: list[Component | Backend], is_built_in: bool) -> None:
+        for offer in offers:
+            if isinstance(offer, Backend):
+                # Another package's is asked first, so that it can take a built-in's place.
+                self._backends.insert(len(self._backends) if is_built_in else 0, offer)
+            elif offer not in self._installed:
+                self._installed.append(offer)
 
     def _offers(self, kind: str, name: str) -> list[Component]:
         self._discover(kind)
@@ -188,6 +205,16 @@ def plugins(kind: str | None = None) -> list[Component]:
 def plugin_problems() -> list[Problem]:
     """The installed plugins that are broken, and the names that clash."""
     return _registry.problems()
+
+
+def ask_backends(member: str, *arguments: Any) -> Any:
+    """The first result that a backend's function of that name gives, or None if all decline."""
+    for backend in _registry.backends():
+        function = getattr(backend, member)
+        result = None if function is None else function(*arguments)
+        if result is not None:
+            return result
+    return None
 
 
 def component(kind: str, name: str) -> Any:

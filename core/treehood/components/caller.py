@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Floats, read_only
+from treehood.components.audit import Audit
 from treehood.components.base import Component, Function
 from treehood.components.batch import DoesNotApply
 from treehood.errors import PluginError, SettingError
@@ -52,10 +52,10 @@ class Caller:
         audits = vars(component).setdefault("_audits", {})
         if key not in audits:
             is_random = "rng" in (component.inputs if call is None else constants)
-            audit = features.Audit(component, axes, is_random, audits)
+            audit = Audit(component, axes, is_random, audits)
             audit.is_batched = probe is None or audit.passes_probe(self._evaluate, probe)
             audits[key] = audit
-        self.audit: features.Audit = audits[key]
+        self.audit: Audit = audits[key]
 
     def __call__(self, shape: tuple[int, ...], **inputs: Any) -> Floats:
         """The function's result, as floats of that shape with no NaN among them."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
+from treehood.components import probes
 from treehood.components.base import Component, make_decorator
 from treehood.components.batch import Batch
 from treehood.components.caller import Caller
@@ -81,7 +81,7 @@ class TieBreak:
     ) -> None:
         self.rules, self._names, self._context = rules, names, context
         self._callers = []
-        probe = partial(features.probes.make_up_ties, self._tie, fields, len(names))
+        probe = partial(probes.make_up_ties, self._tie, fields, len(names))
         for rule in rules:
             if columns is None and "columns" in rule.inputs:
                 raise SettingError(f"{rule.title} names columns, which does not apply {context}.")

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from treehood import features
 from treehood.errors import SettingError, suggest
+from treehood.estimators import scikit_learn
 from treehood.tables import read_targets, read_weights
+from treehood.tables.matching import check_row_order
 
 
 class _UnknownSetting(SettingError, TypeError):
@@ -32,7 +33,7 @@ def _refuse_unknown(kind: type, names: Iterable[str]) -> None:
     known = default_settings(kind)
     for name in names:
         if name not in known:
-            ours = features.scikit_learn.OUR_NAMES.get(name)
+            ours = scikit_learn.OUR_NAMES.get(name)
             advice = f"That is scikit-learn's name for {ours}." if ours else suggest(name, known)
             raise _UnknownSetting(f"{kind.__name__} has no setting {name!r}. {advice}")
 
@@ -70,25 +71,25 @@ class Estimator:
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or, in regression, R squared."""
         predicted = np.asarray(self.predict(X))  # type: ignore[attr-defined]
-        features.cautions.check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
+        check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
         weights = read_weights(sample_weight, len(predicted))
         if self.task == "classification":
             classes = getattr(self, "classes_", predicted)
-            return features.scikit_learn.find_accuracy(predicted, y, weights, classes)
+            return scikit_learn.find_accuracy(predicted, y, weights, classes)
         targets = read_targets(y, len(predicted))
-        return features.scikit_learn.find_r_squared(predicted, targets, weights)
+        return scikit_learn.find_r_squared(predicted, targets, weights)
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
         """For scikit-learn's metadata routing: which of `fit`'s further arguments to pass it."""
-        return features.scikit_learn.request(self, "fit", requests)
+        return scikit_learn.request(self, "fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """Likewise for `score`, as in `set_score_request(sample_weight=True)`."""
-        return features.scikit_learn.request(self, "score", requests)
+        return scikit_learn.request(self, "score", requests)
 
     def get_metadata_routing(self) -> Any:
         """Those requests, as scikit-learn reads them."""
-        return features.scikit_learn.find_routing(self)
+        return scikit_learn.find_routing(self)
 
     def __repr__(self) -> str:
         defaults = default_settings(type(self))
@@ -100,7 +101,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        return features.scikit_learn.make_tags(self.task)
+        return scikit_learn.make_tags(self.task)
 
 
 class _Signature:

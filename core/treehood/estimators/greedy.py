@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import features, registry
+from treehood import registry
 from treehood.arrays import Array, Floats
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint
@@ -20,11 +20,19 @@ from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, ModelFileError, SettingError, warn
 from treehood.estimators.model import Model
+from treehood.estimators.training import check_loss
 from treehood.forms import MAX_CELLS
 from treehood.leaves import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.inputs import is_lazy
 from treehood.tables.table import positions
+from treehood.tables.weights import (
+    LARGE_WEIGHT,
+    check_weights,
+    name_weighting,
+    rescale_to_rows,
+    weigh_classes,
+)
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.grow import grow
@@ -65,7 +73,7 @@ class GrowthPlan:
         is_squared = not (sample.n_classes or sample.judge or sample.leaf)
         if is_squared and criterion.leaf_value and (self.pruners or self.needs_validation):
             training = sample.y[rows], sample.weights_of(rows), bool(sample.side)
-            features.cautions.check_loss(criterion, tree, *training)
+            check_loss(criterion, tree, *training)
 
     def tree(
         self,
@@ -115,14 +123,19 @@ class Greedy(Model):
 
         A row's add up, with `expected_value_`, to its probabilities or its number.
         """
-        matrix, trees = self._encode(X), self.get_facts()["trees"]
+        from treehood.trees import shapley
+
+        matrix = self._encode(X)
+        trees = self.get_facts()["trees"]
         with Threads(self.n_jobs) as threads:
-            return features.shapley.find_contributions(trees, matrix, threads.map)
+            return shapley.find_contributions(trees, matrix, threads.map)
 
     @property
     def expected_value_(self) -> Any:
         """The answer when no column is known, which is where `contributions` start from."""
-        return features.shapley.find_expected_value(self.get_facts()["trees"])
+        from treehood.trees import shapley
+
+        return shapley.find_expected_value(self.get_facts()["trees"])
 
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
@@ -154,14 +167,16 @@ class Greedy(Model):
         self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
         if is_in_parts(self, X):
-            store = features.bin_partitions if is_lazy(X) else features.binning.bin_chunks
-            sample, sample_weight = store(self, plan, X, y, sample_weight)
+            parts = registry.ask_backends("read_parts", self, plan, X, y, sample_weight)
+            if parts is None:
+                raise SettingError("No installed backend reads X in parts. Pass it as one table.")
+            sample, sample_weight = parts
         else:
             matrix = self._read_rows(X)
             target, weights = self._read_target(y, sample_weight, len(matrix))
             sample = self._make_sample(plan, matrix, target, weights, sample_weight)
             if self.bins is not None:
-                sample = features.binning.bin_sample(self, plan.rules, sample)
+                sample = self._put_in_bins(sample, plan.rules)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -173,6 +188,17 @@ class Greedy(Model):
             )
         return sample, self._validation(sample, sample_weight, X_val, y_val)
 
+    def _put_in_bins(self, sample: Sample, rules: Rules) -> Sample:
+        """The sample as a backend has binned it. Its `store` then serves every fold and tree."""
+        n_trees = getattr(self, "n_trees", 1)
+        with Threads(self.n_jobs) as threads:
+            rows: Rows | None = registry.ask_backends(
+                "store_rows", sample, rules, n_trees, self.bins, threads
+            )
+        if rows is None:
+            raise SettingError(f"bins is {self.bins!r}, but no installed backend keeps bins.")
+        return rows.sample
+
     def _make_sample(
         self, plan: GrowthPlan, X: Floats, y: Array, weights: Floats | None, sample_weight: Any
     ) -> Sample:
@@ -181,10 +207,8 @@ class Greedy(Model):
         sample = sample_of(self, X, y, weights, tuple(side))
         if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(X))
-            features.cautions.check_weights(own_weights, counters, features.weighting.LARGE_WEIGHT)
-            sample = sample_of(
-                self, X, y, features.weighting.rescale_to_rows(weights, own_weights), tuple(side)
-            )
+            check_weights(own_weights, counters, LARGE_WEIGHT)
+            sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
@@ -217,9 +241,7 @@ class Greedy(Model):
             )
         own_weights = read_weights(sample_weight, len(sample.y))
         class_weight = self.get_params().get("class_weight")
-        per_class = features.weighting.weigh_classes(
-            class_weight, sample.classes, sample.y, own_weights
-        )
+        per_class = weigh_classes(class_weight, sample.classes, sample.y, own_weights)
         weights = None if per_class is None else np.append(per_class, 1)[y]
         return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
 
@@ -302,7 +324,7 @@ def sample_of(
         )
     weighting = "none"
     if weights is not None:
-        weighting = features.weighting.name_weighting(weights, getattr(model, "class_weight", None))
+        weighting = name_weighting(weights, getattr(model, "class_weight", None))
     return Sample(
         schema=model.schema_,
         X=X,

@@ -7,7 +7,6 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
@@ -17,6 +16,7 @@ from treehood.components.ties import TieBreaker, name_rules
 from treehood.components.vote import Vote
 from treehood.errors import DataError, SettingError
 from treehood.estimators.nearest import KeepsRows
+from treehood.neighbors.ballots import Ballot, write_ballots
 from treehood.neighbors.elect import Outcome, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.voters import Queue, Voters
@@ -69,7 +69,7 @@ class _KNN(KeepsRows):
         results = self._answers(queries, ks, shares) if ks else []
         return ((self._named(answers), table) for answers, table in results)
 
-    def ballots(self, X: Any) -> "list[features.Ballot]":
+    def ballots(self, X: Any) -> "list[Ballot]":
         """For each query, who voted, with what weight, and how any tie was broken.
 
         >>> ballot = KNNClassifier(2).fit([[0], [4]], ["b", "a"]).ballots([[1]])[0]
@@ -77,7 +77,7 @@ class _KNN(KeepsRows):
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
         """
         queries = self._encode(X)
-        ballots: dict[int, features.Ballot] = {}
+        ballots: dict[int, Ballot] = {}
 
         def note(_: int, cases: Ints, voters: Voters, outcome: Outcome) -> None:
             fields = ("rows", "distances", "labels", "counts")
@@ -85,7 +85,7 @@ class _KNN(KeepsRows):
             if winners := outcome.winners:
                 seen["tied"] = winners.tied
                 seen["decided_by"] = name_rules(self._rules.tie_breakers, winners.decided_by)
-            written = features.write_ballots(seen | {"sizes": voters.sizes}, self._rules.classes)
+            written = write_ballots(seen | {"sizes": voters.sizes}, self._rules.classes)
             ballots.update(zip(cases.tolist(), written, strict=True))
 
         self._hold_elections(queries, [self._k], note)

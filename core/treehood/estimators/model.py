@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from treehood import features, registry
+from treehood import registry
 from treehood.arrays import Array, Bools, Floats, Ints, once
 from treehood.components.base import Component
 from treehood.components.caller import restarting
@@ -22,11 +22,17 @@ from treehood.errors import (
     PluginError,
     SettingError,
     describe,
+    join_class,
     suggest,
 )
 from treehood.estimators.base import Estimator, default_settings
+from treehood.estimators.new_rows import check_new_rows, measure_gaps
+from treehood.estimators.training import check_training
 from treehood.mistakes import weigh_labels
 from treehood.tables import Schema, learn_schema, read_labels, read_targets, read_weights
+from treehood.tables.costs import cost_matrix
+from treehood.tables.matching import check_row_order
+from treehood.tables.weights import weigh_rows
 
 C = TypeVar("C", bound=Component)
 
@@ -96,7 +102,9 @@ class Model(Estimator):
         A name that ends in `.gz` is compressed.
         """
         self._require_fitted()
-        features.model_files.save(self, path, registry.exact_name)
+        from treehood.estimators import model_file
+
+        model_file.save(self, path, registry.exact_name)
 
     def read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         """For `fit`: the class numbers or targets, and the rows' weights, or None if all are 1.
@@ -108,7 +116,7 @@ class Model(Estimator):
         codes = self._read_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
         if (class_weight := getattr(self, "class_weight", None)) is not None:
-            weights = features.weighting.weigh_rows(class_weight, self.classes_, codes, weights)
+            weights = weigh_rows(class_weight, self.classes_, codes, weights)
         return codes, weights
 
     def choose_labels(self, totals: Floats, prior: Floats) -> Ints:
@@ -157,7 +165,9 @@ class Model(Estimator):
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         if "_learned" not in pickled:
-            pickled = features.old_pickles.upgrade(pickled)
+            from treehood.estimators import old_pickles
+
+            pickled = old_pickles.upgrade(pickled)
         attributes = {name: pickled[name] for name in pickled if name not in ("_saved", "_plugins")}
         marked = self.saved_as.load() if self.saved_as else Model
         for name, default in default_settings(marked).items():
@@ -188,9 +198,7 @@ class Model(Estimator):
             yield
             X, matrix = self.__dict__.pop("_training")
             classes, declared = self.__dict__.get("classes_"), getattr(self, "categorical", ())
-            features.cautions.check_training(
-                X, self.schema_, matrix, classes, declared, self._columns_used
-            )
+            check_training(X, self.schema_, matrix, classes, declared, self._columns_used)
             self._learned = frozenset(vars(self).keys() - kept - _NOTED)
         except BaseException as error:
             self.__dict__ = before
@@ -203,7 +211,7 @@ class Model(Estimator):
     def _read_rows(self, X: Any) -> Floats:
         schema, matrix = learn_schema(X, getattr(self, "categorical", ()))
         self._remember(schema)
-        self._training, self._gap_shares = (X, matrix), features.cautions.measure_gaps(matrix)
+        self._training, self._gap_shares = (X, matrix), measure_gaps(matrix)
         return matrix
 
     def _remember(self, schema: Schema) -> None:
@@ -215,12 +223,12 @@ class Model(Estimator):
     def _read_labels(self, y: Any, n_rows: int) -> Array:
         self.classes_, codes = read_labels(y, n_rows)
         if (costs := getattr(self, "costs", None)) is not None:
-            self.costs_ = features.cost_matrix(costs, self.classes_)
+            self.costs_ = cost_matrix(costs, self.classes_)
         return codes
 
     def _read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         given = {"X": self._training[0], "y": y, "sample_weight": sample_weight}
-        features.cautions.check_row_order(given)
+        check_row_order(given)
         return self.read_target(y, sample_weight, n_rows)
 
     def _encode(self, X: Any) -> Floats:
@@ -228,9 +236,7 @@ class Model(Estimator):
         matrix = self._to_matrix(X)
         if "_training" not in self.__dict__:
             gaps, used = self._gap_shares, self._columns_used
-            features.cautions.check_new_rows(
-                self.schema_, matrix, gaps, used, self._list_greedy_trees
-            )
+            check_new_rows(self.schema_, matrix, gaps, used, self._list_greedy_trees)
         return matrix
 
     def _to_matrix(self, X: Any) -> Floats:
@@ -246,7 +252,7 @@ class Model(Estimator):
     def _require_fitted(self) -> None:
         if "schema_" not in self.__dict__:
             message = f"This {type(self).__name__} is not fitted yet. Call fit(X, y) first."
-            raise features.scikit_learn.join_class(NotFittedError)(message)
+            raise join_class(NotFittedError)(message)
 
     def _component(self, record: type[C], setting: str, value: object = None) -> C:
         """The component of a setting (or `value` in its stead), noted for the model file."""
@@ -296,7 +302,7 @@ def _noting_input(fit: Callable[..., Any], has_state: bool) -> Callable[..., Any
         with self._fitting():
             n_rows = len(self._read_rows(X))
             weights = given.arguments.get("sample_weight")
-            features.cautions.check_row_order({"X": X, "y": y, "sample_weight": weights})
+            check_row_order({"X": X, "y": y, "sample_weight": weights})
             if self.task == "classification":
                 self._read_labels(y, n_rows)
             result = fit(self, *args, **kwargs)

@@ -7,7 +7,6 @@ from typing import Any, NoReturn, Self
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.base import Component
 from treehood.components.caller import restarting
@@ -16,7 +15,9 @@ from treehood.components.index import Index
 from treehood.components.model import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
 from treehood.estimators.model import Model
+from treehood.neighbors import saved_rows
 from treehood.neighbors.neighborhood import Neighborhood
+from treehood.neighbors.summary import describe_neighbors
 from treehood.neighbors.voters import Queue
 from treehood.tables import read_labels, read_targets
 from treehood.text import plural
@@ -82,16 +83,16 @@ class KeepsRows(Model):
             return repr(self)
         used = self._settings | self._plugins | {"distance": self._rows.distance}
         shape = len(self._rows.present), len(self.schema_)
-        return features.describe_neighbors(self.task, self._k, shape, used)
+        return describe_neighbors(self.task, self._k, shape, used)
 
     def get_state(self) -> dict[str, Any]:
         rows = self._rows
-        return features.saved_rows.to_json(rows.X, rows.y, rows.weights, rows.seed, rows.learned)
+        return saved_rows.to_json(rows.X, rows.y, rows.weights, rows.seed, rows.learned)
 
     def set_state(self, state: dict[str, Any]) -> None:
         n_classes = len(self.classes_) if self.task == "classification" else None
         try:
-            self._assemble(*features.saved_rows.from_json(state, self.schema_, n_classes))
+            self._assemble(*saved_rows.from_json(state, self.schema_, n_classes))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
 

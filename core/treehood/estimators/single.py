@@ -4,24 +4,24 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
-from treehood.tables.inputs import is_lazy
+from treehood.registry import ask_backends
+from treehood.saved import Saved
 from treehood.text import plural
+from treehood.trees import saved_tree
 from treehood.trees.tree import Tree
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def maps_partitions(method: Method) -> Method:
-    """Given a Dask frame, a model that has `bins` answers lazily, one partition at a time."""
+    """Let a backend answer a table that comes in parts, such as a Dask frame."""
 
     @wraps(method)
     def answer(self: Model, X: Any) -> Any:
-        if getattr(self, "bins", None) is None or not is_lazy(X):
-            return method(self, X)
-        return features.map_answers(self, method.__name__, X)
+        answers = ask_backends("answer_parts", self, method.__name__, X)
+        return method(self, X) if answers is None else answers
 
     return cast(Method, answer)
 
@@ -74,11 +74,11 @@ class SingleTree(Model):
         return {"trees": [self.tree_], "size": size}
 
     def get_state(self) -> dict[str, Any]:
-        return {"tree": features.saved_trees.to_json(self.tree_)}
+        return {"tree": saved_tree.to_json(self.tree_)}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        saved = features.Saved(state, "state.")
-        self.tree_ = features.saved_trees.from_json(
+        saved = Saved(state, "state.")
+        self.tree_ = saved_tree.from_json(
             saved.part("tree"), self.schema_, self.__dict__.get("classes_")
         )
 

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import attrs
 
-from treehood import features
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
 from treehood.components.model import model
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
+from treehood.saved import Saved
 from treehood.threads import Threads
 
 
@@ -43,7 +43,7 @@ class _GreedyTree(Greedy, SingleTree):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         self._check_side_columns()
-        self.pruning_ = features.Saved(state, "state.").get("pruning", dict)
+        self.pruning_ = Saved(state, "state.").get("pruning", dict)
 
 
 @model()

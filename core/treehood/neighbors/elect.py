@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.components import probes
 from treehood.components.caller import Caller
 from treehood.components.ties import TieBreaker, Winners, winning_labels
 from treehood.components.vote import Neighbors, Vote
@@ -40,7 +40,7 @@ class VotingRules:
     def caller(self, rng: np.random.Generator | None = None) -> Caller:
         n_classes = None if self.classes is None else len(self.classes)
         context = "in regression" if n_classes is None else "to labels in kNN"
-        probe = partial(features.probes.make_up_neighbors, context, n_classes)
+        probe = partial(probes.make_up_neighbors, context, n_classes)
         return Caller(self.vote, probe, context, rng=rng)
 
     def try_out(self) -> None:

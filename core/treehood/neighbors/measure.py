@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Floats, Ints
+from treehood.components import probes
 from treehood.components.caller import Caller
 from treehood.components.distance import Distance
 from treehood.errors import PluginError
@@ -47,7 +47,7 @@ class Measure:
         self._title = distance.title
         self.pairs_per_call = pairs_per_call(width)
         sample = np.concatenate([rows[:: len(rows) // 64 + 1] for rows in (points, queries)])
-        probe = partial(features.probes.make_up_pairs, sample)
+        probe = partial(probes.make_up_pairs, sample)
         # A pass on a table of very few different rows, or of no gaps, says nothing of others.
         key = (points.shape[1], min(len(points), 4), bool(np.isnan(sample).any()))
         self._caller = Caller(distance, probe, key, axes=2, learned=learned)

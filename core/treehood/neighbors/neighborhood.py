@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Floats, Ints, read_only
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
@@ -14,8 +13,11 @@ from treehood.components.index import Index
 from treehood.errors import DataError, SettingError
 from treehood.events import Progress, report
 from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
+from treehood.neighbors.empty_rows import check_empty_rows
 from treehood.neighbors.find import EveryPair, Found
+from treehood.neighbors.indexing import Indexing
 from treehood.neighbors.measure import Measure, pairs_per_call
+from treehood.neighbors.scale import learn_scaling
 from treehood.neighbors.voters import LeftOut, Queue, members_at
 from treehood.tables import Schema
 from treehood.text import listing, quote
@@ -49,7 +51,7 @@ class Neighborhood:
         self._refuse_gaps(rows, self.present)
         self._scaled: Callable[[Floats], Floats] = np.asarray
         if scale is not None:
-            self._scaled = features.learn_scaling(scale, rows, schema.is_category)
+            self._scaled = learn_scaling(scale, rows, schema.is_category)
         rows = self._scaled(rows)
         if learned is None:
             targets = None if y is None else y[self.present]
@@ -61,9 +63,7 @@ class Neighborhood:
         first, self.point_of_row = distinct(rows)
         self.points = rows if len(first) == len(rows) else rows[first]
         self._known_members: dict[str | None, Members] = {}
-        self._indexing = features.Indexing(
-            index, distance, self._for_plugins, self.points, schema, seed
-        )
+        self._indexing = Indexing(index, distance, self._for_plugins, self.points, schema, seed)
         self.every_pair = EveryPair(self.points, pairs_per_call(self._indexing.width))
 
     def search(
@@ -183,7 +183,7 @@ class Neighborhood:
             return int(self.present[(self.point_of_row == point).argmax()])
 
         about = points, find_row, self.distance, self._for_plugins
-        features.cautions.check_empty_rows(self._schema, *about, measure)
+        check_empty_rows(self._schema, *about, measure)
 
     def _refuse_categories(self) -> None:
         if self._schema.is_category.any() and not self.distance.declared("categories"):

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import attrs
 
-from treehood import features
 from treehood.tables.cells import Value, show_date, show_number, show_value
+from treehood.tables.texts import Respelling
 
 Kind = Literal["number", "date", "ordered", "category"]
 
@@ -85,8 +85,8 @@ class Column:
         return [exact[value] if value in exact else self._respelt.find(value) for value in values]
 
     @cached_property
-    def _respelt(self) -> "features.Respelling":
-        return features.Respelling(self._codes)
+    def _respelt(self) -> "Respelling":
+        return Respelling(self._codes)
 
     @cached_property
     def _codes(self) -> dict[Any, int]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Floats, Ints
-from treehood.errors import DataConversionWarning, DataError, warn
+from treehood.errors import DataConversionWarning, DataError, join_class, warn
 from treehood.tables.column import Column
+from treehood.tables.containers import find_shape
 from treehood.tables.inputs import as_series, unpack
 from treehood.tables.series import Series, narrowest
 from treehood.text import plural, quote
@@ -103,7 +103,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 def _shaped(values: Any) -> tuple[Any, tuple[int, ...]]:
     is_array = isinstance(values, np.ndarray)
-    return (values, values.shape) if is_array else features.containers.find_shape(values)
+    return (values, values.shape) if is_array else find_shape(values)
 
 
 def _target_vector(y: Any, n_rows: int) -> Any:
@@ -113,7 +113,7 @@ def _target_vector(y: Any, n_rows: int) -> Any:
     if len(shape) == 2 and shape[1] == 1:
         warn(
             "A column-vector y was passed when a 1d array was expected. Its one column is used.",
-            features.scikit_learn.join_class(DataConversionWarning),
+            join_class(DataConversionWarning),
         )
         y = np.asarray(y)[:, 0] if type(y) in (np.ndarray, np.matrix) else unpack(y).columns[0]
     elif len(shape) != 1:

@@ -1,18 +1,20 @@
 """One typed column with its values, and its way into a model's floats."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
 from treehood.tables.cells import EXACT, Value
 from treehood.tables.column import UNSEEN, Column
+from treehood.tables.texts import to_number
+from treehood.tables.values import to_date
 from treehood.text import listing, quote
 
 GAP = -1
@@ -109,7 +111,7 @@ class Series:
             return self._codes_in(column)
         if self.gaps().all():
             return np.full(len(self.data), np.nan)
-        series = self if self.column.kind == column.kind else features.values.convert(self, column)
+        series = self if self.column.kind == column.kind else convert(self, column)
         if series.column.utc != column.utc:
             warn(
                 f"Column {quote(column.name)} has a time zone either in training or here, but not "
@@ -182,3 +184,64 @@ def _refuse_rounded_integers(name: str, numbers: Array) -> None:
                 "avoid that loss of precision, read it as categories with --categorical "
                 "(categorical= in Python), leave it out, or subtract a starting value."
             )
+
+
+def number_series(name: str, levels: Sequence[int | float | None], codes: Array) -> Series:
+    """Numbers from plain values and each row's code."""
+    numbers = [math.nan if level is None else level for level in levels]
+    if GAP in codes:
+        numbers.append(math.nan)
+    return Series(Column(name, "number"), narrowest(numbers)[codes])
+
+
+def date_series(name: str, levels: Sequence[datetime | None], codes: Array) -> Series:
+    """Dates from plain values and each row's code."""
+    zoned = {level.tzinfo is not None for level in levels if level}
+    if len(zoned) > 1:
+        raise DataError(
+            f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
+        )
+    naive = [level and level.replace(tzinfo=None) for level in levels]
+    moments = np.array([*naive, None], "M8[us]")
+    finer = any(getattr(level, "nanosecond", 0) for level in levels)
+    if finer and len(np.unique(moments)) < len({*naive, None}):
+        raise DataError(
+            f"Column {quote(name)} has times too close for a 64-bit float to tell apart. To "
+            "avoid that loss of precision, round them to microseconds."
+        )
+    return Series(Column(name, "date", utc=True in zoned), moments[codes])
+
+
+def convert(series: Series, column: Column) -> Series:
+    """The values as numbers or dates, which is what `column` holds."""
+    levels, codes = series.levels()
+    is_date = column.kind == "date"
+    parse: Callable[[str], Any] = to_date if is_date else to_number
+    values = []
+    for code, level in enumerate(levels):
+        if isinstance(level, str):
+            value = parse(level.strip())
+            is_gap = level.strip().lower() in ("", "nan")
+        else:
+            value, is_gap = None if is_date else level, False
+        if value is None and not is_gap and code in codes:
+            raise DataError(
+                f"Column {quote(column.name)} holds {quote(level)} in row "
+                f"{(codes == code).argmax()}, where a {column.kind} is expected. Correct the "
+                "cell, or make it a missing value."
+            )
+        values.append(value)
+    return (date_series if is_date else number_series)(column.name, values, codes)
+
+
+def decode_column(column: Column, values: Array) -> Series:
+    """The values that a model's column of floats stands for."""
+    gaps = np.isnan(values)
+    if column.kind == "number":
+        return Series(column, values)
+    filled = np.where(gaps, GAP, values)
+    if column.kind == "date":
+        whole = np.floor(filled)
+        micros = whole.astype(np.int64) * 10**6 + np.rint((filled - whole) * 1e6).astype(np.int64)
+        return Series(column, np.where(gaps, np.datetime64("NaT", "us"), micros.astype("M8[us]")))
+    return Series(column, filled.astype(np.int64), declared=True).take(slice(None))

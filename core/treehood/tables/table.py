@@ -7,14 +7,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
-from treehood.errors import DataError, suggest
+from treehood.errors import DataError, suggest, warn
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
+from treehood.tables.identifiers import describe_identifier, warn_of_identifiers, warn_of_lookalikes
 from treehood.tables.inputs import Unpacked, as_series, unpack
 from treehood.tables.matrix import check_finite, plain_matrix, stack
-from treehood.tables.series import Series
+from treehood.tables.saved_columns import column_to_json, columns_from_json
+from treehood.tables.series import Series, decode_column
+from treehood.tables.targets import labelled_rows, own_values, values_like
+from treehood.tables.vectors import check_inferred
 from treehood.text import listing, plural, quote
 
 Names = str | int | Iterable[str | int]
@@ -123,14 +126,12 @@ class Table:
             )
         target = self._named(self.names[-1] if name is None else name)
         rest = self.drop(target.column.name)
-        labelled = features.targets.labelled_rows(target)
+        labelled = labelled_rows(target)
         if not labelled.all():
             rest, target = rest.take(labelled), target.take(labelled)
         if like is not None:
-            return rest, features.targets.values_like(target, like)
-        return features.cautions.check_table(rest, target.column), features.targets.own_values(
-            target
-        )
+            return rest, values_like(target, like)
+        return check_table(rest, target.column), own_values(target)
 
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""
@@ -209,9 +210,9 @@ class Schema:
         if labels and set(self._labels) <= set(labels):
             names, named = labels, True
         elif labels and all(label.isdecimal() for label in self._labels):
-            features.cautions.warn_of_positions(labels, self._labels, owner)
+            warn_of_positions(labels, self._labels, owner)
         if isinstance(X, Table):
-            features.cautions.check_file_width(self, X, owner)
+            check_file_width(self, X, owner)
         places = self.locate(names, named, owner)
         encoded = (
             as_series(column.name, source.columns[place]).encoded_as(column)
@@ -235,7 +236,7 @@ class Schema:
             )
         self._check_width(len(names), owner)
         if named and all(name.isdecimal() for name in (*names, *self._labels)):
-            features.cautions.warn_of_positions(names, self._labels, owner)
+            warn_of_positions(names, self._labels, owner)
         return list(range(len(self)))
 
     @cached_property
@@ -254,20 +255,20 @@ class Schema:
         """The table that a matrix encodes. An unseen category comes back as a gap."""
         matrix = np.asarray(matrix, float)
         self._check_width(matrix.shape[1], "schema")
-        series = map(features.values.decode_column, self.columns, matrix.T)
+        series = map(decode_column, self.columns, matrix.T)
         return Table(series, len(matrix), self.named)
 
     def to_json(self) -> dict[str, Any]:
         """The schema as strict JSON data."""
         return {
             "named": self.named,
-            "columns": list(map(features.saved_columns.column_to_json, self.columns)),
+            "columns": list(map(column_to_json, self.columns)),
         }
 
     @classmethod
     def from_json(cls, data: Any) -> "Schema":
         """The inverse of `to_json`. Anything else raises `ModelFileError`."""
-        return cls(features.saved_columns.columns_from_json(data), data["named"])
+        return cls(columns_from_json(data), data["named"])
 
 
 def as_table(X: Any, categorical: Names | None = ()) -> Table:
@@ -285,7 +286,7 @@ def as_table(X: Any, categorical: Names | None = ()) -> Table:
         if place in declared:
             series = series.as_categories()
         elif not isinstance(X, Table):
-            features.vectors.check_inferred(series)
+            check_inferred(series)
         if source.labels:
             column = attrs.evolve(series.column, label=source.labels[place])
             series = attrs.evolve(series, column=column)
@@ -308,3 +309,36 @@ def positions(wanted: Names | None, names: Sequence[str], purpose: str = "") -> 
             known = suggest(str(one), names)
             raise DataError(f"There is no column {quote(one)}{purpose}. {known}")
     return found
+
+
+def warn_of_positions(labels: Sequence[str], fitted_on: Sequence[str], owner: str) -> None:
+    warn(
+        f"The columns are labelled {listing(labels)}, but the {owner} was fitted on "
+        f"{listing(fitted_on)}. They are matched by position; if that is right, pass arrays."
+    )
+
+
+def check_file_width(schema: Schema, table: Table, owner: str) -> None:
+    """Warn if the made-up names x0, x1 and so on came from files of different widths."""
+    ours, theirs = schema.columns[0].file_width, table.columns and table.columns[0].file_width
+    if ours and theirs and ours != theirs and set(schema.names) <= set(table.names):
+        warn(
+            f"These rows come from a file of {theirs} columns and no header, but the {owner} "
+            f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
+            "file with schema=model.schema_."
+        )
+
+
+def check_table(table: Table, target: Column) -> Table:
+    """The same, when a target is split off. The columns come back declared, to be named once."""
+    warn_of_lookalikes(target.name, target.categories)
+    columns = unpack(table).columns
+    reasons = {
+        series.column.name: why
+        for series in columns
+        if not series.declared
+        and (why := describe_identifier(series.column, series.data, len(columns)))
+    }
+    warn_of_identifiers(reasons)
+    checked = [attrs.evolve(s, declared=True) if s.column.name in reasons else s for s in columns]
+    return Table(checked, len(table), table.named, table.notes)

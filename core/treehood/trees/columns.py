@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Bools, Ints, split_by_size
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
 from treehood.trees.level import Level
+from treehood.trees.own_scans import scan_nodes
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -103,7 +103,7 @@ class ColumnSearch:
         for (_, columns), describe in zip(tasks, found, strict=True):
             board.credit((slice(None), columns), describe)
         if is_scanned is not None:
-            board.credit(is_scanned, features.scan_nodes(board, is_scanned))
+            board.credit(is_scanned, scan_nodes(board, is_scanned))
         board.score[np.abs(board.score) <= board.tolerance[:, None]] = 0
         return board
 

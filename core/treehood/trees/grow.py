@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Floats, offsets, ranges
 from treehood.forms import MULTIWAY, STOP, SplitForms
+from treehood.registry import ask_backends
 from treehood.threads import Threads
 from treehood.trees.builder import TreeBuilder
 from treehood.trees.gaps import route_gaps
@@ -58,7 +58,7 @@ def grow(
     """The greedy tree of a sample. `rows` are the sample's, if those are already stored."""
     rows = rows or store_rows(sample, rules, threads)
     [tree] = grow_trees(rows, rules, threads, validation, reports)
-    features.accelerator.count_depth(tree)
+    ask_backends("note_tree", tree)
     return tree
 
 
@@ -67,7 +67,7 @@ def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int = 1)
     if sample.store is not None:
         stored: Rows = sample.store(sample, threads)
         return stored
-    return features.accelerator.store_rows(sample, rules, threads, n_trees) or start_rows(sample)
+    return ask_backends("store_rows", sample, rules, n_trees, None, threads) or start_rows(sample)
 
 
 def fill_tree(sample: Sample, rules: Rules, splits: SplitForms, new_branches: bool = False) -> Tree:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.components.ties import name_rules
 from treehood.events import Progress, report, wanted
 from treehood.forms import OBLIQUE
 from treehood.trees.builder import TreeBuilder
+from treehood.trees.decisions import DecisionLog
 from treehood.trees.level import Level
 from treehood.trees.search import BestSplits
 from treehood.trees.stops import Stops
@@ -27,7 +27,7 @@ class Observer:
         self._shows_progress = reports and self._n_rows * len(sample.schema) > _WORTH_REPORTING
         if reports and wanted("NodeDecision"):
             has_choose = tree.rules.criterion.choose is not None
-            self._log = features.DecisionLog(sample.schema, sample.split_columns, has_choose)
+            self._log = DecisionLog(sample.schema, sample.split_columns, has_choose)
 
     def note(self, level: Level, best: BestSplits) -> None:
         if self._shows_progress:

@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError
@@ -16,6 +15,7 @@ from treehood.leaves import check_values
 from treehood.trees.answers import Answers
 from treehood.trees.grow import fill_tree
 from treehood.trees.grown import GrownTree
+from treehood.trees.pruning_steps import report_steps
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import Tree
@@ -45,7 +45,7 @@ class Pruning:
                 notes[pruner.name] = _plain_notes(pruner, edits)
             if tests:
                 after, validates = self._view(tree, sample, number, True), bool(self.validation)
-                features.report_steps(pruner, grown._tree, grown, collapse, edits, after, validates)
+                report_steps(pruner, grown._tree, grown, collapse, edits, after, validates)
         return tree, notes
 
     def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:

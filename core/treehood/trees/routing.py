@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features, forms
+from treehood import forms
 from treehood.arrays import Floats, Ints, add_up, cached, offsets, ranges
 from treehood.forms import STOP, SplitForms
+from treehood.registry import ask_backends
 
 
 class Router:
@@ -15,14 +16,15 @@ class Router:
 
     def __init__(self, splits: SplitForms, first_child: Ints) -> None:
         self.splits, self.first_child = splits, first_child
-        self._compiled: Callable[[Floats, Ints, Ints], Ints] | None = None
+        self._faster: Callable[[Floats, Ints, Ints], Ints] | None = None
 
     def descend(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """Where each of `X[rows]` ends, from its node: at a leaf, or at a split that stops it."""
-        pack = features.accelerator.find_packer(len(self.splits), len(rows))
-        if pack and isinstance(X, np.ndarray):
-            self._compiled = self._compiled or pack(self.splits, self.first_child)
-            return self._compiled(X, rows, nodes)
+        if isinstance(X, np.ndarray):  # and not a table of bins
+            if self._faster is None:
+                self._faster = ask_backends("router", self.splits, self.first_child, len(rows))
+            if self._faster is not None:
+                return self._faster(X, rows, nodes)
 
         reached, moving = nodes.copy(), np.arange(len(rows))
         while len(moving):

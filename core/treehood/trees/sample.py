@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import features
+from treehood import folds
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.criterion import Criterion
 from treehood.components.leaf import Leaf
@@ -87,12 +87,12 @@ class Sample:
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Training and validation rows, each with its share of every class."""
-        held = features.folds.hold_out(self.y[self.rows], fraction, self.classes is not None, rng)
+        held = folds.hold_out(self.y[self.rows], fraction, self.classes is not None, rng)
         return self._only(self.rows[~held]), self._only(self.rows[held])
 
     def folds(self, n: int, rng: np.random.Generator) -> Iterator[tuple["Sample", "Sample"]]:
         """Training and held-out rows for each of `n` stratified folds; fewer if rows are few."""
-        for fold in features.folds.stratified_folds(self.y[self.rows], n, rng):
+        for fold in folds.stratified_folds(self.y[self.rows], n, rng):
             yield self._only(np.delete(self.rows, fold)), self._only(self.rows[fold])
 
     def _only(self, rows: Ints) -> "Sample":

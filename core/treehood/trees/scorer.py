@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import ROUNDING, Floats, Ints, cached, list_distinct, offsets, split_by_size
+from treehood.components import probes
 from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
@@ -150,4 +150,4 @@ class Scorer:
         if "side" in self.criterion.inputs:
             real["side"] = self.tally.side, len(self.rows.row)
         statistics = self.tally.values if self.has_statistics else None
-        return features.probes.make_up_splits(self.criterion, size, statistics, real, n, rng)
+        return probes.make_up_splits(self.criterion, size, statistics, real, n, rng)

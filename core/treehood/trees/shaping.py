@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, list_distinct, offsets, once, ranges
+from treehood.components.audit import Audit
 from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Values
 from treehood.errors import PluginError
@@ -104,7 +104,7 @@ def _show(block: Block, weights: Floats, sum_answers: Callable[[], Floats], at: 
 
 
 def _ask_batch(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "features.Audit"
+    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "Audit"
 ) -> list[Scored]:
     """The shape's candidates, scored. Now and then, the last case is also asked about alone."""
     is_random, last = "rng" in shape.inputs or block.board.scorer.is_random, len(block.x) - 1
@@ -120,7 +120,7 @@ def _ask_batch(
 
 
 def _ask_slowly(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "features.Audit"
+    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "Audit"
 ) -> list[Scored]:
     """The same for a shape that cannot take a batch, whose blocks each have one pair."""
     _, families = _ask_singly(shape, inputs, block, values, 0)

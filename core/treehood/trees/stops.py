@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from treehood import features
 from treehood.arrays import Bools, Ints, list_distinct, offsets
+from treehood.components import probes
 from treehood.components.caller import Caller
 from treehood.components.stopping import Node, Split, StoppingRule
 from treehood.trees.level import CONTEXT, Level
@@ -31,7 +31,7 @@ class Stops:
         for number, rule in enumerate(rules.stopping):
             waits = "split" in rule.inputs
             key = (self._lacking, sample.n_classes, len(sample.schema))
-            probe = partial(features.probes.make_up_nodes, CONTEXT, *key, waits)
+            probe = partial(probes.make_up_nodes, CONTEXT, *key, waits)
             caller = Caller(rule, probe, key, **rules.offer(rule, sample))
             (self.asked_after if waits else self.asked_before).append((number, caller))
         self._log: list[tuple[Ints, Ints]] = []

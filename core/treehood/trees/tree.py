@@ -1,113 +1,32 @@
-"""A fitted tree as arrays over its nodes, and its answers for rows."""
+"""A fitted tree: its answers for rows, and the ways to look at it."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Self, cast
 
 import attrs
 import numpy as np
 
-from treehood import features
-from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Array, Bools, Floats, Ints, offsets, ranges
+from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
 from treehood.forms import MAX_CELLS, STOP, SplitForms
 from treehood.leaves import evaluate
 from treehood.mistakes import weigh_labels
-from treehood.tables import Schema
+from treehood.trees import printing
+from treehood.trees.node_arrays import NodeArrays
+from treehood.trees.nodes import TreeNode
 from treehood.trees.routing import Router
 
 _ROWS_AT_ONCE = 1 << 16
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
-class Tree:
-    """Node 0 is the root, and nodes are numbered level by level. `walk` yields readable ones."""
+class Tree(NodeArrays):
+    """A fitted tree. Node 0 is the root, and nodes are numbered level by level.
 
-    schema: Schema
-    classes: Array | None
-    """None in regression."""
-    splits: SplitForms
-    score: Floats
-    """The criterion's score for each node's split; 0 at a leaf."""
-    rows: Array
-    """Whole numbers, unless the gap rule has divided some rows."""
-    weight: Floats
-    counts: Floats
-    """`[node, class]`: training weight. In regression there are no classes."""
-    label: Ints
-    """The class that each node answers with, by number."""
-    mistakes: Floats
-    """The training weight that each node would get wrong as a leaf, or its squared error."""
-    costs: Floats | None = None
-    """`[actual, predicted]`, if given. `label` has the least, and `mistakes` adds them up."""
-    estimates: Floats | None = None
-    """The nodes' values, where they are not just the shares of `counts`."""
-    outputs: tuple[str, ...] = ()
-    """The names of the entries, where a regression's answer is a vector."""
-    fill: Floats | None = None
-    """Where the nodes hold linear formulas: the number that stands in for a column's gaps."""
-    _n_candidates: Floats | None = None
-    """How many splits each node's was chosen from. It is for pruners, and is not saved."""
-    score_is_total: bool = False
-    """Whether a score is a sum over the node's rows. Most are means."""
-    weighting: str = "none"
-    """The user's weights: "none", "repeats" (small whole numbers, for rows) or "weights"."""
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def n_children(self) -> Ints:
-        return self.splits.n_branches
-
-    @cached_property
-    def first_child(self) -> Ints:
-        """A node's children are consecutive."""
-        return offsets(self.n_children)[:-1] + 1
-
-    @cached_property
-    def parent(self) -> Ints:
-        """-1 at the root."""
-        return np.concatenate([[-1], np.arange(len(self)).repeat(self.n_children)])
-
-    @cached_property
-    def is_leaf(self) -> Bools:
-        leaves: Bools = self.n_children == 0
-        return leaves
-
-    @cached_property
-    def depth(self) -> Ints:
-        starts = [0, 1]
-        while starts[-1] < len(self):
-            starts.append(int(self.first_child[starts[-1]]))
-        return np.arange(len(starts) - 1).repeat(np.diff(starts))
-
-    @property
-    def gain(self) -> Floats:
-        """What each node's split gains for the whole tree, for each unit of training weight."""
-        share: Floats = (1 if self.score_is_total else self.weight) / self.weight[0]
-        return share * self.score
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether `weight` and `counts` add up weights, and not rows."""
-        return self.weighting != "none"
-
-    @property
-    def value(self) -> Floats:
-        """`[node, class]` probabilities or, in regression, `[node]` numbers.
-
-        Vectors are `[node, output]`, and linear formulas `[node, 1 + column]`.
-        """
-        return self.value_at(np.arange(len(self)))
-
-    def value_at(self, nodes: Ints) -> Floats:
-        """The rows of `value` for those nodes."""
-        if self.estimates is not None:
-            return self.estimates.take(nodes, axis=0)
-        if len(nodes) > len(self):  # then it is less work to divide first
-            return (self.counts / self.weight[:, None]).take(nodes, axis=0)
-        return self.counts[nodes] / self.weight[nodes, None]
+    It is stored as the arrays of `NodeArrays`. `walk` yields nodes that are easier to read.
+    """
 
     def apply(self, matrix: Floats) -> Ints:
         """The node that answers each encoded row: a leaf, or one that never saw the row's value.
@@ -192,17 +111,17 @@ class Tree:
         shares: Floats = totals / totals.sum() if totals.any() else totals.astype(np.float64)
         return shares
 
-    def node(self, index: int) -> "features.TreeNode":
+    def node(self, index: int) -> TreeNode:
         """One node, in column and category names."""
-        return features.TreeNode(self, range(len(self))[index])
+        return TreeNode(self, range(len(self))[index])
 
-    def walk(self, empty: bool = False) -> "Iterator[features.TreeNode]":
+    def walk(self, empty: bool = False) -> Iterator[TreeNode]:
         """Every node, each before its children. `empty` adds the branches that no row took."""
-        return features.tree_text.walk(self, empty)
+        return printing.walk(self, empty)
 
     def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
         """A line for each node. Past `max_lines`, deep levels fold, and a last line says so."""
-        return features.tree_text.render(self, empty, max_lines)
+        return printing.render(self, empty, max_lines)
 
     def svg(self, *, max_leaves: int | None = 16, root: int = 0, highlight: Any = None) -> str:
         """A drawing of the tree, or of the part under the node `root`.
@@ -210,7 +129,8 @@ class Tree:
         The lightest nodes are folded until `max_leaves` ends are left. `highlight` is a
         node, or a list of them, whose path is unfolded and stands out.
         """
-        return features.svg.render(self, max_leaves, root, highlight)
+        svg = import_module("treehood_exporters.drawing.svg")
+        return str(svg.render(self, max_leaves, root, highlight))
 
     def __str__(self) -> str:
         return self.text()
@@ -222,8 +142,10 @@ class Tree:
         return attrs.asdict(self, recurse=False)
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        if "weighting" not in fields:
-            fields = features.old_pickles.upgrade_tree(fields)
+        if "weighting" not in fields:  # a pickle from before there were gap rules and weightings
+            fields["_splits"].gaps = None
+            is_plain = (fields["weight"] == fields["rows"]).all()
+            fields["weighting"] = "none" if is_plain else "weights"
         Tree.__init__(self, **{name.lstrip("_"): value for name, value in fields.items()})
 
     def _columns_used(self) -> Bools:

@@ -4,9 +4,14 @@ Registering imports neither numba nor a search: each is loaded when it is first 
 """
 
 import treehood
-from treehood_compiled import indexes
+from treehood_compiled import backend, indexes
 
 
 @treehood.hookimpl
 def treehood_indexes() -> list[treehood.Index]:
     return [indexes.auto, indexes.every_pair, indexes.kd_tree, indexes.scan, indexes.product]
+
+
+@treehood.hookimpl
+def treehood_backends() -> list[treehood.Backend]:
+    return [backend.compiled]

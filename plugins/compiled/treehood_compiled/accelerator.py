@@ -5,13 +5,15 @@ a process has had enough work, and only then are the loops loaded. They give the
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
-from treehood import Tree
-from treehood._engine import Rows, Rules, Sample, Threads
+if TYPE_CHECKING:  # so that kNN does not load the tree engine
+    from treehood.trees.rules import Rules
+    from treehood.trees.sample import Sample
+    from treehood.trees.tree import Tree
 
 WORTH_COMPILING = 400_000
 """Loop steps that take the interpreter about as long as numba takes to load from its cache."""
@@ -60,18 +62,14 @@ def forced(compiled: bool) -> Iterator[None]:
         _forced = before
 
 
-def store_rows(sample: Sample, rules: Rules, threads: Threads, n_trees: int) -> Rows | None:
-    """The sample's rows presorted, if so many trees are worth that. None leaves them plain."""
+def is_worth_sorting(sample: "Sample", rules: "Rules", n_trees: int) -> bool:
+    """Whether so many trees repay compiled loops over presorted columns."""
     n_rows = len(sample.rows)
     width = n_rows if rules.criterion.needs_rows else max(2, sample.n_classes)
-    if not _takes_over(n_trees * n_rows * len(sample.schema) * width):
-        return None
-    from treehood_compiled.rows import presorted
-
-    return presorted.store_rows(sample, threads)
+    return _takes_over(n_trees * n_rows * len(sample.schema) * width)
 
 
-def count_depth(tree: Tree) -> None:
+def count_depth(tree: "Tree") -> None:
     """Announce the work that a very deep tree took beyond its estimate, for the next fit's sake."""
     if _steps < WORTH_COMPILING:
         n_trees = tree.rows.sum() / _USUAL_DEPTH / tree.rows[0]
@@ -79,13 +77,9 @@ def count_depth(tree: Tree) -> None:
         _announce(max(0, n_trees - 1) * tree.rows[0] * len(tree.schema) * width)
 
 
-def find_packer(n_nodes: int, n_rows: int) -> Callable[..., Any] | None:
-    """What makes a compiled router, if routing so many rows is worth one."""
-    if not _takes_over((n_rows + _OVERHEAD) * math.log2(n_nodes + 1) / _STEPS_IN_A_CELL):
-        return None
-    from treehood_compiled.rows.routing import pack_splits
-
-    return pack_splits
+def is_worth_routing(n_nodes: int, n_rows: int) -> bool:
+    """Whether sending so many rows down a tree repays a compiled loop."""
+    return _takes_over((n_rows + _OVERHEAD) * math.log2(n_nodes + 1) / _STEPS_IN_A_CELL)
 
 
 def _takes_over(cells: float) -> bool:

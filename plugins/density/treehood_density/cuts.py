@@ -5,8 +5,10 @@ import math
 import attrs
 import numpy as np
 
-from treehood._engine import ROUNDING, Floats, Ints, Sample, Threads, read_only
+from treehood.arrays import ROUNDING, Floats, Ints, read_only
 from treehood.forms import MISSING, ONE_VS_REST, STOP, THRESHOLD, SplitForms
+from treehood.threads import Threads
+from treehood.trees.sample import Sample
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.presorted import sum_exactly

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood import Tree
-from treehood._engine import Bools, Floats, Ints, offsets
+from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.forms import LEAF, MISSING, ONE_VS_REST, STOP, THRESHOLD
 from treehood_density.grow import lifted
 from treehood_density.regions import Box, Regions

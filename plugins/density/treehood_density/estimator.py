@@ -7,20 +7,15 @@ import attrs
 import numpy as np
 
 from treehood import Saved, SettingError, Table, TieBreaker, model
-from treehood._engine import (
-    Floats,
-    GrowthPlan,
-    Rules,
-    SingleTree,
-    Threads,
-    features,
-    plan_of,
-    read_weights,
-    restarting,
-    sample_of,
-    stopping_of,
-    warn,
-)
+from treehood.arrays import Floats
+from treehood.components.caller import restarting
+from treehood.errors import warn
+from treehood.estimators.greedy import GrowthPlan, plan_of, sample_of, stopping_of
+from treehood.estimators.single import SingleTree
+from treehood.tables.labels import read_weights
+from treehood.threads import Threads
+from treehood.trees import saved_tree
+from treehood.trees.rules import Rules
 from treehood_density.density import Density, fault
 from treehood_density.grow import Collapsing, Points, grow
 from treehood_density.regions import Box
@@ -136,7 +131,7 @@ class DensityTree(_FittedDensity):
 
     def set_state(self, state: dict[str, Any]) -> None:
         saved = Saved(state, "state.")
-        tree = features.saved_trees.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
+        tree = saved_tree.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
         box = Box.from_json(saved.part("box"), self.schema_)
         if (wrong := fault(tree, box)) is not None:
             saved.refuse("tree", wrong)

@@ -9,19 +9,14 @@ import attrs
 import numpy as np
 
 from treehood import Array, Edits, GrownTree, Node, PluginError, Pruner, Split, Tree
-from treehood._engine import (
-    GROWS,
-    ROUNDING,
-    Floats,
-    Ints,
-    Pruning,
-    Rules,
-    Sample,
-    Stops,
-    Threads,
-    make_column_ties,
-)
+from treehood.arrays import ROUNDING, Floats, Ints
 from treehood.forms import SplitForms
+from treehood.threads import Threads
+from treehood.trees.prune import Pruning
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.search import make_column_ties
+from treehood.trees.stops import GROWS, Stops
 from treehood_compiled import accelerator
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.presorted import sum_exactly

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood import DataError, Saved, Schema
-from treehood._engine import Bools, Floats, Ints
+from treehood.arrays import Bools, Floats, Ints
 from treehood.forms import MISSING, ONE_VS_REST, THRESHOLD, SplitForms
 
 MAX_NUMBER = 1e280

@@ -9,17 +9,13 @@ import attrs
 import numpy as np
 
 from treehood import DataError, Progress, SettingError, report
-from treehood._engine import (
-    Floats,
-    GrowthPlan,
-    Ints,
-    Sample,
-    Threads,
-    check_constraints,
-    features,
-    is_lazy,
-    sample_of,
-)
+from treehood.arrays import Floats, Ints
+from treehood.estimators.greedy import GrowthPlan, sample_of
+from treehood.tables.inputs import is_lazy
+from treehood.tables.weights import LARGE_WEIGHT, check_weights, name_weighting, weigh_classes
+from treehood.threads import Threads
+from treehood.trees.constraints import check_constraints
+from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins, Survey
 from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
@@ -62,9 +58,7 @@ def bin_partitions(
     y, per_class = census.targets, None
     if task == "classification":
         y = np.arange(len(y))
-        per_class = features.weighting.weigh_classes(
-            model.class_weight, model.classes_, y, census.class_totals
-        )
+        per_class = weigh_classes(model.class_weight, model.classes_, y, census.class_totals)
     weights = _Weights(*ask(coded, _Weights.WAYS, _Weights.measure, per_class))
     if not weights.n_rows:
         raise SettingError("class_weight is zero for every row, which leaves none to learn.")
@@ -72,10 +66,10 @@ def bin_partitions(
     heaviest = np.full(len(y), weights.largest) if is_weighted else None
     sample, scale = sample_of(model, survey.sampled[:1].repeat(len(y), 0), y, heaviest), None
     if is_weighted and plan.row_counters:
-        features.cautions.check_weights(
+        check_weights(
             np.array([weights.own_total / weights.n_rows]),
             plan.row_counters,
-            features.weighting.LARGE_WEIGHT,
+            LARGE_WEIGHT,
         )
         scale = weights.find_scale()
     model._settings["side_columns"] = ()
@@ -238,4 +232,4 @@ class _Weights:
         else:
             is_whole = scale is None and not self.has_fractions
             like = max(2, self.total // self.n_rows) if is_whole else 0.5
-        return features.weighting.name_weighting(np.array([like]), class_weight)
+        return name_weighting(np.array([like]), class_weight)

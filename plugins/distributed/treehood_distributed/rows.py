@@ -8,19 +8,13 @@ import attrs
 import numpy as np
 
 from treehood import Array, Criterion, SettingError
-from treehood._engine import (
-    Bools,
-    Floats,
-    Ints,
-    Level,
-    Rows,
-    Sample,
-    Tally,
-    ValueSums,
-    offsets,
-    tally_answers,
-)
+from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows, ValueSums
+from treehood.trees.sample import Sample
+from treehood.trees.tally import Tally
+from treehood.trees.tallying import tally_answers
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.store import sum_branches
 from treehood_distributed import steps

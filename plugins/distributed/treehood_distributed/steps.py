@@ -9,8 +9,11 @@ import attrs
 import numpy as np
 
 from treehood import Array, Criterion
-from treehood._engine import Floats, Ints, Level, Tally, offsets, tally_answers, tally_for
+from treehood.arrays import Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.trees.level import Level
+from treehood.trees.tally import Tally
+from treehood.trees.tallying import tally_answers, tally_for
 from treehood_compiled.binned.store import CodedRows
 from treehood_compiled.rows.presorted import sum_exactly
 

@@ -7,7 +7,12 @@ import attrs
 import numpy as np
 
 from treehood import Tree
-from treehood._engine import Bools, Floats, Ints, Rows, Rules, Sample, Threads, grow_trees
+from treehood.arrays import Bools, Floats, Ints
+from treehood.threads import Threads
+from treehood.trees.grow import grow_trees
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
 from treehood_compiled.binned.store import BinnedRows
 from treehood_compiled.jit import kernel
 

@@ -14,27 +14,20 @@ import attrs
 import numpy as np
 
 from treehood import Array, Progress, Saved, SettingError, Tree, model, report
-from treehood._engine import (
-    ROUNDING,
-    Answers,
-    Bools,
-    Floats,
-    Greedy,
-    GrowthPlan,
-    Ints,
-    Rows,
-    Rules,
-    Sample,
-    Threads,
-    check_size,
-    features,
-    maps_partitions,
-    restarting,
-    store_rows,
-    thread_count,
-    weigh_labels,
-)
+from treehood.arrays import ROUNDING, Bools, Floats, Ints
+from treehood.components.caller import restarting
+from treehood.estimators.greedy import Greedy, GrowthPlan
+from treehood.estimators.single import maps_partitions
 from treehood.forms import MAX_CELLS
+from treehood.mistakes import weigh_labels
+from treehood.threads import Threads, thread_count
+from treehood.trees import saved_tree
+from treehood.trees.answers import Answers
+from treehood.trees.grow import store_rows
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.tree import check_size
 from treehood_compiled import accelerator
 from treehood_ensembles.bagging import Bagged, Bagging
 
@@ -187,7 +180,7 @@ class _Forest(_FittedForest):
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "trees": [features.saved_trees.to_json(tree) for tree in self.trees_],
+            "trees": [saved_tree.to_json(tree) for tree in self.trees_],
             "oob_error": np.array([self.oob_error_], float),
             "has_loss": self._has_loss,
         }
@@ -201,7 +194,7 @@ class _Forest(_FittedForest):
         for part in parts:
             room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
-            self.trees_.append(features.saved_trees.from_json(part, self.schema_, classes))
+            self.trees_.append(saved_tree.from_json(part, self.schema_, classes))
         forms = {(tree.outputs, tree.fill is None) for tree in self.trees_}
         saved.require(len(forms) == 1, "trees", "have different outputs")
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Ints
+from treehood.arrays import Bools, Ints
 from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_optimal.coding import Coding
 

@@ -10,8 +10,10 @@ import math
 import numpy as np
 
 from treehood import DataError
-from treehood._engine import ROUNDING, Bools, Floats, Ints, Sample, make_category_maps, offsets
+from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets
 from treehood.forms import MISSING, MULTIWAY, ONE_VS_REST, STOP, THRESHOLD, SplitForms
+from treehood.trees.sample import Sample
+from treehood.trees.storing import make_category_maps
 from treehood_compiled.rows.order import Order
 from treehood_compiled.rows.sorting import ROW
 from treehood_compiled.rows.thresholds import midpoint

@@ -9,14 +9,12 @@ import attrs
 import numpy as np
 
 from treehood import Saved, SettingError, component, model
-from treehood._engine import (
-    GrowthPlan,
-    SingleTreeClassifier,
-    Threads,
-    _GreedyTree,
-    restarting,
-    warn,
-)
+from treehood.components.caller import restarting
+from treehood.errors import warn
+from treehood.estimators.greedy import GrowthPlan
+from treehood.estimators.single import SingleTreeClassifier
+from treehood.estimators.tree import _GreedyTree
+from treehood.threads import Threads
 from treehood_optimal.find import Finder
 
 

@@ -7,19 +7,15 @@ import attrs
 import numpy as np
 
 from treehood import Progress, Tree, report
-from treehood._engine import (
-    Bools,
-    Ints,
-    Rows,
-    Rules,
-    Sample,
-    Threads,
-    TieBreak,
-    fill_tree,
-    grow,
-    make_column_ties,
-)
+from treehood.arrays import Bools, Ints
+from treehood.components.ties import TieBreak
 from treehood.forms import MISSING, THRESHOLD, SplitForms
+from treehood.threads import Threads
+from treehood.trees.grow import fill_tree, grow
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.search import make_column_ties
 from treehood_compiled import accelerator
 from treehood_compiled.rows.order import Order
 from treehood_optimal.coding import Coding

@@ -5,7 +5,7 @@ MurTree). Counting bits gives the class weights for every pair of tests, and tho
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Ints, offsets
+from treehood.arrays import Bools, Ints, offsets
 from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel

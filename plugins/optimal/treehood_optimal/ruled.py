@@ -4,17 +4,13 @@ import attrs
 import numpy as np
 
 from treehood import Node
-from treehood._engine import (
-    GROWS,
-    Floats,
-    Ints,
-    Rules,
-    Sample,
-    Scorer,
-    Stops,
-    score_given,
-    start_rows,
-)
+from treehood.arrays import Floats, Ints
+from treehood.trees.grow import score_given
+from treehood.trees.rows import start_rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.scorer import Scorer
+from treehood.trees.stops import GROWS, Stops
 from treehood_optimal.coding import Coding
 from treehood_optimal.search import Search, Subproblem, Subtree
 

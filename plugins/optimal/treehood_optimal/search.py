@@ -11,7 +11,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treehood._engine import Ints
+from treehood.arrays import Ints
 from treehood.forms import THRESHOLD
 from treehood_optimal import sweep
 from treehood_optimal.bitsets import Bitsets

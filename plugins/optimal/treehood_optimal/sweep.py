@@ -8,7 +8,7 @@ bisection, and most thresholds are skipped (Brita and others, ConTree).
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Ints
+from treehood.arrays import Bools, Ints
 from treehood.forms import MULTIWAY, THRESHOLD
 from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel

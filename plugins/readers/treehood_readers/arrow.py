@@ -7,14 +7,15 @@ from typing import IO, Any
 import numpy as np
 
 from treehood import DataError, Table
-from treehood.cells import Series, as_series
+from treehood.reading.job import Job
+from treehood.reading.options import ReadOptions
+from treehood.reading.plans import Declared, Plan, plan_columns
+from treehood.reading.sources import seekable
+from treehood.reading.spellings import TIMES_OF_DAY, seconds_of_day
+from treehood.reading.tabling import TableMaker
+from treehood.tables.inputs import as_series
+from treehood.tables.series import Series
 from treehood.text import quote
-from treehood_readers.job import Job
-from treehood_readers.options import ReadOptions
-from treehood_readers.plans import Declared, Plan, plan_columns
-from treehood_readers.sources import seekable
-from treehood_readers.spellings import TIMES_OF_DAY, seconds_of_day
-from treehood_readers.tabling import TableMaker
 
 
 def parquet_tables(stream: IO[bytes], options: ReadOptions) -> Iterator[Table]:

@@ -9,17 +9,17 @@ from itertools import chain, islice, tee
 from typing import IO
 
 from treehood import Table
-from treehood.cells import argument
-from treehood_readers.bulk import BlockParser
-from treehood_readers.job import Job, Record, flag
+from treehood.reading.bulk import BlockParser
+from treehood.reading.job import Job, Record, flag
+from treehood.reading.options import ReadOptions
+from treehood.reading.plans import plan_columns
+from treehood.reading.sources import text_lines
+from treehood.reading.spellings import spelt_number, undressed
+from treehood.reading.tabling import TableMaker
+from treehood.tables.cells import argument
+from treehood.tables.texts import to_number
 from treehood_readers.layout import find_table
-from treehood_readers.options import ReadOptions
 from treehood_readers.orange import is_orange, read_orange
-from treehood_readers.plans import plan_columns
-from treehood_readers.sources import text_lines
-from treehood_readers.spellings import spelt_number, undressed
-from treehood_readers.tabling import TableMaker
-from treehood_readers.texts import to_number
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""

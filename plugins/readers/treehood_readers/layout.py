@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from treehood.cells import likeness
+from treehood.reading.bulk import COMMENT, RowBlock
+from treehood.reading.job import MARKERS, Job, Record, flag
+from treehood.tables.cells import likeness
+from treehood.tables.texts import tidy
 from treehood.text import listing, plural, quote
-from treehood_readers.bulk import COMMENT, RowBlock
-from treehood_readers.job import MARKERS, Job, Record, flag
-from treehood_readers.texts import tidy
 
 _SAMPLE = 200
 _FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ T-]*(e[-+]?\d+)?", re.I)

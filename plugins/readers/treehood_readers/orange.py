@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from treehood.reading.job import Job, Record, flag
+from treehood.reading.plans import Declared, Plan, plan_columns
+from treehood.tables.texts import tidy
 from treehood.text import quote
-from treehood_readers.job import Job, Record, flag
 from treehood_readers.layout import find_table
-from treehood_readers.plans import Declared, Plan, plan_columns
-from treehood_readers.texts import tidy
 
 _KINDS = {
     **dict.fromkeys(["c", "continuous", "numeric", "n"], "number"),

@@ -7,14 +7,15 @@ from datetime import time, timedelta
 from typing import IO, Any
 
 from treehood import Table
-from treehood.cells import show_value, suggest
+from treehood.errors import suggest
+from treehood.reading.job import Clock, Job, Record, Stored, flag
+from treehood.reading.options import ReadOptions
+from treehood.reading.plans import plan_columns
+from treehood.reading.sources import seekable
+from treehood.reading.tabling import TableMaker
+from treehood.tables.cells import show_value
 from treehood.text import listing, quote
-from treehood_readers.job import Clock, Job, Record, Stored, flag
 from treehood_readers.layout import find_table
-from treehood_readers.options import ReadOptions
-from treehood_readers.plans import plan_columns
-from treehood_readers.sources import seekable
-from treehood_readers.tabling import TableMaker
 
 
 def sheet_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:

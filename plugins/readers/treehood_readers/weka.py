@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from treehood import Table
+from treehood.reading.job import Job, Record, flag
+from treehood.reading.kinds import Habits
+from treehood.reading.options import ReadOptions
+from treehood.reading.plans import Declared, Plan, plan_columns
+from treehood.reading.sources import text_lines
+from treehood.reading.tabling import TableMaker
+from treehood.tables.texts import to_number
 from treehood.text import listing, plural, quote
-from treehood_readers.job import Job, Record, flag
-from treehood_readers.kinds import Habits
-from treehood_readers.options import ReadOptions
-from treehood_readers.plans import Declared, Plan, plan_columns
-from treehood_readers.sources import text_lines
-from treehood_readers.tabling import TableMaker
-from treehood_readers.texts import to_number
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)(.*)", re.I)

@@ -8,11 +8,11 @@ import pytest
 import treehood
 from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from treehood.threads import Threads
+from treehood.trees.saved_tree import to_json
 from treehood_compiled import accelerator
 from treehood_compiled.binned import bins as binning
 from treehood_compiled.binned.bins import Survey
 from treehood_compiled.binned.codes import Codes
-from treehood_saving.trees import to_json
 
 pytestmark = pytest.mark.filterwarnings("ignore:Many-valued")
 

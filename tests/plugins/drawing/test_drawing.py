@@ -15,8 +15,8 @@ def test_it_is_imported_only_to_draw():
     program = """
 import sys, treehood
 tree = treehood.TreeClassifier().fit([[0], [1]], [0, 1]).tree_
-assert "treehood_drawing" not in sys.modules
-assert tree.svg().startswith("<svg") and "treehood_drawing" in sys.modules
+assert "treehood_exporters.drawing.svg" not in sys.modules
+assert tree.svg().startswith("<svg") and "treehood_exporters.drawing.svg" in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 

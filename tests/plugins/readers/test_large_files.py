@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from treehood import DataError, read_table
-from treehood_readers import bulk, delimited_text
+from treehood.reading import bulk
+from treehood_readers import delimited_text
 
 VALUES = np.random.default_rng(0).normal(size=700).tolist()
 ROWS = [f"{value},{row % 7},{value:.2f},w{row % 3}\n" for row, value in enumerate(VALUES)]

@@ -7,8 +7,10 @@ import attrs
 import numpy as np
 
 from treehood import Array, DataError, Schema
-from treehood._engine import Bools, Floats, Ints, Threads, find_midpoints, offsets
+from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.forms import INTERVALS, RANGE, THRESHOLD, SplitForms
+from treehood.threads import Threads
+from treehood.trees.storing import find_midpoints
 from treehood_compiled.jit import kernel
 
 MOST_BINS = 65_535

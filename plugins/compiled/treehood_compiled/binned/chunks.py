@@ -7,19 +7,13 @@ import attrs
 import numpy as np
 
 from treehood import Array, Column, DataError, Schema, SettingError, Table, as_table
-from treehood._engine import (
-    Floats,
-    Ints,
-    Threads,
-    features,
-    in_order,
-    read_labels,
-    read_targets,
-    read_weights,
-    show_value,
-    unpack,
-    warn,
-)
+from treehood.arrays import Floats, Ints
+from treehood.errors import warn
+from treehood.tables.cells import in_order, show_value
+from treehood.tables.inputs import unpack
+from treehood.tables.labels import read_labels, read_targets, read_weights
+from treehood.tables.targets import own_values
+from treehood.threads import Threads
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.codes import Codes
 
@@ -49,7 +43,7 @@ class Chunk:
             table, has_label = table.drop(y), ~target.gaps()
             if n_unlabelled := int(np.count_nonzero(~has_label)):
                 table, target = table.take(has_label), target.take(has_label)
-            y = features.targets.own_values(target) if len(table) else ()
+            y = own_values(target) if len(table) else ()
         if isinstance(weights, str):
             table, weights = table.drop(weights), table[weights]
         if weights is not None:  # one more row, since a chunk's own weights may all be 0

@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Floats, Ints, Threads, read_only
+from treehood.arrays import Floats, Ints, read_only
+from treehood.threads import Threads
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW

@@ -9,7 +9,13 @@ import attrs
 import numpy as np
 
 from treehood import DataError, Progress, SettingError, report
-from treehood._engine import Floats, GrowthPlan, Rules, Sample, Threads, features
+from treehood.arrays import Floats
+from treehood.estimators.greedy import GrowthPlan
+from treehood.tables.weights import weigh_rows
+from treehood.threads import Threads
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
 from treehood_compiled import accelerator
 from treehood_compiled.binned.bins import MOST_BINS, Survey
 from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
@@ -20,14 +26,13 @@ STEPS_IN_A_CELL = 20
 """About how many steps of its loops a fit takes for each cell of the table."""
 
 
-def bin_sample(model: Any, rules: Rules, sample: Sample) -> Sample:
-    """The sample, set to be stored as codes."""
-    n_bins = check_bins(model.bins, rules)
-    _expect(model, sample.X.size)
-    with Threads(model.n_jobs) as threads:
-        bins = Survey.of(sample.X, n_bins).choose_bins(sample.schema, threads)
-        codes = Codes.of(sample.X, bins, threads)
-    return attrs.evolve(sample, store=partial(store_rows, codes))
+def bin_rows(sample: Sample, rules: Rules, n_trees: int, n_bins: int, threads: Threads) -> Rows:
+    """The sample's rows as codes. Any part of their `sample` is then stored with the same codes."""
+    n_bins = check_bins(n_bins, rules)
+    accelerator.expect(sample.X.size * STEPS_IN_A_CELL * n_trees)
+    bins = Survey.of(sample.X, n_bins).choose_bins(sample.schema, threads)
+    codes = Codes.of(sample.X, bins, threads)
+    return store_rows(codes, attrs.evolve(sample, store=partial(store_rows, codes)), threads)
 
 
 def bin_chunks(
@@ -57,7 +62,7 @@ def bin_chunks(
         codes, target, own = census.encode(chunks, census.n_rows, bins, model.task, threads)
     weights = own
     if model.task == "classification":
-        weights = features.weighting.weigh_rows(model.class_weight, model.classes_, target, own)
+        weights = weigh_rows(model.class_weight, model.classes_, target, own)
     sample = model._make_sample(plan, codes, target, weights, own)
     if not (plan.pruners or plan.needs_validation):  # only the store will read these
         sample = attrs.evolve(sample, rows=sample.rows.astype(np.uint32))

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from treehood._engine import Bools, Floats, Ints
+from treehood.arrays import Bools, Floats, Ints
 from treehood_compiled.binned import sums
 from treehood_compiled.binned.bins import Bins
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Floats, Ints
+from treehood.arrays import Bools, Floats, Ints
 from treehood.forms import STOP
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW

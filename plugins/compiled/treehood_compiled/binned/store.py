@@ -6,22 +6,14 @@ import attrs
 import numpy as np
 
 from treehood import Array, Criterion
-from treehood._engine import (
-    Bools,
-    Describe,
-    Floats,
-    Ints,
-    Level,
-    Rows,
-    Sample,
-    Scoreboard,
-    Tally,
-    Threads,
-    ValueSums,
-    cached,
-    offsets,
-)
+from treehood.arrays import Bools, Floats, Ints, cached, offsets
 from treehood.forms import MISSING, STOP, SplitForms
+from treehood.threads import Threads
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows, ValueSums
+from treehood.trees.sample import Sample
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.tally import Tally
 from treehood_compiled.binned import moving, sums
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.held import HeldCounts

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from treehood._engine import Describe, Ints, Scoreboard, make_thresholds
+from treehood.arrays import Ints
 from treehood.forms import STOP, SplitForms
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.storing import make_thresholds
 from treehood_compiled.binned import sums
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.held import HeldCounts

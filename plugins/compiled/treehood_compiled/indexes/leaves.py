@@ -3,7 +3,7 @@
 import numpy as np
 
 from treehood import Array
-from treehood._engine import stop_if_abandoned
+from treehood.threads import stop_if_abandoned
 from treehood_compiled.indexes import kdtree, loops
 from treehood_compiled.indexes.loops import SLOTS, Form, Results, aligned
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from treehood import Array
-from treehood._engine import stop_if_abandoned
+from treehood.threads import stop_if_abandoned
 from treehood_compiled.indexes import loops
 from treehood_compiled.indexes.loops import STRIDE, Form, Results, Shortlists, aligned
 

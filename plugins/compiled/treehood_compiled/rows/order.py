@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Floats, Ints, Threads, offsets
+from treehood.arrays import Floats, Ints, offsets
+from treehood.threads import Threads
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW, sort
 

@@ -4,22 +4,14 @@ import math
 
 import numpy as np
 
-from treehood._engine import (
-    Bools,
-    Describe,
-    Floats,
-    Ints,
-    Level,
-    Rows,
-    Sample,
-    Scoreboard,
-    Tally,
-    Threads,
-    ValueSums,
-    cached,
-    read_only,
-)
+from treehood.arrays import Bools, Floats, Ints, cached, read_only
 from treehood.forms import MISSING, STOP, SplitForms
+from treehood.threads import Threads
+from treehood.trees.level import Level
+from treehood.trees.rows import Rows, ValueSums
+from treehood.trees.sample import Sample
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.tally import Tally
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import routing, thresholds
 from treehood_compiled.rows.order import Order, restrict

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treehood._engine import Floats, Ints, offsets, once, read_only
+from treehood.arrays import Floats, Ints, offsets, once, read_only
 from treehood.forms import (
     INTERVALS,
     LEAF,

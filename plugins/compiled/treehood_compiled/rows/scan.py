@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treehood import Array
-from treehood._engine import ROUNDING, Bools, Floats, Ints
+from treehood.arrays import ROUNDING, Bools, Floats, Ints
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import GAP, ROW
 

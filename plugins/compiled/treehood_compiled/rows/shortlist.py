@@ -14,7 +14,9 @@ import math
 import numpy as np
 
 from treehood import Array
-from treehood._engine import Bools, Floats, Ints, Scoreboard, wanted
+from treehood.arrays import Bools, Floats, Ints
+from treehood.events import wanted
+from treehood.trees.scoreboard import Scoreboard
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
 from treehood_compiled.rows.order import Order

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood._engine import Bools, Ints
+from treehood.arrays import Bools, Ints
 from treehood_compiled.accelerator import is_compiling
 from treehood_compiled.jit import kernel
 

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from treehood._engine import Bools, Describe, Floats, Ints, Scoreboard, Scorer, read_only
+from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.forms import MISSING, STOP, THRESHOLD, SplitForms
+from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.scorer import Scorer
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
 from treehood_compiled.rows.order import Order

@@ -1,0 +1,106 @@
+"""What scikit-learn's tools ask of an estimator: a score, tags, and requests for metadata."""
+
+import inspect
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, TypeVar
+
+import numpy as np
+
+from treehood.arrays import Array
+from treehood.errors import DataError, SettingError, suggest, warn
+from treehood.tables.column import Column
+from treehood.tables.labels import read_labels
+
+E = TypeVar("E")
+
+OUR_NAMES = {
+    "n_neighbors": "kNN's k",
+    "ccp_alpha": 'a tree\'s pruning="cost_complexity(alpha=...)"',
+    "max_leaf_nodes": "a tree's pruning=\"best_first(...)\", or tuned_tree's max_leaves",
+    "n_estimators": "a forest's n_trees",
+    "min_samples_split": 'a tree\'s stopping="min_samples_split(...)"',
+}
+"""By scikit-learn's name for a setting."""
+
+
+class _UnknownArgument(SettingError, TypeError):
+    """Also what scikit-learn raises for a request that a method cannot take."""
+
+
+def find_accuracy(predicted: Array, y: Any, weights: Array | None, classes: Any) -> float:
+    labels = _as_classes(y, len(predicted), classes)
+    return float(np.average(labels == predicted.astype(object), weights=weights))
+
+
+def find_r_squared(predicted: Array, targets: Array, weights: Array | None) -> float:
+    """Of the first output, if there are several."""
+    predicted = predicted[:, 0] if np.ndim(predicted) > 1 else predicted
+    missed = np.average((targets - predicted) ** 2, weights=weights)
+    spread = np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights)
+    return float(1 - missed / spread) if spread else float(missed == 0)
+
+
+def _as_classes(y: Any, n_rows: int, classes: Any) -> Array:
+    """Each label as the class that it spells, so that "1" finds 1. None where there is none."""
+    labels, codes = read_labels(y, n_rows)
+    classes = np.unique(classes)
+    if labels.dtype.kind == classes.dtype.kind == "M":
+        labels = labels.astype(classes.dtype)
+    given, known = labels.tolist(), classes.tolist()
+    places = np.array(Column("y", "category", tuple(known)).codes_of(given))
+    if (places < 0).all():
+        message = (
+            f"No label in y, such as the {type(given[0]).__name__} {given[0]!r}, is a class of the "
+            f"model, such as the {type(known[0]).__name__} {known[0]!r}. Write them the same way."
+        )
+        if type(given[0]) is not type(known[0]):
+            raise DataError(message)
+        warn(message)  # only a warning, since a small fold may hold nothing but a new class
+    found: Array = np.array([*known, None], object)[places][codes]
+    return found
+
+
+def make_tags(task: str) -> Any:
+    from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+
+    roles = {"classification": "classifier", "regression": "regressor", "neighbors": None}
+    return Tags(
+        estimator_type=roles.get(task, "density_estimator"),
+        target_tags=TargetTags(required=task not in ("density", "neighbors")),
+        classifier_tags=ClassifierTags() if task == "classification" else None,
+        regressor_tags=RegressorTags() if task == "regression" else None,
+        input_tags=InputTags(allow_nan=True),
+    )
+
+
+def find_routing(model: Any) -> Any:
+    """A copy of the model's requests. At first, it has made none."""
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    if "_metadata_request" in vars(model):
+        return deepcopy(vars(model)["_metadata_request"])
+    routing = MetadataRequest(owner=type(model).__name__)
+    for method in ("fit", "score"):
+        for name in _list_metadata(model, method):
+            getattr(routing, method).add_request(param=name, alias=None)
+    return routing
+
+
+def request(model: E, method: str, requests: Mapping[str, bool | str | None]) -> E:
+    """The model, once it has asked for those arguments of that method."""
+    routing, known = find_routing(model), _list_metadata(model, method)
+    for name, alias in requests.items():
+        if name not in known:
+            raise _UnknownArgument(f"{method} has no argument {name!r}. {suggest(name, known)}")
+        getattr(routing, method).add_request(param=name, alias=alias)
+    vars(model)["_metadata_request"] = routing  # scikit-learn's clone and scorers look for this
+    return model
+
+
+def _list_metadata(model: Any, method: str) -> list[str]:
+    """A method's named arguments, other than X and y."""
+    function = getattr(model, method, None)
+    arguments = inspect.signature(function).parameters.values() if function else ()
+    named = (one for one in arguments if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
+    return [one.name for one in named if one.name not in ("X", "y")]

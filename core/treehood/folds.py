@@ -1,0 +1,76 @@
+"""Setting rows aside, with a fair share of every label. Tuned learners and studies do so too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array
+
+_labels: ContextVar[Any] = ContextVar("labels", default=None)
+_is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
+
+
+def stratified_order(y: Any, rng: np.random.Generator) -> Array:
+    """Row numbers in order of their target, shuffled where it is equal.
+
+    Rows taken from it at even steps have a fair share of every label, or range of numbers.
+    """
+    rows = rng.permutation(len(y))
+    return rows[np.asarray(y)[rows].argsort(kind="stable")]
+
+
+def stratified_folds(y: Any, n_folds: int, rng: np.random.Generator) -> list[Array]:
+    """Each fold's row numbers, dealt like cards from `stratified_order`.
+
+    No fold is empty, so few rows make fewer folds. One row makes none: nothing is left to train on.
+
+    >>> y = np.array(list("aaaabb"))
+    >>> ["".join(y[fold]) for fold in stratified_folds(y, 2, np.random.default_rng(0))]
+    ['aab', 'aab']
+    """
+    order = stratified_order(y, rng)
+    return [order[first::n_folds] for first in range(min(n_folds, len(y)))] if len(y) > 1 else []
+
+
+def hold_out(y: Array, fraction: float, has_classes: bool, rng: np.random.Generator) -> Array:
+    """Which rows to hold out, as a mask. Some are always left to train on."""
+    order = stratified_order(y, rng)
+    held = np.diff(np.floor(np.arange(len(y) + 1) * fraction + 0.5)) > 0
+    if has_classes:  # no class is held out whole
+        y = y[order]
+        held &= (np.bincount(y, ~held) > 0)[y] | (np.diff(y, prepend=-1) == 0)
+    held[0] &= not held.all()
+    is_held: Array = held[order.argsort()]
+    return is_held
+
+
+@contextmanager
+def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[Any]:
+    """Mark the fits in this block as made on parts of a table whose labels are `y`.
+
+    A setting such as `class_weight` may then name any of those labels, even one that a part lacks.
+    The estimators do not warn about the data: that is for the fit on the whole table to do, once.
+    If there is no such fit, make one part's with `quiet=False`.
+    The block gets the whole table's `y`: the outermost that was given, or None.
+
+    >>> import treehood
+    >>> model = treehood.TreeClassifier(class_weight={"rare": 5})
+    >>> with inner_fits(["cat", "dog", "rare"]):
+    ...     model.fit([[1], [2]], ["cat", "dog"]).n_leaves_
+    2
+    """
+    outer = _labels.get()  # in nested blocks, the outermost table is the whole one
+    labels = _labels.set(y if outer is None else outer)
+    silence = _is_quiet.set(quiet or _is_quiet.get())
+    try:
+        yield _labels.get()
+    finally:
+        _labels.reset(labels)
+        _is_quiet.reset(silence)
+
+
+def is_quiet() -> bool:
+    return _is_quiet.get()

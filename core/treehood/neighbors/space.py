@@ -1,0 +1,113 @@
+"""The Minkowski space that a distance declares. An index searches there."""
+
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from treehood.arrays import Array, Bools, Floats, read_only
+from treehood.components.distance import Distance
+from treehood.errors import PluginError
+
+_MOVED = 1e-10
+"""How far the rounding in a transform may move a point, as a share of its size."""
+
+
+class Space:
+    """Turns rows into points: transformed, with the columns' weights multiplied in."""
+
+    def __init__(
+        self, distance: Distance, learned: dict[str, Any], rows: Floats, is_category: Bools
+    ) -> None:
+        self.distance, self._learned = distance, learned
+        self.order = _read_order(distance)
+        self.width = _transform(distance, rows[:: len(rows) // 64 + 1], learned).shape[1]
+        if distance.transform is not None:
+            is_category = np.zeros(self.width, bool)
+        self._is_category = _read_columns(distance, "category_columns", learned, is_category) != 0
+        self._weights = _read_columns(distance, "column_weights", learned, np.ones(self.width))
+        self._kept = slice(None) if self._weights.all() else self._weights.nonzero()[0]
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        """What an index may ask for. `treehood.index` says what each means."""
+        weights = self._weights[self._kept] / self._weights.max()
+        stretch = weights ** (1 / self.order)
+        costs = _read_columns(
+            self.distance, "gap_costs", self._learned, np.full(self.width, np.nan)
+        )
+        return {
+            "p": self.order,
+            "mismatch": np.where(self._is_category[self._kept], stretch, 0),
+            "shares": weights / weights.sum(),
+            "gap_costs": None if np.isnan(costs[0]) else costs[self._kept] * stretch,
+            "rounding": _MOVED if self.distance.transform or self._factors is not None else 0.0,
+        }
+
+    @cached_property
+    def _factors(self) -> Floats | None:
+        """What stretches each column to its weight; None if all are 1."""
+        stretch = (self._weights / self._weights.max()) ** (1 / self.order)
+        factors = np.where(self._is_category, 1, stretch)[self._kept]
+        return factors if (factors != 1).any() else None
+
+    def place(self, rows: Floats) -> tuple[Floats, Bools]:
+        """The points, and which rows have one. Only the distance itself can measure the others."""
+        points = _transform(self.distance, rows, self._learned, self.width)[:, self._kept]
+        points = np.ascontiguousarray(points if self._factors is None else points * self._factors)
+        if np.isfinite(np.einsum("ij->", points)):  # one quick pass settles most tables
+            return points, np.ones(len(points), bool)
+        is_lost = np.isinf(points) if self.distance.declared("gaps") else ~np.isfinite(points)
+        is_placed = ~np.asarray(is_lost.any(axis=1))
+        return points[is_placed], is_placed
+
+
+def _read_order(distance: Distance) -> float:
+    """The Minkowski order that it declares, checked."""
+    order = distance.declared("minkowski")
+    if isinstance(order, bool) or not (isinstance(order, Real) and float(order) > 0):
+        raise PluginError(
+            f"{distance.title} declares minkowski={order!r}; expected an order above 0."
+        )
+    return float(order)
+
+
+def _transform(distance: Distance, rows: Floats, learned: Any, width: int | None = None) -> Floats:
+    """The rows after `transform`, which must give them `width` columns if that is known."""
+    if distance.transform is None:
+        return rows
+    points = _to_numbers(
+        distance, "transform", distance.run(distance.transform, read_only(rows), learned=learned)
+    )
+    fits = points.ndim == 2 and len(points) == len(rows) and points.shape[1] > 0
+    if not (fits and width in (None, points.shape[1])):
+        raise PluginError(
+            f"{distance.title} has a transform that gave shape {points.shape} for {len(rows)} "
+            "rows; expected [row, column], with the same columns every time."
+        )
+    return points
+
+
+def _read_columns(distance: Distance, declaration: str, learned: Any, default: Array) -> Array:
+    """The values of a declaration that has one for each column, as `default` has."""
+    function = getattr(distance, declaration)
+    if function is None or (given := distance.run(function, learned=learned)) is None:
+        return default
+    values = _to_numbers(distance, declaration, given)
+    usable = values.shape == default.shape and 0 <= values.min() <= values.max() < np.inf
+    if not usable or (declaration == "column_weights" and not values.any()):
+        raise PluginError(
+            f"{distance.title} gave {declaration} {np.array2string(values, threshold=12)}; "
+            f"expected a finite value of 0 or more for each of {len(default)} columns."
+        )
+    return values
+
+
+def _to_numbers(distance: Distance, declaration: str, result: Any) -> Floats:
+    try:
+        return np.asarray(result, np.float64)
+    except (TypeError, ValueError) as error:
+        raise PluginError(
+            f"{distance.title} has a {declaration} that gave no array of numbers: {error}."
+        ) from None

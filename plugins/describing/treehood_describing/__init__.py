@@ -1,1 +1,0 @@
-"""Models in words: a tree's nodes, text and decisions, and a kNN's settings and ballots."""

@@ -1,1 +1,0 @@
-"""Model files, the states that they hold, and old pickles. Start with `model_file.py`."""

@@ -1,1 +1,0 @@
-"""The settings `class_weight` and `costs`, which make some classes or mistakes count for more."""
