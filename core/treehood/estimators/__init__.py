@@ -1,1 +1,15 @@
-"""Thin classes that resolve names and call the engines, and the files that models are saved in."""
+"""`Model`, the tree and kNN classes, and how they are saved."""
+
+from treehood.hookspecs import hookimpl
+
+
+@hookimpl
+def treehood_models() -> list[str]:
+    """The core offers its own classes as any plugin does, so that a model file can name them."""
+    return [
+        "treehood.estimators.tree:TreeClassifier",
+        "treehood.estimators.tree:TreeRegressor",
+        "treehood.estimators.knn:KNNClassifier",
+        "treehood.estimators.knn:KNNRegressor",
+        "treehood.estimators.nearest:NearestNeighbors",
+    ]

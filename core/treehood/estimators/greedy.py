@@ -114,6 +114,7 @@ class Greedy(Model):
     validation_fraction: float = attrs.field(default=0.25, kw_only=True)
     side_columns: Any = attrs.field(default=(), kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
+    identifiers: str = attrs.field(default="drop", kw_only=True)
     bins: int | None = attrs.field(default=None, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
@@ -136,6 +137,10 @@ class Greedy(Model):
         from treehood.trees import shapley
 
         return shapley.find_expected_value(self.get_facts()["trees"])
+
+    def _read_input(self, X: Any, y: Any, sample_weight: Any) -> None:
+        if not is_in_parts(self, X):  # a backend reads those, once the rules are known
+            super()._read_input(X, y, sample_weight)
 
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
@@ -172,8 +177,8 @@ class Greedy(Model):
                 raise SettingError("No installed backend reads X in parts. Pass it as one table.")
             sample, sample_weight = parts
         else:
-            matrix = self._read_rows(X)
-            target, weights = self._read_target(y, sample_weight, len(matrix))
+            matrix = self._training.matrix
+            target, weights = self.read_target(y, sample_weight, len(matrix))
             sample = self._make_sample(plan, matrix, target, weights, sample_weight)
             if self.bins is not None:
                 sample = self._put_in_bins(sample, plan.rules)

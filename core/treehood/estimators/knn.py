@@ -27,17 +27,21 @@ class _KNN(KeepsRows):
     """What the classifier and the regressor share."""
 
     leaf: Any
+    _vote: Vote
+    _tie_breakers: tuple[TieBreaker, ...]
+    _leaf: tuple[Leaf, ...]
+    _rules: VotingRules
+    _local: LocalLeaf | None
     outputs_: tuple[str, ...]
     """The names of the columns that `predict` gives, if the leaf has several."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the rows. A weight multiplies a row's vote; at 0 the row is absent."""
-        with self._fitting():
-            matrix = self._read_rows(X)
-            targets, weights = self._read_target(y, sample_weight, len(matrix))
-            weights = np.ones(len(matrix)) if weights is None else weights.copy()
-            kind = np.int64 if self.task == "classification" else np.float64
-            self._assemble(matrix.copy(), targets.astype(kind), weights)
+        matrix = self._training.matrix
+        targets, weights = self.read_target(y, sample_weight, len(matrix))
+        weights = np.ones(len(matrix)) if weights is None else weights.copy()
+        kind = np.int64 if self.task == "classification" else np.float64
+        self._assemble(matrix.copy(), targets.astype(kind), weights)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -191,6 +195,7 @@ class KNNClassifier(_KNN):
     scale: str | None = attrs.field(default=None, kw_only=True)
     index: Any = attrs.field(default="auto", kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
+    identifiers: str = attrs.field(default="drop", kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
     costs: Any = attrs.field(default=None, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
@@ -224,5 +229,6 @@ class KNNRegressor(_KNN):
     scale: str | None = attrs.field(default=None, kw_only=True)
     index: Any = attrs.field(default="auto", kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
+    identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)

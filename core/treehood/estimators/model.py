@@ -1,22 +1,23 @@
 """`Model`: a learner that remembers its columns and classes, and can be saved and pickled."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from functools import partial, wraps
+from collections.abc import Callable, Collection
+from functools import cache, partial, wraps
 from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+import attrs
 import numpy as np
 
 from treehood import registry
 from treehood.arrays import Array, Bools, Floats, Ints, once
 from treehood.components.base import Component
 from treehood.components.caller import restarting
-from treehood.components.model import ModelClass
+from treehood.components.model import ModelClass, is_marked
 from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import (
+    DataError,
     ModelFileError,
     NotFittedError,
     PluginError,
@@ -24,20 +25,34 @@ from treehood.errors import (
     describe,
     join_class,
     suggest,
+    warn,
 )
 from treehood.estimators.base import Estimator, default_settings
 from treehood.estimators.new_rows import check_new_rows, measure_gaps
-from treehood.estimators.training import check_training
+from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
+from treehood.folds import is_quiet
 from treehood.mistakes import weigh_labels
-from treehood.tables import Schema, learn_schema, read_labels, read_targets, read_weights
+from treehood.tables import Schema, Table, learn_schema, read_labels, read_targets, read_weights
 from treehood.tables.costs import cost_matrix
-from treehood.tables.matching import check_row_order
+from treehood.tables.identifiers import find_identifiers
+from treehood.tables.matching import check_row_order, warn_of_lookalikes
+from treehood.tables.schema import list_declared
+from treehood.tables.table import positions
 from treehood.tables.weights import weigh_rows
+from treehood.text import listing
 
 C = TypeVar("C", bound=Component)
 
-_NOTED = {"schema_", "classes_", "costs_", "n_features_in_", "feature_names_in_", "_gap_shares"}
-"""What `Model` itself keeps of a fit. A subclass's state leaves these out."""
+
+@attrs.define(eq=False)
+class _Training:
+    """The input of the fit that is under way. It is read before the learner's own code runs."""
+
+    matrix: Floats = attrs.field(init=False)
+    """X, encoded."""
+    y: Any = None
+    codes: Ints | None = None
+    """Each row's class number, if `y` has been read as labels."""
 
 
 class Model(Estimator):
@@ -60,21 +75,27 @@ class Model(Estimator):
     saved_as: ClassVar[ModelClass | None] = None
     """The mark that `@treehood.model()` gave it, or else gave its nearest parent."""
 
-    _notes_own_input: ClassVar[bool] = False
-    """True where `fit` itself uses `_fitting` and `_read_rows`, so that X is read only once."""
     _settings: dict[str, Any]
     """The settings that it was fitted with, components by their exact names."""
     _plugins: dict[str, Any]
-    """By setting, the components that a kNN calls to predict. A pickle carries them along."""
-    _learned: frozenset[str] = frozenset()
-    """The attributes that `get_state` stands for."""
+    """By setting, the components that it calls to predict. A pickle carries them along."""
     _gap_shares: Floats | None = None
     """Each column's share of gaps in training, if that is known."""
+    _learned: frozenset[str] = frozenset()
+    """The attributes that its snapshot stands for."""
+    _training: _Training
+    """Only while `fit` runs."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "fit" in vars(cls) and not cls._notes_own_input:
-            cls.fit = _noting_input(cls.fit, "get_state" in vars(cls))  # type: ignore[attr-defined]
+        if "fit" in vars(cls):
+            cls.fit = _wrap_fit(cls)  # type: ignore[attr-defined]
+
+    @property
+    def identifiers_(self) -> tuple[str, ...]:
+        """The columns that it did not learn from, since they only name or number the rows."""
+        self._require_fitted()
+        return tuple(self.schema_.names[place] for place in self.schema_.identifiers)
 
     def get_state(self) -> dict[str, Any]:
         """What `fit` learned: numbers, text, arrays, lists, dicts and other models."""
@@ -104,7 +125,7 @@ class Model(Estimator):
         self._require_fitted()
         from treehood.estimators import model_file
 
-        model_file.save(self, path, registry.exact_name)
+        model_file.save(self._for_file(), path)
 
     def read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         """For `fit`: the class numbers or targets, and the rows' weights, or None if all are 1.
@@ -113,9 +134,14 @@ class Model(Estimator):
         """
         if self.task == "regression":
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
-        codes = self._read_labels(y, n_rows)
+        training = self.__dict__.get("_training")
+        if training is not None and training.codes is not None and y is training.y:
+            codes = training.codes
+        else:
+            codes = self._read_labels(y, n_rows)
         weights = read_weights(sample_weight, n_rows)
-        if (class_weight := getattr(self, "class_weight", None)) is not None:
+        class_weight = getattr(self, "class_weight", None)
+        if class_weight is not None:
             weights = weigh_rows(class_weight, self.classes_, codes, weights)
         return codes, weights
 
@@ -156,63 +182,135 @@ class Model(Estimator):
                 self._require_fitted()
             return object.__getattribute__(self, name)
 
+    def _capture(self) -> Snapshot:
+        """The fit as plain data, for a model file or a pickle."""
+        return Snapshot(
+            settings=self._settings,
+            schema=self.schema_,
+            classes=self.__dict__.get("classes_"),
+            costs=self.costs_,
+            gap_shares=self._gap_shares,
+            state=self.get_state(),
+            state_version=self.saved_as.version if self.saved_as else 1,
+            plugins=self._plugins,
+        )
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        """The inverse of `_capture`. The model takes on the settings of that fit."""
+        self._settings = dict(snapshot.settings)
+        self._plugins = dict(snapshot.plugins)
+        for name, value in (snapshot.settings | snapshot.plugins).items():
+            if name in vars(self):
+                setattr(self, name, value)
+        self._remember(snapshot.schema)
+        self._gap_shares = snapshot.gap_shares
+        if snapshot.classes is not None:
+            self.classes_ = snapshot.classes
+        if snapshot.costs is not None:
+            self.costs_ = snapshot.costs
+        wants_version = "version" in inspect.signature(self.set_state).parameters
+        version = {"version": snapshot.state_version} if wants_version else {}
+        self.set_state(snapshot.state, **version)
+        self._learned = self._list_learned(by_ending=True)
+
+    def _list_learned(self, by_ending: bool) -> frozenset[str]:
+        """The attributes that a snapshot stands for.
+
+        They are those that the saved class declares and, if `by_ending`, any that end in "_".
+        """
+        declared = _list_declared(self._saved_class())
+        return frozenset(
+            name for name in vars(self) if name in declared or (by_ending and name.endswith("_"))
+        )
+
+    def _saved_class(self) -> type["Model"]:
+        """Its own class if that is marked, or else its nearest parent that is."""
+        marked = (parent for parent in type(self).__mro__ if is_marked(parent))
+        return next(marked, Model)
+
+    def _for_file(self) -> Self:
+        """The model as its file should hold it: with nothing of the data that it can do without."""
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
-        """The state takes the place of what was learned, so that the internals may change."""
-        kept = {name: value for name, value in vars(self).items() if name not in self._learned}
-        if self._learned:
-            kept["_saved"] = self.get_state(), self.saved_as.version if self.saved_as else 1
-        return kept | {"_learned": frozenset()}
+        """A snapshot takes the place of what was learned, so that the internals may change."""
+        has_snapshot = self._learned and type(self).get_state is not Model.get_state
+        if not has_snapshot:
+            return vars(self) | {"_format": FORMAT_VERSION}
+        replaced = self._learned | {"_learned"}
+        kept = {name: value for name, value in vars(self).items() if name not in replaced}
+        snapshot = attrs.asdict(self._capture(), recurse=False)
+        return kept | {"_format": FORMAT_VERSION, "_snapshot": snapshot}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
-        if "_learned" not in pickled:
+        defaults = default_settings(self._saved_class())
+        if "_format" not in pickled:
             from treehood.estimators import old_pickles
 
-            pickled = old_pickles.upgrade(pickled)
-        attributes = {name: pickled[name] for name in pickled if name not in ("_saved", "_plugins")}
-        marked = self.saved_as.load() if self.saved_as else Model
-        for name, default in default_settings(marked).items():
+            is_built_in = self._saved_class().__module__.startswith(old_pickles.BUILT_IN_PACKAGES)
+            pickled = old_pickles.upgrade(pickled, defaults if is_built_in else ())
+        attributes = dict(pickled)
+        attributes.pop("_format", None)
+        snapshot = attributes.pop("_snapshot", None)
+        for name, default in defaults.items():
             if not hasattr(type(self), name):  # a setting that is newer than the pickle
                 attributes.setdefault(name, default)
-        vars(self).update(attributes, _plugins=dict(pickled.get("_plugins", {})))
-        if "_saved" in pickled:
-            self._remember(self.schema_)
-            # `set_params` may have changed the settings since, so put back the fit's for a moment.
-            self._settings = dict(self._settings)
-            fitted = self._settings | self._plugins
-            vars(self).update({name: fitted[name] for name in fitted.keys() & attributes.keys()})
-            (state, version), before = pickled["_saved"], set(vars(self))
-            wants_version = "version" in inspect.signature(self.set_state).parameters
-            self.set_state(state, **({"version": version} if wants_version else {}))
-            vars(self).update(attributes, _learned=frozenset(vars(self).keys() - before))
+        if snapshot is not None:
+            vars(self).update({k: v for k, v in attributes.items() if not k.endswith("_")})
+            self._restore(Snapshot(**snapshot))
+        # Last, since `set_params` may have changed the settings after the fit.
+        vars(self).update(attributes)
 
-    @contextmanager
-    def _fitting(self) -> Iterator[None]:
-        """Forget the last fit, unless this one fails or is interrupted."""
-        before = self.__dict__.copy()
-        for name in before:
-            if name.endswith("_") or name in before.get("_learned", ()):
-                del self.__dict__[name]
-        self._settings, self._plugins = self.get_params(), {}
-        kept = set(vars(self))
-        try:
-            yield
-            X, matrix = self.__dict__.pop("_training")
-            classes, declared = self.__dict__.get("classes_"), getattr(self, "categorical", ())
-            check_training(X, self.schema_, matrix, classes, declared, self._columns_used)
-            self._learned = frozenset(vars(self).keys() - kept - _NOTED)
-        except BaseException as error:
-            self.__dict__ = before
-            if isinstance(error, SystemExit) and not self._notes_own_input:
-                raise PluginError(
-                    f"{type(self).__name__}.fit failed: {describe(error)}."
-                ) from error
-            raise
+    def _forget_fit(self) -> None:
+        """A fit that a subclass's fit calls leaves alone what that one has learned so far."""
+        is_outermost = "_training" not in vars(self)
+        for name in self._list_learned(by_ending=is_outermost):
+            delattr(self, name)
+        self._learned = frozenset()
 
-    def _read_rows(self, X: Any) -> Floats:
-        schema, matrix = learn_schema(X, getattr(self, "categorical", ()))
+    def _read_input(self, X: Any, y: Any, sample_weight: Any) -> None:
+        """Learn the columns and the classes, and encode the rows for `fit`."""
+        check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
+        categorical = getattr(self, "categorical", ())
+        schema, matrix = learn_schema(X, categorical)
+        if self.task == "classification":
+            self._training.y = y
+            self._training.codes = self._read_labels(y, len(matrix))
+            if not isinstance(X, Table) and not is_quiet():  # `split_target` has warned for a Table
+                warn_of_lookalikes("y", self.classes_.tolist())
+        if self._drops_identifiers() and schema.named:
+            target = read_targets(y, len(matrix)) if self.task == "regression" else None
+            target = self._training.codes if target is None else target
+            found = find_identifiers(schema.columns, matrix, target)
+            declared = list_declared(X, categorical, schema)
+            schema = self._leave_out(schema, [place for place in found if place not in declared])
+            matrix[:, list(schema.identifiers)] = 0
         self._remember(schema)
-        self._training, self._gap_shares = (X, matrix), measure_gaps(matrix)
-        return matrix
+        self._gap_shares = measure_gaps(matrix)
+        self._training.matrix = matrix
+
+    def _drops_identifiers(self) -> bool:
+        if "identifiers" not in self._settings:
+            return False
+        return bool(self._option("identifiers", ("drop", "keep")) == "drop")
+
+    def _leave_out(self, schema: Schema, identifiers: list[int]) -> Schema:
+        """The schema without those columns' values, unless nothing else is left to learn from."""
+        aside = positions(getattr(self, "side_columns", ()), schema.names, " for side_columns")
+        left_out = (set(identifiers) | set(schema.identifiers)) - set(aside)
+        if len(left_out) + len(set(aside)) >= len(schema):
+            return schema
+        return schema.mark_identifiers(left_out)
+
+    def _tell_of_identifiers(self) -> None:
+        """A model that only passes on another's answers leaves the telling to that one."""
+        if not self.schema_.identifiers or is_quiet() or "answerer" in self.get_facts():
+            return
+        warn(
+            f"Did not learn from {listing(self.identifiers_)}: a column that only names or numbers "
+            "the rows says nothing about new ones. To learn from every column, set "
+            'identifiers="keep" (--identifiers keep).'
+        )
 
     def _remember(self, schema: Schema) -> None:
         self.schema_ = schema
@@ -222,14 +320,10 @@ class Model(Estimator):
 
     def _read_labels(self, y: Any, n_rows: int) -> Array:
         self.classes_, codes = read_labels(y, n_rows)
-        if (costs := getattr(self, "costs", None)) is not None:
+        costs = getattr(self, "costs", None)
+        if costs is not None:
             self.costs_ = cost_matrix(costs, self.classes_)
         return codes
-
-    def _read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
-        given = {"X": self._training[0], "y": y, "sample_weight": sample_weight}
-        check_row_order(given)
-        return self.read_target(y, sample_weight, n_rows)
 
     def _encode(self, X: Any) -> Floats:
         self._require_fitted()
@@ -289,25 +383,50 @@ class Model(Estimator):
         return once(self.make_rng)
 
 
-def _noting_input(fit: Callable[..., Any], has_state: bool) -> Callable[..., Any]:
-    """`fit`, with the schema and classes noted first."""
+@cache
+def _list_declared(kind: type) -> frozenset[str]:
+    """The attributes that a class and its parents annotate, and that hold something of a fit."""
+    names = {name for parent in kind.__mro__ for name in inspect.get_annotations(parent)}
+    learned = {name for name in names if name.startswith("_") or name.endswith("_")}
+    return frozenset(learned - {"_learned", "_training"})
+
+
+def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
+    """A class's `fit`, inside the steps that every fit takes."""
+    fit = vars(owner)["fit"]
+    signature = inspect.signature(fit)
+    has_parent_fit = hasattr(super(owner, owner), "fit")
+    # A get_state that it only inherits cannot know of what this fit adds to its parent's.
+    has_own_state = "get_state" in vars(owner) or not has_parent_fit
 
     @wraps(fit)
-    def noted(self: Model, *args: Any, **kwargs: Any) -> Any:
-        if "_training" in vars(self):  # a subclass's fit has called this one
-            return fit(self, *args, **kwargs)
-        given = inspect.signature(fit).bind(self, *args, **kwargs)
+    def whole_fit(self: Model, *args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(self, *args, **kwargs)
         given.apply_defaults()
         X, y = (*given.args, given.kwargs.get("X"), given.kwargs.get("y"))[1:3]
-        with self._fitting():
-            n_rows = len(self._read_rows(X))
-            weights = given.arguments.get("sample_weight")
-            check_row_order({"X": X, "y": y, "sample_weight": weights})
-            if self.task == "classification":
-                self._read_labels(y, n_rows)
+        last_fit = vars(self).copy()
+        try:
+            self._forget_fit()
+            self._settings = self.get_params()
+            self._plugins = {}
+            self._training = _Training()
+            try:
+                self._read_input(X, y, given.arguments.get("sample_weight"))
+            except DataError:
+                if has_own_state:  # otherwise it may well convert its input for its parent's fit
+                    raise
             result = fit(self, *args, **kwargs)
-        if not has_state:  # an inherited get_state may not know of all that this fit learned
-            self._learned = frozenset()
+            is_outermost = "_training" not in last_fit
+            self._learned = self._list_learned(by_ending=has_own_state and is_outermost)
+            if is_outermost:
+                del self._training
+                self._tell_of_identifiers()
+        except SystemExit as error:
+            self.__dict__ = last_fit
+            raise PluginError(f"{type(self).__name__}.fit failed: {describe(error)}.") from error
+        except BaseException:
+            self.__dict__ = last_fit
+            raise
         return result
 
-    return noted
+    return whole_fit

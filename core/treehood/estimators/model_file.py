@@ -6,41 +6,39 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
 
-import treehood
+from treehood import registry
 from treehood.components.base import Component
 from treehood.errors import ModelFileError, PluginError, SettingError
 from treehood.estimators import json_forms
-from treehood.estimators.model import Model
+from treehood.estimators.base import default_settings
+from treehood.estimators.old_defaults import pin_arguments, pin_settings
+from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
 from treehood.files import replacing
 from treehood.saved import Saved
+from treehood.specs import parse_name
 from treehood.tables.table import Schema
 from treehood.trees.saved_tree import read_costs
 
-FORMAT, VERSION = "treehood model", 2
+FORMAT = "treehood model"
 
-NameOf = Callable[[Component], str]
-"""Gives a component's `provider/name(arguments)`."""
+MOST_UNPACKED = 256 << 20
+MOST_EXPANSION = 100
+"""A compressed file is refused if it unpacks to more bytes than `MOST_UNPACKED`, and to more than
+so many times its own size. A real model packs to about a fifth."""
 
-_ANSWERING = re.compile(
-    r"predict\w*|decision_function|score_samples|sample|apply|\w*neighbors|sweep|ballots|task"
-    r"|[gs]et_state|_[a-z]\w*[a-z]"
-)
-"""The members that answers depend on, or may: a private method could be any step of them."""
+_SAFE_TO_OVERRIDE = ("fit", "score", "save", "export", "get_facts", "get_params", "set_params")
+"""What a subclass may replace, and still answer as its parent would."""
 
 
-def save(model: Any, path: str | os.PathLike[str], name_of: NameOf) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     is_compressed = os.fsdecode(path).lower().endswith(".gz")
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        **_model_to_json(model, name_of, is_compressed),
-    }
+    content = {"format": FORMAT, "version": FORMAT_VERSION, **_model_to_json(model, is_compressed)}
     parts = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
     data = ("{\n" + ",\n".join(parts) + "\n}\n").encode()
     if is_compressed:
@@ -60,9 +58,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ModelFileError(f"{path} is JSON, but not a treehood model. `save` writes one.")
     version = data.get("version")
-    if type(version) is int and version > VERSION:
+    if type(version) is int and version > FORMAT_VERSION:
         raise ModelFileError(
-            f"{path} has format version {version}, and this treehood reads up to {VERSION}. "
+            f"{path} has format version {version}, and this treehood reads up to {FORMAT_VERSION}. "
             "Upgrade treehood to open it."
         )
     try:
@@ -71,22 +69,13 @@ def load(path: str | os.PathLike[str]) -> Any:
         if version == 1:  # it held only built-ins, and all their states were of version 1
             data |= {"estimator": f"treehood/{saved.get('estimator', str)}", "state_version": 1}
         saved.get("state", dict)
-        return _model_from_json(saved)
+        return _model_from_json(saved, is_old=saved.get("version", int) < FORMAT_VERSION)
     except RecursionError:
         raise ModelFileError(f"{path} is damaged: it is nested too deeply.") from None
     except ModelFileError as error:
         raise ModelFileError(f"{path} is damaged: {error} Save the model again.") from None
     except (SettingError, PluginError) as error:
         raise ModelFileError(f"{path} cannot be opened. {error}") from None
-
-
-def _find_class(name: str) -> Any:
-    """The class that `provider/Name` stands for. Those of `treehood` need no search for plugins."""
-    provider, _, bare = name.partition("/")
-    own = getattr(treehood, bare, None) if provider == "treehood" else None
-    if isinstance(own, type) and vars(own).get("saved_as"):
-        return own
-    return treehood.component("model", name).load()
 
 
 def _read_json(path: str | os.PathLike[str]) -> Any:
@@ -99,7 +88,10 @@ def _read_json(path: str | os.PathLike[str]) -> Any:
             start = file.read(4096)
             if b"{" not in start:  # so that a large table, given by mistake, is not read whole
                 raise ValueError("it does not start with {")
-            return json.loads(start + file.read(), parse_constant=refuse)
+            rest = file.read() if file is raw else _unpack(file, path)
+            return json.loads(start + rest, parse_constant=refuse)
+    except ModelFileError:
+        raise
     except (ValueError, RecursionError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         why = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise ModelFileError(
@@ -110,53 +102,74 @@ def _read_json(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"Cannot open the model {path}: {error.strerror}.") from None
 
 
-def _model_to_json(model: Any, name_of: NameOf, packs: bool = False) -> dict[str, Any]:
+def _unpack(file: IO[bytes] | gzip.GzipFile, path: str | os.PathLike[str]) -> bytes:
+    limit = max(MOST_UNPACKED, MOST_EXPANSION * os.fstat(file.fileno()).st_size)
+    start = file.tell()
+    file.seek(limit)  # this unpacks a block at a time, and keeps none
+    if file.read(1):
+        raise ModelFileError(
+            f"{path} unpacks to over {limit >> 20:,} MB, more than {MOST_EXPANSION} times its "
+            "size, which is unlike a model. If you trust it, gunzip it and load the result."
+        )
+    file.seek(start)
+    return file.read()
+
+
+def _model_to_json(model: Any, packs: bool = False) -> dict[str, Any]:
     """A nested model may be unfitted, and then has only settings."""
     made = _check_class(model)
-    name, fit = _name_class(made, name_of), Model.__getstate__(model)
-    given = fit.get("_settings", {})
-    settings = {
-        key: _setting_to_json(
-            given[key] if key in given else getattr(model, key), name, key, name_of
-        )
-        for key in _list_settings(made)
-    }
+    name = _name_class(made)
+    snapshot: Snapshot | None = model._capture() if model.__sklearn_is_fitted__() else None
+    settings = {}
+    for key in default_settings(made):
+        is_noted = snapshot is not None and key in snapshot.settings
+        value = snapshot.settings[key] if snapshot and is_noted else getattr(model, key)
+        settings[key] = _setting_to_json(value, name, key)
     content = {"estimator": name, "state_version": made.saved_as.version, "settings": settings}
-    if not model.__sklearn_is_fitted__():
+    if snapshot is None:
         return content
-    _check_plugins(fit.get("_plugins", {}))
-    state = fit["_saved"][0] if "_saved" in fit else model.get_state()
+
+    _check_plugins(snapshot.plugins)
+    state = snapshot.state
     if not isinstance(state, Mapping):
         raise ModelFileError(f"{made.__name__}.get_state must return a dict, not {state!r:.60}.")
     is_built_in = name.startswith("treehood/")  # these read flat lists, as version 1 has them
-    classes, nested = None, partial(_model_to_json, name_of=name_of, packs=packs)
-    if model.task == "classification":
-        classes = json_forms.array_to_json(model.classes_, "The labels", "labels")
+    nested = partial(_model_to_json, packs=packs)
+    classes = None
+    if snapshot.classes is not None:
+        classes = json_forms.array_to_json(snapshot.classes, "The labels", "labels")
     return content | {
-        "schema": model.schema_.to_json(),
-        "gap_shares": None if (shares := fit.get("_gap_shares")) is None else shares.tolist(),
+        "schema": snapshot.schema.to_json(),
+        "gap_shares": None if snapshot.gap_shares is None else snapshot.gap_shares.tolist(),
         "classes": classes,
-        "costs": None if model.costs_ is None else model.costs_.ravel().tolist(),
+        "costs": None if snapshot.costs is None else snapshot.costs.ravel().tolist(),
         "state": json_forms.to_json(state, f"{made.__name__}'s state", nested, is_built_in, packs),
     }
 
 
-def _model_from_json(saved: Saved) -> Any:
-    name, version = saved.get("estimator", str), saved.get("state_version", int)
+def _model_from_json(saved: Saved, is_old: bool) -> Any:
+    """`is_old` says that a release with other defaults wrote it."""
+    name = saved.get("estimator", str)
+    version = saved.get("state_version", int)
     saved.require(re.fullmatch(r"[\w.-]+/\w+", name), "estimator", "is not a model's name")
-    made = _find_class(name)
+    made = registry.component("model", name).load()
     saved.require(version > 0, "state_version", "is not a version")
     if version > made.saved_as.version:
         raise SettingError(
             f"It holds version {version} of {name}, and the one here reads up to "
             f"{made.saved_as.version}. Upgrade {name.split('/')[0]}."
         )
-    settings = saved.part("settings")
+    nested = partial(_model_from_json, is_old=is_old)
+    stored = saved.part("settings").data
     try:
-        # A setting that the file lacks is newer than it, and its default is the old behaviour.
-        model = made(**{key: _setting_from_json(v, key) for key, v in settings.data.items()})
+        settings = {key: _setting_from_json(value, key, nested) for key, value in stored.items()}
+        if is_old and name.startswith("treehood/"):
+            settings = pin_settings(settings, default_settings(made))
+        elif is_old:
+            settings = pin_arguments(settings)
+        model = made(**settings)
         if "state" in saved.data:
-            _restore_fit(model, saved, version)
+            model._restore(_read_snapshot(saved, model, nested))
     except (ModelFileError, SettingError, PluginError, RecursionError):
         raise
     except Exception as error:  # a plugin's class need not check what it is given
@@ -164,26 +177,27 @@ def _model_from_json(saved: Saved) -> Any:
     return model
 
 
-def _restore_fit(model: Any, saved: Saved, version: int) -> None:
-    """Hand the model all that its pickle would hold."""
+def _read_snapshot(saved: Saved, model: Any, nested: Callable[[Saved], Any]) -> Snapshot:
     schema = Schema.from_json(saved.get("schema", dict))
-    fit = {"schema_": schema, "_settings": model.get_params(), "_learned": frozenset()}
+    shares = None
     if saved.data.get("gap_shares") is not None:
-        shares = fit["_gap_shares"] = saved.floats("gap_shares", len(schema))
+        shares = saved.floats("gap_shares", len(schema))
         saved.require(((shares >= 0) & (shares <= 1)).all(), "gap_shares", "are not shares")
+    classes = None
     if model.task == "classification":
         part = saved.part("classes")
-        classes = fit["classes_"] = json_forms.array_from_json(part, "labels")
+        classes = json_forms.array_from_json(part, "labels")
         are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
         part.require(are_labels, "labels", "are not distinct labels")
-        fit["costs_"] = read_costs(saved, len(classes))
-    state = json_forms.from_json(saved.get("state", dict), "state", _model_from_json)
-    Model.__setstate__(model, vars(model) | fit | {"_saved": (state, version)})
-
-
-def _list_settings(made: type) -> list[str]:
-    arguments = inspect.signature(made).parameters.values()
-    return [one.name for one in arguments if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    return Snapshot(
+        settings=model.get_params(),
+        schema=schema,
+        classes=classes,
+        costs=None if classes is None else read_costs(saved, len(classes)),
+        gap_shares=shares,
+        state=json_forms.from_json(saved.get("state", dict), "state", nested),
+        state_version=saved.get("state_version", int),
+    )
 
 
 def _check_plugins(plugins: Mapping[str, Any]) -> None:
@@ -198,7 +212,7 @@ def _check_plugins(plugins: Mapping[str, Any]) -> None:
                     "plugin, and fit again. Or pickle the model."
                 )
             try:
-                treehood.parse_name(plugin.spec)
+                parse_name(plugin.spec)
             except SettingError as error:
                 raise ModelFileError(
                     f"{plugin.title} has parameters that a model file cannot hold, so pickle "
@@ -216,53 +230,55 @@ def _check_class(model: Any) -> Any:
     if record is None:
         raise ModelFileError(f"A model file cannot hold a {own}. {advice}")
     made = record.load()
-    for name in filter(_ANSWERING.fullmatch, dir(made)):
-        theirs = inspect.getattr_static(made, name)
-        is_code = name == "task" or callable(theirs) or isinstance(theirs, property)
-        if is_code and inspect.getattr_static(model, name) is not theirs:
-            if name == "task" and (type(model) is made or model.task == theirs):
-                continue
-            raise ModelFileError(
-                f"This {own} has its own {name}, but would be saved as a plain {made.__name__}, "
-                f"and come back with other answers. {advice}"
-            )
+    replaced = _find_replaced(model, made)
+    if replaced is not None:
+        raise ModelFileError(
+            f"This {own} has its own {replaced}, but would be saved as a plain {made.__name__}, "
+            f"and come back with other answers. {advice}"
+        )
     return made
 
 
-def _name_class(made: Any, name_of: NameOf) -> str:
+def _find_replaced(model: Any, parent: Any) -> str | None:
+    """A member of the parent that the model has replaced, and that its answers may depend on."""
+    if type(model) is not parent and model.task != parent.task:
+        return "task"
+    for name in dir(parent):
+        theirs = inspect.getattr_static(parent, name)
+        is_code = callable(theirs) or isinstance(theirs, property)
+        if name.startswith("__") or name in _SAFE_TO_OVERRIDE or not is_code:
+            continue
+        if inspect.getattr_static(model, name) is not theirs:
+            return name
+    return None
+
+
+def _name_class(made: Any) -> str:
     """`provider/Name`."""
-    name = made.saved_as.name
-    if name in treehood.__all__ and getattr(treehood, name) is made:
-        return f"treehood/{name}"
-    known: list[Any] = treehood.plugins("model")
-    offers = [c for c in known if c.name == name and c.load() is made]
-    return name_of(min(offers, key=lambda offer: offer.provider == "local", default=made.saved_as))
+    known: list[Any] = registry.plugins("model")
+    offers = [c for c in known if c.name == made.saved_as.name and c.load() is made]
+    offer = min(offers, key=lambda offer: offer.provider == "local", default=made.saved_as)
+    return registry.exact_name(offer)
 
 
-def _setting_to_json(value: Any, model: str, setting: str, name_of: NameOf) -> Any:
+def _setting_to_json(value: Any, model: str, setting: str) -> Any:
     """A mapping becomes pairs, because its keys may be numbers."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Component):
-        return name_of(value)
+        return registry.exact_name(value)
     if isinstance(value, Mapping):
-        return {"pairs": _setting_to_json(list(value.items()), model, setting, name_of)}
-    if isinstance(value, list | tuple | set | range):
-        return [_setting_to_json(item, model, setting, name_of) for item in value]
-    try:
-        return json_forms.to_json(
-            value, f"The setting {setting} of {model}", partial(_model_to_json, name_of=name_of)
-        )
-    except ModelFileError:
-        # No built-in needs such a setting after the fit, and no model needs its random generator.
-        if model.startswith("treehood/") or setting == "random_state":
-            return None
-        raise
+        return {"pairs": _setting_to_json(list(value.items()), model, setting)}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_setting_to_json(item, model, setting) for item in value]
+    if setting == "random_state" and not isinstance(value, int):
+        return None  # a generator has moved on since the fit, and no model needs it afterwards
+    return json_forms.to_json(value, f"The setting {setting} of {model}", _model_to_json)
 
 
-def _setting_from_json(data: Any, setting: str) -> Any:
+def _setting_from_json(data: Any, setting: str, nested: Callable[[Saved], Any]) -> Any:
     if isinstance(data, list):
-        return tuple(_setting_from_json(item, setting) for item in data)
+        return tuple(_setting_from_json(item, setting, nested) for item in data)
     if isinstance(data, dict) and "pairs" in data:
-        return dict(_setting_from_json(data["pairs"], setting))
-    return json_forms.from_json(data, f"settings.{setting}", _model_from_json)
+        return dict(_setting_from_json(data["pairs"], setting, nested))
+    return json_forms.from_json(data, f"settings.{setting}", nested)

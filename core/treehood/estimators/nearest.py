@@ -19,7 +19,7 @@ from treehood.neighbors import saved_rows
 from treehood.neighbors.neighborhood import Neighborhood
 from treehood.neighbors.summary import describe_neighbors
 from treehood.neighbors.voters import Queue
-from treehood.tables import read_labels, read_targets
+from treehood.tables import Schema, read_labels, read_targets
 from treehood.text import plural
 from treehood.threads import thread_count
 
@@ -31,12 +31,13 @@ class KeepsRows(Model):
     """A model that keeps its training rows, and finds the nearest of them."""
 
     answers_by = "neighbors"
-    _notes_own_input = True
 
     k: int
     distance: Any
     scale: str | None
     n_jobs: int | None
+    _rows: Neighborhood
+    _k: int
 
     def kneighbors(self, X: Any = None, k: int | None = None) -> tuple[Floats, Ints]:
         """The distances and training row numbers of the k nearest, `[query, neighbour]`.
@@ -171,18 +172,23 @@ class NearestNeighbors(KeepsRows):
     scale: str | None = attrs.field(default=None, kw_only=True)
     index: Any = attrs.field(default="auto", kw_only=True)
     categorical: Any = attrs.field(default=(), kw_only=True)
+    identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
+    def _leave_out(self, schema: Schema, identifiers: list[int]) -> Schema:
+        """Text stays, since equal names are what finds duplicates."""
+        numbers = [place for place in identifiers if not schema.is_category[place]]
+        return super()._leave_out(schema, numbers)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows. `y` is only for a distance that learns from a target."""
-        with self._fitting():
-            matrix = self._read_rows(X)
-            if y is not None:
-                has_fractions = np.asarray(y).dtype.kind == "f" and (np.asarray(y) % 1).any()
-                n = len(matrix)
-                y = read_targets(y, n) if has_fractions else read_labels(y, n)[1].astype(np.int64)
-            self._assemble(matrix.copy(), y, np.ones(len(matrix)))
+        matrix = self._training.matrix
+        if y is not None:
+            has_fractions = np.asarray(y).dtype.kind == "f" and (np.asarray(y) % 1).any()
+            n = len(matrix)
+            y = read_targets(y, n) if has_fractions else read_labels(y, n)[1].astype(np.int64)
+        self._assemble(matrix.copy(), y, np.ones(len(matrix)))
         return self
 
     @property

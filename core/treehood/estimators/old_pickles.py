@@ -1,12 +1,15 @@
-"""A pickled model of release 0.1 becomes its version-1 state: what its model file would hold.
+"""The pickled attributes of a release's model, brought up to date.
 
-The samples in tests/core/estimators/pickles_v1 guard it.
+Format 1 pickled the engines' own objects, and format 2 a state beside the attributes. The samples
+in tests/core/estimators guard both.
 """
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from treehood.estimators.old_defaults import pin_arguments, pin_settings
 from treehood.neighbors import saved_rows as neighbors
 from treehood.trees import saved_tree as trees
 
@@ -16,8 +19,42 @@ _LEARNED = (
 )  # fmt: skip
 
 
-def upgrade(old: dict[str, Any]) -> dict[str, Any]:
-    """A model's attributes, in the form that `Model.__getstate__` gives."""
+BUILT_IN_PACKAGES = (
+    "treehood.", "treehood_density.", "treehood_ensembles.", "treehood_learners.",
+    "treehood_optimal.",
+)  # fmt: skip
+"""Where the releases' own models are, to which the old defaults apply."""
+
+
+def upgrade(old: dict[str, Any], settings: Collection[str]) -> dict[str, Any]:
+    """A model's attributes, in the form that `Model.__getstate__` gives today.
+
+    `settings` names those of its class, if that is a built-in.
+    """
+    new = dict(old) if "_learned" in old else _upgrade_format_1(old)
+    new.pop("_learned", None)
+    new = pin_settings(new, settings)
+    if "_settings" in new:
+        new["_settings"] = pin_settings(new["_settings"], settings)
+    new["_plugins"] = pin_arguments(new.get("_plugins", {}))
+    if "_saved" not in new:
+        return new
+    state, version = new.pop("_saved")
+    snapshot = {
+        "settings": new.pop("_settings"),
+        "plugins": new.pop("_plugins"),
+        "schema": new.pop("schema_"),
+        "classes": new.pop("classes_", None),
+        "costs": new.pop("costs_", None),
+        "gap_shares": new.pop("_gap_shares", None),
+        "state": state,
+        "state_version": version,
+    }
+    return new | {"_snapshot": snapshot}
+
+
+def _upgrade_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """The attributes as format 2 had them."""
     if "best_estimator_" in old:  # a tuned learner, whose chosen model is upgraded already
         noted = ("schema_", "classes_", "n_features_in_", "feature_names_in_")
         chosen = vars(old["best_estimator_"])

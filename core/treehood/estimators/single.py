@@ -28,7 +28,6 @@ def maps_partitions(method: Method) -> Method:
 
 class SingleTree(Model):
     answers_by = "tree"
-    _notes_own_input = True
 
     tree_: Tree
 

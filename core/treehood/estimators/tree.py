@@ -33,8 +33,7 @@ class _GreedyTree(Greedy, SingleTree):
                 self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
             plan.check_loss(sample, self.tree_)
 
-        with self._fitting():
-            restarting(work)
+        restarting(work)
         return self
 
     def get_state(self) -> dict[str, Any]:

@@ -73,7 +73,8 @@ def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterat
 
 def _tables(source: Any, options: ReadOptions) -> Iterator[Table]:
     """The file as tables of up to `options.rows` rows, or as one."""
-    job = Job(attrs.evolve(options, name=name_of(source)), unit="row")
+    schema = options.schema and options.schema.drop_identifiers()  # new rows may lack those
+    job = Job(attrs.evolve(options, name=name_of(source), schema=schema), unit="row")
     return _read(source, _named_reader(options.reader), job)
 
 

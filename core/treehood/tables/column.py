@@ -10,7 +10,7 @@ import attrs
 from treehood.tables.cells import Value, show_date, show_number, show_value
 from treehood.tables.texts import Respelling
 
-Kind = Literal["number", "date", "ordered", "category"]
+Kind = Literal["number", "date", "ordered", "category", "identifier"]
 
 UNSEEN = -1
 """The code of a category that a column does not have."""
@@ -23,7 +23,8 @@ class Column:
     """A column's name and kind.
 
     Encoded, a number is itself, a date is seconds since 1970, and a category is its index in
-    `categories`. `utc` marks dates that came with a time zone.
+    `categories`. `utc` marks dates that came with a time zone. An identifier only named or
+    numbered the training rows. Its values are not kept, and it is 0 in every encoded row.
 
     The rest is how the training data was written, so that later data is read alike. Each is None
     where nothing is known. `missing`: the markers of a gap that were set. `decimal`: the file's
@@ -64,7 +65,7 @@ class Column:
 
     def show(self, value: float) -> str:
         """An encoded value as itself. A gap, or an unseen category, is "?"."""
-        if math.isnan(value):
+        if math.isnan(value) or self.kind == "identifier":
             return "?"
         if self.kind in ("category", "ordered"):
             known = 0 <= value < len(self.categories)

@@ -1,69 +1,116 @@
-"""Columns that say which row this is, and not what it is like: names, keys and row numbers."""
+"""Columns that say which row this is, and not what it is like: names, keys and row numbers.
+
+A model that learns from one memorises its rows, and knows nothing about new ones.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from treehood.arrays import Array
-from treehood.errors import warn
-from treehood.tables.cells import argument, lookalikes
+from treehood.arrays import Array, Floats
 from treehood.tables.column import Column
-from treehood.text import quote
 
-FEWEST_VALUES = 10
-"""With fewer rows than this, an ordinary column's values may well all differ."""
+FEWEST_ROWS = 30
+"""In fewer rows than this, an ordinary column's values may well all differ."""
+NEARLY_ALL = 0.9
+"""Text names its rows if it has this many different values for each filled cell."""
 
-_ROW_NUMBERS = "it only numbers the rows"
-_NAMED_AS_ID = re.compile(
-    r"(?i:(^|[\W_])(id|key)$)|[a-z](Id|ID)$"
-    r"|(?i:^(index|idx|no\.?|nr|#|row.?(id|no|num|number)?|unnamed: 0)$)"
-)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_NO_NAME = re.compile(r"\s*|unnamed:? ?\d*|_c0|(__)?(index_)?level_\d+(__)?", re.IGNORECASE)
+_LAST_WORDS = {"id", "key", "no", "nr", "num", "number", "idx", "serial", "#"}
+_WHOLE_NAMES = {"index", "row", "rowindex", "rowno", "rownum", "rownumber", "rownames", "sno"}
+_NOT_IDS = ("aid", "acid", "bid", "grid", "humid", "lid", "lipid", "luid", "mid", "oid", "quid")
+"""The endings of ordinary words, such as "paid", "valid" and "fluid"."""
+_TIMES = {"year", "yr", "quarter", "month", "week", "day", "date", "hour", "minute", "time", "age"}
 
 
-def describe_identifier(column: Column, values: Array, n_columns: int) -> str | None:
-    """Why the column only tells rows apart, or None if it does more. Gaps are NaN, or code -1.
+def find_identifiers(columns: Sequence[Column], matrix: Floats, target: Array | None) -> list[int]:
+    """The places of the columns that only name or number the rows of an encoded table.
 
-    >>> describe_identifier(Column("n", "number"), np.arange(1, 13), n_columns=3)
-    'it only numbers the rows'
+    `target` holds class numbers or targets, if there are any.
+
+    >>> columns = [Column("PID", "number"), Column("year", "number")]
+    >>> find_identifiers(columns, np.c_[np.arange(40), np.arange(1980, 2020)], None)
+    [0]
     """
-    if column.kind == "number" and n_columns > 1:  # a lone number is all there is to learn from
-        return _ROW_NUMBERS if _numbers_the_rows(column.name, values) else None
+    if len(matrix) < FEWEST_ROWS:
+        return []
+    # A counter rises at the very start. Asking that of all columns at once spares most of them.
+    rises = (np.diff(matrix[:8], axis=0) >= 1).all(axis=0)
+    falls = (np.diff(matrix[:8], axis=0) <= -1).all(axis=0)
+    found = []
+    for place, column in enumerate(columns):
+        values = matrix[:, place]
+        if column.is_category:
+            is_identifier = _names_the_rows(column, values)
+        elif column.kind != "number":
+            is_identifier = False
+        elif is_named_as_id(column.name):
+            is_identifier = _are_distinct_whole_numbers(values)
+        else:
+            may_count = (rises[place] or falls[place]) and not _is_named_as_time(column.name)
+            is_identifier = may_count and _is_counter(values) and _is_sorted(target)
+        if is_identifier:
+            found.append(place)
+    return found
+
+
+def is_named_as_id(name: str) -> bool:
+    """Whether a column's name says that it identifies the rows, or it has no name at all.
+
+    >>> [is_named_as_id(name) for name in ("PassengerId", "order_no", "userid", "", "paid")]
+    [True, True, True, True, False]
+    """
+    words = _split_words(name)
+    if not words:
+        return not any(character.isalnum() for character in name)
+    if words[0] == "id" or words[-1] in _LAST_WORDS or "".join(words) in _WHOLE_NAMES:
+        return True
+    if words[-1].endswith("id"):
+        return not words[-1].endswith(_NOT_IDS)
+    return _NO_NAME.fullmatch(name) is not None
+
+
+def _split_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _is_named_as_time(name: str) -> bool:
+    return any(word.removesuffix("s") in _TIMES for word in _split_words(name))
+
+
+def _names_the_rows(column: Column, codes: Floats) -> bool:
+    """Where most cells are empty, being filled is a clue in itself, so the column stays."""
     n_values = len(column.categories)
-    if not column.is_category or n_values < FEWEST_VALUES:
-        return None
-    n_present = np.count_nonzero(values >= 0)
-    is_many = n_values == n_present or n_values > max(20, n_present / 4)
-    return f"{n_values:,} values" if is_many else None
-
-
-def warn_of_identifiers(reasons: Mapping[str, str]) -> None:
-    """One warning for all such columns, categories first, given what is wrong with each."""
-    if reasons:
-        reasons = dict(sorted(reasons.items(), key=lambda pair: pair[1] == _ROW_NUMBERS))
-        found = ", ".join(f"{quote(name)} ({reason})" for name, reason in reasons.items())
-        warn(
-            f"Many-valued columns: {found}. A model that uses one memorizes its rows and learns "
-            "nothing about new ones. To leave them out, add "
-            f"--ignore {argument(reasons)} (in Python, ignore={list(reasons)} or drop them from X)."
-        )
-
-
-def _numbers_the_rows(name: str, values: Array) -> bool:
-    """Whether it counts up from 0 or 1, or is named as an ID and holds distinct whole numbers."""
-    if len(values) < FEWEST_VALUES:
+    if 2 * n_values < NEARLY_ALL * len(codes):
         return False
-    # A count may skip a tenth of its numbers, since rows get dropped. Most columns fail at once.
-    may_count = 0 <= values[0] <= 1 and len(values) - 1 <= values[-1] <= 1.1 * len(values)
-    if not ((may_count and (np.diff(values) > 0).all()) or _NAMED_AS_ID.search(name)):
+    n_filled = np.count_nonzero(codes >= 0)
+    return bool(2 * n_filled >= len(codes) and n_values >= NEARLY_ALL * n_filled)
+
+
+def _are_distinct_whole_numbers(values: Floats) -> bool:
+    filled = np.sort(values[~np.isnan(values)])
+    if 2 * len(filled) < len(values):
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return not (filled % 1).any() and bool(np.diff(filled).all())
 
 
-def warn_of_lookalikes(name: str, labels: Iterable[Any]) -> None:
-    if groups := lookalikes(labels):
-        warn(
-            f"The target {quote(name)} has labels that differ only by case or "
-            f"spaces: {groups}. Each is a class of its own; if they are one, spell it one way."
-        )
+def _is_counter(values: Floats) -> bool:
+    """Whether it counts up or down by ones. It may skip some, since rows get dropped."""
+    steps = np.diff(values) * np.sign(values[1] - values[0])
+    if not (steps >= 1).all() or (values % 1).any():
+        return False
+    return bool(3 * np.count_nonzero(steps == 1) >= len(steps))
+
+
+def _is_sorted(target: Array | None) -> bool:
+    """Whether each class's rows stand together, or the numbers only rise or only fall."""
+    if target is None:
+        return False
+    steps = np.diff(target)
+    if not steps.any():
+        return False
+    if target.dtype.kind == "f":
+        return bool((steps >= 0).all() or (steps <= 0).all())
+    return bool(np.count_nonzero(steps) == np.count_nonzero(np.bincount(target)) - 1)

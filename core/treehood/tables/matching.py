@@ -1,14 +1,15 @@
-"""Warnings of rows and columns that are matched by position, and perhaps should not be."""
+"""Checks of rows and labels that may not belong together as they were given."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from treehood.errors import warn
+from treehood.errors import DataError, warn
+from treehood.tables.cells import lookalikes
 from treehood.text import quote
 
 
 def check_row_order(given: Mapping[Any, Any], noun: str = "") -> None:
-    """Rows are paired by position. Warn where pandas would pair them otherwise, by their index.
+    """Rows are paired by position. Refuse those that pandas would pair otherwise, by their index.
 
     `given` has arguments by name or, with a `noun` for them, the user's own things.
     """
@@ -20,9 +21,17 @@ def check_row_order(given: Mapping[Any, Any], noun: str = "") -> None:
     for name, index in indexed[1:]:
         first_name, first = indexed[0]
         if not first.equals(index) and len(first) == len(index) and set(first) == set(index):
-            warn(
+            raise DataError(
                 f"The index of {name} has the same labels as that of {first_name}, in another "
-                "order. Rows are paired by position. To pair them by label, reorder one with "
-                ".loc[other.index]; if the order is right, use .to_numpy()."
+                "order, so it is unclear which rows belong together. To pair them by label, "
+                "reorder one with .loc[other.index]; to pair them by position, use .to_numpy()."
             )
-            return
+
+
+def warn_of_lookalikes(name: str, labels: Iterable[Any]) -> None:
+    groups = lookalikes(labels)
+    if groups:
+        warn(
+            f"The target {quote(name)} has labels that differ only by case or "
+            f"spaces: {groups}. Each is a class of its own; if they are one, spell it one way."
+        )

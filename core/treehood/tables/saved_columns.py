@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from treehood.errors import ModelFileError
-from treehood.tables.column import Column
+from treehood.tables.column import Column, Kind
 from treehood.text import quote
 
 _REMEMBERED: dict[str, Callable[[Any], bool]] = {
@@ -45,8 +45,10 @@ def _column_from_json(entry: Any) -> Column:
         isinstance(entry, dict) and isinstance(entry.get("name"), str), "has a nameless column"
     )
     where, kind = f"gives column {quote(entry['name'])}", entry.get("kind")
-    _require(kind in ("number", "date", "ordered", "category"), f"{where} an unknown kind")
-    extra = {"number": set(), "date": set(entry) & {"utc"}}.get(kind, {"categories"})
+    _require(kind in get_args(Kind), f"{where} an unknown kind")
+    extra = {"number": set(), "identifier": set(), "date": set(entry) & {"utc"}}.get(
+        kind, {"categories"}
+    )
     _require(set(entry) - set(_REMEMBERED) == {"name", "kind", *extra}, f"{where} the wrong keys")
     categories, utc = entry.get("categories", []), entry.get("utc", False)
     _require(isinstance(utc, bool), f"{where} a 'utc' that is not true or false")

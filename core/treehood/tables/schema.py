@@ -6,9 +6,9 @@ from typing import Any
 
 from treehood.arrays import Floats
 from treehood.tables.column import Column
-from treehood.tables.inputs import bare_names
+from treehood.tables.inputs import bare_names, unpack
 from treehood.tables.matrix import check_finite, plain_matrix
-from treehood.tables.table import Names, Schema, as_table
+from treehood.tables.table import Names, Schema, Table, as_table, positions
 
 
 def learn_schema(X: Any, categorical: Names | None = ()) -> tuple[Schema, Floats]:
@@ -23,3 +23,13 @@ def learn_schema(X: Any, categorical: Names | None = ()) -> tuple[Schema, Floats
 @lru_cache(maxsize=16)
 def _bare_schema(width: int) -> Schema:
     return Schema(tuple(Column(name, "number") for name in bare_names(width)), named=False)
+
+
+def list_declared(X: Any, categorical: Names | None, schema: Schema) -> set[int]:
+    """The places of the columns that the user asked to have read as categories."""
+    declared = set(positions(categorical, schema.names))
+    if isinstance(X, Table):
+        for place, series in enumerate(unpack(X).columns):
+            if series.declared and series.is_coded:
+                declared.add(place)
+    return declared

@@ -89,6 +89,8 @@ class Series:
     def floats(self) -> Floats:
         """The values as their own column encodes them."""
         name, data = self.column.name, self.data
+        if self.column.kind == "identifier":
+            return np.zeros(len(data))
         if self.is_coded:
             return np.where(data == GAP, np.nan, data)
         if data.dtype.kind in "iuO":
@@ -113,9 +115,11 @@ class Series:
             return np.full(len(self.data), np.nan)
         series = self if self.column.kind == column.kind else convert(self, column)
         if series.column.utc != column.utc:
-            warn(
-                f"Column {quote(column.name)} has a time zone either in training or here, but not "
-                "in both. Times without one are taken as UTC."
+            zoned, plain = ("in training", "here") if column.utc else ("here", "in training")
+            raise DataError(
+                f"Column {quote(column.name)} had a time zone {zoned} but none {plain}, so the "
+                "times cannot be compared. Give both a zone, as pandas' .dt.tz_localize(zone) "
+                "does, or neither, with .dt.tz_localize(None)."
             )
         return series.floats()
 
@@ -236,6 +240,8 @@ def convert(series: Series, column: Column) -> Series:
 
 def decode_column(column: Column, values: Array) -> Series:
     """The values that a model's column of floats stands for."""
+    if column.kind == "identifier":
+        return Series(column, np.full(len(values), np.nan))
     gaps = np.isnan(values)
     if column.kind == "number":
         return Series(column, values)

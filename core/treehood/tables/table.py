@@ -1,6 +1,6 @@
 """The table, and the schema that a model remembers of it. Each makes the other."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,8 @@ from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
-from treehood.tables.identifiers import describe_identifier, warn_of_identifiers, warn_of_lookalikes
 from treehood.tables.inputs import Unpacked, as_series, unpack
+from treehood.tables.matching import warn_of_lookalikes
 from treehood.tables.matrix import check_finite, plain_matrix, stack
 from treehood.tables.saved_columns import column_to_json, columns_from_json
 from treehood.tables.series import Series, decode_column
@@ -131,7 +131,8 @@ class Table:
             rest, target = rest.take(labelled), target.take(labelled)
         if like is not None:
             return rest, values_like(target, like)
-        return check_table(rest, target.column), own_values(target)
+        warn_of_lookalikes(target.column.name, target.column.categories)
+        return rest, own_values(target)
 
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""
@@ -191,6 +192,28 @@ class Schema:
     def _all_numbers(self) -> bool:
         return all(column.kind == "number" for column in self.columns)
 
+    @cached_property
+    def identifiers(self) -> tuple[int, ...]:
+        """The places of the columns that only named or numbered the training rows."""
+        return tuple(at for at, column in enumerate(self.columns) if column.kind == "identifier")
+
+    def mark_identifiers(self, places: Collection[int]) -> "Schema":
+        """The schema in which those columns are identifiers, whose values are not remembered."""
+        if not places:
+            return self
+        columns = list(self.columns)
+        for place in places:
+            columns[place] = attrs.evolve(
+                columns[place], kind="identifier", categories=(), utc=False
+            )
+        return Schema(tuple(columns), self.named)
+
+    def drop_identifiers(self) -> "Schema":
+        """The schema of the columns that new rows must have."""
+        if not self.identifiers:
+            return self
+        return self.select(at for at in range(len(self)) if at not in self.identifiers)
+
     def select(self, indices: Iterable[int]) -> "Schema":
         """The schema of those columns."""
         return Schema(tuple(self.columns[index] for index in indices), self.named)
@@ -198,13 +221,15 @@ class Schema:
     def encode(self, X: Any, owner: str = "model") -> Floats:
         """X as C-ordered float64 [row, column]; perhaps X itself, so do not write to it.
 
-        A category is its index, an unseen one is -1, and a gap is NaN. `owner` is what messages
-        call the model.
+        A category is its index, an unseen one is -1, and a gap is NaN. An identifier is 0 in
+        every row, and X may lack it. `owner` is what messages call the model.
         """
         if self._all_numbers and (matrix := plain_matrix(X)) is not None:
             self._check_width(matrix.shape[1], owner)
             return check_finite(matrix, self.names)
         source = unpack(X)
+        if self.identifiers:
+            return self._encode_around_identifiers(source, owner)
         names, named = source.names, source.named
         labels = [str(label) for label in source.labels]
         if labels and set(self._labels) <= set(labels):
@@ -219,6 +244,19 @@ class Schema:
             for column, place in zip(self.columns, places, strict=True)
         )
         return stack(encoded, source.n_rows, len(self))
+
+    def _encode_around_identifiers(self, source: Unpacked, owner: str) -> Floats:
+        needed = np.delete(np.arange(len(self)), self.identifiers).tolist()
+        if source.named:
+            places = self.select(needed).locate(source.names, owner=owner)
+        else:
+            self._check_width(len(source.names), owner)
+            places = needed
+        matrix = np.zeros((source.n_rows, len(self)))
+        for own, place in zip(needed, places, strict=True):
+            column = self.columns[own]
+            matrix[:, own] = as_series(column.name, source.columns[place]).encoded_as(column)
+        return matrix
 
     def locate(self, names: Sequence[str], named: bool = True, owner: str = "model") -> list[int]:
         """Where each column is among those of new rows: by name if both sides have names."""
@@ -327,18 +365,3 @@ def check_file_width(schema: Schema, table: Table, owner: str) -> None:
             f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
             "file with schema=model.schema_."
         )
-
-
-def check_table(table: Table, target: Column) -> Table:
-    """The same, when a target is split off. The columns come back declared, to be named once."""
-    warn_of_lookalikes(target.name, target.categories)
-    columns = unpack(table).columns
-    reasons = {
-        series.column.name: why
-        for series in columns
-        if not series.declared
-        and (why := describe_identifier(series.column, series.data, len(columns)))
-    }
-    warn_of_identifiers(reasons)
-    checked = [attrs.evolve(s, declared=True) if s.column.name in reasons else s for s in columns]
-    return Table(checked, len(table), table.named, table.notes)

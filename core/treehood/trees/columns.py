@@ -30,7 +30,7 @@ class ColumnSearch:
     def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
         self._sample, self._rules = sample, rules
         self.usable = np.ones(len(sample.schema), bool)
-        self.usable[list(sample.side)] = False
+        self.usable[[*sample.side, *sample.schema.identifiers]] = False
         self._is_number = self.usable & ~sample.schema.is_category
         categories = (self.usable & sample.schema.is_category).nonzero()[0]
         both = (

@@ -56,7 +56,7 @@ class Sample:
 
     @property
     def split_columns(self) -> Ints:
-        return np.delete(np.arange(len(self.schema)), self.side)
+        return np.delete(np.arange(len(self.schema)), self.side + self.schema.identifiers)
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from treehood_density.regions import Box
 
 
 class _FittedDensity(SingleTree):
+    _density: Density
     pruning_: dict[str, Any]
     """The notes that pruners left, by name."""
 
@@ -59,15 +60,14 @@ class DensityTree(_FittedDensity):
         """Grow the tree, then prune it. `y` is ignored."""
 
         def work() -> None:
-            plan, points = self._plan(X, sample_weight), self._points(X, sample_weight)
+            plan, points = self._plan(X, sample_weight), self._points(sample_weight)
             validation = None if X_val is None else self._validation(plan, points, X_val)
             with Threads(self.n_jobs) as threads:
                 tree, self.pruning_ = plan.tree(points, validation, threads)
             self._density = Density(tree, points.box)
             self.tree_ = self._density.tree
 
-        with self._fitting():
-            restarting(work)
+        restarting(work)
         return self
 
     def score_samples(self, X: Any) -> Floats:
@@ -109,8 +109,8 @@ class DensityTree(_FittedDensity):
         )
         return attrs.evolve(plan_of(self, rules), grow=grow, pruning=Collapsing)
 
-    def _points(self, X: Any, sample_weight: Any) -> Points:
-        matrix = self._read_rows(X)
+    def _points(self, sample_weight: Any) -> Points:
+        matrix = self._training.matrix
         weights = read_weights(sample_weight, len(matrix))
         plain = sample_of(self, matrix, np.zeros(len(matrix)), weights)
         box, most_lift = Box.around(self.schema_, matrix[plain.rows], plain.weights_of(plain.rows))

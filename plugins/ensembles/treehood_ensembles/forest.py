@@ -37,8 +37,8 @@ _LINES_SHOWN = 15
 
 class _FittedForest(Greedy):
     answers_by = "forest"
-    _notes_own_input = True
-    _has_loss = False
+    _tie_order: Ints
+    _has_loss: bool = False
     """Whether its leaf or criterion declares a loss, which the out-of-bag error then counts."""
 
     trees_: list[Tree]
@@ -70,8 +70,7 @@ class _Forest(_FittedForest):
             self._gather(self._bagging(plan, sample, validation), seeds, steps)
             plan.check_loss(sample, self.trees_[0])
 
-        with self._fitting():
-            restarting(work)
+        restarting(work)
         return self
 
     @property
@@ -120,7 +119,7 @@ class _Forest(_FittedForest):
     def _bagging(self, plan: GrowthPlan, sample: Sample, validation: Sample | None) -> Bagging:
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise SettingError(f"bootstrap is {self.bootstrap!r}; give True or False.")
-        n_columns = _columns_to_draw(self.max_features, len(sample.schema) - len(set(sample.side)))
+        n_columns = _columns_to_draw(self.max_features, len(sample.split_columns))
         per_tree = self._option("max_features_per", ("node", "tree")) == "tree"
         rules = attrs.evolve(plan.rules, rng=np.random.default_rng)  # each tree brings its own
         finish = partial(_finished, attrs.evolve(plan, rules=rules), validation)

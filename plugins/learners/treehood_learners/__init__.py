@@ -36,10 +36,6 @@ def treehood_learners() -> list[treehood.Recipe]:
 def treehood_models() -> list[str]:
     """As text, so that a class is imported only when it is used."""
     return [
-        "treehood:TreeClassifier",
-        "treehood:TreeRegressor",
-        "treehood:KNNClassifier",
-        "treehood:KNNRegressor",
         "treehood_learners.baselines:MajorityClassifier",
         "treehood_learners.baselines:Memorizer",
         "treehood_learners.tuned_trees:TunedTreeClassifier",

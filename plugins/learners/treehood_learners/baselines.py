@@ -45,10 +45,13 @@ class MajorityClassifier(_Baseline):
     Always 'b' (66.7% of the training rows)
     """
 
+    _shares: Array
+    _answer: int
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Count the labels."""
         _, codes, weights = self._read(X, y, sample_weight)
-        self._shares: Array = np.bincount(codes, weights, len(self.classes_)) / weights.sum()
+        self._shares = np.bincount(codes, weights, len(self.classes_)) / weights.sum()
         self._answer = int(self.choose_labels(self._shares[None], self._shares)[0])
         return self
 
@@ -97,6 +100,14 @@ class Memorizer(_Baseline):
     >>> model.predict([[1], [2]]).tolist()
     ['a', 'b']
     """
+
+    _keys: Array
+    _bounds: Array
+    _labels: Array
+    _weights: Array
+    _answers: Array
+    _guesses: Array
+    _seed: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remember the rows."""
@@ -158,7 +169,7 @@ class Memorizer(_Baseline):
         pairs, entry = np.unique(place * len(self.classes_) + codes[present], return_inverse=True)
         owners, self._labels = np.divmod(pairs, len(self.classes_))
         self._weights = np.bincount(entry, weights[present])
-        self._bounds: Array = owners.searchsorted(np.arange(len(self._keys) + 1))
+        self._bounds = owners.searchsorted(np.arange(len(self._keys) + 1))
         self._guesses = np.unique(self._labels)
 
     def _totals(self, places: Array) -> Array:

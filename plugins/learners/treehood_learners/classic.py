@@ -16,7 +16,8 @@ def id3(task: str, **settings: Any) -> Any:
     |-- sky = rain -> stay  [stay: 1]
     `-- sky = sun -> go  [go: 1]
     """
-    return treehood.TreeClassifier(criterion="mutual_information").set_params(**settings)
+    defaults: dict[str, Any] = {"criterion": "mutual_information", "identifiers": "keep"}
+    return treehood.TreeClassifier(**(defaults | settings))
 
 
 @treehood.recipe(tasks=["classification"])

@@ -4,7 +4,11 @@ from typing import Any
 
 import treehood
 
-_BY_THE_BOOK: dict[str, Any] = {"distance_ties": "first", "label_ties": "first"}
+_BY_THE_BOOK: dict[str, Any] = {
+    "distance_ties": "first",
+    "label_ties": "first",
+    "identifiers": "keep",
+}
 
 
 @treehood.recipe(tasks=["classification"])

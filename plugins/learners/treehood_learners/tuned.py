@@ -25,6 +25,7 @@ class Tuned(treehood.Model):
 
     candidates: Sequence[Settings] | None
     categorical: Any
+    identifiers: str
     n_jobs: int | None
     random_state: Any
 
@@ -100,6 +101,7 @@ class Tuned(treehood.Model):
 
     def _model(self, settings: Settings, seed: int) -> Any:
         shared = {"categorical": self.categorical, "n_jobs": self.n_jobs, "random_state": seed}
+        shared["identifiers"] = self.identifiers
         if self.task == "classification":
             shared |= {"class_weight": self.class_weight, "costs": self.costs}
         return self._kind()(**{**shared, **settings})

@@ -57,6 +57,7 @@ class _Fold(NamedTuple):
 class _TunedKNN(Tuned):
     candidates: Any = None
     categorical: Any = ()
+    identifiers: str = "drop"
     n_jobs: int | None = None
     random_state: Any = 0
 

@@ -62,6 +62,7 @@ class _TunedTree(Tuned):
     max_leaves: int | None = None
     candidates: Any = None
     categorical: Any = ()
+    identifiers: str = "drop"
     n_jobs: int | None = None
     random_state: Any = 0
 

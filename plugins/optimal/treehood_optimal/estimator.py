@@ -64,8 +64,7 @@ class OptimalTreeClassifier(_FittedOptimal):
                 self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
             self.is_optimal_ = finder.is_optimal
 
-        with self._fitting():
-            restarting(work)
+        restarting(work)
         if not self.is_optimal_:
             advice = "Set a max_depth, such as 3" if self.max_depth is None else "Lower max_depth"
             warn(

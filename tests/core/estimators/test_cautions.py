@@ -18,38 +18,6 @@ def warning_of(work):
     return str(only.message)
 
 
-@pytest.mark.parametrize("learner", ["tree", "forest", "knn", "optimal_tree"])
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("n", range(1, 13)),
-        ("n", [n for n in range(1, 14) if n != 4]),
-        ("CustomerId", [5, 1, 9, 3, 7, 2, 50, 41, 90, 33, 70, 22]),
-        ("name", list("abcdefghijkl")),
-    ],
-)
-def test_fit_warns_of_an_identifier_that_it_uses(learner, name, values):
-    X = {name: values, "len": NOISE}
-    assert f"--ignore {name} " in warning_of(lambda: treehood.learner(learner).fit(X, KIND))
-
-
-def test_an_identifier_that_is_unused_or_declared_is_no_cause():
-    TreeClassifier().fit({"kind": KIND, "id": range(12)}, KIND)
-    TreeClassifier(categorical="name").fit({"name": list("abcdefghijkl"), "len": NOISE}, KIND)
-    TreeClassifier().fit({"year": range(2000, 2012), "paid": range(12, 0, -1)}, KIND)
-
-
-def test_reading_and_fitting_warn_once_between_them():
-    table = treehood.as_table({"Id": range(1, 13), "len": NOISE, "kind": KIND})
-    assert "numbers the rows" in warning_of(lambda: TreeClassifier().fit(*table.split_target()))
-
-
-def test_fit_warns_of_a_split_on_hundreds_of_categories():
-    plane = np.arange(2000) % 200
-    X = {"tail": [f"N{number}" for number in plane]}
-    assert "'tail' (200 values)" in warning_of(lambda: TreeClassifier().fit(X, plane % 2))
-
-
 def test_fit_warns_of_labels_that_look_alike():
     assert "'Yes', 'yes'" in warning_of(lambda: TreeClassifier().fit([[0], [1]], ["yes", "Yes"]))
 
@@ -78,8 +46,8 @@ def test_ordinary_new_rows_are_no_cause():
 
 def test_inner_fits_are_silent():
     with treehood.inner_fits():
-        model = TreeClassifier().fit({"id": range(12), "len": NOISE}, KIND)
-        assert len(model.predict({"id": [None] * 12, "len": NOISE})) == 12
+        model = TreeClassifier().fit({"id": range(36), "len": NOISE * 3}, KIND * 3)
+        assert len(model.predict({"len": [None] * 12})) == 12
 
 
 def test_pruning_by_squared_error_warns_of_leaves_that_estimate_something_else():
@@ -151,6 +119,6 @@ def test_gaps_that_are_usual_or_few_or_sent_on_are_no_cause(gaps, trained, asked
 
 
 def test_a_warning_points_at_the_users_own_line():
-    with pytest.warns(treehood.TreehoodWarning, match="only numbers the rows") as caught:
+    with pytest.warns(treehood.TreehoodWarning, match="Did not learn") as caught:
         treehood.TreeClassifier().fit({"id": range(30), "a": [0] * 30}, [0, 1] * 15)
     assert [warning.filename for warning in caught] == [__file__]

@@ -39,13 +39,12 @@ def test_score_names_labels_that_match_no_class():
 
 
 @pytest.mark.parametrize("name", ["tree", "knn", "majority"])
-def test_indexes_in_different_orders_are_warned_of_once(name):
+def test_indexes_in_different_orders_are_refused(name):
     X, y = pd.DataFrame({"x": range(6)}), pd.Series(list("aaabbb"))[::-1]
-    model = treehood.learner(name)
+    model = treehood.learner(name).fit(X, y.to_numpy())
     for method in model.fit, model.score:
-        with pytest.warns(treehood.TreehoodWarning, match="paired by position") as caught:
+        with pytest.raises(treehood.DataError, match=r"\.loc\[other.index\].*to_numpy"):
             method(X, y)
-        assert len(caught) == 1
 
 
 @pytest.fixture

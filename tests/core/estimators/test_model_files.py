@@ -161,7 +161,7 @@ def test_an_altered_file_is_refused_or_is_a_sound_model(path, tmp_path):
         (lambda text: "", "not a treehood model"),
         (lambda text: "size,colour\n1,red\n", "not a treehood model"),
         (lambda text: '{"a":' * 200_000, "nested too deeply"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade treehood"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "Upgrade treehood"),
         (lambda text: text.replace("TreeClassifier", "os.system"), "estimator"),
         (lambda text: text.replace('"n_children": [2', '"n_children": [0'), "describe a tree"),
         (lambda text: text.replace('"column": [0', '"column": [1'), "column"),

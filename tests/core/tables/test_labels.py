@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from sklearn.exceptions import DataConversionWarning
 
-from treehood import TreeClassifier, TreehoodWarning
+from treehood import TreeClassifier
 from treehood.errors import DataError
 from treehood.tables import read_labels, read_targets, read_weights
 
@@ -105,8 +105,8 @@ def test_bad_weights(weights, message):
 def test_rows_whose_indexes_are_in_different_orders():
     X, y = pd.DataFrame({"x": [1, 2, 3, 4]}), pd.Series(list("aabb"))
     model = TreeClassifier().fit(X, y)
-    with pytest.warns(TreehoodWarning, match="index of y .* another order"):
+    with pytest.raises(DataError, match=r"index of y .* another order"):
         TreeClassifier().fit(X, y[::-1])
-    with pytest.warns(TreehoodWarning, match="index of sample_weight .* another order"):
+    with pytest.raises(DataError, match=r"index of sample_weight .* another order"):
         model.score(X, y, sample_weight=X["x"][::-1])
     assert model.score(X[::-1], y[::-1]) == 1

@@ -168,7 +168,7 @@ def test_the_schema_decides_how_text_is_read():
         encoded(Column("c", "number"), [1, "many"])
     with pytest.raises(DataError, match="where a date is expected"):
         encoded(Column("c", "date"), [45306])
-    with pytest.warns(TreehoodWarning, match="time zone"):
+    with pytest.raises(DataError, match=r"time zone here.*tz_localize\(zone\).*\(None\)"):
         encoded(Column("c", "date"), [datetime(2020, 1, 1, tzinfo=UTC)])
 
 
@@ -320,6 +320,6 @@ def test_whatever_has_column_names_is_matched_by_name():
 
 def test_columns_whose_indexes_are_in_different_orders():
     values = pd.Series([1, 2, 3])
-    with pytest.warns(TreehoodWarning, match="index of column 'v'.*another order"):
+    with pytest.raises(DataError, match=r"index of column 'v'.*another order"):
         learn_schema({"u": values, "v": values[::-1]})
     learn_schema({"u": values, "v": values.set_axis([7, 8, 9]), "w": [1, 2, 3]})

@@ -72,11 +72,3 @@ def test_fractions_declared_as_labels_are_text():
 def test_labels_that_look_alike():
     with pytest.warns(TreehoodWarning, match="'Yes', 'yes', 'yes '"):
         as_table({"x": range(4), "y": ["yes", "Yes", "yes ", "no"]}).split_target()
-
-
-def test_one_warning_names_the_many_valued_columns_but_not_the_target():
-    ids = [f"r{row}" for row in range(30)]
-    columns = {"full name": ids, "kind": ["a", "b"] * 15, "key": ids, "meant": ids, "y": ids}
-    with pytest.warns(TreehoodWarning, match="--ignore 'full name,key' ") as caught:
-        as_table(columns, categorical="meant").split_target()
-    assert len(caught) == 1

@@ -72,10 +72,10 @@ def test_a_candidate_gets_a_gap_rule_that_suits_it(monkeypatch, candidate, rule)
 def test_the_knn_is_not_swamped_by_a_scale_nor_fooled_by_an_id():
     X, y = noisy_step(1)
     table = {"id": [f"row {n}" for n in range(len(y))], "x": X[:, 0], "wide": X[:, 1]}
-    model = treehood.learner("tuned_knn").fit(table, y)
+    with pytest.warns(treehood.TreehoodWarning, match="Did not learn from 'id'"):
+        model = treehood.learner("tuned_knn").fit(table, y)
     X, y = noisy_step(2)
-    with pytest.warns(treehood.TreehoodWarning, match="No value in 'id'"):
-        assert model.score({"id": ["new"] * len(y), "x": X[:, 0], "wide": X[:, 1]}, y) > 0.85
+    assert model.score({"id": ["new"] * len(y), "x": X[:, 0], "wide": X[:, 1]}, y) > 0.85
     assert model.scores_[0]["error"] > 0.05
 
 

@@ -120,7 +120,7 @@ class Census:
             n_read = self.n_rows + self.n_unlabelled
             warn(f"Dropped {self.n_unlabelled:,} of {n_read:,} rows for lack of a label.")
         model._remember(self.schema)
-        model._training, model._gap_shares = (None, sampled), self.n_gaps / self.n_rows
+        model._gap_shares = self.n_gaps / self.n_rows
         if model.task == "classification":
             model._read_labels(self.targets, len(self.targets))
 
