@@ -49,6 +49,8 @@ from treehood.registry import component, learner, plugin_problems, plugins, regi
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
 
+__version__ = "0.2.0"
+
 _HOMES = {
     "Ballot": "treehood.neighbors.ballots",
     "Candidate": "treehood.trees.decisions",

@@ -13,7 +13,6 @@ _OLD_MODULES = {
     "treehood.trees.density": ("density", "regions"),
     "": ("treehood_describing",),
     "treehood_describing": ("ballots", "conditions", "decisions", "nodes", "pruning"),
-    "treehood_readers": ("options",),
 }
 """By package, the modules that a release had, and that are gone."""
 

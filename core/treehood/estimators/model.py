@@ -232,6 +232,12 @@ class Model(Estimator):
         """The model as its file should hold it: with nothing of the data that it can do without."""
         return self
 
+    def _replace_learned(self, **attributes: Any) -> Self:
+        """A shallow copy, with those attributes."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self) | attributes)
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
         """A snapshot takes the place of what was learned, so that the internals may change."""
         has_snapshot = self._learned and type(self).get_state is not Model.get_state

@@ -42,7 +42,7 @@ def check_new_rows(
         values, usual_share = matrix[:, place], 0.5 if gaps is None else gaps[place]
         if np.isnan(values).all():
             empty += [place] if usual_share ** len(values) < RARE else []
-        elif schema.is_category[place] and not (values >= 0).any():
+        elif schema.columns[place].categories and not (values >= 0).any():
             unseen.append(place)
     stops = "" if gaps is None else _describe_stops(schema, matrix, gaps, trees)
     if not (unseen or empty or stops):
@@ -51,7 +51,7 @@ def check_new_rows(
     if unseen := [place for place in unseen if matters[place]]:
         warn(
             f"No value in {listing([schema.names[place] for place in unseen])} is a category that "
-            f"the model saw, such as {listing(schema.columns[unseen[0]].categories, 3)}. The rows "
+            f"the model has, such as {listing(schema.columns[unseen[0]].categories, 3)}. The rows "
             "were answered all the same. Write the categories as the training table did."
         )
     if empty := [place for place in empty if matters[place]]:

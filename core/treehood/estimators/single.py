@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
@@ -71,6 +71,12 @@ class SingleTree(Model):
     def get_facts(self) -> dict[str, Any]:
         size = f"{plural(self.n_leaves_, 'leaf', 'leaves')}, depth {self.depth_:,}"
         return {"trees": [self.tree_], "size": size}
+
+    def _for_file(self) -> Self:
+        from treehood.trees.trimming import trim_categories
+
+        [tree] = trim_categories([self.tree_])
+        return self._replace_learned(tree_=tree, schema_=tree.schema)
 
     def get_state(self) -> dict[str, Any]:
         return {"tree": saved_tree.to_json(self.tree_)}

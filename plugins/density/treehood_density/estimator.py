@@ -126,6 +126,10 @@ class DensityTree(_FittedDensity):
         rows = np.arange(len(matrix))
         return attrs.evolve(points, X=matrix, y=np.zeros(len(rows)), weights=None, rows=rows)
 
+    def _for_file(self) -> Self:
+        """Every category has a density, so all are needed."""
+        return self
+
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"box": self._density.box.to_json(), "pruning": self.pruning_}
 

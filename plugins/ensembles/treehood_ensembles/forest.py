@@ -28,6 +28,7 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import check_size
+from treehood.trees.trimming import trim_categories
 from treehood_compiled import accelerator
 from treehood_ensembles.bagging import Bagged, Bagging
 
@@ -176,6 +177,10 @@ class _Forest(_FittedForest):
 
     def get_facts(self) -> dict[str, Any]:
         return {"trees": self.trees_, "out_of_bag_error": self.oob_error_}
+
+    def _for_file(self) -> Self:
+        trees = trim_categories(self.trees_)
+        return self._replace_learned(trees_=trees, schema_=trees[0].schema)
 
     def get_state(self) -> dict[str, Any]:
         return {

@@ -65,6 +65,14 @@ class MajorityClassifier(_Baseline):
         n_rows = len(self._rows_of(X))
         return np.tile(self._shares, (n_rows, 1))
 
+    def _for_file(self) -> Self:
+        """It looks at no cell, so its file needs no category."""
+        columns = [
+            attrs.evolve(column, categories=()) if column.is_category else column
+            for column in self.schema_.columns
+        ]
+        return self._replace_learned(schema_=attrs.evolve(self.schema_, columns=tuple(columns)))
+
     def get_state(self) -> dict[str, Any]:
         return {"shares": self._shares, "answer": [self._answer]}
 
