@@ -14,7 +14,6 @@ from treehood_lab.studies.intervals import interval
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.metrics import choose
 from treehood_lab.studies.problem import prepare
-from treehood_lab.studies.scoring import combine, score_fold
 
 OF_LABELS = "error", "balanced_accuracy", "f1", "auc", "log_loss"
 LEARNERS = "tree(max_depth=2)", "knn(k=5)", "tree"
@@ -93,10 +92,10 @@ def trial(population, learner, seed):
         own = attrs.evolve(problem, metric=choose(name, task, y, problem.classes))
         held, new = zip(*(shares if own.metric.probabilities else predicted), strict=True)
         scores = [
-            score_fold(own, own.held.y[f.test], a, None) for f, a in zip(folds, held, strict=True)
+            own.scorer.score(own.held.y[f.test], a, None) for f, a in zip(folds, held, strict=True)
         ]
-        truth = combine(own, [score_fold(own, y, answers, None) for answers in new])
-        found[name] = *interval(own, folds, held, combine(own, scores)), truth
+        truth = own.scorer.combine([own.scorer.score(y, answers, None) for answers in new])
+        found[name] = *interval(own, folds, held, own.scorer.combine(scores)), truth
     return found
 
 

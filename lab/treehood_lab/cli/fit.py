@@ -38,6 +38,12 @@ class Fitting(Group):
             metavar="NAME", help="What tuned_tree and tuned_knn choose by: error, auc, log_loss."
         ),
     ] = None
+    group: Annotated[
+        Text, Option(metavar="COLUMN", help="Estimate on whole groups. It is not learned from.")
+    ] = None
+    time: Annotated[
+        Text, Option(metavar="COLUMN", help="Estimate on later rows, from fits on earlier ones.")
+    ] = None
     max_lines: Annotated[
         int | None,
         Option(metavar="N", min=0, help="Cut a longer tree short. 0 prints it all."),
@@ -59,11 +65,12 @@ class Fitting(Group):
             raise treehood.SettingError("A model is saved in a file: write -o model.json.")
         check_output(self.output, *inputs)
         plotting.check(self.output, *inputs)
+        order = {"group": self.group, "time": self.time}
         return read(
             file,
             learning.name,
             learning.settings() | ({} if self.metric is None else {"metric": self.metric}),
-            reading.keywords(),
+            reading.keywords() | {role: name for role, name in order.items() if name is not None},
             validation=self.validation,
             seed=learning.seed,
             n_jobs=learning.n_jobs,

@@ -9,13 +9,11 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import listing, plural, quote
+from treehood.text import listing
 from treehood_lab import datasets
+from treehood_lab.inputs.targets import TargetChoice, choose_target, infer_task
 
 TASKS = ("classification", "regression", "density")
-
-MOST_CLASSES = 20
-"""Whole-number targets with more distinct values than this are measurements, not labels."""
 
 
 def is_path(source: object) -> bool:
@@ -61,9 +59,17 @@ class Examples:
     weights: Any
     task: str
     target: str | None
+    target_choice: TargetChoice | None = None
+    """Why that column is the target, if none was named."""
     weight_column: str | None = None
     options: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
     """How the file was read."""
+    groups: Any = None
+    """A number for each row's group. A group's rows are held out together."""
+    group_column: str | None = None
+    times: Any = None
+    """Each row's time, as a number. Rows are held out only of fits on earlier ones."""
+    time_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -76,8 +82,31 @@ class Examples:
 
     def take(self, rows: Any) -> Self:
         """Some rows, by indices or a mask."""
-        y, weights = (None if v is None else v[rows] for v in (self.y, self.weights))
-        return attrs.evolve(self, X=self.X.take(rows), y=y, weights=weights)
+        by_row = {name: getattr(self, name) for name in ("y", "weights", "groups", "times")}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return attrs.evolve(self, X=self.X.take(rows), **taken)
+
+    def without_weightless(self) -> Self:
+        """A row of weight 0 is absent."""
+        if self.weights is None or self.weights.all():
+            return self
+        if not self.weights.any():
+            raise treehood.DataError(f"Every row of {self.name} has a weight of 0.")
+        return self.take(self.weights > 0)
+
+    def class_totals(self) -> dict[Any, float]:
+        """Each label's weight, in the order of the labels."""
+        labels, codes = np.unique(self.y, return_inverse=True)
+        return dict(zip(labels.tolist(), np.bincount(codes, self.weights).tolist(), strict=True))
+
+    def count_folds(self, wanted: int) -> int:
+        """That many folds, or as many as the rows, their groups or their times allow."""
+        most = len(self)
+        if self.groups is not None:
+            most = len(np.unique(self.groups))
+        if self.times is not None:
+            most = len(np.unique(self.times)) - 1  # the first period only trains
+        return max(2, min(wanted, most))
 
     def alike(self, source: Any) -> Self:
         """Test or validation rows, read as these were. Their weights are optional."""
@@ -90,12 +119,15 @@ class Examples:
             try:
                 X, y = table.split_target(target, like=self.y)
             except treehood.DataError as error:
-                labels = np.unique(self.y).tolist() if self.task == "classification" else []
-                known = f" The training labels are {listing(labels)}." * bool(labels)
-                raise treehood.DataError(f"{name_of(source)}: {error}{known}") from None
+                message = f"{name_of(source)}: {error}"
+                if self.task == "classification":
+                    message += f" The training labels are {listing(np.unique(self.y).tolist())}."
+                raise treehood.DataError(message) from None
         weights = weights_in(X, self.weight_column) if self.weight_column in X.names else None
         X = X.select(schema.names) if set(schema.names) <= set(X.names) else X
-        return attrs.evolve(self, name=name_of(source), X=X, y=y, weights=weights)
+        return attrs.evolve(
+            self, name=name_of(source), X=X, y=y, weights=weights, groups=None, times=None
+        )
 
     def _target_in(self, table: treehood.Table, source: Any) -> str:
         spare = [name for name in table.names if name not in self.X.names]
@@ -114,14 +146,15 @@ def examples(
     target: str | None = None,
     task: str | None = None,
     weights: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
     tasks: Sequence[str] = ("classification", "regression"),
-    aside: str | None = None,
     **options: Any,
 ) -> Examples:
-    """Read a table and take its target (by default the last column) and its weights out.
+    """Read a table, and take its target and its weights out.
 
-    Unless `task` is given it is inferred, among the `tasks` that the learner does. The column
-    `aside` stays in X, but no learner will see it, so it is not warned of.
+    By default the target is the last column that could be one. Unless `task` is given it is
+    inferred, among the `tasks` that the learner does. `group` and `time` are as in `mark_order`.
 
     >>> iris = examples("iris")
     >>> iris.X.shape, iris.task
@@ -129,34 +162,118 @@ def examples(
     """
     if task is not None and task not in TASKS:
         raise treehood.SettingError(f"The task is {task!r}; give {' or '.join(TASKS)}.")
+    ignored = as_list(options.get("ignore"))
+    if group is not None or time is not None:  # they divide the rows, even if they are ignored
+        options["ignore"] = [name for name in ignored if name not in (group, time)]
+    if group is not None:  # declared, or it is warned of as a many-valued column
+        declared = as_list(options.get("categorical"))
+        options["categorical"] = list(dict.fromkeys([*declared, group]))
     table = read(source, **options)
     if weights is not None:
-        table.select(weights)
+        table.select(weights)  # refuses an unknown name
+    choice = None
     if (task or tasks[0]) == "density":
-        X, y, task = table if target is None else table.drop(target), None, "density"
+        X = table if target is None else table.drop(target)
+        y = None
+        task = "density"
         target = None
     else:
-        is_guessed = target is None
         if target is None:
-            target = next((name for name in reversed(table.names) if name != weights), weights)
+            roles = {weights: "the weights", group: "the group", time: "the time"}
+            choice = choose_target(table, roles)
+            target = choice.name
         if target == weights:
             raise treehood.SettingError(f"{target!r} cannot be both the target and the weights.")
-        seen = table if aside in (None, target) else table.drop(aside)
-        X, y, task = _split(seen, str(target), task, tasks)
-        if seen is not table:
-            with warnings.catch_warnings(action="ignore"):
-                X = table.split_target(target)[0]
-        if is_guessed and task == "classification":
-            _doubt_target(X, str(target), y)
-    return Examples(
+        X, y = table.split_target(target)
+        is_number = table.select(target).columns[0].kind == "number"
+        if task is None and is_number:
+            is_declared = target in as_list(options.get("numeric"))
+            is_declared |= target in getattr(table, "declared_numbers", ())
+            task = infer_task(y, tasks, target, is_declared)
+        task = task or "classification"
+        has_fractions = is_number and bool((y % 1).any())
+        if task == "classification" and (has_fractions or y.dtype.kind == "M"):
+            y = np.array([text for text in table.text(target) if text], object)
+    found = Examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
         y=y,
         weights=None if weights is None else weights_in(X, weights),
         task=task,
         target=target,
+        target_choice=choice,
         weight_column=weights,
         options=options,
+    )
+    return mark_order(found, group, time, ignored)
+
+
+def mark_order(rows: Examples, group: str | None, time: str | None, ignored: list[Any]) -> Examples:
+    """The rows with their `groups` or `times`, which say how some may be held out.
+
+    No model learns from the group's column, since a held-out group is always new. The time's column
+    is learned from like any other, unless it is among the `ignored`.
+    """
+    if group is not None:
+        groups = _read_order(rows, "group", group)
+        rows = attrs.evolve(rows, X=rows.X.drop(group), groups=groups, group_column=group)
+    if time is not None:
+        if time == group:
+            raise treehood.SettingError(f"{time!r} cannot be both the group and the time.")
+        times = _read_order(rows, "time", time)
+        X = rows.X.drop(time) if time in ignored else rows.X
+        rows = attrs.evolve(rows, X=X, times=times, time_column=time)
+    return rows
+
+
+def _read_order(rows: Examples, role: str, name: str) -> treehood.Array:
+    if name == rows.target:
+        raise treehood.SettingError(f"{name!r} is both the {role} and the target. Set --target.")
+    column = rows.X.select(name)
+    if role == "time" and column.columns[0].is_category:
+        raise treehood.DataError(
+            f"The time column {name!r} holds text such as {column.text(name)[0]!r}, which has "
+            "no order. Give numbers or dates; --dates says how they are written."
+        )
+    values = column.encode()[1][:, 0]
+    if np.isnan(values).any():
+        raise treehood.DataError(
+            f"The {role} column {name!r} has a gap in row {np.isnan(values).argmax() + 1:,}. "
+            "Fill it in, or drop the row."
+        )
+    return values
+
+
+def as_list(names: Any) -> list[Any]:
+    """One column's name or number, several or None, as a list."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str | int) else list(names)
+
+
+def has_known_label(train: Examples, test: Examples) -> treehood.Array:
+    """For each test row, whether any training row has its label."""
+    return number_labels(test.y, list(train.class_totals())) >= 0
+
+
+def check_labels(train: Examples, test: Examples) -> None:
+    """Warn of test labels that are no class, and refuse a table that has only those."""
+    if train.task != "classification":
+        return
+    is_known = has_known_label(train, test)
+    if is_known.all():
+        return
+    unknown = listing(np.unique(test.y[~is_known]).tolist(), 3)
+    remedy = f"The training labels are {listing(train.class_totals())}; spell them the same way."
+    if not is_known.any():
+        raise treehood.DataError(
+            f"{test.name} has only labels that no training row has: {unknown}. {remedy}"
+        )
+    warnings.warn(
+        f"{test.name} has labels that no training row has: {unknown}. Those rows count as "
+        f"mistakes. {remedy}",
+        treehood.TreehoodWarning,
+        stacklevel=4,
     )
 
 
@@ -164,53 +281,6 @@ def number_labels(labels: treehood.Array, classes: Sequence[Any]) -> treehood.Ar
     """Each label's place among the classes, or -1 for one that is no class."""
     number = {label: place for place, label in enumerate(classes)}
     return np.array([number.get(label, -1) for label in labels.tolist()], np.int64)
-
-
-def infer_task(y: Any) -> str:
-    """Numbers are regression if any has a fraction, or if they are too varied to be labels.
-
-    >>> infer_task(np.array([0, 1, 1, 2])), infer_task(np.array([120, 95, 310, 150, 99, 210]))
-    ('classification', 'regression')
-    """
-    if y.dtype.kind not in "iuf":
-        return "classification"
-    distinct = len(np.unique(y))
-    varied = distinct > MOST_CLASSES or distinct > max(4, len(y) / 2)
-    return "regression" if varied or (y % 1).any() else "classification"
-
-
-def _split(
-    table: treehood.Table, target: str, task: str | None, tasks: Sequence[str]
-) -> tuple[treehood.Table, Any, str]:
-    X, y = table.split_target(target)
-    is_number = table.select(target).columns[0].kind == "number"
-    has_fractions = is_number and y.dtype.kind == "f" and bool((y % 1).any())
-    if task is None:
-        task = infer_task(y) if is_number else "classification"
-        if task not in tasks and is_number and not has_fractions:
-            task = tasks[0]
-    if task == "classification" and (has_fractions or y.dtype.kind == "M"):
-        y = np.array([text for text in table.text(target) if text], object)
-    return X, y, task
-
-
-def explain_target(X: treehood.Table, name: str) -> str:
-    """Why that column is the default target. A reader puts a declared class last, and says so."""
-    is_marked = f"Column {quote(name)} is marked as the class." in X.notes
-    return "the file's class" if is_marked else "the last column"
-
-
-def _doubt_target(X: treehood.Table, name: str, y: Any) -> None:
-    """A note or an ID in the last column is far likelier than such a target."""
-    n_labels = len(set(y.tolist()))
-    doubt = (
-        f"{explain_target(X, name).capitalize()}, {name!r}, was taken as the target, but it has "
-        f"{plural(n_labels, 'label')} in {len(y):,} rows. Name the target with --target."
-    )
-    if n_labels > max(MOST_CLASSES, 0.9 * len(y)):  # a tree's size would grow as the rows squared
-        raise treehood.DataError(doubt)
-    if len(y) > 1 and (n_labels == 1 or n_labels > max(MOST_CLASSES, len(y) / 2)):
-        warnings.warn(doubt, treehood.TreehoodWarning, stacklevel=4)
 
 
 def weights_in(table: treehood.Table, name: Any) -> Any:

@@ -1,6 +1,6 @@
 """What the lab may say of a model, whoever wrote it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -44,6 +44,12 @@ class ModelFacts:
         return tuple(own or (self.trees[0].outputs if self.trees and self.answers_by else ()))
 
     @property
+    def main_output(self) -> int:
+        """The place of the entry that is scored: the quantile nearest the median, or the first."""
+        levels = find_levels(self.outputs)
+        return int(np.abs(np.subtract(levels, 0.5)).round(12).argmin()) if levels else 0
+
+    @property
     def is_knn(self) -> bool:
         return self.answers_by == "neighbors"
 
@@ -85,10 +91,12 @@ def facts_of(model: Any) -> ModelFacts:
     return ModelFacts(**found | stated)
 
 
-def first_output(model: Any, predictions: Any) -> treehood.Array:
-    """The predictions that scores use: of a vector of named outputs, the first."""
-    found = np.asarray(predictions)
-    return found[:, 0] if found.ndim == 2 and facts_of(model).outputs else found
+def find_levels(outputs: Sequence[str]) -> list[float]:
+    """The outputs' levels if they are quantiles, which are named q0.05 and so on."""
+    try:
+        return [float(name[1:] if name.startswith("q") else "") for name in outputs]
+    except ValueError:
+        return []
 
 
 def _answers_by(model: treehood.Model) -> str | None:

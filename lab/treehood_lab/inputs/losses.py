@@ -1,33 +1,29 @@
-"""The loss that a model's leaf or criterion declares, which then says what a mistake is."""
+"""What a model's leaf or criterion declares about scoring it: a loss, or a band of quantiles."""
 
 from typing import Any
 
+import attrs
 import numpy as np
 
 import treehood
 from treehood import Array
 from treehood.cells import positions
 from treehood_lab.inputs.examples import Examples, number_labels
-from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.facts import facts_of, find_levels
 from treehood_lab.inputs.learners import settings_of
 
 
 def find_judge(model: Any) -> treehood.Leaf | treehood.Criterion | None:
     """The leaf or else the criterion that gives its answers, if that declares a loss."""
-    settings = settings_of(model) if isinstance(model, treehood.Model) else {}
-    kind = "criterion" if settings.get("leaf") is None else "leaf"
-    plugin = settings.get(kind)
-    try:
-        plugin = treehood.component(kind, plugin) if isinstance(plugin, str) else plugin
-    except treehood.TreehoodError:  # a saved model predicts without its plugins
-        return None
+    plugin = _find_plugin(model, "criterion" if settings_of(model).get("leaf") is None else "leaf")
     is_judge = isinstance(plugin, treehood.Leaf | treehood.Criterion) and plugin.loss is not None
     return plugin if is_judge else None
 
 
 def identify_loss(model: Any) -> object:
     """Equal for two models whose losses can be compared; None for one that declares no loss."""
-    if (judge := find_judge(model)) is None:
+    judge = find_judge(model)
+    if judge is None:
         return None
     values = {**judge.defaults, **judge.params}
     return judge.loss, {name: v for name, v in values.items() if judge.asks(judge.loss, name)}
@@ -36,7 +32,8 @@ def identify_loss(model: Any) -> object:
 def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
     """Each row's loss, given the fitted model's predictions or, for labels, its probabilities."""
     facts = facts_of(model)
-    judge, schema = find_judge(facts.answerer), facts.schema
+    judge = find_judge(facts.answerer)
+    schema = facts.schema
     if judge is None or judge.loss is None or schema is None:
         raise treehood.SettingError(
             "The metric loss needs a leaf or a criterion that declares one, such as --leaf median."
@@ -56,16 +53,44 @@ def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
     return losses
 
 
-def measure_losses(model: Any, rows: Examples) -> Array:
-    """Each row's loss under the fitted model."""
-    answer = model.predict_proba if rows.task == "classification" else model.predict
-    return find_losses(model, rows, answer(rows.X))
+@attrs.frozen
+class Band:
+    """The lowest and the highest quantile of a leaf: their `places` among its outputs."""
+
+    places: list[int]
+    share: float
+    """Of the targets, that it ought to hold."""
 
 
-def fit_baseline(model: Any, rows: Examples) -> Any:
+def find_band(model: Any) -> Band | None:
+    """The band of a model, fitted or not, whose leaf gives two quantiles or more."""
+    leaf = _find_plugin(model, "leaf")
+    if not isinstance(leaf, treehood.Leaf):
+        return None
+    outputs = leaf.outputs
+    if callable(outputs):
+        outputs = () if leaf.asks(outputs, "learned") else leaf.run(outputs)
+    levels = find_levels([str(name) for name in outputs])
+    if len(levels) < 2:
+        return None
+    return Band([int(np.argmin(levels)), int(np.argmax(levels))], max(levels) - min(levels))
+
+
+def build_one_leaf(model: Any, task: str, **settings: Any) -> Any:
     """A tree of one node, which answers as the model's leaves do, and is judged by its loss."""
     shared = ("criterion", "leaf", "side_columns", "categorical")
-    settings = {name: value for name, value in settings_of(model).items() if name in shared}
-    stump = treehood.learner("treehood/tree", rows.task, max_depth=0, **settings)
+    settings |= {name: value for name, value in settings_of(model).items() if name in shared}
+    return treehood.learner("treehood/tree", task, max_depth=0, **settings)
+
+
+def fit_one_leaf(model: Any, rows: Examples) -> Any:
     with treehood.inner_fits(rows.y):
-        return stump.fit(rows.X, rows.y, rows.weights)
+        return build_one_leaf(model, rows.task).fit(rows.X, rows.y, rows.weights)
+
+
+def _find_plugin(model: Any, kind: str) -> Any:
+    plugin = settings_of(model).get(kind) if isinstance(model, treehood.Model) else None
+    try:
+        return treehood.component(kind, plugin) if isinstance(plugin, str) else plugin
+    except treehood.TreehoodError:  # a saved model predicts without its plugins
+        return None

@@ -10,7 +10,7 @@ import numpy as np
 
 import treehood
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, has_known_label
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling import measuring
 from treehood_lab.modelling.measuring import Score
@@ -35,6 +35,8 @@ def advice(
     is_knn = known.answers_by == "neighbors"
     # A forest fits its training rows by design, and is none the worse for it.
     if known.answers_by == "forest" or baseline is None:
+        return []
+    if training.name == "loss":  # the tuned learners, which advice points to, declare none
         return []
     found = rare_class_advice(setup, model, held_out or training, baseline)
     if known.answerer is not model:
@@ -63,7 +65,7 @@ def rare_class_advice(setup: Setup, model: Any, score: Score, baseline: Score) -
     is_handled |= bool(re.search("shrinkage|log_loss", str(settings.get("pruning"))))
     if known.task != "classification" or known.answers_by is None or is_handled:
         return []
-    totals = measuring.class_totals(setup.data)
+    totals = setup.data.class_totals()
     label = max(totals, key=totals.__getitem__)
     share = 1 - totals[label] / sum(totals.values())
     if (
@@ -93,7 +95,7 @@ def _fair_score(train: Examples, model: Any, test: Examples, score: Score) -> Sc
             return None
         if train.task == "regression":  # targets that lie elsewhere are likely in other units
             return score if abs(test.y.mean() - train.y.mean()) <= train.y.std() else None
-        rows = measuring.has_known_label(train, test)
+        rows = has_known_label(train, test)
         if rows.all():
             return score
         has_weight = test.weights is None or test.weights[rows].any()
@@ -107,7 +109,7 @@ def overfits(training: Score, held_out: Score, baseline: Score) -> bool:
     baseline's RMSE.
     """
     error, n = held_out.value, held_out.rows
-    if training.task == "classification":
+    if training.name == "error":
         least, spread = 0.05, math.sqrt(max(error * (1 - error), 0) / n)
     else:
         least, spread = 0.1 * baseline.value, error / math.sqrt(2 * n)

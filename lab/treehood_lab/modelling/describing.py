@@ -9,9 +9,9 @@ import numpy as np
 import treehood
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples, explain_target
+from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.modelling.measuring import class_totals, measure
+from treehood_lab.modelling.measuring import measure
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.text import setting, table
 
@@ -28,21 +28,31 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     facts = [("Table", size), *(("Note", note) for note in data.X.notes)]
     if data.target is None:
         return [*facts, ("Task", "density: every column is modelled, and there is no target")]
-    why = explain_target(data.X, data.target)
-    last = "" if reading.get("target") else f" ({why}; --target sets it)"
+    choice = data.target_choice
+    if choice is None:
+        facts.append(("Target", data.target))
+    else:
+        facts.append(("Target", f"{data.target} ({choice.reason}; --target sets it)"))
+        if choice.passed_over:
+            facts.append(("Passed over", choice.list_passed_over()))
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
-    facts += [("Target", data.target + last), ("Task", data.task + inferred)]
+    facts.append(("Task", data.task + inferred))
     if data.task == "classification":
-        totals = class_totals(attrs.evolve(data, weights=None)).items()  # rows, never weights
-        facts.append(
-            (
-                "Classes",
-                listing((f"{label} ({amount(total)})" for label, total in totals), quoted=False),
-            )
-        )
+        totals = attrs.evolve(data, weights=None).class_totals()  # rows, never weights
+        facts.append(("Classes", list_classes(totals)))
     elif data.y.dtype.kind in "iuf":
         facts.append(("Range", f"{amount(data.y.min())} to {amount(data.y.max())}"))
-    return facts + ([("Weights", data.weight_column)] if data.weight_column else [])
+    if data.weight_column:
+        facts.append(("Weights", data.weight_column))
+    if data.group_column:
+        facts.append(("Group", f"{data.group_column} (held out whole, and not learned from)"))
+    if data.time_column:
+        facts.append(("Time", f"{data.time_column} (earlier rows predict later ones)"))
+    return facts
+
+
+def list_classes(totals: Mapping[Any, float]) -> str:
+    return listing((f"{label} ({amount(total)})" for label, total in totals.items()), quoted=False)
 
 
 def reading_facts(setup: Setup, sizes: bool = True) -> Facts:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import treehood
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, check_labels
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.advice import advice
@@ -44,7 +44,9 @@ class Fit(Document):
         output: PathLike | None = None,
         max_lines: int | None = MAX_LINES,
     ) -> None:
-        self._setup, self._output, self._max_lines = setup, output, max_lines or None
+        self._setup = setup
+        self._output = output
+        self._max_lines = max_lines or None
         self.test = None if test is None else setup.data.alike(test)
         self._estimates = estimate and test is None
         self._no_estimate: str | None = None
@@ -56,7 +58,7 @@ class Fit(Document):
                 "written. Leave the output out, or pickle the model in Python."
             )
         if self.test is not None:
-            measuring.check_labels(setup.data, self.test)
+            check_labels(setup.data, self.test)
 
     @property
     def data(self) -> Examples:
@@ -72,7 +74,8 @@ class Fit(Document):
 
     def measure(self) -> None:
         """Score the trained model, and see whether there is cause for advice."""
-        setup, model, costs = self._setup, self.model, measuring.costs_of(self.model)
+        setup = self._setup
+        model = self.model
         with working("Answering the training rows"):
             self.training = measuring.measure(model, self.data)
         if facts_of(model).is_optimal is not None:
@@ -81,15 +84,10 @@ class Fit(Document):
             self.held_out = measuring.measure(model, self.test, f" in {self.test.name}")
         elif self._estimates:
             try:
-                self.held_out = measuring.estimate(setup, costs)
+                self.held_out = measuring.estimate(setup, model)
             except (treehood.DataError, treehood.SettingError) as error:
                 self._no_estimate = f"none, since a separate fit on fewer rows failed: {error}"
-        if measuring.has_loss(model):  # the tuned learners, which advice points to, have none
-            self.baseline = measuring.baseline_loss(model, self.data, self.test or self.data)
-            self.advice = []
-            return
-        metric = measuring.metric_of(model)
-        self.baseline = measuring.baseline(self.data, self.test or self.data, costs, metric)
+        self.baseline = measuring.measure_baseline(model, self.data, self.test or self.data)
         self.advice = advice(setup, model, self.training, self.held_out, self.baseline, self.test)
 
     def blocks(self) -> list[TextBlock]:
@@ -109,7 +107,8 @@ class Fit(Document):
 
     def findings(self) -> list[TextBlock]:
         """The paragraphs after the model: its facts, its scores and any advice."""
-        known, tables = facts_of(self.model), [*self._beside_greedy]
+        known = facts_of(self.model)
+        tables = [*self._beside_greedy]
         if known.answers_by == "forest" and known.schema and known.importances is not None:
             tables.append(describing.importances(known.schema.names, known.importances))
         return [
@@ -148,17 +147,20 @@ class Fit(Document):
             "Baseline": self.baseline,
         }
         found = [(title, score) for title, score in scores.items() if score is not None]
-        found += [(title, score.cost) for title, score in found if score.cost is not None]
-        found += [(title, score.by_metric) for title, score in found if score.by_metric]
+        beside = [(title, score.by_metric) for title, score in found]
+        beside += [(title, score.coverage) for title, score in found]
+        beside += [(title, score.cost) for title, score in found]
+        found += [(title, score) for title, score in beside if score is not None]
         return sorted(found, key=lambda pair: pair[1].name == "cost")
 
     def _out_of_bag(self) -> Score | None:
-        error, task = facts_of(self.model).out_of_bag_error, self.training.task
-        if error is None:
+        error = facts_of(self.model).out_of_bag_error
+        # Trees that never saw a row did see its group, or later rows, so it would flatter.
+        if error is None or self.data.group_column or self.data.time_column:
             return None
-        value = math.sqrt(error) if task == "regression" else error
-        task = task if measuring.costs_of(self.model) is None else "cost"
-        return Score(task, value, len(self.data), "each row, by the trees that never saw it")
+        name = self.training.name if self.training.cost is None else "cost"
+        value = math.sqrt(error) if name == "RMSE" else error
+        return Score(name, value, len(self.data), "each row, by the trees that never saw it")
 
 
 def fit(
@@ -177,6 +179,7 @@ def fit(
     """Fit a learner (a name or an estimator) to a file, a bundled table or a frame.
 
     `target`, `task`, `weights` and the keywords of `treehood.read_table` say how to read the table.
+    `group` or `time` names a column by which the estimate holds rows out, as in `evaluate`.
     Any other keyword is one of the learner's settings. `output` is where to save the model.
 
     >>> result = fit("iris", max_depth=2)

@@ -1,28 +1,32 @@
 """`fit --bins` on a table that is never held whole, here or on a Dask cluster."""
 
-import math
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import attrs
 import numpy as np
 
 import treehood
-from treehood.text import amount, listing, plural
+from treehood import Array
+from treehood.text import plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import MOST_CLASSES, Examples, examples
+from treehood_lab.inputs.examples import Examples, as_list, check_labels, examples
+from treehood_lab.inputs.losses import build_one_leaf, find_judge
 from treehood_lab.inputs.parts import FilePart, has_targets, is_large, list_parts
+from treehood_lab.inputs.targets import FEWEST_AMOUNTS
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.fitting import Fit
-from treehood_lab.modelling.measuring import Score
-from treehood_lab.modelling.setup import Setup
+from treehood_lab.modelling.measuring import Part, Score
+from treehood_lab.modelling.setup import ROLES, Setup
 from treehood_lab.outputs.files import check_output
 from treehood_lab.outputs.progress import working
+from treehood_lab.studies.metrics import default_metric
+from treehood_lab.studies.scoring import ONE_LEAF
 from treehood_lab.studies.workers import connect
 
 _READ_IN_PARTS = (
@@ -60,8 +64,11 @@ def set_up_parts(
     **others: Any,
 ) -> Setup:
     """A setup whose rows are only the first chunk, which shows the target and the task."""
-    roles = {key: reading[key] for key in ("target", "task", "weights") if key in reading}
+    roles = {key: reading[key] for key in ROLES if key in reading}
     options = {key: value for key, value in reading.items() if key not in roles}
+    roles.pop("time", None)  # it serves only the estimate, and a table in chunks gets none
+    if roles.get("group") in as_list(options.get("ignore")):
+        del roles["group"]
     for first in (table for part in list_parts(source, options) for table in part()):
         if has_targets(first, roles.get("target") or first.names[-1]):
             break
@@ -69,7 +76,11 @@ def set_up_parts(
         head = examples(first, tasks=learners.tasks_of(learner), **roles)
     # Each part is read by itself, and a later one may have only categories that look like numbers.
     as_text = [column.name for column in first.columns if column.is_category]
-    as_text += [str(head.target)] * (head.y.dtype == object)
+    if head.y.dtype == object:
+        as_text.append(str(head.target))
+    if head.group_column is not None:
+        options["ignore"] = [*as_list(options.get("ignore")), head.group_column]
+        as_text = [name for name in as_text if name != head.group_column]
     options["categorical"] = [*options.get("categorical", ()), *as_text]
     head = attrs.evolve(head, name=source, options=options)
     held = None if validation is None else head.alike(validation)
@@ -90,15 +101,17 @@ class LargeFit(Fit):
                 f"{type(self.model).__name__} cannot read a table in chunks. Use a tree or forest."
             )
         self._parts = list_parts(setup.data.name, setup.data.options)
-        self._scheduler, self._test_name = scheduler, test
+        self._scheduler = scheduler
+        self._test_name = test
         check_output(self._output, *(part.path for part in self._parts))
         if test is not None:  # so that a fault shows before the work, and not after
             self.data.alike(next(self._list_test_parts(self.data)[0]()))
 
     def reading_facts(self) -> describing.Facts:
-        data, setup = self.data, self._setup
+        data = self.data
+        setup = self._setup
         where = "" if self._scheduler is None else f" by the workers of {self._scheduler}"
-        size = f"{plural(len(self._parts), 'part')}, " * os.path.isdir(data.name)
+        size = f"{plural(len(self._parts), 'part')}, " if os.path.isdir(data.name) else ""
         of_table = [("Table", f"{data.name}, {size}read in chunks{where}")]
         counted = ("Table", "Classes", "Range", "Gaps")  # the first chunk cannot tell these
         facts = [
@@ -107,10 +120,10 @@ class LargeFit(Fit):
         return of_table + facts
 
     def train(self) -> None:
-        self._fit()
+        self._fit(self.model, self._setup.validation)
         classes = getattr(self.model, "classes_", np.zeros(0))
         is_inferred = not self._setup.reading.get("task") and classes.dtype.kind in "iuf"
-        if is_inferred and len(classes) > MOST_CLASSES:
+        if is_inferred and len(classes) >= FEWEST_AMOUNTS:
             raise treehood.DataError(
                 f"The first rows of {self.data.target!r} looked like labels, but it has "
                 f"{len(classes):,} values. Give --task regression, or --task classification."
@@ -119,36 +132,59 @@ class LargeFit(Fit):
             self.model.save(self._output)
 
     def measure(self) -> None:
-        model, head = self.model, self.data
-        like = attrs.evolve(head, X=head.X.take([0]), y=getattr(model, "classes_", head.y))
-        add_up = partial(Totals.of_part, model, like)
+        model = self.model
+        head = self.data
+        y = getattr(model, "classes_", head.y)
+        like = attrs.evolve(head, X=head.X.take([0]), y=y, times=None, groups=None)
         quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
-        with working("Answering the training rows"), quietly, self._spreading() as bag:
-            found = map(add_up, self._parts) if bag is None else bag.map(add_up).compute()
-            self._totals = judged = sum(found, Totals())
-        self.training, self.advice = judged.score(head.task, ""), []
+        with working("Answering the training rows"), quietly:
+            one_leaf = self._fit_one_leaf()
+            score = partial(_score_chunks, model, one_leaf, like)
+            with self._spreading() as bag:
+                by_part = map(score, self._parts) if bag is None else bag.map(score).compute()
+                chunks = list(chain.from_iterable(by_part))
+        self._targets = _join_targets(like, chunks, head.name)
+        self._is_weighted = any(chunk.is_weighted for chunk in chunks)
+        scorers = measuring.choose_scorers(model, self._targets)
+
+        def summarise(parts: list[Any], where: str = "") -> Score:
+            is_weighted = any(chunk.is_weighted for chunk in chunks)
+            return measuring.summarise(model, scorers, parts, is_weighted, where)
+
+        self.training = summarise([chunk.of_model for chunk in chunks])
+        self.advice = []
+        tested = self._targets
         if self._test_name is None:
             self._no_estimate = "none, for a table that is read in chunks; give --test"
         else:
-            judged = sum(map(add_up, self._list_test_parts(like)), Totals())
-            self.held_out = judged.score(head.task, f" in {self._test_name}")
-            known = attrs.evolve(like, weights=None)
-            labels = np.array(list(judged.by_class))
-            measuring.check_labels(known, attrs.evolve(known, name=self._test_name, y=labels))
-        self.baseline = judged.score_baseline(self._totals, like)
-        self.test = None if self._test_name is None else like
+            chunks = list(chain.from_iterable(map(score, self._list_test_parts(like))))
+            tested = _join_targets(like, chunks, self._test_name)
+            check_labels(self._targets, tested)
+            self.test = like
+            self.held_out = summarise([chunk.of_model for chunk in chunks], f" in {tested.name}")
+        if one_leaf is None:
+            self.baseline = measuring.measure_baseline(model, self._targets, tested)
+        else:
+            found = summarise([chunk.of_one_leaf for chunk in chunks])
+            self.baseline = attrs.evolve(found, basis=ONE_LEAF, coverage=None)
 
     def model_facts(self) -> describing.Facts:
-        totals = self._totals
-        facts = [("Rows", f"{totals.n_rows:,}")]
+        facts = [("Rows", f"{self.training.rows:,}")]
         if self.data.task == "classification":
-            sizes = (f"{label} ({amount(n)})" for label, n in sorted(totals.by_class.items()))
-            by_weight = ", by weight" * (totals.weight != totals.n_rows)
-            facts.append(("Classes", listing(sizes, quoted=False) + by_weight))
+            classes = describing.list_classes(self._targets.class_totals())
+            facts.append(("Classes", f"{classes}, by weight" if self._is_weighted else classes))
         return facts + super().model_facts()
 
-    def _fit(self) -> None:
-        data, held = self.data, self._setup.validation
+    def _fit_one_leaf(self) -> Any:
+        """The baseline of a model that declares a loss. It takes another reading of the table."""
+        if find_judge(self.model) is None:
+            return None
+        one_leaf = build_one_leaf(self.model, self.data.task, bins=self.model.bins)
+        self._fit(one_leaf, None)
+        return one_leaf
+
+    def _fit(self, model: Any, held: Examples | None) -> None:
+        data = self.data
         given = {} if held is None else {"X_val": held.X, "y_val": held.y}
         at_fault = ""
 
@@ -162,9 +198,7 @@ class LargeFit(Fit):
 
         with working("Fitting"), self._spreading() as bag:
             try:
-                self.model.fit(
-                    read if bag is None else bag, data.target, data.weight_column, **given
-                )
+                model.fit(read if bag is None else bag, data.target, data.weight_column, **given)
             except treehood.DataError as error:
                 raise treehood.DataError(f"{at_fault}{error}") from None
 
@@ -184,61 +218,51 @@ class LargeFit(Fit):
         return list_parts(str(self._test_name), like.layout | {"schema": like.X.encode()[0]})
 
 
-@attrs.frozen
-class Totals:
-    """What some rows add to the scores. All but `n_rows` go by weight."""
+@attrs.frozen(eq=False)
+class ChunkScores:
+    """What one chunk adds to the scores."""
 
-    n_rows: int = 0
-    weight: float = 0.0
-    loss: float = 0.0
-    cost: float = 0.0
-    by_class: Counter[Any] = attrs.field(factory=Counter)
-    deviations: float = 0.0
-    squares: float = 0.0
-    """The targets' deviations from the first chunk's mean, and their squares."""
+    of_model: Part
+    of_one_leaf: Part | None
+    """The baseline's, where that is a tree of one leaf."""
+    y: Array
+    weights: Array
+    """A few weighted targets on which any single answer scores as it does on the whole chunk."""
+    is_weighted: bool
 
-    @classmethod
-    def of_part(cls, model: Any, like: Examples, part: FilePart) -> "Totals":
-        chunks = (like.alike(table) for table in part() if has_targets(table, str(like.target)))
-        return sum((cls._of_rows(model, like, rows) for rows in chunks), cls())
 
-    @classmethod
-    def _of_rows(cls, model: Any, like: Examples, rows: Examples) -> "Totals":
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        if not (weight := float(weights.sum())):
-            return cls(len(rows))
-        score = measuring.measure(model, rows)
-        if rows.task == "classification":
-            cost = 0.0 if score.cost is None else score.cost.value * weight
-            by_class = Counter(measuring.class_totals(rows))
-            return cls(len(rows), weight, score.value * weight, cost, by_class)
-        off = rows.y - like.y.mean()
-        moments = {"deviations": weights @ off, "squares": weights @ off**2}
-        return cls(len(rows), weight, score.value**2 * weight, **moments)
+def _score_chunks(model: Any, one_leaf: Any, like: Examples, part: FilePart) -> list[ChunkScores]:
+    found = []
+    for table in part():
+        if not has_targets(table, str(like.target)):
+            continue
+        rows = like.alike(table)
+        if rows.weights is not None and not rows.weights.any():
+            continue
+        scorers = measuring.choose_scorers(model, rows)
+        of_model = measuring.score_part(model, rows, scorers)
+        of_one_leaf = None
+        if one_leaf is not None:
+            of_one_leaf = measuring.score_part(one_leaf, rows, scorers)
+        found.append(ChunkScores(of_model, of_one_leaf, *_condense(rows), rows.weights is not None))
+    return found
 
-    def __add__(self, other: "Totals") -> "Totals":
-        mine, theirs = (attrs.astuple(one, recurse=False) for one in (self, other))
-        return Totals(*(a + b for a, b in zip(mine, theirs, strict=True)))
 
-    def score(self, task: str, where: str) -> Score:
-        if not self.weight:
-            raise treehood.DataError(f"No row{where} has both a target and some weight.")
-        is_weighted, basis = self.weight != self.n_rows, plural(self.n_rows, "row") + where
-        basis += ", weighted" * is_weighted
-        if task == "regression":
-            return Score(task, math.sqrt(self.loss / self.weight), self.n_rows, basis)
-        basis = basis if is_weighted else f"{round(self.loss):,} of {basis}"
-        cost = Score("cost", self.cost / self.weight, self.n_rows, f"a row{where}")
-        return Score(task, self.loss / self.weight, self.n_rows, basis, cost if self.cost else None)
+def _condense(rows: Examples) -> tuple[Array, Array]:
+    """Each label with its weight; or two numbers with the targets' mean and spread."""
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    if rows.task == "classification":
+        labels, codes = np.unique(rows.y, return_inverse=True)
+        return labels, np.bincount(codes, weights)
+    mean = np.average(rows.y, weights=weights)
+    spread = default_metric("regression").of(rows.y, np.full(len(rows), mean), weights)
+    return np.array([mean - spread, mean + spread]), np.full(2, weights.sum() / 2)
 
-    def score_baseline(self, training: "Totals", like: Examples) -> Score:
-        """The score of always giving the commonest training label, or the training mean."""
-        if like.task == "classification":
-            [(label, _)] = training.by_class.most_common(1)
-            value, basis = 1 - self.by_class[label] / self.weight, f"{label}, the commonest label"
-        else:
-            off = training.deviations / training.weight
-            square = (self.squares - 2 * off * self.deviations) / self.weight + off**2
-            value, basis = math.sqrt(max(square, 0)), f"{amount(like.y.mean() + off)}, the mean"
-        basis += ", weighted" * (self.weight != self.n_rows)
-        return Score(like.task, value, self.n_rows, f"always {basis}")
+
+def _join_targets(like: Examples, chunks: Sequence[ChunkScores], name: str) -> Examples:
+    """The chunks' condensed targets, as rows. A baseline looks at no column, so all have one X."""
+    if not chunks:
+        raise treehood.DataError(f"No row of {name} has both a target and some weight.")
+    y = np.concatenate([chunk.y for chunk in chunks])
+    weights = np.concatenate([chunk.weights for chunk in chunks])
+    return attrs.evolve(like, name=name, X=like.X.take(np.zeros(len(y), int)), y=y, weights=weights)

@@ -11,7 +11,9 @@ from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, examples, name_of
 from treehood_lab.outputs.progress import working
 
-_READING = {"target", "task", "weights", *inspect.signature(treehood.read_table).parameters}
+ROLES = ("target", "task", "weights", "group", "time")
+"""The keywords that say what a table's columns are for."""
+_READING = {*ROLES, *inspect.signature(treehood.read_table).parameters}
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -28,8 +30,9 @@ class Setup:
 
     def build(self) -> Any:
         """A new, unfitted estimator."""
-        task, seed = self.data.task, self.seed
-        return learners.build(self.learner, task, self.settings, seed=seed, n_jobs=self.n_jobs)
+        return learners.build(
+            self.learner, self.data.task, self.settings, seed=self.seed, n_jobs=self.n_jobs
+        )
 
     def fit(self, rows: Examples, model: Any = None) -> Any:
         """The learner, or another unfitted model, fitted on those rows."""
@@ -41,10 +44,10 @@ class Setup:
         takes_any = any(one.kind is one.VAR_KEYWORD for one in takes.values())
         for name, flag in ("sample_weight", "--weights"), ("X_val", "--validation"):
             if name in extras and name not in takes and not takes_any:
-                raise treehood.SettingError(
-                    f"{type(model).__name__} has no use for {flag}, so leave it out."
-                    + " To measure the error on other rows, use --test." * (name == "X_val")
-                )
+                message = f"{type(model).__name__} has no use for {flag}, so leave it out."
+                if name == "X_val":
+                    message += " To measure the error on other rows, use --test."
+                raise treehood.SettingError(message)
         model.fit(rows.X, rows.y, **extras)
         return model
 

@@ -16,13 +16,19 @@ from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short
 from treehood_lab.studies.fingerprints import Fingerprints, digest
 from treehood_lab.studies.fits import FitJob, needs_all_answers
 from treehood_lab.studies.journal import Journal
-from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import LearningProblem, divided, is_fold_file, is_pair, prepare
-from treehood_lab.studies.scoring import FoldScore, combine, paired_values
+from treehood_lab.studies.problem import (
+    LearningProblem,
+    divided,
+    is_fold_file,
+    is_pair,
+    judge_by_loss,
+    prepare,
+)
+from treehood_lab.studies.scoring import PartScore
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
-from treehood_lab.studies.workers import Done, Workers
+from treehood_lab.studies.workers import JobResult, Workers
 
 Prepared = tuple[LearningProblem, list[Fold], str]
 JobKey = tuple[str, str, int]
@@ -81,33 +87,38 @@ def compare(
         prepared[name] = judge_by_loss(problem, judged, asked), folds, words
     keeping = () if log is None else (Journal(log), Fingerprints())
     n_metrics = 1 + max(len(problem.others) for problem, _, _ in prepared.values())
-    agendas = [_Agenda(place, *keeping) for place in range(n_metrics)]
+    by_metric = [_MetricResults(place, *keeping) for place in range(n_metrics)]
     for name, (problem, folds, _) in prepared.items():
         theirs = _with_costs(rivals, merged(study.sets[name][1], own).get("costs"))
-        for agenda in agendas[: 1 + len(problem.others)]:
-            agenda.plan(name, problem, folds, theirs)
-    jobs = {key: job for agenda in agendas for key, (_, _, job) in agenda.waiting.items()}
+        for results in by_metric[: 1 + len(problem.others)]:
+            results.plan(name, problem, folds, theirs)
+    jobs = {key: job for results in by_metric for key, (_, _, job) in results.waiting.items()}
     keys = list(jobs)
     for number, done in workers.run(list(jobs.values())):
-        for agenda in agendas:
-            agenda.note(keys[number], done)
-    first, *others = (_comparison(agenda, prepared, list(rivals), baseline) for agenda in agendas)
+        for results in by_metric:
+            results.note(keys[number], done)
+    first, *others = (
+        _comparison(results, prepared, list(rivals), baseline) for results in by_metric
+    )
     return attrs.evolve(first, others=tuple(others))
 
 
 def _comparison(
-    agenda: "_Agenda", prepared: Mapping[str, Prepared], learners: list[str], baseline: str | None
+    results: "_MetricResults",
+    prepared: Mapping[str, Prepared],
+    learners: list[str],
+    baseline: str | None,
 ) -> Comparison:
-    """In the agenda's metric, on the sets that have one."""
-    problems = agenda.problems
+    """In one metric, on the sets that have one."""
+    problems = results.problems
     scores, fold_values = np.full((len(problems), len(learners)), np.nan), {}
     for row, (name, problem) in zip(scores, problems.items(), strict=True):
         for place, learner in enumerate(learners):
-            finished = agenda.finished.get((name, learner), {})
+            finished = results.finished.get((name, learner), {})
             if len(finished) == len(prepared[name][1]):
                 in_order = [finished[number] for number in sorted(finished)]
-                row[place] = combine(problem, in_order)
-                fold_values[name, learner] = paired_values(problem, in_order)
+                row[place] = problem.scorer.combine(in_order)
+                fold_values[name, learner] = problem.scorer.paired_values(in_order)
     return Comparison(
         scores=scores,
         fold_values=fold_values,
@@ -115,8 +126,8 @@ def _comparison(
         learners=learners,
         metrics={name: problem.metric for name, problem in problems.items()},
         splits={name: prepared[name][2] for name in problems},
-        resumed=agenda.resumed,
-        records=agenda.records,
+        resumed=results.resumed,
+        records=results.records,
         baseline=baseline,
     )
 
@@ -185,16 +196,16 @@ def _prepared(
 
 
 @attrs.define
-class _Agenda:
+class _MetricResults:
     """A record for every set, learner and fold, and the jobs for those that are still blank."""
 
     metric: int
-    """The place of its metric. Each has an agenda, and they share their jobs."""
+    """The place of its metric. All the metrics share their jobs."""
     journal: Journal | None = None
     keys: Fingerprints | None = None
     resumed: int = 0
     records: list[FoldRecord] = attrs.field(factory=list)
-    finished: dict[tuple[str, str], dict[int, FoldScore]] = attrs.field(factory=dict)
+    finished: dict[tuple[str, str], dict[int, PartScore]] = attrs.field(factory=dict)
     """By set and learner, and then by the record's place."""
     problems: dict[str, LearningProblem] = attrs.field(factory=dict)
     waiting: dict[JobKey, tuple[int, str, FitJob]] = attrs.field(factory=dict)
@@ -224,7 +235,7 @@ class _Agenda:
                     self.resumed += 1
                     self._finish(len(self.records) - 1, *known)
 
-    def note(self, job: JobKey, done: Done) -> None:
+    def note(self, job: JobKey, done: JobResult) -> None:
         if job not in self.waiting:
             return
         place, key, _ = self.waiting[job]
@@ -241,7 +252,7 @@ class _Agenda:
                 seconds=outcome.seconds,
                 chosen=outcome.chosen,
             )
-            self._finish(place, record, parts := outcome.held_out.parts)
+            self._finish(place, record, parts := outcome.held_out.details)
         if self.journal:  # a log has no column for the metric
             which = f" ({self.problems[record.data].metric.name})" * (self.metric > 0)
             self.journal.add(key, attrs.evolve(record, data=record.data + which), parts)
@@ -249,7 +260,7 @@ class _Agenda:
     def _finish(self, place: int, record: FoldRecord, parts: Array) -> None:
         self.records[place] = record
         own = self.finished.setdefault((record.data, record.learner), {})
-        own[place] = FoldScore(record.score, record.held_out_weight, parts)
+        own[place] = PartScore(record.score, record.held_out_weight, parts)
 
 
 def _blank(data: str, learner: str, problem: LearningProblem, fold: Fold) -> FoldRecord:

@@ -11,9 +11,8 @@ from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.fits import FitJob, FitOutcome, overall
-from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import LearningProblem, divided, prepare
+from treehood_lab.studies.problem import LearningProblem, divided, judge_by_loss, prepare
 from treehood_lab.studies.splits import Fold, rows_of, sample
 from treehood_lab.studies.wording import number, plain, show, size, span
 from treehood_lab.studies.workers import Workers
@@ -170,7 +169,7 @@ def _on_fewer_rows(
     workers: Workers,
 ) -> list[list[FitOutcome]]:
     """`[size][fold]`. Each fold keeps its held-out rows, and trains on a stratified sample."""
-    seed, strata, jobs = problem.splits.seed, problem.numbered(problem.data.y), []
+    seed, strata, jobs = problem.splits.seed, problem.scorer.number(problem.data.y), []
     for rows in sizes:
         for n, fold in enumerate(folds):
             kept = sample(strata[fold.train], rows, np.random.default_rng([seed, n]))

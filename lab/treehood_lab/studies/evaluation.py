@@ -8,16 +8,14 @@ import attrs
 import numpy as np
 
 from treehood import Array, SettingError
+from treehood_lab.inputs.losses import find_band
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
-from treehood_lab.studies import summary
+from treehood_lab.studies import metrics, summary
 from treehood_lab.studies.fits import needs_all_answers
 from treehood_lab.studies.importance import Importance, rank_columns
-from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.metrics import LOSS
-from treehood_lab.studies.problem import LearningProblem, divided, prepare
-from treehood_lab.studies.scoring import confusion_cells
+from treehood_lab.studies.problem import LearningProblem, divided, judge_by_loss, prepare
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.wording import number, size, span
 from treehood_lab.studies.workers import Workers
@@ -63,7 +61,6 @@ class Evaluation(Document):
     """By name, every metric that was asked for. The first is the `metric`."""
     importances: list[Importance] = attrs.field(factory=list)
     """With `importance=True`, every column's in that metric, the largest first."""
-    has_costs: bool = False
 
     @property
     def precision(self) -> dict[Any, float]:
@@ -81,7 +78,7 @@ class Evaluation(Document):
 
     def to_dict(self) -> dict[str, Any]:
         about = attrs.asdict(self, recurse=False)
-        del about["held_out_rows"], about["predictions"], about["has_costs"]
+        del about["held_out_rows"], about["predictions"]
         about["scores"] = {name: attrs.asdict(one) for name, one in self.scores.items()}
         about["importances"] = [attrs.asdict(one) for one in self.importances]
         return about | {"precision": self.precision, "recall": self.recall}
@@ -94,28 +91,24 @@ class Evaluation(Document):
         yield from self._importances()
         yield from self._choices()
 
-    def figures(self) -> str:
-        """The scores, as lines of text."""
-        return self._figures().text
-
-    def choices(self) -> str:
-        """What a learner that tunes itself chose in the folds, as lines of text."""
-        return "".join(block.text for block in self._choices())
-
     def _figures(self) -> TextBlock:
         simplest = "majority" if self.task == "classification" else "mean"
-        simplest = "one-label" if self.has_costs else simplest
-        simplest = "one-leaf" if self.metric == LOSS.name else simplest
+        if self.metric == "cost":
+            simplest = "one-label"
+        if self.metric == metrics.LOSS.name:
+            simplest = "one-leaf"
         interval = "no interval" if np.isnan(self.interval[0]) else f"95%: {span(self.interval)}"
         rows = [
             [f"held-out {self.metric}", number(self.score), f"({interval})"],
             [f"training {self.metric}", number(self.training_score), ""],
-            [f"{simplest} baseline", number(self.baseline), ""] * (self.baseline is not None),
-            ["leaves", size(self.leaves), ""] * (self.leaves is not None),
-            ["index recall", number(self.index_recall), "(of the exact neighbours)"]
-            * (self.index_recall is not None),
         ]
-        return document.table([], list(filter(None, rows)), "<><")
+        if self.baseline is not None:
+            rows.append([f"{simplest} baseline", number(self.baseline), ""])
+        if self.leaves is not None:
+            rows.append(["leaves", size(self.leaves), ""])
+        if self.index_recall is not None:
+            rows.append(["index recall", number(self.index_recall), "(of the exact neighbours)"])
+        return document.table([], rows, "<><")
 
     def _other_metrics(self) -> Iterator[TextBlock]:
         others = [
@@ -130,7 +123,8 @@ class Evaluation(Document):
     def _importances(self) -> Iterator[TextBlock]:
         shown = self.importances[:MOST_COLUMNS_SHOWN]
         rows = [[one.column, number(one.worsening), span(one.interval)] for one in shown]
-        if more := len(self.importances) - len(shown):
+        more = len(self.importances) - len(shown)
+        if more:
             rows.append([f"({more:,} more)", "", ""])
         if rows:
             yield document.table(
@@ -140,7 +134,8 @@ class Evaluation(Document):
     def _choices(self) -> Iterator[TextBlock]:
         counts = Counter(fold["chosen"] for fold in self.folds if fold["chosen"])
         rows = [[n, chosen] for chosen, n in counts.most_common(MOST_CHOICES_SHOWN)]
-        if others := counts.total() - sum(sorted(counts.values())[-MOST_CHOICES_SHOWN:]):
+        others = counts.total() - sum(n for _, n in counts.most_common(MOST_CHOICES_SHOWN))
+        if others:
             rows.append([others, "something else"])
         if rows:
             yield document.table(["folds", "chose"], rows, "><")
@@ -152,8 +147,9 @@ class Evaluation(Document):
     def _classes(self) -> Iterator[TextBlock]:
         if not self.classes:
             return
-        shown = len(self.classes) * (len(self.classes) <= MOST_CLASSES_SHOWN)
-        heads, names = self.classes[:shown], list(map(str, self.classes))
+        shown = len(self.classes) if len(self.classes) <= MOST_CLASSES_SHOWN else 0
+        heads = self.classes[:shown]
+        names = list(map(str, self.classes))
         if sum(map(len, names[:shown])) + 2 * shown > 70:
             heads = list(range(1, shown + 1))
             names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
@@ -193,7 +189,7 @@ def evaluate(
 
     - splits: `folds` (a number, "loo", a file or each row's fold), `holdout`, `train`, `repeats`,
       `consecutive`, `group`, `time`, `test` and `seed`;
-    - `metric`: a name, a function of `(y, predictions)`, or a `Metric`; or several of them;
+    - `metric`: a name, a function of `(y, predictions)` or `(y, y_score)`, a `Metric`, or several;
     - `positive`, the label that F1, AUC and lift are about, and `costs`, as for a classifier;
     - `target`, `task`, `weights` and the options of `treehood.read_table`;
     - and any setting of the learner.
@@ -203,7 +199,8 @@ def evaluate(
     (0.357, {'no': 0.0, 'yes': 1.0})
     """
     own, settings = divided(options)
-    workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings)
+    workers = Workers(n_jobs, scheduler)
+    subject = Learner.of(learner, settings)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
     problem = judge_by_loss(problem, [subject], own)
     if importance and needs_all_answers(problem, folds):
@@ -211,6 +208,9 @@ def evaluate(
             f"Importance needs a score for each fold, and one row has no {problem.metric.name}. "
             "Use fewer folds, or another metric."
         )
+    band = find_band(subject.build(problem.task))
+    if band is not None:
+        problem = attrs.evolve(problem, others=(*problem.others, metrics.coverage(band.share)))
     problem = attrs.evolve(problem, shuffles_columns=bool(importance))
     return evaluated(problem, folds, splits, subject, workers)
 
@@ -222,13 +222,15 @@ def evaluated(
         problem, folds, [learner], summary.scored_on_training(folds)
     )
     rows = np.concatenate([fold.test for fold in folds])
-    predictions, held = np.concatenate([o.predictions for o in outcomes]), problem.held
+    predictions = np.concatenate([outcome.predictions for outcome in outcomes])
+    held = problem.held
     recalls = [one.index_recall for one in outcomes if one.index_recall is not None]
-    classes, confusion = [], np.zeros((0, 0))
+    classes = []
+    confusion = np.zeros((0, 0))
     if problem.classes is not None and len(problem.classes) <= MOST_CLASSES:
         weights = None if held.weights is None else held.weights[rows]
         classes = problem.classes.tolist()
-        cells = confusion_cells(problem, held.y[rows], predictions, weights)
+        cells = problem.scorer.count_cells(held.y[rows], predictions, weights)
         confusion = np.zeros((len(classes), len(classes)), cells.dtype)
         confusion[tuple(cells[:, :2].T.astype(int))] = cells[:, 2]
     scores = summary.by_metric(problem, folds, outcomes, learner)
@@ -242,7 +244,6 @@ def evaluated(
         **attrs.asdict(scores[problem.metric.name], recurse=False),
         scores=scores,
         importances=rank_columns(problem, shuffled) if problem.shuffles_columns else [],
-        has_costs=problem.costs is not None,
         leaves=summary.leaves(outcomes),
         classes=classes,
         confusion=confusion,

@@ -51,7 +51,12 @@ class Fingerprints:
             schema, matrix = rows.X.encode()
             return digest(schema.to_json(), matrix, rows.y, rows.weights, rows.task)
 
-        inner = problem.groups, problem.times, problem.splits.consecutive, problem.splits.seed
+        inner = (
+            problem.data.groups,
+            problem.data.times,
+            problem.splits.consecutive,
+            problem.splits.seed,
+        )
         metric = problem.metric
         scoring = metric.function, metric.higher_is_better, metric.probabilities, metric.power
         return digest(self._treehood, of(problem.data), of(problem.held), *inner, self._of(scoring))

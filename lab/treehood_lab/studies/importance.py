@@ -10,7 +10,7 @@ from treehood_lab.inputs.examples import Examples
 from treehood_lab.studies import intervals
 from treehood_lab.studies.frames import with_column_from
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.scoring import FoldScore, combine, score_fold
+from treehood_lab.studies.scoring import PartScore
 from treehood_lab.studies.splits import Fold
 
 BLOCKS = 20
@@ -20,7 +20,7 @@ SHUFFLES, ROWS_ANSWERED = 5, 5000
 FEWEST_TO_SHUFFLE = 10
 """A smaller fold takes the column's values from the whole table."""
 
-BlockScores = list[FoldScore | None]
+BlockScores = list[PartScore | None]
 """A fold's score without each block, and last with them all. None where no row is left."""
 
 
@@ -45,9 +45,9 @@ def shuffle_columns(
     rows = np.tile(fold.test, times)
 
     def score_blocks(found: Array) -> BlockScores:
-        def score(kept: Array) -> FoldScore:
+        def score(kept: Array) -> PartScore:
             weights = None if held.weights is None else held.weights[rows[kept]]
-            return score_fold(problem, held.y[rows[kept]], found[kept], weights)
+            return problem.scorer.score(held.y[rows[kept]], found[kept], weights)
 
         masks = (block[rows] != out for out in range(block.max() + 2))
         return [score(kept) if kept.any() else None for kept in masks]
@@ -67,7 +67,7 @@ def rank_columns(
 
     def pool(place: int) -> Array:
         by_block = (list(filter(None, own)) for own in zip(*(f[place] for f in folds), strict=True))
-        return np.array([combine(problem, own) if own else np.nan for own in by_block])
+        return np.array([problem.scorer.combine(own) if own else np.nan for own in by_block])
 
     plain, found = pool(0), []
     for place, name in enumerate(problem.held.X.names, 1):
@@ -83,7 +83,7 @@ def rank_columns(
 
 def _deal_blocks(problem: LearningProblem) -> Array:
     """Each held-out row's block. A group's rows share one, since they are not independent."""
-    has_groups = problem.groups is not None and problem.held is problem.data
-    units = problem.groups if has_groups else np.arange(len(problem.held))
+    held = problem.held
+    units = np.arange(len(held)) if held.groups is None else held.groups
     unit = np.unique(np.asarray(units), return_inverse=True)[1]
     return np.asarray(np.random.default_rng(0).permutation(unit.max() + 1)[unit] % BLOCKS)

@@ -14,7 +14,6 @@ import numpy as np
 from treehood import Array
 from treehood_lab.studies import metrics
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.scoring import combine, score_fold
 from treehood_lab.studies.splits import Fold
 
 Interval = tuple[float, float]
@@ -56,7 +55,7 @@ def interval(
         row=row,
         fold=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
     )
-    groups = problem.groups if problem.held is problem.data else None
+    groups = problem.held.groups
     unit = np.unique(row if groups is None else groups[row], return_inverse=True)[1]
     overlap = OVERLAP if len(folds) > 1 else 1.0
     if not metrics.is_share(problem.metric):
@@ -102,7 +101,7 @@ def _counted(
     """The score is a mean of shares. The distances to their intervals' ends add up as squares."""
     metric = problem.metric
     if metrics.counts_rows(metric):
-        return wilson(score, _effective_size(unit, held.weights))
+        return wilson(score, effective_size(held.weights, unit))
     if metrics.is_auc(metric):
         shares = list(_rank_shares(problem, held, unit))
     else:
@@ -122,14 +121,16 @@ def _label_shares(
     For a recall those are the class's rows. For F1 they are also the rows that were given its
     label: with j the share of those that is right, F1 is 2j / (1 + j).
     """
-    y, predicted = problem.numbered(held.y), problem.numbered(held.answers)
+    y, predicted = problem.scorer.number(held.y), problem.scorer.number(held.answers)
     is_f1, label = metrics.is_f1(problem.metric), metrics.label_of(problem.metric)
-    numbers = np.union1d(y, predicted) if label is None else problem.numbered(np.array([label]))
+    numbers = (
+        np.union1d(y, predicted) if label is None else problem.scorer.number(np.array([label]))
+    )
     for number in numbers:
         own = (y == number) | (is_f1 & (predicted == number))
         if own.any():
             share = np.average(y[own] == predicted[own], weights=held.weights[own])
-            yield float(share), _effective_size(unit[own], held.weights[own])
+            yield float(share), effective_size(held.weights[own], unit[own])
 
 
 def _rank_shares(
@@ -139,7 +140,7 @@ def _rank_shares(
 
     Mann and Whitney: with m rows of the class and n others, that is 3mn / (m + n + 1).
     """
-    y, folds = problem.numbered(held.y), _split_by(held.fold)
+    y, folds = problem.scorer.number(held.y), _split_by(held.fold)
     aucs = np.array(
         [metrics.aucs_of(problem.metric, y[f], held.answers[f], held.weights[f]) for f in folds]
     )
@@ -150,7 +151,7 @@ def _rank_shares(
         for fold, auc in zip(folds, aucs[:, number], strict=True):
             if not np.isnan(auc):
                 sides = fold[y[fold] == number], fold[y[fold] != number]
-                m, n = (_effective_size(unit[side], held.weights[side]) for side in sides)
+                m, n = (effective_size(held.weights[side], unit[side]) for side in sides)
                 variances.append((m + n + 1) / (3 * m * n))
         yield metrics.mean_defined(aucs[:, number]), len(variances) ** 2 / sum(variances) / repeats
 
@@ -161,15 +162,17 @@ def _unseen_loss(problem: LearningProblem, held: HeldOut) -> float:
     ruled_out = held.answers <= metrics.SUREST
     if not (risky := ruled_out.any(axis=1)).any():
         return 0.0
-    wrong = ruled_out[np.arange(len(held.y)), problem.numbered(held.y)]
+    wrong = ruled_out[np.arange(len(held.y)), problem.scorer.number(held.y)]
     share = float(np.average(wrong[risky], weights=held.weights[risky]))
-    rise = wilson(share, _effective_size(held.row[risky], held.weights[risky]))[1] - share
+    rise = wilson(share, effective_size(held.weights[risky], held.row[risky]))[1] - share
     return float(-np.log(metrics.SUREST) * rise * np.average(risky, weights=held.weights))
 
 
-def _effective_size(unit: Array, weights: Array) -> float:
+def effective_size(weights: Array, unit: Array | None = None) -> float:
     """Kish's: how many rows or groups of equal weight would tell as much as these."""
-    totals = np.bincount(unit, weights / weights.max())
+    totals = weights / weights.max()
+    if unit is not None:
+        totals = np.bincount(unit, totals)
     return float(totals.sum() ** 2 / (totals**2).sum())
 
 
@@ -193,8 +196,8 @@ def _resampled(
         for piece in pieces:
             if len(rows := piece.repeat(times[unit[piece]])):
                 weights = None if problem.held.weights is None else held.weights[rows]
-                scores.append(score_fold(problem, held.y[rows], held.answers[rows], weights))
-        return combine(problem, scores)
+                scores.append(problem.scorer.score(held.y[rows], held.answers[rows], weights))
+        return problem.scorer.combine(scores)
 
     if (n_units := int(unit.max()) + 1) < 2:
         return NO_INTERVAL

@@ -17,7 +17,7 @@ from treehood_lab.outputs.files import PathLike, cell, writing
 from treehood_lab.studies.comparison import FoldRecord
 
 HEADER = [*attrs.fields_dict(FoldRecord), "key", "parts"]
-"""`parts` is a `FoldScore`'s, as JSON. The first release's logs lack that column."""
+"""`parts` is a `PartScore`'s details, as JSON. The first release's logs lack that column."""
 
 
 class Journal:

@@ -84,6 +84,10 @@ class Learner:
         # A pipeline fits its steps in place, so each fold needs its own, and the user keeps theirs.
         return copy.deepcopy(model) if is_outsider(model) else model
 
+    def build_first(self, task: str) -> Any:
+        """The unfitted estimator, with the first entry of its grid if it has one."""
+        return self.varied(next(iter(self.grid), {}), task).build(task)
+
     def varied(self, changes: Mapping[str, Any], task: str) -> "Learner":
         """With those changes, and no grid. A key is "learner", a setting or "setting.parameter"."""
         settings = {**self.settings}

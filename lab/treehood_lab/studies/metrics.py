@@ -1,16 +1,16 @@
 """What a study measures of the answers on held-out rows."""
 
 import inspect
+import re
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood import Array, PluginError, SettingError, TreehoodWarning, auc_by_class, loss
+from treehood import Array, PluginError, SettingError, auc_by_class, loss
 from treehood_lab.inputs.learners import split_commas
 
 Weights = Array | None
@@ -51,15 +51,18 @@ class Metric:
         try:
             return float(self.function(y, answers, **weighted))
         except Exception as error:
+            arguments = "y, predictions, sample_weight" if weighted else "y, predictions"
             raise PluginError(
                 f"The metric {self.name!r} failed: {type(error).__name__}: {error}. It should take "
-                f"(y, predictions{', sample_weight' * len(weighted)}) and return one number. For "
+                f"({arguments}) and return one number. For "
                 "one that takes probabilities, pass Metric(function, probabilities=True)."
             ) from error
 
     def mean(self, scores: Sequence[float], sizes: Sequence[float]) -> float:
         """One score for folds of those sizes."""
         values = np.array(scores, float)
+        if self.power == 2:
+            return _root_mean_square(values, sizes)
         if self.power:
             return float(np.average(values**self.power, weights=sizes) ** (1 / self.power))
         return mean_defined(values)
@@ -143,7 +146,18 @@ def _log_loss(y: Array, shares: Array, sample_weight: Weights = None) -> Any:
 
 
 def _rmse(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
-    return np.sqrt(np.average(loss(predicted, y, "regression"), weights=sample_weight))
+    return _root_mean_square(np.subtract(y, predicted, dtype=float), sample_weight)
+
+
+def _root_mean_square(values: Array, weights: Any) -> float:
+    unit = float(np.abs(values).max())  # in this unit, no square overflows or vanishes
+    if not 0 < unit < np.inf:
+        return unit
+    return unit * float(np.sqrt(np.average((values / unit) ** 2, weights=weights)))
+
+
+def _coverage(y: Array, bands: Array, sample_weight: Weights = None) -> Any:
+    return np.average((bands[:, 0] <= y) & (y <= bands[:, 1]), weights=sample_weight)
 
 
 def _mae(y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
@@ -158,7 +172,8 @@ def _mean_loss(y: Array, losses: Array, sample_weight: Weights = None) -> Any:
     return np.average(losses, weights=sample_weight)
 
 
-_SHARE, _POSITIVE = (0.0, 1.0), (0.0, np.inf)
+_SHARE = (0.0, 1.0)
+_POSITIVE = (0.0, np.inf)
 _good = partial(Metric, higher_is_better=True, bounds=_SHARE)
 LOSS = Metric(_mean_loss, name="loss", power=1, bounds=_POSITIVE)
 """The loss that a leaf or a criterion declares. The answers that it gets are the rows' losses."""
@@ -185,13 +200,35 @@ BUILT_IN = {
 }
 
 
+def default_metric(task: str) -> Metric:
+    """The error, the RMSE or the log density."""
+    return next(iter(BUILT_IN[task].values()))
+
+
+def mean_cost(classes: Array, costs: Array) -> Metric:
+    """The mean cost of a row, under `costs[actual, predicted]` among the sorted classes."""
+    bounds = (0.0, float(costs.max()))
+    return Metric(partial(_cost, classes, costs), name="cost", power=1, bounds=bounds)
+
+
+def coverage(share: float) -> Metric:
+    """The share of targets inside a band of quantiles, which ought to hold that `share`."""
+    return _good(_coverage, name=f"coverage of the {share * 100:.4g}% band", power=1)
+
+
+def costs_of(metric: Metric) -> Array | None:
+    """The costs, if this is their mean."""
+    function = metric.function
+    return function.args[1] if isinstance(function, partial) and function.func is _cost else None
+
+
 def _function_of(metric: Metric) -> Any:
     return metric.function.func if isinstance(metric.function, partial) else metric.function
 
 
 def counts_rows(metric: Metric) -> bool:
     """Whether the score is a share of the rows, which has a binomial interval."""
-    return metric.function in (_error, _accuracy)
+    return metric.function in (_error, _accuracy, _coverage)
 
 
 def is_auc(metric: Metric) -> bool:
@@ -240,6 +277,10 @@ def is_loss(metric: Metric) -> bool:
     return metric.function is _mean_loss
 
 
+def is_coverage(metric: Metric) -> bool:
+    return metric.function is _coverage
+
+
 def choose_all(
     given: Any, task: str, y: Array, classes: Array | None, positive: Any, costs: Array | None
 ) -> list[Metric]:
@@ -274,16 +315,16 @@ def choose(
     """The metric that a name or function stands for, on a table with those targets."""
     known = BUILT_IN[task]
     if metric is None:
-        return next(iter(known.values()))
+        return default_metric(task)
     if isinstance(metric, Metric):
         if metric.probabilities and classes is None:
             raise SettingError(f"The metric {metric.name!r} takes probabilities; this is {task}.")
         return metric
     if callable(metric):
-        return _oriented(_of_predictions(metric), y)
+        return _from_function(metric, task, y, classes, positive)
     name, colon, label = str(metric).partition(":")
     name = name.lower().replace("-", "_").replace(" ", "_")
-    names = [*known, *["cost", "lift"] * (classes is not None)]
+    names = list(known) if classes is None else [*known, "cost", "lift"]
     if name not in names or (colon and name not in ("f1", "auc", "lift")):
         raise SettingError(
             f"There is no metric {str(metric)[:80]!r} for {task}. Known: {', '.join(names)}."
@@ -291,8 +332,7 @@ def choose(
     if name == "cost" and classes is not None:
         if costs is None:
             raise SettingError("The metric cost needs costs, such as --cost bad:good=5.")
-        bounds = 0.0, float(costs.max())
-        return Metric(partial(_cost, classes, costs), name="cost", power=1, bounds=bounds)
+        return mean_cost(classes, costs)
     if classes is None or name not in ("f1", "auc", "lift"):
         return known[name]
     if name == "lift" and positive is None:
@@ -327,30 +367,74 @@ def _find_class(label: Any, classes: Array | None, asker: str) -> int:
     )
 
 
-def _of_predictions(function: Callable[..., Any]) -> Metric:
-    """A bare function gets labels. scikit-learn's that expect probabilities take those silently."""
-    metric = Metric(function)
-    with suppress(TypeError, ValueError):  # not every callable tells its parameters
-        if {"y_score", "y_prob", "y_proba"} & inspect.signature(function).parameters.keys():
-            warnings.warn(
-                f"The metric {metric.name!r} seems to expect probabilities, but a bare function "
-                'gets the predicted labels. Use metric="auc" or "log_loss", or pass '
-                "Metric(function, probabilities=True), which gets a [row, class] array.",
-                TreehoodWarning,
-                stacklevel=5,
-            )
-    return metric
-
-
-def _oriented(metric: Metric, y: Array) -> Metric:
-    """A bare function is better in the direction that it moves when wrong answers are mended."""
-    values, codes = np.unique(y, return_inverse=True)
-    # Every other row stays right, since a score of agreement may be blind to a swap of labels.
-    shifted = (codes + np.arange(len(y)) % 2) % len(values)
-    right, wrong = metric.of(y, y), metric.of(y, values[shifted])
-    if not (right < wrong or right > wrong):
+def _from_function(
+    function: Callable[..., Any], task: str, y: Array, classes: Array | None, positive: Any
+) -> Metric:
+    """A bare function gets predictions, unless its second parameter asks for probabilities."""
+    name = getattr(
+        function.func if isinstance(function, partial) else function, "__name__", "score"
+    )
+    # Some versions of scikit-learn call log_loss's probabilities y_pred.
+    second = "y_proba" if name == "log_loss" else [*_parameters_of(function), "", ""][1]
+    if not re.search("prob|score", second):
+        values, codes = np.unique(y, return_inverse=True)
+        # Every other row stays right, since a score of agreement may be blind to a swap of labels.
+        shifted = (codes + np.arange(len(y)) % 2) % len(values)
+        return _orient(Metric(function, name=name), y, y, values[shifted])
+    if classes is None:
         raise SettingError(
-            f"The metric {metric.name!r} gives {right} for right answers and {wrong} for wrong "
-            "ones, so which way is better? Pass Metric(function, higher_is_better=True or False)."
+            f"The metric {name!r} takes probabilities ({second}); this is {task}. If it takes "
+            "predictions, pass Metric(function)."
         )
-    return attrs.evolve(metric, higher_is_better=right > wrong)
+    number = len(classes) - 1 if positive is None else _find_class(positive, classes, "positive")
+    one_class = number if len(classes) == 2 or positive is not None else None
+    metric = Metric(
+        partial(_call_as_scikit_learn, function, one_class), name=name, probabilities=True
+    )
+    codes = np.arange(len(classes))
+    right = np.eye(len(classes))
+    return _orient(metric, codes, right, (1 - right) / max(len(classes) - 1, 1))
+
+
+def _parameters_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each parameter's default. Not every callable tells them."""
+    try:
+        return {name: one.default for name, one in inspect.signature(function).parameters.items()}
+    except (TypeError, ValueError):
+        return {}
+
+
+def _call_as_scikit_learn(
+    function: Callable[..., Any], one_class: int | None, y: Array, shares: Array, **keywords: Any
+) -> Any:
+    """With one class against the rest, y is 0 or 1 and the function gets that class's column."""
+    n_classes = shares.shape[1]
+    if one_class is not None:
+        y = (y == one_class).astype(int)
+        shares = shares[:, one_class]
+        n_classes = 2
+    parameters = _parameters_of(function)
+    if parameters.get("labels", ...) is None:  # a fold may lack a class
+        keywords["labels"] = np.arange(n_classes)
+    if parameters.get("multi_class") == "raise":
+        keywords["multi_class"] = "ovr"
+    if len(np.unique(y)) == n_classes:
+        return function(y, shares, **keywords)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return function(y, shares, **keywords)
+    except ValueError:  # it has no value on rows that lack a class
+        return np.nan
+
+
+def _orient(metric: Metric, y: Array, right: Array, wrong: Array) -> Metric:
+    """A bare function is better in the direction that it moves when wrong answers are mended."""
+    if_right = metric.of(y, right)
+    if_wrong = metric.of(y, wrong)
+    if not (if_right < if_wrong or if_right > if_wrong):
+        raise SettingError(
+            f"The metric {metric.name!r} gives {if_right} for right answers and {if_wrong} for "
+            "wrong ones, so which way is better? Pass Metric(function, higher_is_better=True or "
+            "False)."
+        )
+    return attrs.evolve(metric, higher_is_better=if_right > if_wrong)

@@ -11,11 +11,21 @@ import numpy as np
 
 import treehood
 from treehood import Array, DataError, SettingError
-from treehood_lab.inputs.examples import Examples, examples, infer_task, is_path
-from treehood_lab.modelling.measuring import check_labels
+from treehood_lab.inputs.examples import (
+    Examples,
+    as_list,
+    check_labels,
+    examples,
+    is_path,
+    mark_order,
+)
+from treehood_lab.inputs.losses import identify_loss
+from treehood_lab.inputs.targets import infer_task
 from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import with_frame, without_frame
+from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.metrics import Metric
+from treehood_lab.studies.scoring import Scorer
 from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits
 
 READING = (
@@ -45,14 +55,16 @@ class LearningProblem:
     shuffles_columns: bool = False
     """Whether each fold also measures the columns' importance."""
     splits: Splits
-    groups: Array | None = None
-    times: Array | None = None
     warns: bool = True
     """Whether the first fold's fit may warn about the data. The others would only repeat it."""
 
     @property
     def task(self) -> str:
         return self.data.task
+
+    @property
+    def scorer(self) -> Scorer:
+        return Scorer(self.metric, self.classes, is_weighted=self.data.weights is not None)
 
     def by_metric(self) -> list["LearningProblem"]:
         """The problem with each of its metrics alone."""
@@ -61,33 +73,30 @@ class LearningProblem:
     def folds(self) -> list[Fold]:
         if self.held is not self.data:
             return [Fold(np.arange(len(self.held)), len(self.data), np.arange(len(self.data)))]
-        return self.splits.of(self.numbered(self.data.y), groups=self.groups, times=self.times)
-
-    @property
-    def pools_labels(self) -> bool:
-        """Whether the score comes from the folds' summed confusion matrix."""
-        return self.classes is not None and not (self.metric.power or self.metric.probabilities)
+        data = self.data
+        return self.splits.of(self.scorer.number(data.y), groups=data.groups, times=data.times)
 
     def averages_folds(self, folds: Sequence[Fold]) -> bool:
         """Whether the score is a mean of the folds' scores, not that of all their rows together."""
-        if self.metric.power or self.pools_labels:
+        if self.metric.power or self.scorer.pools_labels:
             return False
         return metrics.is_auc(self.metric) or all(len(fold.test) > 1 for fold in folds)
-
-    def numbered(self, y: Array) -> Array:
-        """Labels as class numbers. Other targets stay as they are."""
-        return y if self.classes is None else self.classes.searchsorted(y)
 
     def within(self, rows: Array, folds: int | None) -> "LearningProblem":
         """Those training rows alone, in folds that keep to the same groups or order."""
         data = self.data.take(rows)
-        groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
         if folds is None:
-            unit = next((v for v in (groups, times) if v is not None), rows)
-            folds = max(2, min(INNER_FOLDS, len(np.unique(unit)) - (times is not None)))
+            folds = data.count_folds(INNER_FOLDS)
         splits = Splits(folds=folds, consecutive=self.splits.consecutive, seed=self.splits.seed)
-        inner = attrs.evolve(self, data=data, held=data, splits=splits, groups=groups, times=times)
-        return attrs.evolve(inner, warns=False, others=(), shuffles_columns=False)
+        return attrs.evolve(
+            self,
+            data=data,
+            held=data,
+            splits=splits,
+            warns=False,
+            others=(),
+            shuffles_columns=False,
+        )
 
     def weight(self, fold: Fold) -> float:
         """Of the fold's held-out rows."""
@@ -109,10 +118,11 @@ def prepare(
 
     `costs` are the learner's own. They serve unless the options have some.
     """
-    group, time, test = (options.get(key) for key in ("group", "time", "test"))
-    data, groups, times = _apart(_read(source, tasks, options), group, time)
+    test = options.get("test")
+    data = _read(source, tasks, options)
     way = {key: options[key] for key in attrs.fields_dict(Splits) if key in options}
-    if test is not None and (clash := [key for key in way if key != "seed"]):
+    clash = [key for key in way if key != "seed"]
+    if test is not None and clash:
         raise SettingError(f"Give either a test file or {clash[0]}, not both.")
     if is_fold_file(way.get("folds")):
         way["folds"] = _read_folds(way["folds"])
@@ -122,17 +132,15 @@ def prepare(
             "with a target. Give one for each, with no header."
         )
     held = None if test is None else _present(_read_test(data, test))
-    if data.weights is not None:
-        present = data.weights > 0
-        groups, times = (None if v is None else v[present] for v in (groups, times))
-        if np.ndim(way.get("folds", 0)):
-            way["folds"] = np.asarray(way["folds"])[present]
+    if data.weights is not None and np.ndim(way.get("folds", 0)):
+        way["folds"] = np.asarray(way["folds"])[data.weights > 0]
     data = _present(data)
     held = data if held is None else held
     if test is not None:
         check_labels(data, held)
     classes = np.union1d(data.y, held.y) if data.task == "classification" else None
-    if (costs := options.get("costs", costs)) is not None and classes is None:
+    costs = options.get("costs", costs)
+    if costs is not None and classes is None:
         raise SettingError(f"Costs are for labels, and this is {data.task}. Leave them out.")
     costs = treehood.cost_matrix(costs, classes)
     metric, *others = metrics.choose_all(
@@ -146,20 +154,50 @@ def prepare(
         others=tuple(others),
         costs=costs,
         splits=Splits(**way),
-        groups=groups,
-        times=times,
     )
     folds = problem.folds()
     for one in problem.by_metric():
         check_folds(one, folds)
     if test is not None:
         return problem, folds, f"{len(data):,} rows to train and {len(held):,} of {held.name}"
-    return problem, folds, problem.splits.describe(folds, group, time)
+    return problem, folds, problem.splits.describe(folds, data.group_column, data.time_column)
+
+
+def judge_by_loss(
+    problem: LearningProblem, learners: Sequence[Learner], options: Mapping[str, Any]
+) -> LearningProblem:
+    """Unless a metric or costs were given, a loss that all the learners share is the metric."""
+    is_asked = metrics.LOSS in (problem.metric, *problem.others)
+    if not is_asked and (options.get("metric") is not None or problem.costs is not None):
+        return problem
+    if _share_a_loss(learners, problem.task):
+        return problem if is_asked else attrs.evolve(problem, metric=metrics.LOSS)
+    if is_asked and learners:
+        raise SettingError(
+            "The metric loss needs one leaf or criterion that declares a loss, such as --leaf "
+            "median, and the same for every learner. Choose another metric."
+        )
+    return problem
+
+
+def _share_a_loss(learners: Sequence[Learner], task: str) -> bool:
+    losses = []
+    for learner in learners:
+        for entry in learner.grid or [{}]:
+            try:
+                losses.append(identify_loss(learner.varied(entry, task).build(task)))
+            except Exception:  # its fits will report that
+                return False
+            if losses[-1] is None or losses[-1] != losses[0]:
+                return False
+    return bool(losses)
 
 
 def check_folds(problem: LearningProblem, folds: Sequence[Fold]) -> None:
     """Refuse folds on which the metric means nothing, and warn of those on which it means less."""
-    metric, held, doubts = problem.metric, problem.held, []
+    metric = problem.metric
+    held = problem.held
+    doubts = []
     if problem.classes is None or metric.power:
         return
     present = [np.unique(held.y[fold.test]) for fold in folds]
@@ -181,7 +219,8 @@ def check_folds(problem: LearningProblem, folds: Sequence[Fold]) -> None:
             f"A fold has one row, so {metric.name} gets the probabilities of all the fits "
             "together. A metric that ranks rows comes out too low that way. Use fewer folds."
         )
-    if len(absent := np.setdiff1d(problem.classes, np.concatenate(present))):
+    absent = np.setdiff1d(problem.classes, np.concatenate(present))
+    if len(absent):
         doubts.append(
             f"No held-out row of {held.name} has the label {absent.tolist()[0]!r}, so "
             f"{metric.name} does not show how well it is found."
@@ -202,14 +241,20 @@ def is_fold_file(folds: Any) -> bool:
 
 
 def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Examples:
-    reading = {key: options[key] for key in READING if key in options}
+    reading = {key: options[key] for key in (*READING, "group", "time") if key in options}
     if is_pair(source):
         return with_frame(_from_pair(source[0], source[1], tasks, **reading), source[0])
-    if options.get("group") is not None:  # declared, or it is warned of as a many-valued column
-        declared = reading.get("categorical") or ()
-        declared = [declared] if isinstance(declared, str | int) else declared
-        reading["categorical"] = list(dict.fromkeys([*declared, options["group"]]))
-    return with_frame(examples(source, tasks=tasks, aside=options.get("time"), **reading), source)
+    rows = examples(source, tasks=tasks, **reading)
+    choice = rows.target_choice
+    # A study prints no summary of the table. That the weights are not the target is no news.
+    if choice is not None and any(name != rows.weight_column for name, _ in choice.passed_over):
+        warnings.warn(
+            f"The target of {rows.name} is {rows.target!r}, the last column that could be one. "
+            f"Passed over: {choice.list_passed_over()}. --target sets it.",
+            treehood.TreehoodWarning,
+            stacklevel=4,
+        )
+    return with_frame(rows, source)
 
 
 def _from_pair(
@@ -220,22 +265,28 @@ def _from_pair(
     weights: Any = None,
     categorical: Any = (),
     ignore: Any = (),
+    group: str | None = None,
+    time: str | None = None,
     **others: Any,
 ) -> Examples:
     if others:
         raise SettingError(f"{next(iter(others))} is for a file or a frame, not for (X, y).")
-    table, values = treehood.as_table(X, categorical).drop(ignore), np.asarray(y)
+    ignored = as_list(ignore)
+    table = treehood.as_table(X, categorical)
+    table = table.drop([name for name in ignored if name not in (group, time)])
+    values = np.asarray(y)
     if task is None:
-        task = tasks[0] if len(tasks) == 1 else infer_task(values)
+        task = tasks[0] if len(tasks) == 1 else infer_task(values, tasks, "y")
     # The simplest learner of the task refuses bad targets and weights, in the core's own words.
     stump = treehood.learner("treehood/tree", task, max_depth=0)
     # A pandas frame lends its index, so that a y in another order is warned of.
     blank = X.iloc[:, :0].assign(x=0) if hasattr(X, "iloc") else np.zeros((len(table), 1))
     stump.fit(blank, y, weights)
     weights = None if weights is None else np.broadcast_to(np.asarray(weights, float), len(table))
-    return Examples(
+    rows = Examples(
         name="the table", X=table, y=values.ravel(), weights=weights, task=task, target="y"
     )
+    return mark_order(rows, group, time, ignored)
 
 
 def _read_test(data: Examples, source: Any) -> Examples:
@@ -245,34 +296,6 @@ def _read_test(data: Examples, source: Any) -> Examples:
     return with_frame(rows, source[0])
 
 
-def _apart(
-    data: Examples, group: str | None, time: str | None
-) -> tuple[Examples, Array | None, Array | None]:
-    """The rows without the columns that divide them, and those columns as numbers."""
-    found: list[Array | None] = []
-    for role, name in ("group", group), ("time", time):
-        if name is None:
-            found.append(None)
-            continue
-        if name == data.target:
-            raise SettingError(f"{name!r} is both the {role} and the target. Set --target.")
-        column = data.X.select(name)
-        if role == "time" and column.columns[0].is_category:
-            raise DataError(
-                f"The time column {name!r} holds text such as {column.text(name)[0]!r}, which has "
-                "no order. Give numbers or dates; --dates says how they are written."
-            )
-        values = column.encode()[1][:, 0]
-        if np.isnan(values).any():
-            raise DataError(
-                f"The {role} column {name!r} has a gap in row {np.isnan(values).argmax() + 1:,}. "
-                "Fill it in, or drop the row."
-            )
-        found.append(values)
-        data = attrs.evolve(data, X=data.X.drop(name))
-    return data, found[0], found[1]
-
-
 def _present(rows: Examples) -> Examples:
     """Without the rows that weigh nothing, and with a target of floats unless it is labels."""
     if rows.task == "density":
@@ -280,9 +303,7 @@ def _present(rows: Examples) -> Examples:
     elif rows.task == "regression":
         treehood.TreeRegressor(max_depth=0).fit(np.zeros((len(rows), 1)), rows.y)
         rows = attrs.evolve(rows, y=rows.y.astype(float))
-    if rows.weights is not None and not rows.weights.any():
-        raise DataError(f"Every row of {rows.name} has a weight of 0.")
-    return rows if rows.weights is None else rows.take(rows.weights > 0)
+    return rows.without_weightless()
 
 
 def _read_folds(path: Any) -> Array:

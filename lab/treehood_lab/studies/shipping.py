@@ -23,7 +23,7 @@ LOCAL = "local"
 
 _lock = threading.Lock()
 _registered: dict[tuple[str, str], bytes] = {}
-_heard = threading.local()
+_collected = threading.local()
 
 
 def named_by(learner: Learner, task: str) -> list[treehood.Component]:
@@ -64,7 +64,7 @@ class LocalPlugins:
             for key, pickled in self.pickled.items():
                 try:
                     if _registered.get(key) != pickled:
-                        with remarks():  # the user has been told what it overrides
+                        with collect_warnings():  # the user has been told what it overrides
                             treehood.register(pickle.loads(pickled))
                         _registered[key] = pickled
                 except Exception as error:
@@ -73,7 +73,7 @@ class LocalPlugins:
 
 
 @attrs.frozen(eq=False)
-class Cargo:
+class SharedInput:
     """What several jobs share. joblib sends it to a Dask cluster once, if it says it is large."""
 
     content: Any
@@ -83,7 +83,7 @@ class Cargo:
         return 8 * self.n_rows
 
 
-def packed(jobs: Sequence[FitJob]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
+def pack_jobs(jobs: Sequence[FitJob]) -> Iterator[tuple["PickledJob", SharedInput, SharedInput]]:
     """Each job in three parts: its code and settings, its table, and its fold."""
     plugins, tables, folds = LocalPlugins.here(), {}, {}
     for job in jobs:
@@ -96,16 +96,16 @@ def packed(jobs: Sequence[FitJob]) -> Iterator[tuple["Parcel", Cargo, Cargo]]:
                 data = without_frame(problem.data)
                 held = data if problem.held is problem.data else without_frame(problem.held)
                 bare = attrs.evolve(bare, data=data, held=held)
-            tables[key] = Cargo(bare, len(problem.data) + len(problem.held))
+            tables[key] = SharedInput(bare, len(problem.data) + len(problem.held))
         if id(fold := job.fold) not in folds:
-            folds[id(fold)] = Cargo(
+            folds[id(fold)] = SharedInput(
                 fold, len(fold.test) + (fold.trained is not None) * fold.n_train
             )
-        yield Parcel.of(job, plugins), tables[key], folds[id(fold)]
+        yield PickledJob.of(job, plugins), tables[key], folds[id(fold)]
 
 
 @attrs.frozen(eq=False)
-class Parcel:
+class PickledJob:
     """What may hold the user's code. We unpickle it ourselves, so as to explain a failure."""
 
     pickled: bytes
@@ -128,7 +128,7 @@ class Parcel:
         used = named_by(job.learners[0], job.problem.task)
         return cls(pickled, plugins, [(c.kind, c.name, c.provider) for c in used])
 
-    def opened(self, table: Cargo, fold: Cargo) -> FitJob:
+    def unpack(self, table: SharedInput, fold: SharedInput) -> FitJob:
         faults = self.plugins.register()
         there = {(c.kind, c.name, c.provider) for c in treehood.plugins()}
         for kind, name, provider in self.needs:
@@ -150,28 +150,28 @@ class Parcel:
 
 
 @contextmanager
-def remarks() -> Iterator[list[str]]:
+def collect_warnings() -> Iterator[list[str]]:
     """Collect this thread's warnings from treehood. `catch_warnings` would take every thread's."""
-    if not isinstance(warnings.showwarning, _Ear):
-        warnings.showwarning = _Ear(warnings.showwarning)
+    if not isinstance(warnings.showwarning, _WarningCollector):
+        warnings.showwarning = _WarningCollector(warnings.showwarning)
         warnings.simplefilter("always", treehood.TreehoodWarning)
-    before, _heard.remarks = getattr(_heard, "remarks", None), []
+    before, _collected.messages = getattr(_collected, "messages", None), []
     try:
-        yield _heard.remarks
+        yield _collected.messages
     finally:
-        _heard.remarks = before
+        _collected.messages = before
 
 
 @attrs.frozen
-class _Ear:
+class _WarningCollector:
     otherwise: Any
 
     def __call__(self, message: Any, *details: Any, **more: Any) -> None:
-        heard = getattr(_heard, "remarks", None)
-        if heard is None or not isinstance(message, treehood.TreehoodWarning):
+        collected = getattr(_collected, "messages", None)
+        if collected is None or not isinstance(message, treehood.TreehoodWarning):
             self.otherwise(message, *details, **more)
-        elif str(message) not in heard:
-            heard.append(str(message))
+        elif str(message) not in collected:
+            collected.append(str(message))
 
 
 def _worker() -> str:

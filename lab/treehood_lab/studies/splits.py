@@ -101,8 +101,13 @@ class Splits:
         else:
             kind = "given" if self.is_given else "consecutive" if self.consecutive else "stratified"
             words = f"{count} folds" if group or time else f"{count} {kind} folds"
-        words += f" by {group}" if group else f" in order of {time}" if time else ""
-        return words + (f", {self.repeats} times" if self.repeats > 1 else "")
+        if group:
+            words += f" by {group} (which is not learned from)"
+        if time:
+            words += f" in order of {time}"
+        if self.repeats > 1:
+            words += f", {self.repeats} times"
+        return words
 
     def _refuse_mixtures(self, grouped: bool, timed: bool) -> None:
         asked = {

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treehood_lab.inputs.losses import fit_baseline, measure_losses
 from treehood_lab.studies import intervals
 from treehood_lab.studies.fits import FitOutcome, overall
 from treehood_lab.studies.intervals import Interval
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.metrics import is_loss
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.scoring import combine, score_fold
+from treehood_lab.studies.scoring import fit_baseline
 from treehood_lab.studies.splits import Fold
 
 MOST_TRAINING_SCORES = 50
@@ -43,7 +42,7 @@ def by_metric(
             overall(by, folds, own),
             interval(by, folds, own),
             training_score(by, own),
-            _one_leaf(by, folds, learner) if is_loss(by.metric) else baseline(by, folds),
+            baseline(by, folds, learner),
         )
     return found
 
@@ -54,7 +53,7 @@ def scored_on_training(folds: Sequence[Fold]) -> list[bool]:
 
 
 def training_score(problem: LearningProblem, outcomes: Sequence[FitOutcome]) -> float:
-    return combine(problem, [o.training for o in outcomes if o.training is not None])
+    return problem.scorer.combine([o.training for o in outcomes if o.training is not None])
 
 
 def leaves(outcomes: Sequence[FitOutcome]) -> float | None:
@@ -69,37 +68,18 @@ def interval(
     return intervals.interval(problem, folds, answers, overall(problem, folds, outcomes))
 
 
-def _one_leaf(problem: LearningProblem, folds: Sequence[Fold], learner: Learner) -> float:
-    """The declared loss of giving every row the answer of all the training rows."""
-    model = learner.varied(next(iter(learner.grid), {}), problem.task).build(problem.task)
-    scores = []
-    for fold in folds:
-        held, stump = (
-            problem.held.take(fold.test),
-            fit_baseline(model, problem.data.take(fold.train)),
-        )
-        scores.append(score_fold(problem, held.y, measure_losses(stump, held), held.weights))
-    return combine(problem, scores)
-
-
-def baseline(problem: LearningProblem, folds: Sequence[Fold]) -> float | None:
-    """The score of always giving the training rows' commonest or cheapest label, or their mean."""
-    if problem.task == "density":
-        return None
-    y, weights, classes = problem.numbered(problem.data.y), problem.data.weights, problem.classes
+def baseline(problem: LearningProblem, folds: Sequence[Fold], learner: Learner) -> float | None:
+    """The held-out score of giving every row the best single answer for the training rows."""
+    model = None
+    if is_loss(problem.metric):
+        model = learner.build_first(problem.task)
     outcomes = []
     for fold in folds:
-        train, held = fold.train, problem.held.take(fold.test)
-        own = None if weights is None else weights[train]
-        if classes is None:
-            answers = np.full(len(held), np.average(y[train], weights=own))
-        elif problem.metric.probabilities:
-            totals = np.bincount(y[train], own, len(classes))
-            answers = np.tile(totals / totals.sum(), (len(held), 1))
-        else:
-            totals = np.bincount(y[train], own, len(classes))
-            label = (-totals if problem.costs is None else totals @ problem.costs).argmin()
-            answers = classes[np.full(len(held), label)]
-        score = score_fold(problem, held.y, answers, held.weights)
+        simplest = fit_baseline(problem.scorer, problem.data.take(fold.train), model)
+        if simplest is None:
+            return None
+        held = problem.held.take(fold.test)
+        answers = simplest.answers(held)
+        score = problem.scorer.score(held.y, answers, held.weights)
         outcomes.append(FitOutcome(held_out=score, answers=answers, predictions=answers))
     return overall(problem, folds, outcomes)

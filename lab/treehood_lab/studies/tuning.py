@@ -13,9 +13,8 @@ from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
 from treehood_lab.studies.evaluation import Evaluation, evaluated
 from treehood_lab.studies.fits import fitted, overall
-from treehood_lab.studies.judging import judge_by_loss
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import check_folds, divided, prepare
+from treehood_lab.studies.problem import check_folds, divided, judge_by_loss, prepare
 from treehood_lab.studies.splits import require_count
 from treehood_lab.studies.wording import assignments, number, plain, show, size
 from treehood_lab.studies.workers import Workers

@@ -18,7 +18,7 @@ from treehood_lab.studies import shipping
 from treehood_lab.studies.fits import FitJob, FitOutcome, batches
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.shipping import Cargo, Parcel
+from treehood_lab.studies.shipping import PickledJob, SharedInput
 from treehood_lab.studies.splits import Fold
 
 WORTH_PROCESSES = 6.0
@@ -29,7 +29,7 @@ WARM_UP = 3.0
 
 CONNECT_SECONDS = 10
 
-Done = list[FitOutcome] | treehood.TreehoodError
+JobResult = list[FitOutcome] | treehood.TreehoodError
 
 
 @attrs.frozen
@@ -61,7 +61,7 @@ class Workers:
                     "thread. Use the default backend, or n_jobs=1."
                 )
 
-    def run(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, Done]]:
+    def run(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, JobResult]]:
         """As each job ends, its number and its outcomes, or the error that stopped it."""
         if not jobs:
             return
@@ -107,7 +107,7 @@ class Workers:
                 found[place].append(outcome)
         return found
 
-    def _results(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, Done]]:
+    def _results(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, JobResult]]:
         done = 0
         if self.scheduler is None and self.n_jobs in (None, 1, -1):
             times: list[float] = []
@@ -130,14 +130,14 @@ class Workers:
 
         return bool(joblib.cpu_count() > 1)
 
-    def _elsewhere(self, jobs: Sequence[FitJob], first: int) -> Iterator[tuple[int, Done]]:
+    def _elsewhere(self, jobs: Sequence[FitJob], first: int) -> Iterator[tuple[int, JobResult]]:
         from concurrent.futures import BrokenExecutor
 
         import joblib
 
         calls = (
             joblib.delayed(_remote)(place, *parts, self.timeout)
-            for place, parts in enumerate(shipping.packed(jobs[first:]), first)
+            for place, parts in enumerate(shipping.pack_jobs(jobs[first:]), first)
         )
         with ExitStack() as stack:
             if self.scheduler is not None:
@@ -149,9 +149,9 @@ class Workers:
             results = _as_they_end(calls, n_jobs)
             stack.callback(_abandon, results)
             try:
-                for place, done, remarks in results:
-                    for remark in remarks:
-                        warnings.warn(remark, treehood.TreehoodWarning, stacklevel=2)
+                for place, done, messages in results:
+                    for message in messages:
+                        warnings.warn(message, treehood.TreehoodWarning, stacklevel=2)
                     yield place, done
             except BrokenExecutor as error:
                 raise treehood.TreehoodError(
@@ -216,21 +216,21 @@ def connect(scheduler: Any) -> Iterator[Any]:
 
 
 def _remote(
-    place: int, parcel: Parcel, table: Cargo, fold: Cargo, timeout: float | None
-) -> tuple[int, Done, list[str]]:
-    with shipping.remarks() as remarks:
+    place: int, pickled: PickledJob, table: SharedInput, fold: SharedInput, timeout: float | None
+) -> tuple[int, JobResult, list[str]]:
+    with shipping.collect_warnings() as messages:
         try:
-            done = _attempt(parcel.opened(table, fold), timeout)
+            done = _attempt(pickled.unpack(table, fold), timeout)
         except treehood.TreehoodError as error:
             done = error
-    return place, done, remarks
+    return place, done, messages
 
 
 class _OutOfTime(BaseException):
     """No `Exception`, so that a plugin's own handlers let it pass."""
 
 
-def _attempt(job: FitJob, timeout: float | None) -> Done:
+def _attempt(job: FitJob, timeout: float | None) -> JobResult:
     try:
         with ExitStack() as stack:
             if timeout is not None:

@@ -9,10 +9,9 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import amount, printable
+from treehood.text import printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import ModelFacts, facts_of
-from treehood_lab.inputs.losses import find_judge, fit_baseline
 from treehood_lab.modelling.setup import set_up, settings_and_reading
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
@@ -22,7 +21,7 @@ from treehood_lab.views.page.document import document
 from treehood_lab.views.page.names import is_bare, shorten
 from treehood_lab.views.page.ranking_figures import find_positive, ranking_figures
 from treehood_lab.views.page.region_figures import region_figures
-from treehood_lab.views.page.scoring import ScoredRows, costs_of, labels_of
+from treehood_lab.views.page.scoring import ScoredRows, labels_of
 from treehood_lab.views.page.subject import (
     PageSubject,
     check_task,
@@ -135,11 +134,7 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
             "A tree's page has no decision regions, so it takes no axes. Draw them with fit --plot."
         )
     labels = labels_of(model, list(subject.rows.values()))
-    costs = costs_of(model, labels)
-    judged = model if labels is None and find_judge(model) else None
-    parts = [
-        ScoredRows.of(name, rows, labels, costs, judged) for name, rows in subject.rows.items()
-    ]
+    parts = [ScoredRows.of(name, rows, labels, model) for name, rows in subject.rows.items()]
     chosen = find_positive(facts, parts[0], positive)
     if "training" not in subject.rows:  # no fit has warned of these rows, so one prediction does
         model.predict(parts[-1].rows.take(slice(MOST_QUERIES)).X)
@@ -153,7 +148,7 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
             figures = tree_figures(model, subject.setup, parts)
         else:
             figures = region_figures(model, parts[0], measured, axes)
-        figures["baseline"] = _baseline(parts[0], parts[-1])
+        figures["baseline"] = parts[-1].score_baseline(parts[0])
         if facts.gives_probabilities and chosen is not None:
             figures["ranking"] = ranking_figures(model, measured, chosen)
     classes = [] if labels is None else [printable(label) for label in labels.categories]
@@ -180,30 +175,10 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
 
 
 def _name_measure(facts: ModelFacts, part: ScoredRows) -> str:
-    if part.labels is not None:
-        return "error" if part.costs is None else "cost per row"
-    if part.judged is not None:
-        return "loss"
-    return printable(f"RMSE of {facts.outputs[0]}") if facts.outputs else "RMSE"
-
-
-def _baseline(training: ScoredRows, tested: ScoredRows) -> dict[str, Any]:
-    """The best answer for all the training rows at once, and its error on the others."""
-    answer: Any
-    if training.judged is not None:
-        stump = fit_baseline(training.judged, training.rows)
-        error = tested.error(tested.losses(stump.predict(tested.rows.X)).sum())
-        return {"answer": stump.tree_.node(0).answer, "why": "as one leaf would", "error": error}
-    if training.labels is None:
-        answer, why = np.average(training.truth, weights=training.weights), "the mean"
-    else:
-        totals = np.bincount(training.truth, training.weights, len(training.labels.categories))
-        answer, why = int(totals.argmax()), "the commonest label"
-        if training.costs is not None:
-            answer, why = int((totals @ training.costs).argmin()), "the cheapest label"
-    error = tested.error(tested.losses(np.full(len(tested.rows), answer)).sum())
-    said = amount(answer, 4) if training.labels is None else answer
-    return {"answer": said, "why": why, "error": error}
+    name = part.scorer.metric.name
+    if name == "RMSE" and facts.outputs:
+        return printable(f"RMSE of {facts.outputs[facts.main_output]}")
+    return "cost per row" if name == "cost" else name
 
 
 def _settings(fitted: Any, model: Any) -> list[tuple[str, str, bool]]:

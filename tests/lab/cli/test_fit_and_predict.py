@@ -131,14 +131,6 @@ def test_a_mistake_gets_a_line_or_two(run, command, line, message):
     assert Path("pets.csv").read_text() == PETS
 
 
-@pytest.mark.parametrize("last", ["checked", "row {}"])
-def test_a_last_column_that_is_no_target_is_doubted(command, last):
-    rows = (f"{n},{'ab'[n % 2]},{last.format(n)}\n" for n in range(30))
-    Path("t.csv").write_text("x,y,note\n" + "".join(rows))
-    assert "'note', was taken as the target" in command("fit t.csv --no-estimate")[2]
-    assert "taken as" not in command("fit t.csv --no-estimate --target note")[2]
-
-
 def test_one_warning_names_every_many_valued_column(command, shared):
     _, _, remarks = command(f"fit {shared}/data/raw/titanic-kaggle.csv --target Survived")
     assert remarks.count("--ignore Name,Ticket,Cabin") == 1

@@ -28,9 +28,12 @@ def tables(command, tmp_path, monkeypatch):
         frame[50 * part :][:50].to_parquet(f"folder/part.{part}.parquet", index=False)
 
 
+TEST_SCORES = [f"Test {name}" for name in ("error", "RMSE", "loss", "cost", "coverage")]
+
+
 def score_lines(printed):
     lines = (" ".join(line.split()) for line in printed.splitlines())
-    return [line for line in lines if line.startswith(("Training", "Test error", "Test RMSE"))]
+    return [line for line in lines if line.startswith(("Training", "Baseline", *TEST_SCORES))]
 
 
 @pytest.mark.slow
@@ -55,8 +58,24 @@ def test_chunks_give_the_model_and_scores_of_the_whole_table(command, monkeypatc
     assert "Dropped 151 of 600 rows" in remarks
     assert_same_trees(treehood.load("one.json"), treehood.load("other.json"))
     assert score_lines(chunked) == score_lines(whole) != []
-    baselines = [text.partition("Baseline")[2].split()[1:4] for text in (whole, chunked)]
-    assert baselines[0] == baselines[1]
+
+
+@pytest.mark.usefixtures("tables")
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--ignore grade --target price --leaf median", "Baseline loss"),
+        ("--ignore grade --target price --leaf quantiles([.1,.9])", "Test coverage"),
+        ("--ignore price --target grade --weights weight --cost {}:{}=9", "Baseline cost"),
+    ],
+)
+def test_chunks_are_scored_by_the_declared_loss_and_costs(command, monkeypatch, flags, expected):
+    flags = flags.format(*sorted(set(make_frame()["grade"])))
+    flags += " --bins 16 --max-depth 2 --test all.csv"
+    whole = score_lines(command(f"fit all.parquet {flags}")[1])
+    monkeypatch.setattr(parts, "LARGE_FILE", 0)
+    assert score_lines(command(f"fit folder {flags}")[1]) == whole
+    assert any(line.startswith(expected) for line in whole)
 
 
 @pytest.mark.usefixtures("tables")

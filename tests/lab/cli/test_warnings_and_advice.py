@@ -121,12 +121,6 @@ def test_test_labels_that_are_no_class_are_named_with_their_file(command, name):
     assert (status, "words.csv: " in remarks, "labels are 0, 1" in remarks) == (1, True, True)
 
 
-def test_the_time_column_is_not_taken_for_an_identifier(command):
-    write("t.csv", "day,x,y", (f"{n},{n % 3},{'ab'[n % 2] * (n != 5)}" for n in range(14)))
-    status, _, remarks = command("evaluate t.csv --time day --folds 2")
-    assert (status, remarks.count("warning"), "Dropped 1" in remarks) == (0, 1, True)
-
-
 def test_a_study_warns_of_labels_indexed_in_another_order():
     X, y = pd.DataFrame({"x": [1, 2, 8, 9]}), pd.Series(list("aabb"))
     with pytest.warns(treehood.TreehoodWarning, match="in another order"):

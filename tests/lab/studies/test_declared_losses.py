@@ -54,6 +54,22 @@ def test_a_study_counts_the_declared_loss_beside_that_of_one_leaf():
     assert asked["loss"].score == result.score
 
 
+def test_evaluate_and_fit_say_how_many_targets_a_band_holds():
+    leaf = "quantiles([0.9, 0.5, 0.1])"
+    high, middle, low = predict_folds(treehood.TreeRegressor(max_depth=2, leaf=leaf)).T
+    result = studies.evaluate((X, Y), leaf=leaf, metric="mae", **TREE)
+    assert result.score == pytest.approx(np.abs(Y - middle).mean())
+    coverage = result.scores["coverage of the 80% band"]
+    assert coverage.score == pytest.approx(np.mean((low <= Y) & (high >= Y)))
+    assert coverage.interval[0] < coverage.score < coverage.interval[1]
+    assert "coverage of the 80% band" in str(result)
+
+    fit = treehood_lab.fit({**X, "y": Y}, leaf=leaf, max_depth=2)
+    high, _, low = fit.model.predict(X).T
+    assert fit.training.coverage.value == pytest.approx(np.mean((low <= Y) & (high >= Y)))
+    assert f"Estimated coverage {fit.held_out.coverage.figure}" in " ".join(str(fit).split())
+
+
 def test_a_vector_with_no_loss_is_scored_by_its_first_output():
     plain, vector = (studies.evaluate((X, Y), leaf=leaf, **TREE) for leaf in (None, mean_and_top))
     assert (vector.metric, vector.score) == ("RMSE", pytest.approx(plain.score))
@@ -111,9 +127,9 @@ def test_fit_reports_the_loss_and_says_which_output_it_scores():
     assert result.baseline.value == pytest.approx(
         pinball(np.quantile(Y, [0.1, 0.9], method="averaged_inverted_cdf"))
     )
-    scores = {row["score"]: (row["metric"], row["value"]) for row in result.rows()}
-    assert scores["Out-of-bag"] == ("loss", result.model.oob_error_)
-    assert scores["Estimated"][0] == "loss"
+    scores = {(row["score"], row["metric"]): row["value"] for row in result.rows()}
+    assert scores["Out-of-bag", "loss"] == result.model.oob_error_
+    assert scores["Estimated", "loss"] == result.held_out.value
     assert "out-of-bag loss" in str(pickle.loads(pickle.dumps(result.model)))
     assert "by the output mean" in str(treehood_lab.fit(table, leaf=mean_and_top, max_depth=2))
 

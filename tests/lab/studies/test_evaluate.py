@@ -182,7 +182,7 @@ def test_the_command_prints_and_writes(run, folder):
         ("--folds ten", "Cannot read the folds"),
         ("--metric rmse", "no metric 'rmse' for classification"),
         ("--metric f1:perhaps", "not a label"),
-        ("--group label", "both the group and the target"),
+        ("--group label --target label", "both the group and the target"),
         ("--group nobody", "no column 'nobody'"),
         ("--time label --target u", "has no order"),
         ("--group u --time v", "Choose one"),

@@ -198,6 +198,29 @@ def test_a_class_that_is_never_held_out_is_named():
         evaluate(RARE, metric="balanced_accuracy", test=([[1]], ["well"]))
 
 
-def test_a_bare_function_that_expects_probabilities_is_warned_of():
-    with pytest.warns(treehood.TreehoodWarning, match="gets the predicted labels"):
-        evaluate(uneven_table(2), Echo(), metric=theirs.roc_auc_score, folds=2)
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("function", "name"), [(theirs.roc_auc_score, "auc"), (theirs.log_loss, "log_loss")]
+)
+def test_a_function_that_expects_probabilities_gets_them(noisy, function, name, n_classes):
+    X, y = noisy
+    if n_classes == 3:
+        y = np.where(X[:, 2] > 0.5, "maybe", y)
+    given, built_in = (
+        curve((X, y), vary="k=7", metric=metric, folds=3) for metric in (function, name)
+    )
+    assert given.held_out == pytest.approx(built_in.held_out)
+    assert given.higher_is_better == built_in.higher_is_better
+
+
+def test_a_function_of_probabilities_is_about_the_positive_label(noisy):
+    def mean_chance(y, probabilities):
+        return np.mean(probabilities[y == 1])
+
+    X, y = noisy
+    chances = treehood.KNNClassifier(7).fit(X, y).predict_proba(X)
+    for place, label in enumerate(["no", "yes"]):
+        result = evaluate(noisy, k=7, metric=mean_chance, positive=label, test=noisy)
+        assert result.score == pytest.approx(chances[y == label, place].mean())
+    with pytest.raises(treehood.SettingError, match="takes probabilities"):
+        evaluate((X, X[:, 0]), metric=theirs.roc_auc_score)

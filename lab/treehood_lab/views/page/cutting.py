@@ -74,7 +74,7 @@ def score_stops(tree: Tree, order: list[int], stops: Array, rows: RoutedRows) ->
         if len(matrix):
             cut = tree.collapsed(np.array(order[stop:], int))
             answers[is_worked_out] = (cut.answer if tree.classes is None else cut.classify)(matrix)
-        errors.append(part.error(part.losses(answers).sum()))
+        errors.append(part.score(answers))
         pairs.append(listed_part.pairs(answers[listed]))
     return {"errors": errors, "ends": part.take(followed).pairs(end[followed]), "pairs": pairs}
 

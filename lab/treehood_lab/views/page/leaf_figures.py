@@ -7,9 +7,9 @@ import numpy as np
 
 from treehood import Array, Tree
 from treehood.text import printable
+from treehood_lab.studies.intervals import effective_size
 from treehood_lab.views.exports.rules import describe_paths
 from treehood_lab.views.page.cutting import RoutedRows
-from treehood_lab.views.page.scoring import effective_size
 
 MOST_LEAVES = 500
 _FEWEST_FOR_A_MEAN = 5

@@ -8,8 +8,8 @@ import treehood
 from treehood import Array
 from treehood.text import listing
 from treehood_lab.inputs.facts import ModelFacts, facts_of
-from treehood_lab.studies.intervals import wilson
-from treehood_lab.views.page.scoring import ScoredRows, effective_size
+from treehood_lab.studies.intervals import effective_size, wilson
+from treehood_lab.views.page.scoring import ScoredRows
 
 MOST_CLASSES = 30
 """The page has curves for the commonest classes, and for the one that was asked for."""

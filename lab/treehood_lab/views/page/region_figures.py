@@ -29,13 +29,13 @@ def region_figures(
         if training.name != "training":  # a saved kNN has its own rows
             X, y = model.training_rows()
             rows = attrs.evolve(training.rows, X=X, y=y, weights=None)
-            training = ScoredRows.of("training", rows, training.labels)
+            training = ScoredRows.of("training", rows, training.labels, model)
         own = min(model.k, len(training.rows))
         ks = sorted({own, *(k for k in _KS if k <= len(training.rows))})
     errors, pairs = [], []
     for part in parts:
         answers = [coded(one, part.labels) for one in _answers(model, part.rows.X, ks)]
-        errors.append([part.error(part.losses(one).sum()) for one in answers])
+        errors.append([part.score(one) for one in answers])
         pairs.append([part.pairs(one) for one in answers])
     start = ks.index(own)
     return {
@@ -76,7 +76,7 @@ def _maps(
                 f"This kNN sees only these two columns, whereas the errors are of the model, which "
                 f"sees all {len(schema):,}. {plane.left_out()}"
             )
-            seen = ScoredRows.of("training", some_rows, training.labels)
+            seen = ScoredRows.of("training", some_rows, training.labels, model)
             fewer = [min(k, len(placed)) for k in ks]
             maps.insert(0, _map("a kNN on these two columns", note, copy, alone, seen, fewer))
     return maps

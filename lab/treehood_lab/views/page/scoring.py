@@ -1,14 +1,17 @@
-"""Training and held-out rows, and how answers for them are scored."""
+"""The page's training and held-out rows, with labels as the numbers that the page uses."""
 
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from treehood import Array, Column, loss
+from treehood import Array, Column
+from treehood.text import amount
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.losses import find_losses
+from treehood_lab.inputs.losses import find_judge, find_losses
+from treehood_lab.studies import metrics
+from treehood_lab.studies.scoring import Scorer, expand_costs, fit_baseline
 from treehood_lab.views.plane import some
 
 MOST_DOTS = 400
@@ -23,49 +26,53 @@ class ScoredRows:
     labels: Column | None
     truth: Array
     weights: Array
-    costs: Array | None
-    """`[actual, predicted]`, if the model has costs."""
-    judged: Any
-    """A regression model, if it declares a loss of its own."""
+    model: Any
+    scorer: Scorer
+    """Of the error or the cost; in regression, of the declared loss or the RMSE."""
 
     @classmethod
-    def of(
-        cls,
-        name: str,
-        rows: Examples,
-        labels: Column | None,
-        costs: Array | None = None,
-        judged: Any = None,
-    ) -> Self:
+    def of(cls, name: str, rows: Examples, labels: Column | None, model: Any) -> Self:
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        return cls(name, rows, labels, coded(rows.y, labels), weights, costs, judged)
+        scorer = _choose_scorer(model, labels)
+        return cls(name, rows, labels, coded(rows.y, labels), weights, model, scorer)
 
     def take(self, rows: Array) -> Self:
-        truth, weights = self.truth[rows], self.weights[rows]
-        return attrs.evolve(self, rows=self.rows.take(rows), truth=truth, weights=weights)
+        return attrs.evolve(
+            self, rows=self.rows.take(rows), truth=self.truth[rows], weights=self.weights[rows]
+        )
 
-    def losses(self, answers: Array) -> Array:
-        """The weighted mistakes, costs, declared losses or squared errors of coded answers."""
-        if self.judged is not None:
-            return np.asarray(find_losses(self.judged, self.rows, answers) * self.weights)
-        if self.costs is not None:
-            return np.asarray(self.costs[self.truth, answers] * self.weights)
-        return np.asarray(loss(_first(answers), self.truth, self.rows.task) * self.weights)
+    def score(self, answers: Array) -> float:
+        """The score of coded answers."""
+        if metrics.is_loss(self.scorer.metric):
+            answers = find_losses(self.model, self.rows, answers)
+        return self.scorer.score(self.truth, self._main(answers), self.weights).score
 
-    def error(self, total: Any) -> Any:
-        """The share wrong, the mean cost or loss, or the RMSE, for a total of `losses`."""
-        mean = total / self.weights.sum()
-        return (np.sqrt(mean) if self.labels is None and self.judged is None else mean).tolist()
+    def score_baseline(self, training: "ScoredRows") -> dict[str, Any]:
+        """The best answer for all the training rows at once, why, and its error on these rows."""
+        baseline = fit_baseline(
+            self.scorer, attrs.evolve(training.rows, y=training.truth), self.model
+        )
+        assert baseline is not None
+        error = self.scorer.score(self.truth, baseline.answers(self.rows), self.weights).score
+        if metrics.is_loss(self.scorer.metric):
+            answer = baseline.answer.tree_.node(0).answer
+            return {"answer": answer, "why": "as one leaf would", "error": error}
+        answer = amount(baseline.answer, 4) if self.labels is None else baseline.answer
+        return {"answer": answer, "why": baseline.reason, "error": error}
 
     def pairs(self, answers: Array) -> list[list[float]]:
         """`[truth, answer, weight]`: of every pair that occurs or, in regression, of some rows."""
         if self.labels is None:
             rows = some(np.arange(len(answers)), MOST_DOTS)
-            table = np.column_stack([self.truth[rows], _first(answers)[rows], self.weights[rows]])
+            table = np.column_stack([self.truth, self._main(answers), self.weights])[rows]
         else:
             pairs, pair = np.unique(np.c_[self.truth, answers], axis=0, return_inverse=True)
             table = np.column_stack([pairs, np.bincount(pair.ravel(), self.weights)])
         return [[int(v) if v.is_integer() else v for v in row] for row in table.tolist()]
+
+    def _main(self, answers: Array) -> Array:
+        """A vector is drawn and scored by its main output."""
+        return answers if answers.ndim == 1 else answers[:, facts_of(self.model).main_output]
 
 
 def labels_of(model: Any, parts: list[Examples]) -> Column | None:
@@ -77,28 +84,19 @@ def labels_of(model: Any, parts: list[Examples]) -> Column | None:
     return Column("y", "category", tuple(dict.fromkeys(y for ys in seen for y in ys.tolist())))
 
 
-def costs_of(model: Any, labels: Column | None) -> Array | None:
-    """The model's costs. To miss a label that it does not know costs 1."""
-    if labels is None or (own := getattr(model, "costs_", None)) is None:
-        return None
-    costs = 1 - np.eye(len(labels.categories))
-    costs[: len(own), : len(own)] = own
-    return costs
-
-
-def effective_size(weights: Array) -> float:
-    """Kish's: how many rows of equal weight would tell as much as these."""
-    scaled = weights / weights.max()
-    return float(scaled.sum() ** 2 / (scaled**2).sum())
-
-
-def _first(answers: Array) -> Array:
-    """A vector is drawn by its first entry."""
-    return answers if answers.ndim == 1 else answers[:, 0]
-
-
 def coded(answers: Any, labels: Column | None) -> Array:
     """Places in `labels`; or numbers, or vectors of them."""
     if labels is None:
         return np.asarray(answers, float)
     return np.array(labels.codes_of(np.asarray(answers).tolist()), np.int64)
+
+
+def _choose_scorer(model: Any, labels: Column | None) -> Scorer:
+    if labels is None:
+        metric = metrics.LOSS if find_judge(model) else metrics.default_metric("regression")
+        return Scorer(metric, None)
+    classes = np.arange(len(labels.categories))
+    costs = expand_costs(model, labels.categories)
+    if costs is None:
+        return Scorer(metrics.default_metric("classification"), classes)
+    return Scorer(metrics.mean_cost(classes, costs), classes)

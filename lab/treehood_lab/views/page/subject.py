@@ -8,10 +8,9 @@ import attrs
 import treehood
 from treehood.text import listing, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples, is_path, name_of, read, weights_in
+from treehood_lab.inputs.examples import Examples, check_labels, is_path, name_of, read, weights_in
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.describing import Facts, other_rows, reading_facts
-from treehood_lab.modelling.measuring import check_labels
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.progress import working
