@@ -48,7 +48,7 @@ def evenly(split): return np.ones_like(split.weights)
 def earliest(tie): return -tie.index
 
 @treehood.register
-@treehood.distance()
+@treehood.distance(categories=True)
 def blocks(u, v): return np.abs(u - v).sum(axis=-1)
 
 @treehood.register
@@ -57,7 +57,7 @@ def none(points): return None
 
 @treehood.register
 @treehood.vote()
-def equal(neighbors): return np.ones_like(neighbors.distance)
+def equal(neighbors): return np.ones_like(neighbors.distances)
 
 X = {"age": [30, 20, 40, 20, 50, 40], "pet": ["cat", "dog", "dog", "cat", "cat", "dog"]}
 y = ["no", "no", "yes", "no", "yes", "yes"]

@@ -37,8 +37,9 @@ def find_identifiers(columns: Sequence[Column], matrix: Floats, target: Array | 
     if len(matrix) < FEWEST_ROWS:
         return []
     # A counter rises at the very start. Asking that of all columns at once spares most of them.
-    rises = (np.diff(matrix[:8], axis=0) >= 1).all(axis=0)
-    falls = (np.diff(matrix[:8], axis=0) <= -1).all(axis=0)
+    steps = np.diff(matrix[:8], axis=0)
+    rises = steps.min(axis=0) >= 1
+    falls = steps.max(axis=0) <= -1
     found = []
     for place, column in enumerate(columns):
         values = matrix[:, place]

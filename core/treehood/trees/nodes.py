@@ -8,14 +8,14 @@ import numpy as np
 from treehood.forms import MULTIWAY, SHAPES
 from treehood.text import amount, tally
 from treehood.trees.conditions import Condition, list_conditions
-from treehood.trees.node_arrays import NodeArrays
 
 
 @attrs.frozen(repr=False)
 class TreeNode:
     """A node of a fitted tree. An empty branch has its parent's `index` and answer, and no rows."""
 
-    tree: NodeArrays
+    tree: Any
+    """The `Tree` that it is a node of."""
     index: int
     is_empty: bool = False
     _condition: Condition | None = attrs.field(default=None, eq=False)
@@ -84,7 +84,7 @@ class TreeNode:
         """The name of the column that it splits on; None at a leaf and in an oblique split."""
         if self.shape in ("leaf", "oblique"):
             return None
-        return self.tree.schema.names[int(self.tree.splits.column[self.index])]
+        return str(self.tree.schema.names[int(self.tree.splits.column[self.index])])
 
     @property
     def threshold(self) -> float | None:
