@@ -10,6 +10,7 @@ from treehood.components.base import Component
 from treehood.components.constraint import Constraint, Proposal, constraint
 from treehood.components.criterion import Criterion, Cuts, criterion, impurity
 from treehood.components.distance import Distance, distance
+from treehood.components.exporter import Exporter, exporter
 from treehood.components.gap_rule import GapRule, StandIn, gap_rule
 from treehood.components.index import Index, index
 from treehood.components.leaf import Leaf, leaf
@@ -67,6 +68,7 @@ _HOMES = {
     "TreeClassifier": "treehood.estimators.tree",
     "TreeNode": "treehood.trees.nodes",
     "TreeRegressor": "treehood.estimators.tree",
+    "answers_by": "treehood.estimators.answerers",
     "auc_by_class": "treehood.ranking",
     "class_colors": "treehood.colors",
     "cost_matrix": "treehood.tables.costs",
@@ -74,6 +76,7 @@ _HOMES = {
     "inner_fits": "treehood.folds",
     "load": "treehood.estimators.model_file",
     "pairwise": "treehood.estimators.nearest",
+    "pick_tree": "treehood.estimators.answerers",
     "read_chunks": "treehood.reading.read",
     "read_table": "treehood.reading.read",
     "replacing": "treehood.files",
@@ -84,6 +87,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from treehood.colors import class_colors
+    from treehood.estimators.answerers import answers_by, pick_tree
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.model_file import load
     from treehood.estimators.nearest import NearestNeighbors, pairwise
@@ -144,6 +148,7 @@ __all__ = [
     "Distance",
     "Edits",
     "Estimator",
+    "Exporter",
     "ForestClassifier",
     "ForestRegressor",
     "GapRule",
@@ -191,6 +196,7 @@ __all__ = [
     "Values",
     "Vote",
     "Within",
+    "answers_by",
     "as_table",
     "auc_by_class",
     "class_colors",
@@ -200,6 +206,7 @@ __all__ = [
     "cost_matrix",
     "criterion",
     "distance",
+    "exporter",
     "fingerprints",
     "gap_rule",
     "hookimpl",
@@ -214,6 +221,7 @@ __all__ = [
     "model",
     "pairwise",
     "parse_name",
+    "pick_tree",
     "plugin_problems",
     "plugins",
     "pruner",

@@ -19,6 +19,7 @@ from treehood.components.base import Component, Function
 from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
 from treehood.components.distance import Distance
+from treehood.components.exporter import Exporter
 from treehood.components.gap_rule import GapRule
 from treehood.components.index import Index
 from treehood.components.leaf import Leaf
@@ -179,6 +180,18 @@ def treehood_readers() -> Iterable[Reader]:
     >>> @treehood.reader(suffixes=[".jsonl"])
     ... def json_lines(file):
     ...     yield [json.loads(line) for line in file]
+    """
+
+
+@hookspec
+def treehood_exporters() -> Iterable[Exporter]:
+    """Formats to write a model in, for `Model.export` and `treehood show`.
+
+    >>> import treehood
+    >>> @treehood.exporter(suffixes=[".count"])
+    ... def leaf_count(model, *, prefix=""):
+    ...     trees = model.get_facts()["trees"]
+    ...     return prefix + str(sum(node.is_leaf for tree in trees for node in tree.walk()))
     """
 
 

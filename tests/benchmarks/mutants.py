@@ -219,7 +219,7 @@ def mark(component, most=None):
 
 def formulas():
     """The built-ins that homework could ask for. The other kinds only hand over to an engine."""
-    others = ("model", "reader", "index")
+    others = ("model", "reader", "exporter", "index")
     return [c for c in treehood.plugins() if c.provider == "treehood" and c.kind not in others]
 
 

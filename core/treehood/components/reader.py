@@ -7,7 +7,7 @@ import attrs
 from treehood.components.base import Component, Function, make_decorator
 
 
-def _suffixes(suffixes: str | Iterable[str]) -> tuple[str, ...]:
+def to_suffixes(suffixes: str | Iterable[str]) -> tuple[str, ...]:
     several = [suffixes] if isinstance(suffixes, str) else suffixes
     return tuple("." + suffix.lower().removeprefix(".") for suffix in several)
 
@@ -31,7 +31,7 @@ class Reader(Component):
     leading = ("file",)
     offered = ("options", "schema", "note")
 
-    suffixes: tuple[str, ...] = attrs.field(default=(), converter=_suffixes)
+    suffixes: tuple[str, ...] = attrs.field(default=(), converter=to_suffixes)
     recognises: Function | None = None
     typed: bool = False
 

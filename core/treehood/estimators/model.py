@@ -14,6 +14,7 @@ from treehood import registry
 from treehood.arrays import Array, Bools, Floats, Ints, once
 from treehood.components.base import Component
 from treehood.components.caller import restarting
+from treehood.components.exporter import Exporter
 from treehood.components.model import ModelClass, is_marked
 from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import (
@@ -126,6 +127,24 @@ class Model(Estimator):
         from treehood.estimators import model_file
 
         model_file.save(self._for_file(), path)
+
+    def export(self, format: str | Exporter, /, **parameters: object) -> str | bytes:
+        """The fitted model in another language, such as SQL.
+
+        Parameters
+        ----------
+        format : str or Exporter
+            An exporter, or its name: "rules", "dot", "svg", "python", "sql", "onnx", or one that
+            a plugin adds. A name may carry parameters, as in "sql(table='orders')".
+        **parameters
+            The exporter's parameters, which `treehood plugins exporters` lists.
+        """
+        self._require_fitted()
+        found = registry.component("exporter", format) if isinstance(format, str) else format
+        if isinstance(found, Exporter):
+            found = found.with_params(**parameters)
+        exporter = registry.resolve(Exporter, found, "format", self.task)
+        return exporter.export(self.get_facts().get("answerer", self))
 
     def read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         """For `fit`: the class numbers or targets, and the rows' weights, or None if all are 1.

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.estimators.model import Model
-from treehood.registry import ask_backends
+from treehood.registry import ask_backends, plugins
 from treehood.saved import Saved
 from treehood.text import plural
 from treehood.trees import saved_tree
@@ -59,6 +59,8 @@ class SingleTree(Model):
         """What a notebook shows: the drawing, which scrolls where a cell is too narrow for it."""
         if "tree_" not in self.__dict__:
             return {"text/plain": repr(self)}
+        if not any(exporter.name == "svg" for exporter in plugins("exporter")):
+            return {"text/plain": str(self)}
         drawing = self.tree_.svg()
         page = (
             f'<div style="overflow-x: auto"><div style="width: max-content">{drawing}</div></div>'

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from importlib import import_module
 from typing import Any, Self, cast
 
 import attrs
@@ -13,6 +12,7 @@ from treehood.errors import DataError
 from treehood.forms import MAX_CELLS, STOP, SplitForms
 from treehood.leaves import evaluate
 from treehood.mistakes import weigh_labels
+from treehood.registry import component
 from treehood.trees import printing
 from treehood.trees.node_arrays import NodeArrays
 from treehood.trees.nodes import TreeNode
@@ -129,8 +129,9 @@ class Tree(NodeArrays):
         The lightest nodes are folded until `max_leaves` ends are left. `highlight` is a
         node, or a list of them, whose path is unfolded and stands out.
         """
-        svg = import_module("treehood_exporters.drawing.svg")
-        return str(svg.render(self, max_leaves, root, highlight))
+        exporter = component("exporter", "svg")
+        drawing = exporter.with_params(max_leaves=max_leaves, root=root, highlight=highlight)
+        return str(drawing.export(self))
 
     def __str__(self) -> str:
         return self.text()

@@ -21,7 +21,8 @@ def command(
             "--format",
             "-f",
             metavar="FORMAT",
-            help="text, rules, dot, svg, python or sql. Default: by the ending of -o, or text.",
+            help="text, or an exporter such as rules, dot, svg, python or sql. Default: by the "
+            "ending of -o, or text.",
         ),
     ] = None,
     output: Output = None,
@@ -82,9 +83,15 @@ def command(
     plotting.draw(fitted, None if data is None else reading.examples(data, [fitted.task]))
 
 
-def _print(shown: str) -> None:
+def _print(shown: str | bytes) -> None:
     """Code must reach a pipe exactly, and in UTF-8. A terminal must not be steered by it."""
-    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+    takes_bytes = hasattr(sys.stdout, "buffer") and not sys.stdout.isatty()
+    if isinstance(shown, bytes):
+        if not takes_bytes:
+            raise treehood.SettingError("This format is not text. Write it to a file with -o FILE.")
+        sys.stdout.flush()
+        sys.stdout.buffer.write(shown)
+    elif not takes_bytes:
         console.say(shown)
         if printable_lines(shown) != shown:
             console.note("Control characters are spelt out here. For the exact text, use -o FILE.")

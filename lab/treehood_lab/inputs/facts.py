@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 import treehood
+from treehood.estimators.answerers import list_trees
 from treehood_lab.inputs.learners import tasks_of
 
 
@@ -75,7 +76,7 @@ def facts_of(model: Any) -> ModelFacts:
     is_fitted = getattr(model, "__sklearn_is_fitted__", lambda: True)()
     stated: dict[str, Any]
     if isinstance(model, treehood.Model):
-        stated = {"answers_by": _answers_by(model), "can_save": _has_state(model)}
+        stated = {"answers_by": treehood.answers_by(model), "can_save": _has_state(model)}
         stated |= _check_keys(model, model.get_facts()) if is_fitted else {}
     else:
         stated = _guess(model)
@@ -99,14 +100,6 @@ def find_levels(outputs: Sequence[str]) -> list[float]:
         return []
 
 
-def _answers_by(model: treehood.Model) -> str | None:
-    """A subclass that overrides `predict` does not inherit the claim to answer as its parent."""
-    predicting = [kind for kind in type(model).__mro__ if "predict" in vars(kind)]
-    claiming = next(kind for kind in type(model).__mro__ if "answers_by" in vars(kind))
-    is_overridden = len(predicting) > 1 and not issubclass(claiming, predicting[0])
-    return None if is_overridden else model.answers_by
-
-
 def _has_state(model: treehood.Model) -> bool:
     return type(model).get_state is not treehood.Model.get_state
 
@@ -123,13 +116,10 @@ def _check_keys(model: treehood.Model, stated: dict[str, Any]) -> dict[str, Any]
 def _guess(model: Any) -> dict[str, Any]:
     """For another library's estimator, or a plain `treehood.Estimator`."""
     answerer = getattr(model, "best_estimator_", model)
-    trees = getattr(answerer, "trees_", None)
-    found = trees if isinstance(trees, list | tuple) else [getattr(answerer, "tree_", None)]
-    found = [tree for tree in found if isinstance(tree, treehood.Tree)]
     return {
-        "answers_by": ("tree" if trees is None else "forest") if found else None,
+        "answers_by": treehood.answers_by(answerer),
         "can_save": hasattr(model, "save"),
         "answerer": answerer,
         "chosen": getattr(model, "chosen_", {}),
-        "trees": found,
+        "trees": list_trees(answerer),
     }

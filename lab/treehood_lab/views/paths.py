@@ -9,8 +9,8 @@ import numpy as np
 
 from treehood import Array, Condition, Tree, TreeNode
 from treehood.text import amount, plural
+from treehood.trees.detours import Detour, columns_in, find_detour, passes
 from treehood_lab.outputs import text
-from treehood_lab.views.detours import Detour, columns_in, find_detour, passes
 
 MOST_PIECES = 12
 MOST_FIGURES = 8

@@ -1,30 +1,20 @@
-"""`show`: a model as text, rules, a drawing or code."""
+"""`show`: a model as text, or as an exporter writes it."""
 
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import treehood
-from treehood import Tree
-from treehood.text import plural
-from treehood_lab.inputs.facts import facts_of
+from treehood import Exporter, SettingError
+from treehood.registry import resolve
 from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.views import models
-from treehood_lab.views.exports.answers import ExportedAnswers
-from treehood_lab.views.exports.dot import dot
-from treehood_lab.views.exports.python import python
-from treehood_lab.views.exports.rules import rules
-from treehood_lab.views.exports.sql import sql
 
-FORMATS = ("text", "rules", "dot", "svg", "python", "sql")
-_BY_SUFFIX = {"txt": "text", "gv": "dot", "py": "python"} | {name: name for name in FORMATS}
-_OWN_FORMATS = {"empty": ["text"], "max_leaves": ["svg"], "root": ["svg"], "table": ["sql"]}
-_OWN_FORMATS |= {"probabilities": ["python", "sql"], "leaf": ["python", "sql"]}
+_PICTURES = (".png", ".pdf", ".jpg", ".jpeg", ".html")
 
 
 def show(
     model: Any,
-    format: str | None = None,
+    format: str | Exporter | None = None,
     *,
     output: PathLike | None = None,
     tree: int | None = None,
@@ -34,86 +24,107 @@ def show(
     table: str | None = None,
     probabilities: bool = False,
     leaf: bool = False,
-) -> str:
-    """A fitted model, or a model file, as "text", "rules", "dot", "svg", "python" or "sql".
+) -> str | bytes:
+    """A model as text, rules, a drawing or code.
 
-    `output` is a file to write as well, whose ending gives the format if none is named. `tree`
-    picks one of a forest's, from 1. Text lists the `empty` branches on request. A drawing is folded
-    to `max_leaves` (16; 0 is no limit) and starts at the node `root`. SQL reads `table` ("data").
-    Python and SQL give each class's `probabilities`, and the number of the `leaf`, on request.
+    Parameters
+    ----------
+    model : fitted model, or the name of a model file
+    format : str or Exporter, optional
+        "text", or an exporter: "rules", "dot", "svg", "python", "sql", or one of a plugin.
+        By default it goes by the ending of `output`, or else is "text".
+    output : path, optional
+        A file to write as well.
+    tree : int, optional
+        One of a forest's trees, counted from 1.
+    empty : bool
+        In text, list the branches that no row took.
+    max_leaves : int, optional
+        The size to which a drawing is folded. The default is 16, and 0 is no limit.
+    root : int, optional
+        The node at which a drawing starts.
+    table : str, optional
+        The table that SQL reads. The default is "data".
+    probabilities, leaf : bool
+        Whether Python and SQL also give each class's probability, and the number of the leaf.
 
+    Examples
+    --------
     >>> model = treehood.TreeClassifier().fit({"size": [1, 2, 9]}, ["ant", "cat", "dog"])
-    >>> print(show(model, "rules"))
+    >>> print(*show(model, "rules").splitlines()[:3], sep="\\n")
     IF size <= 1.5 THEN ant  [ant: 1]
     IF 1.5 < size <= 5.5 THEN cat  [cat: 1]
     IF size > 5.5 THEN dog  [dog: 1]
-    <BLANKLINE>
-    A row that takes no branch of a node gets that node's answer:
-    IF size is missing THEN ant
     """
     check_output(output, model)
-    format = format_of(format, output)
-    given = {"empty": empty or None, "max_leaves": max_leaves, "root": root, "table": table}
-    given |= {"probabilities": probabilities or None, "leaf": leaf or None}
-    for name, value in given.items():
-        if value is not None and format not in _OWN_FORMATS[name]:
-            raise treehood.SettingError(
-                f"{name} (--{name.replace('_', '-')}) is for the format "
-                f"{' or '.join(_OWN_FORMATS[name])}, but this is {format}."
-            )
-    model = models.fitted(model)
-    if format == "text" and tree is None and not empty:
-        shown = str(model)
-    elif format == "text":
-        shown = _tree(model, tree, "empty branches" if empty else "trees").text(empty=empty)
-    elif format == "svg":
-        limit = 16 if max_leaves is None else max_leaves or None
-        shown = _tree(model, tree, "drawing").svg(max_leaves=limit, root=root or 0)
-    elif format == "sql":
-        answers = ExportedAnswers(_tree(model, tree, "SQL"), probabilities, leaf)
-        shown = sql(answers, "data" if table is None else table)
-    elif format == "python":
-        shown = python(ExportedAnswers(_tree(model, tree, "python export"), probabilities, leaf))
-    else:
-        export = {"rules": rules, "dot": dot}[format]
-        shown = export(_tree(model, tree, "rules" if format == "rules" else f"{format} export"))
+    exporter = find_exporter(format, output)
+    flags = {
+        "tree": tree,
+        "empty": empty or None,
+        "max_leaves": max_leaves,
+        "root": root,
+        "table": table,
+        "probabilities": probabilities or None,
+        "leaf": leaf or None,
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    if max_leaves == 0:
+        given["max_leaves"] = None
+    for name in given:
+        if name not in exporter.defaults:
+            raise _refuse_flag(name, exporter)
+
+    shown = exporter.with_params(**given).export(models.fitted(model))
     if output is not None:
-        with writing(output) as stream:
-            stream.write(shown + "\n")
+        with writing(output, binary=isinstance(shown, bytes)) as stream:
+            stream.write(shown if isinstance(shown, bytes) else shown + "\n")
     return shown
 
 
-def format_of(format: str | None, output: PathLike | None) -> str:
-    """The format that was named or, failing that, the one that the output's ending stands for."""
-    suffix = Path(output or "").suffix.lower()[1:]
-    if suffix in ("png", "pdf", "jpg", "jpeg", "html"):
-        raise treehood.SettingError(
-            f"show does not write {suffix.upper()}. A tree is drawn in a file that ends in .svg; "
-            "for other pictures use --plot, and for a page, treehood report."
-        )
+@treehood.exporter()
+def text(model: Any, *, tree: int | None = None, empty: bool = False) -> str:
+    """What `print` gives. Every model has it, so it is no plugin."""
+    if tree is None and not empty:
+        return str(model)
+    wanted = "empty branches" if empty else "trees"
+    return treehood.pick_tree(model, tree, wanted).text(empty=empty)
+
+
+def find_exporter(format: str | Exporter | None, output: PathLike | None) -> Exporter:
+    """The exporter that was named or, failing that, the one that claims the output's ending."""
     if format is None:
-        return _BY_SUFFIX.get(suffix, "text")
-    if format not in FORMATS:
-        raise treehood.SettingError(f"The format is {format!r}; give one of {', '.join(FORMATS)}.")
-    return format
+        exporter = _find_by_suffix(output)
+    elif format == "text":
+        exporter = text
+    else:
+        exporter = resolve(Exporter, format, "format")
+    suffix = Path(output or "").suffix.lower()
+    if suffix in _PICTURES and (exporter is text or exporter.provider == "treehood"):
+        raise SettingError(
+            f"show does not write {suffix[1:].upper()}. A tree is drawn in a file that ends in "
+            ".svg; for other pictures use --plot, and for a page, treehood report."
+        )
+    return exporter
 
 
-def _tree(model: Any, number: int | None, wanted: str) -> Tree:
-    facts, name = facts_of(model), type(model).__name__
-    trees = facts.trees
-    if not trees:
-        raise treehood.SettingError(
-            f"A {name} is not a tree, so it has no {wanted}. Show it as text, or draw its answers "
-            "with --plot (plot_regions)."
-        )
-    if number is None and facts.tree is None:
-        raise treehood.SettingError(
-            f"This {name} has {plural(len(trees), 'tree')}, and no one tree answers as it does. "
-            f"To see one, pick it with --tree (tree=), from 1 to {len(trees)}."
-        )
-    number = 1 if number is None else number
-    if not (isinstance(number, Integral) and 1 <= number <= len(trees)):
-        raise treehood.SettingError(
-            f"tree is {number!r}, but this {name} has {plural(len(trees), 'tree')}, counted from 1."
-        )
-    return trees[number - 1]
+def _find_by_suffix(output: PathLike | None) -> Exporter:
+    if output is None:
+        return text
+    file_name = Path(output).name.lower()
+    exporters = [one for one in treehood.plugins("exporter") if isinstance(one, Exporter)]
+    claiming = [one for one in exporters if file_name.endswith(one.suffixes)]
+    # As with names, the user's own comes first, and then a built-in.
+    for provider in ("local", "treehood"):
+        claiming = [one for one in claiming if one.provider == provider] or claiming
+    if len(claiming) > 1:
+        names = " and ".join(f"{one.provider}/{one.name}" for one in claiming)
+        raise SettingError(f"The exporters {names} each claim {output}. Name one with --format.")
+    return claiming[0] if claiming else text
+
+
+def _refuse_flag(name: str, exporter: Exporter) -> SettingError:
+    takers = [one.name for one in (text, *treehood.plugins("exporter")) if name in one.defaults]
+    return SettingError(
+        f"{name} (--{name.replace('_', '-')}) is for the format {' or '.join(takers)}, "
+        f"but this is {exporter.name}."
+    )

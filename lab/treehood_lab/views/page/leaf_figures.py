@@ -7,8 +7,8 @@ import numpy as np
 
 from treehood import Array, Tree
 from treehood.text import printable
+from treehood.trees.clauses import describe_paths
 from treehood_lab.studies.intervals import effective_size
-from treehood_lab.views.exports.rules import describe_paths
 from treehood_lab.views.page.cutting import RoutedRows
 
 MOST_LEAVES = 500

@@ -7,13 +7,13 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Condition, Tree, TreeNode
+from treehood.mistakes import weigh_labels
 from treehood.text import amount, printable
+from treehood.trees.detours import columns_in, divides_rows, find_detour, used_columns
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.losses import find_judge
 from treehood_lab.modelling.setup import Setup
-from treehood_lab.views.detours import columns_in, divides_rows, find_detour, used_columns
-from treehood_lab.views.exports.answers import ExportedAnswers
 from treehood_lab.views.page.cutting import RoutedRows, list_stops, score_stops, split_order
 from treehood_lab.views.page.leaf_figures import leaf_figures
 from treehood_lab.views.page.rivals import Rivals
@@ -66,11 +66,18 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
             "ends": [one["ends"] for one in scores],
             "criterion": rivals.criterion,
             "outputs": [printable(name) for name in tree.outputs],
-            "savings": ExportedAnswers(tree).savings,
+            "savings": _list_savings(tree),
             "columns": [_describe_column(tree, column) for column in columns],
         },
         "leaves": leaf_figures(tree, sets, stored_spreads),
     }
+
+
+def _list_savings(tree: Tree) -> list[list[float]] | None:
+    """`[predicted][actual]`: what a label saves beside the worst answer, if there are costs."""
+    if tree.costs is None:
+        return None
+    return list(weigh_labels(np.eye(len(tree.costs)), tree.costs).T.tolist())
 
 
 def _describe_column(tree: Tree, column: Column) -> dict[str, Any]:

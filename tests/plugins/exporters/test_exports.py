@@ -24,8 +24,8 @@ import pytest
 import treehood
 from tests.tables import AWKWARD, GAP_RULES, OUTSIDE_SHAPES, gappy, mixed, queries, records, related
 from treehood import TreeClassifier, TreeRegressor
+from treehood_exporters.rule_list import merged_rules
 from treehood_lab import explain, fit, predict, show
-from treehood_lab.views.exports.rules import merged_rules
 
 TYPES = {
     float: "DOUBLE PRECISION",

@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 import attrs
-import numpy as np
 
 from treehood import Column, Condition, Tree, TreeNode
-from treehood.text import amount
-from treehood_lab.views.detours import Detour, find_detour, passes, staying, tests_of, untaken
+from treehood.trees.detours import Detour, find_detour, passes, staying, tests_of, untaken
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
@@ -158,33 +156,6 @@ def numeric_markers(column: Column) -> list[float]:
     texts = (text.replace(column.decimal or ".", ".") for text in markers(column))
     numbers = [float(text) for text in texts if re.fullmatch(_NUMBER, text)]
     return [one for one in numbers if math.isfinite(one) and one not in column.categories]
-
-
-def marker_notes(tree: Tree) -> list[str]:
-    """For an export that people read: what the training file's own markers of a gap were."""
-    own = dict.fromkeys(text for column in tree.schema.columns for text in column.missing or ())
-    return [f"These values count as missing: {', '.join(map(repr, own))}"] if own else []
-
-
-def fill_notes(tree: Tree) -> list[str]:
-    """For an export that people read: how a linear formula reads gaps, dates and categories."""
-    if tree.fill is None:
-        return []
-    is_weighed = np.count_nonzero(tree.value[:, 1:], axis=0)
-    units = {"date": " (in seconds since 1970)", "ordered": " (its place in the order, from 0)"}
-    means = [
-        f"{column.name}{units.get(column.kind, '')} = {amount(tree.fill[place])}"
-        for place, column in enumerate(tree.schema.columns)
-        if is_weighed[place]
-    ]
-    return [f"In a formula, a gap counts as {', '.join(means)}"] if means else []
-
-
-def write_answer(node: TreeNode) -> str:
-    """As `TreeNode.answer`, but a long vector keeps every entry."""
-    if not node.tree.outputs:
-        return node.answer
-    return ", ".join(f"{name}: {amount(number)}" for name, number in node.prediction.items())
 
 
 def named(test: Condition) -> Condition:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from treehood import Column, SettingError, Tree
-from treehood_lab.views.detours import can_answer
+from treehood.trees.detours import can_answer
 
 PREDICTION, LEAF = "prediction", "leaf"
 TIE = 1e-12

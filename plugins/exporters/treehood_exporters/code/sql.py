@@ -11,9 +11,9 @@ from typing import Any
 
 from treehood import Column, Condition, DataError
 from treehood.text import printable
-from treehood_lab.views.detours import divides_rows, used_columns
-from treehood_lab.views.exports.answers import LEAF, PREDICTION, TIE, ExportedAnswers, Formula
-from treehood_lab.views.exports.steps import Step, forks, markers, numeric_markers, steps
+from treehood.trees.detours import divides_rows, used_columns
+from treehood_exporters.code.answers import LEAF, PREDICTION, TIE, ExportedAnswers, Formula
+from treehood_exporters.code.steps import Step, forks, markers, numeric_markers, steps
 
 _NAME, _TEXT = '"', "'"
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'

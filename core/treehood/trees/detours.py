@@ -4,7 +4,10 @@ import math
 
 import attrs
 
-from treehood import Column, Condition, Tree, TreeNode
+from treehood.tables.column import Column
+from treehood.trees.conditions import Condition
+from treehood.trees.nodes import TreeNode
+from treehood.trees.tree import Tree
 
 
 @attrs.frozen

@@ -5,10 +5,10 @@ import textwrap
 import treehood
 from treehood import Tree, TreeNode
 from treehood.text import printable
-from treehood_lab.views.exports.steps import fill_notes, marker_notes
+from treehood_exporters.notes import fill_notes, marker_notes
 
 
-def dot(tree: Tree) -> str:
+def write_dot(tree: Tree) -> str:
     colors = treehood.class_colors(0 if tree.classes is None else len(tree.classes))
     lines = [
         "digraph tree {",

@@ -1,1 +1,0 @@
-"""A tree in other languages: rules, Graphviz, Python and SQL."""

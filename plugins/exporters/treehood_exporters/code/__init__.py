@@ -1,0 +1,1 @@
+"""Models as programs that give their answers: Python and SQL."""
