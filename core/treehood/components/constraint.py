@@ -57,6 +57,8 @@ class Proposal(Batch):
     """`[...]`: its place in the table; -1 if the split weighs several."""
     is_ordered: Bools
     """`[...]`: whether each branch takes higher values than the one before, as at a threshold."""
+    parts_gaps: Bools
+    """`[...]`: whether it only parts the rows that have a value from those that have a gap."""
     rows: Floats
     weights: Floats
     values: Floats

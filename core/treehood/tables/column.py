@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import attrs
+import numpy as np
 
 from treehood.tables.cells import Value, show_date, show_number, show_value
 from treehood.tables.texts import Respelling
@@ -78,6 +79,11 @@ class Column:
         """A threshold, such that "x <= that" holds for exactly the values that go left."""
         if self.kind == "ordered":
             return self.show(min(threshold, len(self.categories) - 1))
+        if self.kind == "number" and abs(threshold) < 2**24:
+            # A cut at a training value such as 0.3 is raised to take in the float32 of it too.
+            short = float(f"{threshold:.7g}")
+            if short < threshold == float(np.float32(short)):
+                return self.show(short)
         return self.show(threshold)
 
     def codes_of(self, values: Iterable[Value]) -> list[int]:

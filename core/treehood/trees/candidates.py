@@ -63,7 +63,9 @@ def score_candidates(block: Block, proposed: Any) -> Iterator[Scored]:
 def score_gaps_alone(block: Block) -> Scored:
     """The one candidate that parts the gaps from all the values."""
     known = block.sums.sum(axis=2, keepdims=True)
-    scores, n = _score_two_ways(block, 1, lambda pairs: known[:, pairs], False, is_ordered=True)
+    scores, n = _score_two_ways(
+        block, 1, lambda pairs: known[:, pairs], False, is_ordered=True, parts_gaps=True
+    )
     return Scored(scores, n, lambda _: np.zeros(block.x.shape, np.int64))
 
 
@@ -160,6 +162,7 @@ def _score_two_ways(
     sum_left: Callable[[slice], Floats],
     gaps_left: bool | None = None,
     is_ordered: bool | Bools = False,
+    parts_gaps: bool = False,
 ) -> tuple[Floats, Floats]:
     """Score `n` candidates a pair. `sum_left(pairs)` gives `[position, pair, candidate]`."""
     board, gaps, width = block.board, block.gap_sums, len(block.sums)
@@ -180,11 +183,11 @@ def _score_two_ways(
             at, found = (nodes, block.columns[pairs]), scores[pairs, :, side]
             if tables[0].all():
                 found[:] = board.score_tables(
-                    tables.reshape(width, 2, -1), *at, n, ordered[pairs].ravel()
+                    tables.reshape(width, 2, -1), *at, n, ordered[pairs].ravel(), parts_gaps
                 ).reshape(-1, n)
             elif fits.any():  # the criterion is promised that no branch is empty
                 found[fits] = board.score_tables(
-                    tables[:, :, fits], *at, fits.sum(axis=1), ordered[pairs][fits]
+                    tables[:, :, fits], *at, fits.sum(axis=1), ordered[pairs][fits], parts_gaps
                 )
             found[~fits] = -np.inf
             n_fitting[pairs] += fits.sum(axis=1)

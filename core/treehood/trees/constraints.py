@@ -6,7 +6,7 @@ from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets
 from treehood.components.caller import Caller
 from treehood.components.constraint import Constraint, Proposal
 from treehood.errors import PluginError, SettingError
-from treehood.forms import SplitForms
+from treehood.forms import MISSING, SplitForms
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
@@ -36,7 +36,8 @@ def check_constraints(sample: Sample, rules: Rules) -> None:
 
 def allow_columns(rules: Rules, rows: Rows, level: Level, allowed: Bools) -> Bools:
     """`[node, column]`: those of the `allowed` that no constraint rules out."""
-    sample, n_columns = rows.sample, allowed.shape[1]
+    sample = rows.sample
+    n_columns = allowed.shape[1]
     for constraint in rules.constraints:
         if "split" in constraint.inputs:
             continue
@@ -74,8 +75,10 @@ def inherit_bounds(
     """The lowest and highest answer of each child: its parent's, narrowed by the constraints."""
     assert level.low is not None
     assert level.high is not None
-    parent, first = np.arange(len(level)).repeat(splits.n_branches), offsets(splits.n_branches)
-    floor, ceiling = level.low[parent], level.high[parent]
+    parent = np.arange(len(level)).repeat(splits.n_branches)
+    first = offsets(splits.n_branches)
+    floor = level.low[parent]
+    ceiling = level.high[parent]
     values = children.counts / children.weight[:, None] if sample.n_classes else children.mean
     for size in list_distinct(splits.n_branches[parent]):
         alike = (splits.n_branches == size).nonzero()[0]
@@ -83,6 +86,7 @@ def inherit_bounds(
         proposal = Proposal(
             column=splits.sole_column[alike],
             is_ordered=splits.is_ordered[alike],
+            parts_gaps=splits.shape[alike] == MISSING,
             rows=children.rows[at],
             weights=children.weight[at],
             values=values[at],

@@ -160,11 +160,12 @@ class Scoreboard:
         columns: Ints,
         repeats: Ints | int = 1,
         is_ordered: bool | Bools = False,
+        parts_gaps: bool | Bools = False,
     ) -> Floats:
         """The score of stacked `tables[position, branch, candidate]`.
 
         Each node and column has `repeats` candidates in a row. Those that a constraint rules out
-        get -inf. `is_ordered` says that each branch takes higher values than the one before.
+        get -inf. `is_ordered` and `parts_gaps` are as in `Proposal`.
         """
         scores = self.scorer.score(self.unstack(tables), nodes, columns, repeats)
         if self._n_extra == 1:
@@ -174,6 +175,7 @@ class Scoreboard:
         proposal = Proposal(
             column=column,
             is_ordered=is_ordered & ~sample.schema.is_category[column],
+            parts_gaps=np.full(len(column), parts_gaps),
             rows=tables[0].T,
             weights=tables[1].T,
             values=values if sample.n_classes else values[..., 0],

@@ -29,7 +29,8 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         tables = np.empty((len(left), 2, len(pair)))
         tables[:, 0], tables[:, 1] = left, totals.take(pair, axis=1) - left
         n_cuts = np.bincount(pair, minlength=len(pair_nodes))
-        scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts, is_ordered=True)
+        parts_gaps = np.isnan(values.x)[cut + 1]
+        scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts, True, parts_gaps)
 
         able = n_cuts.nonzero()[0]
         at, n_cuts = (pair_nodes[able], pair_columns[able]), n_cuts[able]

@@ -32,6 +32,11 @@ def _read_signs(directions: Directions, columns: Sequence[Column]) -> Array:
     return signs
 
 
+def _find_signs(split: Proposal, directions: Directions, columns: Sequence[Column]) -> Array:
+    """The direction that each split must keep. Gaps are neither above the values nor below."""
+    return np.where(split.parts_gaps, 0, _read_signs(directions, columns)[split.column])
+
+
 def _get_answers(split: Proposal) -> Array:
     """`[..., branch]`: the mean target, or the share of the second class."""
     return split.values[..., 1] if split.values.ndim > split.rows.ndim else split.values
@@ -41,13 +46,15 @@ def _meet_halfway(
     node: Node, split: Proposal, columns: Sequence[Column], directions: Directions
 ) -> tuple[Array, Array]:
     """Nothing under a branch may pass the point halfway to its neighbour's answer."""
-    sign = _read_signs(directions, columns)[split.column][..., None]
+    sign = _find_signs(split, directions, columns)[..., None]
     rising = sign * _get_answers(split)
     # Rows with a gap may have joined the branches since the split was chosen, and upset the order.
     halfway = np.maximum.accumulate(rising[..., :-1] / 2 + rising[..., 1:] / 2, axis=-1)
     endless = np.full(sign.shape, np.inf)
-    low, high = np.concatenate([-endless, halfway], -1), np.concatenate([halfway, endless], -1)
-    low, high = np.where(sign > 0, low, -high), np.where(sign > 0, high, -low)
+    before = np.concatenate([-endless, halfway], -1)
+    after = np.concatenate([halfway, endless], -1)
+    low = np.where(sign > 0, before, -after)
+    high = np.where(sign > 0, after, -before)
     return np.where(sign == 0, -np.inf, low), np.where(sign == 0, np.inf, high)
 
 
@@ -65,7 +72,8 @@ def monotone(
     >>> model.fit([[1], [2], [3], [4]], [0, 4, 2, 9]).predict([[1], [2], [3], [4]]).tolist()
     [0.0, 3.0, 3.0, 9.0]
     """
-    sign, answers = _read_signs(directions, columns)[split.column], _get_answers(split)
+    sign = _find_signs(split, directions, columns)
+    answers = _get_answers(split)
     in_order = (sign[..., None] * np.diff(answers, axis=-1) >= 0).all(axis=-1)
     in_bounds = (answers.min(axis=-1) >= node.low) & (answers.max(axis=-1) <= node.high)
     return (sign == 0) | (split.is_ordered & in_order & in_bounds)

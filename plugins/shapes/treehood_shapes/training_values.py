@@ -22,7 +22,24 @@ def value_threshold(values: Values) -> Thresholds:
     >>> print(model.fit([[1], [2], [4]], list("aab")).tree_.node(1).condition)
     x0 <= 2
     """
-    return Thresholds(values.x[..., :-1])
+    return Thresholds(_allow_for_float32(values.x[..., :-1], values.x[..., 1:]))
+
+
+def _allow_for_float32(threshold: Array, next_value: Array) -> Array:
+    """Thresholds that are values, raised so that the value stays below at either precision.
+
+    As a float32, 0.3 is 0.30000001, which `x <= 0.3` would send the other way. And a threshold
+    that came from the float32 0.7 is 0.69999999, which would do the same to 0.7.
+
+    >>> _allow_for_float32(np.array([0.3, np.float32(0.7), 2]), np.full(3, 9)).tolist()
+    [0.30000001192092896, 0.7, 2.0]
+    """
+    single = threshold.astype(np.float32)
+    has_fraction = threshold % 1 != 0
+    twin = np.where(has_fraction, single, threshold)
+    was_single = has_fraction & (single == threshold)
+    twin[was_single] = single[was_single].astype(str).astype(np.float64)
+    return np.where((threshold < twin) & (twin < next_value), twin, threshold)
 
 
 def _count_decimals(X: Array) -> Array:
@@ -89,6 +106,7 @@ def c45_threshold(
         seen, at = learned.values[column], (values.column[..., None] == column) & (cut >= 0)
         threshold[at] = seen[seen.searchsorted(middle[at] + _SLACK, "right") - 1]
     threshold = np.where(threshold >= high, low, threshold)  # so large that the middle rounded up
+    threshold = _allow_for_float32(threshold, high)
     return Thresholds(threshold, n_candidates=(scores > -np.inf).sum(axis=-1))
 
 

@@ -188,3 +188,13 @@ def test_the_command_line_takes_it_alone_and_in_vary(command):
     status, out, _ = command(f'curve {fit} --folds 2 --vary "constraints={rule},{both}"')
     assert status == 0
     assert "'flipper_length_mm': -1" in out
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("of_gaps", [0, 9])
+@pytest.mark.parametrize("settings", [{}, {"numeric_split": "value_threshold"}, {"bins": 8}])
+def test_gaps_against_values_has_no_direction(direction, of_gaps, settings):
+    X = {"x": [1.5, 2.5, 3.5, 4.5, None, None]}
+    y = [6, 6, 6, 6, of_gaps, of_gaps]
+    model = treehood.TreeRegressor(constraints=f"monotone({{'x': {direction}}})", **settings)
+    assert model.fit(X, y).predict(X).tolist() == y

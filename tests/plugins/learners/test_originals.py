@@ -163,3 +163,14 @@ def test_rparts_cut_is_written_as_r_writes_it():
     assert [test.brief()[1] for test in tests] == ["< 1.2", "≥ 1.2"]
     assert model.predict({"x": [1.2]}).tolist() == ["b"]
     assert treehood_lab.show(model, format="rules").startswith("IF x < 1.2 THEN a")
+
+
+@pytest.mark.parametrize("learner", ["j48", "ctree"])
+@pytest.mark.parametrize("trained_as", [np.float64, np.float32])
+@pytest.mark.parametrize("n_low", range(1, 9))
+def test_a_value_at_the_cut_goes_the_same_way_at_either_precision(learner, trained_as, n_low):
+    X = np.arange(1, 10).repeat(10)[:, None] / 10
+    y = np.arange(90) >= 10 * n_low
+    model = treehood.learner(learner).fit(X.astype(trained_as), y)
+    assert model.predict(X).tolist() == model.predict(X.astype(np.float32)).tolist() == y.tolist()
+    assert str(model.tree_.node(1).condition) == f"x0 <= 0.{n_low}"
