@@ -73,6 +73,10 @@ class Threads:
             columns[first :: self.count].copy() for first in range(min(self.count, len(columns)))
         ]
 
+    def __reduce__(self) -> tuple[type["Threads"], tuple[int]]:
+        """A pool cannot be sent to another process, so the copy starts its own."""
+        return Threads, (self.count,)
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,7 +1,5 @@
 """From a Dask frame to a sample whose rows are codes on the workers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,25 +9,22 @@ import numpy as np
 from treehood import DataError, Progress, SettingError, report
 from treehood.arrays import Floats, Ints
 from treehood.estimators.greedy import GrowthPlan, sample_of
-from treehood.tables.inputs import is_lazy
 from treehood.tables.weights import LARGE_WEIGHT, check_weights, name_weighting, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins, Survey
-from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
+from treehood_compiled.binned.chunks import NO_ROWS, Census, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.fitting import check_bins
 from treehood_compiled.binned.store import BinnedRows, store_rows
 from treehood_distributed.partitions import Partitions
 from treehood_distributed.rows import OnWorkers, PartitionedRows, ask
+from treehood_distributed.sources import Source, list_sources
 
 _WORK = "Putting the partitions in bins"
 _STAY = "needs the rows themselves, but those of a Dask frame stay on the workers"
 _ELSE = "or fit on one machine."
-
-Source = tuple[int, Any, Any, Any]
-"""A partition's number, X, y and weights. X may be a list of functions that give chunks."""
 
 
 def bin_partitions(
@@ -38,7 +33,7 @@ def bin_partitions(
     """The sample; and weights for its `y`, which has one entry for each class."""
     n_bins = check_bins(model.bins, plan.rules)
     _refuse_what_needs_rows(model, plan)
-    sources, task = _list_sources(X, y, sample_weight), model.task
+    sources, task = list_sources(X, y, sample_weight), model.task
 
     report(Progress(_WORK, 0, 3))
     join = partial(_join_censuses, task)
@@ -116,38 +111,8 @@ def _blame_pruners(plan: GrowthPlan) -> str:
     )
 
 
-def _list_sources(X: Any, y: Any, sample_weight: Any) -> list[Source]:
-    def list_parts(data: Any) -> list[Any]:
-        is_array = hasattr(data, "rechunk")
-        whole_rows = data.rechunk(dict.fromkeys(range(1, data.ndim), -1)) if is_array else data
-        return list(whole_rows.to_delayed().flat if is_array else whole_rows.to_delayed())
-
-    parts, beside = list_parts(X), []
-    for name, given in ("y", y), ("sample_weight", sample_weight):
-        if isinstance(given, str) or (given is None and name != "y"):
-            beside.append([given] * len(parts))
-        elif is_lazy(given) and len(its_parts := list_parts(given)) == len(parts):
-            beside.append(its_parts)
-        else:
-            raise DataError(
-                f"X is a Dask collection of {len(parts):,} partitions, so {name} must be a Dask "
-                "series with the same partitions, or the name of a column of X."
-            )
-    return list(zip(range(len(parts)), parts, *beside, strict=True))
-
-
-@contextmanager
-def _reading(source: Source) -> Iterator[Iterator[Chunk]]:
-    number, X, y, weights = source
-    tables = (table for read in X for table in read()) if isinstance(X, list) else [X]
-    try:
-        yield (Chunk.of(table, y, weights) for table in tables)
-    except DataError as error:
-        raise DataError(f"In partition {number}: {error}") from None
-
-
 def _take_census(source: Source, task: str, categorical: Any) -> tuple[Census, list[int]]:
-    with _reading(source) as chunks:
+    with source.reading() as chunks:
         census = Census.joined([Census.of(chunk, task, categorical)[0] for chunk in chunks], task)
     return census, [census.n_rows]
 
@@ -158,8 +123,8 @@ def _join_censuses(task: str, parts: list[tuple[Census, list[int]]]) -> tuple[Ce
 
 
 def _survey(source: Source, census: Census, sizes: list[int], n_bins: int) -> Survey:
-    first_row, surveys = sum(sizes[: source[0]]), []
-    with _reading(source) as chunks:
+    first_row, surveys = sum(sizes[: source.number]), []
+    with source.reading() as chunks:
         for chunk in (chunk for chunk in chunks if len(chunk.X)):
             matrix = census.schema.encode(chunk.X)
             surveys.append(Survey.of(matrix, n_bins, first_row, census.n_rows))
@@ -172,8 +137,8 @@ Coded = tuple[Codes, Ints, Floats | None]
 
 
 def _encode(source: Source, census: Census, sizes: list[int], bins: Bins, task: str) -> Coded:
-    with _reading(source) as chunks:
-        return census.encode(chunks, sizes[source[0]], bins, task, Threads())
+    with source.reading() as chunks:
+        return census.encode(chunks, sizes[source.number], bins, task, Threads())
 
 
 def _weigh(coded: Coded, per_class: Floats | None) -> Floats | None:

@@ -1,5 +1,6 @@
 """Answering the rows of a Dask frame where they are."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ def map_answers(model: Any, method: str, X: Any) -> Any:
     model._require_fitted()
     no_rows = model.schema_.decode(np.zeros((0, len(model.schema_))))
     like = getattr(model, method)(no_rows)
-    sent = delayed(model, traverse=False)  # once for each worker, and not with every task
+    # A copy, so that a later fit cannot change the answers. Each worker is sent it once.
+    sent = delayed(copy(model), traverse=False)
     if hasattr(X, "rechunk"):
         rows = X.rechunk({1: -1})
         shape = {"chunks": (rows.chunks[0], like.shape[1:])} if like.ndim > 1 else {"drop_axis": 1}

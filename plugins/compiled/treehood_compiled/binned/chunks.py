@@ -12,6 +12,7 @@ from treehood.errors import warn
 from treehood.tables.cells import in_order, show_value
 from treehood.tables.inputs import unpack
 from treehood.tables.labels import read_labels, read_targets, read_weights
+from treehood.tables.matching import check_row_order
 from treehood.tables.targets import own_values
 from treehood.threads import Threads
 from treehood_compiled.binned.bins import Bins
@@ -37,6 +38,7 @@ class Chunk:
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any) -> "Chunk":
         """`y` and `weights` are values, or the names of columns of X."""
+        check_row_order({"X": X, "y": y, "sample_weight": weights})
         table, n_unlabelled = as_table(X), 0
         if isinstance(y, str):
             [target] = unpack(table.select(y)).columns

@@ -1,0 +1,64 @@
+"""Dask's frames and arrays, whose rows stay paired only if they are computed in one graph.
+
+A shuffle, merge or sort gives its rows in another order each time that it runs. Computed apart,
+X and y would each run it, and rows would get other rows' targets.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from treehood.errors import DataError
+from treehood.tables.inputs import is_lazy
+
+
+def compute_together(*arguments: Any) -> tuple[Any, ...]:
+    """X, y and the like, with those that are Dask's computed in one run. X may be a dict."""
+    columns = []
+    for argument in arguments:
+        columns += argument.values() if isinstance(argument, Mapping) else [argument]
+    lazy = [column for column in columns if is_lazy(column)]
+    if not lazy:
+        return arguments
+    import dask
+
+    check_shuffles(*columns)
+    computed = dict(zip(map(id, lazy), dask.compute(*lazy), strict=True))
+
+    def replace(data: Any) -> Any:
+        if isinstance(data, Mapping):
+            return {name: replace(column) for name, column in data.items()}
+        return computed.get(id(data), data)
+
+    return tuple(map(replace, arguments))
+
+
+def check_shuffles(*arguments: Any) -> None:
+    """Refuse to pair the rows of different shuffles, which not even one graph can put in step."""
+    with_rows = [data for data in arguments if is_lazy(data) or _has_rows(data)]
+    if len(with_rows) < 2 or all(map(_is_indexed, with_rows)):
+        return
+    if len(set(map(_list_shuffles, with_rows))) > 1:
+        raise DataError(
+            "X, y and any weights do not come from one run of a Dask shuffle, merge or sort, so "
+            "their rows are in different orders. Pass them as columns of one Dask frame, or "
+            "persist() that frame before you take arrays from it."
+        )
+
+
+def _has_rows(data: Any) -> bool:
+    return hasattr(data, "__len__") and not isinstance(data, str)
+
+
+def _is_indexed(data: Any) -> bool:
+    """Whether it has an index that tells its rows apart, so that their order can be checked."""
+    if is_lazy(data):
+        return bool(getattr(data, "known_divisions", False))
+    return hasattr(getattr(data, "index", None), "equals")
+
+
+def _list_shuffles(data: Any) -> frozenset[str]:
+    """The names of the shuffles on disk that it comes from. Dask's other kinds keep an order."""
+    if not is_lazy(data):
+        return frozenset()
+    names = {key[0] for key in data.__dask_graph__() if isinstance(key, tuple)}
+    return frozenset(name for name in names if str(name).startswith("diskshuffle"))
