@@ -22,11 +22,11 @@ _pool_is_closed: ContextVar[threading.Event | None] = ContextVar("pool_is_closed
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """`None` is one thread, -1 every core, -2 all but one."""
+    """How many threads or processes to use: `None` is one, -1 every core, -2 all but one."""
     if n_jobs is None:
         return 1
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise SettingError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for every core.")
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise SettingError(f"n_jobs is {n_jobs!r}; give 1 or more, or -1 for every core.")
     if n_jobs > 0:
         return int(n_jobs)
     affinity = getattr(os, "sched_getaffinity", None)
@@ -55,7 +55,8 @@ class Threads:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._pool, self._is_closed = ThreadPoolExecutor(self.count), threading.Event()
+            self._pool = ThreadPoolExecutor(self.count)
+            self._is_closed = threading.Event()
         context = copy_context()
         context.run(_pool_is_closed.set, self._is_closed)
         tasks = [self._pool.submit(context.copy().run, function, item) for item in items]

@@ -13,11 +13,12 @@ from treehood.tables.weights import LARGE_WEIGHT, check_weights, name_weighting,
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
-from treehood_compiled.binned.bins import Bins, Survey
+from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.chunks import NO_ROWS, Census, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.fitting import check_bins
 from treehood_compiled.binned.store import BinnedRows, store_rows
+from treehood_compiled.binned.survey import Survey
 from treehood_distributed.partitions import Partitions
 from treehood_distributed.rows import OnWorkers, PartitionedRows, ask
 from treehood_distributed.sources import Source, list_sources
@@ -105,10 +106,10 @@ def _blame_pruners(plan: GrowthPlan) -> str:
     """Only running a pruner shows whether it reads the rows."""
     suspects = [*plan.pruners, *(r for r in plan.rules.stopping if r.declared("needs_validation"))]
     who = " or ".join(plugin.title for plugin in suspects) or "A plugin"
-    return (
-        f"{who} {_STAY}. Give it validation rows of its own (X_val and y_val, or --validation); "
-        f"or prune by the tree alone, as cost_complexity(alpha=0.001) does; {_ELSE}"
-    )
+    advice = "Prune by the tree alone, as cost_complexity(alpha=0.001) does"
+    if plan.needs_validation:
+        advice = "Give it validation rows of its own (X_val and y_val, or --validation)"
+    return f"{who} {_STAY}. {advice}, {_ELSE}"
 
 
 def _take_census(source: Source, task: str, categorical: Any) -> tuple[Census, list[int]]:
@@ -127,7 +128,7 @@ def _survey(source: Source, census: Census, sizes: list[int], n_bins: int) -> Su
     with source.reading() as chunks:
         for chunk in (chunk for chunk in chunks if len(chunk.X)):
             matrix = census.schema.encode(chunk.X)
-            surveys.append(Survey.of(matrix, n_bins, first_row, census.n_rows))
+            surveys.append(Survey.of(matrix, n_bins, None, first_row, census.n_rows))
             first_row += len(matrix)
     return Survey.joined(surveys)
 

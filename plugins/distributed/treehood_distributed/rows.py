@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import attrs
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from treehood import Array, Criterion, SettingError
 from treehood.arrays import Bools, Floats, Ints, offsets
@@ -22,8 +23,8 @@ from treehood_distributed.partitions import Partitions
 from treehood_distributed.steps import Grid
 
 
-@attrs.frozen
-class OnWorkers:
+@attrs.frozen(eq=False)
+class OnWorkers(NDArrayOperatorsMixin):
     """Stands in for an array over the rows. It tells its length, and nothing else."""
 
     n_rows: int
@@ -36,7 +37,12 @@ class OnWorkers:
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise SettingError(self.refusal)
 
-    __getitem__ = __array__ = _refuse
+    __getitem__ = __array__ = __array_ufunc__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            self._refuse()
+        raise AttributeError(name)
 
 
 class PartitionedRows(Rows):

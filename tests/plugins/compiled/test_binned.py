@@ -10,9 +10,9 @@ from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegr
 from treehood.threads import Threads
 from treehood.trees.saved_tree import to_json
 from treehood_compiled import accelerator
-from treehood_compiled.binned import bins as binning
-from treehood_compiled.binned.bins import Survey
+from treehood_compiled.binned import survey as binning
 from treehood_compiled.binned.codes import Codes
+from treehood_compiled.binned.survey import Survey
 
 pytestmark = pytest.mark.filterwarnings("ignore:Many-valued")
 
@@ -168,11 +168,33 @@ def test_a_very_common_value_leaves_the_other_bins_to_the_rest():
     assert bins_of(X, 100).sizes[0] > 95
 
 
+@pytest.mark.parametrize("codes", [[-99999], [999], [-99999, -88888, 999], [20]])
+@pytest.mark.parametrize("n_bins", [16, 255])
+def test_a_repeated_value_far_from_all_others_has_its_own_bin(codes, n_bins):
+    x = np.random.default_rng(0).normal(size=5000)
+    x[100:110] += 40
+    x[: 8 * len(codes)] = np.repeat(codes, 8)
+    for code in codes:
+        model = TreeClassifier(bins=n_bins).fit(x[:, None], x == code)
+        assert model.score(x[:, None], x == code) == 1
+    assert bins_of(x[:, None], n_bins).sizes[0] <= n_bins + 1
+
+
+def test_a_code_that_the_sample_missed_has_its_own_bin(monkeypatch):
+    monkeypatch.setattr(binning, "SAMPLE", 64)
+    X = np.random.default_rng(0).normal(size=(5000, 1))
+    X[[1, 4001]] = -99999
+    survey = Survey.joined([Survey.of(X[:3000], 16), Survey.of(X[3000:], 16, first_row=3000)])
+    assert survey.sampled.min() > -9
+    bins = survey.choose_bins(treehood.as_table(X).encode()[0], Threads())
+    assert bins.values[0] == -99999 < bins.edges[0] < -9
+
+
 def test_the_bins_do_not_depend_on_how_the_rows_are_chunked(monkeypatch):
     monkeypatch.setattr(binning, "SAMPLE", 100)
     X = np.random.default_rng(0).normal(size=(1000, 2)).round() * [1, 0] + [0, 1]
     X[:, 1] = np.random.default_rng(1).random(1000)
-    parts = [Survey.of(X[a:b], 16, a) for a, b in [(0, 7), (7, 400), (400, 1000)]]
+    parts = [Survey.of(X[a:b], 16, first_row=a) for a, b in [(0, 7), (7, 400), (400, 1000)]]
     survey = Survey.joined(parts)
     assert 50 <= len(survey.sampled) <= 100
     chunked = survey.choose_bins(treehood.as_table(X).encode()[0], Threads())

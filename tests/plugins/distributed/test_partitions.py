@@ -134,6 +134,7 @@ def test_a_dask_array_is_fitted_and_answered():
         (TreeClassifier(leaf="laplace"), "'laplace'.* stay on the workers"),
         (TreeClassifier(pruning="reduced_error"), "'reduced_error'.*X_val and y_val"),
         (TreeClassifier(pruning="cost_complexity", max_depth=2), "'cost_complexity'.* workers"),
+        (TreeClassifier(pruning="shrinkage(4)", max_depth=2), "'shrinkage'.* Prune by the tree"),
         (TreeClassifier(side_columns=["age"]), "side_columns must keep their exact values"),
         (TreeClassifier(min_samples_leaf=0.1), "min_samples_leaf as a number of rows"),
         (ForestClassifier(), "A forest cannot be grown on a Dask frame"),

@@ -17,10 +17,11 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood_compiled import accelerator
-from treehood_compiled.binned.bins import MOST_BINS, Survey
+from treehood_compiled.binned.bins import MOST_BINS
 from treehood_compiled.binned.chunks import NO_ROWS, Census, Chunk, refuse_side_columns
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.store import store_rows
+from treehood_compiled.binned.survey import Survey
 
 STEPS_IN_A_CELL = 20
 """About how many steps of its loops a fit takes for each cell of the table."""
@@ -30,7 +31,7 @@ def bin_rows(sample: Sample, rules: Rules, n_trees: int, n_bins: int, threads: T
     """The sample's rows as codes. Any part of their `sample` is then stored with the same codes."""
     n_bins = check_bins(n_bins, rules)
     accelerator.expect(sample.X.size * STEPS_IN_A_CELL * n_trees)
-    bins = Survey.of(sample.X, n_bins).choose_bins(sample.schema, threads)
+    bins = Survey.of(sample.X, n_bins, sample.rows).choose_bins(sample.schema, threads)
     codes = Codes.of(sample.X, bins, threads)
     return store_rows(codes, attrs.evolve(sample, store=partial(store_rows, codes)), threads)
 
@@ -84,7 +85,7 @@ def _take_census(
                 f"In the chunk after the table's first {done:,} rows: {error}"
             ) from None
         if census.n_rows:
-            survey = Survey.of(matrix, n_bins, censuses[0].n_rows - census.n_rows)
+            survey = Survey.of(matrix, n_bins, None, censuses[0].n_rows - census.n_rows)
             surveys = [Survey.joined([*surveys, survey])]
     if not surveys:
         raise DataError(NO_ROWS)
