@@ -44,13 +44,15 @@ def find_identifiers(columns: Sequence[Column], matrix: Floats, target: Array | 
     for place, column in enumerate(columns):
         values = matrix[:, place]
         if column.is_category:
-            is_identifier = _names_the_rows(column, values)
+            is_identifier = _is_text_that_names(column, values)
         elif column.kind != "number":
             is_identifier = False
         elif is_named_as_id(column.name):
-            is_identifier = _are_distinct_whole_numbers(values)
+            filled = np.sort(values[~np.isnan(values)])
+            is_full = is_mostly_filled(len(filled), len(values))
+            is_identifier = is_full and are_distinct_whole_numbers(filled)
         else:
-            may_count = (rises[place] or falls[place]) and not _is_named_as_time(column.name)
+            may_count = (rises[place] or falls[place]) and not is_named_as_time(column.name)
             is_identifier = may_count and _is_counter(values) and _is_sorted(target)
         if is_identifier:
             found.append(place)
@@ -77,32 +79,43 @@ def _split_words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def _is_named_as_time(name: str) -> bool:
+def is_named_as_time(name: str) -> bool:
+    """Whether a column's name says that it is a time, which may well count up."""
     return any(word.removesuffix("s") in _TIMES for word in _split_words(name))
 
 
-def _names_the_rows(column: Column, codes: Floats) -> bool:
+def is_mostly_filled(n_filled: int, n_rows: int) -> bool:
     """Where most cells are empty, being filled is a clue in itself, so the column stays."""
+    return 2 * n_filled >= n_rows
+
+
+def names_the_rows(n_values: int, n_filled: int, n_rows: int) -> bool:
+    """Whether text with so many different values, in so many filled cells, names its rows."""
+    return is_mostly_filled(n_filled, n_rows) and n_values >= NEARLY_ALL * n_filled
+
+
+def are_distinct_whole_numbers(ascending: Floats) -> bool:
+    return not (ascending % 1).any() and bool(np.diff(ascending).all())
+
+
+def counts_by_ones(n_ones: int, n_steps: int) -> bool:
+    """Whether enough of a counter's steps are of 1. It may skip some, since rows get dropped."""
+    return 3 * n_ones >= n_steps
+
+
+def _is_text_that_names(column: Column, codes: Floats) -> bool:
     n_values = len(column.categories)
-    if 2 * n_values < NEARLY_ALL * len(codes):
+    if 2 * n_values < NEARLY_ALL * len(codes):  # which spares most columns the count
         return False
-    n_filled = np.count_nonzero(codes >= 0)
-    return bool(2 * n_filled >= len(codes) and n_values >= NEARLY_ALL * n_filled)
-
-
-def _are_distinct_whole_numbers(values: Floats) -> bool:
-    filled = np.sort(values[~np.isnan(values)])
-    if 2 * len(filled) < len(values):
-        return False
-    return not (filled % 1).any() and bool(np.diff(filled).all())
+    return names_the_rows(n_values, int(np.count_nonzero(codes >= 0)), len(codes))
 
 
 def _is_counter(values: Floats) -> bool:
-    """Whether it counts up or down by ones. It may skip some, since rows get dropped."""
+    """Whether it counts up or down by ones."""
     steps = np.diff(values) * np.sign(values[1] - values[0])
     if not (steps >= 1).all() or (values % 1).any():
         return False
-    return bool(3 * np.count_nonzero(steps == 1) >= len(steps))
+    return counts_by_ones(int(np.count_nonzero(steps == 1)), len(steps))
 
 
 def _is_sorted(target: Array | None) -> bool:

@@ -22,7 +22,7 @@ def store_rows(
 ) -> "Rows | None":
     """The rows in bins, if that is asked for; else presorted, if there is work enough."""
     if bins is not None:
-        from treehood_compiled.binned.fitting import bin_rows
+        from treehood_compiled.binned.from_memory import bin_rows
 
         return bin_rows(sample, rules, n_trees, bins, threads)
     if not accelerator.is_worth_sorting(sample, rules, n_trees):
@@ -38,7 +38,7 @@ def read_parts(
     """The binned sample of a function that gives chunks."""
     if is_lazy(X) or not callable(X):
         return None
-    from treehood_compiled.binned.fitting import bin_chunks
+    from treehood_compiled.binned.from_chunks import bin_chunks
 
     return bin_chunks(model, plan, X, y, sample_weight)
 

@@ -1,7 +1,8 @@
 """One tree over the partitions of a Dask frame. The rows stay where they are, and only sums move.
 
-`fitting.py` bins the partitions, `rows.py` is the client's `Rows`, and `steps.py` is what it asks
-of each partition. Every task is a pure function, so Dask can redo those of a worker that dies.
+`from_partitions.py` bins the partitions, `client_rows.py` is the client's `Rows`, and
+`worker_steps.py` is what it asks of each partition. Every task is a pure function, so Dask can redo
+those of a worker that dies.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ def read_parts(model: Any, plan: Any, X: Any, y: Any, sample_weight: Any) -> Any
     """The sample of a Dask frame or array, binned where its partitions lie."""
     if not is_lazy(X):
         return None
-    from treehood_distributed.fitting import bin_partitions
+    from treehood_distributed.from_partitions import bin_partitions
 
     return bin_partitions(model, plan, X, y, sample_weight)
 
@@ -23,7 +24,7 @@ def answer_parts(model: Any, method: str, X: Any) -> Any:
     """Given a Dask frame, a model that has `bins` answers lazily, one partition at a time."""
     if not is_lazy(X) or getattr(model, "bins", None) is None:
         return None
-    from treehood_distributed.predicting import map_answers
+    from treehood_distributed.lazy_answers import map_answers
 
     return map_answers(model, method, X)
 

@@ -10,7 +10,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from treehood_compiled import accelerator
-from treehood_compiled.binned.fitting import STEPS_IN_A_CELL
+from treehood_compiled.binned.from_memory import STEPS_IN_A_CELL
 
 _JOINED_AT_ONCE = 8
 

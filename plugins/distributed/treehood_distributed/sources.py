@@ -10,7 +10,7 @@ from dask.delayed import Delayed, delayed
 from treehood import DataError
 from treehood.tables.inputs import is_lazy
 from treehood.tables.lazy import check_shuffles
-from treehood_compiled.binned.chunks import Chunk
+from treehood_compiled.binned.intake import Chunk, Intake
 
 
 class Source(NamedTuple):
@@ -23,13 +23,13 @@ class Source(NamedTuple):
     weights: Any
 
     @contextmanager
-    def reading(self) -> Iterator[Iterator[Chunk]]:
+    def reading(self, intake: Intake) -> Iterator[Iterator[Chunk]]:
         """Its rows in chunks. A fault in them names the partition."""
         tables: Any = [self.X]
         if isinstance(self.X, list):
             tables = (table for read in self.X for table in read())
         try:
-            yield (Chunk.of(table, self.y, self.weights) for table in tables)
+            yield (intake.read(table, self.y, self.weights) for table in tables)
         except DataError as error:
             raise DataError(f"In partition {self.number}: {error}") from None
 

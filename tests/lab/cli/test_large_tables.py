@@ -9,7 +9,7 @@ import pytest
 import treehood
 from tests.plugins.compiled.test_binned import assert_same_trees
 from tests.plugins.distributed.test_partitions import make_frame
-from treehood_compiled.binned import survey
+from treehood_compiled.binned import quantiles
 from treehood_lab.inputs import parts
 
 
@@ -17,7 +17,7 @@ from treehood_lab.inputs import parts
 def tables(command, tmp_path, monkeypatch):
     """One table as a CSV, a Parquet file and a folder, with some rows that lack their target."""
     monkeypatch.setattr(parts, "ROWS_AT_ONCE", 70)
-    monkeypatch.setattr(survey, "SAMPLE", 100)
+    monkeypatch.setattr(quantiles, "SAMPLE", 100)
     frame = make_frame()
     frame.loc[300:450, ["grade", "price"]] = None
     frame.to_csv("all.csv", index=False)

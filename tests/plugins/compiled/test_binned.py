@@ -10,9 +10,9 @@ from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegr
 from treehood.threads import Threads
 from treehood.trees.saved_tree import to_json
 from treehood_compiled import accelerator
-from treehood_compiled.binned import survey as binning
+from treehood_compiled.binned import quantiles as binning
 from treehood_compiled.binned.codes import Codes
-from treehood_compiled.binned.survey import Survey
+from treehood_compiled.binned.quantiles import BinSurvey
 
 pytestmark = pytest.mark.filterwarnings("ignore:Many-valued")
 
@@ -148,7 +148,7 @@ def test_training_rows_end_in_the_leaves_that_counted_them(shape):
 
 
 def bins_of(X, n_bins):
-    return Survey.of(X, n_bins).choose_bins(treehood.as_table(X).encode()[0], Threads())
+    return BinSurvey.of(X, n_bins).choose_bins(treehood.as_table(X).encode()[0], Threads())
 
 
 def test_every_cell_gets_the_bin_that_its_edges_say():
@@ -184,7 +184,9 @@ def test_a_code_that_the_sample_missed_has_its_own_bin(monkeypatch):
     monkeypatch.setattr(binning, "SAMPLE", 64)
     X = np.random.default_rng(0).normal(size=(5000, 1))
     X[[1, 4001]] = -99999
-    survey = Survey.joined([Survey.of(X[:3000], 16), Survey.of(X[3000:], 16, first_row=3000)])
+    survey = BinSurvey.joined(
+        [BinSurvey.of(X[:3000], 16), BinSurvey.of(X[3000:], 16, first_row=3000)]
+    )
     assert survey.sampled.min() > -9
     bins = survey.choose_bins(treehood.as_table(X).encode()[0], Threads())
     assert bins.values[0] == -99999 < bins.edges[0] < -9
@@ -194,8 +196,8 @@ def test_the_bins_do_not_depend_on_how_the_rows_are_chunked(monkeypatch):
     monkeypatch.setattr(binning, "SAMPLE", 100)
     X = np.random.default_rng(0).normal(size=(1000, 2)).round() * [1, 0] + [0, 1]
     X[:, 1] = np.random.default_rng(1).random(1000)
-    parts = [Survey.of(X[a:b], 16, first_row=a) for a, b in [(0, 7), (7, 400), (400, 1000)]]
-    survey = Survey.joined(parts)
+    parts = [BinSurvey.of(X[a:b], 16, first_row=a) for a, b in [(0, 7), (7, 400), (400, 1000)]]
+    survey = BinSurvey.joined(parts)
     assert 50 <= len(survey.sampled) <= 100
     chunked = survey.choose_bins(treehood.as_table(X).encode()[0], Threads())
     np.testing.assert_array_equal(chunked.edges, bins_of(X, 16).edges)

@@ -1,4 +1,5 @@
 """Growing trees on binned columns: a small code for each cell, and sums for each bin.
 
-`bins.py` chooses the bins, `codes.py` holds the table, and `store.py` is the `Rows` over it.
+`from_memory.py` and `from_chunks.py` are the two ways in. `quantiles.py` chooses the bins,
+`codes.py` holds the table, and `store.py` is the `Rows` over it.
 """

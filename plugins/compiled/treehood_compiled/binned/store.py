@@ -14,11 +14,11 @@ from treehood.trees.rows import Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
-from treehood_compiled.binned import moving, sums
+from treehood_compiled.binned import histograms, moving
+from treehood_compiled.binned.bin_cuts import scan_bins
 from treehood_compiled.binned.codes import Codes
-from treehood_compiled.binned.held import HeldCounts
+from treehood_compiled.binned.held_counts import HeldCounts
 from treehood_compiled.binned.moving import Division, Items
-from treehood_compiled.binned.thresholds import scan_bins
 from treehood_compiled.rows import routing
 from treehood_compiled.rows.presorted import sum_exactly
 
@@ -103,9 +103,9 @@ class CodedRows(Rows):
         most, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
         codes, added = np.empty(most, np.int64), np.empty((2 + width, most))
         amounts = tuple(_ALL_ONES if one is None else one for one in (self.shares, self.weights))
-        room = sums.Workspace.make(int(self.codes.bins.sizes.max()), 2 + width)
+        room = histograms.Workspace.make(int(self.codes.bins.sizes.max()), 2 + width)
         pairs = np.ascontiguousarray(nodes), np.ascontiguousarray(columns)
-        sums.sum_bins(self._source(tally)[:], amounts, pairs, room[:], (bounds, codes, added))  # type: ignore[arg-type]
+        histograms.sum_bins(self._source(tally)[:], amounts, pairs, room[:], (bounds, codes, added))  # type: ignore[arg-type]
         return bounds, codes[: bounds[-1]], added[:, : bounds[-1]]
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
@@ -122,11 +122,11 @@ class CodedRows(Rows):
     def sum_exactly(self, values: Floats) -> Floats:
         return sum_exactly(values, self.node, self.sizes)
 
-    def _source(self, tally: Tally) -> sums.Source:
+    def _source(self, tally: Tally) -> histograms.Source:
         is_unit = isinstance(tally, _ClassTally) and self.weights is None
         values = _ALL_ONES[:, None] if is_unit else tally.values
         table = self.codes.by_column, self.codes.bins.first
-        return sums.Source(*table, self.row, self.bounds, tally.slots, values)
+        return histograms.Source(*table, self.row, self.bounds, tally.slots, values)
 
 
 class _WholeRows(CodedRows):

@@ -11,7 +11,6 @@ from treehood import Array
 
 def map_answers(model: Any, method: str, X: Any) -> Any:
     """A lazy series with X's index, or a frame for probabilities. For a Dask array, an array."""
-    model._require_fitted()
     no_rows = model.schema_.decode(np.zeros((0, len(model.schema_))))
     like = getattr(model, method)(no_rows)
     # A copy, so that a later fit cannot change the answers. Each worker is sent it once.

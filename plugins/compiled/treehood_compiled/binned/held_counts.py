@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints
-from treehood_compiled.binned import sums
+from treehood_compiled.binned import histograms
 from treehood_compiled.binned.bins import Bins
 
 MOST_CELLS = 1 << 21
@@ -57,10 +57,10 @@ class HeldCounts:
         is_ready = np.zeros(len(bins.sizes), bool)
         return cls(n_classes, np.empty(len(nodes) * cells), place, is_ready, plan, above)
 
-    def count(self, source: sums.Source, columns: Ints, allowed: Bools) -> None:
+    def count(self, source: histograms.Source, columns: Ints, allowed: Bools) -> None:
         """Count those of the columns that most of the held nodes search."""
         for column in columns[allowed[self.plan[0]][:, columns].mean(axis=0) > 0.5].tolist():
             above = self.above
             pool = above.pool if above is not None and above.is_ready[column] else self.pool[:0]
-            sums.count_held(source[:], column, self.plan, pool, self.pool, self.n_classes)  # type: ignore[arg-type]
+            histograms.count_held(source[:], column, self.plan, pool, self.pool, self.n_classes)  # type: ignore[arg-type]
             self.is_ready[column] = True

@@ -23,7 +23,7 @@ _FAR = 10
 
 
 @attrs.frozen(eq=False)
-class Survey:
+class BinSurvey:
     """What the bins are chosen from. The surveys of a table's chunks join into the table's."""
 
     n_bins: int
@@ -45,7 +45,7 @@ class Survey:
         rows: Ints | None = None,
         first_row: int = 0,
         n_rows: int = 0,
-    ) -> "Survey":
+    ) -> "BinSurvey":
         """Of those `rows` of a chunk, which come after `first_row` others of the table.
 
         Knowing the table's `n_rows` keeps the survey small.
@@ -60,7 +60,7 @@ class Survey:
         return cls(n_bins, n_rows, lots[stays], X.take(stays, axis=0), distinct, _find_extremes(X))
 
     @classmethod
-    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
+    def joined(cls, parts: Sequence["BinSurvey"]) -> "BinSurvey":
         n_bins = parts[0].n_bins
         n_rows = max(part.n_rows for part in parts)
         lots = np.concatenate([part.lots for part in parts])
@@ -82,7 +82,9 @@ class Survey:
         def choose(place: int) -> tuple[Floats, Floats]:
             column = schema.columns[place]
             values = self.distinct[place]
-            if column.is_category:
+            if column.kind == "identifier":
+                values = np.zeros(1)
+            elif column.is_category:
                 check_categories(column.name, len(column.categories))
                 values = np.arange(len(column.categories), dtype=np.float64)
             if values is None:
@@ -95,11 +97,13 @@ class Survey:
         for values, edges in chosen:
             all_values.append(np.append(values, np.nan))
             all_edges.append(np.append(edges, np.full(len(values) + 1 - len(edges), np.inf)))
+        is_exact = schema.is_category | [values is not None for values in self.distinct]
+        is_exact[list(schema.identifiers)] = True
         return Bins(
             first=offsets(np.array([len(values) for values in all_values])),
             values=np.concatenate(all_values),
             edges=np.concatenate(all_edges),
-            is_exact=schema.is_category | [values is not None for values in self.distinct],
+            is_exact=is_exact,
         )
 
     def _list_sample(self, place: int) -> Floats:

@@ -1,26 +1,26 @@
 """From a Dask frame to a sample whose rows are codes on the workers."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from treehood import DataError, Progress, SettingError, report
-from treehood.arrays import Floats, Ints
-from treehood.estimators.greedy import GrowthPlan, sample_of
+from treehood import Array, Progress, Schema, SettingError, report
+from treehood.arrays import Floats
+from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
 from treehood.tables.weights import LARGE_WEIGHT, check_weights, name_weighting, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins
-from treehood_compiled.binned.chunks import NO_ROWS, Census, refuse_side_columns
+from treehood_compiled.binned.census import Census, Encoder
 from treehood_compiled.binned.codes import Codes
-from treehood_compiled.binned.fitting import check_bins
+from treehood_compiled.binned.from_memory import check_bins
+from treehood_compiled.binned.intake import Intake
+from treehood_compiled.binned.quantiles import BinSurvey
 from treehood_compiled.binned.store import BinnedRows, store_rows
-from treehood_compiled.binned.survey import Survey
+from treehood_distributed.client_rows import OnWorkers, PartitionedRows, ask
 from treehood_distributed.partitions import Partitions
-from treehood_distributed.rows import OnWorkers, PartitionedRows, ask
 from treehood_distributed.sources import Source, list_sources
 
 _WORK = "Putting the partitions in bins"
@@ -29,64 +29,63 @@ _ELSE = "or fit on one machine."
 
 
 def bin_partitions(
-    model: Any, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any
+    model: Greedy, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Sample, Floats | None]:
     """The sample; and weights for its `y`, which has one entry for each class."""
     n_bins = check_bins(model.bins, plan.rules)
+    intake = Intake.of(model)
     _refuse_what_needs_rows(model, plan)
-    sources, task = list_sources(X, y, sample_weight), model.task
+    sources = list_sources(X, y, sample_weight)
 
     report(Progress(_WORK, 0, 3))
-    join = partial(_join_censuses, task)
-    census, sizes = Partitions(sources).ask(join, _take_census, task, model.categorical)
-    if not census.n_rows:
-        raise DataError(NO_ROWS)
-    filled = [source for source, size in zip(sources, sizes, strict=True) if size]
-    parts = Partitions(filled, census.n_rows * len(census.schema))
+    census, sizes = Partitions(sources).ask(_join_censuses, _take_census, intake)
+    encoder = census.tell(model)
+    filled = [source for source, size in zip(sources, sizes, strict=True) if size.n_rows]
+    parts = Partitions(filled, census.n_rows * len(encoder.schema))
     report(Progress(_WORK, 1, 3))
-    survey = parts.ask(Survey.joined, _survey, census, sizes, n_bins)
-    census.tell(model, survey.sampled)
-    bins = survey.choose_bins(census.schema, Threads())
+    survey = parts.ask(BinSurvey.joined, _survey, intake, encoder.schema, sizes, n_bins)
+    bins = survey.choose_bins(encoder.schema, Threads())
     report(Progress(_WORK, 2, 3))
-    coded = parts.map(_encode, census, sizes, bins, task)
+    coded = parts.map(_encode, intake, encoder, sizes, bins)
+    sample = _make_sample(model, plan, encoder, bins, coded)
+    report(Progress(_WORK, 3, 3))
+    return sample, encoder.targets.totals if model.task == "classification" else None
 
-    # The checks of a table in memory need only the extremes of the targets and the weights.
-    y, per_class = census.targets, None
-    if task == "classification":
+
+def _make_sample(
+    model: Greedy, plan: GrowthPlan, encoder: Encoder, bins: Bins, coded: Partitions
+) -> Sample:
+    """The checks of a table in memory need only the extremes of the targets and the weights."""
+    class_weight = getattr(model, "class_weight", None)
+    y = encoder.targets.values
+    per_class = None
+    if model.task == "classification":
         y = np.arange(len(y))
-        per_class = weigh_classes(model.class_weight, model.classes_, y, census.class_totals)
+        per_class = weigh_classes(class_weight, model.classes_, y, encoder.targets.totals)
     weights = _Weights(*ask(coded, _Weights.WAYS, _Weights.measure, per_class))
-    if not weights.n_rows:
-        raise SettingError("class_weight is zero for every row, which leaves none to learn.")
-    is_weighted = census.is_weighted or per_class is not None
+    is_weighted = encoder.is_weighted or per_class is not None
     heaviest = np.full(len(y), weights.largest) if is_weighted else None
-    sample, scale = sample_of(model, survey.sampled[:1].repeat(len(y), 0), y, heaviest), None
+    sample = sample_of(model, np.zeros((len(y), len(encoder.schema))), y, heaviest)
+    scale = None
     if is_weighted and plan.row_counters:
-        check_weights(
-            np.array([weights.own_total / weights.n_rows]),
-            plan.row_counters,
-            LARGE_WEIGHT,
-        )
+        mean_weight = weights.own_total / weights.n_rows
+        check_weights(np.array([mean_weight]), plan.row_counters, LARGE_WEIGHT)
         scale = weights.find_scale()
-    model._settings["side_columns"] = ()
     check_constraints(sample, plan.rules)
 
     stored = coded.map(_store, sample, per_class, scale)
-    report(Progress(_WORK, 3, 3))
     on_workers: Any = OnWorkers(int(weights.n_rows), _blame_pruners(plan))
-    sample = attrs.evolve(
+    return attrs.evolve(
         sample,
         X=on_workers,
         rows=on_workers,
         weights=on_workers if is_weighted else None,
-        weighting=weights.name(getattr(model, "class_weight", None), scale),
+        weighting=weights.name(class_weight, scale),
         store=lambda sample, _: PartitionedRows(sample, bins, stored, 1),
     )
-    return sample, census.class_totals if task == "classification" else None
 
 
-def _refuse_what_needs_rows(model: Any, plan: GrowthPlan) -> None:
-    refuse_side_columns(model)
+def _refuse_what_needs_rows(model: Greedy, plan: GrowthPlan) -> None:
     rules = plan.rules
     if hasattr(model, "n_trees"):
         raise SettingError(
@@ -112,34 +111,50 @@ def _blame_pruners(plan: GrowthPlan) -> str:
     return f"{who} {_STAY}. {advice}, {_ELSE}"
 
 
-def _take_census(source: Source, task: str, categorical: Any) -> tuple[Census, list[int]]:
-    with source.reading() as chunks:
-        census = Census.joined([Census.of(chunk, task, categorical)[0] for chunk in chunks], task)
-    return census, [census.n_rows]
+class _Size(NamedTuple):
+    """A partition's rows, and how many of those weigh something."""
+
+    n_rows: int
+    n_present: int
 
 
-def _join_censuses(task: str, parts: list[tuple[Census, list[int]]]) -> tuple[Census, list[int]]:
+def _take_census(source: Source, intake: Intake) -> tuple[Census, list[_Size]]:
+    with source.reading(intake) as chunks:
+        census = Census.joined(Census.of(chunk, intake) for chunk in chunks)
+    return census, [_Size(census.n_rows, census.n_present)]
+
+
+def _join_censuses(parts: list[tuple[Census, list[_Size]]]) -> tuple[Census, list[_Size]]:
     sizes = [size for _, its_sizes in parts for size in its_sizes]
-    return Census.joined([census for census, _ in parts], task), sizes
+    return Census.joined(census for census, _ in parts), sizes
 
 
-def _survey(source: Source, census: Census, sizes: list[int], n_bins: int) -> Survey:
-    first_row, surveys = sum(sizes[: source.number]), []
-    with source.reading() as chunks:
-        for chunk in (chunk for chunk in chunks if len(chunk.X)):
-            matrix = census.schema.encode(chunk.X)
-            surveys.append(Survey.of(matrix, n_bins, None, first_row, census.n_rows))
-            first_row += len(matrix)
-    return Survey.joined(surveys)
+def _survey(
+    source: Source, intake: Intake, schema: Schema, sizes: list[_Size], n_bins: int
+) -> BinSurvey:
+    first_row = sum(size.n_present for size in sizes[: source.number])
+    n_rows = sum(size.n_present for size in sizes)
+    surveys = []
+    with source.reading(intake) as chunks:
+        for chunk in chunks:
+            if len(chunk.X):
+                rows = intake.list_present(chunk)
+                surveys.append(
+                    BinSurvey.of(schema.encode(chunk.X), n_bins, rows, first_row, n_rows)
+                )
+                first_row += len(rows)
+    return BinSurvey.joined(surveys)
 
 
-Coded = tuple[Codes, Ints, Floats | None]
+Coded = tuple[Codes, Array, Floats | None]
 """A partition's codes, its class numbers or targets, and its rows' own weights."""
 
 
-def _encode(source: Source, census: Census, sizes: list[int], bins: Bins, task: str) -> Coded:
-    with source.reading() as chunks:
-        return census.encode(chunks, sizes[source.number], bins, task, Threads())
+def _encode(
+    source: Source, intake: Intake, encoder: Encoder, sizes: list[_Size], bins: Bins
+) -> Coded:
+    with source.reading(intake) as chunks:
+        return encoder.encode(chunks, sizes[source.number].n_rows, bins, Threads())
 
 
 def _weigh(coded: Coded, per_class: Floats | None) -> Floats | None:
@@ -150,7 +165,8 @@ def _weigh(coded: Coded, per_class: Floats | None) -> Floats | None:
 def _store(
     coded: Coded, like: Sample, per_class: Floats | None, scale: tuple[float, float] | None
 ) -> BinnedRows:
-    (codes, y, _), weights = coded, _weigh(coded, per_class)
+    codes, y, _ = coded
+    weights = _weigh(coded, per_class)
     if weights is not None and scale is not None:
         weights = weights / scale[0] * scale[1]
     rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]
@@ -176,9 +192,10 @@ class _Weights:
 
     @staticmethod
     def measure(coded: Coded, per_class: Floats | None) -> tuple[Any, ...]:
-        weights, own, n = _weigh(coded, per_class), coded[2], len(coded[1])
+        _, y, own = coded
+        weights = _weigh(coded, per_class)
         if weights is None:
-            return n, n, n, 1.0, 1.0, False
+            return len(y), len(y), len(y), 1.0, 1.0, False
         present = weights[weights > 0]
         own_total = len(present) if own is None else own[weights > 0].sum()
         extremes = present.min(initial=np.inf), present.max(initial=0)

@@ -18,9 +18,9 @@ from treehood.trees.tally import Tally
 from treehood.trees.tallying import tally_answers
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.store import sum_branches
-from treehood_distributed import steps
+from treehood_distributed import worker_steps
 from treehood_distributed.partitions import Partitions
-from treehood_distributed.steps import Grid
+from treehood_distributed.worker_steps import Grid
 
 
 @attrs.frozen(eq=False)
@@ -59,14 +59,16 @@ class PartitionedRows(Rows):
     def count(self) -> Level:
         n, is_weighted = self.n_nodes, self.sample.weights is not None
         if self.sample.n_classes and not is_weighted:
-            self.sizes, counts = ask(self._parts, [np.add, np.add], steps.count_classes)
+            self.sizes, counts = ask(self._parts, [np.add, np.add], worker_steps.count_classes)
         else:
             ways = [np.add, np.minimum, np.maximum, np.maximum]
-            self.sizes, least, self.most, heaviest = ask(self._parts, ways, steps.find_extremes)
+            self.sizes, least, self.most, heaviest = ask(
+                self._parts, ways, worker_steps.find_extremes
+            )
             counts = self.sizes[:, None] * 1.0
             if is_weighted:
                 self._weight_grid = Grid(self.sizes, heaviest[:, None])
-                [counts] = ask(self._parts, [np.add], steps.weigh, self._weight_grid)
+                [counts] = ask(self._parts, [np.add], worker_steps.weigh, self._weight_grid)
         weight = counts.sum(axis=1)
         if self.sample.n_classes:
             mistakes = weight - counts.max(axis=1)
@@ -77,7 +79,7 @@ class PartitionedRows(Rows):
 
     def keep(self, nodes: Ints) -> Rows:
         kept = PartitionedRows(
-            self.sample, self._bins, self._parts.map(steps.keep, nodes), len(nodes)
+            self.sample, self._bins, self._parts.map(worker_steps.keep, nodes), len(nodes)
         )
         kept.sizes, kept.most = self.sizes[nodes], self.most[nodes]
         if (grid := self._weight_grid) is not None and grid.largest is not None:
@@ -85,21 +87,23 @@ class PartitionedRows(Rows):
         return kept
 
     def partition(self, splits: SplitForms) -> Rows:
-        parts = self._parts.map(steps.partition, splits)
+        parts = self._parts.map(worker_steps.partition, splits)
         return PartitionedRows(self.sample, self._bins, parts, int(splits.n_branches.sum()))
 
     def make_tally(self, criterion: Criterion | None, level: Level) -> Tally:
         if criterion is not None and criterion.statistics is None:
             criterion = None  # the workers count classes, and need not know of it
         if criterion is None and self.sample.n_classes:
-            parts = self._parts.map(steps.make_tally, self._weight_grid, None, None, level)
+            parts = self._parts.map(worker_steps.make_tally, self._weight_grid, None, None, level)
             return _PartitionedTally(self, parts, level.counts, np.ones((1, 1)))
         grid = Grid(self.sizes)
         given = self._weight_grid, grid, criterion, level
-        [largest] = ask(self._parts, [np.maximum], steps.find_largest, *given)
+        [largest] = ask(self._parts, [np.maximum], worker_steps.find_largest, *given)
         given = self._weight_grid, Grid(self.sizes, largest), criterion, level
-        parts = self._parts.map(steps.make_tally, *given)
-        totals, examples = ask(parts, [np.add, steps.choose_longer], steps.find_totals)
+        parts = self._parts.map(worker_steps.make_tally, *given)
+        totals, examples = ask(
+            parts, [np.add, worker_steps.choose_longer], worker_steps.find_totals
+        )
         return _PartitionedTally(self, parts, totals, examples)
 
     def count_values(self, nodes: Ints, columns: Ints) -> Ints:
@@ -112,7 +116,9 @@ class PartitionedRows(Rows):
         return self._bins.place_cuts(splits)
 
     def sum_values(self, tally: Any, nodes: Ints, columns: Ints, width: int) -> ValueSums:
-        found, sums = tally.parts.ask(steps.join_bins, steps.sum_bins, nodes, columns, width)
+        found, sums = tally.parts.ask(
+            worker_steps.join_bins, worker_steps.sum_bins, nodes, columns, width
+        )
         first = offsets(self._bins.sizes[columns])
         bounds = found.searchsorted(first)
         shift = (self._bins.first[columns] - first[:-1]).repeat(np.diff(bounds))
@@ -130,7 +136,7 @@ class PartitionedRows(Rows):
     def _sum_deviations(self, centre: Floats, power: int) -> Floats:
         def add(way: np.ufunc, grid: Grid) -> Floats:
             given = self._weight_grid, grid, centre, power
-            found: Floats = ask(self._parts, [way], steps.sum_deviations, *given)[0]
+            found: Floats = ask(self._parts, [way], worker_steps.sum_deviations, *given)[0]
             return found
 
         return add(np.add, Grid(self.sizes, add(np.maximum, Grid(self.sizes))))[:, 0]
@@ -148,7 +154,9 @@ class _PartitionedTally(Tally):
         self.n_used, self.row_inputs = None, {}
 
     def split_at_mean(self, mean: Floats, most: Floats | None = None) -> tuple[Array, Floats]:
-        n_above, sums = ask(self.parts, [np.add, np.add], steps.split_at_mean, mean, self.rows.most)
+        n_above, sums = ask(
+            self.parts, [np.add, np.add], worker_steps.split_at_mean, mean, self.rows.most
+        )
         return n_above, sums
 
     def drop_absent_classes(self, n_columns: int) -> None:
@@ -157,4 +165,4 @@ class _PartitionedTally(Tally):
 
 def ask(parts: Partitions, ways: list[Any], step: Callable[..., Any], *arguments: Any) -> Any:
     """Each item of the step's answer, joined across the partitions in its own way."""
-    return parts.ask(partial(steps.join_by, ways), step, *arguments)
+    return parts.ask(partial(worker_steps.join_by, ways), step, *arguments)

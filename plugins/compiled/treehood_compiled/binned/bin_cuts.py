@@ -6,9 +6,9 @@ from treehood.arrays import Ints
 from treehood.forms import STOP, SplitForms
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.storing import make_thresholds
-from treehood_compiled.binned import sums
+from treehood_compiled.binned import histograms
 from treehood_compiled.binned.bins import Bins
-from treehood_compiled.binned.held import HeldCounts
+from treehood_compiled.binned.held_counts import HeldCounts
 from treehood_compiled.rows import scan
 from treehood_compiled.rows.thresholds import score_cuts
 
@@ -19,7 +19,7 @@ _NONE_HELD = np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool)
 
 
 def scan_bins(
-    source: sums.Source, bins: Bins, held: HeldCounts | None, board: Scoreboard, columns: Ints
+    source: histograms.Source, bins: Bins, held: HeldCounts | None, board: Scoreboard, columns: Ints
 ) -> Describe:
     """Put each node's best threshold in each of those columns on the board."""
     scorer, tally, least = board.scorer, board.tally, int(board.least)
@@ -39,20 +39,22 @@ def scan_bins(
         n_cuts = (n_cuts + 2 * most_bins) | 1  # strides of 2^n fight for the cache
         keys, runs = np.empty(n_cuts, np.int64), np.empty((3, n_cuts), np.int64)
         cuts = scan.CutBuffer(np.empty((width, n_cuts)), keys, runs, board.n_candidates)
-        wanted = sums.Wanted(nodes, columns, board.allowed, by_column, least, skips_runs)
-        room, pair = sums.Workspace.make(most_bins, width + counts_rows), 0
+        wanted = histograms.Wanted(nodes, columns, board.allowed, by_column, least, skips_runs)
+        room, pair = histograms.Workspace.make(most_bins, width + counts_rows), 0
         while pair < len(nodes) * len(columns):
             # numba takes plain tuples far faster than named ones.
-            n, n_runs, pair = sums.fill(source[:], wanted[:], counts, room[:], cuts[:], pair)  # type: ignore[arg-type]
+            n, n_runs, pair = histograms.fill(source[:], wanted[:], counts, room[:], cuts[:], pair)  # type: ignore[arg-type]
             if n:
                 scores = score_cuts(scorer, cuts, n, n_runs)
                 scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
 
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
         key, first = best_key[nodes, columns], bins.first[columns]
-        below, above = (bins.values[first + at] for at in (key >> sums.BELOW, key & sums.ABOVE))
-        gaps = key >> sums.GAPS & 3
-        gap = np.where(gaps == sums.NO_GAPS, STOP, gaps)
+        below, above = (
+            bins.values[first + at] for at in (key >> histograms.BELOW, key & histograms.ABOVE)
+        )
+        gaps = key >> histograms.GAPS & 3
+        gap = np.where(gaps == histograms.NO_GAPS, STOP, gaps)
         return bins.place_cuts(make_thresholds(columns, below, above, gap))
 
     return describe

@@ -1,0 +1,54 @@
+"""Binning a table that is in memory, and what `bins` cannot serve."""
+
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import attrs
+
+from treehood import SettingError
+from treehood.threads import Threads
+from treehood.trees.rows import Rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood_compiled import accelerator
+from treehood_compiled.binned.bins import MOST_BINS
+from treehood_compiled.binned.codes import Codes
+from treehood_compiled.binned.quantiles import BinSurvey
+from treehood_compiled.binned.store import store_rows
+
+STEPS_IN_A_CELL = 20
+"""About how many steps of its loops a fit takes for each cell of the table."""
+
+
+def bin_rows(sample: Sample, rules: Rules, n_trees: int, n_bins: int, threads: Threads) -> Rows:
+    """The sample's rows as codes. Any part of their `sample` is then stored with the same codes."""
+    n_bins = check_bins(n_bins, rules)
+    expect_cells(sample.X.size * n_trees)
+    bins = BinSurvey.of(sample.X, n_bins, sample.rows).choose_bins(sample.schema, threads)
+    codes = Codes.of(sample.X, bins, threads)
+    return store_rows(codes, attrs.evolve(sample, store=partial(store_rows, codes)), threads)
+
+
+def check_bins(bins: Any, rules: Rules) -> int:
+    """The number of bins, unless it is none, or a plugin needs more than each bin's sums."""
+    if isinstance(bins, bool) or not isinstance(bins, Integral) or not 2 <= int(bins) <= MOST_BINS:
+        raise SettingError(
+            f"bins is {bins!r}; give a whole number from 2 to {MOST_BINS:,}, such as 255."
+        )
+    if rules.criterion.needs_rows:
+        raise SettingError(
+            f"{rules.criterion.title} needs the rows themselves, and bins keeps only their sums. "
+            "Choose a criterion that works on sums, or fit without bins."
+        )
+    if rules.numeric_split.columns == "several":
+        raise SettingError(
+            f"{rules.numeric_split.title} cuts across several columns, and bins keeps each "
+            "column's sums apart. Choose another numeric_split, or fit without bins."
+        )
+    return int(bins)
+
+
+def expect_cells(n_cells: int) -> None:
+    """Announce the work of growing a tree on so many cells, so that large work is compiled."""
+    accelerator.expect(n_cells * STEPS_IN_A_CELL)
