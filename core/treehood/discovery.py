@@ -64,10 +64,7 @@ def load(entry: "EntryPoint") -> list[Component | Backend] | Problem:
             raise PluginError(f"it has no hook. {suggest('', HOOKS)}")
     except (Exception, SystemExit) as error:
         return Problem(provider, entry.name, f"{entry.value} failed to load: {describe(error)}")
-    return [
-        offer if isinstance(offer, Backend) else attrs.evolve(offer, provider=provider)
-        for offer in components
-    ]
+    return [attrs.evolve(offer, provider=provider) for offer in components]
 
 
 def find_provider(entry: "EntryPoint") -> str:
