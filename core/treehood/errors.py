@@ -44,6 +44,14 @@ class DataConversionWarning(TreehoodWarning):
     """Input came in another shape than expected, and was converted."""
 
 
+class IdentifierWarning(TreehoodWarning):
+    """A fit left out a column that only names or numbers the rows."""
+
+
+class UnseenCategoryWarning(TreehoodWarning):
+    """New rows have categories that the model does not know."""
+
+
 def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
     """Warn, pointing at the first caller outside treehood's own packages."""
     inside = ("treehood.", "treehood_", "contextlib")  # a fit's last checks run in a `with` block

@@ -1,6 +1,6 @@
 """Setting rows aside, with a fair share of every label. Tuned learners and studies do so too."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from treehood.arrays import Array
 
 _labels: ContextVar[Any] = ContextVar("labels", default=None)
+_identifiers: ContextVar[frozenset[str]] = ContextVar("identifiers", default=frozenset())
 _is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
@@ -48,12 +49,15 @@ def hold_out(y: Array, fraction: float, has_classes: bool, rng: np.random.Genera
 
 
 @contextmanager
-def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[Any]:
+def inner_fits(
+    y: Any = None, *, quiet: bool = True, identifiers: Collection[str] = ()
+) -> Iterator[Any]:
     """Mark the fits in this block as made on parts of a table whose labels are `y`.
 
     A setting such as `class_weight` may then name any of those labels, even one that a part lacks.
     The estimators do not warn about the data: that is for the fit on the whole table to do, once.
     If there is no such fit, make one part's with `quiet=False`.
+    `identifiers` names the whole table's, which a small part may have too few rows to show.
     The block gets the whole table's `y`: the outermost that was given, or None.
 
     >>> import treehood
@@ -65,12 +69,19 @@ def inner_fits(y: Any = None, *, quiet: bool = True) -> Iterator[Any]:
     outer = _labels.get()  # in nested blocks, the outermost table is the whole one
     labels = _labels.set(y if outer is None else outer)
     silence = _is_quiet.set(quiet or _is_quiet.get())
+    names = _identifiers.set(_identifiers.get().union(identifiers))
     try:
         yield _labels.get()
     finally:
         _labels.reset(labels)
         _is_quiet.reset(silence)
+        _identifiers.reset(names)
 
 
 def is_quiet() -> bool:
     return _is_quiet.get()
+
+
+def outer_identifiers() -> frozenset[str]:
+    """The columns that only name or number the rows of the table that this fit has a part of."""
+    return _identifiers.get()

@@ -1,5 +1,7 @@
 """What an answer loses: a row's loss, and the labels' merits where mistakes have costs."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,3 +26,20 @@ def loss(answers: Any, y: Any, task: str) -> Floats:
     if task == "regression":
         return np.asarray(np.subtract(y, answers, dtype=np.float64) ** 2)
     return np.asarray(np.asarray(answers) != np.asarray(y), np.float64)
+
+
+def find_levels(outputs: Sequence[str]) -> list[float]:
+    """The levels of a model's outputs if they are quantiles, which are named q0.05 and so on."""
+    if not all(re.fullmatch(r"q[01](\.\d+)?|q\d(\.\d+)?e-\d+", name) for name in outputs):
+        return []
+    return [float(name[1:]) for name in outputs]
+
+
+def find_main_output(outputs: Sequence[str]) -> int:
+    """The place of the output that is scored: the quantile nearest the median, or else the first.
+
+    >>> find_main_output(["q0.05", "q0.5", "q0.95"]), find_main_output(["mean", "top"])
+    (1, 0)
+    """
+    distances = [round(abs(level - 0.5), 12) for level in find_levels(outputs)]
+    return distances.index(min(distances)) if distances else 0

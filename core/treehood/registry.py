@@ -22,6 +22,15 @@ R = TypeVar("R", bound=Component | type)
 
 BUILT_IN, LOCAL = "treehood", "local"
 
+_OUR_NAMES = {
+    ("criterion", "squared_error"): "variance",
+    ("criterion", "friedman_mse"): "a variant of variance",
+    ("criterion", "log_loss"): "entropy",
+    ("vote", "distance"): "inverse_distance",
+    ("vote", "uniform"): "majority",
+}
+"""By kind, and scikit-learn's name for a plugin."""
+
 
 class Registry:
     """All known components. An installed plugin is loaded once, when it may first be needed."""
@@ -143,6 +152,8 @@ class Registry:
             message = f"There is no {noun} {spec.name[:80]!r}. "
             others = [c.noun for c in everything if spec.name in _names(c)]
             message += f"That is the name of a {others[0]}. " if others else ""
+            ours = _OUR_NAMES.get((kind, spec.name))
+            message += f"That is scikit-learn's name for {ours}. " if ours else ""
         elif spec.provider == LOCAL:
             message = (
                 f"The {noun} {spec.name!r} came from your own code. Load it again with "

@@ -9,6 +9,7 @@ import numpy as np
 
 from treehood.errors import SettingError, suggest
 from treehood.estimators import scikit_learn
+from treehood.mistakes import find_main_output
 from treehood.tables import read_targets, read_weights
 from treehood.tables.matching import check_row_order
 
@@ -69,13 +70,18 @@ class Estimator:
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or, in regression, R squared."""
+        """Accuracy or, in regression, R squared.
+
+        Of quantiles it scores the level nearest the median, and of other outputs the first.
+        """
         predicted = np.asarray(self.predict(X))  # type: ignore[attr-defined]
         check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
         weights = read_weights(sample_weight, len(predicted))
         if self.task == "classification":
             classes = getattr(self, "classes_", predicted)
             return scikit_learn.find_accuracy(predicted, y, weights, classes)
+        if predicted.ndim > 1:
+            predicted = predicted[:, find_main_output(name_outputs(self))]
         targets = read_targets(y, len(predicted))
         return scikit_learn.find_r_squared(predicted, targets, weights)
 
@@ -110,3 +116,11 @@ class _Signature:
     def __get__(self, instance: object, kind: type[Any]) -> inspect.Signature:
         signature = inspect.signature(kind.__init__)
         return signature.replace(parameters=list(signature.parameters.values())[1:])
+
+
+def name_outputs(model: Any) -> tuple[str, ...]:
+    """The names of a prediction's entries, where it is a vector: `outputs_`, or its trees'."""
+    if hasattr(model, "outputs_"):
+        return tuple(model.outputs_)
+    trees = getattr(model, "trees_", None) or [getattr(model, "tree_", None)]
+    return tuple(getattr(trees[0], "outputs", ()))

@@ -19,6 +19,7 @@ from treehood.components.model import ModelClass, is_marked
 from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import (
     DataError,
+    IdentifierWarning,
     ModelFileError,
     NotFittedError,
     PluginError,
@@ -31,7 +32,7 @@ from treehood.errors import (
 from treehood.estimators.base import Estimator, default_settings
 from treehood.estimators.new_rows import check_new_rows, measure_gaps
 from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
-from treehood.folds import is_quiet
+from treehood.folds import is_quiet, outer_identifiers
 from treehood.mistakes import weigh_labels
 from treehood.tables import Schema, Table, learn_schema, read_labels, read_targets, read_weights
 from treehood.tables.costs import cost_matrix
@@ -307,6 +308,7 @@ class Model(Estimator):
             target = read_targets(y, len(matrix)) if self.task == "regression" else None
             target = self._training.codes if target is None else target
             found = find_identifiers(schema.columns, matrix, target)
+            found += [at for at, name in enumerate(schema.names) if name in outer_identifiers()]
             declared = list_declared(X, categorical, schema)
             schema = self._leave_out(schema, [place for place in found if place not in declared])
             matrix[:, list(schema.identifiers)] = 0
@@ -334,7 +336,8 @@ class Model(Estimator):
         warn(
             f"Did not learn from {listing(self.identifiers_)}: a column that only names or numbers "
             "the rows says nothing about new ones. To learn from every column, set "
-            'identifiers="keep" (--identifiers keep).'
+            'identifiers="keep" (--identifiers keep).',
+            IdentifierWarning,
         )
 
     def _remember(self, schema: Schema) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from treehood.arrays import Array
-from treehood.errors import warn
+from treehood.errors import UnseenCategoryWarning, warn
 from treehood.folds import is_quiet
 from treehood.tables.table import Schema
 from treehood.text import listing
@@ -52,7 +52,8 @@ def check_new_rows(
         warn(
             f"No value in {listing([schema.names[place] for place in unseen])} is a category that "
             f"the model has, such as {listing(schema.columns[unseen[0]].categories, 3)}. The rows "
-            "were answered all the same. Write the categories as the training table did."
+            "were answered all the same. Write the categories as the training table did.",
+            UnseenCategoryWarning,
         )
     if empty := [place for place in empty if matters[place]]:
         warn(

@@ -15,11 +15,11 @@ from treehood.tables.labels import read_labels
 E = TypeVar("E")
 
 OUR_NAMES = {
-    "n_neighbors": "kNN's k",
-    "ccp_alpha": 'a tree\'s pruning="cost_complexity(alpha=...)"',
-    "max_leaf_nodes": "a tree's pruning=\"best_first(...)\", or tuned_tree's max_leaves",
-    "n_estimators": "a forest's n_trees",
-    "min_samples_split": 'a tree\'s stopping="min_samples_split(...)"',
+    "n_neighbors": "kNN's k (--learner knn -k N)",
+    "ccp_alpha": """a tree's pruning="cost_complexity(alpha=...)" (--pruning)""",
+    "max_leaf_nodes": """a tree's pruning="best_first(...)" (--pruning)""",
+    "n_estimators": "a forest's n_trees (--learner forest --n-trees N)",
+    "min_samples_split": """a tree's stopping="min_samples_split(...)" (--stopping)""",
 }
 """By scikit-learn's name for a setting."""
 
@@ -34,8 +34,6 @@ def find_accuracy(predicted: Array, y: Any, weights: Array | None, classes: Any)
 
 
 def find_r_squared(predicted: Array, targets: Array, weights: Array | None) -> float:
-    """Of the first output, if there are several."""
-    predicted = predicted[:, 0] if np.ndim(predicted) > 1 else predicted
     missed = np.average((targets - predicted) ** 2, weights=weights)
     spread = np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights)
     return float(1 - missed / spread) if spread else float(missed == 0)

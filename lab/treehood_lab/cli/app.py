@@ -13,6 +13,7 @@ import click
 from click.core import ParameterSource
 
 import treehood
+from treehood.estimators.scikit_learn import OUR_NAMES
 from treehood_lab.cli import console, flags
 from treehood_lab.cli.options import Format, Group, Learning
 from treehood_lab.outputs.files import protecting
@@ -25,15 +26,6 @@ Plugins = Annotated[
         help="Load the decorated functions of a Python file. Repeatable.",
     ),
 ]
-
-_OUR_FLAGS = {
-    "--n-neighbors": "--learner knn -k N",
-    "--ccp-alpha": '--pruning "cost_complexity(alpha=...)"',
-    "--max-leaf-nodes": '--pruning "max_leaves(N)", or --learner tuned_tree --max-leaves N',
-    "--n-estimators": "--learner forest --n-trees N",
-    "--min-samples-split": '--stopping "min_samples_split(N)"',
-}
-"""By scikit-learn's name for a setting."""
 
 
 class Application(click.Group):
@@ -102,7 +94,8 @@ def run(args: list[str], commands: Mapping[str, str]) -> int:
 
 def _explain_usage(error: click.UsageError) -> str:
     flag = error.option_name if isinstance(error, click.NoSuchOption) else ""
-    if ours := _OUR_FLAGS.get(flag.replace("_", "-")):
+    ours = OUR_NAMES.get(flag.lstrip("-").replace("-", "_"))
+    if ours:
         return f"There is no {flag}. That is scikit-learn's name for {ours}."
     return " ".join(error.format_message().split())
 

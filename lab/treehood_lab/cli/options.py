@@ -121,7 +121,8 @@ class Reading(Format):
     """How a file is laid out, and what its columns are."""
 
     target: Annotated[
-        Text, _flag(_COLUMNS, "COLUMN", "What to predict. Default: the last column.")
+        Text,
+        _flag(_COLUMNS, "COLUMN", "What to predict. Default: the last column that could be one."),
     ] = None
     task: Annotated[
         Text, _flag(_COLUMNS, "TASK", "classification or regression. Default: inferred.", "--task")
@@ -157,6 +158,9 @@ class Learning(Group):
         ),
     ] = None
     label_ties: Annotated[Texts, _flag(_ANY, "NAME", "Tie-breakers for labels, in turn.")] = None
+    identifiers: Annotated[
+        Text, _flag(_ANY, "drop|keep", "Columns that only name or number the rows. Default: drop.")
+    ] = None
     seed: Annotated[int | None, _flag(_ANY, "N", "For all that is random. Default: 0.")] = None
     n_jobs: Annotated[int | None, _flag(_ANY, "N", "Threads. Default: every core.")] = None
 

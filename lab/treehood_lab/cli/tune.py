@@ -8,6 +8,7 @@ from treehood_lab.cli.flags import Option
 from treehood_lab.cli.options import File, Learning, Reading, Text, Texts
 from treehood_lab.cli.studying import Jobs, Studying, Vary, learner_of
 from treehood_lab.inputs.facts import facts_of
+from treehood_lab.modelling.describing import describe_saved
 from treehood_lab.outputs.files import check_output
 from treehood_lab.studies.tuning import tune
 
@@ -55,4 +56,7 @@ def command(
             result.model.save(model)
     finally:
         studying.deliver(result)
-    console.note("\nTo save the best model, add -o FILE." if model is None else f"\nSaved {model}.")
+    if model is None:
+        console.note("\nTo save the best model, add -o FILE.")
+    else:
+        console.note(f"\nSaved {describe_saved(result.model, model)}.")

@@ -1,6 +1,6 @@
 """What the lab may say of a model, whoever wrote it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 
 import treehood
 from treehood.estimators.answerers import list_trees
+from treehood.mistakes import find_main_output
 from treehood_lab.inputs.learners import tasks_of
 
 
@@ -47,8 +48,12 @@ class ModelFacts:
     @property
     def main_output(self) -> int:
         """The place of the entry that is scored: the quantile nearest the median, or the first."""
-        levels = find_levels(self.outputs)
-        return int(np.abs(np.subtract(levels, 0.5)).round(12).argmin()) if levels else 0
+        return find_main_output(self.outputs)
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns that it left out, since they only name or number the rows."""
+        return tuple(getattr(self.answerer, "identifiers_", ()))
 
     @property
     def is_knn(self) -> bool:
@@ -92,12 +97,15 @@ def facts_of(model: Any) -> ModelFacts:
     return ModelFacts(**found | stated)
 
 
-def find_levels(outputs: Sequence[str]) -> list[float]:
-    """The outputs' levels if they are quantiles, which are named q0.05 and so on."""
-    try:
-        return [float(name[1:] if name.startswith("q") else "") for name in outputs]
-    except ValueError:
-        return []
+def check_outputs(model: Any, predictions: treehood.Array, n_rows: int) -> None:
+    """Refuse predictions that are neither one for each row, nor one for each named output."""
+    shape = predictions.shape
+    if shape == (n_rows,) or shape == (n_rows, len(facts_of(model).outputs)):
+        return
+    raise treehood.PluginError(
+        f"{type(model).__name__} predicted an array of shape {shape}; expected ({n_rows},). A "
+        'model of several outputs names them, as in outputs_ = ("low", "high").'
+    )
 
 
 def _has_state(model: treehood.Model) -> bool:

@@ -109,7 +109,20 @@ def build(
         model = type(learner)(**(settings_of(learner) | settings))
     else:
         raise treehood.SettingError(f"learner is {learner!r}; give a name or an estimator.")
+    if task is not None:
+        check_methods(model, task)
     takes = settings_of(model).keys() - settings.keys()
     wishes = {"random_state": seed, "n_jobs": n_jobs}
     granted = {key: value for key, value in wishes.items() if key in takes and value is not None}
     return model.set_params(**granted) if granted else model
+
+
+def check_methods(model: Any, task: str) -> None:
+    """Refuse a model that lacks the method by which its task is answered."""
+    method = "score_samples" if task == "density" else "predict"
+    if not hasattr(model, method):
+        gives = "log density" if task == "density" else "answer"
+        raise treehood.PluginError(
+            f"{type(model).__name__} has no {method}(X), which {task} needs: it gives each row's "
+            f"{gives}."
+        )

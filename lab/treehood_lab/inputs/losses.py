@@ -8,8 +8,9 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.cells import positions
+from treehood.mistakes import find_levels
 from treehood_lab.inputs.examples import Examples, number_labels
-from treehood_lab.inputs.facts import facts_of, find_levels
+from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
 
 

@@ -61,13 +61,17 @@ def reading_facts(setup: Setup, sizes: bool = True) -> Facts:
     schema, matrix = setup.data.X.encode()
     for kind, title in _KINDS.items():
         names = [
-            column.name + f" ({len(column.categories):,})" * bool(sizes and column.categories)
+            f"{column.name} ({len(column.categories):,})"
+            if sizes and column.categories
+            else column.name
             for column in schema.columns
             if column.kind == kind
         ]
-        facts += [(title, listing(names, _MOST_COLUMNS, quoted=False))] if names else []
+        if names:
+            facts.append((title, listing(names, _MOST_COLUMNS, quoted=False)))
     gaps = zip(schema.names, np.isnan(matrix).sum(axis=0).tolist(), strict=True)
-    if gappy := [f"{name} ({count:,})" for name, count in gaps if count]:
+    gappy = [f"{name} ({count:,})" for name, count in gaps if count]
+    if gappy:
         facts.append(("Gaps", listing(gappy, _MOST_COLUMNS, quoted=False)))
     if setup.validation is not None:
         facts += other_rows("Validation", setup.validation)
@@ -87,27 +91,48 @@ def model_text(model: Any, max_lines: int | None) -> str:
         return str(known.answerer)
     [tree] = known.trees
     text = tree.text(max_lines=max_lines)
-    return text + "\n--max-lines 0 prints it all." * (len(tree) > (max_lines or len(tree)))
+    if max_lines and len(tree) > max_lines:
+        text += "\n--max-lines 0 prints it all."
+    return text
 
 
 def model_facts(setup: Setup, model: Any) -> Facts:
     """The learner and its size, and whatever it decided for itself."""
     known = facts_of(model)
-    inner, facts = known.answerer, [("Learner", _learner(setup, model))]
-    if inner is not model:
+    answerer = known.answerer
+    facts = [("Learner", _learner(setup, model))]
+    if known.identifiers:
+        names = listing(known.identifiers, _MOST_COLUMNS, quoted=False)
+        facts.append(("Left out", f"{names} (as identifiers; --identifiers keep learns from them)"))
+    if answerer is not model:
         facts.append(("Chose", _assignments(known.chosen.items())))
     if known.size is not None:
         facts.append(("Size", known.size))
     facts += [(str(title), setting(value)) for title, value in known.summary.items()]
-    if isinstance(inner, treehood.TreeClassifier | treehood.TreeRegressor):
-        data, grown_on = setup.data, inner.tree_.node(0).rows
-        present = len(data) if data.weights is None else np.count_nonzero(data.weights)
-        if grown_on < present and (inner.stopping or inner.pruning) and setup.validation is None:
-            held = f"{present - grown_on:,} were held out to stop or prune it"
-            facts.append(("Grown on", f"{grown_on:,} rows; {held} (--validation gives others)"))
-        for pruner, notes in inner.pruning_.items():
-            if chose := _assignments((k, v) for k, v in notes.items() if np.isscalar(v)):
-                facts.append(("Pruning", f"{pruner}: {chose}"))
+    if isinstance(answerer, treehood.TreeClassifier | treehood.TreeRegressor):
+        facts += _pruning_facts(setup, answerer)
+    return facts
+
+
+def describe_saved(model: Any, path: object) -> str:
+    """Where a model was saved, and whether the file gives the training rows away."""
+    if facts_of(model).is_knn or hasattr(facts_of(model).answerer, "training_rows"):
+        return f"{path} (it holds the training rows, so share it only as you would the table)"
+    return str(path)
+
+
+def _pruning_facts(setup: Setup, model: Any) -> Facts:
+    facts = []
+    grown_on = model.tree_.node(0).rows
+    data = setup.data
+    present = len(data) if data.weights is None else np.count_nonzero(data.weights)
+    if grown_on < present and (model.stopping or model.pruning) and setup.validation is None:
+        held = f"{present - grown_on:,} were held out to stop or prune it"
+        facts.append(("Grown on", f"{grown_on:,} rows; {held} (--validation gives others)"))
+    for pruner, notes in model.pruning_.items():
+        chose = _assignments((key, value) for key, value in notes.items() if np.isscalar(value))
+        if chose:
+            facts.append(("Pruning", f"{pruner}: {chose}"))
     return facts
 
 
@@ -120,7 +145,8 @@ def beside_greedy(setup: Setup, model: Any) -> str:
     name = "optimal" if facts_of(model).is_optimal else "best in the time"
     rows = []
     for title, one in (name, model), (f"greedy ({greedy.criterion})", greedy):
-        score, tree = measure(one, setup.data), facts_of(one).trees[0]
+        score = measure(one, setup.data)
+        tree = facts_of(one).trees[0]
         rows.append([title, f"{tree.is_leaf.sum():,}", tree.depth[-1], score.figure, score.basis])
     return table(["Tree", "Leaves", "Depth", "Training error", ""], rows, "<>>><")
 
@@ -129,7 +155,8 @@ def importances(names: Sequence[str], shares: treehood.Array) -> str:
     """The columns with the largest shares of the gain."""
     order = np.argsort(-shares, kind="stable")
     rows = [[names[at], f"{shares[at]:.1%}"] for at in order[:_MOST_IMPORTANCES]]
-    if len(rest := order[_MOST_IMPORTANCES:]):
+    rest = order[_MOST_IMPORTANCES:]
+    if len(rest):
         rows.append([f"({len(rest):,} more)", f"{shares[rest].sum():.1%}"])
     return table(["Column", "Importance"], rows)
 

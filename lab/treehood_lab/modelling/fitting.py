@@ -1,9 +1,11 @@
 """`fit`: from a table to a model, its description and its error."""
 
 import math
+import warnings
 from typing import Any
 
 import treehood
+from treehood.errors import IdentifierWarning
 from treehood_lab.inputs.examples import Examples, check_labels
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling import describing, measuring
@@ -67,10 +69,17 @@ class Fit(Document):
 
     def train(self) -> None:
         """Fit the model, and save it if there is an output."""
-        with working("Fitting"):
-            self._setup.fit(self.data, self.model)
+        # The summary names the identifiers.
+        with (
+            working("Fitting"),
+            warnings.catch_warnings(action="ignore", category=IdentifierWarning),
+        ):
+            self._fit_model()
         if self._output is not None:
             self.model.save(self._output)
+
+    def _fit_model(self) -> None:
+        self._setup.fit(self.data, self.model)
 
     def measure(self) -> None:
         """Score the trained model, and see whether there is cause for advice."""
@@ -129,8 +138,10 @@ class Fit(Document):
 
     def model_facts(self) -> describing.Facts:
         """The learner, the model's size, and where it was saved."""
-        saved = [] if self._output is None else [("Saved", str(self._output))]
-        return describing.model_facts(self._setup, self.model) + saved
+        facts = describing.model_facts(self._setup, self.model)
+        if self._output is not None:
+            facts.append(("Saved", describing.describe_saved(self.model, self._output)))
+        return facts
 
     def scores(self) -> describing.Facts:
         """Each score's name, and its figure with what it was measured on."""

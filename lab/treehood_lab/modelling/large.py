@@ -119,7 +119,7 @@ class LargeFit(Fit):
         ]
         return of_table + facts
 
-    def train(self) -> None:
+    def _fit_model(self) -> None:
         self._fit(self.model, self._setup.validation)
         classes = getattr(self.model, "classes_", np.zeros(0))
         is_inferred = not self._setup.reading.get("task") and classes.dtype.kind in "iuf"
@@ -128,8 +128,6 @@ class LargeFit(Fit):
                 f"The first rows of {self.data.target!r} looked like labels, but it has "
                 f"{len(classes):,} values. Give --task regression, or --task classification."
             )
-        if self._output is not None:
-            self.model.save(self._output)
 
     def measure(self) -> None:
         model = self.model
@@ -196,7 +194,7 @@ class LargeFit(Fit):
                     yield table
                     at_fault = ""  # a reader names its own file
 
-        with working("Fitting"), self._spreading() as bag:
+        with self._spreading() as bag:
             try:
                 model.fit(read if bag is None else bag, data.target, data.weight_column, **given)
             except treehood.DataError as error:

@@ -168,7 +168,7 @@ def estimate(setup: Setup, model: Any) -> Score:
     try:
         # The fit on all the rows has given every warning that concerns the user's model.
         quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
-        with quietly, treehood.inner_fits(setup.data.y):
+        with quietly, treehood.inner_fits(setup.data.y, identifiers=facts_of(model).identifiers):
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
                 separate = setup.fit(data.take(fold.train))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood.errors import UnseenCategoryWarning
 from treehood.text import listing, plural
 from treehood_lab.inputs.examples import is_bundled, is_path, name_of, read
-from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.learners import settings_of
+from treehood_lab.inputs.facts import check_outputs, facts_of
+from treehood_lab.inputs.learners import check_methods, settings_of
 from treehood_lab.outputs.files import PathLike, check_output, write_csv
 
 CELLS_AT_ONCE = 400_000
@@ -106,7 +107,7 @@ def answers(
         # The model warns of the first part only. Unseen categories are counted over all, below.
         with treehood.inner_fits(quiet=number > 0), warnings.catch_warnings():
             if schema.named and table.named:
-                warnings.filterwarnings("ignore", "No value in .* is a category")
+                warnings.simplefilter("ignore", UnseenCategoryWarning)
             own = _answers(model, table, probabilities, leaf)
         yield _kept(table, keep, own) | own
         unseen += _unseen(schema, table)
@@ -118,9 +119,9 @@ def answers(
             (f"{name} ({plural(count, 'row')})" for name, count in unseen.items()), quoted=False
         )
         warnings.warn(
-            f"{name_of(source)} has categories that the model never saw, in {found}. Those rows "
-            "were answered all the same.",
-            treehood.TreehoodWarning,
+            f"{name_of(source)} has categories that the model does not know, in {found}. Those "
+            "rows were answered all the same.",
+            UnseenCategoryWarning,
             stacklevel=3,
         )
 
@@ -147,12 +148,14 @@ def _tables(
 
 def _answers(model: Any, table: treehood.Table, probabilities: bool, leaf: bool) -> Columns:
     facts = facts_of(model)
-    if model.task == "density":
-        columns: Columns = {"log_density": np.asarray(model.score_samples(table)).tolist()}
-    elif (found := np.asarray(model.predict(table))).ndim == 2 and facts.outputs:
+    check_methods(model, facts.task)
+    is_density = facts.task == "density"
+    found = np.asarray(model.score_samples(table) if is_density else model.predict(table))
+    check_outputs(model, found, len(table))
+    if found.ndim == 2:
         columns = _by_name(facts.outputs, found)
     else:
-        columns = {"prediction": found.tolist()}
+        columns = {"log_density" if is_density else "prediction": found.tolist()}
     with treehood.inner_fits():  # `predict` has given the warnings
         if probabilities:
             names = [f"P({label})" for label in model.classes_.tolist()]
@@ -180,9 +183,10 @@ def _kept(table: treehood.Table, keep: Sequence[str], own: Columns) -> Columns:
 
 
 def _unseen(schema: treehood.Schema, table: treehood.Table) -> Counter[str]:
-    """For each category column, the rows with a value that training lacked."""
-    if not (schema.is_category.any() and schema.named and table.named):
+    """For each column that the model has categories of, the rows with another value."""
+    places = [at for at in schema.is_category.nonzero()[0] if schema.columns[at].categories]
+    if not (places and schema.named and table.named):
         return Counter()
-    categories = schema.select(schema.is_category.nonzero()[0])
+    categories = schema.select(places)
     counts = np.count_nonzero(categories.encode(table) < 0, axis=0)
     return Counter(dict(zip(categories.names, counts.tolist(), strict=True)))

@@ -14,7 +14,7 @@ from treehood_lab.studies.fits import FitJob, FitOutcome, overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem, divided, judge_by_loss, prepare
 from treehood_lab.studies.splits import Fold, rows_of, sample
-from treehood_lab.studies.wording import number, plain, show, size, span
+from treehood_lab.studies.wording import number, number_or_text, show, size, span
 from treehood_lab.studies.workers import Workers
 
 ROWS = "rows"
@@ -51,7 +51,7 @@ class Curve(Document):
     def rows(self) -> list[Row]:
         return [
             {
-                self.setting: plain(value),
+                self.setting: number_or_text(value),
                 "training": self.training[place],
                 "held_out": self.held_out[place],
                 "low": self.intervals[place][0],
@@ -65,7 +65,7 @@ class Curve(Document):
 
     def to_dict(self) -> dict[str, Any]:
         about = "learner", "data", "splits", "metric", "higher_is_better", "setting"
-        found = {"best": plain(self.best), "points": self.rows()}
+        found = {"best": number_or_text(self.best), "points": self.rows()}
         return {name: getattr(self, name) for name in about} | found
 
     def blocks(self) -> Iterator[TextBlock]:

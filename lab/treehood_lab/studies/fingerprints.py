@@ -5,16 +5,17 @@ They are the same in every process. Where in doubt they differ, which only costs
 
 import ast
 import hashlib
-import inspect
+import io
+import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import metadata, util
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 import treehood
@@ -23,8 +24,6 @@ from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.shipping import named_by
-
-_OURS = ("treehood", "treehood_lab")
 
 
 def digest(*parts: Any) -> str:
@@ -40,122 +39,125 @@ class Fingerprints:
     """For one study, so that each source file is read once."""
 
     def __init__(self) -> None:
-        ours = (path for name in _OURS for path in _files_of(name, whole=True))
-        self._treehood = digest(_version("treehood"), *(path.read_bytes() for path in ours))
+        built_ins = metadata.distribution("treehood").entry_points
+        self._ours = {"treehood", *(entry.module.partition(".")[0] for entry in built_ins)}
+        files = [path for name in sorted(self._ours) for path in _files_of(name, whole=True)]
+        self._treehood = digest(_version("treehood"), *(path.read_bytes() for path in files))
         self._sources: dict[tuple[str, str], str] = {}
-        self._open: set[int] = set()
-        """The values being described, since a function may refer to itself."""
 
     def of_problem(self, problem: LearningProblem) -> str:
         def of(rows: Examples) -> str:
             schema, matrix = rows.X.encode()
             return digest(schema.to_json(), matrix, rows.y, rows.weights, rows.task)
 
-        inner = (
-            problem.data.groups,
-            problem.data.times,
-            problem.splits.consecutive,
-            problem.splits.seed,
-        )
-        metric = problem.metric
-        scoring = metric.function, metric.higher_is_better, metric.probabilities, metric.power
-        return digest(self._treehood, of(problem.data), of(problem.held), *inner, self._of(scoring))
+        data = problem.data
+        inner = data.groups, data.times, problem.splits.consecutive, problem.splits.seed
+        return digest(self._treehood, of(data), of(problem.held), *inner, self._of(problem.metric))
 
     def of_learner(self, learner: Learner, task: str) -> str:
-        plugins = [(c.provider, c.name, c) for c in named_by(learner, task)]
-        parts = learner.source, learner.build(task), learner.grid, learner.inner_folds, plugins
-        return digest(self._of(parts))
+        plugins = [(c.provider, c) for c in named_by(learner, task)]
+        return self._of(
+            [learner.source, learner.build(task), learner.grid, learner.inner_folds, plugins]
+        )
 
-    def _of(self, value: Any) -> Any:
-        """The value as plain data."""
-        if isinstance(value, str | bytes | int | float | None):
-            return value
-        if id(value) in self._open:
-            return ...
-        self._open.add(id(value))
+    def _of(self, value: Any) -> str:
+        """Of the value's pickle, and of the files that its code came from.
+
+        The pickle holds the user's code as it is in memory: a notebook has no file, and an edited
+        module may not have been loaded again.
+        """
+        stream = io.BytesIO()
+        pickler = _CodePickler(stream, self._is_library)
         try:
-            return self._describe(value)
+            with self._pickling_users_modules_whole():
+                pickler.dump(value)
+        except Exception:  # not everything can be pickled, and then nothing is ever reused
+            return os.urandom(10).hex()
+        return digest(stream.getvalue(), *(self._source(*home) for home in sorted(pickler.homes)))
+
+    @contextmanager
+    def _pickling_users_modules_whole(self) -> Iterator[None]:
+        already = cloudpickle.list_registry_pickle_by_value()
+        modules = [
+            module
+            for name, module in list(sys.modules.items())
+            if type(module) is ModuleType and module.__name__ == name and name not in already
+            if _file_of(module) and not self._is_library(name, _file_of(module))
+        ]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            yield
         finally:
-            self._open.remove(id(value))
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
 
-    def _describe(self, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return sorted(((str(key), self._of(item)) for key, item in value.items()), key=repr)
-        if isinstance(value, list | tuple):
-            return list(map(self._of, value))
-        if isinstance(value, set | frozenset):
-            return sorted(map(self._of, value), key=repr)
-        if isinstance(value, treehood.Component):
-            return value.name, self._of([value.params, value.function])
-        if isinstance(value, partial):
-            return self._of([value.func, value.args, value.keywords])
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_names, self._of(value.co_consts)
-        if isinstance(value, FunctionType):
-            return self._function(value)
-        if isinstance(value, ModuleType):
-            return value.__name__, self._source(value.__name__, _file_of(value), whole=False)
-        if isinstance(value, type):
-            return value.__qualname__, [self._class(base) for base in value.__mro__]
-        if hasattr(value, "get_params"):
-            return self._of([type(value), settings_of(value)])
-        if inspect.ismethod(value):
-            return self._of([value.__func__, value.__self__])
-        if hasattr(value, "__wrapped__"):  # by a cache, or by numba
-            return self._of(value.__wrapped__)
-        import joblib
-
-        with suppress(Exception):  # not everything can be pickled
-            return self._of(type(value)), joblib.hash(value)
-        return self._of(type(value)), repr(value)
-
-    def _function(self, function: FunctionType) -> str:
-        """Its files, and also what is in memory: a notebook has no file, and an edited module may
-        not have been loaded again."""
-        code, home = function.__code__, function.__module__ or ""
-        held: list[Any] = [function.__defaults__, function.__kwdefaults__]
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # an empty cell
-                held.append(cell.cell_contents)
-        if not _is_library(home, code.co_filename):
-            names = sorted(set(_names_in(code)))
-            held += [function.__globals__[name] for name in names if name in function.__globals__]
-            for module in [value for value in held if isinstance(value, ModuleType)]:
-                if not _is_library(module.__name__, _file_of(module)):
-                    held += [vars(module)[name] for name in names if name in vars(module)]
-        return digest(self._source(home, code.co_filename), self._of([code, held]))
-
-    def _class(self, owner: type) -> Any:
-        methods = [value for value in vars(owner).values() if isinstance(value, FunctionType)]
-        file = _file_of(sys.modules.get(owner.__module__))
-        is_library = _is_library(owner.__module__, file)
-        return self._source(owner.__module__, file) if is_library else self._of(methods)
-
-    def _source(self, module: str, file: str, whole: bool = True) -> str:
+    def _source(self, module: str, file: str, whole: bool) -> str:
         """Of a file and its package, the user's modules that they import, and libraries' versions.
 
         Without `whole`, a library's own files count no more than if it were imported.
         """
         package = module.partition(".")[0]
-        if package in _OURS or package in sys.stdlib_module_names:
+        known = self._ours | sys.stdlib_module_names
+        if package in known:
             return ""
         if (package, file) not in self._sources:
-            own = [Path(file)] if Path(file).is_file() else []
-            waiting, packages, parts = [*own, *_files_of(package, whole)], {package}, []
+            own = [Path(file)] if os.path.isfile(file) else []
+            waiting = [*own, *_files_of(package, whole)]
+            packages = {package}
+            texts = []
             for path in waiting:  # which grows
-                parts.append(text := path.read_bytes())
-                if path in own or not _is_library("", str(path)):
-                    for name in sorted(_imported_by(text) - packages):
+                texts.append(path.read_bytes())
+                if path in own or not _is_installed(path):
+                    for name in sorted(_imported_by(texts[-1]) - packages - known):
                         packages.add(name)
                         waiting += _files_of(name, whole=False) or _beside(path, name)
-            self._sources[package, file] = digest(*parts, *map(_version, sorted(packages)))
+            self._sources[package, file] = digest(*texts, *map(_version, sorted(packages)))
         return self._sources[package, file]
 
+    def _is_library(self, module: str, file: str) -> bool:
+        package = module.partition(".")[0]
+        return package in self._ours or package in sys.stdlib_module_names or _is_installed(file)
 
-def _is_library(module: str, file: str) -> bool:
-    package = module.partition(".")[0]
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-    return is_installed or package in _OURS or package in sys.stdlib_module_names
+
+class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Its pickles are never loaded. They leave out what differs from one process to the next."""
+
+    def __init__(self, stream: io.BytesIO, is_library: Callable[[str, str], bool]) -> None:
+        super().__init__(stream)
+        self._is_library = is_library
+        self.homes: set[tuple[str, str, bool]] = set()
+        """The module and file of each piece of code, and whether its whole package counts."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            self.homes.add((value.__name__, _file_of(value), False))
+        elif isinstance(value, FunctionType):
+            self.homes.add((value.__module__ or "", value.__code__.co_filename, True))
+        elif isinstance(value, CodeType):  # a notebook's cell has a new file name in each run
+            return _keep_only(value.co_code, value.co_names, value.co_consts)
+        elif isinstance(value, type):
+            file = _file_of(sys.modules.get(value.__module__))
+            self.homes.add((value.__module__, file, True))
+            if not self._is_library(value.__module__, file):  # cloudpickle gives it a random ID
+                methods = [one for one in vars(value).values() if isinstance(one, FunctionType)]
+                return _keep_only(value.__qualname__, value.__bases__, methods)
+        elif isinstance(value, treehood.Component):  # without what it has cached
+            return _keep_only(type(value), value.name, dict(value.params), value.function)
+        elif hasattr(value, "get_params"):  # without what an earlier fit has learned
+            return _keep_only(type(value), settings_of(value))
+        elif hasattr(value, "__wrapped__"):  # by a cache, or by numba
+            return _keep_only(value.__wrapped__)
+        return super().reducer_override(value)
+
+
+def _keep_only(*parts: Any) -> tuple[Any, ...]:
+    """What to tell pickle, so that an object is written as those parts. They may refer to it."""
+    return list, (), parts
+
+
+def _is_installed(file: str | Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
 
 
 def _files_of(package: str, whole: bool) -> list[Path]:
@@ -168,7 +170,7 @@ def _files_of(package: str, whole: bool) -> list[Path]:
         return []
     first = [Path(spec.origin)] if spec.origin and Path(spec.origin).is_file() else []
     folders = list(spec.submodule_search_locations or ())
-    if not folders or (not whole and _is_library(package, folders[0])):
+    if not folders or (not whole and _is_installed(folders[0])):
         return first
     return [
         path for folder in folders for path in sorted(Path(folder).rglob("*.py")) if path.is_file()
@@ -193,14 +195,7 @@ def _imported_by(source: bytes) -> set[str]:
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names.append(node.module)
-    return {name.partition(".")[0] for name in names} - {*_OURS, *sys.stdlib_module_names}
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+    return {name.partition(".")[0] for name in names}
 
 
 def _version(package: str) -> str:

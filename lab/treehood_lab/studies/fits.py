@@ -72,14 +72,19 @@ class FitJob:
         train = problem.data.take(self.fold.train)
         held = problem.held.take(self.fold.test)
         is_first = problem.warns and self.fold.number == self.fold.repeat == 0
-        with treehood.inner_fits(problem.classes, quiet=not is_first):
+        with treehood.inner_fits(
+            problem.classes, quiet=not is_first, identifiers=problem.identifiers
+        ):
             model = fitted(learner.build(problem.task, self.seed), train)
         # A few held-out rows may look odd by chance. A test file that does is worth a warning.
         with treehood.inner_fits(quiet=problem.held is problem.data):
             on_held = self._ask(model, held)
         seconds = (time.perf_counter() - start) / len(self.learners)
 
-        with treehood.inner_fits():
+        with treehood.inner_fits(identifiers=problem.identifiers):
+            recall = (
+                index_recall(facts_of(model).answerer, train, held) if len(on_held) == 1 else None
+            )
             on_training = self._ask(model, train) if self.scores_training else None
             shuffled = self._shuffle_columns(model, on_held[0]) if problem.shuffles_columns else []
         facts = facts_of(model)
@@ -89,9 +94,7 @@ class FitJob:
             "seconds": round(seconds, 6),
             "seed": int(seed) if isinstance(seed, int | np.integer) else None,
             "chosen": assignments(chosen or facts.chosen),
-            "index_recall": index_recall(facts.answerer, train, held)
-            if len(on_held) == 1
-            else None,
+            "index_recall": recall,
         }
 
         outcomes = []

@@ -20,10 +20,18 @@ Interval = tuple[float, float]
 
 NO_INTERVAL = (np.nan, np.nan)
 UPPER_QUANTILE = 0.975
+NORMAL_QUANTILE = NormalDist().inv_cdf(UPPER_QUANTILE)
 OVERLAP = 1.3
 """In cross-validation each held-out row also trains the other folds' models, which adds variance.
 This factor allows for that. It was set on other draws from the benchmark's first populations.
 AUC's formula has room to spare without it, and the error rate keeps Wilson's plain interval."""
+RARER = 30
+"""The RMSE's interval leaves room for a row that is this many times as rare as the worst one."""
+NORMAL_TAIL = 5
+"""With normal errors, that row holds about this many times the worst one's squared error. The
+jackknife covers such errors by itself, so only the excess is added."""
+STEEPEST_TAIL = 2
+"""A few large misses among near-perfect answers would suggest a tail without any limit."""
 RESAMPLES = 100
 ROWS_SCORED = 5_000_000
 """A jackknife or bootstrap scores about this many rows at most, but takes 20 turns at least."""
@@ -47,7 +55,8 @@ def interval(
     """For the `score` of each fold's `answers`. NaN where the rows show no spread to measure."""
     if not np.isfinite(score):
         return NO_INTERVAL
-    row, weights = np.concatenate([fold.test for fold in folds]), problem.held.weights
+    row = np.concatenate([fold.test for fold in folds])
+    weights = problem.held.weights
     held = HeldOut(
         y=problem.held.y[row],
         answers=np.concatenate(answers),
@@ -60,8 +69,12 @@ def interval(
     overlap = OVERLAP if len(folds) > 1 else 1.0
     if not metrics.is_share(problem.metric):
         low, high = _resampled(problem, folds, held, unit, score, overlap)
-        if metrics.is_log_loss(problem.metric) and (room := _unseen_loss(problem, held)):
-            low, high = float(np.fmin(low, score)), float(np.fmax(high, score + room))
+        if metrics.is_rmse(problem.metric) and not np.isnan(high):
+            high = float(np.hypot(high, _unseen_miss(held)))
+        room = _unseen_loss(problem, held) if metrics.is_log_loss(problem.metric) else 0
+        if room:
+            low = float(np.fmin(low, score))
+            high = float(np.fmax(high, score + room))
         return low, high
     low, high = _counted(problem, held, row, score, overlap)
     if groups is not None or metrics.links_classes(problem.metric, len(np.unique(held.y))):
@@ -78,7 +91,7 @@ def wilson(share: float, n: float) -> Interval:
     >>> [round(end, 3) for end in wilson(0.0, 10)]
     [0.0, 0.278]
     """
-    spread = NormalDist().inv_cdf(UPPER_QUANTILE) ** 2 / n
+    spread = NORMAL_QUANTILE**2 / n
     centre = (share + spread / 2) / (1 + spread)
     half = float(np.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread))
     return max(min(centre - half, share), 0.0), min(max(centre + half, share), 1.0)
@@ -121,8 +134,10 @@ def _label_shares(
     For a recall those are the class's rows. For F1 they are also the rows that were given its
     label: with j the share of those that is right, F1 is 2j / (1 + j).
     """
-    y, predicted = problem.scorer.number(held.y), problem.scorer.number(held.answers)
-    is_f1, label = metrics.is_f1(problem.metric), metrics.label_of(problem.metric)
+    y = problem.scorer.number(held.y)
+    predicted = problem.scorer.number(held.answers)
+    is_f1 = metrics.is_f1(problem.metric)
+    label = metrics.label_of(problem.metric)
     numbers = (
         np.union1d(y, predicted) if label is None else problem.scorer.number(np.array([label]))
     )
@@ -140,7 +155,8 @@ def _rank_shares(
 
     Mann and Whitney: with m rows of the class and n others, that is 3mn / (m + n + 1).
     """
-    y, folds = problem.scorer.number(held.y), _split_by(held.fold)
+    y = problem.scorer.number(held.y)
+    folds = _split_by(held.fold)
     aucs = np.array(
         [metrics.aucs_of(problem.metric, y[f], held.answers[f], held.weights[f]) for f in folds]
     )
@@ -156,11 +172,27 @@ def _rank_shares(
         yield metrics.mean_defined(aucs[:, number]), len(variances) ** 2 / sum(variances) / repeats
 
 
+def _unseen_miss(held: HeldOut) -> float:
+    """What one more row would add to the RMSE, as squares add, if it were far rarer than the worst.
+
+    Where a few rows hold most of the error, a table often lacks the rows that matter most.
+    """
+    misses = np.abs(held.y - held.answers)
+    unit = misses.max()
+    shares = np.bincount(held.row, held.weights * (misses / unit) ** 2) / held.weights.sum()
+    worst = np.sort(shares[shares > 0])[::-1][: max(3, int(np.sqrt(len(shares)))) + 1]
+    # Hill's estimator: a row that is r times as rare holds r ** growth times the squared error.
+    growth = np.log(worst[:-1] / worst[-1]).mean() if len(worst) > 1 else STEEPEST_TAIL
+    factor = RARER ** min(growth, STEEPEST_TAIL) - NORMAL_TAIL
+    return float(unit * np.sqrt(worst[0] * max(factor, 0)))
+
+
 def _unseen_loss(problem: LearningProblem, held: HeldOut) -> float:
     """How much log loss may yet rise. A model that rules a class out pays hugely when it is wrong,
     and a few rows may not show how often that is."""
     ruled_out = held.answers <= metrics.SUREST
-    if not (risky := ruled_out.any(axis=1)).any():
+    risky = ruled_out.any(axis=1)
+    if not risky.any():
         return 0.0
     wrong = ruled_out[np.arange(len(held.y)), problem.scorer.number(held.y)]
     share = float(np.average(wrong[risky], weights=held.weights[risky]))
@@ -187,19 +219,21 @@ def _resampled(
     """A t interval, from how the score changes with the choice of rows or groups."""
     from scipy import stats
 
-    pieces = _split_by(held.fold * problem.averages_folds(folds))
+    pieces = _split_by(held.fold) if problem.averages_folds(folds) else [np.arange(len(unit))]
     turns = int(np.clip(ROWS_SCORED // (len(unit) + 2000 * len(pieces)), 20, RESAMPLES))
 
     def score_with(times: Array) -> float:
         """The score if each unit is counted that many times."""
         scores = []
         for piece in pieces:
-            if len(rows := piece.repeat(times[unit[piece]])):
+            rows = piece.repeat(times[unit[piece]])
+            if len(rows):
                 weights = None if problem.held.weights is None else held.weights[rows]
                 scores.append(problem.scorer.score(held.y[rows], held.answers[rows], weights))
         return problem.scorer.combine(scores)
 
-    if (n_units := int(unit.max()) + 1) < 2:
+    n_units = int(unit.max()) + 1
+    if n_units < 2:
         return NO_INTERVAL
     resample = _jackknife if metrics.is_built_in(problem.metric) else _bootstrap
     error, freedom = resample(score_with, n_units, turns)

@@ -239,6 +239,10 @@ def is_lift(metric: Metric) -> bool:
     return _function_of(metric) is _lift_of
 
 
+def is_rmse(metric: Metric) -> bool:
+    return metric.function is _rmse
+
+
 def is_log_loss(metric: Metric) -> bool:
     return metric.function is _log_loss
 

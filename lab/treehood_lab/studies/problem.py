@@ -11,6 +11,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, DataError, SettingError
+from treehood.tables.identifiers import find_identifiers
 from treehood_lab.inputs.examples import (
     Examples,
     as_list,
@@ -55,6 +56,8 @@ class LearningProblem:
     shuffles_columns: bool = False
     """Whether each fold also measures the columns' importance."""
     splits: Splits
+    identifiers: tuple[str, ...] = ()
+    """The columns that a fit on all the rows would leave out, so that a fold's fit does too."""
     warns: bool = True
     """Whether the first fold's fit may warn about the data. The others would only repeat it."""
 
@@ -154,6 +157,7 @@ def prepare(
         others=tuple(others),
         costs=costs,
         splits=Splits(**way),
+        identifiers=_name_identifiers(data),
     )
     folds = problem.folds()
     for one in problem.by_metric():
@@ -279,7 +283,7 @@ def _from_pair(
         task = tasks[0] if len(tasks) == 1 else infer_task(values, tasks, "y")
     # The simplest learner of the task refuses bad targets and weights, in the core's own words.
     stump = treehood.learner("treehood/tree", task, max_depth=0)
-    # A pandas frame lends its index, so that a y in another order is warned of.
+    # A pandas frame lends its index, so that a y in another order is refused.
     blank = X.iloc[:, :0].assign(x=0) if hasattr(X, "iloc") else np.zeros((len(table), 1))
     stump.fit(blank, y, weights)
     weights = None if weights is None else np.broadcast_to(np.asarray(weights, float), len(table))
@@ -294,6 +298,12 @@ def _read_test(data: Examples, source: Any) -> Examples:
         return with_frame(without_frame(data).alike(source), source)
     rows = attrs.evolve(_from_pair(source[0], source[1], [data.task]), name="the test table")
     return with_frame(rows, source[0])
+
+
+def _name_identifiers(rows: Examples) -> tuple[str, ...]:
+    schema, matrix = rows.X.encode()
+    target = np.unique(rows.y, return_inverse=True)[1] if rows.task == "classification" else rows.y
+    return tuple(schema.names[at] for at in find_identifiers(schema.columns, matrix, target))
 
 
 def _present(rows: Examples) -> Examples:

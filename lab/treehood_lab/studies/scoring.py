@@ -19,7 +19,7 @@ import treehood
 from treehood import Array
 from treehood.text import amount
 from treehood_lab.inputs.examples import Examples, number_labels
-from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.facts import check_outputs, facts_of
 from treehood_lab.inputs.losses import find_band, find_losses, fit_one_leaf
 from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import columns_for
@@ -244,6 +244,7 @@ def _read_answers(
     probabilities: Array | None,
 ) -> Answers:
     predictions = np.asarray(predictions)
+    check_outputs(model, predictions, len(rows))
     losses = None
     if any(map(metrics.is_loss, asked)):
         losses = find_losses(model, rows, predictions if probabilities is None else probabilities)
@@ -252,9 +253,9 @@ def _read_answers(
         band = find_band(facts_of(model).answerer)
         assert band is not None
         bands = predictions[:, band.places]
-    if predictions.ndim == 2 and facts_of(model).outputs:
+    if predictions.ndim == 2:
         predictions = predictions[:, facts_of(model).main_output]
-    _check_predictions(model, predictions, len(rows), classes)
+    _check_predictions(model, predictions, classes)
     if probabilities is not None and classes is not None:  # its training rows may lack a class
         known = probabilities
         probabilities = np.zeros((len(rows), len(classes)))
@@ -262,18 +263,14 @@ def _read_answers(
     return Answers(predictions, probabilities, losses, bands)
 
 
-def _check_predictions(model: Any, predictions: Array, n_rows: int, classes: Array | None) -> None:
-    fault = None
-    if predictions.shape != (n_rows,):
-        fault = f"an array of shape {predictions.shape}; expected ({n_rows},)"
-        if predictions.ndim == 2:
-            fault += ". A model of several outputs names them in fit, as outputs_ = ('low', 'high')"
-    elif classes is None:
+def _check_predictions(model: Any, predictions: Array, classes: Array | None) -> None:
+    name = type(model).__name__
+    if classes is None:
         if predictions.dtype.kind not in "iuf" or np.isnan(predictions).any():
-            fault = "values that are not numbers"
-    else:
-        unknown = set(predictions.tolist()) - set(classes.tolist())
-        if unknown:
-            fault = f"{min(unknown, key=str)!r}, which is not a label"
-    if fault:
-        raise treehood.PluginError(f"The learner {type(model).__name__} predicted {fault}.")
+            raise treehood.PluginError(f"{name} predicted values that are not numbers.")
+        return
+    unknown = set(predictions.tolist()) - set(classes.tolist())
+    if unknown:
+        raise treehood.PluginError(
+            f"{name} predicted {min(unknown, key=str)!r}, which is not a label."
+        )

@@ -16,7 +16,7 @@ from treehood_lab.studies.fits import fitted, overall
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import check_folds, divided, judge_by_loss, prepare
 from treehood_lab.studies.splits import require_count
-from treehood_lab.studies.wording import assignments, number, plain, show, size
+from treehood_lab.studies.wording import assignments, number, number_or_text, show, size
 from treehood_lab.studies.workers import Workers
 
 MOST_SHOWN = 10
@@ -49,7 +49,7 @@ class Tuning(Document):
     def rows(self) -> list[Row]:
         """A row for each candidate, best first."""
         return [
-            {key: plain(value) for key, value in candidate.items()}
+            {key: number_or_text(value) for key, value in candidate.items()}
             | {"selection_score": score, "leaves": leaves}
             for candidate, score, leaves in zip(
                 self.candidates, self.selection_scores, self.leaves, strict=True
@@ -58,7 +58,7 @@ class Tuning(Document):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "best": {key: plain(value) for key, value in self.best.items()},
+            "best": {key: number_or_text(value) for key, value in self.best.items()},
             "inner_folds": self.inner_folds,
             "candidates": self.rows(),
             "held_out": self.evaluation.to_dict(),

@@ -18,7 +18,7 @@ def show(value: Any) -> str:
     return str(getattr(value, "spec", None) or getattr(value, "__name__", value))
 
 
-def plain(value: Any) -> Any:
+def number_or_text(value: Any) -> Any:
     """A setting's value for a file: a number as it is, and anything else as text."""
     return value if isinstance(value, int | float) and math.isfinite(value) else show(value)
 

@@ -14,6 +14,7 @@ import attrs
 
 import treehood
 from treehood import SettingError
+from treehood.threads import thread_count
 from treehood_lab.studies import shipping
 from treehood_lab.studies.fits import FitJob, FitOutcome, batches
 from treehood_lab.studies.learner import Learner
@@ -42,10 +43,7 @@ class Workers:
     timeout: float | None = None
 
     def __attrs_post_init__(self) -> None:
-        if self.n_jobs is not None and (
-            type(self.n_jobs) is not int or not (self.n_jobs >= 1 or self.n_jobs == -1)
-        ):
-            raise SettingError(f"n_jobs is {self.n_jobs!r}; give 1 or more, or -1 for every core.")
+        thread_count(self.n_jobs)  # refuses a bad one
         if self.timeout is None:
             return
         if not (isinstance(self.timeout, Real) and 0 < self.timeout < 1e8):
@@ -89,7 +87,8 @@ class Workers:
         training: Sequence[bool] | None = None,
     ) -> list[list[FitOutcome]]:
         """`[learner][fold]`. `training` says in which folds the training rows are scored too."""
-        together, seed = batches(learners, problem.task), problem.splits.seed
+        together = batches(learners, problem.task)
+        seed = problem.splits.seed
         jobs = [
             FitJob(
                 problem,
@@ -144,7 +143,7 @@ class Workers:
                 stack.enter_context(_cluster(self.scheduler))
             n_jobs = -1
             if self.scheduler is None and self.n_jobs is not None:
-                wanted = self.n_jobs if self.n_jobs > 0 else joblib.cpu_count()
+                wanted = joblib.cpu_count() if self.n_jobs == -1 else thread_count(self.n_jobs)
                 n_jobs = max(2, min(wanted, len(jobs) - first))
             results = _as_they_end(calls, n_jobs)
             stack.callback(_abandon, results)

@@ -131,11 +131,6 @@ def test_a_mistake_gets_a_line_or_two(run, command, line, message):
     assert Path("pets.csv").read_text() == PETS
 
 
-def test_one_warning_names_every_many_valued_column(command, shared):
-    _, _, remarks = command(f"fit {shared}/data/raw/titanic-kaggle.csv --target Survived")
-    assert remarks.count("--ignore Name,Ticket,Cabin") == 1
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--pruning reduced_error", "--learner knn --scale standard"])
 def test_adult_needs_no_preparation(run, shared, flags):

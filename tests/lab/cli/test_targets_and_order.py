@@ -61,7 +61,6 @@ def drifting():
     return {"day": np.arange(120), "x": rng.random(120), "y": rng.normal(size=120).cumsum()}
 
 
-@pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
 def test_a_study_in_order_of_time_scores_the_model_that_fit_makes(drifting):
     plain = lab.fit(drifting)
     timed = lab.fit(drifting, time="day")

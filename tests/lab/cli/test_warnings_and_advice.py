@@ -16,14 +16,6 @@ def write(name, header, rows):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "optimal_tree"])
-def test_row_numbers_are_warned_of_once(command, learner):
-    write("t.csv", "Id,len,kind", (f"{n + 1},{2 * n % 5},{'ab'[n > 5]}" for n in range(12)))
-    status, _, remarks = command(f"fit t.csv --learner {learner}")
-    assert (status, remarks.count("warning"), remarks.count("--ignore Id ")) == (0, 1, 1)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["tree", "tuned_tree", "tuned_knn", "forest"])
 def test_a_class_weight_may_name_a_label_that_a_fold_lacks(command, learner):
     write("t.csv", "x,y", ["1,ok"] * 8 + ["5,warn"] * 6 + ["9,fail"])
@@ -121,9 +113,9 @@ def test_test_labels_that_are_no_class_are_named_with_their_file(command, name):
     assert (status, "words.csv: " in remarks, "labels are 0, 1" in remarks) == (1, True, True)
 
 
-def test_a_study_warns_of_labels_indexed_in_another_order():
+def test_a_study_refuses_labels_indexed_in_another_order():
     X, y = pd.DataFrame({"x": [1, 2, 8, 9]}), pd.Series(list("aabb"))
-    with pytest.warns(treehood.TreehoodWarning, match="in another order"):
+    with pytest.raises(treehood.DataError, match="in another order"):
         lab.evaluate((X, y[::-1]), folds=2)
 
 

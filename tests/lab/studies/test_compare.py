@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -345,3 +346,40 @@ def test_an_outside_pipeline_gets_the_users_own_frame(noisy, library):
     whole = frames.DataFrame(columns | {"y": y})
     tuned = tune(whole, pipeline, vary="verbose=false", test=whole[:10])
     assert list(tuned.model.feature_names_in_) == list(columns)
+
+
+def test_an_edit_to_any_of_treehoods_own_packages_is_run_again(noisy, folder, monkeypatch):
+    read_bytes = Path.read_bytes
+    assert [compare(noisy, folds=2, log="log.csv").resumed for _ in range(2)] == [0, 2]
+    for package in "treehood", "treehood_lab", "treehood_compiled", "treehood_pruning":
+
+        def edited(path, package=package):
+            return read_bytes(path) + (b"# edited" if path.parent.name == package else b"")
+
+        monkeypatch.setattr(Path, "read_bytes", edited)
+        assert compare(noisy, folds=2, log="log.csv").resumed == 0
+
+
+SCRIPT = """
+import numpy as np, treehood, treehood_lab
+POWER = 2
+
+@treehood.impurity()
+def mine(p):
+    return 1 - sum(p[..., at] ** POWER for at in range(p.shape[-1]))
+
+class Mine(treehood.KNNClassifier):
+    def predict(self, X):
+        return super().predict(X)
+
+learners = {"own": treehood.TreeClassifier(mine), "class": Mine(), "named": "cart"}
+print(treehood_lab.compare("b.csv", learners, folds=2, log="log.csv").resumed)
+"""
+
+
+@pytest.mark.slow
+def test_another_process_resumes_a_scripts_own_code(folder):
+    def run():
+        return subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
+
+    assert [run().stdout.strip() for _ in range(2)] == ["0", "6"]

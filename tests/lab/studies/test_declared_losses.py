@@ -11,6 +11,7 @@ import treehood
 import treehood_lab
 from tests.tables import mixed, queries
 from treehood_lab import studies
+from treehood_lab.studies.learner import Learner
 
 X, _, Y = mixed(0, 90)
 FOLDS = np.arange(90) % 3
@@ -147,3 +148,9 @@ def test_a_model_keeps_its_answers_in_a_file_a_pickle_and_scikit_learn(learner, 
     assert list(columns) == (["q0.1", "q0.9"] if leaf == BAND else ["prediction"])
     assert model.score(X, Y) == pytest.approx(r2_score(Y, model.predict(X).reshape(90, -1)[:, 0]))
     assert np.isfinite(cross_val_score(model, np.c_[X["dose"]], Y, cv=2)).all()
+
+
+@pytest.mark.parametrize("learner", ["tree", "forest(n_trees=3)", "knn(k=9)"])
+def test_score_is_of_the_quantile_nearest_the_median(learner):
+    model = Learner.of(learner, {"leaf": "quantiles([0.05, 0.4, 0.95])"}).build("regression")
+    assert model.fit(X, Y).score(X, Y) == pytest.approx(r2_score(Y, model.predict(X)[:, 1]))

@@ -77,9 +77,7 @@ def test_regression_pools_the_squared_errors(noisy, way):
 def test_a_distance_that_learns_from_labels_never_sees_the_held_out_ones():
     y = np.arange(40) % 2
     names = {"name": [f"row {n}" for n in range(40)]}
-    with pytest.warns(treehood.TreehoodWarning, match="Many-valued") as warned:
-        assert evaluate((names, y), k=1, distance="value_difference", folds=4).score == 0.5
-    assert len(warned) == 1
+    assert evaluate((names, y), k=1, distance="value_difference", folds=4).score == 0.5
 
 
 @pytest.mark.parametrize(

@@ -57,3 +57,17 @@ def test_intervals_cover_about_95_times_in_100(population):
     shares = [covered for covered, _ in coverage(population, 90).values()]
     assert min(shares) >= 0.87
     assert np.mean(shares) < 0.99
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+def test_the_rmses_interval_allows_for_rare_large_misses(skewed):
+    """With a fixed guess of 1, the RMSE of log-normal targets is known exactly."""
+    rng = np.random.default_rng(0)
+    truth = np.sqrt(np.e**2 - 2 * np.sqrt(np.e) + 1) if skewed else np.sqrt(2)
+    X, ends = np.zeros((60, 1)), []
+    for _ in range(80):
+        y = np.exp(rng.normal(size=60)) if skewed else rng.normal(size=60)
+        ends.append(evaluate((X[:2], [1.0, 1.0]), task="regression", test=(X, y)).interval)
+    low, high = np.transpose(ends)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.9
+    assert skewed or np.median(high - low) < 0.5 * truth
