@@ -83,7 +83,7 @@ def test_a_tree_and_a_knn_work_with_every_plugin_package_blocked(tmp_path):
     command = [sys.executable, "-c", WITHOUT_PLUGINS]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    assert "age <= 35 -> no" in run.stdout
+    assert "|-- age <= 35 " in run.stdout
     assert "blocks" in run.stdout
 
 

@@ -1,18 +1,16 @@
 """`Model`: a learner that remembers its columns and classes, and can be saved and pickled."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache, partial, wraps
-from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
 from treehood import registry
-from treehood.arrays import Array, Bools, Floats, Ints, once
-from treehood.components.base import Component
+from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.caller import restarting
 from treehood.components.exporter import Exporter
 from treehood.components.model import ModelClass, is_marked
@@ -23,13 +21,12 @@ from treehood.errors import (
     ModelFileError,
     NotFittedError,
     PluginError,
-    SettingError,
     describe,
     join_class,
-    suggest,
     warn,
 )
-from treehood.estimators.base import Estimator, default_settings
+from treehood.estimators.base import default_settings
+from treehood.estimators.configured import Configured
 from treehood.estimators.new_rows import check_new_rows, measure_gaps
 from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
 from treehood.folds import is_quiet, outer_identifiers
@@ -43,8 +40,6 @@ from treehood.tables.table import positions
 from treehood.tables.weights import weigh_rows
 from treehood.text import listing
 
-C = TypeVar("C", bound=Component)
-
 
 @attrs.define(eq=False)
 class _Training:
@@ -57,7 +52,7 @@ class _Training:
     """Each row's class number, if `y` has been read as labels."""
 
 
-class Model(Estimator):
+class Model(Configured):
     """A base for learners that can be saved. Mark the subclass with `@treehood.model()`.
 
     It writes `fit`, `predict`, `get_state` and `set_state`. Before its `fit` runs, the last fit is
@@ -71,16 +66,9 @@ class Model(Estimator):
     costs_: Floats | None = None
     """`[actual, predicted]`, if a classifier has the setting `costs` and was given some."""
 
-    answers_by: ClassVar[str | None] = None
-    """How the views may explain it: as a "tree", the mean of a "forest", or by "neighbors"."""
-
     saved_as: ClassVar[ModelClass | None] = None
     """The mark that `@treehood.model()` gave it, or else gave its nearest parent."""
 
-    _settings: dict[str, Any]
-    """The settings that it was fitted with, components by their exact names."""
-    _plugins: dict[str, Any]
-    """By setting, the components that it calls to predict. A pickle carries them along."""
     _gap_shares: Floats | None = None
     """Each column's share of gaps in training, if that is known."""
     _learned: frozenset[str] = frozenset()
@@ -181,16 +169,6 @@ class Model(Estimator):
 
         return restarting(lambda: choose(self._randomness(), prior=priors).labels)
 
-    def make_rng(self) -> np.random.Generator:
-        """A new generator, from the setting `random_state`."""
-        seed: Any = getattr(self, "random_state", 0)
-        try:
-            is_legacy = isinstance(seed, np.random.RandomState)
-            return np.random.default_rng(seed.randint(2**31) if is_legacy else seed)
-        except (TypeError, ValueError):
-            message = f"random_state is {seed!r}; give a whole number of 0 or more."
-            raise SettingError(message) from None
-
     def __sklearn_is_fitted__(self) -> bool:
         return "schema_" in self.__dict__
 
@@ -238,7 +216,7 @@ class Model(Estimator):
 
         They are those that the saved class declares and, if `by_ending`, any that end in "_".
         """
-        declared = _list_declared(self._saved_class())
+        declared = _list_declared(self._saved_class().__mro__)
         return frozenset(
             name for name in vars(self) if name in declared or (by_ending and name.endswith("_"))
         )
@@ -305,8 +283,8 @@ class Model(Estimator):
             if not isinstance(X, Table) and not is_quiet():  # `split_target` has warned for a Table
                 warn_of_lookalikes("y", self.classes_.tolist())
         if self._drops_identifiers() and schema.named:
-            target = read_targets(y, len(matrix)) if self.task == "regression" else None
-            target = self._training.codes if target is None else target
+            is_regression = self.task == "regression"
+            target = read_targets(y, len(matrix)) if is_regression else self._training.codes
             found = find_identifiers(schema.columns, matrix, target)
             found += [at for at, name in enumerate(schema.names) if name in outer_identifiers()]
             declared = list_declared(X, categorical, schema)
@@ -376,45 +354,11 @@ class Model(Estimator):
             message = f"This {type(self).__name__} is not fitted yet. Call fit(X, y) first."
             raise join_class(NotFittedError)(message)
 
-    def _component(self, record: type[C], setting: str, value: object = None) -> C:
-        """The component of a setting (or `value` in its stead), noted for the model file."""
-        found = registry.resolve(
-            record, getattr(self, setting) if value is None else value, setting, self.task
-        )
-        self._settings[setting] = registry.exact_name(found)
-        if self.answers_by == "neighbors":
-            self._plugins[setting] = found if value is None else getattr(self, setting)
-        return found
-
-    def _components(self, record: type[C], setting: str) -> tuple[C, ...]:
-        found = registry.resolve_all(record, getattr(self, setting), setting, self.task)
-        self._settings[setting] = [registry.exact_name(component) for component in found]
-        if self.answers_by == "neighbors":
-            self._plugins[setting] = found
-        return found
-
-    def _option(self, setting: str, options: Collection[str | None]) -> Any:
-        value = getattr(self, setting)
-        if not (value is None or isinstance(value, str)) or value not in options:
-            raise SettingError(f"{setting} is {value!r}. {suggest(str(value), map(str, options))}")
-        return value
-
-    def _count(self, setting: str, least: int, otherwise: str = "") -> int:
-        value = getattr(self, setting)
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-            wanted = f"a whole number of {least} or more{otherwise}"
-            raise SettingError(f"{setting} is {value!r}; give {wanted}.")
-        return int(value)
-
-    def _randomness(self) -> Callable[[], np.random.Generator]:
-        """The fit's generator, which is made only if something draws from it."""
-        return once(self.make_rng)
-
 
 @cache
-def _list_declared(kind: type) -> frozenset[str]:
-    """The attributes that a class and its parents annotate, and that hold something of a fit."""
-    names = {name for parent in kind.__mro__ for name in inspect.get_annotations(parent)}
+def _list_declared(classes: tuple[type, ...]) -> frozenset[str]:
+    """The attributes that those classes annotate, and that hold something of a fit."""
+    names = {name for kind in classes for name in inspect.get_annotations(kind)}
     learned = {name for name in names if name.startswith("_") or name.endswith("_")}
     return frozenset(learned - {"_learned", "_training"})
 
