@@ -81,7 +81,8 @@ class _Progress:
                 # Short spells add up: compiling comes as many of them.
                 wait = (PATIENCE if is_terminal else LONG_WAIT) - self._waited
                 self._timer = threading.Timer(max(wait, 0.1), self._show, [is_terminal])
-                self._timer.daemon, self._since = True, time.monotonic()
+                self._timer.daemon = True
+                self._since = time.monotonic()
                 self._timer.start()
 
     def clear(self) -> None:
@@ -92,12 +93,16 @@ class _Progress:
                 self._waited += time.monotonic() - self._since
             if self._bars is not None:
                 self._bars.stop()
-            self._timer, self._bars, self._tasks = None, None, {}
+            self._timer = None
+            self._bars = None
+            self._tasks = {}
 
     def reset(self) -> None:
         with self._lock:
             self.clear()
-            self._open, self._told, self._waited = {}, set(), 0.0
+            self._open = {}
+            self._told = set()
+            self._waited = 0.0
 
     def _show(self, is_terminal: bool) -> None:
         with self._lock:

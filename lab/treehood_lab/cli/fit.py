@@ -99,7 +99,8 @@ def command(
         from treehood_lab.modelling import large
 
         if large.is_read_in_parts(file, learning.settings(), scheduler, plotting.plot):
-            read, make = large.set_up_parts, partial(large.LargeFit, scheduler=scheduler)
+            read = large.set_up_parts
+            make = partial(large.LargeFit, scheduler=scheduler)
     setup = fitting.set_up(file, reading, learning, plotting, read)
     result = make(
         setup,

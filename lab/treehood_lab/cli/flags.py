@@ -23,7 +23,11 @@ class Option:
         panel: str = "Options",
         min: int | None = None,
     ) -> None:
-        self.names, self.help, self.metavar, self.panel, self.min = names, help, metavar, panel, min
+        self.names = names
+        self.help = help
+        self.metavar = metavar
+        self.panel = panel
+        self.min = min
 
 
 class Argument(Option):
@@ -47,7 +51,9 @@ class Command(click.Command):
             flag = self.flags.get(param.name or "")
             if isinstance(flag, Argument):
                 panels.setdefault("Arguments", []).append((flag.metavar or "", flag.help))
-            elif record := param.get_help_record(ctx):
+                continue
+            record = param.get_help_record(ctx)
+            if record:
                 panels.setdefault(flag.panel if flag else "Options", []).append(record)
         for panel, records in panels.items():
             with formatter.section(panel):

@@ -13,7 +13,8 @@ from treehood_lab.inputs.learners import literal
 from treehood_lab.outputs.document import Document, format_of
 from treehood_lab.outputs.files import check_output
 
-_SPLITS, _STUDY = "Splits", "The study"
+_SPLITS = "Splits"
+_STUDY = "The study"
 
 Jobs = Annotated[
     int | None, _flag(_STUDY, "N", "Processes. Default: every core, once a study proves long.")
@@ -64,8 +65,8 @@ class Studying(Group):
         """All three groups' flags, as the keywords of a study's function."""
         own = {key: value for key, value in self.given().items() if key != "output"}
         own |= {key: literal(own[key]) for key in own.keys() & {"holdout", "train"}}
-        if self.folds is not None and isinstance(count := literal(self.folds), int | float):
-            own["folds"] = count
+        if self.folds is not None and isinstance(literal(self.folds), int | float):
+            own["folds"] = literal(self.folds)
         running = {"seed": learning.seed, "n_jobs": learning.n_jobs if n_jobs is None else n_jobs}
         return learning.settings() | reading.keywords() | own | running
 

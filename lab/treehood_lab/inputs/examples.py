@@ -113,7 +113,8 @@ class Examples:
         schema = self.X.encode()[0]
         table = read(source, **self.layout, schema=schema)
         if self.target is None:
-            X, y = table, None
+            X = table
+            y = None
         else:
             target = self._target_in(table, source)
             try:

@@ -36,7 +36,9 @@ def split_commas(text: str) -> list[str]:
     >>> split_commas("gini, tsallis(q=2, base=3)")
     ['gini', 'tsallis(q=2, base=3)']
     """
-    items, depth, quote = [""], 0, ""
+    items = [""]
+    depth = 0
+    quote = ""
     for character in text:
         if quote:
             quote = "" if character == quote else quote

@@ -15,6 +15,10 @@ FEWEST_AMOUNTS = 12
 """With fewer distinct values they are labels. From here to `MOST_CLASSES` they may be either."""
 
 
+class UnclearTaskError(treehood.SettingError):
+    """A target may be labels or amounts, and the user has to say which."""
+
+
 @attrs.frozen
 class TargetChoice:
     """The default target, and why."""
@@ -91,7 +95,7 @@ def infer_task(y: Array, tasks: Sequence[str], name: str, is_declared: bool = Fa
     if is_declared or n_values > MOST_CLASSES or n_values > max(4, len(y) / 2):
         return "regression"
     if n_values >= FEWEST_AMOUNTS:
-        raise treehood.SettingError(
+        raise UnclearTaskError(
             f"The target {name!r} has {n_values} whole values, from {y.min():.0f} to "
             f"{y.max():.0f}. If they are amounts, such as counts, give --task regression. If "
             "they are labels, give --task classification. In Python it is task=."

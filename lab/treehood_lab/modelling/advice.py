@@ -59,7 +59,8 @@ def advice(
 
 def rare_class_advice(setup: Setup, model: Any, score: Score, baseline: Score) -> list[str]:
     """Where one label is nearly always right, and the model does not halve its error."""
-    settings, known = learners.settings_of(model), facts_of(facts_of(model).answerer)
+    settings = learners.settings_of(model)
+    known = facts_of(facts_of(model).answerer)
     is_handled = any(settings.get(key) for key in ("costs", "class_weight"))
     is_handled |= settings.get("metric") in ("auc", "log_loss")
     is_handled |= bool(re.search("shrinkage|log_loss", str(settings.get("pruning"))))
@@ -108,11 +109,14 @@ def overfits(training: Score, held_out: Score, baseline: Score) -> bool:
     The gap must pass two standard errors by 5 points or, in regression, by a tenth of the
     baseline's RMSE.
     """
-    error, n = held_out.value, held_out.rows
+    error = held_out.value
+    n = held_out.rows
     if training.name == "error":
-        least, spread = 0.05, math.sqrt(max(error * (1 - error), 0) / n)
+        least = 0.05
+        spread = math.sqrt(max(error * (1 - error), 0) / n)
     else:
-        least, spread = 0.1 * baseline.value, error / math.sqrt(2 * n)
+        least = 0.1 * baseline.value
+        spread = error / math.sqrt(2 * n)
     return n >= FEWEST_ROWS and error - training.value > least + 2 * spread
 
 

@@ -174,7 +174,8 @@ def _by_name(names: Sequence[str], rows: Any) -> Columns:
 
 def _kept(table: treehood.Table, keep: Sequence[str], own: Columns) -> Columns:
     names = table.names if "*" in keep else table.select(keep).names
-    if clashes := [name for name in names if name in own]:
+    clashes = [name for name in names if name in own]
+    if clashes:
         raise treehood.SettingError(
             f"The output has a column {clashes[0]!r} of its own, so the table's cannot be kept. "
             "Rename it, or leave it out with --ignore."

@@ -48,7 +48,7 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], sides: str
     """`sides` has "<" or ">" for each column."""
     head, *body = (" & ".join(map(escape, row)) + r" \\" for row in [header, *rows])
     columns = sides.replace("<", "l").replace(">", "r")
-    lines = [rf"{head} \hline"] * bool(header) + body
+    lines = [rf"{head} \hline", *body] if header else body
     return environment("tabular", "\n".join(lines), f"{{{columns}}}")
 
 

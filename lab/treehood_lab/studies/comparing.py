@@ -1,6 +1,7 @@
 """Running several learners on several data sets, on the same splits."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,13 +11,15 @@ import numpy as np
 import treehood
 from treehood import Array, SettingError
 from treehood.text import listing
+from treehood_lab.inputs.targets import UnclearTaskError
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.studies.comparison import Comparison, FoldRecord
 from treehood_lab.studies.entrants import Entrant, entrants, shared_tasks, short_names
 from treehood_lab.studies.fingerprints import Fingerprints, digest
 from treehood_lab.studies.fits import FitJob, needs_all_answers
-from treehood_lab.studies.journal import Journal
+from treehood_lab.studies.journal import Journal, is_old_log
 from treehood_lab.studies.learner import Learner
+from treehood_lab.studies.old_studies import pin_options
 from treehood_lab.studies.problem import (
     LearningProblem,
     divided,
@@ -66,20 +69,24 @@ def compare(
     {'id3': 1.0, 'majority': 2.0}
     """
     own, settings = divided(options)
-    workers, study = Workers(n_jobs, scheduler, timeout), _study(data)
+    workers = Workers(n_jobs, scheduler, timeout)
+    study = _study(data)
     seed = (next(iter(study.sets.values()))[1] | own).get("seed", 0)
-    learners, baseline = learners or study.learners or None, baseline or study.baseline
+    learners = learners or study.learners or None
+    baseline = baseline or study.baseline
     rivals = entrants(learners, study.settings | settings, vary, submissions, seed, baseline)
     if baseline is not None and baseline not in rivals:
         raise SettingError(
             f"The baseline {baseline!r} is none of the learners: {listing(rivals, quoted=False)}."
         )
-    log, tasks = log or study.log, shared_tasks(rivals.values())
+    log = log or study.log
+    tasks = shared_tasks(rivals.values())
     check_output(log)
-    prepared = {
-        name: _prepared(name, source, tasks, merged(shared, own), _shared_costs(rivals))
-        for name, (source, shared) in study.sets.items()
-    }
+    is_old = is_old_log(log)
+    prepared = {}
+    for name, (source, shared) in study.sets.items():
+        asked = merged(shared, own)
+        prepared[name] = _prepare_set(name, source, tasks, asked, _shared_costs(rivals), is_old)
     # A submission's code runs only where it can be timed out, so nothing asks it for a loss.
     judged = [] if submissions or timeout else [one.learner for one in rivals.values()]
     for name, (problem, folds, words) in prepared.items():
@@ -87,7 +94,7 @@ def compare(
         prepared[name] = judge_by_loss(problem, judged, asked), folds, words
     keeping = () if log is None else (Journal(log), Fingerprints())
     n_metrics = 1 + max(len(problem.others) for problem, _, _ in prepared.values())
-    by_metric = [_MetricResults(place, *keeping) for place in range(n_metrics)]
+    by_metric = [_MetricResults(place, is_old, *keeping) for place in range(n_metrics)]
     for name, (problem, folds, _) in prepared.items():
         theirs = _with_costs(rivals, merged(study.sets[name][1], own).get("costs"))
         for results in by_metric[: 1 + len(problem.others)]:
@@ -100,6 +107,13 @@ def compare(
     first, *others = (
         _comparison(results, prepared, list(rivals), baseline) for results in by_metric
     )
+    if is_old:
+        warnings.warn(
+            f"An earlier release of treehood began {log}, so the study keeps that release's "
+            "defaults. For today's, rename or delete that log.",
+            treehood.TreehoodWarning,
+            stacklevel=2,
+        )
     return attrs.evolve(first, others=tuple(others))
 
 
@@ -111,7 +125,8 @@ def _comparison(
 ) -> Comparison:
     """In one metric, on the sets that have one."""
     problems = results.problems
-    scores, fold_values = np.full((len(problems), len(learners)), np.nan), {}
+    scores = np.full((len(problems), len(learners)), np.nan)
+    fold_values = {}
     for row, (name, problem) in zip(scores, problems.items(), strict=True):
         for place, learner in enumerate(learners):
             finished = results.finished.get((name, learner), {})
@@ -158,7 +173,8 @@ def files_of(data: Any) -> list[Any]:
 
 def _study(data: Any) -> Study:
     if isinstance(data, Mapping):
-        sources, names = list(data.values()), list(map(str, data))
+        sources = list(data.values())
+        names = list(map(str, data))
     else:
         sources = list(data) if isinstance(data, list | tuple) and not is_pair(data) else [data]
         if any(map(is_study_file, sources)):
@@ -176,15 +192,25 @@ def _study(data: Any) -> Study:
     return Study(sets={name: (source, {}) for name, source in zip(names, sources, strict=True)})
 
 
-def _prepared(
-    name: str, source: Any, tasks: tuple[str, ...], options: dict[str, Any], costs: Any
+def _prepare_set(
+    name: str,
+    source: Any,
+    tasks: tuple[str, ...],
+    options: dict[str, Any],
+    costs: Any,
+    is_old: bool,
 ) -> Prepared:
     for key in "folds", "test":
         if is_fold_file(options.get(key)):
             options[key] = os.fspath(options[key]).replace("{name}", name)
+    if is_old:
+        options = pin_options(options)
     try:
         problem, folds, words = prepare(source, tasks, options, costs)
     except (SettingError, treehood.DataError) as error:
+        if is_old and isinstance(error, UnclearTaskError):  # such a target used to be labels
+            options["task"] = "classification"
+            return _prepare_set(name, source, tasks, options, costs, is_old)
         raise type(error)(str(error) if name in str(error) else f"{name}: {error}") from None
     for by in problem.by_metric():
         if needs_all_answers(by, folds):
@@ -201,6 +227,7 @@ class _MetricResults:
 
     metric: int
     """The place of its metric. All the metrics share their jobs."""
+    has_old_defaults: bool
     journal: Journal | None = None
     keys: Fingerprints | None = None
     resumed: int = 0
@@ -220,6 +247,7 @@ class _MetricResults:
             blanks = [_blank(data, name, problem, fold) for fold in folds]
             try:
                 learner = entrant.resolved(problem.task)
+                learner = attrs.evolve(learner, has_old_defaults=self.has_old_defaults)
                 learner_key = self.keys and self.keys.of_learner(learner, problem.task)
             except (Exception, SystemExit) as error:
                 self.records += [attrs.evolve(r, failure=str(error) or repr(error)) for r in blanks]
@@ -239,7 +267,8 @@ class _MetricResults:
         if job not in self.waiting:
             return
         place, key, _ = self.waiting[job]
-        record, parts = self.records[place], np.zeros(0)
+        record = self.records[place]
+        parts = np.zeros(0)
         if isinstance(done, Exception):
             self.records[place] = record = attrs.evolve(record, failure=str(done))
         else:
@@ -252,9 +281,10 @@ class _MetricResults:
                 seconds=outcome.seconds,
                 chosen=outcome.chosen,
             )
-            self._finish(place, record, parts := outcome.held_out.details)
+            parts = outcome.held_out.details
+            self._finish(place, record, parts)
         if self.journal:  # a log has no column for the metric
-            which = f" ({self.problems[record.data].metric.name})" * (self.metric > 0)
+            which = f" ({self.problems[record.data].metric.name})" if self.metric > 0 else ""
             self.journal.add(key, attrs.evolve(record, data=record.data + which), parts)
 
     def _finish(self, place: int, record: FoldRecord, parts: Array) -> None:

@@ -114,7 +114,9 @@ class Comparison(Document):
     @cached_property
     def overall_tests(self) -> list[PairedTest]:
         """Wilcoxon's signed-rank test for each pair over the sets, with Holm's correction."""
-        rank, losses, found = self.mean_ranks, self._comparable_losses, []
+        rank = self.mean_ranks
+        losses = self._comparable_losses
+        found = []
         for first, second in self._pairs(list(rank)):
             gaps = np.round(losses[first] - losses[second], 12)
             p = inference.wilcoxon(gaps)
@@ -213,7 +215,8 @@ class Comparison(Document):
 
     def _score_blocks(self) -> Iterator[TextBlock]:
         def shown(place: int, at: int) -> str:
-            data, learner = self.sets[place], self.learners[at]
+            data = self.sets[place]
+            learner = self.learners[at]
             if (data, learner) in self.failures:
                 return "failed  "
             losses = self.metrics[data].losses(self.scores[place])
@@ -228,7 +231,8 @@ class Comparison(Document):
         learners = self.learners
         cells = [[shown(i, j) for j in range(len(learners))] for i in range(len(sets))]
         if len(learners) > max(len(sets), 4):
-            sets, learners, cells = learners, sets, [list(c) for c in zip(*cells, strict=True)]
+            sets, learners = learners, sets
+            cells = [list(column) for column in zip(*cells, strict=True)]
         rows = [[name, *row] for name, row in zip(sets, cells, strict=True)]
         key = "* best on the set   ! beaten by another there (corrected t-test, Holm, p < 0.05)"
         if all(np.isnan(test.p) for test in self.tests):
@@ -242,19 +246,16 @@ class Comparison(Document):
         sets = [self.sets[place] for place in places]
         alike = len({self.metrics[data].name for data in sets}) == 1
         averaged = alike and (len(sets) == 1 or self.metrics[sets[0]].bounds == (0, 1))
-        rows = [
-            [
-                name,
-                f"{rank:.2f}",
-                *[number(self.scores[places, self.learners.index(name)].mean())] * averaged,
-                size(self._leaves(sets, name)),
-                f"{sum(r.seconds for data in sets for r in self._folds[data, name]):.1f}",
-            ]
-            for name, rank in self.mean_ranks.items()
-        ]
+        rows = []
+        for name, rank in self.mean_ranks.items():
+            row = [name, f"{rank:.2f}"]
+            if averaged:
+                row.append(number(self.scores[places, self.learners.index(name)].mean()))
+            seconds = sum(record.seconds for data in sets for record in self._folds[data, name])
+            rows.append([*row, size(self._leaves(sets, name)), f"{seconds:.1f}"])
         if not rows:
             return
-        mean = [f"mean {self.metrics[sets[0]].name}"] * averaged
+        mean = [f"mean {self.metrics[sets[0]].name}"] if averaged else []
         ranks = document.table(["", "mean rank", *mean, "leaves", "seconds"], rows)
         test = document.line(f"Friedman's test that they rank alike: p = {_p(self.friedman_p)}")
         yield ranks if np.isnan(self.friedman_p) else document.joined(ranks, test)
@@ -269,7 +270,8 @@ class Comparison(Document):
         own: dict[frozenset[str], list[PairedTest]] = {}
         for test in self.tests:
             own.setdefault(frozenset((test.first, test.second)), []).append(test)
-        several, rows = len(self._finished[0]) > 1, []
+        several = len(self._finished[0]) > 1
+        rows = []
         for pair in pairs:
             tests = own[frozenset((pair.first, pair.second))]
             winners = [test.winner for test in tests]
@@ -277,11 +279,13 @@ class Comparison(Document):
             test = pair if several else tests[0]
             verdict = f"{test.winner} is better" if test.winner else "not told apart"
             row = [f"{pair.first} against {pair.second}", "-" if np.isnan(test.p) else verdict]
-            rows.append([*row, _p(test.p), _p(test.adjusted_p), *counts * several])
-        what = "Over the sets (Wilcoxon)" if several else "Corrected t-test"
-        yield document.table(
-            [what, "", "p", "Holm p", *["won", "tied", "lost"] * several], rows, "<<"
-        )
+            row += [_p(test.p), _p(test.adjusted_p)]
+            rows.append([*row, *counts] if several else row)
+        if several:
+            header = ["Over the sets (Wilcoxon)", "", "p", "Holm p", "won", "tied", "lost"]
+        else:
+            header = ["Corrected t-test", "", "p", "Holm p"]
+        yield document.table(header, rows, "<<")
 
     def _failure_blocks(self) -> Iterator[TextBlock]:
         sets: dict[tuple[str, str], list[str]] = {}

@@ -71,19 +71,15 @@ class Curve(Document):
     def blocks(self) -> Iterator[TextBlock]:
         trees = any(leaves is not None for leaves in self.leaves)
         header = [self.setting, "training", "held out", "95% interval", *self.others]
-        header += [*["leaves"] * trees, ""]
-        rows = [
-            [
-                show(row[self.setting]),
-                number(row["training"]),
-                number(row["held_out"]),
-                span((row["low"], row["high"])),
-                *(number(row[name]) for name in self.others),
-                *[size(row["leaves"])] * trees,
-                "<- best" * row["best"],
-            ]
-            for row in self.rows()
-        ]
+        header += ["leaves", ""] if trees else [""]
+        rows = []
+        for point in self.rows():
+            row = [show(point[self.setting]), number(point["training"]), number(point["held_out"])]
+            row.append(span((point["low"], point["high"])))
+            row += [number(point[name]) for name in self.others]
+            if trees:
+                row.append(size(point["leaves"]))
+            rows.append([*row, "<- best" if point["best"] else ""])
         yield document.line(f"{self.learner} on {self.data}: {self.metric}, {self.splits}")
         yield document.table(header, rows)
 
@@ -117,7 +113,8 @@ def curve(
         )
     [(setting, values)] = axes.items()
     own, settings = divided(options)
-    workers, subject = Workers(n_jobs, scheduler), Learner.of(learner, settings, axes)
+    workers = Workers(n_jobs, scheduler)
+    subject = Learner.of(learner, settings, axes)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
     grid = () if setting == ROWS else tuple({setting: value} for value in values)
     problem = judge_by_loss(problem, [attrs.evolve(subject, grid=grid)], own)
@@ -169,7 +166,9 @@ def _on_fewer_rows(
     workers: Workers,
 ) -> list[list[FitOutcome]]:
     """`[size][fold]`. Each fold keeps its held-out rows, and trains on a stratified sample."""
-    seed, strata, jobs = problem.splits.seed, problem.scorer.number(problem.data.y), []
+    seed = problem.splits.seed
+    strata = problem.scorer.number(problem.data.y)
+    jobs = []
     for rows in sizes:
         for n, fold in enumerate(folds):
             kept = sample(strata[fold.train], rows, np.random.default_rng([seed, n]))

@@ -99,7 +99,9 @@ def _expanded(key: str, item: str) -> Iterable[Any]:
             raise SettingError(f"Cannot read {key}={item}. Write 0..12, 1..31:2 or 1..64:x2.")
         yield literal(item)
         return
-    value, last, step = Decimal(match[1]), Decimal(match[2]), Decimal(match[4] or 1)
+    value = Decimal(match[1])
+    last = Decimal(match[2])
+    step = Decimal(match[4] or 1)
     whole = not (value % 1 if abs(value) < 1e20 else 1) and step == step.to_integral_value()
     if last < value or ((value <= 0 or step <= 1) if match[3] else step <= 0):
         raise SettingError(f"{key}={item} does not rise from its first value to its last.")

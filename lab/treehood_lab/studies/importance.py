@@ -15,7 +15,8 @@ from treehood_lab.studies.splits import Fold
 
 BLOCKS = 20
 """The interval comes from leaving out each of so many blocks of rows in turn."""
-SHUFFLES, ROWS_ANSWERED = 5, 5000
+SHUFFLES = 5
+ROWS_ANSWERED = 5000
 """A column is shuffled this often in each fold, or as often as makes so many rows."""
 FEWEST_TO_SHUFFLE = 10
 """A smaller fold takes the column's values from the whole table."""
@@ -38,7 +39,8 @@ def shuffle_columns(
     problem: LearningProblem, fold: Fold, answers: Array, answer: Callable[[Examples], Array]
 ) -> list[BlockScores]:
     """The fold's scores with the model's `answers`, and then with each column shuffled."""
-    held, block = problem.held, _deal_blocks(problem)
+    held = problem.held
+    block = _deal_blocks(problem)
     rng = np.random.default_rng([problem.splits.seed, fold.repeat, fold.number])
     times = int(np.clip(ROWS_ANSWERED // len(fold.test), 1, SHUFFLES))
     pool = fold.test if len(fold.test) >= FEWEST_TO_SHUFFLE else np.arange(len(held))
@@ -69,7 +71,8 @@ def rank_columns(
         by_block = (list(filter(None, own)) for own in zip(*(f[place] for f in folds), strict=True))
         return np.array([problem.scorer.combine(own) if own else np.nan for own in by_block])
 
-    plain, found = pool(0), []
+    plain = pool(0)
+    found = []
     for place, name in enumerate(problem.held.X.names, 1):
         shuffled = pool(place)
         *without, worsening = (

@@ -81,7 +81,8 @@ def interval(
         other = _resampled(problem, folds, held, unit, score, overlap)
         if np.isnan(other[0]):  # the groups agree, which says nothing of how their rows vary
             other = _counted(problem, held, unit, score, overlap)
-        low, high = min(low, other[0]), max(high, other[1])
+        low = min(low, other[0])
+        high = max(high, other[1])
     return low, high
 
 
@@ -180,11 +181,19 @@ def _unseen_miss(held: HeldOut) -> float:
     misses = np.abs(held.y - held.answers)
     unit = misses.max()
     shares = np.bincount(held.row, held.weights * (misses / unit) ** 2) / held.weights.sum()
-    worst = np.sort(shares[shares > 0])[::-1][: max(3, int(np.sqrt(len(shares)))) + 1]
-    # Hill's estimator: a row that is r times as rare holds r ** growth times the squared error.
-    growth = np.log(worst[:-1] / worst[-1]).mean() if len(worst) > 1 else STEEPEST_TAIL
+    # A model misses a far target by about its distance, so the targets' tail tells as much.
+    targets = held.y[np.unique(held.row, return_index=True)[1]]
+    distances = np.abs(targets - np.median(targets))
+    growth = max(_measure_tail(shares), 2 * _measure_tail(distances))
     factor = RARER ** min(growth, STEEPEST_TAIL) - NORMAL_TAIL
-    return float(unit * np.sqrt(worst[0] * max(factor, 0)))
+    return float(unit * np.sqrt(shares.max() * max(factor, 0)))
+
+
+def _measure_tail(values: Array) -> float:
+    """Hill's estimator: a value that is r times as rare as another is r ** this times as large."""
+    largest = np.sort(values[values > 0])[::-1]
+    largest = largest[: max(3, int(np.sqrt(len(largest)))) + 1]
+    return float(np.log(largest[:-1] / largest[-1]).mean()) if len(largest) > 1 else 0.0
 
 
 def _unseen_loss(problem: LearningProblem, held: HeldOut) -> float:

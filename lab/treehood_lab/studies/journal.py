@@ -2,10 +2,8 @@
 
 import csv
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -16,8 +14,21 @@ from treehood.text import printable
 from treehood_lab.outputs.files import PathLike, cell, writing
 from treehood_lab.studies.comparison import FoldRecord
 
-HEADER = [*attrs.fields_dict(FoldRecord), "key", "parts"]
-"""`parts` is a `PartScore`'s details, as JSON. The first release's logs lack that column."""
+HEADER = [*attrs.fields_dict(FoldRecord), "key", "parts", "version"]
+"""`parts` holds a `PartScore`'s details, as JSON. Logs begun before version 0.2 have no `version`,
+and the earliest have no `parts`."""
+
+_TODAYS, _OLD, _EARLIEST = (",".join(HEADER[:end]).encode() for end in (None, -1, -2))
+
+
+def is_old_log(path: PathLike | None) -> bool:
+    """Whether a release before 0.2 began it. It keeps its columns, so that this stays known."""
+    return path is not None and _read(path).splitlines()[:1] in ([_OLD], [_EARLIEST])
+
+
+def _read(path: PathLike) -> bytes:
+    file = Path(path).expanduser()
+    return file.read_bytes() if file.is_file() else b""
 
 
 class Journal:
@@ -26,23 +37,25 @@ class Journal:
     def __init__(self, path: PathLike) -> None:
         self._path = Path(path).expanduser()
         self._lines: dict[str, dict[str, str]] = {}
-        content = self._path.read_bytes() if self._path.is_file() else b""
-        header = ",".join(HEADER).encode()
-        first, *lines = content.splitlines() or [header]
-        if first not in (header, header.removesuffix(b",parts")):
+        content = _read(path)
+        header, *lines = content.splitlines() or [_TODAYS]
+        if header not in (_TODAYS, _OLD, _EARLIEST):
             raise treehood.SettingError(
                 f"{path} exists, and is not a log of folds. Give the log another name."
             )
         if not content.endswith(b"\n"):  # the last line was being written when the study stopped
             lines = lines[:-1]
-        if first != header:
+        if header == _EARLIEST:
+            header = _OLD
             lines = [line + b"," for line in lines]
-        if (whole := b"\n".join([header, *lines, b""])) != content:
+        whole = b"\n".join([header, *lines, b""])
+        if whole != content:
             with writing(path, binary=True) as file:
                 file.write(whole)
+        self._columns = header.decode().split(",")
         for line in lines:
             with suppress(csv.Error, ValueError):  # a damaged line's fold is run again
-                values = dict(zip(HEADER, next(csv.reader([line.decode()])), strict=True))
+                values = dict(zip(self._columns, next(csv.reader([line.decode()])), strict=True))
                 self._lines[values["key"]] = values
 
     def recall(self, key: str, blank: FoldRecord) -> tuple[FoldRecord, Array] | None:
@@ -62,8 +75,7 @@ class Journal:
         return None
 
     def add(self, key: str, record: FoldRecord, parts: Array) -> None:
-        self._append([*attrs.astuple(record), key, json.dumps(parts.tolist())])
-
-    def _append(self, values: Sequence[Any]) -> None:
+        values = [*attrs.astuple(record), key, json.dumps(parts.tolist()), treehood.__version__]
+        cells = [printable(cell(value)) for value in values[: len(self._columns)]]
         with self._path.open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerow(printable(cell(v)) for v in values)
+            csv.writer(file, lineterminator="\n").writerow(cells)

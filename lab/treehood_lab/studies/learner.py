@@ -9,6 +9,7 @@ import attrs
 import treehood
 from treehood_lab.inputs import learners
 from treehood_lab.studies.frames import is_outsider
+from treehood_lab.studies.old_studies import pin_model
 from treehood_lab.studies.wording import assignments, show
 
 KINDS = {
@@ -33,6 +34,8 @@ class Learner:
     settings: Mapping[str, Any] = attrs.field(factory=dict)
     grid: tuple[Mapping[str, Any], ...] = ()
     inner_folds: int | None = None
+    has_old_defaults: bool = False
+    """Whether it belongs to a study that an earlier release began."""
 
     @classmethod
     def of(cls, source: Any, settings: Mapping[str, Any], varied: Iterable[str] = ()) -> Self:
@@ -50,7 +53,8 @@ class Learner:
         if isinstance(source, str) and "(" in source and source.rstrip().endswith(")"):
             spec = treehood.parse_name(source, learners.literal)
             if not spec.args:
-                source, own = source.partition("(")[0].strip(), spec.kwargs
+                source = source.partition("(")[0].strip()
+                own = spec.kwargs
         elif not isinstance(source, str | treehood.Recipe) and (
             isinstance(source, type) or not hasattr(source, "get_params")
         ):
@@ -81,6 +85,8 @@ class Learner:
         if hasattr(self.source, "fit") and "costs" not in learners.settings_of(self.source):
             settings.pop("costs", None)
         model = learners.build(self.source, task, settings, seed=seed, n_jobs=n_jobs)
+        if self.has_old_defaults and isinstance(self.source, str):
+            model = pin_model(model, self.source, settings)
         # A pipeline fits its steps in place, so each fold needs its own, and the user keeps theirs.
         return copy.deepcopy(model) if is_outsider(model) else model
 
@@ -93,6 +99,7 @@ class Learner:
         settings = {**self.settings}
         settings |= {key: v for key, v in changes.items() if key != "learner" and "." not in key}
         changed = Learner.of(changes.get("learner", self.source), settings)
+        changed = attrs.evolve(changed, has_old_defaults=self.has_old_defaults)
         for key, value in changes.items():
             if "." in key:
                 changed = changed._with_parameter(key, value, task)
@@ -100,7 +107,8 @@ class Learner:
 
     def _with_parameter(self, key: str, value: Any, task: str) -> "Learner":
         owner, _, parameter = key.partition(".")
-        current, used = learners.settings_of(self.build(task)), []
+        current = learners.settings_of(self.build(task))
+        used = []
         for setting in filter(current.__contains__, KINDS):
             given = current[setting]
             items = list(given) if isinstance(given, list | tuple) else [given]

@@ -105,7 +105,8 @@ def _balanced_accuracy(y: Array, predicted: Array, sample_weight: Weights = None
 
 
 def _f1_of(label: Any, y: Array, predicted: Array, sample_weight: Weights = None) -> Any:
-    actual, said = y == label, predicted == label
+    actual = y == label
+    said = predicted == label
     both, *each = np.average([actual & said, actual, said], axis=1, weights=sample_weight)
     return 2 * both / sum(each) if any(each) else np.nan
 
@@ -125,7 +126,8 @@ def _auc_of(number: int, y: Array, shares: Array, sample_weight: Weights = None)
 
 def aucs_of(metric: Metric, y: Array, shares: Array, weights: Weights) -> Array:
     """`auc_by_class`, with NaN for the classes that this AUC is not about."""
-    aucs, function = auc_by_class(y, shares, weights), metric.function
+    aucs = auc_by_class(y, shares, weights)
+    function = metric.function
     if isinstance(function, partial):
         aucs[np.arange(len(aucs)) != function.args[0]] = np.nan
     return aucs

@@ -85,22 +85,26 @@ class SharedInput:
 
 def pack_jobs(jobs: Sequence[FitJob]) -> Iterator[tuple["PickledJob", SharedInput, SharedInput]]:
     """Each job in three parts: its code and settings, its table, and its fold."""
-    plugins, tables, folds = LocalPlugins.here(), {}, {}
+    plugins = LocalPlugins.here()
+    tables = {}
+    folds = {}
     for job in jobs:
-        problem, wants_frame = job.problem, True
+        problem = job.problem
+        wants_frame = True
         with suppress(Exception, SystemExit):  # the fit will report it
             wants_frame = is_outsider(job.learners[0].build(problem.task))
-        if (key := (id(problem), wants_frame)) not in tables:
+        key = (id(problem), wants_frame)
+        if key not in tables:
             bare = attrs.evolve(problem, metric=None, others=())  # type: ignore[arg-type]
             if not wants_frame:
                 data = without_frame(problem.data)
                 held = data if problem.held is problem.data else without_frame(problem.held)
                 bare = attrs.evolve(bare, data=data, held=held)
             tables[key] = SharedInput(bare, len(problem.data) + len(problem.held))
-        if id(fold := job.fold) not in folds:
-            folds[id(fold)] = SharedInput(
-                fold, len(fold.test) + (fold.trained is not None) * fold.n_train
-            )
+        fold = job.fold
+        if id(fold) not in folds:
+            n_listed = len(fold.test) if fold.trained is None else len(fold.test) + fold.n_train
+            folds[id(fold)] = SharedInput(fold, n_listed)
         yield PickledJob.of(job, plugins), tables[key], folds[id(fold)]
 
 
@@ -155,7 +159,8 @@ def collect_warnings() -> Iterator[list[str]]:
     if not isinstance(warnings.showwarning, _WarningCollector):
         warnings.showwarning = _WarningCollector(warnings.showwarning)
         warnings.simplefilter("always", treehood.TreehoodWarning)
-    before, _collected.messages = getattr(_collected, "messages", None), []
+    before = getattr(_collected, "messages", None)
+    _collected.messages = []
     try:
         yield _collected.messages
     finally:

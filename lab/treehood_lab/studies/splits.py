@@ -208,7 +208,8 @@ class Splits:
             place = unit if timed else rng.permutation(unit.max() + 1)[unit]
             before = np.bincount(place).cumsum()[:-1]
             held = place > np.abs(before - (n - n_test)).argmin()
-            test, train = np.flatnonzero(held), np.flatnonzero(~held)
+            test = np.flatnonzero(held)
+            train = np.flatnonzero(~held)
             if n_train is not None and self.holdout is not None:
                 train = np.sort(train[place[train].argsort(kind="stable")][-n_train:])
             return test, train

@@ -65,14 +65,15 @@ class Tuning(Document):
         }
 
     def blocks(self) -> Iterator[TextBlock]:
-        outer, trees = self.evaluation, any(leaves is not None for leaves in self.leaves)
-        rows = [
-            [*map(show, candidate.values()), number(score), *[size(leaves)] * trees]
-            for candidate, score, leaves in zip(
-                self.candidates[:MOST_SHOWN], self.selection_scores, self.leaves, strict=False
-            )
-        ]
-        header = [*self.best, f"selection {outer.metric}", *["leaves"] * trees]
+        outer = self.evaluation
+        trees = any(leaves is not None for leaves in self.leaves)
+        rows = []
+        for place, candidate in enumerate(self.candidates[:MOST_SHOWN]):
+            row = [*map(show, candidate.values()), number(self.selection_scores[place])]
+            rows.append([*row, size(self.leaves[place])] if trees else row)
+        header = [*self.best, f"selection {outer.metric}"]
+        if trees:
+            header.append("leaves")
         more = len(self.candidates) - len(rows)
         yield document.line(
             f"{outer.learner} on {outer.data}: {plural(len(self.candidates), 'candidate')}, "
@@ -136,7 +137,8 @@ def tune(
     ({'max_depth': 2}, 3)
     """
     own, settings = divided(options)
-    workers, axes = Workers(n_jobs, scheduler), grids.axes(vary)
+    workers = Workers(n_jobs, scheduler)
+    axes = grids.axes(vary)
     subject = searching(
         Learner.of(learner, settings, axes), axes, tries, inner_folds, own.get("seed", 0)
     )

@@ -173,7 +173,8 @@ def _as_they_end(calls: Iterator[Any], n_jobs: int) -> Generator[Any]:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered")(calls)
         return
     with joblib.Parallel(n_jobs) as parallel:  # a few at a time, so that a log still grows
-        while batch := list(islice(calls, 4 * joblib.effective_n_jobs(n_jobs))):
+        size = 4 * joblib.effective_n_jobs(n_jobs)
+        for batch in iter(lambda: list(islice(calls, size)), []):
             yield from parallel(batch)
 
 

@@ -309,6 +309,7 @@ def test_another_version_of_treehood_is_run_again(noisy, folder, monkeypatch):
     assert compare(noisy, folds=2, log="log.csv").resumed == 0
 
 
+@pytest.mark.filterwarnings("ignore:An earlier release")
 def test_the_first_releases_study_and_log_open_and_give_no_old_score(folder):
     """Its log has folds that average to a balanced accuracy of 0.667, where 0.5 is right."""
     shutil.copytree(Path(__file__).with_name("released"), folder, dirs_exist_ok=True)
@@ -383,3 +384,29 @@ def test_another_process_resumes_a_scripts_own_code(folder):
         return subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
 
     assert [run().stdout.strip() for _ in range(2)] == ["0", "6"]
+
+
+@pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
+def test_a_study_that_was_begun_under_the_old_defaults_keeps_them(folder):
+    """The sample has an ID, gaps, a many-valued column, a time, and a target of 13 whole values."""
+    shutil.copytree(Path(__file__).with_name("old_defaults"), folder, dirs_exist_ok=True)
+    log = folder / "study.folds.csv"
+    old = {
+        (line["data"], line["learner"], int(line["fold"])): pytest.approx(float(line["score"]))
+        for line in csv.DictReader(log.read_text().splitlines())
+    }
+
+    def scores(result):
+        return {(r.data, r.learner, r.fold): r.score for r in result.records}
+
+    with pytest.warns(treehood.TreehoodWarning, match="keeps that release's defaults"):
+        assert scores(compare("study.toml")) == old
+    again = compare("study.toml")
+    assert (again.resumed, scores(again)) == (len(old), old)
+
+    log.unlink()
+    with pytest.raises(treehood.SettingError, match="--task"):
+        compare("study.toml")
+    today = scores(compare("study.toml", task="classification"))
+    for learner in "tree", "cart", "knn":
+        assert any(today[key] != old[key] for key in old if key[1] == learner)
