@@ -19,9 +19,9 @@ GAPS_LEFT, GAPS_RIGHT, NO_GAPS = range(3)
 BELOW, GAPS, ABOVE = 18, 16, 0xFFFF
 """A cut's key is `bin below << BELOW | where gaps go << GAPS | bin above`. The lowest wins ties."""
 
-_DE_BRUIJN = 0x03F79D71B4CB0A89
-_LOWEST_BIT = np.array([_DE_BRUIJN << bit >> 58 & 63 for bit in range(64)]).argsort()
-"""A power of 2 times `_DE_BRUIJN` has top bits of its own, by which this table finds the power."""
+DE_BRUIJN = 0x03F79D71B4CB0A89
+LOWEST_BIT = np.array([DE_BRUIJN << bit >> 58 & 63 for bit in range(64)]).argsort()
+"""A power of 2 times `DE_BRUIJN` has top bits of its own, by which this table finds the power."""
 
 
 # These loops allocate nothing, so numba need not count references, which would cost more than a
@@ -146,7 +146,7 @@ def _list_marked(bitmap: Ints, n_bins: int, filled: Ints) -> int:
     for word in range((n_bins + 63) >> 6):
         bits, bitmap[word] = bitmap[word], 0
         while bits:
-            filled[n & ROW] = 64 * word + _LOWEST_BIT[(bits & -bits) * _DE_BRUIJN >> 58 & 63]
+            filled[n & ROW] = 64 * word + LOWEST_BIT[(bits & -bits) * DE_BRUIJN >> 58 & 63]
             n, bits = n + 1, bits & (bits - 1)
     return n
 
@@ -161,7 +161,7 @@ def _write_two_classes(room: Workspace, n_bins: int, cuts: CutBuffer, n: int) ->
     for word in range((n_bins + 63) >> 6):
         bits, bitmap[word] = bitmap[word], 0
         while bits:
-            above = (64 * word + _LOWEST_BIT[(bits & -bits) * _DE_BRUIJN >> 58 & 63]) & ABOVE
+            above = (64 * word + LOWEST_BIT[(bits & -bits) * DE_BRUIJN >> 58 & 63]) & ABOVE
             more_zeros, more_ones = sums[2 * above], sums[2 * above + 1]
             sums[2 * above] = sums[2 * above + 1] = 0.0
             present = int(more_zeros > 0) | int(more_ones > 0) << 1
