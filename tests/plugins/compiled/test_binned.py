@@ -10,6 +10,7 @@ from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegr
 from treehood.threads import Threads
 from treehood.trees.saved_tree import to_json
 from treehood_compiled import accelerator
+from treehood_compiled.binned import bin_cuts
 from treehood_compiled.binned import quantiles as binning
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.quantiles import BinSurvey
@@ -93,6 +94,22 @@ def test_counts_inherited_from_large_nodes_are_exact_on_any_threads(n_classes, l
     exact = TreeClassifier(**settings).fit(X, y)
     for n_jobs in 1, 3:
         assert_same_trees(TreeClassifier(bins=255, n_jobs=n_jobs, **settings).fit(X, y), exact)
+
+
+@pytest.mark.parametrize("least", [1, 3])
+@pytest.mark.parametrize("kind", [ForestClassifier, ForestRegressor])
+def test_the_loop_that_finds_best_cuts_agrees_with_the_criterion(kind, least, monkeypatch):
+    rng = np.random.default_rng(least)
+    X, y = random_table(rng, 1500, 200, 2 if kind is ForestClassifier else 0)
+    X[::5, 1] = np.nan
+    criterion = "gini" if kind is ForestClassifier else "variance"
+    forest = kind(criterion, bins=64, n_trees=2, max_features=3, min_samples_leaf=least)
+    for weights in None, rng.lognormal(sigma=4, size=len(y)):
+        quick = pickle.loads(pickle.dumps(forest.fit(X, y.round(1), weights)))
+        with monkeypatch.context() as patch:
+            patch.setattr(bin_cuts, "can_find_best_cuts", lambda board: False)
+            forest.fit(X, y.round(1), weights)
+        np.testing.assert_equal(quick.get_state(), forest.get_state())
 
 
 def test_interpreted_loops_grow_the_same_tree():
