@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Measure a learner on rows that it has not seen: by default, on ten stratified folds.
 
-    For example: treehood evaluate penguins --learner knn --scale standard
+    For example: treehood evaluate penguins --learner knn
     """
     studying.check([file], learning)
     keywords = studying.keywords(reading, learning, n_jobs)

@@ -41,7 +41,8 @@ def advice(
     found = rare_class_advice(setup, model, held_out or training, baseline)
     if known.answerer is not model:
         return found
-    if is_knn and (column := swamping_column(setup, model)):
+    column = swamping_column(setup, model) if is_knn else None
+    if column:
         found.append(
             f"The scale of {column} swamps the distance, so the other columns hardly count. Try "
             "--scale standard, or --learner tuned_knn, which chooses the scaling for you."
@@ -122,11 +123,13 @@ def overfits(training: Score, held_out: Score, baseline: Score) -> bool:
 
 def swamping_column(setup: Setup, model: Any) -> str | None:
     """The column with 80% of all the variance and 5 times the others' median spread, if any."""
-    schema, matrix = setup.data.X.encode()
+    schema = model.schema_  # in which an identifier is constant
+    matrix = schema.encode(setup.data.X)
     unit = np.fmax.reduce(np.abs(matrix), axis=None, initial=1)
     spreads = np.zeros(len(schema))
-    for place, values in enumerate(matrix.T):
-        if len(values := values[~np.isnan(values)]) and schema.is_category[place]:
+    for place, cells in enumerate(matrix.T):
+        values = cells[~np.isnan(cells)]
+        if len(values) and schema.is_category[place]:
             # Two categories differ by 0 or 1. This is the spread of numbers that differ as much.
             shares = np.bincount(values.astype(int)) / len(values)
             spreads[place] = math.sqrt(max(1 - float(shares @ shares), 0) / 2) / unit

@@ -108,3 +108,14 @@ def test_an_outside_model_names_its_outputs_or_is_told_to(command):
     for name in "fit", "evaluate":
         status, _, remarks = run(f"{name} t.csv --learner Flat")
         assert (status, "Flat has no score_samples(X)" in remarks) == (1, True)
+
+
+def test_no_advice_is_to_scale_a_column_that_was_left_out(command):
+    write("Id,a,b,y", (f"{1000 * n},{n % 3},{n % 4},{'ab'[n % 2]}" for n in range(40)))
+    assert "swamps" not in command("fit t.csv --learner knn")[1]
+    assert "Id swamps" in command("fit t.csv --learner knn --identifiers keep")[1]
+
+
+def test_rows_of_different_fits_are_never_ranked_together_for_lift():
+    with pytest.raises(treehood.SettingError, match="one row has no lift"):
+        lab.evaluate("playtennis", metric="lift", folds="loo")
