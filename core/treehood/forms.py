@@ -5,6 +5,7 @@ They are `Tree.splits`, and model files hold the same arrays. Plugins may read t
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -54,6 +55,19 @@ class SplitForms:
     keys: Ints = _NO_KEYS
     values: Floats = _NO_VALUES
     gaps: "GapRoutes | None" = None
+    is_gap_guessed: Bools = attrs.field(kw_only=True)
+    """Whether no training row had a gap at the split, so that `gap` was not learned from any."""
+
+    @is_gap_guessed.default
+    def _guess_nothing(self) -> Bools:
+        return np.zeros(len(self.shape), bool)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """An older pickle lacks some fields, which then take their defaults."""
+        SplitForms.__init__(self, **fields)
 
     @classmethod
     def blank(cls, n: int, n_branches: int = 2) -> "SplitForms":
@@ -70,7 +84,8 @@ class SplitForms:
         """The splits of every part, end to end."""
         if len(parts) == 1:
             return parts[0]
-        names = ("shape", "column", "n_branches", "gap", "low", "high", "keys", "values")
+        names = ["shape", "column", "n_branches", "gap", "is_gap_guessed"]
+        names += ["low", "high", "keys", "values"]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         sizes = np.concatenate([part.bounds[1:] - part.bounds[:-1] for part in parts])
         return cls(**arrays, bounds=offsets(sizes), gaps=GapRoutes.joined(parts))
@@ -144,6 +159,7 @@ class SplitForms:
             self.keys[owned],
             self.values[owned],
             self.gaps and self.gaps.take(self.n_branches, which),
+            is_gap_guessed=self.is_gap_guessed[which],
         )
 
     @classmethod

@@ -107,7 +107,7 @@ class Greedy(Model):
     min_samples_leaf: float = attrs.field(default=1, kw_only=True)
     numeric_split: Any = attrs.field(default="threshold", kw_only=True)
     categorical_split: Any = attrs.field(default="multiway", kw_only=True)
-    gaps: Any = attrs.field(default="best_side", kw_only=True)
+    gaps: Any = attrs.field(default="largest", kw_only=True)
     leaf: Any = attrs.field(default=None, kw_only=True)
     constraints: Any = attrs.field(default=(), kw_only=True)
     split_ties: Any = attrs.field(default="first", kw_only=True)

@@ -6,6 +6,7 @@ from treehood.arrays import Array, Bools, Floats, Ints, add_up
 from treehood.forms import SplitForms
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import inherit_bounds
+from treehood.trees.gaps import guess_gaps
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
@@ -57,6 +58,8 @@ class TreeBuilder:
                 children.low, children.high = bounds
             self.answers.answer(rows, children)
             if self._held is not None:
+                if self.rules.guesses_gaps:  # validation rows cannot wait for the end
+                    guess_gaps(self.rules, self.sample, splits, children.rows, children.weight)
                 self._held = self._held.keep(level.place).partition(splits)
                 self._validate(children, level, parent)
         return children
@@ -113,10 +116,14 @@ class TreeBuilder:
         figures = np.zeros((2, len(rows)))
         figures[:, inner] = np.hstack([figures[:, :0], *(found for _, _, found in self._splits)])
         score, n_candidates = figures
+        splits = SplitForms.placed([splits for _, splits, _ in self._splits], inner, len(rows))
+        if self.rules.guesses_gaps and self._held is None and splits.gaps is None:
+            branches = slice(len(self.roots), None)
+            guess_gaps(self.rules, self.sample, splits, rows[branches], weight[branches])
         joined = Tree(
             schema=self.sample.schema,
             classes=self.sample.classes,
-            splits=SplitForms.placed([splits for _, splits, _ in self._splits], inner, len(rows)),
+            splits=splits,
             score=score,
             rows=rows,
             weight=weight,

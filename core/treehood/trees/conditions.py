@@ -13,6 +13,7 @@ from treehood.forms import (
     ONE_VS_REST,
     RANGE,
     REST,
+    STOP,
     THRESHOLD,
     SplitForms,
 )
@@ -43,6 +44,13 @@ class Condition:
     """For "in" and "not in". A category that training never saw is in no list."""
     gaps: bool = False
     terms: tuple[tuple[float, Column], ...] = ()
+    is_gap_guessed: bool = attrs.field(default=False, eq=False, repr=False)
+    """Whether gaps pass though no training row had one here. The text then leaves them out."""
+
+    @property
+    def mentions_gaps(self) -> bool:
+        """Whether its text should say that gaps pass."""
+        return self.gaps and not self.is_gap_guessed
 
     @property
     def subject(self) -> str:
@@ -70,8 +78,10 @@ class Condition:
         }
         if strict := self._write_strict_cut():
             tests |= {"<=": f"< {strict}", ">": f"≥ {strict}"}
-        or_missing = self.gaps and self.operator != "not in"  # "not red" takes in gaps already
-        return self._write_subject(_rounded, "·"), tests[self.operator] + " or missing" * or_missing
+        test = tests[self.operator]
+        if self.mentions_gaps and self.operator != "not in":  # "not red" takes in gaps already
+            test += " or missing"
+        return self._write_subject(_rounded, "·"), test
 
     def __str__(self) -> str:
         name, values = self.subject, self._write_categories()
@@ -91,7 +101,8 @@ class Condition:
         }
         if strict := self._write_strict_cut():
             tests |= {"<=": f"{name} < {strict}", ">": f"{name} >= {strict}"}
-        return tests[self.operator] + " or missing" * self.gaps
+        test = tests[self.operator]
+        return f"{test} or missing" if self.mentions_gaps else test
 
     def _write_subject(self, show: Callable[[float], str], times: str) -> str:
         if self.column is not None:
@@ -128,6 +139,14 @@ def _rounded(number: float) -> str:
 
 def list_conditions(splits: SplitForms, index: int, schema: Schema) -> list[Condition]:
     """The condition of each branch of one split."""
+    tests = _list_tests(splits, index, schema)
+    gap = splits.gap[index]
+    if splits.is_gap_guessed[index] and gap != STOP:
+        tests[gap] = attrs.evolve(tests[gap], is_gap_guessed=True)
+    return tests
+
+
+def _list_tests(splits: SplitForms, index: int, schema: Schema) -> list[Condition]:
     shape, column = splits.shape[index], schema.columns[splits.column[index]]
     low, high, gap = float(splits.low[index]), float(splits.high[index]), int(splits.gap[index])
     owned = slice(splits.bounds[index], splits.bounds[index + 1])

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood import forms
-from treehood.arrays import Bools, Floats, Ints, list_distinct, offsets, read_only
+from treehood.arrays import Array, Bools, Floats, Ints, list_distinct, offsets, read_only
 from treehood.components.caller import Caller
 from treehood.components.gap_rule import GapRule, StandIn
 from treehood.components.stopping import Split
@@ -16,11 +16,29 @@ from treehood.text import one_line
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+
+
+def guess_gaps(
+    rules: Rules, sample: Sample, splits: SplitForms, rows: Array, weights: Floats
+) -> None:
+    """Give each split that met no gap in training the route that the rule guesses for one.
+
+    `rows` and `weights` are those of every branch, end to end. One call serves a whole tree.
+    """
+    rule = rules.gaps
+    if "split" not in rule.inputs and not rule.run(rule.function, **rules.offer(rule, sample)):
+        return  # it sends no row on
+    is_open = (splits.n_branches > 0) & ((splits.gap == STOP) | splits.is_gap_guessed)
+    n_stand_ins = np.zeros(len(splits), np.int64)
+    takes_unseen = bool(rule.declared("unseen"))
+    routes = GapRoutes(np.zeros(len(rows)), n_stand_ins, SplitForms.blank(0), takes_unseen)
+    _share_out(rules, sample, splits, routes, is_open, rows, weights)
 
 
 def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     """The splits, with the shares and stand-ins that the rule gives them on those rows."""
-    if rules.stops_gaps or not splits.n_branches.any():
+    if not splits.n_branches.any():
         return splits
     rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
     bare = attrs.evolve(splits, gap=np.full(n, STOP), gaps=None)
@@ -32,6 +50,7 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     elif splits.gaps is not None:  # a raised split keeps a fixed side, or a branch might empty
         is_settled |= np.bincount(owner, shares % 1, n) == 0
     bare.gap = np.where(is_settled, splits.gap, STOP)
+    bare.is_gap_guessed = np.zeros(n, bool)
 
     weights = np.ones(len(child)) if rows.weights is None else rows.weights
     if splits.gaps is None:
@@ -49,23 +68,42 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
 
     is_placed = child != STOP
     sizes = None if rows.shares is None else rows.shares[is_placed]
-    totals = {
-        "weights": np.bincount(child[is_placed], weights[is_placed], first[-1]),
-        "rows": np.bincount(child[is_placed], sizes, first[-1]),
-    }
-    for size in list_distinct(splits.n_branches[~is_settled]):
-        alike = (~is_settled & (splits.n_branches == size)).nonzero()[0]
-        at = first[alike, None] + np.arange(size)
-        fields = {name: total[at] for name, total in totals.items()}
-        split = Split("to a gap rule", column=splits.sole_column[alike], **fields)
-        routes.shares[at] = _ask_shares(rule, rules.offer(rule, rows.sample), split)
+    branch_rows = np.bincount(child[is_placed], sizes, first[-1])
+    branch_weights = np.bincount(child[is_placed], weights[is_placed], first[-1])
+    _share_out(rules, rows.sample, bare, routes, ~is_settled, branch_rows, branch_weights)
+    return bare
+
+
+def _share_out(
+    rules: Rules,
+    sample: Sample,
+    splits: SplitForms,
+    routes: GapRoutes,
+    is_open: Bools,
+    rows: Array,
+    weights: Floats,
+) -> None:
+    """Ask the rule for the shares of the splits that are open, and store them in the splits."""
+    rule = rules.gaps
+    first = offsets(splits.n_branches)
+    columns = splits.sole_column
+    for size in list_distinct(splits.n_branches[is_open]):
+        alike = (is_open & (splits.n_branches == size)).nonzero()[0]
+        # With the splits innermost in memory, a sum or maximum over the branches is fast.
+        at = first[alike] + np.arange(size)[:, None]
+        split = Split("to a gap rule", column=columns[alike], rows=rows[at].T, weights=weights[at].T)
+        routes.shares[at] = _ask_shares(rule, rules.offer(rule, sample), split).T
+    splits.gap[is_open] = STOP
+    if rule.declared("searched"):
+        splits.is_gap_guessed |= is_open
 
     # A whole share with no stand-in before it is simply the branch that gaps take.
-    is_whole = (routes.shares == 1) & (routes.n_stand_ins == 0)[owner] & (not routes.takes_unseen)
-    bare.gap[owner[is_whole]] = is_whole.nonzero()[0] - first[owner[is_whole]]
-    routes.shares[is_whole] = 0
-    bare.gaps = routes if routes.shares.any() or len(routes.stand_ins) else None
-    return bare
+    if not routes.takes_unseen:
+        owner = np.arange(len(splits)).repeat(splits.n_branches)
+        whole = ((routes.shares == 1) & (routes.n_stand_ins == 0)[owner]).nonzero()[0]
+        splits.gap[owner[whole]] = whole - first[owner[whole]]
+        routes.shares[whole] = 0
+    splits.gaps = routes if routes.shares.any() or len(routes.stand_ins) else None
 
 
 def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:

@@ -99,7 +99,10 @@ def renew_splits(rules: Rules, rows: Rows, splits: SplitForms, new_branches: boo
         is_new &= rows.route(splits, rows.row, rows.node) == STOP
         for node, code in sorted(set(zip(rows.node[is_new], x[is_new], strict=True))):
             splits.add_branch(node, int(code))
-    if rules.gaps.declared("searched") or splits.divides_rows:
+    if rules.guesses_gaps and splits.gaps is None:
+        met_gaps = np.isnan(rows.sample.X[rows.row, splits.column[rows.node]])
+        splits.is_gap_guessed[rows.node[met_gaps]] = False  # those rows must keep their branch
+    elif rules.gaps.declared("searched") or splits.divides_rows:
         return route_gaps(rules, rows, splits)
     return splits
 

@@ -45,11 +45,16 @@ class Rules:
         return bool(self.stopping or self.constraints) or "node" in self.criterion.inputs
 
     @cached
+    def guesses_gaps(self) -> bool:
+        """Whether the search places the gaps, and the rule only guesses for splits that met none.
+
+        Such a rule needs the sizes of the branches, and no row.
+        """
+        return bool(self.gaps.declared("searched")) and self.gaps.stand_ins is None
+
+    @property
     def stops_gaps(self) -> bool:
-        """Whether the gap rule is known, without a look at any split, to send no row on."""
-        rule = self.gaps
-        is_constant = not (rule.inputs or rule.stand_ins) and rule.declared("searched")
-        return bool(is_constant and rule.run(rule.function) == 0)
+        return self.guesses_gaps
 
     @cached
     def candidate_constraints(self) -> list[Constraint]:

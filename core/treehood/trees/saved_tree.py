@@ -50,6 +50,7 @@ def _splits_to_json(splits: SplitForms) -> dict[str, Any]:
         "column": splits.column,
         "n_children": splits.n_branches,
         "gap": splits.gap,
+        "gap_guessed": splits.is_gap_guessed.astype(np.int64),
         "low": splits.low,
         "high": splits.high,
         "n_keys": np.diff(splits.bounds),
@@ -177,6 +178,8 @@ def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Sp
         keys,
         saved.floats("key_values", len(keys)),
     )
+    if "gap_guessed" in saved.data:
+        splits.is_gap_guessed = saved.ints("gap_guessed", n, 0, 2) == 1
     size, is_leaf = splits.n_branches, shape == forms.LEAF
     may_be_wide = np.isin(shape, (*_LISTED, forms.INTERVALS))
     fits = np.where(is_leaf, size == 0, np.where(may_be_wide, size >= 2, size == 2))

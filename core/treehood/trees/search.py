@@ -74,9 +74,9 @@ class SplitSearch:
             won, planes, plane_score = try_planes(shape, inputs, board, score)
             splits = SplitForms.placed([splits, planes], np.r_[: len(level), won], len(level))
             score[won], decided_by[won] = plane_score, -1
-        return BestSplits(
-            route_gaps(rules, rows, splits), score, board, allowed, preference, tied, decided_by
-        )
+        if not rules.guesses_gaps:
+            splits = route_gaps(rules, rows, splits)
+        return BestSplits(splits, score, board, allowed, preference, tied, decided_by)
 
     def _compare_columns(self, board: Scoreboard) -> tuple[Floats, Bools]:
         """What each node compares its columns by, and which of them are the best."""

@@ -64,7 +64,8 @@ def store_categories(
 
     # The last branch takes whatever the others do not list.
     rest = splits.n_branches - 1
-    splits.gap[:] = np.where(splits.gap == STOP, rest, splits.gap)
+    splits.is_gap_guessed = splits.gap == STOP
+    splits.gap[:] = np.where(splits.is_gap_guessed, rest, splits.gap)
     splits.drop_keys(splits.values == rest[splits.key_owner])
     n_keys = np.diff(splits.bounds)
     is_one = (rest == 1) & (n_keys == 1) & (splits.gap == 1)

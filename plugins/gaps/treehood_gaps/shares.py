@@ -10,7 +10,7 @@ from treehood import Array, Split
 def best_side() -> float:
     """Gaps go to the side that scores best. At a node that had none in training, a gap stops.
 
-    >>> model = treehood.TreeRegressor(max_depth=1).fit([[1], [2], [3]], [0, 0, 9])
+    >>> model = treehood.TreeRegressor(gaps="best_side").fit([[1], [2], [3]], [0, 0, 9])
     >>> model.predict([[np.nan]]).tolist()  # the root's mean
     [3.0]
     """

@@ -20,7 +20,6 @@ def m5(task: str, *, smoothing: float = 15, **settings: Any) -> Any:
         "criterion": "standard_deviation",
         "stopping": "min_samples_split(3)",
         "categorical_split": "subset",
-        "gaps": "largest",
         "leaf": "linear",
         "pruning": write_spec("pruner", "m5", smoothing=smoothing),
     }
