@@ -27,9 +27,10 @@ def guess_gaps(
     `rows` and `weights` are those of every branch, end to end. One call serves a whole tree.
     """
     rule = rules.gaps
-    if "split" not in rule.inputs and not rule.run(rule.function, **rules.offer(rule, sample)):
+    if not rule.inputs and rule.run(rule.function) == 0:
         return  # it sends no row on
     is_open = (splits.n_branches > 0) & ((splits.gap == STOP) | splits.is_gap_guessed)
+    splits.is_gap_guessed = is_open
     n_stand_ins = np.zeros(len(splits), np.int64)
     takes_unseen = bool(rule.declared("unseen"))
     routes = GapRoutes(np.zeros(len(rows)), n_stand_ins, SplitForms.blank(0), takes_unseen)
@@ -45,12 +46,13 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     child = rows.route(bare, rows.row, rows.node)
     is_settled, owner = splits.n_branches == 0, np.arange(n).repeat(splits.n_branches)
     shares = np.zeros(first[-1]) if splits.gaps is None else splits.gaps.shares.copy()
+    met_gaps = np.bincount(rows.node, child == STOP, n) > 0
     if rule.declared("searched"):  # gaps that were there in training keep the side that they won
-        is_settled |= (np.bincount(rows.node, child == STOP, n) > 0) & (splits.gap != STOP)
+        is_settled |= met_gaps & (splits.gap != STOP)
     elif splits.gaps is not None:  # a raised split keeps a fixed side, or a branch might empty
         is_settled |= np.bincount(owner, shares % 1, n) == 0
     bare.gap = np.where(is_settled, splits.gap, STOP)
-    bare.is_gap_guessed = np.zeros(n, bool)
+    bare.is_gap_guessed = ~met_gaps & (splits.n_branches > 0)
 
     weights = np.ones(len(child)) if rows.weights is None else rows.weights
     if splits.gaps is None:
@@ -91,11 +93,11 @@ def _share_out(
         alike = (is_open & (splits.n_branches == size)).nonzero()[0]
         # With the splits innermost in memory, a sum or maximum over the branches is fast.
         at = first[alike] + np.arange(size)[:, None]
-        split = Split("to a gap rule", column=columns[alike], rows=rows[at].T, weights=weights[at].T)
+        split = Split(
+            "to a gap rule", column=columns[alike], rows=rows[at].T, weights=weights[at].T
+        )
         routes.shares[at] = _ask_shares(rule, rules.offer(rule, sample), split).T
     splits.gap[is_open] = STOP
-    if rule.declared("searched"):
-        splits.is_gap_guessed |= is_open
 
     # A whole share with no stand-in before it is simply the branch that gaps take.
     if not routes.takes_unseen:

@@ -52,10 +52,6 @@ class Rules:
         """
         return bool(self.gaps.declared("searched")) and self.gaps.stand_ins is None
 
-    @property
-    def stops_gaps(self) -> bool:
-        return self.guesses_gaps
-
     @cached
     def candidate_constraints(self) -> list[Constraint]:
         return [constraint for constraint in self.constraints if "split" in constraint.inputs]

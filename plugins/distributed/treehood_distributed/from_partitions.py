@@ -93,7 +93,7 @@ def _refuse_what_needs_rows(model: Greedy, plan: GrowthPlan) -> None:
             "memory, and spread its trees with joblib.parallel_config(backend='dask')."
         )
     readers = [c for c in rules.constraints if {"X", "y", "weights"} & set(c.inputs)]
-    readers += [rules.gaps] * (not rules.stops_gaps)  # type: ignore[list-item]
+    readers += [rules.gaps] * (not rules.guesses_gaps)  # type: ignore[list-item]
     readers += [rules.criterion] * bool(rules.criterion.loss)  # type: ignore[list-item]
     readers += [s for s in (rules.numeric_split, rules.categorical_split) if s.learn]  # type: ignore[misc]
     if readers or model.leaf is not None:

@@ -81,7 +81,8 @@ class Coding:
         if shape == MULTIWAY:
             return 2 * first + 1
         slot = first + int(self.values[first:stop].searchsorted(splits.high[node], "right")) - 1
-        return 2 * slot + int(splits.gap[node] != 0)
+        gaps_go_left = splits.gap[node] == 0 and not splits.is_gap_guessed[node]
+        return 2 * slot + int(not gaps_go_left)
 
     def described(self, key: int, parts: list[Ints]) -> tuple[SplitForms, bool]:
         """A split as the greedy engine writes it, and whether that swaps its two branches."""

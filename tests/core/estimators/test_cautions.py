@@ -82,40 +82,13 @@ def with_gaps(share, n=300, seed=0):
     return np.where(rng.random(X.shape) < share, np.nan, X), X.sum(axis=1) > 0
 
 
-@pytest.mark.parametrize("settings", [{}, {"n_trees": 12}])
-def test_predict_warns_once_when_many_rows_stop_at_a_gap(settings, tmp_path):
-    model = treehood.learner("forest" if settings else "tree", **settings).fit(*with_gaps(0))
-    model.save(tmp_path / "model.json")
+@pytest.mark.parametrize("learner", ["tree", "forest"])
+def test_scattered_gaps_are_no_cause_but_an_empty_column_is(learner):
+    model = treehood.learner(learner).fit(*with_gaps(0))
     X = with_gaps(0.25, seed=1)[0]
-    for one in model, treehood.load(tmp_path / "model.json"):
-        assert 'gaps="surrogates"' in warning_of(lambda one=one: one.predict(X))
+    assert len(model.predict(X)) == 300
     X[:, 0] = np.nan
-    message = warning_of(lambda: model.predict_proba(X))
-    assert "all 300 rows" in message
-    assert 'gaps="surrogates"' in message
-
-
-def test_the_warning_of_stops_counts_them_and_names_the_column():
-    model = TreeClassifier().fit({"dose": [1] * 6 + [5] * 6, "pet": ["cat"] * 12}, KIND)
-    message = warning_of(lambda: model.predict({"dose": [None, 1] * 5, "pet": [None, "cat"] * 5}))
-    assert message.startswith("About 50% of the rows stop at a split on 'dose', at")
-
-
-@pytest.mark.filterwarnings("error::treehood.TreehoodWarning")
-@pytest.mark.parametrize(
-    ("gaps", "trained", "asked"),
-    [
-        ("best_side", 0.2, 0.2),
-        ("best_side", 0, 0.01),
-        ("fractional", 0, 0.25),
-        ("surrogates", 0, 0.25),
-        ("largest", 0, 0.25),
-    ],
-)
-def test_gaps_that_are_usual_or_few_or_sent_on_are_no_cause(gaps, trained, asked):
-    model = TreeClassifier(gaps=gaps).fit(*with_gaps(trained))
-    for n in 5, 30, 300:
-        assert len(model.predict(with_gaps(asked, n, seed=n)[0])) == n
+    assert "all 300 rows" in warning_of(lambda: model.predict_proba(X))
 
 
 def test_a_warning_points_at_the_users_own_line():

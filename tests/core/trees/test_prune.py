@@ -53,7 +53,7 @@ def test_a_mask_in_two_lines():
 def test_validation_rows_that_stop_at_a_split_count_in_its_subtree():
     rng = np.random.default_rng(0)
     (X, y), (X_val, y_val) = noisy(rng, 40, gaps=0), noisy(rng, 60, gaps=0.2)
-    grown = shown(tree(), X, y, needs_validation=True, X_val=X_val, y_val=y_val)
+    grown = shown(tree(gaps="best_side"), X, y, needs_validation=True, X_val=X_val, y_val=y_val)
     assert grown.is_empty.any()
     assert grown.sum_over_leaves(grown.validation_weight) == pytest.approx(grown.validation_weight)
     expected = reference.mistakes(copy_of(tree().fit(X, y)), rows(X_val, y_val))

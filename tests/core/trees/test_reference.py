@@ -50,7 +50,7 @@ def check(seed, n_rows, criterion, numeric, categorical, n_values=6, n_classes=3
     ).fit(X, y, None if (weights == 1).all() else weights)
     rows = list(zip(cells(X), y.tolist(), weights.tolist(), strict=True))
     shapes = [categorical if one else numeric for one in is_category]
-    expected = reference.grow(rows, shapes, criterion, **limits)
+    expected = reference.grow(rows, shapes, criterion, gaps="largest", **limits)
 
     ours, theirs = list(model.tree_.walk()), list(reference.walk(expected))
     assert [(n.rows, n.column, len(n.children)) for n in ours] == [

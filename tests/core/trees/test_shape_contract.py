@@ -94,7 +94,7 @@ def test_the_earliest_of_equal_candidates_wins():
 def test_new_categories_go_to_the_rest(either_way):
     pairs = shape(lambda values: np.array([[0, 0, 1, 2]]), columns="category", unseen="rest")
     model = TreeClassifier(categorical_split=pairs).fit({"c": list("pqrs")}, list("aabc"))
-    assert conditions(model) == ["c in {p, q}", "c = r", "c not in {p, q, r} or missing"]
+    assert conditions(model) == ["c in {p, q}", "c = r", "c not in {p, q, r}"]
     assert "".join(model.predict({"c": ["q", "r", "s", "new", None]})) == "abccc"
 
 

@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treehood
 from treehood import TreeClassifier
+from treehood_lab import datasets
 
 
 @pytest.mark.parametrize("share", [0, 0.05, 0.3])
@@ -79,3 +80,22 @@ def test_a_surrogate_may_stand_in_for_an_oblique_split():
 def test_a_wrong_count_is_refused(rule):
     with pytest.raises(treehood.SettingError, match="whole number"):
         TreeClassifier(gaps=rule).fit(PEOPLE, SIZES)
+
+
+@pytest.mark.parametrize("settings", [{}, {"bins": 255}, {"pruning": "pessimistic"}])
+def test_by_default_no_row_stops_at_a_gap(settings):
+    X, y = datasets.load("iris").split_target()
+    model = treehood.TreeClassifier(**settings).fit(X, y)
+    flower = dict(zip(X.schema.names, [[6.7], [3.0], [np.nan], [2.3]], strict=True))
+    assert model.predict(flower).tolist() == ["virginica"]
+    assert model.tree_.splits.gaps is None
+    assert (model.tree_.splits.gap[~model.tree_.is_leaf] >= 0).all()
+
+
+def test_the_text_mentions_only_the_gaps_that_training_met(tmp_path):
+    X = {"a": [1, 2, np.nan, 7, 8, 9, 9], "b": [0, 0, 0, 0, 0, 0, 1]}
+    model = treehood.TreeRegressor().fit(X, [0, 0, 0, 9, 9, 9, 10])
+    model.save(tmp_path / "model.json")
+    for one in model, treehood.load(tmp_path / "model.json"):
+        tests = [node.condition for node in one.tree_.walk()][1:]
+        assert [str(test) for test in tests if test.gaps] == ["a <= 4.5 or missing", "b <= 0.5"]
