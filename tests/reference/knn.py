@@ -1,5 +1,6 @@
 """A slow, obvious kNN: measure every row, sort, count. A row is a list, and a gap is None."""
 
+import itertools
 import math
 import statistics
 from collections import Counter, namedtuple
@@ -20,6 +21,8 @@ def column(rows, c):
 def scaler(scale, rows, is_category):
     """A function of a row, learned from these rows."""
     numeric = [c for c, category in enumerate(is_category) if not category]
+    if scale == "auto":
+        scale = "range" if numeric and any(is_category) else None
     units = {}
     for c in numeric:
         if len(set(values := column(rows, c))) > 1:
@@ -48,17 +51,24 @@ def combined(terms, weights, p):
     return (total * sum(weights) / sum(w for _, w in shared)) ** (1 / p)
 
 
-def measurer(name, rows, labels, is_category, p=2, weights=None):
+def measurer(name, rows, labels, is_category, p=2, weights=None, gaps="expected"):
     """The distance of that name as a function of two rows, learned from these."""
     weights = weights or [1] * len(is_category)
     columns = [column(rows, c) for c in range(len(is_category))]
     ranges = [max(values, default=0) - min(values, default=0) or math.inf for values in columns]
 
+    costs = {}
+
+    def term(a, b, c, of_numbers):
+        if a is not None and b is not None:
+            return a != b if is_category[c] else of_numbers(a, b, c)
+        if gaps == "expected" and c not in costs:
+            pairs = itertools.combinations(columns[c], 2)
+            costs[c] = statistics.fmean([term(x, z, c, of_numbers) for x, z in pairs] or [0])
+        return costs.get(c)
+
     def terms(u, v, of_numbers):
-        return [
-            None if a is None or b is None else a != b if is_category[c] else of_numbers(a, b, c)
-            for c, (a, b) in enumerate(zip(u, v, strict=True))
-        ]
+        return [term(a, b, c, of_numbers) for c, (a, b) in enumerate(zip(u, v, strict=True))]
 
     def minkowski(u, v):
         order = {"manhattan": 1, "euclidean": 2, "chebyshev": math.inf}.get(name, p)

@@ -1,6 +1,6 @@
 """Distances: how far apart are two rows?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,6 +13,8 @@ from treehood.errors import PluginError, SettingError
 LEARNED_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 LEARNED_AXES = 8
 """The types that a model file keeps what was learned in, and the most axes of an array."""
+
+_WHAT_TO_LEARN = "learn must return a dict from names to numbers and numeric arrays."
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -27,10 +29,16 @@ class Distance(Component):
     - `categories`: it handles category columns, which arrive as codes (-1 for one never seen).
       Otherwise it is refused on them.
     - `gaps`: True if it handles gaps, False to be refused on them. Left unsaid, gaps reach it.
+    - `own_units`: it needs the numbers as they were given, or puts them on one scale itself. So
+      they are scaled only where the user names a `scale`.
     - `learn`: returns a dict of numbers and numeric arrays, which is saved with the model and
       passed on as `learned`. It names any of `X` (the training rows, after `scale`), `y` (class
       numbers as integers, targets as floats, or None), `weights` (of the rows), `columns` and
-      `rng`. Where `weights` is a parameter, it means that, and the rows' are `row_weights`.
+      `rng`. Where `weights` is a parameter, it means that, and the rows' are `row_weights`. A value
+      that is costly and seldom needed may be a function of no arguments, called at its first use.
+
+    An identifier column is cut out of the rows, and of `columns`, before the distance sees them.
+    `learn` may name `table_columns`, which still has it.
 
     The others let an index serve it, which only shortlists: the function has the last word.
 
@@ -76,6 +84,7 @@ class Distance(Component):
     metric: Claim = False
     categories: Claim = False
     gaps: Claim | None = None
+    own_units: Claim = False
     learn: Function | None = None
     minkowski: float | Callable[..., float | None] | None = None
     transform: Function | None = None
@@ -93,20 +102,22 @@ class Distance(Component):
 
     def learn_from(
         self, X: Floats, y: Array | None, weights: Floats, columns: Sequence[Any], seed: int
-    ) -> dict[str, Array]:
-        """What `learn` finds, as new arrays of the types that a model file gives back."""
+    ) -> "Learned":
+        """What `learn` finds. `columns` are the table's, of which X lacks the identifiers."""
         if self.learn is None:
-            return {}
+            return Learned(self, {})
         inputs: dict[str, Any] = {
             "X": read_only(X),
+            "y": None if y is None else read_only(y),
             "weights": read_only(weights),
-            "columns": columns,
+            "columns": tuple(column for column in columns if column.kind != "identifier"),
+            "table_columns": columns,
         }
         if self.asks(self.learn, "rng") and "rng" not in self.defaults:
             inputs["rng"] = np.random.default_rng(seed)
         try:
             with np.errstate(all="ignore"):
-                found = self.run(self.learn, y=None if y is None else read_only(y), **inputs)
+                found = self.run(self.learn, **inputs)
         except PluginError as error:
             if y is not None or not self.asks(self.learn, "y"):
                 raise
@@ -114,20 +125,56 @@ class Distance(Component):
                 f"{self.title} learns from a target, and has none. Give one as y (--target), or "
                 'choose another distance, such as "gower".'
             ) from error
-        advice = "learn must return a dict from names to numbers and numeric arrays."
         if not isinstance(found, Mapping):
-            raise PluginError(f"{self.title} learned a {type(found).__name__}; {advice}")
-        learned = {}
-        for name, value in found.items():
-            try:
-                array = np.asarray(value)
-            except ValueError:  # lines of different lengths
-                array = np.array(None)
-            fits = array.dtype.kind in LEARNED_TYPES and array.ndim <= LEARNED_AXES
-            if not (isinstance(name, str) and fits):
-                raise PluginError(f"{self.title} learned {name!r}, which cannot be saved; {advice}")
-            learned[name] = array.astype(LEARNED_TYPES[array.dtype.kind], order="C")
-        return learned
+            raise PluginError(f"{self.title} learned a {type(found).__name__}; {_WHAT_TO_LEARN}")
+        return Learned(self, found)
 
 
 distance = make_decorator(Distance, "distance")
+
+
+class Learned(Mapping[str, Any]):
+    """What a distance has learned, as read-only copies of the types that a model file gives back.
+
+    A value that came as a function is worked out when it is first read.
+    """
+
+    def __init__(self, distance: Distance, found: Mapping[str, Any]) -> None:
+        self._distance = distance
+        self._values = {
+            name: value if callable(value) else self._copy(name, value)
+            for name, value in found.items()
+        }
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._values[name]
+        if callable(value):
+            with self._distance.guard(), np.errstate(all="ignore"):
+                value = self._copy(name, value())
+            self._values[name] = value
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __or__(self, more: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self, **more}
+
+    def _copy(self, name: object, value: Any) -> Any:
+        try:
+            array = np.asarray(value)
+        except ValueError:  # lines of different lengths
+            array = np.array(None)
+        can_be_saved = array.dtype.kind in LEARNED_TYPES and array.ndim <= LEARNED_AXES
+        if not (isinstance(name, str) and can_be_saved):
+            raise PluginError(
+                f"{self._distance.title} learned {name!r}, which cannot be saved; {_WHAT_TO_LEARN}"
+            )
+        copy = array.astype(LEARNED_TYPES[array.dtype.kind], order="C")
+        return read_only(copy)[()]

@@ -1,37 +1,48 @@
 """k nearest neighbours, for classification and regression."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from numbers import Real
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import Array, Floats
 from treehood.components.base import Component
 from treehood.components.caller import restarting
+from treehood.components.index import Index
 from treehood.components.leaf import Leaf
 from treehood.components.model import model
-from treehood.components.ties import TieBreaker, name_rules
+from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
 from treehood.errors import DataError, SettingError
-from treehood.estimators.nearest import KeepsRows
+from treehood.estimators.nearest import DistanceSetting, KeepsRows
 from treehood.neighbors.ballots import Ballot, write_ballots
-from treehood.neighbors.elect import Outcome, VotingRules, elect, training_prior
+from treehood.neighbors.elect import Election, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
-from treehood.neighbors.voters import Queue, Voters
-from treehood.tables import Table
+from treehood.neighbors.neighborhood import Merge, TrainingRows
+from treehood.neighbors.queries import Search
+from treehood.neighbors.voters import Voters
+from treehood.tables.table import Names, Table
+
+
+class _Answers(NamedTuple):
+    """What the queries get at one k."""
+
+    predictions: Array
+    """Class numbers, or numbers."""
+    probabilities: Floats | None
 
 
 class _KNN(KeepsRows):
     """What the classifier and the regressor share."""
 
-    leaf: Any
+    leaf: str | Leaf | None
     _vote: Vote
     _tie_breakers: tuple[TieBreaker, ...]
     _leaf: tuple[Leaf, ...]
     _rules: VotingRules
-    _local: LocalLeaf | None
     outputs_: tuple[str, ...]
     """The names of the columns that `predict` gives, if the leaf has several."""
 
@@ -41,12 +52,13 @@ class _KNN(KeepsRows):
         targets, weights = self.read_target(y, sample_weight, len(matrix))
         weights = np.ones(len(matrix)) if weights is None else weights.copy()
         kind = np.int64 if self.task == "classification" else np.float64
-        self._assemble(matrix.copy(), targets.astype(kind), weights)
+        self._assemble(TrainingRows(matrix.copy(), targets.astype(kind), weights))
         return self
 
     def predict(self, X: Any) -> Array:
         """The winning label or, in regression, the voters' weighted mean or `leaf`."""
-        return self._named(self._answers(self._encode(X), [self._k], False)[0][0])
+        [answers] = self._answer(self._encode(X), [self._k], with_probabilities=False)
+        return self._named(answers.predictions)
 
     def sweep(
         self, X: Any, ks: Iterable[int], *, probabilities: bool = True
@@ -63,37 +75,33 @@ class _KNN(KeepsRows):
         >>> next(model.sweep(None, [1]))[0].tolist()
         ['a', 'a', 'a', 'b']
         """
-        queries, _ = self._queries(X)
+        queries = self._read_queries(X)
         if not isinstance(ks, Iterable):
             raise SettingError(f"ks is {ks!r}; give several values of k, such as range(1, 11).")
         ks = list(ks)
         self._at_most(ks, leave_one_out=X is None)
         ks = [min(int(k), len(self._rows.present)) for k in ks]
-        shares = probabilities and self.task == "classification"
-        results = self._answers(queries, ks, shares) if ks else []
-        return ((self._named(answers), table) for answers, table in results)
+        with_probabilities = probabilities and self.task == "classification"
+        results = self._answer(queries, ks, with_probabilities) if ks else []
+        return ((self._named(one.predictions), one.probabilities) for one in results)
 
-    def ballots(self, X: Any) -> "list[Ballot]":
+    def ballots(self, X: Any) -> list[Ballot]:
         """For each query, who voted, with what weight, and how any tie was broken.
 
         >>> ballot = KNNClassifier(2).fit([[0], [4]], ["b", "a"]).ballots([[1]])[0]
         >>> ballot.distances, ballot.totals, ballot.prediction, ballot.decided_by
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
         """
-        queries = self._encode(X)
+        search = self._start_search(self._encode(X), self._k)
         ballots: dict[int, Ballot] = {}
 
-        def note(_: int, cases: Ints, voters: Voters, outcome: Outcome) -> None:
-            fields = ("rows", "distances", "labels", "counts")
-            seen = outcome._asdict() | {name: getattr(voters.queue, name) for name in fields}
-            if winners := outcome.winners:
-                seen["tied"] = winners.tied
-                seen["decided_by"] = name_rules(self._rules.tie_breakers, winners.decided_by)
-            written = write_ballots(seen | {"sizes": voters.sizes}, self._rules.classes)
-            ballots.update(zip(cases.tolist(), written, strict=True))
+        def record() -> None:
+            for election in self._hold_elections(search, [self._k]):
+                cases = election.voters.queue.cases.tolist()
+                ballots.update(zip(cases, write_ballots(election, self._rules), strict=True))
 
-        self._hold_elections(queries, [self._k], note)
-        return [ballots[case] for case in range(len(queries))]
+        search.run(record, self.n_jobs)
+        return [ballots[case] for case in range(len(search))]
 
     def training_rows(self, indices: Any = None) -> tuple[Table, Array]:
         """Those training rows, or all, unscaled, and their labels or targets."""
@@ -109,41 +117,42 @@ class _KNN(KeepsRows):
                 ) from None
         return self.schema_.decode(self._rows.X[rows]), self._named(self._rows.y[rows])
 
-    def _hold_elections(
-        self, X: Floats | None, ks: list[int], observe: Callable[[int, Ints, Voters, Outcome], None]
-    ) -> None:
-        """Find, then vote. `observe` gets each result, with the place of its k and its queries."""
+    def _hold_elections(self, search: Search, ks: Sequence[int]) -> Iterator[Election]:
+        """The algorithm: find each query's nearest rows, and let the k nearest vote."""
+        for batch in search.take_batches():
+            for queue in search.find(batch):
+                for k in ks:
+                    voters = Voters(queue, k)
+                    yield elect(voters, self._rules, search)
 
-        rules, local = self._rules, self._local
-        unscaled = self._rows.X if X is None or local is None else self._rows.unseen_as_gaps(X)
+    def _start_search(self, X: Floats | None, k: int) -> Search:
+        merge: Merge | None = "wholly"
+        if self._rules.leaf is not None:
+            merge = None  # a leaf sees each row's own values
+        elif self.task == "classification" or self._vote.uses_labels:
+            merge = "by label"
+        return Search(self._rows, X, k, merge=merge, n_totals=len(self._rules.class_weights))
 
-        def vote(cases: Ints, queries: Floats, queue: Queue) -> None:
-            for place, k in enumerate(ks):
-                voters = Voters(queue, k)
-                leaf = partial(local.answer, unscaled[cases], voters) if local else None
-                observe(place, cases, voters, elect(voters, rules, queries, leaf))
+    def _answer(self, X: Floats | None, ks: list[int], with_probabilities: bool) -> list[_Answers]:
+        """The answers at each k, from one search."""
+        search = self._start_search(X, max(ks))
+        shape = (len(search), len(self.outputs_)) if self.outputs_ else (len(search),)
+        n_classes = len(self._rules.class_weights)
+        answers = {}
+        for k in ks:
+            probabilities = np.empty((len(search), n_classes)) if with_probabilities else None
+            answers[k] = _Answers(np.empty(shape, self._rows.y.dtype), probabilities)
 
-        by_label = rules.classes is not None or rules.vote.uses_labels
-        merge: Any = None if local else "by label" if by_label else "wholly"
-        n_totals = len(rules.class_weights)
-        self._rows.search(X, max(ks), vote, self.n_jobs, merge=merge, n_totals=n_totals)
+        def record() -> None:
+            for election in self._hold_elections(search, list(answers)):
+                predictions, probabilities = answers[election.voters.k]
+                cases = election.voters.queue.cases
+                predictions[cases] = election.answers
+                if probabilities is not None:
+                    probabilities[cases] = election.find_probabilities(self._rules.min_probability)
 
-    def _answers(
-        self, X: Floats | None, ks: list[int], shares: bool
-    ) -> list[tuple[Array, Floats | None]]:
-        """At each k, the answers and perhaps the classes' shares."""
-        n, width = len(self._rows.X if X is None else X), len(self._rules.class_weights)
-        shape, kind = (n, len(self.outputs_)) if self.outputs_ else n, self._rows.y.dtype
-        results = [(np.empty(shape, kind), np.empty((n, width)) if shares else None) for _ in ks]
-
-        def note(place: int, cases: Ints, _: Voters, outcome: Outcome) -> None:
-            answers, table = results[place]
-            answers[cases] = outcome.answers
-            if table is not None and outcome.totals is not None:
-                table[cases] = outcome.totals / outcome.totals.sum(axis=1, keepdims=True)
-
-        self._hold_elections(X, ks, note)
-        return results
+        search.run(record, self.n_jobs)
+        return [answers[k] for k in ks]
 
     def _named(self, answers: Array) -> Array:
         return self.classes_[answers] if self.task == "classification" else answers
@@ -155,20 +164,48 @@ class _KNN(KeepsRows):
         self._leaf = () if self.leaf is None else (self._component(Leaf, "leaf"),)
         return self._vote, *self._tie_breakers, *self._leaf
 
-    def _assemble(
-        self, X: Floats, y: Array | None, weights: Floats, seed: int = 0, learned: Any = None
-    ) -> None:
-        super()._assemble(X, y, weights, seed, learned)
-        rows, classes = self._rows, self.classes_ if self.task == "classification" else None
-        prior = training_prior(rows.y[rows.present], weights[rows.present], classes)
+    def _describe_voting(self) -> list[str]:
+        all_vote = self._rows.all_ties
+        at_last = "all as near as the last vote" if all_vote else "the earlier row votes"
+        lines = [f"vote: {self._vote.spec}", f"equal distances: {at_last}"]
+        lines += [f"leaf: {leaf.spec}" for leaf in self._leaf]
+        if self.task == "classification":
+            names = [rule.spec for rule in self._tie_breakers] or ["their order"]
+            lines.append(f"tied labels: {', then '.join(names)}")
+        if self._rules.min_probability:
+            lines.append(f"least probability: {self._rules.min_probability:g}")
+        return lines
+
+    def _assemble(self, training: TrainingRows) -> None:
+        super()._assemble(training)
+        rows = self._rows
+        classes = self.classes_ if self.task == "classification" else None
+        class_weights, mean = training_prior(
+            rows.y[rows.present], rows.weights[rows.present], classes
+        )
+        n_classes = 0 if classes is None else len(classes)
+        local_leaf = None
+        for leaf in self._leaf:
+            local_leaf = restarting(partial(LocalLeaf, leaf, rows, self.schema_, n_classes))
         self._rules = VotingRules(
-            self._vote, self._tie_breakers, classes, *prior, rows.seed, self.costs_
+            vote=self._vote,
+            tie_breakers=self._tie_breakers,
+            classes=classes,
+            class_weights=class_weights,
+            mean=mean,
+            seed=rows.seed,
+            costs=self.costs_,
+            leaf=local_leaf,
+            min_probability=self._read_min_probability(),
         )
         restarting(self._rules.try_out)
-        self._local, n_classes = None, 0 if classes is None else len(classes)
-        for leaf in self._leaf:
-            self._local = restarting(partial(LocalLeaf, leaf, rows, self.schema_, n_classes))
-        self.outputs_ = self._local.outputs if self._local else ()
+        self.outputs_ = local_leaf.outputs if local_leaf else ()
+
+    def _read_min_probability(self) -> float:
+        least = getattr(self, "min_probability", 0)
+        if not (isinstance(least, Real) and 0 <= float(least) < 0.5):
+            raise SettingError(f"min_probability is {least!r}; give a number from 0 to under 0.5.")
+        return float(least)
 
 
 @model()
@@ -176,36 +213,70 @@ class _KNN(KeepsRows):
 class KNNClassifier(_KNN):
     """The label that wins the vote of the k nearest training rows.
 
-    `distance`, `index`, `vote` and `label_ties` name plugins; `distance` may be a bare function.
-    With `distance_ties="all"` every row as near as the k-th votes, and with "first" exactly k do,
-    the earlier rows first. `scale` is None, "standard", "range" or "length". A `leaf` is fitted to
-    each query's voters, with their votes as weights, and answers in their place.
+    Parameters
+    ----------
+    k : int, default 5
+        How many rows vote.
+    distance : str, Distance or function, default "euclidean"
+        A name such as "manhattan", "gower" or "minkowski(p=3)", or a function of two rows.
+    vote : str or Vote, default "majority"
+        How much each neighbour counts, such as "inverse_distance".
+    leaf : str or Leaf, optional
+        Is fitted to each query's voters, with their votes as weights, and answers in their place.
+    label_ties : str, TieBreaker or a sequence of them, default ("nearest", "first")
+        The rules that choose, in turn, among labels with equal votes.
+    distance_ties : "all" or "first", default "all"
+        Whether every row as near as the k-th votes, or exactly k do, the earlier rows first.
+    scale : "auto", "standard", "range", "length" or None, default "auto"
+        How numbers are scaled before they are measured. "auto" is "range" where they stand beside
+        categories or dates, and otherwise None. `scale_` holds the choice.
+    index : str or Index, default "auto"
+        How the nearest rows are found. "auto" takes the fastest exact way.
+    categorical : names or positions of columns
+        Columns to read as categories, whatever they hold.
+    identifiers : "drop" or "keep", default "drop"
+        Whether to leave out the columns that only name or number the rows.
+    class_weight : "balanced" or dict, optional
+        What each label's rows count for in a vote.
+    costs : dict or matrix, optional
+        The cost of each mistake. The label of least expected cost then wins.
+    min_probability : float, default 0
+        A smaller probability is raised to this, and the row's are then rescaled to add up to 1.
+    n_jobs : int, optional
+        Threads for the queries; -1 for every core.
+    random_state : int, default 0
+        The seed for plugins that draw lots.
 
+    Examples
+    --------
     >>> model = KNNClassifier(k=3).fit([[1], [2], [3], [9]], ["a", "a", "b", "b"])
     >>> model.predict([[2.9]]).tolist(), model.predict_proba([[2.9]]).round(2).tolist()
     (['a'], [[0.67, 0.33]])
     """
 
     k: int = 5
-    distance: Any = attrs.field(default="euclidean", kw_only=True)
-    vote: Any = attrs.field(default="majority", kw_only=True)
-    leaf: Any = attrs.field(default=None, kw_only=True)
-    label_ties: Any = attrs.field(default=("nearest", "first"), kw_only=True)
+    distance: DistanceSetting = attrs.field(default="euclidean", kw_only=True)
+    vote: str | Vote = attrs.field(default="majority", kw_only=True)
+    leaf: str | Leaf | None = attrs.field(default=None, kw_only=True)
+    label_ties: str | TieBreaker | Sequence[str | TieBreaker] = attrs.field(
+        default=("nearest", "first"), kw_only=True
+    )
     distance_ties: str = attrs.field(default="all", kw_only=True)
-    scale: str | None = attrs.field(default=None, kw_only=True)
-    index: Any = attrs.field(default="auto", kw_only=True)
-    categorical: Any = attrs.field(default=(), kw_only=True)
+    scale: str | None = attrs.field(default="auto", kw_only=True)
+    index: str | Index = attrs.field(default="auto", kw_only=True)
+    categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
-    class_weight: Any = attrs.field(default=None, kw_only=True)
+    class_weight: str | Mapping[Any, float] | None = attrs.field(default=None, kw_only=True)
     costs: Any = attrs.field(default=None, kw_only=True)
+    min_probability: float = attrs.field(default=0, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the vote, `[query, class]`, in the order of `classes_`."""
-        shares = self._answers(self._encode(X), [self._k], True)[0][1]
-        assert shares is not None
-        return shares
+        [answers] = self._answer(self._encode(X), [self._k], with_probabilities=True)
+        assert answers.probabilities is not None
+        return answers.probabilities
 
 
 @model()
@@ -213,8 +284,15 @@ class KNNClassifier(_KNN):
 class KNNRegressor(_KNN):
     """The mean target of the k nearest training rows, weighted by `vote`.
 
-    The settings are those of `KNNClassifier`.
+    Parameters
+    ----------
+    k, distance, vote, distance_ties, scale, index, categorical, identifiers, n_jobs, random_state
+        As for `KNNClassifier`.
+    leaf : str or Leaf, optional
+        Answers in place of the mean, such as "median", "quantiles([0.1, 0.9])" or "linear".
 
+    Examples
+    --------
     >>> KNNRegressor(k=2).fit([[1], [2], [9]], [10, 20, 90]).predict([[0]]).tolist()
     [15.0]
     """
@@ -222,13 +300,13 @@ class KNNRegressor(_KNN):
     task = "regression"
 
     k: int = 5
-    distance: Any = attrs.field(default="euclidean", kw_only=True)
-    vote: Any = attrs.field(default="majority", kw_only=True)
-    leaf: Any = attrs.field(default=None, kw_only=True)
+    distance: DistanceSetting = attrs.field(default="euclidean", kw_only=True)
+    vote: str | Vote = attrs.field(default="majority", kw_only=True)
+    leaf: str | Leaf | None = attrs.field(default=None, kw_only=True)
     distance_ties: str = attrs.field(default="all", kw_only=True)
-    scale: str | None = attrs.field(default=None, kw_only=True)
-    index: Any = attrs.field(default="auto", kw_only=True)
-    categorical: Any = attrs.field(default=(), kw_only=True)
+    scale: str | None = attrs.field(default="auto", kw_only=True)
+    index: str | Index = attrs.field(default="auto", kw_only=True)
+    categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)

@@ -1,13 +1,14 @@
 """The nearest training rows, with no vote: what every kNN can say, and `NearestNeighbors`."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, NoReturn, Self
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints, offsets
 from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
@@ -15,13 +16,17 @@ from treehood.components.index import Index
 from treehood.components.model import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
 from treehood.estimators.model import Model
-from treehood.neighbors import saved_rows
-from treehood.neighbors.neighborhood import Neighborhood
-from treehood.neighbors.summary import describe_neighbors
-from treehood.neighbors.voters import Queue
-from treehood.tables import Schema, read_labels, read_targets
+from treehood.neighbors.all_distances import measure_all
+from treehood.neighbors.neighborhood import Neighborhood, TrainingRows
+from treehood.neighbors.queries import Search
+from treehood.neighbors.scale import SCALES
+from treehood.tables import read_labels, read_targets
+from treehood.tables.table import Names, Schema
 from treehood.text import plural
 from treehood.threads import thread_count
+
+DistanceSetting = str | Distance | Callable[..., Any]
+"""A name, a decorated distance or a bare function of two rows."""
 
 MOST_PAIRS = 250_000_000
 """More distances than this are refused, since they would take gigabytes."""
@@ -33,9 +38,11 @@ class KeepsRows(Model):
     answers_by = "neighbors"
 
     k: int
-    distance: Any
+    distance: DistanceSetting
     scale: str | None
     n_jobs: int | None
+    scale_: str | None
+    """The scaling in use, which is never "auto"."""
     _rows: Neighborhood
     _k: int
 
@@ -45,17 +52,23 @@ class KeepsRows(Model):
         They come nearest first, and the earlier row first on a tie. With no X the queries are the
         training rows, and none is its own neighbour.
         """
-        queries, n_queries = self._queries(X)
+        queries = self._read_queries(X)
         [k] = self._at_most([self._k if k is None else k], leave_one_out=X is None)
-        distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+        search = Search(self._rows, queries, k)
+        distances = np.empty((len(search), k))
+        rows = np.empty((len(search), k), np.int64)
 
-        def note(cases: Ints, _: Floats, queue: Queue) -> None:
-            distances[cases], rows[cases] = queue.nearest_rows(k, self._rows.present)
+        def record() -> None:
+            for batch in search.take_batches():
+                for queue in search.find(batch):
+                    nearest = queue.nearest_rows(k, self._rows.present)
+                    distances[queue.cases] = nearest.distances
+                    rows[queue.cases] = nearest.indices
 
-        self._rows.search(queries, k, note, self.n_jobs)
+        search.run(record, self.n_jobs)
         return distances, rows
 
-    def radius_neighbors(self, X: Any = None, radius: Any = None) -> tuple[Array, Array]:
+    def radius_neighbors(self, X: Any = None, radius: float | None = None) -> tuple[Array, Array]:
         """As `kneighbors`, for all the rows no further than `radius`: an array for each query.
 
         >>> distances, rows = NearestNeighbors(1).fit([[0], [3], [9]]).radius_neighbors([[2]], 2)
@@ -64,78 +77,94 @@ class KeepsRows(Model):
         """
         if isinstance(radius, bool) or not (isinstance(radius, Real) and float(radius) >= 0):
             raise SettingError(f"radius is {radius!r}; give a distance of 0 or more.")
-        queries, n_queries = self._queries(X)
-        distances, rows = np.empty(n_queries, object), np.empty(n_queries, object)
-        sizes = np.zeros(n_queries, np.int64)
+        search = Search(self._rows, self._read_queries(X), 1, radius=float(radius))
+        distances = np.empty(len(search), object)
+        rows = np.empty(len(search), object)
+        sizes = np.zeros(len(search), np.int64)
 
-        def note(cases: Ints, _: Floats, queue: Queue) -> None:
-            found = queue.all_rows()
-            sizes[cases] = (found.distances < np.inf).sum(axis=1)
-            _refuse_too_many(int(sizes.sum()), "Give a smaller radius, or fewer queries at a time.")
-            for case, near, numbers in zip(cases, *found, strict=True):
-                distances[case] = near[: sizes[case]].copy()
-                rows[case] = numbers[: sizes[case]].copy()
+        def record() -> None:
+            for batch in search.take_batches():
+                for queue in search.find(batch):
+                    found = queue.all_rows()
+                    is_near = found.distances < np.inf
+                    counts = is_near.sum(axis=1)
+                    sizes[queue.cases] = counts
+                    advice = "Give a smaller radius, or fewer queries at a time."
+                    _refuse_too_many(int(sizes.sum()), advice)
+                    distances[queue.cases] = _split_runs(found.distances[is_near], counts)
+                    rows[queue.cases] = _split_runs(found.indices[is_near], counts)
 
-        self._rows.search(queries, 1, note, self.n_jobs, radius=float(radius))
+        search.run(record, self.n_jobs)
         return distances, rows
 
     def __str__(self) -> str:
         if not self.__sklearn_is_fitted__():
             return repr(self)
-        used = self._settings | self._plugins | {"distance": self._rows.distance}
-        shape = len(self._rows.present), len(self.schema_)
-        return describe_neighbors(self.task, self._k, shape, used)
+        rows = self._rows
+        what = {"classification": "vote of the ", "regression": "mean of the "}.get(self.task, "")
+        n_rows = plural(len(rows.present), "row")
+        n_columns = plural(rows.points.shape[1], "column")
+        lines = [
+            f"The {what}{self._k:,} nearest of {n_rows}, in {n_columns}",
+            f"distance: {rows.distance.spec}",
+            f"scale: {rows.scale or 'none'}",
+        ]
+        if rows.index.name != "auto":
+            lines.append(f"index: {rows.index.spec}")
+        return "\n  ".join([*lines, *self._describe_voting()])
 
     def get_state(self) -> dict[str, Any]:
-        rows = self._rows
-        return saved_rows.to_json(rows.X, rows.y, rows.weights, rows.seed, rows.learned)
+        return self._rows.get_training_rows().to_state()
 
     def set_state(self, state: dict[str, Any]) -> None:
         n_classes = len(self.classes_) if self.task == "classification" else None
         try:
-            self._assemble(*saved_rows.from_json(state, self.schema_, n_classes))
+            self._assemble(TrainingRows.from_state(state, self.schema_, n_classes))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
 
-    def _assemble(
-        self, X: Floats, y: Array | None, weights: Floats, seed: int = 0, learned: Any = None
-    ) -> None:
-        """Check the settings, and build the engine: afresh, or from what was `learned`."""
+    def _assemble(self, training: TrainingRows) -> None:
+        """Check the settings, and build the engine: afresh, or from a model file's rows."""
+        is_loaded = training.learned is not None
         k = self._count("k", 1)
         thread_count(self.n_jobs)
-        is_bare = callable(self.distance) and not isinstance(self.distance, Component)
-        bare = _as_distance(self.distance) if is_bare else None
-        distance = self._component(Distance, "distance", bare)
-        index, voting = self._component(Index, "index"), self._voting_plugins()
-        if learned is None and any(map(_draws_lots, [distance, index, *voting])):
-            seed = int(self.make_rng().integers(2**53))
+        distance = self._resolve_distance()
+        index = self._component(Index, "index")
+        plugins = [distance, index, *self._voting_plugins()]
+        if not is_loaded and any(map(_draws_lots, plugins)):
+            training = attrs.evolve(training, seed=int(self.make_rng().integers(2**53)))
         is_voting = self.task != "neighbors"
         self._rows = Neighborhood(
             self.schema_,
-            X,
-            y,
-            weights,
+            training,
             distance=distance,
             index=index,
             all_ties=not is_voting or self._option("distance_ties", ("all", "first")) == "all",
-            scale=self.scale,
-            seed=seed,
-            learned=learned,
+            scale=self._option("scale", SCALES),
         )
-        restarting(lambda: self._rows.try_out(is_loaded=learned is not None))
+        restarting(lambda: self._rows.try_out(is_loaded))
+        self.scale_ = self._rows.scale
         self._k = min(k, len(self._rows.present))
-        if learned is None:
+        if not is_loaded:
             self._at_most([k])
-            self._rows.check_empty_rows()
+
+    def _resolve_distance(self) -> Distance:
+        if isinstance(self.distance, Component) or not callable(self.distance):
+            return self._component(Distance, "distance")
+        name = str(getattr(self.distance, "__name__", ""))
+        wrapped = Distance(function=self.distance, name=name if name.isidentifier() else "function")
+        return self._component(Distance, "distance", wrapped)
 
     def _voting_plugins(self) -> Sequence[Component]:
         return ()
 
-    def _queries(self, X: Any) -> tuple[Floats | None, int]:
-        """The encoded queries, or None for the training rows; and how many they are."""
+    def _describe_voting(self) -> list[str]:
+        return []
+
+    def _read_queries(self, X: Any) -> Floats | None:
+        """The encoded queries, or None for the training rows."""
         self._require_fitted()
-        queries = None if X is None else self._encode(X)
-        return queries, len(self._rows.X if queries is None else queries)
+        return None if X is None else self._encode(X)
 
     def _at_most(self, ks: list[Any], leave_one_out: bool = False) -> list[int]:
         """Those values of k, checked, and cut down to the number of rows that there are."""
@@ -159,8 +188,17 @@ class KeepsRows(Model):
 class NearestNeighbors(KeepsRows):
     """Finds the training rows most like a row. It needs no target.
 
-    The settings are those of `KNNClassifier`.
+    Parameters
+    ----------
+    k : int, default 5
+        How many rows `kneighbors` gives, unless it is told otherwise.
+    distance, scale, index, categorical, n_jobs, random_state
+        As for `KNNClassifier`.
+    identifiers : "drop" or "keep", default "drop"
+        Whether to leave out the columns that only number the rows. Text is always measured.
 
+    Examples
+    --------
     >>> NearestNeighbors(1).fit([[0], [1], [9]]).kneighbors()[1].tolist()
     [[1], [0], [1]]
     """
@@ -168,10 +206,10 @@ class NearestNeighbors(KeepsRows):
     task = "neighbors"
 
     k: int = 5
-    distance: Any = attrs.field(default="euclidean", kw_only=True)
-    scale: str | None = attrs.field(default=None, kw_only=True)
-    index: Any = attrs.field(default="auto", kw_only=True)
-    categorical: Any = attrs.field(default=(), kw_only=True)
+    distance: DistanceSetting = attrs.field(default="euclidean", kw_only=True)
+    scale: str | None = attrs.field(default="auto", kw_only=True)
+    index: str | Index = attrs.field(default="auto", kw_only=True)
+    categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
@@ -188,7 +226,7 @@ class NearestNeighbors(KeepsRows):
             has_fractions = np.asarray(y).dtype.kind == "f" and (np.asarray(y) % 1).any()
             n = len(matrix)
             y = read_targets(y, n) if has_fractions else read_labels(y, n)[1].astype(np.int64)
-        self._assemble(matrix.copy(), y, np.ones(len(matrix)))
+        self._assemble(TrainingRows(matrix.copy(), y, np.ones(len(matrix))))
         return self
 
     @property
@@ -197,23 +235,49 @@ class NearestNeighbors(KeepsRows):
 
 
 def pairwise(
-    X: Any, Y: Any = None, distance: Any = "euclidean", *, y: Any = None, **settings: Any
+    X: Any,
+    Y: Any = None,
+    distance: DistanceSetting = "euclidean",
+    *,
+    y: Any = None,
+    **settings: Any,
 ) -> Floats:
-    """The distance from each row of X to each row of Y, `[row of X, row of Y]`. Y defaults to X.
+    """The distance from each row of X to each row of Y, `[row of X, row of Y]`.
 
-    Y stands for the training rows: the distance learns its ranges and the like from Y, and from
-    Y's target `y` if it needs one. The other settings are `scale` and `categorical`.
+    Parameters
+    ----------
+    X : table
+        An array, a list of rows, a dict of columns, a data frame or a `Table`.
+    Y : table, default X
+        Stands for the training rows: the scaling and the distance learn their ranges from it.
+    distance : str, Distance or function, default "euclidean"
+        As for `KNNClassifier`.
+    y : array, optional
+        Y's target, for a distance that learns from one.
+    **settings
+        `scale`, `categorical` and `identifiers`, as for `NearestNeighbors`.
 
+    Examples
+    --------
     >>> pairwise([[5, "a"]], [[0, "a"], [10, "b"]], "gower").tolist()
     [[0.25, 0.75]]
     """
     fitted = NearestNeighbors(1, distance=distance, **settings).fit(X if Y is None else Y, y)
-    rows, queries = fitted._rows, fitted._rows.X if Y is None else fitted._encode(X)
+    rows = fitted._rows
+    queries = rows.X if Y is None else fitted._encode(X)
     _refuse_too_many(len(queries) * len(rows.X), "NearestNeighbors finds only the near ones.")
-    has_no_spread = any(np.isinf(array).any() for array in rows.learned.values())
-    if len(rows.X) == 1 < len(queries) and (has_no_spread or rows.scale in ("standard", "range")):
-        warn("The columns' spreads are learned from Y, which is one row. Swap X and Y.")
-    return rows.distances(queries)
+    if len(rows.X) == 1 < len(queries):
+        has_no_spread = any(np.isinf(array).any() for array in rows.learned.values())
+        if has_no_spread or rows.scale in ("standard", "range"):
+            warn("The columns' spreads are learned from Y, which is one row. Swap X and Y.")
+    return restarting(lambda: measure_all(rows, queries))
+
+
+def _split_runs(values: Array, sizes: Ints) -> Array:
+    """An array of arrays: the runs of those sizes."""
+    bounds = offsets(sizes).tolist()
+    runs = (values[start:end] for start, end in itertools.pairwise(bounds))
+    return np.fromiter(runs, object, len(sizes))
 
 
 def _refuse_too_many(n_pairs: int, advice: str) -> None:
@@ -223,8 +287,3 @@ def _refuse_too_many(n_pairs: int, advice: str) -> None:
 
 def _draws_lots(plugin: Component) -> bool:
     return "rng" in plugin.inputs or plugin.asks(getattr(plugin, "learn", None), "rng")
-
-
-def _as_distance(function: Any) -> Distance:
-    name = str(getattr(function, "__name__", ""))
-    return Distance(function=function, name=name if name.isidentifier() else "function")

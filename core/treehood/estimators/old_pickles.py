@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from treehood.estimators.old_defaults import pin_arguments, pin_settings
-from treehood.neighbors import saved_rows as neighbors
+from treehood.neighbors.neighborhood import TrainingRows
 from treehood.trees import saved_tree as trees
 
 _LEARNED = (
@@ -84,7 +84,8 @@ def _trees_state(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def _neighbors_state(rows: Any) -> dict[str, Any]:
-    return neighbors.to_json(rows.X, rows.y, rows.weights, rows.rules.seed, rows.search.args[1])
+    learned = rows.search.args[1]
+    return TrainingRows(rows.X, rows.y, rows.weights, rows.rules.seed, learned).to_state()
 
 
 def _neighbors_plugins(old: dict[str, Any]) -> dict[str, Any]:

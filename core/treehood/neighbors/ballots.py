@@ -1,12 +1,13 @@
 """The record of one query's vote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood.arrays import Array
+from treehood.components.ties import name_rules
+from treehood.neighbors.elect import Election, VotingRules
 
 
 @attrs.frozen
@@ -39,32 +40,34 @@ class Ballot:
     """No vote was cast. `totals` holds the classes' training shares; a regressor gave the mean."""
 
 
-def write_ballots(seen: Mapping[str, Any], classes: Array | None) -> Iterator[Ballot]:
-    """The record of each query in an election.
-
-    `seen` has arrays by query: `sizes` (how many vote), `answers`, `from_prior` and `decided_by`;
-    by query and voter: `rows`, `distances`, `labels`, `counts` and `votes`; and by query and class:
-    `totals` and `tied`.
-    """
-    for case, size in enumerate(seen["sizes"].tolist()):
-        at = case, np.lexsort((seen["rows"][case, :size], seen["distances"][case, :size]))
-        labels, answer = seen["labels"][at], seen["answers"][case : case + 1]
-        totals, tied, rule = {}, [], None
-        if classes is not None:
-            labels, answer = classes[labels], classes[answer]
-            backed = seen["totals"][case] > 0
-            sums = seen["totals"][case, backed].tolist()
-            totals = dict(zip(classes[backed].tolist(), sums, strict=True))
-            tied, rule = classes[seen["tied"][case]].tolist(), seen["decided_by"][case]
+def write_ballots(election: Election, rules: VotingRules) -> Iterator[Ballot]:
+    """The record of each query in an election."""
+    queue = election.voters.queue
+    classes = rules.classes
+    winners = election.winners
+    deciders = name_rules(rules.tie_breakers, winners.decided_by) if winners else None
+    for case, size in enumerate(election.voters.sizes.tolist()):
+        order = np.lexsort((queue.rows[case, :size], queue.distances[case, :size]))
+        labels = queue.labels[case, order]
+        answer = election.answers[case : case + 1]
+        totals = {}
+        tied = []
+        if classes is not None and winners and election.totals is not None:
+            labels = classes[labels]
+            answer = classes[answer]
+            has_votes = election.totals[case] > 0
+            sums = election.totals[case, has_votes].tolist()
+            totals = dict(zip(classes[has_votes].tolist(), sums, strict=True))
+            tied = classes[winners.tied[case]].tolist()
         yield Ballot(
-            rows=tuple(seen["rows"][at].tolist()),
-            distances=tuple(seen["distances"][at].tolist()),
+            rows=tuple(queue.rows[case, order].tolist()),
+            distances=tuple(queue.distances[case, order].tolist()),
             labels=tuple(labels.tolist()),
-            weights=tuple(seen["votes"][at].tolist()),
-            multiplicities=tuple(seen["counts"][at].tolist()),
+            weights=tuple(election.votes[case, order].tolist()),
+            multiplicities=tuple(queue.counts[case, order].tolist()),
             totals=totals,
             prediction=answer.tolist()[0],
             tied=tuple(tied) if len(tied) > 1 else (),
-            decided_by=rule,
-            from_prior=bool(seen["from_prior"][case]),
+            decided_by=None if deciders is None else deciders[case],
+            from_prior=bool(election.from_prior[case]),
         )

@@ -4,15 +4,14 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints, offsets
-
-_CELLS = 1 << 16
+from treehood.neighbors.measure import CELLS
 
 
 def fingerprints(X: Floats, salt: int = 0) -> Array:
     """64 well-mixed bits for each row, the same for equal rows on any machine."""
     odd = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     sums = np.empty(len(X), np.uint64)
-    step = max(1, _CELLS // X.shape[1])
+    step = max(1, CELLS // X.shape[1])
     for start in range(0, len(X), step):
         bits = canonical(X[start : start + step]).view(np.uint64)
         bits ^= bits >> np.uint64(32)  # whole numbers differ only in their high bits
@@ -46,11 +45,11 @@ def distinct(X: Floats) -> tuple[Ints, Ints]:
         return rows, rows
     leader = _first_alike(fingerprints(X))
     copies = (leader != rows).nonzero()[0]
-    step = max(1, _CELLS // X.shape[1])
+    step = max(1, CELLS // X.shape[1])
     for start in range(0, len(copies), step):
-        ours, theirs = X[copies[start : start + step]], X[leader[copies[start : start + step]]]
-        if not np.array_equal(ours, theirs, equal_nan=True):  # two rows share a fingerprint
-            leader = _first_alike(as_keys(X))
+        some = copies[start : start + step]
+        if not np.array_equal(X[some], X[leader[some]], equal_nan=True):
+            leader = _first_alike(as_keys(X))  # two different rows share a fingerprint
             break
     leads = leader == rows
     return rows[leads], (leads.cumsum() - 1)[leader]
@@ -97,11 +96,14 @@ def single_rows(present: Ints, point: Ints, y: Array, weights: Floats) -> Member
 def merged_rows(present: Ints, point: Ints, y: Array, weights: Floats, by_label: bool) -> Members:
     """A member for each label at a point, or else one with the weighted mean of the targets."""
     order = np.lexsort((weights[present], y[present], point))  # sums owe nothing to row order
-    rows, point = present[order], point[order]
-    labels, weights = y[rows], weights[rows]
+    rows = present[order]
+    point = point[order]
+    labels = y[rows]
+    weights = weights[rows]
     is_new = np.ones(len(rows), bool)
     is_new[1:] = (point[1:] != point[:-1]) | (by_label & (labels[1:] != labels[:-1]))
-    starts, member = is_new.nonzero()[0], is_new.cumsum() - 1
+    starts = is_new.nonzero()[0]
+    member = is_new.cumsum() - 1
     of_row = np.full(len(y), -1)
     of_row[rows] = member
     totals = np.add.reduceat(weights, starts)

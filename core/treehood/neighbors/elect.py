@@ -1,6 +1,6 @@
 """The vote: weigh the voters, add up their votes, and break ties."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from treehood.components.vote import Neighbors, Vote
 from treehood.errors import DataError, PluginError
 from treehood.mistakes import weigh_labels
 from treehood.neighbors.duplicates import fingerprints, weighted_means
+from treehood.neighbors.local import LocalLeaf
+from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import LeftOut, Voters
 
 _HUGE = 1e290
@@ -36,6 +38,9 @@ class VotingRules:
     seed: int
     costs: Floats | None = None
     """`[actual, predicted]`. With them, the label of least expected cost wins."""
+    leaf: LocalLeaf | None = None
+    """Turns the votes into the answers, or the classes' shares, in its own way."""
+    min_probability: float = 0
 
     def caller(self, rng: np.random.Generator | None = None) -> Caller:
         n_classes = None if self.classes is None else len(self.classes)
@@ -62,9 +67,10 @@ def training_prior(y: Array, weights: Floats, classes: Array | None) -> tuple[Fl
     return total, float(weighted_means(np.zeros(len(y), np.int64), y, weights, total)[0])
 
 
-class Outcome(NamedTuple):
-    """The result of an election for each query."""
+class Election(NamedTuple):
+    """Who voted on each of a few queries, and what came of it."""
 
+    voters: Voters
     answers: Array
     """Class numbers, or means."""
     votes: Floats
@@ -75,15 +81,21 @@ class Outcome(NamedTuple):
     """`[query, class]`: the votes, or the probabilities that a leaf gave."""
     winners: Winners | None = None
 
+    def find_probabilities(self, least: float) -> Floats:
+        """Each class's share of the totals. A share under `least` is first raised to it."""
+        assert self.totals is not None
+        shares: Floats = self.totals / self.totals.sum(axis=1, keepdims=True)
+        if least:
+            shares = np.maximum(shares, least)
+            shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
-def elect(
-    voters: Voters, rules: VotingRules, queries: Floats, leaf: Callable[[Floats], Floats] | None
-) -> Outcome:
-    """The label with the most votes or, in regression, the mean that the votes weigh.
 
-    A `leaf` turns the votes into the answers, or the classes' shares, in its own way.
-    """
-    queue, n = voters.queue, len(queries)
+def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
+    """The label with the most votes or, in regression, the mean that the votes weigh."""
+    queue = voters.queue
+    queries = search.queries[queue.cases]
+    n = len(queries)
     labels = voters.padded(queue.labels)
     fields: dict[str, Any] = {
         "distances": lambda: voters.padded(queue.distances),
@@ -93,8 +105,9 @@ def elect(
     }
     if rules.classes is None:
         votes = _weigh(Neighbors("in regression", **fields), voters, rules, queries)
-        outcome = _average(labels, votes, rules, queue.left_out)
-        return outcome._replace(answers=leaf(votes)) if leaf else outcome
+        means, from_prior = _average(labels, votes, rules, queue.left_out)
+        answers = rules.leaf.answer(search.X[queue.cases], voters, votes) if rules.leaf else means
+        return Election(voters, answers, votes, from_prior)
 
     prior = _prior(rules.class_weights, queue.left_out, n)
     neighbors = Neighbors(**fields, prior=lambda: np.take_along_axis(prior, labels, axis=1))
@@ -104,7 +117,8 @@ def elect(
     totals: Any = np.bincount(cells.ravel(), votes.ravel(), n * n_classes).reshape(n, n_classes)
     from_prior = ~np.asarray(votes.any(axis=1))
     np.copyto(totals, prior, where=from_prior[:, None])
-    totals = leaf(votes) if leaf else totals
+    if rules.leaf:
+        totals = rules.leaf.answer(search.X[queue.cases], voters, votes)
 
     tie_fields = {
         "neighbors": lambda cases: neighbors[cases],
@@ -117,7 +131,7 @@ def elect(
         winners = _break_ties_by_chance(merits, rules, tie_fields, queries)
     else:
         winners = _break_ties(merits, rules, tie_fields)
-    return Outcome(winners.labels, votes, from_prior, totals, winners)
+    return Election(voters, winners.labels, votes, from_prior, totals, winners)
 
 
 def _weigh(neighbors: Neighbors, voters: Voters, rules: VotingRules, queries: Floats) -> Floats:
@@ -149,14 +163,18 @@ def _weigh(neighbors: Neighbors, voters: Voters, rules: VotingRules, queries: Fl
     return np.where(is_huge, shrunk, each * weights)
 
 
-def _average(targets: Floats, votes: Floats, rules: VotingRules, out: LeftOut | None) -> Outcome:
+def _average(
+    targets: Floats, votes: Floats, rules: VotingRules, out: LeftOut | None
+) -> tuple[Floats, Bools]:
+    """Each query's mean, and whether the training mean had to stand in for it."""
     query = np.arange(len(votes)).repeat(votes.shape[1])
     totals: Any = np.bincount(query, votes.ravel())
     means = weighted_means(query, targets.ravel(), votes.ravel(), totals)
     overall = rules.mean
     if out is not None:
         overall += (overall - out.labels) * out.weights / (rules.class_weights[0] - out.weights)
-    return Outcome(np.where(totals == 0, overall, means), votes, totals == 0)
+    from_prior = totals == 0
+    return np.where(from_prior, overall, means), from_prior
 
 
 def _prior(class_weights: Floats, left_out: LeftOut | None, n: int) -> Floats:
@@ -193,7 +211,8 @@ def _break_ties_by_chance(
     for case, rng in _one_by_one((winners.decided_by >= 0).nonzero()[0], queries, rules.seed):
         own = {name: lambda _, make=make, case=case: make(case) for name, make in fields.items()}
         chosen = _break_ties(totals[case], rules, own, rng)
-        winners.labels[case], winners.decided_by[case] = chosen.labels, chosen.decided_by
+        winners.labels[case] = chosen.labels
+        winners.decided_by[case] = chosen.decided_by
     return winners
 
 

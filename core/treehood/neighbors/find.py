@@ -33,12 +33,14 @@ class Found(NamedTuple):
             return cls(distances.reshape(shape), indices.reshape(shape))
         used = np.arange(shape[1]) < counts[:, None]
         found = cls(np.full(shape, np.inf), np.zeros(shape, np.int64))
-        found.distances[used], found.indices[used] = distances, indices
+        found.distances[used] = distances
+        found.indices[used] = indices
         return found
 
     def sort(self, tie_order: Ints | None = None) -> "Found":
         """Put each line nearest first, in place. Equally near ones go by `tie_order`, or index."""
-        before, after = self.distances[:, :-1], self.distances[:, 1:]
+        before = self.distances[:, :-1]
+        after = self.distances[:, 1:]
         lines = np.asarray(((after <= before) & (after < np.inf)).any(axis=1)).nonzero()[0]
         if len(lines):
             ties = self.indices if tie_order is None else tie_order
@@ -61,7 +63,9 @@ class EveryPair:
     """The search that suits any distance. The points are kept in blocks that fit the cache."""
 
     def __init__(self, points: Floats, pairs_per_call: int) -> None:
-        self._points, self._pairs_per_call, self._n_points = points, pairs_per_call, len(points)
+        self._points = points
+        self._n_points = len(points)
+        self._pairs_per_call = pairs_per_call
         self.batch_size = max(1, min(BUDGET, _WORK // points.shape[1]) // len(points))
 
     @cached_property
@@ -80,9 +84,9 @@ class EveryPair:
     def _up_to(
         self, measure: Measure, queries: Floats, cases: Ints, bound: Callable[[Floats], Floats]
     ) -> Findings:
-        for start in range(0, len(cases), self.batch_size):
+        for part in slices(len(cases), self.batch_size):
             stop_if_abandoned()
-            some = cases[start : start + self.batch_size]
+            some = cases[part]
             table = self.distances(measure, queries[some])
             near = np.flatnonzero(table <= within_rounding(bound(table))[:, None])
             query, point = np.divmod(near, self._n_points)
@@ -102,6 +106,12 @@ class EveryPair:
         return table
 
 
+def slices(n_items: int, size: int) -> Iterator[slice]:
+    """Runs of that many items, or of one if the size is 0."""
+    size = max(1, size)
+    return (slice(start, start + size) for start in range(0, n_items, size))
+
+
 def within_rounding(distances: Floats) -> Floats:
     """The largest distances that tie with these. Never inf, since inf is no neighbour."""
     reach: Floats = np.minimum(distances + ROUNDING * np.abs(distances), sys.float_info.max)
@@ -114,7 +124,8 @@ def _bound_on_kth(table: Floats, k: int) -> Floats:
     A long line is first cut down to the least value of each of many groups, which is quicker.
     """
     n_groups = max(128, 8 * k)
-    if (size := table.shape[1] // n_groups) > 1:
+    size = table.shape[1] // n_groups
+    if size > 1:
         table = table[:, : size * n_groups].reshape(len(table), size, n_groups).min(axis=1)
     last = min(k, table.shape[1]) - 1
     bound: Floats = np.partition(table, last, axis=1)[:, last]

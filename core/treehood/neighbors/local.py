@@ -16,7 +16,8 @@ class LocalLeaf:
     """The leaf gets the training rows as they were given: unscaled and unmerged."""
 
     def __init__(self, leaf: Leaf, rows: Neighborhood, schema: Schema, n_classes: int) -> None:
-        self._rows, present = rows, rows.present
+        self._rows = rows
+        present = rows.present
         training = rows.X[present], rows.y[present], rows.weights[present]
         rng = np.random.default_rng(rows.seed)
         self._fitter = LeafFitter(leaf, schema, *training, n_classes, lambda: rng)
@@ -26,7 +27,8 @@ class LocalLeaf:
     def answer(self, queries: Floats, voters: Voters, votes: Floats) -> Floats:
         """For each unscaled query. Where no vote was cast, all the training rows answer."""
         values = np.tile(self._overall, (len(queries), *[1] * self._overall.ndim))
-        cases, rows = np.asarray(votes.any(axis=1)).nonzero()[0], voters.padded(voters.queue.rows)
+        cases = np.asarray(votes.any(axis=1)).nonzero()[0]
+        rows = voters.padded(voters.queue.rows)
         step = max(1, BUDGET // ((voters.width + queries.shape[1]) * queries.shape[1]))
         step = 1 if "rng" in self._fitter.leaf.inputs else step  # chance is seeded by the query
         for some in (cases[at : at + step] for at in range(0, len(cases), step)):
@@ -35,5 +37,6 @@ class LocalLeaf:
         return evaluate(values, self._fitter.fill, queries, np.arange(len(queries)))
 
     def _fit(self, rows: Ints, weights: Floats, seed: int) -> Floats:
-        X, y = self._rows.X, self._rows.y
+        X = self._rows.X
+        y = self._rows.y
         return self._fitter.fit(X, y, rows, weights, lambda: np.random.default_rng(seed))

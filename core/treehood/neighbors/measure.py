@@ -1,14 +1,13 @@
 """Calling a distance on many pairs of rows, with the batch innermost in memory."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.components import probes
 from treehood.components.caller import Caller
-from treehood.components.distance import Distance
+from treehood.components.distance import Distance, Learned
 from treehood.errors import PluginError
 
 CELLS = 1 << 16
@@ -39,7 +38,7 @@ class Measure:
     def __init__(
         self,
         distance: Distance,
-        learned: dict[str, Any],
+        learned: Learned,
         points: Floats,
         queries: Floats,
         width: int,
@@ -65,7 +64,8 @@ class Measure:
         distances = np.empty(len(which))
         for start in range(0, len(which), self.pairs_per_call):
             part = slice(start, start + self.pairs_per_call)
-            u, v = queries.take(which[part], axis=0), points.take(chosen[part], axis=0)
+            u = queries.take(which[part], axis=0)
+            v = points.take(chosen[part], axis=0)
             distances[part] = self._call(by_column(u)[:, None], by_column(v)[:, None])[:, 0]
         return distances
 

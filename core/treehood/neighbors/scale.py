@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array
-from treehood.errors import SettingError, suggest
+from treehood.tables import Schema
 
-SCALES = ("standard", "range", "length")
+SCALES = ("auto", None, "standard", "range", "length")
 
 _LARGEST = np.finfo(float).max
 _NOISE = 16 * np.finfo(float).eps
@@ -52,27 +52,37 @@ class ByLength:
         return scaled
 
 
-def learn_scaling(scale: str, X: Array, is_category: Array) -> Callable[[Array], Array]:
+def choose_scale(schema: Schema) -> str | None:
+    """By range where numbers stand beside categories or dates, whose units they cannot share."""
+    kinds = {column.kind for column in schema.columns}
+    has_quantities = not kinds.isdisjoint({"number", "date"})
+    return "range" if has_quantities and len(kinds) > 1 else None
+
+
+def learn_scaling(scale: str | None, X: Array, is_category: Array) -> Callable[[Array], Array]:
     """The scaling of that name. Categories and constant columns keep their own units."""
-    if not (isinstance(scale, str) and scale in SCALES):
-        raise SettingError(f"scale is {scale!r}. {suggest(str(scale), ['None', *SCALES])}")
+    if scale is None:
+        return np.asarray
     if scale == "length":
         return ByLength(is_category)
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    low = np.fmin.reduce(X)
+    high = np.fmax.reduce(X)
     noise = _rounding_noise(low, high)
     with np.errstate(over="ignore"):
         varies = (high - low > noise) & ~is_category
     unit = np.where(varies, np.ldexp(0.5, np.frexp(np.fmax(-low, high))[1]), 1)
     with np.errstate(all="ignore"):  # in the columns that do not vary
         if scale == "range":
-            centre, spread = low / unit, high / unit - low / unit
+            centre = low / unit
+            spread = high / unit - centre
         else:
             X = np.sort(X, axis=0)  # so that the last bit of a sum owes nothing to the rows' order
             count = len(X) - np.isnan(X).sum(axis=0)
             centre = np.nansum(X / unit, axis=0) / count
             spread = np.sqrt(np.nansum((X / unit - centre) ** 2, axis=0) / count)
     fixed = np.where(is_category, 0, np.nan_to_num(low))
-    centre, spread = np.where(varies, centre, fixed), np.where(varies, spread, 1)
+    centre = np.where(varies, centre, fixed)
+    spread = np.where(varies, spread, 1)
     return ByColumn(unit, centre, spread, np.where(varies | is_category, 0, 2 * noise))
 
 

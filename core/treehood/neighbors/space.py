@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, read_only
-from treehood.components.distance import Distance
+from treehood.components.distance import Distance, Learned
 from treehood.errors import PluginError
 
 _MOVED = 1e-10
@@ -18,9 +18,10 @@ class Space:
     """Turns rows into points: transformed, with the columns' weights multiplied in."""
 
     def __init__(
-        self, distance: Distance, learned: dict[str, Any], rows: Floats, is_category: Bools
+        self, distance: Distance, learned: Learned, rows: Floats, is_category: Bools
     ) -> None:
-        self.distance, self._learned = distance, learned
+        self.distance = distance
+        self._learned = learned
         self.order = _read_order(distance)
         self.width = _transform(distance, rows[:: len(rows) // 64 + 1], learned).shape[1]
         if distance.transform is not None:
@@ -31,34 +32,47 @@ class Space:
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        """What an index may ask for. `treehood.index` says what each means."""
+        """What an index may ask for, but for the `gap_costs`. `treehood.index` explains each."""
         weights = self._weights[self._kept] / self._weights.max()
-        stretch = weights ** (1 / self.order)
-        costs = _read_columns(
-            self.distance, "gap_costs", self._learned, np.full(self.width, np.nan)
-        )
+        is_moved = self.distance.transform is not None or self._factors is not None
         return {
             "p": self.order,
-            "mismatch": np.where(self._is_category[self._kept], stretch, 0),
+            "mismatch": np.where(self._is_category[self._kept], self._stretch, 0),
             "shares": weights / weights.sum(),
-            "gap_costs": None if np.isnan(costs[0]) else costs[self._kept] * stretch,
-            "rounding": _MOVED if self.distance.transform or self._factors is not None else 0.0,
+            "rounding": _MOVED if is_moved else 0.0,
         }
 
     @cached_property
+    def gap_costs(self) -> Floats | None:
+        """How far apart two cells are if one is a gap; None if gaps are left out.
+
+        They take time to learn, so they are asked for only once a gap turns up.
+        """
+        costs = _read_columns(
+            self.distance, "gap_costs", self._learned, np.full(self.width, np.nan)
+        )
+        return None if np.isnan(costs[0]) else costs[self._kept] * self._stretch
+
+    @cached_property
+    def _stretch(self) -> Floats:
+        """What a difference in each column is multiplied by, to give it its weight."""
+        stretch: Floats = (self._weights[self._kept] / self._weights.max()) ** (1 / self.order)
+        return stretch
+
+    @cached_property
     def _factors(self) -> Floats | None:
-        """What stretches each column to its weight; None if all are 1."""
-        stretch = (self._weights / self._weights.max()) ** (1 / self.order)
-        factors = np.where(self._is_category, 1, stretch)[self._kept]
+        """What each column's values are multiplied by; None if all are 1."""
+        factors = np.where(self._is_category[self._kept], 1, self._stretch)
         return factors if (factors != 1).any() else None
 
-    def place(self, rows: Floats) -> tuple[Floats, Bools]:
+    def place(self, rows: Floats, with_gaps: bool) -> tuple[Floats, Bools]:
         """The points, and which rows have one. Only the distance itself can measure the others."""
         points = _transform(self.distance, rows, self._learned, self.width)[:, self._kept]
         points = np.ascontiguousarray(points if self._factors is None else points * self._factors)
         if np.isfinite(np.einsum("ij->", points)):  # one quick pass settles most tables
             return points, np.ones(len(points), bool)
-        is_lost = np.isinf(points) if self.distance.declared("gaps") else ~np.isfinite(points)
+        keeps_gaps = with_gaps and self.distance.declared("gaps")
+        is_lost = np.isinf(points) if keeps_gaps else ~np.isfinite(points)
         is_placed = ~np.asarray(is_lost.any(axis=1))
         return points[is_placed], is_placed
 
@@ -73,7 +87,9 @@ def _read_order(distance: Distance) -> float:
     return float(order)
 
 
-def _transform(distance: Distance, rows: Floats, learned: Any, width: int | None = None) -> Floats:
+def _transform(
+    distance: Distance, rows: Floats, learned: Learned, width: int | None = None
+) -> Floats:
     """The rows after `transform`, which must give them `width` columns if that is known."""
     if distance.transform is None:
         return rows
@@ -89,10 +105,11 @@ def _transform(distance: Distance, rows: Floats, learned: Any, width: int | None
     return points
 
 
-def _read_columns(distance: Distance, declaration: str, learned: Any, default: Array) -> Array:
+def _read_columns(distance: Distance, declaration: str, learned: Learned, default: Array) -> Array:
     """The values of a declaration that has one for each column, as `default` has."""
     function = getattr(distance, declaration)
-    if function is None or (given := distance.run(function, learned=learned)) is None:
+    given = None if function is None else distance.run(function, learned=learned)
+    if given is None:
         return default
     values = _to_numbers(distance, declaration, given)
     usable = values.shape == default.shape and 0 <= values.min() <= values.max() < np.inf

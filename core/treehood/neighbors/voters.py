@@ -8,7 +8,7 @@ import numpy as np
 
 from treehood.arrays import Array, Floats, Ints, ranges
 from treehood.neighbors.duplicates import Members
-from treehood.neighbors.find import BUDGET, Found, within_rounding
+from treehood.neighbors.find import BUDGET, Found, slices, within_rounding
 
 
 class LeftOut(NamedTuple):
@@ -30,9 +30,7 @@ def members_at(
         sizes[found.distances == np.inf] = 0
         counts = sizes.sum(axis=1)
         width = int(counts.max())
-    step = max(1, BUDGET // max(width, least_width, 1))
-    for start in range(0, len(found.indices), step):
-        part = slice(start, start + step)
+    for part in slices(len(found.indices), BUDGET // max(width, least_width, 1)):
         if members.one_each:
             yield part, found.of(part)
         else:
@@ -45,24 +43,29 @@ def members_at(
 class Queue:
     """Each query's members, `[query, place]`, nearest first: enough for the largest k wanted.
 
-    With `all_ties`, distances that are equal within rounding are made equal.
+    `cases` are the queries' numbers. With `all_ties`, distances that are equal within rounding are
+    made equal.
     """
 
     def __init__(
-        self, found: Found, members: Members, all_ties: bool, left_out: LeftOut | None = None
+        self, cases: Ints, found: Found, members: Members, all_ties: bool, left_out: LeftOut | None
     ) -> None:
-        self._all_ties, self.left_out = all_ties, left_out
+        self.cases = cases
+        self.left_out = left_out
+        self._all_ties = all_ties
         if left_out is not None:
             own = members.of_row[left_out.rows][:, None]
             alone = (found.indices == own) & (members.counts[found.indices] == 1)
             found.distances[alone] = np.inf
             found.sort(members.rows[found.indices])
-        self._measured, self._places = found
+        self._measured = found.distances
+        self._places = found.indices
         self._members = members
         is_plain = members.one_each and len(members.rows) == len(members.of_row)
         self.rows: Ints = self._places if is_plain else members.rows[self._places]
         if left_out is not None:
-            self._withdraw(left_out, *((self._places == own) & (self.counts > 1)).nonzero())
+            query, place = ((self._places == own) & (self.counts > 1)).nonzero()
+            self._withdraw(left_out, query, place)
 
     @cached_property
     def labels(self) -> Array:
@@ -79,7 +82,8 @@ class Queue:
 
     def _withdraw(self, left_out: LeftOut, query: Ints, place: Ints) -> None:
         """Take each query's own row out of a member that holds other rows too."""
-        weight, label = left_out.weights[query], left_out.labels[query]
+        weight = left_out.weights[query]
+        label = left_out.labels[query]
         rest = np.maximum(self.weights[query, place] - weight, 0)
         self.counts[query, place] -= 1
         self.weights[query, place] = rest
@@ -102,7 +106,8 @@ class Queue:
     @cached_property
     def _first_tied(self) -> Ints | None:
         """The place of the first member that each one ties with; None if there is no tie."""
-        before, after = self._measured[:, :-1], self._measured[:, 1:]
+        before = self._measured[:, :-1]
+        after = self._measured[:, 1:]
         ties = after <= (within_rounding(before) if self._all_ties else before)
         if not ties.any():
             return None
@@ -137,7 +142,8 @@ class Queue:
         for ours, theirs in zip(nearest, found, strict=True):
             ours[:, : theirs.shape[1]] = theirs[:, :k]
         for query in (nearest.distances[:, -1] == np.inf).nonzero()[0]:
-            rows, size = nearest.indices[query], (nearest.distances[query] < np.inf).sum()
+            rows = nearest.indices[query]
+            size = (nearest.distances[query] < np.inf).sum()
             own = [] if self.left_out is None else [self.left_out.rows[query]]
             rows[size:] = np.setdiff1d(present[: k + 1], [*rows[:size], *own])[: k - size]
         return nearest
@@ -148,6 +154,7 @@ class Voters:
 
     def __init__(self, queue: Queue, k: int) -> None:
         self.queue = queue
+        self.k = k
         self.sizes = queue.n_voters(k)
         self.width = max(1, int(self.sizes.max()))
         self._short = (self.sizes < self.width).nonzero()[0]
@@ -157,7 +164,8 @@ class Voters:
         """An array of the queue, cut to the voters. A short line repeats its last, or `fill`."""
         head = values[:, : self.width]
         if len(self._short):
-            head, short = head.copy(), self._short
+            head = head.copy()
+            short = self._short
             last = head[short, np.maximum(self.sizes[short] - 1, 0), None] if fill is None else fill
             head[short] = np.where(self._is_padding, last, head[short])
         return head

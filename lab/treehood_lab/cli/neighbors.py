@@ -31,7 +31,9 @@ def command(
     distance: Annotated[
         str, Option(metavar="NAME", help="euclidean (the default), gower for mixed tables, ...")
     ] = "euclidean",
-    scale: Annotated[Text, Option(metavar="HOW", help="standard, range, length or none.")] = None,
+    scale: Annotated[
+        str, Option(metavar="HOW", help="auto (by range), standard, range, length or none.")
+    ] = "auto",
     index: Annotated[str, Option(metavar="NAME", help="auto (the default), hnsw, ...")] = "auto",
     target: Annotated[
         Text,

@@ -205,7 +205,7 @@ class Learning(Group):
     distance: Annotated[Text, _flag(_KNN, "NAME", "euclidean, gower, ...")] = None
     index: Annotated[Text, _flag(_KNN, "NAME", "auto, kd_tree, every_pair, ...")] = None
     vote: Annotated[Text, _flag(_KNN, "NAME", "majority, inverse_distance, ...")] = None
-    scale: Annotated[Text, _flag(_KNN, "HOW", "standard, range, length or none.")] = None
+    scale: Annotated[Text, _flag(_KNN, "HOW", "auto, standard, range, length or none.")] = None
     distance_ties: Annotated[
         Text, _flag(_KNN, "WHICH", "Who votes at the k-th distance: all or first.")
     ] = None

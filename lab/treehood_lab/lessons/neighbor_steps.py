@@ -34,18 +34,19 @@ class Elections:
         self._is_label = model.task == "classification"
         self._is_number = ~self._schema.is_category
         self._centre, self._spread = np.zeros(len(self._schema)), np.ones(len(self._schema))
-        if model.scale in _SCALINGS:
+        if model.scale_ in _SCALINGS:
             self._learn_scaling(self._X[self._rank_all(self._table.take(slice(1)))[1]])
 
     def explain_scaling(self) -> Iterator[TextBlock]:
         """The formula, and what it has learned of each column."""
-        if self._model.scale == "length":
+        if self._model.scale_ == "length":
             yield document.sentences("Each row's numbers are divided by their Euclidean length.")
-        elif self._model.scale and self._is_number.any():
-            centre, spread, meaning = _SCALINGS[self._model.scale]
+        elif self._model.scale_ and self._is_number.any():
+            centre, spread, meaning = _SCALINGS[self._model.scale_]
             yield document.sentences(
-                f"Under {self._model.scale} scaling, a number becomes (value - {centre}) / {spread}"
-                f", with these figures of the training rows. {meaning} A constant column has 1."
+                f"Under {self._model.scale_} scaling, a number becomes (value - {centre}) / "
+                f"{spread}, with these figures of the training rows. {meaning} A constant column "
+                "has 1."
             )
             rows = [
                 [self._schema.names[at], amount(self._centre[at]), amount(self._spread[at])]
@@ -102,7 +103,7 @@ class Elections:
         self, query: Table, rows: list[int], distances: list[float], ballot: Ballot | None
     ) -> Iterator[TextBlock]:
         point = self._scale(self._schema.encode(query, "trace"))[0]
-        if self._model.scale and len(point) <= _MOST_COLUMNS and self._is_number.any():
+        if self._model.scale_ and len(point) <= _MOST_COLUMNS and self._is_number.any():
             yield document.sentences(f"Scaled, the query is {self._show_numbers(point)}.")
         yield self._tabulate(rows, distances, ballot)
         if sums := list(self._write_distances(point, rows, distances)):
@@ -127,12 +128,12 @@ class Elections:
             if len(x) and np.isclose(x.min(), x.max(), rtol=1e-15, atol=0):
                 self._centre[at] = x.min()
             elif len(x):
-                is_range = self._model.scale == "range"
+                is_range = self._model.scale_ == "range"
                 figures = (x.min(), np.ptp(x)) if is_range else (x.mean(), x.std())
                 self._centre[at], self._spread[at] = figures
 
     def _scale(self, X: Array) -> Array:
-        if self._model.scale != "length":
+        if self._model.scale_ != "length":
             return (X - self._centre) / self._spread
         length = np.sqrt(np.nansum(X[:, self._is_number] ** 2, axis=1, keepdims=True))
         return X / np.where(self._is_number & (length > 0), length, 1)
@@ -147,7 +148,7 @@ class Elections:
         columns: list[tuple[str, list[Any]]] = [("row", [row + 1 for row in rows])]
         if is_narrow:
             columns += [(name, [cell or "?" for cell in table.text(name)]) for name in table.names]
-        if is_narrow and self._model.scale and self._is_number.any():
+        if is_narrow and self._model.scale_ and self._is_number.any():
             columns.append(("scaled", list(map(self._show_numbers, self._scale(self._X[rows])))))
         voted = () if ballot is None else ballot.labels
         labels = [*voted, *self._labels[rows[len(voted) :]].tolist()]
@@ -169,7 +170,7 @@ class Elections:
         name = getattr(plugins_of(self._model, "distance", "distance")[0], "name", None)
         if len(point) > _MOST_COLUMNS or not self._is_number.all():
             return
-        digits = 4 if self._model.scale else 12
+        digits = 4 if self._model.scale_ else 12
         for row, own, distance in zip(rows, self._scale(self._X[rows]), distances, strict=True):
             pairs = zip(own.tolist(), point.tolist(), strict=True)
             steps = [

@@ -36,16 +36,19 @@ def neighbors(
     measured either, but a distance may learn from it. Rows count from 1.
 
     The pairs come as a dict of lists, or are written to `output` as CSV. Other keywords are the
-    settings of `treehood.NearestNeighbors`, and those of `treehood.read_table`.
+    settings of `treehood.NearestNeighbors`, and those of `treehood.read_table`. Unless `scale` says
+    otherwise, numbers are scaled by their range even where they stand alone.
 
     >>> pairs = neighbors({"id": ["A", "B", "C"], "size": [1, 2, 9]}, k=1, keep="id")
     >>> pairs["id"], pairs["neighbor_id"], pairs["distance"]
-    (['A', 'B', 'C'], ['B', 'A', 'B'], [1.0, 1.0, 7.0])
+    (['A', 'B', 'C'], ['B', 'A', 'B'], [0.125, 0.125, 0.875])
     """
     check_output(output, data, queries)
     keep = [keep] if isinstance(keep, str) else list(keep)
     names = treehood.NearestNeighbors().get_params().keys() - {"categorical"}
     settings = {name: options.pop(name) for name in names & options.keys()}
+    if settings.get("scale", "auto") == "auto":
+        settings["scale"] = _choose_scale(settings.get("distance", "euclidean"))
     table = read(data, **_kept_as_text(options, data, keep, target))
     kept = table if "*" in keep else table.select(keep)
     measured, y = (table, None) if target is None else _split(table, target)
@@ -68,6 +71,14 @@ def neighbors(
         return gather(parts)
     write(output, parts)
     return None
+
+
+def _choose_scale(distance: Any) -> str | None:
+    """With no target to say which columns matter, all count alike."""
+    if isinstance(distance, str):
+        distance = treehood.component("distance", distance)
+    has_own_units = isinstance(distance, treehood.Distance) and distance.declared("own_units")
+    return None if has_own_units else "range"
 
 
 def _kept_as_text(options: Any, source: Any, keep: list[str], target: str | None) -> Any:

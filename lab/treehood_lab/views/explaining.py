@@ -225,8 +225,8 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
         lines.append(f"(and {plural(len(ballot.rows) - MOST_VOTERS, 'more voter')})")
     if len(cells) > len(names):
         lines.append(f"Distances take in {plural(len(cells) - len(names), 'more column')}.")
-    if model.scale:
-        lines.append(f"Distances are measured after scaling ({model.scale}).")
+    if model.scale_:
+        lines.append(f"Distances are measured after scaling ({model.scale_}).")
     if sum(ballot.multiplicities) > model.k:
         lines.append(f"k is {model.k:,}, but every row as near as the last one votes too.")
     if (leaf := getattr(model, "leaf", None)) is not None:

@@ -18,20 +18,31 @@ NOISE = 16 * np.finfo(float).eps
 
 
 def learn_columns(
-    X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None, gaps: str = "skip"
-) -> Any:
+    X: Array,
+    y: Array,
+    columns: Sequence[Column],
+    table_columns: Sequence[Column] | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "expected",
+) -> dict[str, Any]:
     """Which columns are categories, the weight of each, and perhaps what a gap in it costs."""
     is_category = np.array([column.is_category for column in columns])
-    learned = {"is_category": is_category}
+    learned: dict[str, Any] = {"is_category": is_category}
     if isinstance(weights, str) and weights == "mutual_information":
         learned["weights"] = _informativeness(X, y, is_category)
     else:
-        learned["weights"] = _listed(weights, [column.name for column in columns])
+        learned["weights"] = _read_weights(weights, table_columns or columns)
     if gaps == "expected":
-        learned["gap_costs"] = np.array(list(map(mean_difference, X.T, is_category)))
+        # A function, so that the columns are sorted only once a gap turns up.
+        learned["gap_costs"] = lambda: mean_differences(X, is_category)
     elif gaps != "skip":
         raise SettingError(f"The distance has gaps={gaps!r}; give 'skip' or 'expected'.")
     return learned
+
+
+def mean_differences(X: Array, is_category: Array) -> Array:
+    return np.array(list(map(mean_difference, X.T, is_category)))
 
 
 def mean_difference(column: Array, is_category: bool) -> float:
@@ -53,19 +64,13 @@ def mean_difference(column: Array, is_category: bool) -> float:
     return float(min(2 * half, np.finfo(float).max))
 
 
-def fill_gaps(apart: Array, learned: Learned, gaps: str) -> Array:
-    """The differences, with each column's mean one in place of NaN if `gaps` is "expected"."""
-    if gaps == "expected":
-        if "gap_costs" not in learned:
-            raise SettingError("gaps='expected' learns from a table. Use treehood.pairwise.")
-        np.copyto(apart, learned["gap_costs"], where=np.isnan(apart))
-    return apart
-
-
 def unlearned(u: Array, weights: Weights) -> Learned:
-    """What stands for `learned` when a distance is called by hand: every column is a number."""
-    names = [f"x{place}" for place in range(np.shape(u)[-1])]
-    return {"is_category": np.zeros(len(names), bool), "weights": _listed(weights, names)}
+    """What stands for `learned` when a distance is called by hand.
+
+    Every column is a number. With no table to learn its cost from, a gap is skipped.
+    """
+    columns = [Column(f"x{place}", "number") for place in range(np.shape(u)[-1])]
+    return {"is_category": np.zeros(len(columns), bool), "weights": _read_weights(weights, columns)}
 
 
 def weights_of(learned: Learned) -> Any:
@@ -109,34 +114,40 @@ def classes_of(y: Array) -> Array:
     return np.unique(_binned(y) if y.dtype.kind == "f" else y, return_inverse=True)[1]
 
 
-def _listed(weights: Any, names: list[str]) -> Array:
+def _read_weights(weights: Any, columns: Sequence[Column]) -> Array:
+    """The weights of the columns that are measured. The user's may cover the identifiers too."""
+    names = [column.name for column in columns]
+    measured = [column.name for column in columns if column.kind != "identifier"]
     if weights is None:
-        return np.ones(len(names))
-    if isinstance(weights, Mapping):
-        if unknown := set(weights) - set(names):
+        return np.ones(len(measured))
+    if isinstance(weights, list | tuple | np.ndarray):
+        if len(weights) not in (len(names), len(measured)):
             raise SettingError(
-                f"The distance's weights name {min(unknown, key=str)!r}, which is not a column. "
-                f"The columns are {', '.join(names[:20])}{' and more' * (len(names) > 20)}."
+                f"The distance has {len(weights)} weights for {len(names)} columns. Give one for "
+                f"each, or name some, as in weights={{{measured[0]!r}: 2}}."
             )
-        weights = [weights.get(name, 1) for name in names]
-    if not isinstance(weights, list | tuple | np.ndarray):
+        weights = dict(zip(names if len(weights) == len(names) else measured, weights, strict=True))
+    if not isinstance(weights, Mapping):
         raise SettingError(
             f"The distance's weights are {weights!r}; give a list with one for each column, a "
             'mapping from column names, or "mutual_information" to learn them.'
         )
-    if len(weights) != len(names):
+    unknown = set(weights) - set(names)
+    if unknown:
+        more = " and more" if len(names) > 20 else ""
         raise SettingError(
-            f"The distance has {len(weights)} weights for {len(names)} columns. Give one for each, "
-            f"or name some, as in weights={{{names[0]!r}: 2}}."
+            f"The distance's weights name {min(unknown, key=str)!r}, which is not a column. "
+            f"The columns are {', '.join(names[:20])}{more}."
         )
-    for name, weight in zip(names, weights, strict=True):
+    for name, weight in weights.items():
         if not (isinstance(weight, Real) and 0 <= float(weight) < 1e100):
             raise SettingError(
                 f"The distance weighs column {name!r} by {weight!r}; give a number from 0 to 1e100."
             )
-    if not any(weights):
+    listed = np.array([weights.get(name, 1) for name in measured], float)
+    if not listed.any():
         raise SettingError("The distance's weights are all zero. Give some column a weight.")
-    return np.array(weights, float)
+    return listed
 
 
 def _informativeness(X: Array, y: Array, is_category: Array) -> Array:

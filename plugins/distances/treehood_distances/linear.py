@@ -1,11 +1,12 @@
 """Distances that are Euclidean once the points have been moved. They take complete numeric rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import treehood
-from treehood import Array
+from treehood import Array, Column
 from treehood_distances.columns import (
     Learned,
     Weights,
@@ -34,7 +35,20 @@ def _on_sphere(X: Array, learned: Learned) -> Array:
     return np.where(is_zero[..., None], np.inf, directions)
 
 
-@treehood.distance(gaps=False, learn=learn_columns, minkowski=2, transform=_on_sphere)
+def _learn_weights(
+    X: Array,
+    y: Array,
+    columns: Sequence[Column],
+    table_columns: Sequence[Column] | None = None,
+    *,
+    weights: Weights = None,
+) -> Learned:
+    return learn_columns(X, y, columns, table_columns, weights=weights, gaps="skip")
+
+
+@treehood.distance(
+    gaps=False, own_units=True, learn=_learn_weights, minkowski=2, transform=_on_sphere
+)
 def cosine(u: Array, v: Array, learned: Learned | None = None, *, weights: Weights = None) -> Any:
     """1 - u.v / (|u| |v|): 0 in the same direction, 2 in the opposite. A zero row is 1 from all.
 
@@ -61,7 +75,12 @@ def _whitened(X: Array, learned: Learned) -> Any:
 
 
 @treehood.distance(
-    metric=True, gaps=False, learn=_learn_whitening, minkowski=2, transform=_whitened
+    metric=True,
+    gaps=False,
+    own_units=True,
+    learn=_learn_whitening,
+    minkowski=2,
+    transform=_whitened,
 )
 def mahalanobis(u: Array, v: Array, learned: Learned) -> Any:
     """sqrt((u - v)' C^-1 (u - v)), where C is the training rows' sample covariance.
@@ -73,4 +92,4 @@ def mahalanobis(u: Array, v: Array, learned: Learned) -> Any:
     2.0
     """
     white = np.einsum("...i,ij->...j", (u - v) / learned["spread"], learned["whitening"])
-    return norm(np.abs(white), 2, np.ones(white.shape[-1]))
+    return norm(np.abs(white), 2, {"weights": np.ones(white.shape[-1])})

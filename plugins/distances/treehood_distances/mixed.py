@@ -13,9 +13,9 @@ from treehood_distances.columns import (
     categories_of,
     centre_and_spread,
     classes_of,
-    fill_gaps,
     gap_costs_of,
     learn_columns,
+    mean_differences,
     unlearned,
     varies,
     weights_of,
@@ -25,6 +25,7 @@ from treehood_distances.norms import norm, order
 _MIXED: dict[str, Any] = {
     "categories": True,
     "gaps": True,
+    "own_units": True,
     "column_weights": weights_of,
     "gap_costs": gap_costs_of,
 }
@@ -34,29 +35,62 @@ def _every_column(learned: Learned) -> Array:
     return np.ones(len(learned["weights"]), bool)
 
 
+def _learn_mismatches(
+    X: Array,
+    y: Array,
+    columns: Sequence[Column],
+    table_columns: Sequence[Column] | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "expected",
+) -> Learned:
+    learned = learn_columns(X, y, columns, table_columns, weights=weights, gaps=gaps)
+    if gaps == "expected":
+        learned["gap_costs"] = lambda: mean_differences(X, _every_column(learned))
+    return learned
+
+
 @treehood.distance(
-    metric=True, learn=learn_columns, minkowski=1, category_columns=_every_column, **_MIXED
+    metric=True, learn=_learn_mismatches, minkowski=1, category_columns=_every_column, **_MIXED
 )
-def hamming(u: Array, v: Array, learned: Learned | None = None, *, weights: Weights = None) -> Any:
-    """The share of the columns that differ, among those that both rows have.
+def hamming(
+    u: Array,
+    v: Array,
+    learned: Learned | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "expected",
+) -> Any:
+    """The share of the columns that differ.
+
+    A gap costs the chance that two training rows differ there. With gaps='skip', only the columns
+    that both rows have count.
 
     >>> float(hamming(np.array([1.0, 2.0, 3.0, 4.0]), np.array([1.0, 2.0, 3.0, 9.0])))
     0.25
     """
-    w = (learned or unlearned(u, weights))["weights"]
-    return norm(np.sign(np.abs(u - v)), 1, w) / w.sum()
+    learned = learned or unlearned(u, weights)
+    differs = np.sign(np.abs(np.subtract(u, v, dtype=float)))
+    return norm(differs, 1, learned) / learned["weights"].sum()
 
 
 def _learn_ranges(
-    X: Array, y: Array, columns: Sequence[Column], *, weights: Weights = None, gaps: str = "skip"
-) -> Any:
-    learned = learn_columns(X, y, columns, weights=weights, gaps=gaps)
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    X: Array,
+    y: Array,
+    columns: Sequence[Column],
+    table_columns: Sequence[Column] | None = None,
+    *,
+    weights: Weights = None,
+    gaps: str = "expected",
+) -> Learned:
+    learned = learn_columns(X, y, columns, table_columns, weights=weights, gaps=gaps)
+    low = np.fmin.reduce(X)
+    high = np.fmax.reduce(X)
     half = high / 2 - low / 2  # a whole range may overflow
     half = np.where(varies(X) & (half > 0), half, np.inf)
     half = np.where(learned["is_category"], 0.5, half)
     if gaps == "expected":
-        learned["gap_costs"] = learned["gap_costs"] / 2 / half
+        learned["gap_costs"] = lambda: mean_differences(X, learned["is_category"]) / 2 / half
     return learned | {
         "low": np.where(learned["is_category"], 0, np.nan_to_num(low)),
         "half_range": half,
@@ -76,12 +110,12 @@ def _in_ranges(X: Array, learned: Learned) -> Any:
     **_MIXED,
 )
 def gower(
-    u: Array, v: Array, learned: Learned, *, weights: Weights = None, gaps: str = "skip"
+    u: Array, v: Array, learned: Learned, *, weights: Weights = None, gaps: str = "expected"
 ) -> Any:
-    """The mean, over the columns both rows have, of |u - v| / range, or 0 or 1 for a category.
+    """The mean, over the columns, of |u - v| / range, or 0 or 1 for a category.
 
-    The range is that of the training rows. A constant column adds 0, and is counted. With
-    gaps='expected' every column counts, and a missing value costs the column's mean difference.
+    The range is that of the training rows. A constant column adds 0, and is counted. A gap costs
+    the column's mean difference. With gaps='skip', only the columns that both rows have count.
 
     >>> model = treehood.KNNClassifier(2, distance="gower").fit([[0, "a"], [10, "b"]], [0, 1])
     >>> model.kneighbors([[2, "a"]])[0].tolist()
@@ -89,21 +123,23 @@ def gower(
     """
     apart = np.abs(u / 2 - v / 2) / learned["half_range"]
     apart = np.minimum(apart, np.where(learned["is_category"], 1, np.inf))
-    return norm(fill_gaps(apart, learned, gaps), 1, learned["weights"]) / learned["weights"].sum()
+    return norm(apart, 1, learned) / learned["weights"].sum()
 
 
 def _learn_profiles(
     X: Array,
     y: Array,
     columns: Sequence[Column],
+    table_columns: Sequence[Column] | None = None,
     *,
     p: float = 2,
     weights: Weights = None,
-    gaps: str = "skip",
+    gaps: str = "expected",
 ) -> Any:
     """P(class | value) for every category, each column's headed by those of a gap and of -1."""
-    learned = learn_columns(X, y, columns, weights=weights, gaps=gaps)
-    is_category, w = learned["is_category"], learned["weights"]
+    learned = learn_columns(X, y, columns, table_columns, weights=weights, gaps=gaps)
+    is_category = learned["is_category"]
+    w = learned["weights"]
     classes = classes_of(y)
     prior = np.bincount(classes) / len(classes)
     sizes = np.array([len(column.categories) + 2 for column in columns])[is_category]
@@ -116,9 +152,13 @@ def _learn_profiles(
     # A category becomes a column for each class. They share its weight, so that gaps elsewhere
     # scale the sum up as they should, and are stretched to make up for that.
     shared = np.tile(w[is_category] / len(prior), len(prior))
+
+    def find_gap_costs() -> Array:
+        costs = mean_differences(X, is_category)[~is_category] / spread / 4
+        return np.concatenate([costs, np.zeros(len(shared))])
+
     if gaps == "expected":
-        costs = learned["gap_costs"][~is_category] / spread / 4
-        learned["gap_costs"] = np.concatenate([costs, np.zeros(len(shared))])
+        learned["gap_costs"] = find_gap_costs
     return learned | {
         "centre": centre,
         "spread": spread,
@@ -157,14 +197,14 @@ def value_difference(
     *,
     p: float = 2,
     weights: Weights = None,
-    gaps: str = "skip",
+    gaps: str = "expected",
 ) -> Any:
     """Two categories are near if they go with the same labels.
 
     The distance is sum(w * term)^(1/p). A category's term is the sum over the classes of
     |P(class | u) - P(class | v)|^p, and a number's is (|u - v| / 4 standard deviations)^p.
     A missing category is a value like any other, and an unseen one has the classes' overall shares.
-    A missing number leaves its column out, with the sum scaled up, unless gaps='expected'. In
+    A missing number costs the column's mean difference, or is left out under gaps='skip'. In
     regression the classes are up to 10 bins of the target.
 
     >>> X, y = [["red"], ["pink"], ["blue"]], ["warm", "warm", "cold"]
@@ -173,4 +213,4 @@ def value_difference(
     [[0.0, 0.0, 2.0]]
     """
     apart = np.abs(_profiled(u, learned) - _profiled(v, learned))
-    return norm(fill_gaps(apart, learned, gaps), p, learned["weights"])
+    return norm(apart, p, learned)

@@ -1,8 +1,8 @@
 """The Minkowski family.
 
-A category differs by 0 or 1. A gap leaves its column out, and the sum is scaled up to make up for
-it. Rows that share no column are infinitely far apart. With `gaps="expected"` a gap counts as the
-column's mean difference instead, so that an empty row is not near to all.
+A category differs by 0 or 1. A gap costs its column's mean difference, so that an almost empty row
+is not near to all. With `gaps="skip"` it leaves its column out instead, and the sum is scaled up to
+make up for it. Rows that share no column are then infinitely far apart.
 """
 
 from numbers import Real
@@ -15,7 +15,6 @@ from treehood import Array
 from treehood_distances.columns import (
     Learned,
     Weights,
-    fill_gaps,
     gap_costs_of,
     learn_columns,
     unlearned,
@@ -39,14 +38,14 @@ def euclidean(
     learned: Learned | None = None,
     *,
     weights: Weights = None,
-    gaps: str = "skip",
+    gaps: str = "expected",
 ) -> Any:
     """The straight line: sqrt(sum(w * (u - v)^2)).
 
     >>> float(euclidean(np.array([0.0, 0.0]), np.array([3.0, 4.0])))
     5.0
     """
-    return _between(u, v, 2, learned or unlearned(u, weights), gaps)
+    return _between(u, v, 2, learned or unlearned(u, weights))
 
 
 @treehood.distance(metric=True, minkowski=1, aliases=["cityblock"], **_FAMILY)
@@ -56,31 +55,29 @@ def manhattan(
     learned: Learned | None = None,
     *,
     weights: Weights = None,
-    gaps: str = "skip",
+    gaps: str = "expected",
 ) -> Any:
     """Along the axes: sum(w * |u - v|).
 
-    With one column of three missing, the other two count for three:
-
-    >>> float(manhattan(np.array([0.0, 0.0, np.nan]), np.array([3.0, 4.0, 1.0])))
-    10.5
+    >>> float(manhattan(np.array([0.0, 0.0]), np.array([3.0, 4.0])))
+    7.0
     """
-    return _between(u, v, 1, learned or unlearned(u, weights), gaps)
+    return _between(u, v, 1, learned or unlearned(u, weights))
 
 
 @treehood.distance(
     metric=True,
     minkowski=np.inf,
-    learn=lambda X, y, columns, gaps="skip": learn_columns(X, y, columns, gaps=gaps),
+    learn=lambda X, y, columns, gaps="expected": learn_columns(X, y, columns, gaps=gaps),
     **_UNWEIGHTED,
 )
-def chebyshev(u: Array, v: Array, learned: Learned | None = None, *, gaps: str = "skip") -> Any:
+def chebyshev(u: Array, v: Array, learned: Learned | None = None, *, gaps: str = "expected") -> Any:
     """The largest difference in any column: max(|u - v|).
 
     >>> float(chebyshev(np.array([0.0, 0.0]), np.array([3.0, 4.0])))
     4.0
     """
-    return _between(u, v, np.inf, learned or unlearned(u, None), gaps)
+    return _between(u, v, np.inf, learned or unlearned(u, None))
 
 
 @treehood.distance(metric=lambda p: order(p=p) >= 1, minkowski=order, **_FAMILY)
@@ -91,21 +88,21 @@ def minkowski(
     *,
     p: float = 2,
     weights: Weights = None,
-    gaps: str = "skip",
+    gaps: str = "expected",
 ) -> Any:
     """sum(w * |u - v|^p)^(1/p): Manhattan at p = 1, Euclidean at 2 and Chebyshev at inf.
 
     >>> round(float(minkowski(np.zeros(3), np.array([3.0, 4.0, 5.0]), p=3)), 9)
     6.0
     """
-    return _between(u, v, order(p=p), learned or unlearned(u, weights), gaps)
+    return _between(u, v, order(p=p), learned or unlearned(u, weights))
 
 
-def _between(u: Array, v: Array, p: float, learned: Learned, gaps: str) -> Array:
+def _between(u: Array, v: Array, p: float, learned: Learned) -> Array:
     is_category = learned["is_category"]
     is_signed = p == 2 and not is_category.any()  # a square needs no absolute value
     apart = np.subtract(u, v, dtype=float) if is_signed else differences(u, v, is_category)
-    return norm(fill_gaps(apart, learned, gaps), p, learned["weights"])
+    return norm(apart, p, learned)
 
 
 def differences(u: Array, v: Array, is_category: Array) -> Array:
@@ -118,13 +115,21 @@ def differences(u: Array, v: Array, is_category: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def norm(apart: Array, p: float, weights: Array) -> Array:
-    """sum(weights * apart^p)^(1/p) over the last axis."""
+def norm(apart: Array, p: float, learned: Learned) -> Array:
+    """sum(weights * apart^p)^(1/p) over the last axis, with the `learned` weights and gap costs.
+
+    It may write to `apart`.
+    """
+    weights = learned["weights"]
     if p == np.inf:
+        if "gap_costs" in learned and np.isnan(apart).any():
+            _fill_gaps(apart, learned)
         largest = np.fmax.reduce(apart if weights.all() else apart[..., weights > 0], axis=-1)
         return np.where(np.isnan(largest), np.inf, largest)
-    powers = apart if p == 1 else apart**p
-    total = (powers if (weights == 1).all() else powers * weights).sum(axis=-1)
+    total = _sum_powers(apart, p, weights)
+    if "gap_costs" in learned and np.isnan(total).any():
+        _fill_gaps(apart, learned)
+        total = _sum_powers(apart, p, weights)
     result = np.asarray(total ** (1 / p))
     awkward = ~((total > 1e-200) & (total < np.inf))
     if awkward.any():
@@ -132,8 +137,17 @@ def norm(apart: Array, p: float, weights: Array) -> Array:
     return result
 
 
+def _sum_powers(apart: Array, p: float, weights: Array) -> Any:
+    powers = apart if p == 1 else apart**p
+    return (powers if (weights == 1).all() else powers * weights).sum(axis=-1)
+
+
+def _fill_gaps(apart: Array, learned: Learned) -> None:
+    np.copyto(apart, learned["gap_costs"], where=np.isnan(apart))
+
+
 def _careful_norm(apart: Array, p: float, weights: Array) -> Array:
-    """For pairs with gaps, and those whose powers overflow or vanish."""
+    """For pairs with gaps to skip, and those whose powers overflow or vanish."""
     counted = ~np.isnan(apart) & (weights > 0)
     apart = np.where(counted, np.abs(apart), 0)
     largest = apart.max(axis=-1)

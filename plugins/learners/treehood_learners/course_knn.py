@@ -5,10 +5,18 @@ from typing import Any
 import treehood
 
 _BY_THE_BOOK: dict[str, Any] = {
+    "scale": None,
     "distance_ties": "first",
     "label_ties": "first",
     "identifiers": "keep",
 }
+
+
+def _follow_the_book(settings: dict[str, Any]) -> dict[str, Any]:
+    """The courses leave a gap's column out. A student's own `euclidean` decides that itself."""
+    is_built_in = treehood.component("distance", "euclidean").provider == "treehood"
+    distance = "euclidean(gaps='skip')" if is_built_in else "euclidean"
+    return {"distance": distance} | _BY_THE_BOOK | settings
 
 
 @treehood.recipe(tasks=["classification"])
@@ -18,7 +26,7 @@ def cmu_knn(task: str, **settings: Any) -> Any:
     >>> cmu_knn("classification", k=2).fit([[0], [4]], [1, 0]).predict([[1]]).tolist()
     [0]
     """
-    return treehood.KNNClassifier(**(_BY_THE_BOOK | settings))
+    return treehood.KNNClassifier(**_follow_the_book(settings))
 
 
 @treehood.recipe(tasks=["classification"])
@@ -31,4 +39,4 @@ def pomona_knn(task: str, **settings: Any) -> Any:
     >>> model.predict([[0]]).tolist()
     [-1]
     """
-    return treehood.KNNClassifier(k=3, **_BY_THE_BOOK).set_params(**settings)
+    return treehood.KNNClassifier(**_follow_the_book({"k": 3} | settings))

@@ -28,7 +28,7 @@ KS = (1, 3, 5, 7, 11, 15, 23, 35)
 LARGE_KS = (55, 85, 127)
 """Also tried where the probabilities matter, since a few voters give only rough ones."""
 LEAST_PROBABILITY = 0.001
-"""Log loss takes a smaller one as this, as the pruners do."""
+"""No model that is chosen by log loss gives less, or one sure mistake would cost it inf."""
 VOTES = ("treehood/majority", "treehood/inverse_distance(power=2)", "treehood/rank")
 
 FOLDS = 5
@@ -36,14 +36,6 @@ FINALISTS = 2
 """Every candidate is tried with the first vote, and only these best ones with the others."""
 MOST_HELD_OUT = 3000
 """Rows to score a candidate on. More would cost time, and seldom change the choice."""
-MOSTLY_GAPS = 0.5
-"""With such a share of gaps, a row would be near to many if its empty columns were left out."""
-
-
-def _with_expected_gaps(settings: Settings) -> dict[str, Any]:
-    name, _, arguments = settings["distance"].rstrip(")").partition("(")
-    arguments = ", ".join(filter(None, [arguments, "gaps='expected'"]))
-    return {**settings, "distance": f"{name}({arguments})"}
 
 
 class _Fold(NamedTuple):
@@ -65,12 +57,12 @@ class _TunedKNN(Tuned):
         self, X: Any, y: Any, sample_weight: Any, seed: int
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         metric = self._read_metric()
-        candidates = [{"vote": VOTES[0], **one} for one in self._listed(CANDIDATES)]
+        common: dict[str, Any] = {"vote": VOTES[0]}
+        if metric == "log_loss":
+            common["min_probability"] = LEAST_PROBABILITY
+        candidates = [{**common, **one} for one in self._listed(CANDIDATES)]
         # This fit checks the input, and gives it back as a table that folds can be taken from.
         X, y = self._model({"k": 1, **candidates[0]}, seed).fit(X, y, sample_weight).training_rows()
-        if np.isnan(X.encode()[1]).mean(axis=1).max() >= MOSTLY_GAPS:
-            built_in = list(map(_with_expected_gaps, candidates[: len(CANDIDATES)]))
-            candidates = built_in + candidates[len(CANDIDATES) :]
         weights = np.ones(len(y)) * np.asarray(1 if sample_weight is None else sample_weight, float)
         folds = list(self._folds(X, y, weights, np.random.default_rng(seed)))
         if not folds:
@@ -97,9 +89,11 @@ class _TunedKNN(Tuned):
         labels would then have seen that row's.
         """
         rows = weights.nonzero()[0]
-        worth, room = weights * self._class_worth(y, weights), MOST_HELD_OUT
+        worth = weights * self._class_worth(y, weights)
+        room = MOST_HELD_OUT
         for fold in treehood.stratified_folds(y[rows], FOLDS, rng):
-            held, rest = rng.permutation(rows[fold])[:room], np.delete(rows, fold)
+            held = rng.permutation(rows[fold])[:room]
+            rest = np.delete(rows, fold)
             if len(held) and worth[rest].any():
                 room -= len(held)
                 yield _Fold(
@@ -120,10 +114,12 @@ class _TunedKNN(Tuned):
         self, settings: Settings, folds: list[_Fold], seed: int, place: int
     ) -> tuple[float, float, int, dict[str, Any]]:
         """The least loss at any k; then, for ties, the squared error of the probabilities."""
-        fewest, metric = min(len(fold.training[1]) for fold in folds), self._read_metric()
+        fewest = min(len(fold.training[1]) for fold in folds)
+        metric = self._read_metric()
         known = KS if metric == "error" and self.costs_ is None else KS + LARGE_KS
         ks = [settings["k"]] if "k" in settings else [k for k in known if k <= fewest]
-        losses, aucs = np.zeros((len(ks), 2)), []
+        losses = np.zeros((len(ks), 2))
+        aucs = []
         for fold in folds:
             model = self._model({**settings, "k": ks[0]}, seed).fit(*fold.training)
             for loss, (answers, shares) in zip(losses, model.sweep(fold.X, ks), strict=True):
@@ -145,14 +141,16 @@ class _TunedKNN(Tuned):
     def _find_losses(self, y: Array, answers: Array, for_truth: Array) -> Array:
         """Each row's log loss, or its mistake's cost. `for_truth` is 0 at every wrong class."""
         if self._read_metric() == "log_loss":
-            return np.asarray(-np.log(for_truth.sum(axis=1).clip(LEAST_PROBABILITY, 1)))
+            given = for_truth.sum(axis=1)  # 0 for a class that the fold's model never saw
+            return np.asarray(-np.log(np.where(given > 0, given, LEAST_PROBABILITY)))
         if self.costs_ is None:
             return treehood.loss(answers, y, self.task)
         return self.costs_[self.classes_.searchsorted(y), self.classes_.searchsorted(answers)]
 
     def _find_aucs(self, fold: _Fold, classes: Array, shares: Array) -> Array:
         """For every class of the whole table, of which the fold's model knew only `classes`."""
-        wide, there = np.zeros((len(shares), len(self.classes_))), fold.weights > 0
+        wide = np.zeros((len(shares), len(self.classes_)))
+        there = fold.weights > 0
         wide[:, self.classes_.searchsorted(classes)] = shares
         y = self.classes_.searchsorted(fold.y[there])
         return treehood.auc_by_class(y, wide[there], fold.weights[there])

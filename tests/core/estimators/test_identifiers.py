@@ -23,6 +23,8 @@ LEARNERS = {
     "j48": {},
     "optimal_tree": {"max_depth": 2},
     "tuned_tree": {},
+    "knn": {},
+    "tuned_knn": {},
 }
 
 

@@ -45,11 +45,15 @@ DISTANCES = [
     ("cosine", {}),
     ("value_difference", {"p": 1}),
     ("value_difference", {}),
+    ("euclidean", {"gaps": "skip"}),
+    ("chebyshev", {"gaps": "skip"}),
+    ("hamming", {"gaps": "skip"}),
+    ("gower", {"gaps": "skip"}),
 ]
 
 
 def spec(name, params):
-    return f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})"
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
 
 
 def cells(X):

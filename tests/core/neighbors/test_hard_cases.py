@@ -87,7 +87,13 @@ def test_s17_k_larger_than_the_table():
 
 
 def test_s18_no_column_in_common():
-    model = fit([(1, GAP), (GAP, 5), (GAP, 9)], "abb", 3, vote="inverse_distance")
+    model = fit(
+        [(1, GAP), (GAP, 5), (GAP, 9)],
+        "abb",
+        3,
+        vote="inverse_distance",
+        distance="euclidean(gaps='skip')",
+    )
     assert_finds(model, (GAP, 8), [2, 1, 0], [2**0.5, 18**0.5, np.inf])
     assert_answers(model, (GAP, 8), "b", [0, 1])
     assert_finds(model, (GAP, GAP), [0, 1, 2], [np.inf] * 3)
@@ -106,7 +112,8 @@ def test_s19_a_distance_that_is_no_metric(copies):
 
 def test_s20_gower():
     rows = [(-30, "red", 5), (-10, "blue", 5), (-20, "blue", 5), (None, "blue", 5)]
-    model, expected = fit(rows, "abcd", 4, distance="gower"), [3 / 10, 11 / 30, 7 / 15, 1 / 2]
+    model = fit(rows, "abcd", 4, distance="gower(gaps='skip')")
+    expected = [3 / 10, 11 / 30, 7 / 15, 1 / 2]
     assert_finds(model, (-12, "red", 5), [0, 1, 2, 3], expected)
     together = model.kneighbors([(-12, "red", 5), (970, "red", 5)])[0]
     assert together[0].tolist() == pytest.approx(expected, abs=1e-9)

@@ -12,13 +12,13 @@ from treehood import KNNClassifier, NearestNeighbors, SettingError, TreehoodWarn
 from treehood.estimators import nearest
 from treehood_compiled import accelerator
 
-pytestmark = pytest.mark.filterwarnings("ignore:No value in", "ignore:Training row")
+pytestmark = pytest.mark.filterwarnings("ignore:No value in")
 
 GAP = np.nan
-EXPECTED = [
-    spec(name, params | {"gaps": "'expected'"})
+SKIPPING = [
+    spec(name, params | {"gaps": "skip"})
     for name, params in DISTANCES
-    if name not in ("hamming", "cosine")
+    if name in ("manhattan", "minkowski", "value_difference")
 ]
 
 
@@ -27,7 +27,7 @@ def in_order(line, without=None):
     return [row for row in np.argsort(line.round(10), kind="stable").tolist() if row != without]
 
 
-@pytest.mark.parametrize("distance", [spec(*each) for each in DISTANCES] + EXPECTED)
+@pytest.mark.parametrize("distance", [spec(*each) for each in DISTANCES] + SKIPPING)
 @pytest.mark.slow
 def test_every_index_equals_brute_force(either_way, distance):
     for seed in range(3):
@@ -70,7 +70,12 @@ def test_the_matrix_is_the_reference_s(name, params):
     given = cells(table.X), table.y.tolist(), [1] * 20, table.is_category.tolist()
     oracle = reference.KNN(*given, name, params, None)
     matrix = pairwise(
-        table.queries, table.X, spec(name, params), y=table.y, categorical=table.categorical
+        table.queries,
+        table.X,
+        spec(name, params),
+        y=table.y,
+        categorical=table.categorical,
+        scale=None,
     )
     for line, query in zip(matrix, cells(table.queries), strict=True):
         expected = {voter.row: voter.distance for voter in oracle.ranked(query)}
@@ -83,15 +88,17 @@ def test_the_matrix_is_the_reference_s(name, params):
         ("manhattan", 6 + 2 / 3 + 1),
         ("euclidean", (36 + 4 / 9 + 1) ** 0.5),
         ("chebyshev", 6),
+        ("hamming", (1 + 2 / 3 + 1) / 3),
         ("gower", (6 / 9 + 2 / 3 + 1 / 4) / 3),
     ],
 )
 def test_a_gap_costs_the_mean_difference(distance, expected):
     """The numbers differ by 3, 6 and 9. Two of the three pairs of colours differ."""
     rows = [(0, "red", 0), (3, "red", 4), (9, "blue", 4), (None, None, 1)]
-    matrix = pairwise(rows, distance=f"{distance}(gaps='expected')")
+    matrix = pairwise(rows, distance=distance, scale=None)
     assert matrix[0, 3] == matrix[3, 0] == pytest.approx(expected)
-    assert matrix[:3, :3] == pytest.approx(pairwise(rows, distance=distance)[:3, :3])
+    skipping = pairwise(rows, distance=f"{distance}(gaps='skip')", scale=None)
+    assert matrix[:3, :3] == pytest.approx(skipping[:3, :3])
 
 
 def test_a_learner_leaves_out_rows_of_no_weight_and_each_row_itself():
@@ -136,6 +143,6 @@ def test_mistakes_are_named(monkeypatch):
 
 
 def test_a_query_with_no_neighbour_among_identical_rows():
-    model = NearestNeighbors(1).fit([[0], [0]])
+    model = NearestNeighbors(1, distance="euclidean(gaps='skip')").fit([[0], [0]])
     assert model.kneighbors([[GAP]])[0].tolist() == [[np.inf]]
     assert model.radius_neighbors([[5]], 1)[1][0].tolist() == []

@@ -8,7 +8,8 @@ from tests.core.neighbors.samples import DISTANCES, INDEXES, cells, sample, spec
 from tests.reference import knn as reference
 from treehood import KNNClassifier, KNNRegressor
 
-pytestmark = pytest.mark.filterwarnings("ignore:No value in")  # of a few random queries
+# A few random queries may all lack a value, or all have a new one.
+pytestmark = pytest.mark.filterwarnings("ignore:No value in", "ignore:The model uses")
 
 EXACT = ("euclidean", "manhattan", "chebyshev", "hamming")
 """On quarters, rounding never breaks their ties, which `distance_ties="first"` would notice."""
@@ -16,7 +17,7 @@ VOTES = ("majority", "inverse_distance", "gaussian", "rank", "balanced")
 TIE_RULES = [("nearest", "first"), ("last",), ("prior", "nearest"), ("shrink_k", "last"), ()]
 
 
-def oracle(table, name="euclidean", params=None, scale=None):
+def oracle(table, name="euclidean", params=None, scale="auto"):
     given = cells(table.X), table.y.tolist(), table.weights.tolist(), table.is_category.tolist()
     return reference.KNN(*given, name, params or {}, scale)
 
@@ -27,7 +28,9 @@ def check_neighbours(seed, n_rows, name, params, scale=None, n_queries=6):
     if name != "chebyshev" and rng.random() < 0.4:
         params = params | {"weights": [1, *rng.choice([0, 0.5, 2], table.X.shape[1] - 1).tolist()]}
     k = min(rng.choice([1, 2, 5, 40]), np.count_nonzero(table.weights))
-    ties = "first" if name in EXACT and scale is None and rng.random() < 0.5 else "all"
+    has_mean_costs = params.get("gaps") != "skip" and np.isnan([*table.X, *table.queries]).any()
+    is_exact = name in EXACT and scale is None and not has_mean_costs
+    ties = "first" if is_exact and rng.random() < 0.5 else "all"
     settings = {"distance": spec(name, params), "distance_ties": ties, "scale": scale}
     ranked = list(map(oracle(table, name, params, scale).ranked, cells(table.queries)))
     for path, index in INDEXES.items():

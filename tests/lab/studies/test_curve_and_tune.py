@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold as Consecutive
 from sklearn.neighbors import KNeighborsClassifier
 
 import treehood
-from treehood.neighbors.neighborhood import Neighborhood
+from treehood.neighbors.queries import Search
 from treehood_lab import curve, evaluate, tune
 
 
@@ -23,10 +23,8 @@ def test_each_point_is_what_evaluate_gives(noisy):
 @pytest.mark.parametrize("metric", ["error", "auc"])
 def test_a_sweep_over_k_searches_once_and_changes_no_score(noisy, monkeypatch, metric):
     each = [evaluate(noisy, k=k, folds=2, metric=metric).score for k in (1, 2, 3, 4)]
-    searches, search = [], Neighborhood.search
-    monkeypatch.setattr(
-        Neighborhood, "search", lambda *a, **k: searches.append(1) or search(*a, **k)
-    )
+    searches, search = [], Search.run
+    monkeypatch.setattr(Search, "run", lambda *a, **k: searches.append(1) or search(*a, **k))
     found = curve(noisy, vary={"k": range(1, 5)}, folds=2, metric=metric)
     assert found.held_out == each
     assert len(searches) == 2 * 2  # in each fold, for the held-out and for the training rows

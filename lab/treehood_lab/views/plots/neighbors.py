@@ -50,7 +50,7 @@ def plot_neighbors(
     classes = facts.classes
     palette = Palette(classes, y, name="target")
 
-    ax = framed(ax, plane, keep_angles=model.scale is None and plane.is_whole)
+    ax = framed(ax, plane, keep_angles=model.scale_ is None and plane.is_whole)
     palette.scatter(ax, points[others], y[others], alpha=0.4)
     spokes = np.stack([points[voters], np.tile(points[-1], (len(voters), 1))])
     ax.plot(spokes[..., 0], spokes[..., 1], color=FAINT, linewidth=0.7, zorder=2)
@@ -95,7 +95,7 @@ def _count_piles(ax: "Axes", points: Array, sizes: list[int]) -> None:
 def _ring(ax: "Axes", model: Any, plane: Plane, ballot: Any) -> bool:
     """The points as far from the query as its last neighbour, where a picture can show that."""
     kinds = [column.kind for column in plane.schema.columns]
-    if kinds != ["number", "number"] or not plane.y or model.scale or not any(ballot.distances):
+    if kinds != ["number", "number"] or not plane.y or model.scale_ or not any(ballot.distances):
         return False
     distance = model.distance
     distance = treehood.component("distance", distance) if isinstance(distance, str) else distance

@@ -61,7 +61,7 @@ def plot_regions(
         answers, name = answers[:, 0], printable(facts.outputs[0] if facts.outputs else name)
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
-    ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale is None)
+    ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale_ is None)
     _paint(ax, plane, palette, answers, shape)
     points, keys = plane.points()[rows], []
     if labels is None:
@@ -90,7 +90,7 @@ def plot_voronoi(
     distance: Any = "euclidean",
     *,
     columns: Columns = None,
-    scale: str | None = None,
+    scale: str | None = "auto",
     task: str = "classification",
     resolution: int = 600,
     ax: "Axes | None" = None,
@@ -105,14 +105,16 @@ def plot_voronoi(
     cells = model.kneighbors(grid)[1].reshape(shape)
     palette = Palette(None if task == "regression" else np.unique(y), labels, name="target")
 
-    ax = framed(ax, plane, keep_angles=scale is None)
+    ax = framed(ax, plane, keep_angles=model.scale_ is None)
     _paint(ax, plane, palette, model.predict(grid), shape)
     _outline(ax, plane, cells, color=FAINT, linewidths=0.35)
     drawn = plane.drawn()
     palette.scatter(ax, plane.points()[drawn], labels[drawn], s=16 if len(drawn) < 400 else 7)
     palette.key(ax)
     alone = "Distances are measured along these columns alone." * (not whole.is_whole)
-    title = f"Cells of 1-NN under {setting(distance)}" + f", scale={scale}" * (scale is not None)
+    title = f"Cells of 1-NN under {setting(distance)}"
+    if model.scale_ is not None:
+        title += f", scale={model.scale_}"
     headed(ax, title, alone, whole.left_out())
     return ax
 

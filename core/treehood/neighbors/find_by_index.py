@@ -1,5 +1,6 @@
 """Finding the nearest points by way of an index. It shortlists, and the distance measures."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,61 +9,84 @@ import numpy as np
 from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.components.index import Index
 from treehood.errors import PluginError
-from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, within_rounding
+from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, slices, within_rounding
 from treehood.neighbors.measure import Measure
 from treehood.neighbors.space import Space
+
+IndexSearch = Callable[..., Any]
+"""What an index returns: `search(queries, k)`."""
 
 _MARGIN = 1e-6
 """A shortlist that ends this near to its k-th distance may have cut a tie off."""
 
 
-class Shortlist:
+class ByIndex:
     """An index, built on the distinct rows. `every_pair` serves the queries that it cannot."""
 
     def __init__(
         self, index: Index, space: Space, rows: Floats, seed: int, every_pair: EveryPair
     ) -> None:
-        self._index, self._space, self._rows, self._every_pair = index, space, rows, every_pair
-        points, is_placed = space.place(rows)
-        self._indexed, self._unindexed = is_placed.nonzero()[0], (~is_placed).nonzero()[0]
-        if len(points):
-            self._search = _build(index, read_only(points), seed, space.inputs)
-        self.batch_size = int(np.clip(2**33 // max(1, points.size), 256, 8192))
+        self._index = index
+        self._space = space
+        self._rows = rows
+        self._seed = seed
+        self._every_pair = every_pair
+        # An index that only knows how to skip gaps is not given the rows in which they cost.
+        self._takes_costs = "gap_costs" in index.inputs
+        self._takes_gaps = (
+            self._takes_costs or not index.declared("gaps") or space.gap_costs is None
+        )
+        self._points, is_placed = space.place(rows, self._takes_gaps)
+        self._indexed = is_placed.nonzero()[0]
+        self._unindexed = (~is_placed).nonzero()[0]
+        self.batch_size = int(np.clip(2**33 // max(1, self._points.size), 256, 8192))
+        self._lock = threading.Lock()
+        self._search: IndexSearch | None = None
+        self._has_met_gaps = False
+        if len(self._points):
+            self._prepare_search(self._points)
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`, or the nearest that the index lists."""
-        points, is_placed = self._space.place(queries[cases])
-        n, finds_ties = len(self._indexed), self._index.ties
-        is_placed &= n > 0
-        unserved, cases = cases[~is_placed], cases[is_placed]
+        n_indexed = len(self._indexed)
+        points, is_placed = self._space.place(queries[cases], self._takes_gaps)
+        if not n_indexed or not len(points):
+            yield from self._every_pair.nearest(measure, queries, cases, k)
+            return
+        search = self._prepare_search(points)
+        unplaced = cases[~is_placed]
+        cases = cases[is_placed]
+        finds_ties = self._index.ties
         length = 2 * k + 32 if finds_ties else k + 1
-        listed = np.full(len(cases), -1)  # how long each query's last shortlist was
+        last_counts = np.full(len(cases), -1)  # how long each query's last shortlist was
         while len(cases):
             again = np.zeros(len(cases), bool)
-            step = max(1, BUDGET // (length + len(self._unindexed)))
-            for part in (slice(at, at + step) for at in range(0, len(cases), step)):
-                sizes = (min(k, n), length) if finds_ties else (min(length, n),)
-                candidates = _ask(self._index, self._search, points[part], sizes, n)
+            sizes = (min(k, n_indexed), length) if finds_ties else (min(length, n_indexed),)
+            for part in slices(len(cases), BUDGET // (length + len(self._unindexed))):
+                candidates = _ask(self._index, search, points[part], sizes, n_indexed)
                 found, counts = self._measure(measure, queries, cases[part], candidates)
                 if finds_ties:
                     again[part] = counts == 0
-                elif length < n:
-                    again[part] = (counts > listed[part]) & _may_lack_ties(found, counts, k)
-                listed[part] = counts
+                elif length < n_indexed:
+                    again[part] = (counts > last_counts[part]) & _may_lack_ties(found, counts, k)
+                last_counts[part] = counts
                 if not again[part].all():
                     done = ~again[part] if again[part].any() else slice(None)
                     some = cases[part][done]
                     yield some, self._add_unindexed(measure, queries, some, found.of(done))
-            cases, points, listed = cases[again], points[again], listed[again]
-            if length >= n:
+            cases = cases[again]
+            points = points[again]
+            last_counts = last_counts[again]
+            if length >= n_indexed:
                 break
             length *= 16 if finds_ties else 4
-        if len(unserved) or len(cases):
-            yield from self._every_pair.nearest(measure, queries, np.r_[unserved, cases], k)
+        if len(unplaced) or len(cases):
+            yield from self._every_pair.nearest(measure, queries, np.r_[unplaced, cases], k)
 
     def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
         """The points no further than the radius. Each query's k grows until it passes that."""
-        k, reach = 8, within_rounding(np.array(radius))
+        k = 8
+        reach = within_rounding(np.array(radius))
         while len(cases) and (k == 8 or 32 * k < len(self._indexed)):
             unfinished = []
             for some, found in self.nearest(measure, queries, cases, k):
@@ -71,9 +95,23 @@ class Shortlist:
                 unfinished.append(some[~is_whole])
                 if is_whole.any():
                     yield some[is_whole], found.of(is_whole)
-            cases, k = np.concatenate(unfinished), 4 * k
+            cases = np.concatenate(unfinished)
+            k *= 4
         if len(cases):
             yield from self._every_pair.within(measure, queries, cases, radius)
+
+    def _prepare_search(self, points: Floats) -> IndexSearch:
+        """The index's search. It is built again, with their costs, when gaps first turn up."""
+        has_gaps = self._takes_costs and bool(np.isnan(points.min()))
+        with self._lock:
+            brings_costs = has_gaps and not self._has_met_gaps and self._space.gap_costs is not None
+            if self._search is None or brings_costs:
+                inputs = self._space.inputs | {
+                    "gap_costs": self._space.gap_costs if has_gaps else None
+                }
+                self._search = _build(self._index, read_only(self._points), self._seed, inputs)
+                self._has_met_gaps = has_gaps
+            return self._search
 
     def _measure(
         self, measure: Measure, queries: Floats, cases: Ints, candidates: Ints
@@ -105,11 +143,11 @@ def _may_lack_ties(found: Found, counts: Ints, k: int) -> Bools:
     return (counts <= k) | (last <= kth + _MARGIN * np.abs(kth))
 
 
-def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> Callable[..., Any]:
+def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> IndexSearch:
     """Its search among those points."""
     rng = np.random.default_rng(seed)
     with index.guard():
-        search: Callable[..., Any] = index.apply(points=points, rng=rng, **inputs)
+        search: IndexSearch = index.apply(points=points, rng=rng, **inputs)
     if not callable(search):
         raise PluginError(
             f"{index.title} returned a {type(search).__name__}; expected a function "
@@ -119,7 +157,7 @@ def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> C
 
 
 def _ask(
-    index: Index, search: Callable[..., Any], queries: Floats, sizes: Sequence[int], n_points: int
+    index: Index, search: IndexSearch, queries: Floats, sizes: Sequence[int], n_points: int
 ) -> Ints:
     """What the search lists, checked, with no point twice in a line."""
     with index.guard():

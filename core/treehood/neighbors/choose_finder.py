@@ -1,76 +1,87 @@
-"""Whether a kNN's index serves some queries. Where it does not, every pair is measured."""
+"""Choosing how to find the nearest points: by the index if it serves, or else by every pair."""
 
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Floats
-from treehood.components.distance import Distance
+from treehood.arrays import Bools, Floats
+from treehood.components.distance import Distance, Learned
 from treehood.components.index import Index
 from treehood.errors import PluginError, SettingError
 from treehood.neighbors.find import EveryPair
-from treehood.neighbors.shortlist import Shortlist
+from treehood.neighbors.find_by_index import ByIndex
+from treehood.neighbors.measure import pairs_per_call
 from treehood.neighbors.space import Space
 from treehood.tables.table import Schema
 from treehood.text import listing, quote
 
+Finder = EveryPair | ByIndex
 
-class Indexing:
-    """An index, the points to build it on, and the space that their distance declares."""
+
+class Finders:
+    """The ways to find a query's nearest points. The index is built when it is first chosen."""
 
     def __init__(
         self,
         index: Index,
         distance: Distance,
-        learned: dict[str, Any],
+        learned: Learned,
         points: Floats,
         schema: Schema,
         seed: int,
     ) -> None:
-        self.index, self.distance, self.points = index, distance, points
-        self._schema, self._seed = schema, seed
+        self._index = index
+        self._distance = distance
+        self._points = points
+        self._schema = schema
+        self._seed = seed
+        self._by_index: ByIndex | None = None
         self.space = None
-        self._shortlist: Shortlist | None = None
         if distance.declared("minkowski") is not None:
             self.space = Space(distance, learned, points, schema.is_category)
         self.width = max(points.shape[1], self.space.width if self.space else 0)
         """How many cells the distance is thought to work on for each pair."""
+        self.every_pair = EveryPair(points, pairs_per_call(self.width))
 
-    def choose_finder(
-        self, queries: Floats, k: int, every_pair: EveryPair
-    ) -> EveryPair | Shortlist:
+    def choose(self, queries: Floats, k: int) -> Finder:
         """An index is always used, or refused, unless it declares where it `pays`."""
-        index, space, n = self.index, self.space, len(self.points)
-        if index.pays is not None:
-            if space is None or n * space.width > max(4 * self.points.size, 1 << 26):
-                return every_pair  # the transformed rows would not fit in memory
-            sizes = {"n_queries": len(queries), "n_points": n, "n_columns": space.width, "k": k}
-            if not index.run(index.pays, **sizes):
-                return every_pair
-        objection = self._objection(queries)
+        index = self._index
+        if index.pays is not None and not self._index_pays(len(queries), k):
+            return self.every_pair
+        objection = self._find_objection(queries)
         if objection and index.pays is None:
             raise SettingError(f'{index.title} {objection}. Use index="auto", which always serves.')
-        if objection or space is None:
-            return every_pair
-        if self._shortlist is None:
-            self._shortlist = Shortlist(index, space, self.points, self._seed, every_pair)
-        return self._shortlist
+        if objection or self.space is None:
+            return self.every_pair
+        if self._by_index is None:
+            self._by_index = ByIndex(index, self.space, self._points, self._seed, self.every_pair)
+        return self._by_index
 
-    def _objection(self, queries: Floats) -> str | None:
+    def _index_pays(self, n_queries: int, k: int) -> bool:
+        if self.space is None or self._index.pays is None:
+            return False
+        n_points = len(self._points)
+        if n_points * self.space.width > max(4 * self._points.size, 1 << 26):
+            return False  # the transformed rows would not fit in memory
+        sizes = {"n_queries": n_queries, "n_points": n_points, "n_columns": self.space.width}
+        return bool(self._index.run(self._index.pays, **sizes, k=k))
+
+    def _find_objection(self, queries: Floats) -> str | None:
         """Why the index cannot serve these queries, if it cannot."""
-        index, space, name = self.index, self.space, repr(self.distance.name)
+        index = self._index
+        space = self.space
+        name = repr(self._distance.name)
         if space is None:
             return f"needs a distance that declares a Minkowski order, and {name} declares none"
-        if (served := _read_orders(index)) is not None and space.order not in served:
+        served = _read_orders(index)
+        if served is not None and space.order not in served:
             orders = " or ".join(f"{p:g}" for p in served)
             return f"serves distances of Minkowski order {orders}, and {name} has {space.order:g}"
         if space.inputs["mismatch"].any() and not index.declared("categories"):
             names = [column.name for column in self._schema.columns if column.is_category]
             return f"cannot take categories, which {name} sees in {listing(names or ['all'])}"
-        takes_costs = space.inputs["gap_costs"] is None or "gap_costs" in index.inputs
-        if not (index.declared("gaps") and takes_costs):
+        if not index.declared("gaps"):
             has_gaps = self._has_gaps | np.isnan(queries).any(axis=0)
             if has_gaps.any():
                 column = self._schema.names[has_gaps.argmax()]
@@ -78,8 +89,8 @@ class Indexing:
         return None
 
     @cached_property
-    def _has_gaps(self) -> Any:
-        return np.isnan(self.points).any(axis=0)
+    def _has_gaps(self) -> Bools:
+        return np.asarray(np.isnan(self._points).any(axis=0))
 
 
 def _read_orders(index: Index) -> list[float] | None:
