@@ -221,8 +221,7 @@ def plugin_problems() -> list[Problem]:
 def ask_backends(member: str, *arguments: Any) -> Any:
     """The first result that a backend's function of that name gives, or None if all decline."""
     for backend in _registry.backends():
-        function = getattr(backend, member)
-        result = None if function is None else function(*arguments)
+        result = backend.ask(member, *arguments)
         if result is not None:
             return result
     return None

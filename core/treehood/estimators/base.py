@@ -11,6 +11,7 @@ from treehood.errors import SettingError, suggest
 from treehood.estimators import scikit_learn
 from treehood.mistakes import find_main_output
 from treehood.tables import read_targets, read_weights
+from treehood.tables.lazy import compute_together
 from treehood.tables.matching import check_row_order
 
 
@@ -74,8 +75,15 @@ class Estimator:
 
         Of quantiles it scores the level nearest the median, and of other outputs the first.
         """
-        predicted = np.asarray(self.predict(X))  # type: ignore[attr-defined]
-        check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
+        predict = self.predict  # type: ignore[attr-defined]
+        if self._reads_in_parts(X):  # only the answers leave Dask's workers
+            answers, y, sample_weight = compute_together(predict(X), y, sample_weight)
+            check_row_order({"X": answers, "y": y, "sample_weight": sample_weight})
+        else:
+            X, y, sample_weight = compute_together(X, y, sample_weight)
+            check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
+            answers = predict(X)
+        predicted = np.asarray(answers)
         weights = read_weights(sample_weight, len(predicted))
         if self.task == "classification":
             classes = getattr(self, "classes_", predicted)
@@ -96,6 +104,10 @@ class Estimator:
     def get_metadata_routing(self) -> Any:
         """Those requests, as scikit-learn reads them."""
         return scikit_learn.find_routing(self)
+
+    def _reads_in_parts(self, X: Any) -> bool:
+        """Whether it takes X a part at a time, and never holds it whole."""
+        return False
 
     def __repr__(self) -> str:
         defaults = default_settings(type(self))

@@ -1,6 +1,7 @@
 """`Model`: a learner that remembers its columns and classes, and can be saved and pickled."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from os import PathLike
@@ -34,6 +35,8 @@ from treehood.mistakes import weigh_labels
 from treehood.tables import Schema, Table, learn_schema, read_labels, read_targets, read_weights
 from treehood.tables.costs import cost_matrix
 from treehood.tables.identifiers import find_identifiers
+from treehood.tables.inputs import is_lazy
+from treehood.tables.lazy import compute_arguments, refuse_parts
 from treehood.tables.matching import check_row_order, warn_of_lookalikes
 from treehood.tables.schema import list_declared
 from treehood.tables.table import positions
@@ -272,8 +275,15 @@ class Model(Configured):
             delattr(self, name)
         self._learned = frozenset()
 
+    def _reads_in_parts(self, X: Any) -> bool:
+        has_bins = self.answers_by in ("tree", "forest") and getattr(self, "bins", None) is not None
+        return has_bins and (is_lazy(X) or callable(X))
+
     def _read_input(self, X: Any, y: Any, sample_weight: Any) -> None:
         """Learn the columns and the classes, and encode the rows for `fit`."""
+        if self._reads_in_parts(X):  # a backend reads those, once the rules are known
+            return
+        refuse_parts(X, y)
         check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
         categorical = getattr(self, "categorical", ())
         schema, matrix = learn_schema(X, categorical)
@@ -367,6 +377,7 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
     """A class's `fit`, inside the steps that every fit takes."""
     fit = vars(owner)["fit"]
     signature = inspect.signature(fit)
+    row_arguments = [*list(signature.parameters)[1:3], "sample_weight"]
     has_parent_fit = hasattr(super(owner, owner), "fit")
     # A get_state that it only inherits cannot know of what this fit adds to its parent's.
     has_own_state = "get_state" in vars(owner) or not has_parent_fit
@@ -375,7 +386,13 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
     def whole_fit(self: Model, *args: Any, **kwargs: Any) -> Any:
         given = signature.bind(self, *args, **kwargs)
         given.apply_defaults()
-        X, y = (*given.args, given.kwargs.get("X"), given.kwargs.get("y"))[1:3]
+        X, y = _find_table(given)
+        if "dask" in sys.modules:
+            if not (self._reads_in_parts(X) or isinstance(y, str)):
+                compute_arguments(given.arguments, row_arguments)
+            compute_arguments(given.arguments, ["X_val", "y_val"])
+            X, y = _find_table(given)
+            args, kwargs = given.args[1:], given.kwargs
         last_fit = vars(self).copy()
         try:
             self._forget_fit()
@@ -402,3 +419,9 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
         return result
 
     return whole_fit
+
+
+def _find_table(given: inspect.BoundArguments) -> tuple[Any, Any]:
+    """X and y among the arguments of a `fit`, whatever it calls them."""
+    X, y = (*given.args, given.kwargs.get("X"), given.kwargs.get("y"))[1:3]
+    return X, y

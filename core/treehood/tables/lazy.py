@@ -4,11 +4,12 @@ A shuffle, merge or sort gives its rows in another order each time that it runs.
 X and y would each run it, and rows would get other rows' targets.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from treehood.errors import DataError
 from treehood.tables.inputs import is_lazy
+from treehood.text import quote
 
 
 def compute_together(*arguments: Any) -> tuple[Any, ...]:
@@ -30,6 +31,32 @@ def compute_together(*arguments: Any) -> tuple[Any, ...]:
         return computed.get(id(data), data)
 
     return tuple(map(replace, arguments))
+
+
+def compute_arguments(arguments: dict[str, Any], names: list[str]) -> None:
+    """Replace those of a call's arguments by what `compute_together` gives for them."""
+    names = [name for name in names if name in arguments]
+    computed = compute_together(*(arguments[name] for name in names))
+    arguments.update(zip(names, computed, strict=True))
+
+
+def refuse_parts(X: Any, y: Any) -> None:
+    """Refuse the forms of `fit` for a table in parts, where it is to be taken whole."""
+    only_bins = "only a tree or a forest with bins, such as bins=255, reads a table in parts"
+    if callable(X):
+        raise DataError(f"X is a function, but {only_bins}. Set bins, or pass the table whole.")
+    if not isinstance(y, str):
+        return
+    if isinstance(X, Iterator):
+        raise DataError(
+            "X is a generator, which can be read only once. Pass a function that gives the chunks "
+            f"afresh, such as lambda: treehood.read_chunks(path); {only_bins}."
+        )
+    raise DataError(
+        f"y is the name {quote(y)}, but a table that is taken whole needs the targets themselves. "
+        "Pass that column as y, and the others as X. A name serves only with bins, for a Dask "
+        "frame or a function that gives chunks."
+    )
 
 
 def check_shuffles(*arguments: Any) -> None:

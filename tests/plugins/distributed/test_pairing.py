@@ -33,15 +33,42 @@ def assert_one_cut(model):
     assert model.tree_.counts[0].tolist() == FRAME.groupby("y").weight.sum().tolist()
 
 
-@pytest.mark.parametrize("bins", [16])
+@pytest.mark.parametrize("bins", [None, 16])
 @pytest.mark.parametrize("how", REORDERINGS)
 def test_a_reordered_frame_is_fitted_and_scored_in_step(how, bins):
     frame = reorder(how)
     model = TreeClassifier(bins=bins).fit(frame[["x"]], frame.y, frame.weight)
     assert_one_cut(model)
+    assert model.score(frame[["x"]], frame.y, frame.weight) == 1
 
 
-@pytest.mark.parametrize("bins", [16])
+def test_other_learners_and_validation_rows_are_in_step_too():
+    frame = reorder("merge")
+    knn = treehood.KNNClassifier().fit(y=frame.y, X={"x": frame.x})
+    assert knn.score(frame, frame.y) == 1
+    model = TreeClassifier(bins=16, pruning="reduced_error")
+    assert_one_cut(model.fit(frame[["x"]], frame.y, frame.weight, X_val=frame, y_val=frame.y))
+    with pytest.raises(treehood.DataError, match="different orders"):
+        TreeClassifier().fit(frame[["x"]], frame.y.compute())
+
+
+@pytest.mark.parametrize(
+    ("X", "bins", "message"),
+    [
+        (lambda: [FRAME], None, "X is a function, but only .* with bins"),
+        (iter([FRAME]), 16, "X is a generator, .* Pass a function"),
+        (iter([FRAME]), None, "X is a generator, .* with bins"),
+        ([FRAME], 16, "y is the name 'y'"),
+        (dd.from_pandas(FRAME, 2), None, "y is the name 'y'.* only with bins"),
+    ],
+    ids=["function", "generator", "generator without bins", "list", "frame"],
+)
+def test_parts_that_cannot_be_read_so_are_refused_by_name(X, bins, message):
+    with pytest.raises(treehood.DataError, match=message):
+        TreeClassifier(bins=bins).fit(X, "y")
+
+
+@pytest.mark.parametrize("bins", [None, 16])
 def test_arrays_of_separate_shuffles_are_refused_and_those_of_one_are_fitted(bins):
     def take_arrays(frame):
         return [part.to_dask_array() for part in (frame[["x"]], frame.y, frame.weight)]
