@@ -138,9 +138,9 @@ class Greedy(Model):
 
         return shapley.find_expected_value(self.get_facts()["trees"])
 
-    def _read_input(self, X: Any, y: Any, sample_weight: Any) -> None:
-        if not is_in_parts(self, X):  # a backend reads those, once the rules are known
-            super()._read_input(X, y, sample_weight)
+    def _reads_in_parts(self, X: Any) -> bool:
+        """With bins, it takes a Dask frame, or a function that gives chunks."""
+        return self.bins is not None and (is_lazy(X) or callable(X))
 
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
@@ -171,7 +171,7 @@ class Greedy(Model):
     def _samples(
         self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
-        if is_in_parts(self, X):
+        if self._reads_in_parts(X):
             parts = registry.ask_backends("read_parts", self, plan, X, y, sample_weight)
             if parts is None:
                 raise SettingError("No installed backend reads X in parts. Pass it as one table.")
@@ -276,11 +276,6 @@ def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:
         check_size(n_full_trees * min(n_classes, n_distinct), n_classes)
 
 
-def is_in_parts(model: Any, X: Any) -> bool:
-    """Whether the model is to read X in parts: a Dask frame, or a function that gives chunks."""
-    return getattr(model, "bins", None) is not None and (is_lazy(X) or callable(X))
-
-
 def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, ...]:
     """The rules that `max_depth` and `min_samples_leaf` stand for, then those of `stopping`."""
     shorthands = []
@@ -288,7 +283,7 @@ def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, .
         shorthands.append(f"treehood/max_depth({model._count('max_depth', 0)})")
     rows = model.min_samples_leaf
     if isinstance(rows, Real) and 0 < float(rows) < 1:  # a share of the rows that weigh something
-        if is_in_parts(model, X):
+        if model._reads_in_parts(X):
             raise SettingError(
                 "On chunks or partitions, give min_samples_leaf as a number of rows."
             )

@@ -35,7 +35,6 @@ from treehood.mistakes import weigh_labels
 from treehood.tables import Schema, Table, learn_schema, read_labels, read_targets, read_weights
 from treehood.tables.costs import cost_matrix
 from treehood.tables.identifiers import find_identifiers
-from treehood.tables.inputs import is_lazy
 from treehood.tables.lazy import compute_arguments, refuse_parts
 from treehood.tables.matching import check_row_order, warn_of_lookalikes
 from treehood.tables.schema import list_declared
@@ -275,10 +274,6 @@ class Model(Configured):
             delattr(self, name)
         self._learned = frozenset()
 
-    def _reads_in_parts(self, X: Any) -> bool:
-        has_bins = self.answers_by in ("tree", "forest") and getattr(self, "bins", None) is not None
-        return has_bins and (is_lazy(X) or callable(X))
-
     def _read_input(self, X: Any, y: Any, sample_weight: Any) -> None:
         """Learn the columns and the classes, and encode the rows for `fit`."""
         if self._reads_in_parts(X):  # a backend reads those, once the rules are known
@@ -345,8 +340,7 @@ class Model(Configured):
         self._require_fitted()
         matrix = self._to_matrix(X)
         if "_training" not in self.__dict__:
-            gaps, used = self._gap_shares, self._columns_used
-            check_new_rows(self.schema_, matrix, gaps, used, self._list_greedy_trees)
+            check_new_rows(self.schema_, matrix, self._gap_shares, self._columns_used)
         return matrix
 
     def _to_matrix(self, X: Any) -> Floats:
@@ -355,9 +349,6 @@ class Model(Configured):
     def _columns_used(self) -> Bools:
         """For each column, whether to warn if it looks wrong. Nested models do their own."""
         return np.zeros(len(self.schema_), bool)
-
-    def _list_greedy_trees(self) -> list[Any]:
-        return self.get_facts().get("trees", []) if "gaps" in self._settings else []
 
     def _require_fitted(self) -> None:
         if "schema_" not in self.__dict__:

@@ -26,9 +26,7 @@ def measure_gaps(matrix: Array) -> Array:
     return shares
 
 
-def check_new_rows(
-    schema: Schema, matrix: Array, gaps: Array | None, used: FindUsed, _trees: object = None
-) -> None:
+def check_new_rows(schema: Schema, matrix: Array, gaps: Array | None, used: FindUsed) -> None:
     """Warn of used columns with no value that the model knows. `gaps` are their training shares."""
     if len(matrix) < FEWEST_ROWS or is_quiet():
         return
