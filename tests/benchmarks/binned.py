@@ -3,10 +3,10 @@
 import time
 
 import numpy as np
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 
 from tests.benchmarks.harness import Row, timed_in_turn
-from treehood import ForestClassifier, TreeClassifier
+from treehood import ForestClassifier, ForestRegressor, TreeClassifier
 
 TEST_ROWS = 50_000
 
@@ -50,6 +50,20 @@ def compare(work, n_rows, make, peer, fit_peer, target):
     yield Row(f"{work}, two threads", "one thread", one / two, 1.6, is_same, f"{two:.2f} s")
 
 
+def compare_regression_forests():
+    X, y = make_friedman1(50_000 + TEST_ROWS, 20, noise=1, random_state=0)
+    training, test = (X[:50_000], y[:50_000]), (X[50_000:], y[50_000:])
+    (binned, model), (exact, other) = timed_in_turn(
+        lambda: ForestRegressor(bins=255, n_trees=10, max_features=6).fit(*training),
+        lambda: ForestRegressor(n_trees=10, max_features=6).fit(*training),
+        repeats=3,
+    )
+    fit, also_fit = model.score(*test), other.score(*test)
+    note = f"{binned:.2f} s and {exact:.2f} s; R squared {fit:.4f} and {also_fit:.4f}"
+    work = "binned regression forest of 10 trees, 50,000 x 20"
+    return Row(work, "the exact one", exact / binned, 3, fit >= also_fit - 0.01, note)
+
+
 def run():
     def make_tree(n_jobs):
         return TreeClassifier("gini", bins=255, max_depth=10, n_jobs=n_jobs)
@@ -60,4 +74,5 @@ def run():
     work = "binned tree of depth 10, 1,000,000 x 20"
     yield from compare(work, 1_000_000, make_tree, "LightGBM", fit_lightgbm, 3)
     work = "binned forest of 20 trees, 50,000 x 20"
-    yield from compare(work, 50_000, make_forest, "scikit-learn-intelex", fit_intelex, 1.25)
+    yield from compare(work, 50_000, make_forest, "scikit-learn-intelex", fit_intelex, 1.5)
+    yield compare_regression_forests()

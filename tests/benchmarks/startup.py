@@ -13,6 +13,7 @@ from tests.benchmarks.harness import Row, timed
 from tests.benchmarks.trees import synthetic
 from tests.environment import ROOT, Environment
 
+ADULT = ROOT.parent / "shared" / "data" / "uci" / "adult.csv"
 FIRST_FITS = """
 import sys, time, numpy as np, treehood
 X, y = np.load("X.npy"), np.load("y.npy")
@@ -27,6 +28,7 @@ def run():
     with tempfile.TemporaryDirectory() as folder:
         here = Environment(Path(folder))
         here.variables.pop("PYTHONPYCACHEPREFIX", None)
+        here.variables["NUMBA_CACHE_DIR"] = str(Path(folder) / "numba")
 
         def wait(line, repeats, check=True):
             options = {
@@ -64,6 +66,11 @@ def run():
                 2,
                 note=note,
             )
+
+        if ADULT.exists():  # nothing so far has been large enough to compile
+            first, second = (wait(f"treehood fit {ADULT}", 1)[0] for _ in range(2))
+            work, note = "the first treehood fit of adult", f"{first:.2f} s and {second:.2f} s"
+            yield Row(work, "the second", first / second, 2, note=note, at_most=True)
 
         np.save(here.cwd / "X.npy", X)
         np.save(here.cwd / "y.npy", y)

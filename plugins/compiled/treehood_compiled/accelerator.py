@@ -5,12 +5,16 @@ a process has had enough work, and only then are the loops loaded. They give the
 """
 
 import math
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that kNN does not load the tree engine
+    from treehood.tables.table import Schema
     from treehood.trees.rules import Rules
     from treehood.trees.sample import Sample
     from treehood.trees.tree import Tree
@@ -19,6 +23,11 @@ WORTH_COMPILING = 400_000
 """Loop steps that take the interpreter about as long as numba takes to load from its cache."""
 WORTH_ACCELERATING = 700_000
 """The same for plain NumPy, in rows x columns x classes."""
+
+_WHILE_COLD = 0.5
+"""What NumPy's work counts for until the loops have been compiled once, which takes seconds."""
+_CATEGORY_WHILE_COLD = 0.25
+"""What a column of categories then counts for beside one of numbers. NumPy loses less on it."""
 
 _STEPS_IN_A_CELL = 25
 """Routing a row through so many nodes takes as long as growing takes for one cell of a table."""
@@ -55,7 +64,8 @@ def _is_allowed() -> bool:
 def forced(compiled: bool) -> Iterator[None]:
     """Do everything one way, whatever the work."""
     global _forced
-    before, _forced = _forced, compiled
+    before = _forced
+    _forced = compiled
     try:
         yield
     finally:
@@ -66,7 +76,7 @@ def is_worth_sorting(sample: "Sample", rules: "Rules", n_trees: int) -> bool:
     """Whether so many trees repay compiled loops over presorted columns."""
     n_rows = len(sample.rows)
     width = n_rows if rules.criterion.needs_rows else max(2, sample.n_classes)
-    return _takes_over(n_trees * n_rows * len(sample.schema) * width)
+    return _takes_over(n_trees * n_rows * _count_columns(sample.schema) * width)
 
 
 def count_depth(tree: "Tree") -> None:
@@ -74,7 +84,7 @@ def count_depth(tree: "Tree") -> None:
     if _steps < WORTH_COMPILING:
         n_trees = tree.rows.sum() / _USUAL_DEPTH / tree.rows[0]
         width = max(2, tree.counts.shape[1])
-        _announce(max(0, n_trees - 1) * tree.rows[0] * len(tree.schema) * width)
+        _announce(max(0, n_trees - 1) * tree.rows[0] * _count_columns(tree.schema) * width)
 
 
 def is_worth_routing(n_nodes: int, n_rows: int) -> bool:
@@ -89,4 +99,29 @@ def _takes_over(cells: float) -> bool:
 
 
 def _announce(cells: float) -> None:
-    expect(cells * WORTH_COMPILING / WORTH_ACCELERATING)
+    steps = cells * WORTH_COMPILING / WORTH_ACCELERATING
+    expect(steps if _is_warm() else steps * _WHILE_COLD)
+
+
+def _count_columns(schema: "Schema") -> float:
+    if _is_warm():
+        return len(schema)
+    return len(schema) - (1 - _CATEGORY_WHILE_COLD) * int(schema.is_category.sum())
+
+
+@cache
+def _is_warm() -> bool:
+    """Whether numba has kept machine code for the row store. Asking numba would mean loading it."""
+    sources = Path(__file__).with_name("rows")
+    pattern = f"*.py{sys.version_info.major}{sys.version_info.minor}*.nbi"
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if not chosen and os.access(sources, os.W_OK):
+        indexes = sources.glob(f"__pycache__/{pattern}")
+    else:
+        folder = Path(chosen or os.path.expanduser("~/.cache/numba"))
+        indexes = folder.glob(f"rows_*/{pattern}")
+    for index in indexes:
+        source = sources / (index.name.partition(".")[0] + ".py")
+        if source.exists() and source.stat().st_mtime <= index.stat().st_mtime:
+            return True
+    return False

@@ -86,6 +86,7 @@ def test_a_kernel_that_raises_is_not_run_again():
 )
 def test_a_deep_tree_counts_for_more_work_than_its_table_suggests(labels, is_deep, monkeypatch):
     monkeypatch.setattr(accelerator, "_steps", 0.0)
+    monkeypatch.setattr(accelerator, "_is_warm", lambda: True)
     treehood.TreeClassifier().fit(np.arange(400.0)[:, None], labels)
     by_size = 400 * 2 * accelerator.WORTH_COMPILING / accelerator.WORTH_ACCELERATING
     assert (
@@ -93,3 +94,21 @@ def test_a_deep_tree_counts_for_more_work_than_its_table_suggests(labels, is_dee
         if is_deep
         else accelerator._steps == pytest.approx(by_size)
     )
+
+
+def test_a_middling_fit_loads_the_loops_but_does_not_wait_to_compile_them(tmp_path, monkeypatch):
+    def takes_over():
+        monkeypatch.setattr(accelerator, "_steps", 0.0)
+        accelerator._is_warm.cache_clear()
+        is_worth_it = accelerator.is_worth_routing(n_nodes=1023, n_rows=2_500_000)
+        accelerator._is_warm.cache_clear()
+        return is_worth_it
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert not takes_over()
+    index = tmp_path / "rows_0" / "routing._descend-1.py{}{}.nbi".format(*sys.version_info)
+    index.parent.mkdir()
+    index.touch()
+    assert takes_over()
+    os.utime(index, (0, 0))  # older than its source, so numba would compile again
+    assert not takes_over()
