@@ -51,13 +51,16 @@ class PartitionedRows(Rows):
     def __init__(self, sample: Sample, bins: Bins, parts: Partitions, n_nodes: int) -> None:
         on_workers: Any = sample.rows
         super().__init__(sample, on_workers, on_workers, n_nodes)
-        self._bins, self._parts, self.weights = bins, parts, on_workers
+        self._bins = bins
+        self._parts = parts
+        self.weights = on_workers
         self._weight_grid: Grid | None = None
         self.most = np.zeros(n_nodes)
         """Each node's greatest target."""
 
     def count(self) -> Level:
-        n, is_weighted = self.n_nodes, self.sample.weights is not None
+        n = self.n_nodes
+        is_weighted = self.sample.weights is not None
         if self.sample.n_classes and not is_weighted:
             self.sizes, counts = ask(self._parts, [np.add, np.add], worker_steps.count_classes)
         else:
@@ -81,8 +84,10 @@ class PartitionedRows(Rows):
         kept = PartitionedRows(
             self.sample, self._bins, self._parts.map(worker_steps.keep, nodes), len(nodes)
         )
-        kept.sizes, kept.most = self.sizes[nodes], self.most[nodes]
-        if (grid := self._weight_grid) is not None and grid.largest is not None:
+        kept.sizes = self.sizes[nodes]
+        kept.most = self.most[nodes]
+        grid = self._weight_grid
+        if grid is not None and grid.largest is not None:
             kept._weight_grid = Grid(kept.sizes, grid.largest[nodes])
         return kept
 
@@ -150,8 +155,12 @@ class _PartitionedTally(Tally):
     def __init__(
         self, rows: PartitionedRows, parts: Partitions, totals: Floats, examples: Floats
     ) -> None:
-        self.rows, self.parts, self.totals, self.values = rows, parts, totals, examples
-        self.n_used, self.row_inputs = None, {}
+        self.rows = rows
+        self.parts = parts
+        self.totals = totals
+        self.values = examples
+        self.n_used = None
+        self.row_inputs = {}
 
     def split_at_mean(self, mean: Floats, most: Floats | None = None) -> tuple[Array, Floats]:
         n_above, sums = ask(

@@ -85,10 +85,14 @@ def count_classes(rows: CodedRows) -> tuple[Ints, Floats]:
 
 def find_extremes(rows: CodedRows) -> tuple[Ints, Floats, Floats, Floats]:
     """Each node's rows, its least and greatest target, and its largest weight."""
-    view, n = _on_grids(rows, None), rows.n_nodes
-    least, most, heaviest = np.full(n, np.inf), np.full(n, -np.inf), np.zeros(n)
+    view = _on_grids(rows, None)
+    n = rows.n_nodes
+    least = np.full(n, np.inf)
+    most = np.full(n, -np.inf)
+    heaviest = np.zeros(n)
     if not rows.sample.n_classes:
-        np.minimum.at(least, view.node, y := rows.sample.y[view.row])
+        y = rows.sample.y[view.row]
+        np.minimum.at(least, view.node, y)
         np.maximum.at(most, view.node, y)
     if rows.sample.weights is not None:
         np.maximum.at(heaviest, view.node, view.items.weight)
@@ -97,7 +101,8 @@ def find_extremes(rows: CodedRows) -> tuple[Ints, Floats, Floats, Floats]:
 
 def weigh(rows: CodedRows, of_weights: Grid) -> tuple[Floats]:
     """`[node, class]` weights. In regression, all rows are of one class."""
-    view, width = _on_grids(rows, of_weights), rows.sample.n_classes or 1
+    view = _on_grids(rows, of_weights)
+    width = rows.sample.n_classes or 1
     cells = np.bincount(view.node * width + view.items.label, view.weights, rows.n_nodes * width)
     return (cells.astype(np.float64).reshape(-1, width),)
 

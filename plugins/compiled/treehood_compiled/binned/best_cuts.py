@@ -132,7 +132,8 @@ def _search(
             if not allowed[node, column]:
                 continue
             n_filled = _add_up(source, targets, node, column, least > 1, room)
-            first_cut, end_cut = 0, n_filled - 1
+            first_cut = 0
+            end_cut = n_filled - 1
             if least > 1:
                 first_cut, end_cut = _find_large_enough(room, n_filled, least)
             gap_bin = source[1][column + 1] - source[1][column] - 1

@@ -12,7 +12,9 @@ from treehood_compiled.binned.bins import Bins
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW
 
-_GRID, _BLOCK, _ROWS_AT_ONCE = 2048, 1024, 1 << 16
+_GRID = 2048
+_BLOCK = 1024
+_ROWS_AT_ONCE = 1 << 16
 
 
 @attrs.frozen(eq=False)
@@ -31,7 +33,8 @@ class Codes:
 
     def write(self, first_row: int, X: Floats, threads: Threads) -> None:
         """Put those rows in, from `first_row` on."""
-        bins, X = self.bins, read_only(np.ascontiguousarray(X))
+        bins = self.bins
+        X = read_only(np.ascontiguousarray(X))
         n_cells = min(_GRID, len(X) // 8 + 2)
         low, scale = np.empty((2, X.shape[1]))
         grid = low, scale, np.zeros((X.shape[1], n_cells + 1), np.uint16)
@@ -87,8 +90,10 @@ def _lay_grid(first: Ints, edges: Floats, grid: _Grid) -> None:
     low, scale, below = grid
     last = below.shape[1] - 2
     for column in range(len(low)):
-        start, stop = first[column], max(first[column], first[column + 1] - 2)
-        low[column], span = edges[start], edges[max(start, stop - 1)] - edges[start]
+        start = first[column]
+        stop = max(first[column], first[column + 1] - 2)
+        low[column] = edges[start]
+        span = edges[max(start, stop - 1)] - edges[start]
         scale[column] = last / span if span > 0 else 0.0
         for at in range(start, stop):
             below[column, _find_cell(edges[at], low[column], scale[column], last) + 1] += 1
@@ -103,8 +108,10 @@ def _encode(X: Floats, first: Ints, edges: Floats, grid: _Grid, codes: Array, of
     last = below.shape[1] - 2
     for start in range(0, len(X), _BLOCK):
         for column in range(X.shape[1]):
-            base, gap = first[column] & ROW, first[column + 1] - first[column] - 1
-            its_low, its_scale = low[column], scale[column]
+            base = first[column] & ROW
+            gap = first[column + 1] - first[column] - 1
+            its_low = low[column]
+            its_scale = scale[column]
             for row in range(start & ROW, min(start + _BLOCK, len(X)) & ROW):
                 x = X[row, column]
                 cell = _find_cell(x, its_low, its_scale, last) & ROW

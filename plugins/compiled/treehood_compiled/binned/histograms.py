@@ -16,7 +16,9 @@ from treehood_compiled.rows.scan import CutBuffer
 from treehood_compiled.rows.sorting import ROW
 
 GAPS_LEFT, GAPS_RIGHT, NO_GAPS = range(3)
-BELOW, GAPS, ABOVE = 18, 16, 0xFFFF
+BELOW = 18
+GAPS = 16
+ABOVE = 0xFFFF
 """A cut's key is `bin below << BELOW | where gaps go << GAPS | bin above`. The lowest wins ties."""
 
 DE_BRUIJN = 0x03F79D71B4CB0A89
@@ -26,7 +28,8 @@ LOWEST_BIT = np.array([DE_BRUIJN << bit >> 58 & 63 for bit in range(64)]).argsor
 
 # These loops allocate nothing, so numba need not count references, which would cost more than a
 # small node's sums do.
-_loop, _helper = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
+_loop = kernel(_nrt=False)
+_helper = kernel(_nrt=False, forceinline=True)
 
 
 class Source(NamedTuple):
@@ -63,10 +66,8 @@ class Workspace(NamedTuple):
 
     @classmethod
     def make(cls, n_bins: int, stride: int) -> "Workspace":
-        bitmap, filled = (
-            np.zeros(n_bins // 64 + 1, np.int64),
-            np.empty(max(n_bins + 1, 256), np.int64),
-        )
+        bitmap = np.zeros(n_bins // 64 + 1, np.int64)
+        filled = np.empty(max(n_bins + 1, 256), np.int64)
         return cls(np.zeros(n_bins * stride), bitmap, filled, np.empty(stride))
 
 
@@ -103,8 +104,10 @@ def _add_two_classes(source: Source, node: int, column: int, marks: bool, room: 
 
     It goes in short passes, so that no look-up has to wait for the addition before it.
     """
-    (codes, _, rows, bounds, slots, values), (sums, bitmap, places, _) = source, room
-    start, stop = bounds[node] & ROW, bounds[node + 1] & ROW
+    codes, _, rows, bounds, slots, values = source
+    sums, bitmap, places, _ = room
+    start = bounds[node] & ROW
+    stop = bounds[node + 1] & ROW
     while start < stop:
         size = min(len(places), stop - start) & ROW
         for j in range(size):
@@ -144,10 +147,12 @@ def _list_marked(bitmap: Ints, n_bins: int, filled: Ints) -> int:
     """List the marked bins, ascending, and clear the marks. Returns how many there were."""
     n = 0
     for word in range((n_bins + 63) >> 6):
-        bits, bitmap[word] = bitmap[word], 0
+        bits = bitmap[word]
+        bitmap[word] = 0
         while bits:
             filled[n & ROW] = 64 * word + LOWEST_BIT[(bits & -bits) * DE_BRUIJN >> 58 & 63]
-            n, bits = n + 1, bits & (bits - 1)
+            n += 1
+            bits &= bits - 1
     return n
 
 
@@ -156,21 +161,34 @@ def _write_two_classes(room: Workspace, n_bins: int, cuts: CutBuffer, n: int) ->
     """`_list_marked`, `_write_cuts` and `_clear` in one pass, for two classes with no gaps, where
     runs are skipped. Returns the next place in the buffer, and how many bins were marked.
     """
-    (sums, bitmap, _, _), (left, keys, _, _) = room, cuts
-    n_filled, below, seen, zeros, ones = 0, 0, 0, 0.0, 0.0
+    sums, bitmap, _, _ = room
+    left, keys, _, _ = cuts
+    n_filled = 0
+    below = 0
+    seen = 0
+    zeros = 0.0
+    ones = 0.0
     for word in range((n_bins + 63) >> 6):
-        bits, bitmap[word] = bitmap[word], 0
+        bits = bitmap[word]
+        bitmap[word] = 0
         while bits:
             above = (64 * word + LOWEST_BIT[(bits & -bits) * DE_BRUIJN >> 58 & 63]) & ABOVE
-            more_zeros, more_ones = sums[2 * above], sums[2 * above + 1]
-            sums[2 * above] = sums[2 * above + 1] = 0.0
+            more_zeros = sums[2 * above]
+            more_ones = sums[2 * above + 1]
+            sums[2 * above] = 0.0
+            sums[2 * above + 1] = 0.0
             present = int(more_zeros > 0) | int(more_ones > 0) << 1
-            left[0, n & ROW], left[1, n & ROW] = zeros, ones
+            left[0, n & ROW] = zeros
+            left[1, n & ROW] = ones
             keys[n & ROW] = below << BELOW | NO_GAPS << GAPS | above
             # Writing always, and advancing sometimes, needs no branch.
             n += (seen != 0) & ((seen | present) == 3)
-            below, seen, zeros, ones = above, present, zeros + more_zeros, ones + more_ones
-            n_filled, bits = n_filled + 1, bits & (bits - 1)
+            below = above
+            seen = present
+            zeros += more_zeros
+            ones += more_ones
+            n_filled += 1
+            bits &= bits - 1
     return n, n_filled
 
 
@@ -186,16 +204,21 @@ def _write_cuts(
     n: int,
 ) -> int:
     """Write the left sums of the cuts between filled bins from place `n` on. Returns the next."""
-    (_, _, filled, running), (left, keys, _, _), (least, most, skips_runs) = room, cuts, sizes
-    width, stride = len(left), len(running)
+    _, _, filled, running = room
+    left, keys, _, _ = cuts
+    least, most, skips_runs = sizes
+    width = len(left)
+    stride = len(running)
     running[:] = 0.0
     if gaps == GAPS_LEFT:
         n_filled -= 1
         for s in range(stride):
             running[s] = sums[base + filled[n_filled] * stride + s]
     for j in range(n_filled - 1):
-        at, then = (base + filled[j] * stride) & ROW, (base + filled[j + 1] * stride) & ROW
-        size, n_classes = 0.0, 0
+        at = (base + filled[j] * stride) & ROW
+        then = (base + filled[j + 1] * stride) & ROW
+        size = 0.0
+        n_classes = 0
         for s in range(width):
             running[s] += sums[at + s]
             left[s, n & ROW] = running[s]
@@ -223,23 +246,34 @@ def fill(
 
     Returns how many cuts and runs it wrote, and the next pair. `held` is as in `HeldCounts`.
     """
-    first, bounds, (left, keys, runs, n_candidates) = source[1], source[3], cuts
+    first = source[1]
+    bounds = source[3]
+    left, keys, runs, n_candidates = cuts
     nodes, columns, allowed, by_column, least, skips_runs = wanted
-    (pool, place, is_ready), (histogram, bitmap, filled, running) = held, room
-    width, stride, n, n_runs = len(left), len(running), 0, 0
+    pool, place, is_ready = held
+    histogram, bitmap, filled, running = room
+    width = len(left)
+    stride = len(running)
+    n = 0
+    n_runs = 0
     n_inner = len(nodes) if by_column else len(columns)
-    outer, inner = pair // n_inner, pair % n_inner
+    outer = pair // n_inner
+    inner = pair % n_inner
     while pair < len(nodes) * len(columns):
         node = nodes[inner if by_column else outer] & ROW
         column = columns[outer if by_column else inner] & ROW
         if allowed[node, column]:
-            n_bins, size = first[column + 1] - first[column], bounds[node + 1] - bounds[node]
+            n_bins = first[column + 1] - first[column]
+            size = bounds[node + 1] - bounds[node]
             if n + 2 * min(n_bins, size) > len(keys):
                 break
             is_held = len(pool) > 0 and place[node] >= 0 and is_ready[column]
-            is_few, sums, base = not is_held and 4 * size < n_bins * stride, histogram, 0
+            is_few = not is_held and 4 * size < n_bins * stride
+            sums = histogram
+            base = 0
             if is_held:
-                sums, base = pool, (place[node] * first[-1] + first[column]) * stride
+                sums = pool
+                base = (place[node] * first[-1] + first[column]) * stride
             elif stride == width == 2:
                 _add_two_classes(source, node, column, is_few, room)
             else:
@@ -249,29 +283,36 @@ def fill(
             if not is_few:
                 _mark_by_sums(sums, base, n_bins, stride, bitmap)
 
-            before, has_gaps = n, bitmap[(n_bins - 1) >> 6] >> ((n_bins - 1) & 63) & 1
+            before = n
+            has_gaps = bitmap[(n_bins - 1) >> 6] >> ((n_bins - 1) & 63) & 1
             skips = skips_runs and not has_gaps
             if skips and stride == 2 and not is_held:
                 n, n_filled = _write_two_classes(room, n_bins, cuts, n)
                 n_runs = _note_run(runs, n_runs, node, column, n - before)
             else:
-                n_filled, sizes = _list_marked(bitmap, n_bins, filled), (least, size - least, skips)
+                n_filled = _list_marked(bitmap, n_bins, filled)
+                sizes = (least, size - least, skips)
                 for turn in range(1 + has_gaps):  # each is a run, since a run's keys must rise
-                    start, gaps = n, GAPS_RIGHT - turn if has_gaps else NO_GAPS
+                    start = n
+                    gaps = GAPS_RIGHT - turn if has_gaps else NO_GAPS
                     n = _write_cuts(sums, base, room, n_filled, gaps, sizes, cuts, n)
                     n_runs = _note_run(runs, n_runs, node, column, n - start)
                 if not is_held:
                     _clear(histogram, filled, n_filled, n_bins, stride)
             n_candidates[node, column] = n_filled - 1 if skips else n - before
-        pair, inner = pair + 1, inner + 1
+        pair += 1
+        inner += 1
         if inner == n_inner:
-            outer, inner = outer + 1, 0
+            outer += 1
+            inner = 0
     return n, n_runs, pair
 
 
 @_helper
 def _note_run(runs: Ints, n_runs: int, node: int, column: int, length: int) -> int:
-    runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, length
+    runs[0, n_runs] = node
+    runs[1, n_runs] = column
+    runs[2, n_runs] = length
     return n_runs + int(length > 0)
 
 
@@ -292,13 +333,17 @@ def count_held(
 ) -> None:
     """One column's class counts, for each node that is held. `plan` is as in `HeldCounts`."""
     first = source[1]
-    whole, start = first[-1] * stride, first[column] * stride
+    whole = first[-1] * stride
+    start = first[column] * stride
     length = (first[column + 1] - first[column]) * stride
     for place in range(plan.shape[1]):
-        node, parent, sibling = plan[0, place], plan[1, place], plan[2, place]
+        node = plan[0, place]
+        parent = plan[1, place]
+        sibling = plan[2, place]
         base = (place * whole + start) & ROW
         if parent >= 0 and len(above):
-            of_parent, of_sibling = (parent * whole + start) & ROW, (sibling * whole + start) & ROW
+            of_parent = (parent * whole + start) & ROW
+            of_sibling = (sibling * whole + start) & ROW
             for i in range(length & ROW):
                 pool[base + i] = above[of_parent + i] - pool[of_sibling + i]
         else:
@@ -318,12 +363,17 @@ def sum_bins(
     """Each pair's filled bins, end to end: their bounds, their codes, and `[position, bin]` their
     rows, weights and sums. `amounts` are the items' shares and weights; empty ones are all 1.
     """
-    (codes, first, rows, bounds, slots, values), (shares, weights) = source, amounts
-    (histogram, bitmap, filled, _), (ends, found_codes, sums) = room, found
-    stride, n = len(sums), 0
+    codes, first, rows, bounds, slots, values = source
+    shares, weights = amounts
+    histogram, bitmap, filled, _ = room
+    ends, found_codes, sums = found
+    stride = len(sums)
+    n = 0
     for pair in range(len(pairs[0])):
-        node, column = pairs[0][pair] & ROW, pairs[1][pair] & ROW
-        start, stop = bounds[node] & ROW, bounds[node + 1] & ROW
+        node = pairs[0][pair] & ROW
+        column = pairs[1][pair] & ROW
+        start = bounds[node] & ROW
+        stop = bounds[node + 1] & ROW
         while start < stop:  # in short passes, as in `_add_two_classes`
             size = min(len(filled), stop - start) & ROW
             for j in range(size):

@@ -65,7 +65,9 @@ class Intake:
         if isinstance(y, str):
             table, y = _split_target(table, y)
         if isinstance(weights, str):
-            table, weights = table.drop(weights), table[weights]
+            name = weights
+            weights = table[name]
+            table = table.drop(name)
         if weights is not None:
             # One more row, since a chunk's own weights may all be 0.
             weights = np.asarray(read_weights(np.append(weights, 1), len(table) + 1))[:-1]

@@ -37,24 +37,22 @@ def find_sides(
     child: Array,
 ) -> None:
     """The child of each item, where every split is a threshold or a leaf."""
-    (codes, first, values), (first_child, columns, high, gap) = cells, splits
+    codes, first, values = cells
+    first_child, columns, high, gap = splits
     for node in range(nodes[0], nodes[1]):
-        left, column = first_child[node], columns[node] & ROW
+        left = first_child[node]
+        column = columns[node] & ROW
         items = range(bounds[node] & ROW, bounds[node + 1] & ROW)
         if left == first_child[node + 1]:
             for i in items:
                 child[i] = STOP
             continue
-        gap_code = first[column + 1] - first[column] - 1
-        n_left, end = 0, gap_code
-        while n_left < end:
-            middle = (n_left + end) // 2
-            goes_left = values[first[column] + middle] <= high[node]
-            n_left, end = middle + 1 if goes_left else n_left, end if goes_left else middle
+        first_bin = first[column] & ROW
+        threshold = high[node]
         of_gaps = STOP if gap[node] == STOP else left + gap[node]
         for i in items:
-            code = codes[column, rows[i]]
-            child[i] = of_gaps if code == gap_code else left + (code >= n_left)
+            value = values[first_bin + np.int64(codes[column, rows[i]])]
+            child[i] = left + (value > threshold) if value == value else of_gaps
 
 
 @kernel(fastmath={"reassoc"})
@@ -65,17 +63,24 @@ def count_children(
 
     Only whole weights are used from here, and those may be added in any order.
     """
-    (_, label, weight), (bounds, first_child, child) = items, division
+    _, label, weight = items
+    bounds, first_child, child = division
     for node in range(nodes[0], nodes[1]):
-        left, its_items = first_child[node], range(bounds[node] & ROW, bounds[node + 1] & ROW)
+        left = first_child[node]
+        its_items = range(bounds[node] & ROW, bounds[node + 1] & ROW)
         if first_child[node + 1] - left == 2 and counts.shape[1] == 2:
             for side in range(left, left + 2):  # sums in registers, by vector instructions
-                size, total, ones = 0, 0.0, 0.0
+                size = 0
+                total = 0.0
+                ones = 0.0
                 for i in its_items:
                     amount = (weight[i] if len(weight) else 1.0) * (child[i] == side)
-                    size, total = size + (child[i] == side), total + amount
+                    size += child[i] == side
+                    total += amount
                     ones += amount * label[i]
-                sizes[side], counts[side, 0], counts[side, 1] = size, total - ones, ones
+                sizes[side] = size
+                counts[side, 0] = total - ones
+                counts[side, 1] = ones
             continue
         for i in its_items:
             if child[i] >= 0:
@@ -88,19 +93,23 @@ def move(
     items: Items, division: Division, nodes: tuple[int, int], place: Ints, moved: Items
 ) -> None:
     """Write each item at its child's next place. `place[child + 1]` is -1 for a dropped child."""
-    (row, label, weight), (new_row, new_label, new_weight) = items, moved
+    row, label, weight = items
+    new_row, new_label, new_weight = moved
     bounds, first_child, child = division
     for node in range(nodes[0], nodes[1]):
-        left, its_items = first_child[node], range(bounds[node] & ROW, bounds[node + 1] & ROW)
+        left = first_child[node]
+        its_items = range(bounds[node] & ROW, bounds[node + 1] & ROW)
         if first_child[node + 1] - left == 2 and min(place[left + 1], place[left + 2]) >= 0:
-            low, high = place[left + 1], place[left + 2]  # in registers, and with no branch
+            low = place[left + 1]  # in registers, and with no branch
+            high = place[left + 2]
             for i in its_items:
                 if child[i] >= 0:
                     side = np.int64(child[i] != left)
                     at = (high if side else low) & ROW
                     low += 1 - side
                     high += side
-                    new_row[at], new_label[at] = row[i], label[i]
+                    new_row[at] = row[i]
+                    new_label[at] = label[i]
                     if len(weight):
                         new_weight[at] = weight[i]
             continue
@@ -108,7 +117,8 @@ def move(
             at = place[(np.int64(child[i]) + 1) & ROW]
             if at >= 0:
                 place[(np.int64(child[i]) + 1) & ROW] = at + 1
-                new_row[at], new_label[at] = row[i], label[i]
+                new_row[at] = row[i]
+                new_label[at] = label[i]
                 if len(weight):
                     new_weight[at] = weight[i]
 
@@ -117,7 +127,8 @@ def move(
 def find_varying(codes: Array, rows: Array, bounds: Ints, varies: Bools) -> None:
     for column in range(len(codes)):
         for node in range(len(varies)):
-            i, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW  # no node is empty
+            i = bounds[node] & ROW  # no node is empty
+            last = (bounds[node + 1] - 1) & ROW
             code = codes[column, rows[last]]
             while i < last and codes[column, rows[i]] == code:
                 i += 1

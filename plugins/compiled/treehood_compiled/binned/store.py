@@ -37,7 +37,8 @@ def store_rows(codes: Codes, sample: Sample, threads: Threads) -> "BinnedRows":
 
 
 def _make_items(sample: Sample, weight: Floats) -> Items:
-    row, kind = sample.rows.astype(np.uint32, copy=False), np.int32
+    row = sample.rows.astype(np.uint32, copy=False)
+    kind = np.int32
     if not sample.n_classes:
         return Items(row, np.zeros(len(row), np.uint8), weight)
     labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else kind, copy=False)
@@ -48,7 +49,8 @@ def _make_items(sample: Sample, weight: Floats) -> Items:
 def sum_branches(values: ValueSums, splits: SplitForms) -> tuple[Floats, Floats]:
     """What `Rows.sum_branches` gives, from the sums of each split's bins."""
     owner = np.arange(len(splits)).repeat(np.diff(values.bounds))
-    first, branch = offsets(splits.n_branches + 1), _route(splits, values.x, owner)
+    first = offsets(splits.n_branches + 1)
+    branch = _route(splits, values.x, owner)
     branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
     added: Array = np.array(
         [np.bincount(branch, of, first[-1]) for of in (values.weights, *values.sums)]
@@ -100,8 +102,10 @@ class CodedRows(Rows):
 
     def sum_bins(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> tuple[Any, ...]:
         """The bounds of each pair's filled bins; their codes; and their rows, weights and sums."""
-        most, bounds = self.count_values(nodes, columns).sum(), np.zeros(len(nodes) + 1, np.int64)
-        codes, added = np.empty(most, np.int64), np.empty((2 + width, most))
+        most = self.count_values(nodes, columns).sum()
+        bounds = np.zeros(len(nodes) + 1, np.int64)
+        codes = np.empty(most, np.int64)
+        added = np.empty((2 + width, most))
         amounts = tuple(_ALL_ONES if one is None else one for one in (self.shares, self.weights))
         room = histograms.Workspace.make(int(self.codes.bins.sizes.max()), 2 + width)
         pairs = np.ascontiguousarray(nodes), np.ascontiguousarray(columns)
@@ -109,7 +113,8 @@ class CodedRows(Rows):
         return bounds, codes[: bounds[-1]], added[:, : bounds[-1]]
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
-        bins, (bounds, codes, added) = self.codes.bins, self.sum_bins(tally, nodes, columns, width)
+        bins = self.codes.bins
+        bounds, codes, added = self.sum_bins(tally, nodes, columns, width)
         x = bins.values[bins.first[columns].repeat(np.diff(bounds)) + codes]
         return ValueSums(bounds, x, added[0], added[1], added[2:])
 
@@ -137,7 +142,10 @@ class _WholeRows(CodedRows):
     """`[node, class]`, by the weights as they were given."""
 
     def __init__(self, codes: Codes, sample: Sample, sizes: Ints) -> None:
-        self.codes, self.sample, self.sizes, self.n_nodes = codes, sample, sizes, len(sizes)
+        self.codes = codes
+        self.sample = sample
+        self.sizes = sizes
+        self.n_nodes = len(sizes)
         self._share = None
 
     @property
@@ -157,7 +165,8 @@ class _WholeRows(CodedRows):
     def count(self) -> Level:
         if self.sample.weights is not None or not self.sample.n_classes:
             return super().count()
-        counts, by_class = self._counts, np.ascontiguousarray(self._counts.T)
+        counts = self._counts
+        by_class = np.ascontiguousarray(self._counts.T)
         weight = by_class.sum(axis=0)
         mistakes = weight - by_class.max(axis=0)
         return Level(self.sizes, weight, counts, np.zeros(self.n_nodes), mistakes, mistakes == 0)
@@ -176,7 +185,8 @@ class BinnedRows(_WholeRows):
         self, codes: Codes, sample: Sample, items: Items, sizes: Ints, threads: Threads
     ) -> None:
         super().__init__(codes, sample, sizes)
-        self.items, self.threads = items, threads.for_work(len(items.row))
+        self.items = items
+        self.threads = threads.for_work(len(items.row))
 
     @cached
     def node(self) -> Ints:
@@ -200,7 +210,8 @@ class BinnedRows(_WholeRows):
             items, taken, share = self.follow(splits)
             if share is not None:
                 return super().partition(splits)
-            child[:], child[items] = STOP, taken
+            child[:] = STOP
+            child[items] = taken
         elif np.count_nonzero(splits.shape > MISSING):
             child[:] = self.route(splits, self.row, self.node)
         else:
@@ -218,7 +229,8 @@ class BinnedRows(_WholeRows):
 
         Trees that share a sample leave it to their items to carry the weights of the draws.
         """
-        whole, drawn = self.sample, [(times > 0).nonzero()[0] for times in draws]
+        whole = self.sample
+        drawn = [(times > 0).nonzero()[0] for times in draws]
         weight = np.concatenate([t[at] for t, at in zip(draws, drawn, strict=True)]) * 1.0
         sample = attrs.evolve(whole, rows=self.row[np.concatenate(drawn)])
         if whole.weights is not None:
@@ -238,7 +250,8 @@ class BinnedRows(_WholeRows):
 
     def gather(self, division: Division, sizes: Ints, kept: Ints) -> "BinnedRows":
         """The items of the `kept` among children of those sizes, sorted by child."""
-        bounds, place = offsets(sizes[kept]), np.full(len(sizes) + 1, -1)
+        bounds = offsets(sizes[kept])
+        place = np.full(len(sizes) + 1, -1)
         place[kept + 1] = bounds[:-1]
         moved = Items(*(np.empty(bounds[-1] * bool(len(a)), a.dtype) for a in self.items))
         self._share_out(moving.move, division, place, moved[:])
@@ -268,7 +281,9 @@ class _BinnedChildren(_WholeRows):
     """Rows just after a split. They are sorted only for the nodes that go on growing."""
 
     def __init__(self, above: BinnedRows, splits: SplitForms, child: Array) -> None:
-        self._above, self._child, self._n_branches = above, child, splits.n_branches
+        self._above = above
+        self._child = child
+        self._n_branches = splits.n_branches
         self._division = above.bounds, offsets(splits.n_branches), child
         sizes, self._counts = above.count_children(self._division)
         super().__init__(above.codes, above.sample, sizes)
@@ -302,8 +317,11 @@ class _ClassTally(Tally):
     """Class counts, from the labels and weights that the items carry."""
 
     def __init__(self, rows: _WholeRows, level: Level) -> None:
-        self.rows, self.slots, self.totals = rows, rows.items.label, level.counts
-        self.n_used, self.row_inputs = None, {}
+        self.rows = rows
+        self.slots = rows.items.label
+        self.totals = level.counts
+        self.n_used = None
+        self.row_inputs = {}
         self._weights = rows.weights
 
     @cached
