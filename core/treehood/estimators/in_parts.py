@@ -4,6 +4,8 @@ from typing import Any
 
 from treehood.arrays import Array, Floats
 from treehood.estimators.greedy import Greedy, GrowthPlan
+from treehood.folds import is_quiet
+from treehood.tables.matching import warn_of_lookalikes
 from treehood.tables.table import Schema
 from treehood.tables.weights import weigh_rows
 from treehood.trees.sample import Sample
@@ -47,6 +49,8 @@ def note_table(
     model._gap_shares[list(model.schema_.identifiers)] = 0
     if classes is not None:
         model._read_labels(classes, len(classes))
+        if not is_quiet():
+            warn_of_lookalikes("y", model.classes_.tolist())
     return model.schema_
 
 
