@@ -121,3 +121,25 @@ def test_they_need_a_fit():
     with pytest.raises(treehood.NotFittedError):
         treehood.TreeClassifier().contributions([[1]])
     assert not hasattr(treehood.ForestRegressor(), "expected_value_")
+
+
+def test_a_split_of_many_branches_is_shared_out():
+    X = {"name": [f"n{number}" for number in range(3000)]}
+    y = np.arange(3000.0)
+    model = treehood.TreeRegressor(categorical_split="multiway", identifiers="keep").fit(X, y)
+    found = model.contributions({"name": X["name"][:50]})
+    np.testing.assert_allclose(found[:, 0], y[:50] - y.mean())
+
+
+@pytest.mark.parametrize("gaps", ["largest", "fractional", "surrogates"])
+@pytest.mark.parametrize("leaf", [None, "linear"])
+def test_one_row_gets_from_a_forest_what_it_gets_among_many(gaps, leaf):
+    X, _, y = mixed(0)
+    model = treehood.ForestRegressor(n_trees=9, gaps=gaps, leaf=leaf, max_depth=4).fit(X, y)
+    new = treehood.as_table(queries(0, 200))
+    among_many = model.predict(new)
+    for row in range(8):
+        assert model.predict(new.take([row])) == among_many[row]
+    if leaf is None:
+        few = model.contributions(new.take([0, 1, 2]))
+        np.testing.assert_allclose(few, model.contributions(new)[:3], atol=1e-12)

@@ -8,6 +8,8 @@ import attrs
 from treehood.components.base import Component, Function, _signature, make_decorator
 from treehood.errors import PluginError
 
+EXTRAPOLATION = 0.25
+
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Leaf(Component):
@@ -18,8 +20,12 @@ class Leaf(Component):
 
     - `outputs`: the names of a vector's entries, or a function of the parameters and `learned` that
       gives them. Scores use the first entry.
+    - `levels`: says that the outputs are the target's quantiles at these levels. A node with too
+      few rows for them then answers as its parent does, and a forest pools its leaves' rows.
     - `linear`: it returns an intercept and a weight for each column, `[..., 1 + column]`. Gaps are
-      filled with the training means. Categories and side columns arrive as 0, and weigh 0.
+      filled with the means of its rows. Categories and side columns arrive as 0, and weigh 0.
+    - `extrapolation`: how far a linear answer may pass the range of the leaf's targets, as a share
+      of that range. None sets no limit.
     - `learn`: what all the nodes share, passed on as `learned`. It names any of the training `X`,
       `y`, `weights`, `side`, `columns` and `rng`.
     - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
@@ -35,18 +41,31 @@ class Leaf(Component):
     offered = ("X", "side", "n_classes", "learned", "columns")
 
     outputs: Sequence[Any] | Function = ()
+    levels: Sequence[float] | Function = ()
     linear: bool = False
+    extrapolation: float | Function | None = EXTRAPOLATION
     learn: Function | None = None
     loss: Function | None = None
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if [argument.name for argument in _signature(self.function)[:2]] == ["weights", "y"]:
-            raise PluginError(f"{self.title} takes (weights, y), but is given y first. Swap them.")
+        self._check_order()
         if self.task != "regression" and (self.linear or self.outputs):
             raise PluginError(f"{self.title} declares linear or outputs; add task='regression'.")
         if self.linear and self.outputs:
             raise PluginError(f"{self.title} declares both linear and outputs; keep one.")
+
+    def _check_order(self) -> None:
+        """The first two arguments may have any names but those of other inputs."""
+        arguments = [a for a in _signature(self.function) if a.kind is not a.KEYWORD_ONLY]
+        names = [argument.name for argument in arguments if argument.name not in self.optional]
+        for name, given in zip(names, self.leading, strict=False):
+            if name != given and name in (*self.leading, *self.offered):
+                others = [other for other in names if other in self.offered]
+                raise PluginError(
+                    f"{self.title} takes ({', '.join(names)}), but is given y first and weights "
+                    f"second. Write def {self.name}({', '.join([*self.leading, *others])})."
+                )
 
 
 leaf = make_decorator(Leaf, "leaf")

@@ -20,26 +20,26 @@ from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, ModelFileError, SettingError, warn
 from treehood.estimators.model import Model
-from treehood.estimators.training import check_loss
 from treehood.forms import MAX_CELLS
-from treehood.leaves import LeafFitter
+from treehood.leaf_fitting import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.inputs import is_lazy
 from treehood.tables.table import positions
 from treehood.tables.weights import (
-    LARGE_WEIGHT,
-    check_weights,
     name_weighting,
     rescale_to_rows,
+    warn_of_large_counts,
     weigh_classes,
 )
 from treehood.threads import Threads
+from treehood.trees.class_order import order_classes
 from treehood.trees.constraints import check_constraints
 from treehood.trees.grow import grow
 from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
+from treehood.trees.target_check import require_loss
 from treehood.trees.tree import Tree, check_size
 
 TARGET_SPREAD = (1e-140, 1e140)
@@ -66,14 +66,6 @@ class GrowthPlan:
         rules = self.rules
         plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
         return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
-
-    def check_loss(self, sample: Sample, tree: Tree) -> None:
-        """Warn if mistakes were counted as squared errors, of answers that may not suit those."""
-        criterion, rows = self.rules.criterion, sample.rows
-        is_squared = not (sample.n_classes or sample.judge or sample.leaf)
-        if is_squared and criterion.leaf_value and (self.pruners or self.needs_validation):
-            training = sample.y[rows], sample.weights_of(rows), bool(sample.side)
-            check_loss(criterion, tree, *training)
 
     def tree(
         self,
@@ -127,7 +119,7 @@ class Greedy(Model):
         from treehood.trees import shapley
 
         matrix = self._encode(X)
-        trees = self.get_facts()["trees"]
+        trees = self._list_trees_to_explain()
         with Threads(self.n_jobs) as threads:
             return shapley.find_contributions(trees, matrix, threads.map)
 
@@ -136,7 +128,12 @@ class Greedy(Model):
         """The answer when no column is known, which is where `contributions` start from."""
         from treehood.trees import shapley
 
-        return shapley.find_expected_value(self.get_facts()["trees"])
+        return shapley.find_expected_value(self._list_trees_to_explain())
+
+    def _list_trees_to_explain(self) -> list[Tree]:
+        """The trees whose mean answer is the model's."""
+        trees: list[Tree] = self.get_facts()["trees"]
+        return trees
 
     def _reads_in_parts(self, X: Any) -> bool:
         """With bins, it takes a Dask frame, or a function that gives chunks."""
@@ -182,6 +179,8 @@ class Greedy(Model):
             sample = self._make_sample(plan, matrix, target, weights, sample_weight)
             if self.bins is not None:
                 sample = self._put_in_bins(sample, plan.rules)
+        if plan.pruners or plan.needs_validation:
+            require_loss(sample, plan.rules)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -212,8 +211,9 @@ class Greedy(Model):
         sample = sample_of(self, X, y, weights, tuple(side))
         if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(X))
-            check_weights(own_weights, counters, LARGE_WEIGHT)
+            warn_of_large_counts(own_weights, counters)
             sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
+        sample = order_classes(sample, self._training.y)
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
         _check_size_ahead(sample, 0 if plan.rules.stopping else getattr(self, "n_trees", 1))
@@ -222,12 +222,16 @@ class Greedy(Model):
     def _add_leaf(self, sample: Sample, rules: Rules) -> Sample:
         """The sample, with the leaf that answers for its rows, and the loss that judges that."""
         if self.leaf is None:
-            return attrs.evolve(sample, judge=rules.criterion) if rules.criterion.loss else sample
+            return (
+                attrs.evolve(sample, loss_function=rules.criterion)
+                if rules.criterion.loss
+                else sample
+            )
         leaf = self._component(Leaf, "leaf")
         fitter = LeafFitter(
             leaf, sample.schema, *sample.own, sample.n_classes, rules.rng, sample.side
         )
-        return attrs.evolve(sample, leaf=fitter, judge=leaf if leaf.loss else None)
+        return attrs.evolve(sample, leaf=fitter, loss_function=leaf if leaf.loss else None)
 
     def _validation(self, sample: Sample, sample_weight: Any, X_val: Any, y_val: Any) -> Sample:
         matrix = self._encode(X_val)

@@ -43,6 +43,8 @@ class _KNN(KeepsRows):
     _tie_breakers: tuple[TieBreaker, ...]
     _leaf: tuple[Leaf, ...]
     _rules: VotingRules
+    _local_formulas: bool = True
+    """False in format 2, where a linear leaf fills gaps from all rows, with no limits."""
     outputs_: tuple[str, ...]
     """The names of the columns that `predict` gives, if the leaf has several."""
 
@@ -154,6 +156,13 @@ class _KNN(KeepsRows):
         search.run(record, self.n_jobs)
         return [answers[k] for k in ks]
 
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"local_formulas": self._local_formulas}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._local_formulas = state.get("local_formulas") is True
+        super().set_state(state)
+
     def _named(self, answers: Array) -> Array:
         return self.classes_[answers] if self.task == "classification" else answers
 
@@ -186,7 +195,9 @@ class _KNN(KeepsRows):
         n_classes = 0 if classes is None else len(classes)
         local_leaf = None
         for leaf in self._leaf:
-            local_leaf = restarting(partial(LocalLeaf, leaf, rows, self.schema_, n_classes))
+            local_leaf = restarting(
+                partial(LocalLeaf, leaf, rows, self.schema_, n_classes, self._local_formulas)
+            )
         self._rules = VotingRules(
             vote=self._vote,
             tie_breakers=self._tie_breakers,

@@ -11,6 +11,7 @@ from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.saved import Saved
 from treehood.threads import Threads
+from treehood.trees.class_order import sort_classes
 
 
 class _GreedyTree(Greedy, SingleTree):
@@ -30,8 +31,8 @@ class _GreedyTree(Greedy, SingleTree):
             plan = self._plan(X, sample_weight)
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             with Threads(self.n_jobs) as threads:
-                self.tree_, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
-            plan.check_loss(sample, self.tree_)
+                tree, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
+            self.tree_ = sort_classes(tree)
 
         restarting(work)
         return self

@@ -4,7 +4,7 @@ import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.components.leaf import Leaf
-from treehood.leaves import LeafFitter, evaluate
+from treehood.leaf_fitting import LeafFitter
 from treehood.neighbors.duplicates import fingerprints
 from treehood.neighbors.find import BUDGET
 from treehood.neighbors.neighborhood import Neighborhood
@@ -15,12 +15,16 @@ from treehood.tables import Schema
 class LocalLeaf:
     """The leaf gets the training rows as they were given: unscaled and unmerged."""
 
-    def __init__(self, leaf: Leaf, rows: Neighborhood, schema: Schema, n_classes: int) -> None:
+    def __init__(
+        self, leaf: Leaf, rows: Neighborhood, schema: Schema, n_classes: int, local_formulas: bool
+    ) -> None:
         self._rows = rows
         present = rows.present
         training = rows.X[present], rows.y[present], rows.weights[present]
         rng = np.random.default_rng(rows.seed)
-        self._fitter = LeafFitter(leaf, schema, *training, n_classes, lambda: rng)
+        self._fitter = LeafFitter(
+            leaf, schema, *training, n_classes, lambda: rng, local_formulas=local_formulas
+        )
         self.outputs = self._fitter.outputs
         self._overall = self._fit(present[None], training[2][None], rows.seed)[0]
 
@@ -34,7 +38,7 @@ class LocalLeaf:
         for some in (cases[at : at + step] for at in range(0, len(cases), step)):
             seed = fingerprints(queries[some[:1]], self._rows.seed)[0]
             values[some] = self._fit(rows[some], votes[some], seed)
-        return evaluate(values, self._fitter.fill, queries, np.arange(len(queries)))
+        return self._fitter.answer(values, queries, np.arange(len(queries)))
 
     def _fit(self, rows: Ints, weights: Floats, seed: int) -> Floats:
         X = self._rows.X

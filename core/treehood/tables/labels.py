@@ -24,7 +24,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
     series = _without_gaps(as_series("y", y))
     if series.is_coded:
         series = series.as_categories()
-        classes, codes = narrowest(series.column.categories), series.data
+        classes = narrowest(series.column.categories)
+        codes = series.data
         if isinstance(classes[0], str) != isinstance(classes[-1], str):
             raise DataError(
                 f"y mixes labels of type {type(series.column.categories[0]).__name__}, such as "
@@ -41,15 +42,33 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
         return is_class.nonzero()[0].astype(data.dtype), (is_class.cumsum() - 1).take(data)
     classes = np.unique(data, return_counts=True)[0]  # without counts, it would import numpy.ma
     if classes.dtype.kind in "fO":
-        if np.isinf(floats := classes.astype(float)).any():
+        floats = classes.astype(float)
+        if np.isinf(floats).any():
             raise DataError("y holds an infinite value, which cannot be a label.")
-        if len(fractions := floats[floats % 1 != 0]):
+        fractions = floats[floats % 1 != 0]
+        if len(fractions):
             raise DataError(
                 f"y is continuous, with values such as {fractions[0]}, but a classifier needs "
                 "labels. For regression use TreeRegressor or KNNRegressor (--task regression); if "
                 "these are labels, pass them as text (--categorical)."
             )
     return classes, classes.searchsorted(series.data).astype(np.int64, copy=False)
+
+
+def read_declared_order(y: Any, codes: Ints) -> Ints | None:
+    """The class numbers in the order that an ordered categorical `y` declares; else None.
+
+    `codes` are the rows' class numbers, from `read_labels`.
+    """
+    if isinstance(y, np.ndarray | list | tuple):
+        return None
+    y, shape = _shaped(y)
+    series = as_series("y", y if len(shape) == 1 else unpack(y).columns[0])
+    if series.column.kind != "ordered":
+        return None
+    rank = np.zeros(codes.max() + 1, np.int64)
+    rank[codes] = series.data
+    return rank.argsort()
 
 
 def read_targets(y: Any, n_rows: int) -> Floats:
@@ -124,7 +143,8 @@ def _target_vector(y: Any, n_rows: int) -> Any:
 
 
 def _without_gaps(series: Series) -> Series:
-    if (gaps := series.gaps()).any():
+    gaps = series.gaps()
+    if gaps.any():
         raise DataError(
             f"y is missing (None or NaN) in {plural(int(gaps.sum()), 'row')}, first in row "
             f"{gaps.argmax()}. Drop those rows, as Table.split_target does."

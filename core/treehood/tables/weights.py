@@ -50,16 +50,16 @@ def weigh_classes(
 def rescale_to_rows(weights: Array, own_weights: Array | None) -> Array:
     """The weights, for a plugin that counts them as rows.
 
-    They add up to the number of rows that the table stands for: the sum of the rows' own weights,
-    or the number of rows if that is more. So class weights add no rows.
+    They add up to the number of rows that the table stands for. Where the rows' own weights are
+    whole numbers, that is their sum. Any others are no counts, and nor are class weights.
 
     >>> rescale_to_rows(np.array([0.75, 0.25]), np.array([0.75, 0.25])).tolist()
     [1.5, 0.5]
     """
     present = weights > 0
     n_rows = float(present.sum())
-    if own_weights is not None:
-        n_rows = max(n_rows, _total(own_weights[present]))
+    if own_weights is not None and _are_whole(own_weights[present]):
+        n_rows = _total(own_weights[present])
     if n_rows == _total(weights):
         return weights
     relative: Array = weights / weights.max()  # so that equal weights come out exactly equal to 1
@@ -68,10 +68,15 @@ def rescale_to_rows(weights: Array, own_weights: Array | None) -> Array:
 
 def name_weighting(weights: Array, class_weight: Any) -> str:
     """What the weights are, for `Tree.weighting`."""
-    if ((present := weights[weights > 0]) == 1).all():
+    present = weights[weights > 0]
+    if (present == 1).all():
         return "none"
-    are_counts = class_weight is None and present.mean() < LARGE_WEIGHT and not (present % 1).any()
+    are_counts = class_weight is None and present.mean() < LARGE_WEIGHT and _are_whole(present)
     return "repeats" if are_counts else "weights"
+
+
+def _are_whole(weights: Array) -> bool:
+    return not (weights % 1).any()
 
 
 def _total(weights: Array) -> float:
@@ -83,7 +88,8 @@ def _balance(n_classes: int, codes: Array, weights: Array | None) -> Array:
     """Class weights that give every class the same total."""
     if weights is not None:  # so that the sums are rounded alike in whatever order the rows come
         order = weights.argsort()
-        codes, weights = codes[order], weights[order]
+        codes = codes[order]
+        weights = weights[order]
     totals = np.bincount(codes, weights, n_classes)
     share = totals.sum() / np.count_nonzero(totals)
     balanced: Array = np.divide(share, totals, out=np.ones(n_classes), where=totals > 0)
@@ -108,7 +114,8 @@ def find_labels(setting: str, names: Iterable[Any], labels: list[Any]) -> dict[A
 
     A spare name is no slip if every label is named too: another library's fold may lack it.
     """
-    names, place = list(dict.fromkeys(names)), _places(labels)
+    names = list(dict.fromkeys(names))
+    place = _places(labels)
     if any(name not in place for name in names):
         with inner_fits() as y:
             whole = labels if y is None else read_labels(y, len(y))[0].tolist()
@@ -124,13 +131,17 @@ def _places(labels: list[Any]) -> dict[Any, int]:
     return {key: place for place, label in enumerate(labels) for key in (str(label), label)}
 
 
-def check_weights(weights: Array | None, counters: Sequence[Component], large: float) -> None:
-    """Warn of `large` row weights, given the plugins that count them as rows."""
-    if weights is None or is_quiet():
+def warn_of_large_counts(weights: Array | None, counters: Sequence[Component]) -> None:
+    """Warn of large whole weights, given the plugins that count them as rows.
+
+    Nothing tells a survey's weights from the counts of a large summary table.
+    """
+    if weights is None or is_quiet() or not _are_whole(weights):
         return
-    if (mean := weights[weights > 0].mean()) >= large:
+    mean = weights[weights > 0].mean()
+    if mean >= LARGE_WEIGHT:
         warn(
-            f"The weights average {mean:,.0f}, and a row of that weight counts as so many rows in "
-            f"{listing([plugin.name for plugin in counters])}. Chance patterns will look real. "
-            "Unless the weights count repeated rows, divide them by their mean."
+            f"The weights are whole numbers that average {mean:,.0f}, so each counts as that many "
+            f"rows in {listing([plugin.name for plugin in counters])}. If they are a survey's "
+            "weights, and not counts of repeated rows, divide them by their mean."
         )

@@ -5,7 +5,7 @@ import numpy as np
 from treehood.arrays import ROUNDING, Floats, Ints
 from treehood.components.caller import Caller
 from treehood.components.ties import winning_labels
-from treehood.leaves import check_values
+from treehood.leaf_fitting import LeafFitter, check_values
 from treehood.mistakes import weigh_labels
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
@@ -21,12 +21,20 @@ class Answers:
     """
 
     def __init__(self, sample: Sample, rules: Rules, prior: Floats) -> None:
-        self._sample, self.rules, self._prior = sample, rules, prior
+        self._sample = sample
+        self.rules = rules
+        self._prior = prior
 
     def answer(self, rows: Rows, level: Level) -> None:
-        """Give the nodes their `estimates`, and the `mistakes` that those make."""
+        """Give the nodes their `estimates`, and the `mistakes` that those make.
+
+        Below a root, the nodes arrive with their parents' estimates.
+        """
         sample = self._sample
-        level.estimates = self._fit_leaves(rows) if sample.leaf else self._estimate(rows, level)
+        if sample.leaf is None:
+            level.estimates = self._estimate(rows, level)
+        else:
+            level.estimates = self._fit_leaves(sample.leaf, rows, level)
         if level.low is not None:
             level.estimates = _clip(level, sample.n_classes)
         if self.counts_rows:
@@ -38,15 +46,25 @@ class Answers:
     def counts_rows(self) -> bool:
         """Whether mistakes are added up row by row. Otherwise they follow from a node's totals."""
         sample = self._sample
-        return sample.judge is not None or (sample.leaf is not None and not sample.n_classes)
+        return sample.loss_function is not None or (
+            sample.leaf is not None and not sample.n_classes
+        )
 
-    def _fit_leaves(self, rows: Rows) -> Floats:
-        sample, places, parts = self._sample, [], []
-        assert sample.leaf is not None
+    def _fit_leaves(self, leaf: LeafFitter, rows: Rows, level: Level) -> Floats:
+        sample = self._sample
+        inherited = level.estimates
+        places = []
+        parts = []
         for nodes, row, weights in rows.pad():
+            above = None if inherited is None else inherited[nodes]
             places.append(nodes)
-            parts.append(sample.leaf.fit(sample.X, sample.y, row, weights, self.rules.rng))
-        return np.concatenate(parts)[np.concatenate(places).argsort()]
+            parts.append(leaf.fit(sample.X, sample.y, row, weights, self.rules.rng, above))
+        fitted = np.concatenate(parts)[np.concatenate(places).argsort()]
+        if inherited is not None:
+            size = level.weight if sample.weighting == "repeats" else level.rows
+            is_too_small = size < leaf.min_rows
+            fitted[is_too_small] = inherited[is_too_small]
+        return fitted
 
     def _estimate(self, rows: Rows, level: Level) -> Floats | None:
         """The criterion's answers, unless they are just the shares of the classes."""

@@ -56,6 +56,8 @@ class TreeBuilder:
             if level.low is not None:
                 bounds = inherit_bounds(self.rules, self.sample, level, splits, children)
                 children.low, children.high = bounds
+            if level.estimates is not None:
+                children.estimates = level.estimates[parent]
             self.answers.answer(rows, children)
             if self._held is not None:
                 if self.rules.guesses_gaps:  # validation rows cannot wait for the end

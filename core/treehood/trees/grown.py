@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, read_only
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, offsets, read_only
 from treehood.errors import SettingError
 from treehood.events import Progress, report
 from treehood.forms import LEAF, STOP
+from treehood.linear import pack_formulas
 from treehood.trees.grow import renew_splits
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
@@ -107,8 +108,13 @@ class GrownTree:
 
     @property
     def fill(self) -> Floats | None:
-        """With linear leaves, the number that stands in for each column's gaps. Otherwise None."""
+        """With linear leaves, each column's training mean. Otherwise None."""
         return self._tree.fill
+
+    @cached_property
+    def node_fill(self) -> Floats:
+        """With linear leaves, `[node, column]`: the numbers with which each node fills gaps."""
+        return read_only(self._tree.formula_at(self._source).fill)
 
     @property
     def n_candidates(self) -> Floats:
@@ -228,7 +234,8 @@ class GrownTree:
 
     def losses(self, rows: Ints, nodes: Ints, answers: Array) -> Floats:
         """Those rows' losses at those nodes, if `answers` took the place of `value` or `label`."""
-        return self._sample.find_losses(self._sample.rows[rows], nodes, answers)
+        stored = rewrite_values(self._tree, self._source, answers)
+        return self._sample.find_losses(self._sample.rows[rows], nodes, stored)
 
     @property
     def divides_rows(self) -> bool:
@@ -236,18 +243,34 @@ class GrownTree:
         return self._tree.splits.divides_rows
 
     def step(
-        self, node: int, rows: Ints, shares: Floats, *, new_branches: bool = False
+        self, node: int | Ints, rows: Ints, shares: Floats, *, new_branches: bool = False
     ) -> tuple[Ints, Ints, Floats]:
-        """Send those shares of training rows through one split, renewed as if raised to take them.
+        """Send those shares of training rows through a split, renewed as if raised to take them.
 
-        Returns the pieces that go on: each one's place in `rows`, its branch and its share.
+        `node` is one for all the rows, or one for each. Returns the pieces that go on: each one's
+        place in `rows`, its branch and its share.
         """
-        given = Rows(self._sample, self._sample.rows[rows], 0 * rows, 1, shares)
-        split = self._tree.splits.take(np.array([node]))
-        if (branch := given.route(split, given.row, given.node)).min(initial=0) != STOP:
-            return np.arange(len(rows)), branch, shares  # there is nothing to renew
-        place, branch, share = given.follow(renew_splits(self._rules, given, split, new_branches))
-        return place, branch, shares[place] * (1 if share is None else share)
+        nodes = np.broadcast_to(node, len(rows))
+        rows = self._sample.rows[rows]
+        branch = self._tree._router.choose_branches(self._sample.X, rows, nodes)
+        is_renewed = np.zeros(len(self), bool)
+        is_renewed[nodes[branch == STOP]] = True
+        if not is_renewed.any():
+            return np.arange(len(rows)), branch, shares
+
+        stays = (~is_renewed[nodes]).nonzero()[0]
+        again = is_renewed[nodes].nonzero()[0]
+        splits = self._tree.splits.take(is_renewed.nonzero()[0])
+        owner = (is_renewed.cumsum() - 1)[nodes[again]]
+        given = Rows(self._sample, rows[again], owner, len(splits), shares[again])
+        splits = renew_splits(self._rules, given, splits, new_branches)
+        piece, child, share = given.follow(splits)
+        place = np.concatenate([stays, again[piece]])
+        taken = child - offsets(splits.n_branches)[owner[piece]]
+        shares = shares[place]
+        if share is not None:
+            shares[len(stays) :] *= share
+        return place, np.concatenate([branch[stays], taken]), shares
 
     def _find_ends(self, sample: Sample) -> tuple[Ints, Ints, Floats]:
         """The pieces of a sample's rows: each one's row, its last node and its share."""
@@ -255,7 +278,11 @@ class GrownTree:
         return sample.rows[place], ends, share
 
     def _losses(self, sample: Sample, rows: Ints, nodes: Ints) -> Floats:
-        return sample.find_losses(rows, nodes, self.label if sample.counts_labels else self.value)
+        return sample.find_losses(rows, nodes, self.label if sample.counts_labels else self._stored)
+
+    @cached_property
+    def _stored(self) -> Floats:
+        return self._tree._stored_at(self._source)
 
     def _with_empty(self, known: Floats, per_row: Callable[[Ints, Ints], Floats]) -> Floats:
         """A training total, extended to the empty branches."""
@@ -296,3 +323,14 @@ class GrownTree:
                 self.parent[nodes[nodes > 0]],
             )
         return list(read_only(totals))
+
+
+def rewrite_values(tree: Tree, nodes: Ints, values: Array) -> Array:
+    """What those nodes store, once a pruner has given them new values.
+
+    A new formula may draw on any of the training rows, so it gets the root's limits.
+    """
+    if tree.fill is None:
+        return values
+    root = tree.formula_at(0)
+    return pack_formulas(values, tree.formula_at(nodes).fill, root.low, root.high)

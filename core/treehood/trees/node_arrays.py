@@ -7,6 +7,7 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.linear import Formula
 from treehood.tables import Schema
 
 
@@ -32,11 +33,11 @@ class NodeArrays:
     costs: Floats | None = None
     """`[actual, predicted]`, if given. `label` has the least, and `mistakes` adds them up."""
     estimates: Floats | None = None
-    """The nodes' values, where they are not just the shares of `counts`."""
+    """What the nodes store, unless they answer with the shares of `counts`. See `value`."""
     outputs: tuple[str, ...] = ()
     """The names of the entries, where a regression's answer is a vector."""
     fill: Floats | None = None
-    """Where the nodes hold linear formulas: the number that stands in for a column's gaps."""
+    """Where the nodes hold linear formulas: each column's training mean. See `formula_at`."""
     _n_candidates: Floats | None = None
     """How many splits each node's was chosen from. It is for pruners, and is not saved."""
     score_is_total: bool = False
@@ -94,6 +95,23 @@ class NodeArrays:
 
     def value_at(self, nodes: Ints) -> Floats:
         """The rows of `value` for those nodes."""
+        stored = self._stored_at(nodes)
+        return stored if self.fill is None else stored[:, : 1 + len(self.schema)]
+
+    def formula_at(self, nodes: Ints | int) -> Formula:
+        """With linear leaves: the formula of a node, or of several, with its fill and limits."""
+        if self.fill is None or self.estimates is None:
+            raise ValueError("The leaves of this tree hold no formulas.")
+        return Formula.unpack(self.estimates[nodes])
+
+    def answer_at(self, X: Floats, rows: Ints, nodes: Ints) -> Floats:
+        """The probabilities or numbers that those nodes give the encoded rows `X[rows]`."""
+        return self._answer_from(self._stored_at(nodes), X, rows)
+
+    def _answer_from(self, stored: Floats, X: Floats, rows: Ints) -> Floats:
+        return stored if self.fill is None else Formula.unpack(stored).answer(X, rows)
+
+    def _stored_at(self, nodes: Ints) -> Floats:
         if self.estimates is not None:
             return self.estimates.take(nodes, axis=0)
         if len(nodes) > len(self):  # then it is less work to divide first

@@ -11,10 +11,10 @@ from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError
 from treehood.events import wanted
-from treehood.leaves import check_values
+from treehood.leaf_fitting import check_values
 from treehood.trees.answers import Answers
 from treehood.trees.grow import fill_tree
-from treehood.trees.grown import GrownTree
+from treehood.trees.grown import GrownTree, rewrite_values
 from treehood.trees.pruning_steps import report_steps
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -82,9 +82,8 @@ class Pruning:
             )
         if grown.fill is not None and values[:, 1:][:, sample.schema.is_category].any():
             raise PluginError(f"{pruner.title} returned a formula that weighs a category.")
-        return self._answering(
-            tree, sample, check_values(values[old], pruner.title, sample.n_classes > 0)
-        )
+        values = check_values(values[old], pruner.title, sample.n_classes > 0)
+        return self._answering(tree, sample, rewrite_values(tree, np.arange(len(tree)), values))
 
     def _answering(self, tree: Tree, sample: Sample, values: Floats) -> Tree:
         """The tree with new values, and the labels and mistakes that follow from them."""

@@ -53,6 +53,15 @@ class Router:
         order = np.lexsort((nodes, place))
         return place[order], nodes[order], share[order]
 
+    def step(self, X: Floats, rows: Ints, nodes: Ints) -> tuple[Ints, Ints, Floats]:
+        """Send each of `X[rows]` through the split of its node, and no further.
+
+        Returns the pieces that go on: each one's place in `rows`, its child and its share.
+        """
+        branch = self.choose_branches(X, rows, nodes)
+        child = np.where(branch == STOP, STOP, self.first_child[nodes] + branch)
+        return self.add_gaps(X, rows, nodes, child)
+
     def follow_gaps(self, X: Floats, rows: Ints, nodes: Ints) -> tuple[Ints, Ints, Floats]:
         """One step on, for rows that their splits have stopped.
 

@@ -10,7 +10,7 @@ from treehood import folds
 from treehood.arrays import Array, Floats, Ints
 from treehood.components.criterion import Criterion
 from treehood.components.leaf import Leaf
-from treehood.leaves import LeafFitter, apply_loss, evaluate
+from treehood.leaf_fitting import LeafFitter, apply_loss
 from treehood.mistakes import loss
 from treehood.tables import Schema
 
@@ -31,7 +31,7 @@ class Sample:
     weighting: str = "none"
     """What the user's weights are, as in `Tree.weighting`. A bootstrap's draws do not count."""
     leaf: LeafFitter | None = None
-    judge: Leaf | Criterion | None = None
+    loss_function: Leaf | Criterion | None = None
     """The plugin whose `loss` says what a mistake is, if one declares that."""
     costs: Floats | None = None
     """`[actual, predicted]`."""
@@ -69,17 +69,20 @@ class Sample:
     @property
     def counts_labels(self) -> bool:
         """Whether a mistake is a wrong label."""
-        return self.classes is not None and self.judge is None
+        return self.classes is not None and self.loss_function is None
 
     def find_losses(self, rows: Ints, nodes: Ints, by_node: Array) -> Floats:
-        """Each row's loss at its node, given the nodes' labels if `counts_labels`, or values."""
-        return self.losses(rows, evaluate(by_node[nodes], self.fill, self.X, rows))
+        """Each row's loss, given the nodes' labels if `counts_labels`, or what they store."""
+        stored = by_node[nodes]
+        if self.leaf is None:
+            return self.losses(rows, stored)
+        return self.losses(rows, self.leaf.answer(stored, self.X, rows))
 
     def losses(self, rows: Ints, answers: Array) -> Floats:
         """Each row's loss: as declared, or else a wrong label's cost, or the squared error."""
-        if self.judge is not None:
+        if self.loss_function is not None:
             return apply_loss(
-                self.judge, answers, self.y[rows], self.X[rows[:, None], list(self.side)]
+                self.loss_function, answers, self.y[rows], self.X[rows[:, None], list(self.side)]
             )
         if self.costs is not None:
             return np.where(self.y[rows] < 0, 1, self.costs[self.y[rows], answers])

@@ -7,6 +7,7 @@ import numpy as np
 from treehood import forms
 from treehood.arrays import Array
 from treehood.forms import MAX_CELLS, STOP, GapRoutes, SplitForms
+from treehood.linear import pack_formulas
 from treehood.saved import Saved
 from treehood.tables.table import Schema
 from treehood.trees.tree import Tree
@@ -37,11 +38,17 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "costs": tree.costs,
         "count_cells": cells,
         "counts": tree.counts.ravel()[cells],
-        "values": tree.estimates,
+        "values": None if tree.estimates is None else tree.value,
+        "formulas": None if tree.fill is None else _formulas_to_json(tree),
         "outputs": list(tree.outputs),
         "fill": tree.fill,
         "divided": tree.rows.dtype.kind == "f",
     }
+
+
+def _formulas_to_json(tree: Tree) -> dict[str, Any]:
+    formulas = tree.formula_at(np.arange(len(tree)))
+    return {"fill": formulas.fill, "low": formulas.low, "high": formulas.high}
 
 
 def _splits_to_json(splits: SplitForms) -> dict[str, Any]:
@@ -92,6 +99,7 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         saved.require(
             not estimates[:, 1:][:, schema.is_category].any(), "values", "weigh a category"
         )
+        estimates = _read_formulas(saved, estimates, fill)
     if n_classes and estimates is not None:
         are_shares = ((estimates >= 0) & (estimates <= 2)).all() and np.allclose(
             estimates.sum(axis=1), 1
@@ -142,6 +150,18 @@ def _read_form(saved: Saved, schema: Schema) -> tuple[tuple[str, ...], Array | N
     names = {name for name in outputs if isinstance(name, str)}
     saved.require(len(names) == len(outputs), "outputs", "are not different names")
     return tuple(outputs), None
+
+
+def _read_formulas(saved: Saved, values: Array, fill: Array) -> Array:
+    """What linear leaves store. In format 2, all the nodes shared one fill, and had no limits."""
+    if saved.data.get("formulas") is None:
+        return pack_formulas(values, fill)
+    part = saved.part("formulas")
+    n = len(values)
+    low = part.floats("low", n, infinite=True)
+    high = part.floats("high", n, infinite=True)
+    part.require(((low <= high) & (low < np.inf) & (high > -np.inf)).all(), "low", "is too high")
+    return pack_formulas(values, part.floats("fill", n * len(fill)).reshape(n, -1), low, high)
 
 
 def _read_routes(saved: Saved, splits: SplitForms, schema: Schema) -> GapRoutes:

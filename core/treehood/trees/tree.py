@@ -9,8 +9,8 @@ import numpy as np
 
 from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
-from treehood.forms import MAX_CELLS, STOP, SplitForms
-from treehood.leaves import evaluate
+from treehood.forms import MAX_CELLS, SplitForms
+from treehood.linear import pack_formulas
 from treehood.mistakes import weigh_labels
 from treehood.registry import component
 from treehood.trees import printing
@@ -62,10 +62,7 @@ class Tree(NodeArrays):
 
         Returns the pieces that go on: each one's place in `rows`, its child and its share.
         """
-        matrix = self._check(matrix)
-        branch = self._router.choose_branches(matrix, rows, nodes)
-        child = np.where(branch == STOP, STOP, self.first_child[nodes] + branch)
-        return self._router.add_gaps(matrix, rows, nodes, child)
+        return self._router.step(self._check(matrix), rows, nodes)
 
     def _gather(self, matrix: Floats, use: Callable[..., A]) -> A:
         """Route the rows in batches. `use(X, row, node, share)` gives the results for one."""
@@ -86,10 +83,8 @@ class Tree(NodeArrays):
         return results[0] if len(results) == 1 else cast(A, np.concatenate(results))
 
     def _mix(self, X: Floats, row: Ints, node: Ints, share: Floats | None) -> Floats:
-        answers = evaluate(self.value_at(node), self.fill, X, row)
-        if share is None:
-            return answers
-        return np.add.reduceat((answers.T * share).T, offsets(np.bincount(row))[:-1])
+        answers = self.answer_at(X, row, node)
+        return answers if share is None else mix_pieces(answers, row, share)
 
     def _check(self, matrix: Floats) -> Floats:
         matrix = np.ascontiguousarray(matrix, np.float64)
@@ -147,6 +142,11 @@ class Tree(NodeArrays):
             fields["_splits"].gaps = None
             is_plain = (fields["weight"] == fields["rows"]).all()
             fields["weighting"] = "none" if is_plain else "weights"
+        if fields.get("fill") is not None and fields["estimates"].shape[1] == 1 + len(
+            fields["fill"]
+        ):
+            # In format 2, all the nodes shared one fill, and had no limits.
+            fields["estimates"] = pack_formulas(fields["estimates"], fields["fill"])
         Tree.__init__(self, **{name.lstrip("_"): value for name, value in fields.items()})
 
     def _columns_used(self) -> Bools:
@@ -196,6 +196,11 @@ def find_heaviest(row: Ints, share: Floats | None) -> Ints | slice:
     if share is None:
         return slice(None)
     return np.lexsort((-share, row))[offsets(np.bincount(row))[:-1]]
+
+
+def mix_pieces(answers: Floats, row: Ints, share: Floats) -> Floats:
+    """Each row's answer: the mean of its pieces' answers, weighted by their shares."""
+    return np.add.reduceat((answers.T * share).T, offsets(np.bincount(row))[:-1])
 
 
 def check_size(n_nodes: int, n_classes: int) -> None:

@@ -31,6 +31,11 @@ class ModelFacts:
     size: str | None = None
     summary: Mapping[str, Any] = attrs.field(factory=dict)
     out_of_bag_error: float | None = None
+    pools_rows: bool = False
+    """Whether a forest answers from its leaves' pooled rows, and not with the mean of its trees."""
+    tie_order: list[int] | None = None
+    ties_by_votes: bool = True
+    """A forest's tie goes to the class that most trees chose, and then by `tie_order`."""
     is_optimal: bool | None = None
     """None unless an exhaustive search found it."""
 
@@ -113,7 +118,16 @@ def _has_state(model: treehood.Model) -> bool:
 
 
 def _check_keys(model: treehood.Model, stated: dict[str, Any]) -> dict[str, Any]:
-    known = ("trees", "size", "summary", "out_of_bag_error", "is_optimal", "chosen", "answerer")
+    known: tuple[str, ...] = (
+        "trees",
+        "size",
+        "summary",
+        "out_of_bag_error",
+        "is_optimal",
+        "chosen",
+        "answerer",
+    )
+    known += ("pools_rows", "tie_order", "ties_by_votes")
     for key in stated.keys() - known:
         raise treehood.PluginError(
             f"{type(model).__name__}.get_facts gave {key!r}. The facts are {', '.join(known)}."

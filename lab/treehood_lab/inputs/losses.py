@@ -8,6 +8,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood.cells import positions
+from treehood.leaf_fitting import call_loss
 from treehood.mistakes import find_levels
 from treehood_lab.inputs.examples import Examples, number_labels
 from treehood_lab.inputs.facts import facts_of
@@ -45,7 +46,7 @@ def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
         y = np.asarray(rows.y, float)
     else:  # as in validation, a label that training lacked is -1
         y = number_labels(rows.y, facts.classes.tolist())
-    losses = np.asarray(judge.run(judge.loss, answers, y, side=side), float)
+    losses = np.asarray(call_loss(judge, answers, y, side), float)
     if losses.shape != y.shape or np.isnan(losses).any():
         raise treehood.PluginError(
             f"{judge.title} has a loss that gave no number for some rows of {rows.name}. Has a "

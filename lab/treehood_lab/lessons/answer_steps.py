@@ -118,25 +118,25 @@ def _name_share(child: TreeNode) -> str:
 
 
 def _evaluate(node: TreeNode, x: Array) -> Any:
-    value, fill = node.tree.value_at(np.array([node.index]))[0], node.tree.fill
-    if fill is None:
-        return value
-    used = value[1:] != 0
-    return value[0] + value[1:][used] @ np.where(np.isnan(x), fill, x)[used]
+    return node.tree.answer_at(x[None], np.zeros(1, np.int64), np.array([node.index]))[0]
 
 
 def _write_formula(node: TreeNode, x: Array, value: float) -> Iterator[str]:
-    tree = node.tree
-    assert tree.fill is not None
-    intercept, *weights = tree.value_at(np.array([node.index]))[0].tolist()
-    terms = [amount(intercept)]
-    for name, weight, own, fill in zip(tree.schema.names, weights, x, tree.fill, strict=True):
-        if weight and np.isnan(own):
-            yield f"The missing {name} is taken as its training mean, {amount(fill)}."
-        if weight:
-            terms.append(f"{operand(weight)} x {operand(fill if np.isnan(own) else own)}")
-    if len(terms) > 1:
+    formula = node.tree.formula_at(node.index)
+    terms = [amount(float(formula.intercept))]
+    for column in formula.slopes.nonzero()[0]:
+        cell = x[column]
+        if np.isnan(cell):
+            cell = formula.fill[column]
+            name = node.tree.schema.names[column]
+            yield f"The missing {name} is taken as its mean in the leaf, {amount(cell)}."
+        terms.append(f"{operand(formula.slopes[column])} x {operand(cell)}")
+    if len(terms) == 1:
+        return
+    if formula.low < value < formula.high:
         yield f"{node.answer} = {' + '.join(terms)} = {amount(value)}."
+    else:
+        yield f"{node.answer} = {' + '.join(terms)}, held to the leaf's limit of {amount(value)}."
 
 
 def _show(tree: Tree, value: Any) -> str:

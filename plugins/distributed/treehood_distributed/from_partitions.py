@@ -8,7 +8,7 @@ import numpy as np
 from treehood import Array, Progress, Schema, SettingError, report
 from treehood.arrays import Floats
 from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
-from treehood.tables.weights import LARGE_WEIGHT, check_weights, name_weighting, weigh_classes
+from treehood.tables.weights import name_weighting, warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
@@ -68,8 +68,7 @@ def _make_sample(
     sample = sample_of(model, np.zeros((len(y), len(encoder.schema))), y, heaviest)
     scale = None
     if is_weighted and plan.row_counters:
-        mean_weight = weights.own_total / weights.n_rows
-        check_weights(np.array([mean_weight]), plan.row_counters, LARGE_WEIGHT)
+        warn_of_large_counts(np.array([weights.n_counted // weights.n_rows]), plan.row_counters)
         scale = weights.find_scale()
     check_constraints(sample, plan.rules)
 
@@ -184,6 +183,7 @@ class _Weights:
     n_rows: int
     total: float
     own_total: float
+    """Of the rows' own weights; NaN unless they are whole numbers."""
     smallest: float
     largest: float
     has_fractions: bool
@@ -198,12 +198,19 @@ class _Weights:
             return len(y), len(y), len(y), 1.0, 1.0, False
         present = weights[weights > 0]
         own_total = len(present) if own is None else own[weights > 0].sum()
+        if own is not None and (own[weights > 0] % 1).any():
+            own_total = np.nan
         extremes = present.min(initial=np.inf), present.max(initial=0)
         return len(present), present.sum(), own_total, *extremes, (present % 1).any()
 
+    @property
+    def n_counted(self) -> float:
+        """The rows that the table stands for."""
+        return self.n_rows if np.isnan(self.own_total) else self.own_total
+
     def find_scale(self) -> tuple[float, float] | None:
         """What `rescale_to_rows` would divide the weights by, and then multiply them by."""
-        n_rows = max(self.n_rows, self.own_total)
+        n_rows = self.n_counted
         return (
             None if n_rows == self.total else (self.largest, n_rows / (self.total / self.largest))
         )

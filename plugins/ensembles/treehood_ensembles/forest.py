@@ -23,7 +23,9 @@ from treehood.mistakes import weigh_labels
 from treehood.threads import Threads, thread_count
 from treehood.trees import saved_tree
 from treehood.trees.answers import Answers
+from treehood.trees.class_order import sort_classes
 from treehood.trees.grow import store_rows
+from treehood.trees.joined import join_trees
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -31,14 +33,21 @@ from treehood.trees.tree import check_size
 from treehood.trees.trimming import trim_categories
 from treehood_compiled import accelerator
 from treehood_ensembles.bagging import Bagged, Bagging
+from treehood_ensembles.pooling import Pool
 
 _ROWS_AT_ONCE = 1 << 14
+_FEW_ROWS = 128
+"""So few rows go down all the trees in one call. More are faster a tree at a time."""
 _LINES_SHOWN = 15
 
 
 class _FittedForest(Greedy):
     answers_by = "forest"
     _tie_order: Ints
+    _ties_by_votes: bool = True
+    """Whether a tie between classes goes to the one that most trees chose, before `_tie_order`."""
+    _pool: Pool | None = None
+    """The training targets, where a leaf of quantiles pools them."""
     _has_loss: bool = False
     """Whether its leaf or criterion declares a loss, which the out-of-bag error then counts."""
 
@@ -69,7 +78,7 @@ class _Forest(_FittedForest):
             self._prepare(sample, plan.rules)
             steps = len(seeds) * sample.X.size * math.log2(len(sample.rows) + 1)
             self._gather(self._bagging(plan, sample, validation), seeds, steps)
-            plan.check_loss(sample, self.trees_[0])
+            self._sort_classes(sample)
 
         restarting(work)
         return self
@@ -113,9 +122,25 @@ class _Forest(_FittedForest):
     def _prepare(self, sample: Sample, rules: Rules) -> None:
         """Learn what the forest needs besides its trees."""
 
-    def _decided(self, means: Floats, matrix: Floats | None) -> Array:
-        """The class numbers, or targets, that the trees' mean values for those rows stand for."""
-        return means
+    def _sort_classes(self, sample: Sample) -> None:
+        """Number the classes as `classes_` does, if the trees were grown with another order."""
+        if sample.classes is not None:
+            self.trees_ = [sort_classes(tree) for tree in self.trees_]
+            self._tie_order = sample.classes.argsort(kind="stable").argsort()[self._tie_order]
+
+    def _decided(self, merits: Floats, matrix: Floats | None) -> Ints:
+        """The class of most merit for each row. With `matrix`, a tie goes to the trees' votes."""
+        tied = merits >= merits.max(axis=1, keepdims=True) * (1 - ROUNDING)
+        cases = (tied.sum(axis=1) > 1).nonzero()[0]
+        if matrix is not None and len(cases) and self._ties_by_votes:
+            rows = matrix[cases]
+            votes = np.zeros((len(cases), merits.shape[1]))
+            for tree in self.trees_:
+                votes[np.arange(len(cases)), tree.classify(rows)] += 1
+            votes[~tied[cases]] = -1
+            tied[cases] = votes == votes.max(axis=1, keepdims=True)
+        decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
+        return decided
 
     def _bagging(self, plan: GrowthPlan, sample: Sample, validation: Sample | None) -> Bagging:
         if not isinstance(self.bootstrap, bool | np.bool_):
@@ -138,32 +163,42 @@ class _Forest(_FittedForest):
 
     def _gather(self, bagging: Bagging, seeds: Sequence[int], steps: float) -> None:
         """Take the trees in order, and let each answer the rows that it never saw."""
-        sample, self.trees_ = bagging.sample, []
-        self._has_loss = sample.judge is not None
-        width = sample.n_classes or len(sample.outputs)
-        sums = np.zeros((len(sample.X), width) if width else len(sample.X))
-        n_answers = np.zeros(len(sample.X))
+        sample = bagging.sample
+        levels = () if sample.leaf is None else sample.leaf.levels
+        self.trees_ = []
+        self._has_loss = sample.loss_function is not None
+        out_of_bag = _OutOfBag(sample, len(seeds))
+        is_unseen = np.zeros((len(seeds) if levels else 0, len(sample.X)), bool)
         report(Progress("Growing the forest", 0, len(seeds)))
         with closing(_grown(bagging, bagging.groups(seeds), steps, self.n_jobs)) as groups:
             for group in groups:
                 for bagged in group:
+                    if levels:
+                        is_unseen[len(self.trees_), bagged.unseen] = True
+                    else:
+                        out_of_bag.add(bagged)
                     self.trees_.append(bagged.tree)
-                    for total, answers in zip(
-                        *np.atleast_2d(sums.T, bagged.answers.T), strict=True
-                    ):
-                        total[bagged.unseen] += answers / len(seeds)  # faster than whole rows
-                    n_answers[bagged.unseen] += 1
                 n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
                 check_size(n_nodes, sample.n_classes)  # the trees to come are about as large
                 report(Progress("Growing the forest", len(self.trees_), len(seeds)))
-        rows, self.oob_error_ = n_answers.nonzero()[0], None
+        if sample.leaf is not None and levels:
+            pool = Pool.gather(self.trees_, sample, sample.leaf)
+            self._pool, self.oob_error_ = pool.tune(sample, is_unseen)
+            return
+        rows, answers = out_of_bag.find_means()
+        self.oob_error_ = None
         if len(rows):
-            means = (sums[rows].T * (len(seeds) / n_answers[rows])).T
-            losses = sample.losses(rows, means if sample.judge else self._decided(means, None))
+            if sample.counts_labels:
+                answers = self._decided(weigh_labels(answers, sample.costs), None)
+            losses = sample.losses(rows, answers)
             self.oob_error_ = float(np.average(losses, weights=sample.weights_of(rows)))
 
     def _means(self, matrix: Floats) -> Floats:
         """The mean of the trees' values. Every row adds them in one order, on any thread."""
+        if 0 < len(matrix) <= _FEW_ROWS:
+            answers = join_trees(self.trees_).answer(matrix)
+            total: Floats = (answers - answers[0]).cumsum(axis=0)[-1]
+            return answers[0] + total / len(self.trees_)
 
         def mean(start: int) -> Floats:
             rows = matrix[start : start + _ROWS_AT_ONCE]
@@ -176,7 +211,17 @@ class _Forest(_FittedForest):
             return np.concatenate(threads.map(mean, range(0, len(matrix) or 1, _ROWS_AT_ONCE)))
 
     def get_facts(self) -> dict[str, Any]:
-        return {"trees": self.trees_, "out_of_bag_error": self.oob_error_}
+        facts = {"trees": self.trees_, "out_of_bag_error": self.oob_error_}
+        return facts if self._pool is None else facts | {"pools_rows": True}
+
+    def _list_trees_to_explain(self) -> list[Tree]:
+        if self._pool is not None:
+            raise SettingError(
+                "This forest pools its leaves' rows, so its quantiles are not the mean of its "
+                "trees' and have no exact contributions. For those, fit with pooled=False, as in "
+                'leaf="quantiles([0.05, 0.95], pooled=False)", and a large min_samples_leaf.'
+            )
+        return super()._list_trees_to_explain()
 
     def _for_file(self) -> Self:
         trees = trim_categories(self.trees_)
@@ -187,6 +232,7 @@ class _Forest(_FittedForest):
             "trees": [saved_tree.to_json(tree) for tree in self.trees_],
             "oob_error": np.array([self.oob_error_], float),
             "has_loss": self._has_loss,
+            "pool": None if self._pool is None else self._pool.to_json(),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -205,6 +251,8 @@ class _Forest(_FittedForest):
         saved.require(not error < 0, "oob_error", "is negative")
         self.oob_error_ = None if math.isnan(error) else error
         self._has_loss = state.get("has_loss") is True
+        if state.get("pool") is not None:
+            self._pool = Pool.from_json(saved.part("pool"), self.trees_)
 
 
 @model()
@@ -226,7 +274,8 @@ class ForestClassifier(_Forest):
     def predict(self, X: Any) -> Array:
         """A label for each row: the most probable, or that of least expected cost."""
         matrix = self._encode(X)
-        return self.classes_[self._decided(self._means(matrix), matrix)]
+        merits = weigh_labels(self._means(matrix), self.costs_)
+        return self.classes_[self._decided(merits, matrix)]
 
     @maps_partitions
     def predict_proba(self, X: Any) -> Floats:
@@ -240,26 +289,21 @@ class ForestClassifier(_Forest):
         )
         answers = Answers(attrs.evolve(sample, costs=None), rules, counts)
         left = np.ones((1, sample.n_classes))
+        self._ties_by_votes = True
         self._tie_order = np.zeros(sample.n_classes, np.int64)
         for place in range(sample.n_classes):
             label, _ = answers.label(left, np.ones(1, np.int64), counts[None], np.array([-1]))
-            self._tie_order[place], left[0, label] = label[0], 0
+            self._tie_order[place] = label[0]
+            left[0, label] = 0
 
-    def _decided(self, means: Floats, matrix: Floats | None) -> Array:
-        means = weigh_labels(means, self.costs_)
-        tied = means >= means.max(axis=1, keepdims=True) * (1 - ROUNDING)
-        cases = (tied.sum(axis=1) > 1).nonzero()[0]
-        if matrix is not None and len(cases):
-            votes, rows = np.zeros((len(cases), means.shape[1])), matrix[cases]
-            for tree in self.trees_:
-                votes[np.arange(len(cases)), tree.classify(rows)] += 1
-            votes[~tied[cases]] = -1
-            tied[cases] = votes == votes.max(axis=1, keepdims=True)
-        decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
-        return decided
+    def get_facts(self) -> dict[str, Any]:
+        return super().get_facts() | self._describe_ties()
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"tie_order": self._tie_order.tolist()}
+        return super().get_state() | self._describe_ties()
+
+    def _describe_ties(self) -> dict[str, Any]:
+        return {"tie_order": self._tie_order.tolist(), "ties_by_votes": self._ties_by_votes}
 
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
@@ -267,6 +311,7 @@ class ForestClassifier(_Forest):
         n = len(self.classes_)
         self._tie_order = saved.ints("tie_order", n, 0, n)
         saved.require(len(set(self._tie_order)) == n, "tie_order", "has a class twice")
+        self._ties_by_votes = state.get("ties_by_votes") is not False
 
 
 @model()
@@ -286,8 +331,30 @@ class ForestRegressor(_Forest):
 
     @maps_partitions
     def predict(self, X: Any) -> Floats:
-        """A number for each row."""
-        return self._means(self._encode(X))
+        """A number for each row; or `[row, output]`, if the leaf has several outputs."""
+        matrix = self._encode(X)
+        return self._means(matrix) if self._pool is None else self._pool.answer(matrix)
+
+
+class _OutOfBag:
+    """Adds up each training row's answers by the trees that never saw it."""
+
+    def __init__(self, sample: Sample, n_trees: int) -> None:
+        width = sample.n_classes or len(sample.outputs)
+        self._sums = np.zeros((len(sample.X), width) if width else len(sample.X))
+        self._n_answers = np.zeros(len(sample.X))
+        self._n_trees = n_trees
+
+    def add(self, bagged: Bagged) -> None:
+        # A column at a time is faster than whole rows. Dividing first keeps the sums finite.
+        for total, answers in zip(*np.atleast_2d(self._sums.T, bagged.answers.T), strict=True):
+            total[bagged.unseen] += answers / self._n_trees
+        self._n_answers[bagged.unseen] += 1
+
+    def find_means(self) -> tuple[Ints, Floats]:
+        """The rows that some tree has answered, and their mean answers."""
+        rows = self._n_answers.nonzero()[0]
+        return rows, (self._sums[rows].T * (self._n_trees / self._n_answers[rows])).T
 
 
 def _columns_to_draw(given: Any, n_columns: int) -> int:

@@ -82,6 +82,12 @@ class Tuned(treehood.Model):
         chosen = ", ".join(f"{name}={value!r}" for name, value in self.chosen_.items())
         return f"chosen: {chosen}\n{self.best_estimator_}"
 
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        """What a notebook shows: the chosen model's drawing, if it has one."""
+        chosen = self.__dict__.get("best_estimator_")
+        bundle = chosen._repr_mimebundle_() if hasattr(chosen, "_repr_mimebundle_") else {}
+        return {**bundle, "text/plain": str(self)}
+
     def _choose(
         self, X: Any, y: Any, sample_weight: Any, seed: int
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -5,14 +5,19 @@ import numpy as np
 import treehood
 from treehood import Array
 
+_ROUNDING = 1e-14
+"""A column is constant if it varies by less than this share of its size."""
 
-@treehood.leaf(task="regression", linear=True)
-def linear(y: Array, weights: Array, X: Array, *, ridge: float = 0) -> Array:
+
+@treehood.leaf(task="regression", linear=True, extrapolation=lambda extrapolation: extrapolation)
+def linear(
+    y: Array, weights: Array, X: Array, *, ridge: float = 0, extrapolation: float | None = 0.25
+) -> Array:
     """Least squares: the a + b . x of least sum w (y - a - b . x)^2 + ridge * sum (b * sd)^2.
 
     `sd` is a column's standard deviation among the rows. Of equally good formulas, as when there
-    are fewer rows than columns, it takes the flattest. A formula from few rows can be far out for
-    a new one, so set `min_samples_leaf` to several times the number of columns, or use `ridge`.
+    are fewer rows than columns, it takes the flattest. An answer may pass the range of the leaf's
+    targets by `extrapolation` times that range; None sets no limit.
 
     >>> linear(np.array([3, 5, 9]), np.ones(3), np.array([[1], [2], [4]])).round(6).tolist()
     [1.0, 2.0]
@@ -23,10 +28,12 @@ def linear(y: Array, weights: Array, X: Array, *, ridge: float = 0) -> Array:
     share = (weights / total)[..., None, :]
     # Measured from one of the rows, a constant column is exactly 0, and dates lose no digits.
     origin = np.take_along_axis(X, weights.argmax(axis=-1)[..., None, None], -2)
-    centre, mean = share @ (X - origin), share @ y[..., None]
+    centre = share @ (X - origin)
+    mean = share @ y[..., None]
     Z = X - origin - centre
     sd = np.sqrt(share @ Z**2)
-    scale = np.divide(1, sd, out=np.zeros(sd.shape), where=sd > 0)
+    varies = sd > _ROUNDING * np.abs(origin)
+    scale = np.divide(1, sd, out=np.zeros(sd.shape), where=varies)
     Z = Z * scale
     weighed = Z.mT * share
     correlations = weighed @ Z + (ridge / total)[..., None] * np.eye(X.shape[-1])

@@ -48,7 +48,7 @@ class Finder:
     ) -> Tree:
         # The search counts on majority labels.
         rules = attrs.evolve(rules, criterion=attrs.evolve(rules.criterion, leaf_value=None))
-        sample = attrs.evolve(sample, judge=None)
+        sample = attrs.evolve(sample, loss_function=None)
         accelerator.expect(len(sample.rows) * len(sample.schema) * math.log2(len(sample.rows)))
         order = Order.of(sample.X, sample.rows, threads)
         coding = Coding(sample, order, rules.categorical_split.empty_branches)

@@ -6,7 +6,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, Edits, GrownTree
-from treehood_pruning.divided import Renewal
+from treehood_pruning.divided import Renewal, find_largest
 from treehood_pruning.subtrees import ROUNDING, sum_above
 
 _LEEWAY = 0.1
@@ -133,7 +133,8 @@ class _Draft:
         as_split = self._charge(nodes, self.ending[nodes])
         as_split += np.bincount(owner, self.estimate[children])
 
-        largest = _largest(children, owner, self.counts[children].sum(axis=1))
+        weight = self.counts[children].sum(axis=1)
+        largest = children[find_largest(owner, weight, ROUNDING * weight)]
         tried = (~self.is_leaf[largest] & raising).nonzero()[0]
         rows, moved_by = self._rows_beside(nodes, largest, tried)
         ends, change = self._trial(rows, largest[moved_by])
@@ -211,15 +212,6 @@ def _average_costs(tree: GrownTree) -> Array:
         return np.ones(len(counts))
     others = counts @ (1 - np.eye(len(counts)))
     return counts @ tree.costs / np.where(others > 0, others, 1)
-
-
-def _largest(children: Array, owner: Array, weight: Array) -> Array:
-    """Each owner's heaviest child; the last of equals, as in J48."""
-    most, largest = np.zeros(owner.max() + 1), np.zeros(owner.max() + 1, np.int64)
-    np.maximum.at(most, owner, weight)
-    heavy = weight >= most[owner] * (1 - ROUNDING)
-    np.maximum.at(largest, owner[heavy], children[heavy])
-    return largest
 
 
 def _spans(tree: GrownTree) -> tuple[Array, Array]:

@@ -11,6 +11,8 @@ FLAT = 0.05
 """A node is a leaf if its targets' standard deviation is below this share of the root's."""
 _EXACT = 1e-5
 """Errors below this share of that deviation count as none."""
+_ROUNDING = 1e-14
+"""A column is constant if it varies by less than this share of its size."""
 
 
 @treehood.pruner(task="regression", weights_as_rows=True)
@@ -28,8 +30,8 @@ def m5(tree: GrownTree, columns: Sequence[Column], *, smoothing: float = 15) -> 
 
     >>> X, y = [[x] for x in range(12)], [1 + 2 * x for x in range(12)]
     >>> model = treehood.TreeRegressor(leaf="linear", pruning="m5").fit(X, y)
-    >>> model.n_leaves_, model.predict([[20]]).round(6).tolist()
-    (1, [41.0])
+    >>> model.n_leaves_, model.predict([[12]]).round(6).tolist()
+    (1, [25.0])
     """
     if tree.fill is None:
         raise treehood.SettingError("The pruner 'm5' fits formulas, so it needs leaf='linear'.")
@@ -37,31 +39,40 @@ def m5(tree: GrownTree, columns: Sequence[Column], *, smoothing: float = 15) -> 
         raise treehood.SettingError(f"m5 was given smoothing={smoothing!r}; give a number from 0.")
     is_number = np.array([not column.is_category for column in columns])
     on_category = (tree.column >= 0) & ~is_number[tree.column]
-    X = np.where(np.isnan(tree.X), tree.fill, tree.X)
     pieces = _list_pieces(tree)
-    centres = np.zeros(tree.value.shape)  # each node's mean row, after a 1 for the intercept
+    centres = np.c_[np.ones(len(tree)), tree.node_fill]  # the mean row, after 1 for the intercept
     variance = np.zeros(len(tree))
     for node, (rows, weights) in pieces.items():
-        shares, y = weights / weights.sum(), tree.y[rows]
-        centres[node, 0], centres[node, 1:] = 1, shares @ X[rows]
+        shares = weights / weights.sum()
+        y = tree.y[rows]
         variance[node] = shares @ (y - shares @ y) ** 2
     is_leaf = tree.is_leaf | (tree.weight < 4 - on_category) | (variance < FLAT**2 * variance[0])
 
     formulas = np.zeros(tree.value.shape)
     # Totals over each subtree, which every node adds to its parent's. A threshold is a parameter.
-    tested, squares, size = _find_tested(tree), np.zeros(len(tree)), 1.0 - on_category
+    tested = _find_tested(tree)
+    squares = np.zeros(len(tree))
+    size = 1.0 - on_category
     for node in sorted(pieces, reverse=True):
-        (rows, weights), n = pieces[node], tree.weight[node]
+        rows, weights = pieces[node]
+        n = tree.weight[node]
         tested[node] &= is_number & ~is_leaf[node]
-        terms, exact = tested[node].nonzero()[0], n * _EXACT**2 * variance[0]
-        intercept, slopes, own = _fit_formula(X[rows[:, None], terms], tree.y[rows], weights, exact)
-        formulas[node, 0], formulas[node, 1 + terms] = intercept, slopes
+        terms = tested[node].nonzero()[0]
+        X = tree.X[rows[:, None], terms]
+        X = np.where(np.isnan(X), tree.node_fill[node, terms], X)
+        exact = n * _EXACT**2 * variance[0]
+        intercept, slopes, own = _fit_formula(X, tree.y[rows], weights, exact)
+        formulas[node, 0] = intercept
+        formulas[node, 1 + terms] = slopes
         own_size = 1 + int(np.count_nonzero(slopes))
         as_split = _estimate_error(squares[node], n, size[node])
         if is_leaf[node] or own <= exact or _estimate_error(own, n, own_size) <= as_split:
-            is_leaf[node], squares[node], size[node] = True, own, own_size
-        for total in (tested, squares, size) if node > 0 else ():
-            total[tree.parent[node]] += total[node]
+            is_leaf[node] = True
+            squares[node] = own
+            size[node] = own_size
+        if node > 0:
+            for total in (tested, squares, size):
+                total[tree.parent[node]] += total[node]
     values = _smooth(tree, formulas, smoothing, centres, on_category)
     return Edits(collapse=is_leaf & ~tree.is_leaf, values=values)
 
@@ -98,8 +109,10 @@ def _fit_formula(X: Array, y: Array, weights: Array, exact: float) -> tuple[floa
     if not X.size:
         return mean, centre, weights @ (y - mean) ** 2
     spread = np.ptp(X, axis=0)
-    terms = spread.nonzero()[0]
-    Z, y, noise = (X - centre)[:, terms] / spread[terms], y - mean, None
+    terms = (spread > _ROUNDING * np.abs(centre)).nonzero()[0]
+    Z = (X - centre)[:, terms] / spread[terms]
+    y = y - mean
+    noise = None
     while True:
         # A tiny ridge lets columns that repeat each other be solved for.
         inverse = np.linalg.inv(Z.T * weights @ Z + 1e-11 * n * np.eye(len(terms)))

@@ -50,21 +50,6 @@ def test_inner_fits_are_silent():
         assert len(model.predict({"len": [None] * 12})) == 12
 
 
-def test_pruning_by_squared_error_warns_of_leaves_that_estimate_something_else():
-    def moments(y, side):
-        return np.column_stack([np.ones(len(y)), y])
-
-    @treehood.criterion(task="regression", statistics=moments, leaf_value=lambda sums: sums[..., 1])
-    def totals(sums):
-        return (sums[..., 1] ** 2 / sums[..., 0]).sum(axis=-1)
-
-    X, y = [[row] for row in range(8)], [1, 2, 1, 2, 8, 9, 8, 90]
-    treehood.TreeRegressor(totals).fit(X, y)
-    treehood.TreeRegressor("absolute_error", pruning="max_leaves(2)").fit(X, y)
-    pruned = treehood.TreeRegressor(totals, pruning="max_leaves(2)")
-    assert "squared error" in warning_of(lambda: pruned.fit(X, y))
-
-
 @pytest.mark.parametrize(
     ("learner", "column", "n_rows"),
     [("tree", int, 30_000), ("forest", int, 3_000), ("tree", hex, 30_000)],

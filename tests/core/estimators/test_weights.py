@@ -40,10 +40,11 @@ def test_class_weights_add_no_evidence():
 
 
 @pytest.mark.parametrize("settings", COUNTING, ids=str)
-def test_weights_that_cannot_be_counts_are_rescaled(settings):
+@pytest.mark.parametrize("weight", [1 / 120, 2.5, 1000.5])
+def test_weights_that_cannot_be_counts_are_rescaled(settings, weight):
     X, y = noisy()
     model = TreeClassifier(**settings)
-    assert str(model.fit(X, y, np.full(len(y), 1 / len(y)))) == str(model.fit(X, y))
+    assert str(model.fit(X, y, np.full(len(y), weight))) == str(model.fit(X, y))
     assert model.n_leaves_ > 1
 
 
@@ -60,7 +61,7 @@ def test_whole_weights_are_repeated_rows(settings):
     assert outline(weighted) == outline(repeated)
 
 
-def test_large_weights_are_warned_of_only_where_they_count_as_rows():
+def test_large_whole_weights_are_warned_of_only_where_they_count_as_rows():
     X, y = noisy()
     TreeClassifier().fit(X, y, np.full(len(y), 190_000))
     with pytest.warns(TreehoodWarning, match="average 190,000.*'pessimistic'") as caught:

@@ -11,7 +11,7 @@ from tests.tables import mixed, queries
 
 X, LABELS, Y = mixed(0)
 WEIGHTS = np.arange(len(Y)) % 4 / 2
-LEAVES = ["median", "quantiles([0.1, 0.9])", "linear(1)"]
+LEAVES = ["median", "quantiles([0.25, 0.75])", "linear(1)"]
 
 
 @treehood.leaf(task="regression")
@@ -109,8 +109,8 @@ def test_a_pruner_sees_the_declared_loss_on_training_and_validation_rows():
 def test_a_pruner_may_rewrite_formulas():
     double = treehood.pruner(name="double")(lambda tree: treehood.Edits(values=2 * tree.value))
     model = treehood.TreeRegressor(leaf="linear", pruning=double, max_depth=0)
-    assert model.fit([[0], [1]], [1, 3]).predict([[2]]) == pytest.approx([10])
-    assert model.tree_.mistakes == pytest.approx([1 + 9])
+    assert model.fit([[0], [1]], [1, 3]).predict([[0.25], [2]]) == pytest.approx([3, 3.5])
+    assert model.tree_.mistakes == pytest.approx([1 + 0.5**2])  # its limit is 3.5
 
 
 def make_leaf(function=mean.function, **declared):
@@ -151,11 +151,6 @@ def test_probabilities_must_sum_to_one():
         treehood.TreeClassifier(leaf=ones).fit(X, LABELS)
 
 
-def test_inputs_in_the_wrong_order_are_refused():
-    with pytest.raises(treehood.PluginError, match="given y first"):
-        treehood.leaf(name="swapped")(lambda weights, y: y.max(axis=-1))
-
-
 def test_declarations_that_cannot_go_together_are_refused():
     with pytest.raises(treehood.PluginError, match="add task='regression'"):
         attrs.evolve(mean, task="any", linear=True)
@@ -172,6 +167,8 @@ def test_declarations_that_cannot_go_together_are_refused():
         ("quantiles([0.1, 0.9])", "values", lambda values: values[1:]),
         ("linear", "fill", lambda fill: fill[1:]),
         ("linear", "fill", lambda fill: None),
+        ("linear", "formulas", lambda part: part | {"fill": part["fill"][1:]}),
+        ("linear", "formulas", lambda part: part | {"low": part["high"], "high": part["low"]}),
         ("linear", "fill", lambda fill: [None] * len(fill)),
         ("linear", "values", lambda values: [1] * len(values)),  # a category has a weight
     ],
@@ -206,3 +203,26 @@ def test_a_saved_model_needs_no_plugin(tmp_path):
     model = treehood.TreeRegressor(leaf=midrange, max_depth=2).fit(X, Y)
     model.save(tmp_path / "model.json")
     assert treehood.load(tmp_path / "model.json").predict(X).tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda weights, y: 0, lambda X, y: 0, lambda y, X: 0, lambda y, n_classes: 0],
+)
+def test_inputs_in_the_wrong_order_are_refused(function):
+    with pytest.raises(treehood.PluginError, match=r"given y first.*def swapped\(y, weights"):
+        treehood.leaf(name="swapped")(function)
+
+
+def test_a_leaf_that_takes_no_weights_gets_no_padding():
+    unweighted = make_leaf(lambda y: y.mean(axis=-1))
+    own = treehood.TreeRegressor(leaf=unweighted, max_depth=4).fit(X, Y)
+    assert own.tree_.value == pytest.approx(
+        treehood.TreeRegressor(max_depth=4).fit(X, Y).tree_.value
+    )
+
+
+def test_a_loss_may_name_the_target_first():
+    leaf = make_leaf(loss=lambda y, answer: np.maximum(y - answer, 0) ** 2)
+    model = treehood.TreeRegressor(leaf=leaf, max_depth=0).fit([[0]] * 3, [0, 0, 3])
+    assert model.tree_.mistakes.tolist() == [4]

@@ -56,7 +56,7 @@ def test_validation_rows_that_stop_at_a_split_count_in_its_subtree():
     grown = shown(tree(gaps="best_side"), X, y, needs_validation=True, X_val=X_val, y_val=y_val)
     assert grown.is_empty.any()
     assert grown.sum_over_leaves(grown.validation_weight) == pytest.approx(grown.validation_weight)
-    expected = reference.mistakes(copy_of(tree().fit(X, y)), rows(X_val, y_val))
+    expected = reference.mistakes(copy_of(tree(gaps="best_side").fit(X, y)), rows(X_val, y_val))
     assert grown.sum_over_leaves(grown.validation_mistakes)[0] == expected
 
 

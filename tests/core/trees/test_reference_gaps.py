@@ -32,8 +32,9 @@ class Case:
         self.y = np.where(rng.random(n_rows) < 0.3, rng.integers(3, size=n_rows), X[:, -1] % 3)
         self.X = np.where(kinds, X, X / 4 - 1)
         self.X[rng.random(X.shape) < rng.choice([0, 0.1, 0.3], len(kinds))] = np.nan
-        # They average 1 or more, so that pessimistic pruning takes them as they are.
         self.weights = rng.choice([[1, 1, 1], [1, 2, 3], [1.1, 1.2, 2.3]][rng.integers(3)], n_rows)
+        if (self.weights % 1).any():  # pessimistic pruning would rescale any other sum
+            self.weights /= self.weights.mean()
         queries = np.vstack([self.X, table(rng, 30, kinds, 6) + ~kinds / 16])
         self.queries = np.where(rng.random(queries.shape) < 0.25, np.nan, queries)
 

@@ -56,8 +56,8 @@ def test_linear_fills_gaps_with_the_mean_and_weighs_no_category_or_constant():
     X = {"x": [1, 2, 6, None], "same": [0.1] * 4, "kind": list("abab")}
     model = treehood.TreeRegressor(leaf="linear", **ONE_NODE).fit(X, [3, 5, 13, 7])
     assert model.tree_.value[0].tolist() == [pytest.approx(1), pytest.approx(2), 0, 0]
-    new = {"x": [None, 10], "same": [5, None], "kind": ["new", None]}
-    assert model.predict(new) == pytest.approx([7, 21])
+    new = {"x": [None, 7], "same": [5, None], "kind": ["new", None]}
+    assert model.predict(new) == pytest.approx([7, 15])
 
 
 def test_linear_shares_a_slope_between_columns_that_repeat_each_other():

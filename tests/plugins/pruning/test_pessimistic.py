@@ -26,7 +26,7 @@ def test_the_estimate_is_near_the_exact_binomial_bound(confidence):
         {},
         {"categorical_split": "subset"},
         {"categorical_split": "one_vs_rest", "numeric_split": "range"},
-        {"criterion": "random"},
+        {"criterion": "random", "gaps": "best_side"},
         {"class_weight": {0: 0.3, 1: 2, 2: 1.1}},
     ],
     ids=str,

@@ -1,0 +1,52 @@
+"""Growing a tree on an ordered target, such as low, mid and high.
+
+`classes_` is always sorted, since scikit-learn's metrics take the columns of `predict_proba` to be.
+But an ordinal criterion needs the declared order. So the tree is grown with its classes numbered
+in that order, and they are sorted again once it is finished.
+"""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Array, Ints
+from treehood.tables.labels import read_declared_order
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+
+def order_classes(sample: Sample, y: Any) -> Sample:
+    """The sample, with its classes in the order that `y` declares. Two keep their sorted order."""
+    if sample.classes is None or sample.n_classes < 3:
+        return sample
+    order = read_declared_order(y, sample.y)
+    if order is None:
+        return sample
+    return attrs.evolve(
+        sample,
+        classes=sample.classes[order],
+        y=order.argsort()[sample.y],
+        costs=_reorder_costs(sample.costs, order),
+    )
+
+
+def sort_classes(tree: Tree) -> Tree:
+    """The same tree, with its classes in the order of `classes_`."""
+    if tree.classes is None:
+        return tree
+    order = tree.classes.argsort(kind="stable")
+    if (np.diff(order) > 0).all():
+        return tree
+    return attrs.evolve(
+        tree,
+        classes=tree.classes[order],
+        counts=tree.counts[:, order],
+        label=order.argsort()[tree.label],
+        costs=_reorder_costs(tree.costs, order),
+        estimates=None if tree.estimates is None else tree.estimates[:, order],
+    )
+
+
+def _reorder_costs(costs: Array | None, order: Ints) -> Array | None:
+    return None if costs is None else costs[np.ix_(order, order)]
