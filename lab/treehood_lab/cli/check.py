@@ -33,6 +33,10 @@ def command(
         str | None,
         Option(metavar="FILE", help="Write the solution's inputs and answers, with no code."),
     ] = None,
+    seed: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Add other cases to those that a solution answers."),
+    ] = None,
     format: Annotated[
         Literal["text", "gradescope"], Option(help="gradescope writes that service's results.json.")
     ] = "text",
@@ -60,9 +64,10 @@ def command(
     """Test plugins against their contracts, or against a solution.
 
     A failure shows the smallest input that fails, and what to change. Each file runs in a process
-    of its own. That is not a sandbox: a file can do whatever you can.
+    of its own, which gets no answers. That is not a sandbox: a file can open whatever you can.
     """
-    targets, against = targets or [], against or []
+    targets = targets or []
+    against = against or []
     if format == "gradescope" and len(targets) != 1:
         raise treehood.SettingError("Gradescope's results are for one submission: name one file.")
     if points is not None and format != "gradescope":
@@ -78,6 +83,7 @@ def command(
         n_jobs=n_jobs,
         require=require or (),
         freeze=freeze,
+        seed=seed,
     )
     if format == "gradescope":
         files.write_json(output, gradescope.results_file(report, scheme))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,19 @@ import attrs
 import treehood
 from treehood import SettingError
 from treehood_lab.inputs.examples import TASKS
-from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies import grids
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.tuning import searching
 from treehood_lab.studies.wording import assignments, show
+from treehood_lab.submissions.learner import SubmittedLearner, digest_code
 
 
 @attrs.frozen(eq=False)
 class Entrant:
-    """A learner with `changes` still to make. One with a `failure` could not be loaded."""
+    """A learner with `changes` still to make."""
 
     learner: Learner
     changes: Mapping[str, Any] = attrs.field(factory=dict)
-    failure: str = ""
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -36,11 +35,28 @@ class Entrant:
 
     def resolved(self, task: str) -> Learner:
         """The learner to fit. It is built once here, so that what is wrong shows before any fit."""
-        if self.failure:
-            raise treehood.PluginError(self.failure)
         varied = self.learner.varied(self.changes, task)
         varied.build(task)
         return attrs.evolve(varied, grid=self.learner.grid, inner_folds=self.learner.inner_folds)
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Submission(Entrant):
+    """A student's files, which are never run in this process. `learner` has the shared settings."""
+
+    files: Sequence[Path]
+    has_base: bool
+    """Whether the instructor chose the learner. Otherwise the submission's components do."""
+
+    def resolved(self, task: str) -> Learner:
+        stand_in = SubmittedLearner(
+            files=[str(file.absolute()) for file in self.files],
+            task=task,
+            base=self.learner.source if self.has_base else None,
+            settings=dict(self.learner.settings),
+            version=digest_code(self.files),
+        )
+        return Learner(stand_in)
 
 
 def entrants(
@@ -55,7 +71,8 @@ def entrants(
 
     A `baseline` that names a learner joins the submissions.
     """
-    axes, found = grids.axes(vary), []
+    axes = grids.axes(vary)
+    found: list[tuple[str, Entrant]] = []
     bases = list(_named(learners, settings, axes, seed))
     for name, base in bases:
         for changes in grids.combinations(axes):
@@ -66,13 +83,15 @@ def entrants(
             found.append((label, Entrant(base, changes)))
     if submissions:
         found = found if learners or axes else []
+        base = bases[0][1] if learners else Learner.of(None, settings)
         for name, files in _submissions(submissions):
-            found.append((name, _submitted(files, bases[0][1] if learners else None, settings)))
+            found.append((name, Submission(base, files=files, has_base=bool(learners))))
         is_learner = any(recipe.name == baseline for recipe in treehood.plugins("learner"))
         if is_learner and baseline not in dict(found):
             found.insert(0, (str(baseline), Entrant(Learner.of(baseline, settings))))
     names = [name for name, _ in found]
-    if repeated := {name for name in names if names.count(name) > 1}:
+    repeated = {name for name in names if names.count(name) > 1}
+    if repeated:
         raise SettingError(
             f"Two learners are called {min(repeated)!r}. List each once, or name them in a mapping."
         )
@@ -120,38 +139,18 @@ def _named(
 
 def _submissions(submissions: Any) -> Iterator[tuple[str, list[Path]]]:
     """Each submission's name and files: a file, those in a folder, or those of each subfolder."""
-    files, folders = list[Path](), list[Path]()
+    files: list[Path] = []
+    folders: list[Path] = []
     for given in [submissions] if isinstance(submissions, str | os.PathLike) else submissions:
         path = Path(given).expanduser()
-        loose = sorted(path.glob("*.py")) if path.is_dir() else [path] * path.is_file()
+        loose = [path] if path.is_file() else sorted(path.glob("*.py"))
         nested = [] if loose else sorted({file.parent for file in path.glob("[!.]*/*.py")})
         if not loose + nested:
             raise SettingError(f"{given} is neither a Python file nor a folder that holds some.")
-        files, folders = files + loose, folders + nested
+        files += loose
+        folders += nested
     yield from ((name, [file]) for name, file in zip(short_names(files), files, strict=True))
     # The name that most students share, such as hw.py, is tried before a helper or a draft.
     uses = Counter(file.name for folder in folders for file in folder.glob("*.py"))
     for folder in folders:
         yield folder.name, sorted(folder.glob("*.py"), key=lambda file: (-uses[file.name], file))
-
-
-def _submitted(files: list[Path], base: Learner | None, settings: Mapping[str, Any]) -> Entrant:
-    """The learner that uses the first file with components: of each kind, the last defined.
-
-    Where a file has parts of a tree and of a kNN, the learner takes those that are for it.
-    """
-    try:
-        found = next(filter(None, map(treehood.components_in, files)), [])
-        changes = {c.settings[0]: c for c in found if c.settings}
-        if not changes:
-            raise treehood.PluginError(
-                f"{files[0]} defines no component with a treehood decorator."
-            )
-        if "learner" in changes:
-            changes = {"learner": changes["learner"]}
-        of_tree = changes.keys() & settings_of(treehood.TreeClassifier()).keys() - {"label_ties"}
-        base = base or Learner.of(None, settings, of_tree or changes)
-        takes = settings_of(base.build(base.tasks[0]))
-    except treehood.TreehoodError as error:
-        return Entrant(Learner("tree"), failure=str(error))
-    return Entrant(base, {key: c for key, c in changes.items() if key in takes} or changes)

@@ -1,9 +1,11 @@
 """`check`: plugins against their contracts, and against a reference."""
 
+import inspect
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Real
+from contextlib import suppress
+from numbers import Integral, Real
 from pathlib import Path
 
 import attrs
@@ -11,10 +13,11 @@ import attrs
 import treehood
 from treehood import Component
 from treehood_lab.outputs.files import PathLike, check_output
+from treehood_lab.submissions.child import INSIDE, find_registered
 from treehood_lab.testing import targets as naming
-from treehood_lab.testing.contract import Contract, prepare
-from treehood_lab.testing.key import load_keys, save_keys
-from treehood_lab.testing.processes import INSIDE, CheckJob, Findings, check_apart
+from treehood_lab.testing.contract import Contract, complete, prepare
+from treehood_lab.testing.grading import CheckJob, Findings, check_apart
+from treehood_lab.testing.key import Key, load_keys, make_key, save_keys
 from treehood_lab.testing.results import CheckReport, Fault, Result
 from treehood_lab.testing.targets import Reference, Target
 
@@ -22,6 +25,8 @@ TIMEOUT = 60.0
 """Seconds to load a file, and for each of its components, unless another limit is given."""
 SOLUTION_TIMEOUT = 300.0
 """The least that a solution gets, since it answers many more questions than the checks ask."""
+MARKING_DRAW = 1
+"""Marking by a solution asks more than its frozen cases, whose answers the students have."""
 
 
 def check(
@@ -31,17 +36,39 @@ def check(
     n_jobs: int | None = None,
     require: str | Iterable[str] = (),
     freeze: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
 ) -> CheckReport:
-    """Test components against their contracts. The report is true if all passed.
+    """Test components against their contracts, and against a solution.
 
-    A target is a component, a `.py` file, a notebook, `"[KIND:]NAME"` or a plugin package's name.
-    With none, everything installed is checked. `against` is a solution file, frozen cases or a
-    component, or several. Work that matches it but cannot take a batch is `slow`, and passes
-    unless `require="batch"`. `freeze` names a .json file for the targets' inputs and answers.
+    Each file runs in its own folder, in a process that is given inputs but no answers. That is no
+    sandbox: the file can open whatever you can.
 
-    Each file runs in a process of its own, `n_jobs` at a time (-1 for every core), with `timeout`
-    seconds for each component. That is no sandbox: a file can do whatever you can.
+    Parameters
+    ----------
+    *targets : component, path or str
+        A component, a `.py` file, a notebook, `"[KIND:]NAME"` or a plugin package's name. With
+        none, everything installed is checked.
+    against : target or iterable of targets, optional
+        A solution file, frozen cases or a component, whose answers must be matched.
+    timeout : float, optional
+        Seconds for each component. For files, the default is 60.
+    n_jobs : int, optional
+        How many files are checked at a time, or -1 for one on every core.
+    require : "batch", optional
+        Fail work that matches the solution but cannot take a batch. Otherwise it passes as `slow`.
+    freeze : path, optional
+        A .json file in which to write the targets' inputs and answers.
+    seed : int, optional
+        Draws further cases for a solution to answer. Without one, frozen cases hold only the usual
+        ones, and marking against a solution file adds some that they lack.
 
+    Returns
+    -------
+    CheckReport
+        It is true if everything passed.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> @treehood.impurity()
     ... def entropy(p):
@@ -52,8 +79,8 @@ def check(
     (False, 'absent_classes', 'p = [1, 0]')
     """
     if freeze is not None and INSIDE not in os.environ:
-        return _freeze(targets, against, _limit(timeout), freeze)
-    steps = plan(targets, against, timeout, n_jobs, require)
+        return _freeze(targets, against, _limit(timeout), freeze, _draw(seed, default=0))
+    steps = plan(targets, against, timeout, n_jobs, require, seed)
     results = []
     for number, step in enumerate(steps):
         treehood.report(treehood.Progress("Checking", number, len(steps)))
@@ -68,77 +95,125 @@ def plan(
     timeout: float | None,
     n_jobs: int | None = None,
     require: str | Iterable[str] = (),
+    seed: int | None = None,
 ) -> list[Contract | Result]:
     """What can run in this process, still to be run; and the results of what cannot."""
     if INSIDE in os.environ:  # a submission that checks itself would never end
         return []
-    limit, n_jobs = _limit(timeout), _workers(n_jobs)
+    limit = _limit(timeout)
+    n_jobs = _workers(n_jobs)
     problems = list(_broken_packages(targets))
     broken = [t for t in targets if any(naming.is_package(p.file, str(t)) for p in problems)]
     jobs = [job for target in targets or [""] if target not in broken for job in _jobs(target)]
-    references = _references(against, limit)
+    sources = _listed(against)
+    references = _references(sources, limit, seed)
     forgives_slow = not _requires_batch(require) and bool(references)
-    jobs = [attrs.evolve(j, references=references, forgives_slow=forgives_slow) for j in jobs]
-    contracts = [_pairs(job) for job in jobs]
 
-    far = [job for job in jobs if job.file or timeout is not None]
-    findings = iter(check_apart(far, limit, n_jobs))
-    steps: list[Contract | Result] = []
-    for job, pairs in zip(jobs, contracts, strict=True):
-        if job.file or timeout is not None:
-            steps += next(findings).results
-        else:
-            steps += [Contract(*prepare(*pair), forgives_slow=forgives_slow) for pair in pairs]
-    return steps + problems
+    steps: list[CheckJob | Contract] = []
+    if any(job.file for job in jobs):
+        grading = _prepare_grading(references, sources, forgives_slow)
+    for job in jobs:
+        if job.file:
+            steps.append(attrs.evolve(grading, file=job.file))
+            continue
+        for pair in _pairs(job, references):
+            component, key = prepare(*pair)
+            if timeout is None:
+                steps.append(Contract(component, key, forgives_slow=forgives_slow))
+            else:
+                keys = [] if key is None else [key]
+                steps.append(CheckJob(component=component, keys=keys, forgives_slow=forgives_slow))
+
+    findings = iter(check_apart([s for s in steps if isinstance(s, CheckJob)], limit, n_jobs))
+    planned: list[Contract | Result] = []
+    for step in steps:
+        planned += next(findings).results if isinstance(step, CheckJob) else [step]
+    return planned + problems
 
 
 def _jobs(target: Target) -> list[CheckJob]:
     if not naming.is_file(target):
-        return [CheckJob(components=[component]) for component in naming.named(target)]
+        return [CheckJob(component=component) for component in naming.named(target)]
     if str(target).endswith(".json"):
         raise treehood.SettingError(f"{target} holds no code. Give frozen cases with --against.")
     return [CheckJob(file=_path(target))]
 
 
-def _pairs(job: CheckJob) -> list[tuple[Component, Reference | None]]:
+def _pairs(
+    job: CheckJob, references: Sequence[Reference]
+) -> list[tuple[Component, Reference | None]]:
     """A named component, with each reference that it is compared with."""
-    pairs = [(c, r) for c, r in naming.paired(job.components, job.references) if c is not None]
-    if job.references and pairs and pairs[0][1] is None:
+    component = job.component
+    assert component is not None
+    pairs = [(component, r) for c, r in naming.paired([component], references) if c is not None]
+    if references and pairs[0][1] is None:
         raise treehood.SettingError(
-            f"{job.components[0].title} has no counterpart among the references, which are "
-            f"{', '.join(f'{r.kind}:{r.name}' for r in job.references)}."
+            f"{component.title} has no counterpart among the references, which are "
+            f"{', '.join(f'{r.kind}:{r.name}' for r in references)}."
         )
     return pairs
 
 
-def _references(against: Target | Iterable[Target] | None, limit: float) -> list[Reference]:
+def _prepare_grading(
+    references: Sequence[Reference], sources: Sequence[Target], forgives_slow: bool
+) -> CheckJob:
+    """What all the files' jobs share: the keys, and what their processes must not be given."""
+    if not references:
+        return CheckJob()
+    keys = [r if isinstance(r, Key) else make_key(complete(r, {}, {})) for r in references]
+    secrets = [_path(source) for source in sources if naming.is_file(source)]
+    for reference in references:
+        if isinstance(reference, Component) and reference.provider in (None, "local"):
+            with suppress(TypeError):  # it was not written in Python
+                secrets.append(inspect.getfile(reference.function))
+    # The instructor may have registered the solution, whose code must stay here.
+    parts = {(key.kind, key.name) for key in keys}
+    registered = [c for c in find_registered() if (c.kind, c.name) not in parts]
+    return CheckJob(keys=keys, forgives_slow=forgives_slow, secrets=secrets, registered=registered)
+
+
+def _listed(against: Target | Iterable[Target] | None) -> list[Target]:
+    if against is None:
+        return []
     if isinstance(against, str | os.PathLike) or not isinstance(against, Iterable):
-        against = [] if against is None else [against]
+        return [against]
+    return list(against)
+
+
+def _references(sources: Sequence[Target], limit: float, seed: int | None) -> list[Reference]:
+    draw = _draw(seed, default=MARKING_DRAW)
     references: list[Reference] = []
-    for target in against:
-        if not naming.is_file(target):
-            references.append(naming.reference_named(target))
-        elif str(target).endswith(".json"):
-            references += load_keys(_path(target))
+    has_solution = False
+    for source in sources:
+        if not naming.is_file(source):
+            references.append(naming.reference_named(source))
+        elif str(source).endswith(".json"):
+            references += load_keys(_path(source))
         else:
-            references += _solve(CheckJob(file=_path(target)), limit).keys
+            references += _solve(CheckJob(file=_path(source)), limit, draw).keys
+            has_solution = True
+    if seed is not None and not has_solution:
+        raise treehood.SettingError(
+            "A seed draws cases for a solution file to answer. Give it with --freeze, or with "
+            "--against solution.py."
+        )
     return references
 
 
-def _solve(solution: CheckJob, limit: float) -> Findings:
+def _solve(solution: CheckJob, limit: float, draw: int) -> Findings:
     """A solution's results and answer keys. Nothing is graded against a faulty one."""
-    solution = attrs.evolve(solution, wants_keys=True, forgives_slow=True)
+    solution = attrs.evolve(solution, draw=draw, forgives_slow=True)
     [findings] = check_apart([solution], max(limit, SOLUTION_TIMEOUT), 1)
-    if faulty := [result for result in findings.results if result.faults]:
-        raise treehood.PluginError(
-            f"The solution {faulty[0].file or faulty[0].title} fails its own checks.\n"
-            f"{faulty[0].text()}"
-        )
+    for result in findings.results:
+        if result.faults:
+            raise treehood.PluginError(
+                f"The solution {result.file or result.title} fails its own checks.\n{result.text()}"
+            )
     return findings
 
 
 def _freeze(
-    targets: Sequence[Target], against: object, limit: float, path: PathLike
+    targets: Sequence[Target], against: object, limit: float, path: PathLike, draw: int
 ) -> CheckReport:
     if against or not targets or not str(path).endswith(".json"):
         raise treehood.SettingError(
@@ -146,9 +221,18 @@ def _freeze(
             "treehood check solution.py --freeze cases.json."
         )
     check_output(path)
-    findings = [_solve(job, limit) for target in targets for job in _jobs(target)]
+    findings = [_solve(job, limit, draw) for target in targets for job in _jobs(target)]
     save_keys([key for found in findings for key in found.keys], path)
     return CheckReport([result for found in findings for result in found.results])
+
+
+def _draw(seed: int | None, default: int) -> int:
+    """The number from which further cases are drawn. 0 draws none."""
+    if seed is None:
+        return default
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise treehood.SettingError(f"seed is {seed!r}; give a whole number of 0 or more.")
+    return MARKING_DRAW + 1 + int(seed)
 
 
 def _requires_batch(require: str | Iterable[str]) -> bool:

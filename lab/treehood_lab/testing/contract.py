@@ -14,10 +14,11 @@ import treehood
 from treehood import Component
 from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.against import against
+from treehood_lab.testing.examinee import Examinee
 from treehood_lab.testing.key import Key, make_key
 from treehood_lab.testing.kinds import fits, subject_of
-from treehood_lab.testing.results import Fault, Result
-from treehood_lab.testing.subject import Check
+from treehood_lab.testing.results import Fault, Result, Verdict
+from treehood_lab.testing.subject import Check, Subject
 from treehood_lab.testing.targets import Pair, Reference
 
 _STAND_INS = {
@@ -34,8 +35,16 @@ _STAND_INS = {
 class Contract:
     """A component's checks by name. Each runs when it is first asked for.
 
-    `companions` are what the component may use by name. With `forgives_slow`, it need not take a
-    batch. Give it what `prepare` returns.
+    Parameters
+    ----------
+    component : Component
+        With a value for every parameter, as `prepare` gives it.
+    key : Key, optional
+        The answers to match, in a last check called `against`.
+    companions : sequence of Component
+        What the component may use by name.
+    forgives_slow : bool
+        Whether it passes without taking a batch.
     """
 
     def __init__(
@@ -46,18 +55,20 @@ class Contract:
         *,
         forgives_slow: bool = False,
     ) -> None:
-        self.component, self._key = component, key
-        self._forgiven = (
-            {"batch"} if forgives_slow and subject_of(component.kind).may_be_slow else set()
-        )
+        self.component = component
+        self._key = key
+        self._forgives_slow = forgives_slow and subject_of(component.kind).may_be_slow
         self._checks: dict[str, Check] = {}
         self._needs: dict[str, list[str]] = {}
         self._found: dict[str, Fault | None] = {}
+        self._basics: list[str] = []
         try:
             self._plan(companions)
         except treehood.TreehoodError as error:  # in a declaration, or a parameter with no value
             fault = Fault(str(error), "", "Mend the decorator's arguments or the parameters.")
-            self._checks, self._needs = {"declarations": lambda: fault}, {"declarations": []}
+            self._checks = {"declarations": lambda: fault}
+            self._needs = {"declarations": []}
+            self._basics = ["declarations"]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._checks)
@@ -68,7 +79,30 @@ class Contract:
 
     def fault(self, name: str) -> Fault | None:
         """What fails the check, if anything."""
-        return None if name in self._forgiven else self._find(name)
+        return None if name == "batch" and self._forgives_slow else self._find(name)
+
+    def verdict(self, name: str) -> Verdict:
+        """Run one check, unless an earlier fault makes it pointless."""
+        if self.blocker(name):
+            return Verdict(name, "skipped")
+        fault = self._find(name)
+        if fault is None:
+            return Verdict(name, "passed")
+        return Verdict(name, "failed" if self.fault(name) else "slow", fault)
+
+    def result(self) -> Result:
+        """Run them all."""
+        heading = Pair(self.component, self._key).heading
+        return Result.of("", heading, [self.verdict(name) for name in self])
+
+    def runs_soundly(self) -> bool:
+        """Whether it keeps the basic promises, without which no comparison makes sense."""
+        return not any(map(self.fault, self._basics))
+
+    def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a method of the component's `Examinee`."""
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return method(self._examinee, *arguments)
 
     def _find(self, name: str) -> Fault | None:
         if name not in self._found:
@@ -76,63 +110,52 @@ class Contract:
                 with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                     fault = self._checks[name]()
             except (Exception, SystemExit) as error:
-                fault = Fault(
-                    mistakes.raised(self.component, error), "", mistakes.behind_error(error)
-                )
+                problem = mistakes.raised(self.component, error)
+                fault = Fault(problem, "", mistakes.behind_error(error))
             self._found[name] = fault and attrs.evolve(fault, check=name)
         return self._found[name]
 
-    def result(self, file: str = "", starting: Callable[[str], object] = str) -> Result:
-        """Run them all. `starting` hears each one's name first."""
-        passed, faults, skipped, slow = [], [], [], None
-        for name in self:
-            starting(name)
-            if self.blocker(name):
-                skipped.append(name)
-            elif fault := self.fault(name):
-                faults.append(fault)
-            elif fault := self._find(name):
-                slow = fault
-            else:
-                passed.append(name)
-        kind, name, part = Pair(self.component, self._key).heading
-        return Result(file, kind, name, passed, faults, skipped, slow=slow, part=part)
-
     def _plan(self, companions: Sequence[Component]) -> None:
         subject = subject_of(self.component.kind)(self.component.require_params(), companions)
-        basics = [general.runs] + [general.inputs_unchanged] * subject.takes_arrays
-        for basic in basics + [general.shape, general.finite] * subject.is_direct:
+        self._examinee = Examinee(subject)
+        basics: list[Callable[[Subject], Fault | None]] = [general.runs]
+        if subject.takes_arrays:
+            basics.append(general.inputs_unchanged)
+        if subject.is_direct:
+            basics += [general.shape, general.finite]
+        for basic in basics:
             self._add(basic.__name__, partial(basic, subject), list(self))
         for edge in subject.edges:
             self._add(edge, partial(general.finite, subject, edge), list(self))
         self._add("repeatable", partial(general.repeatable, subject), list(self))
-        sound = list(self)
+        self._basics = list(self)
         if subject.is_direct:
-            self._add("batch", partial(general.batch, subject), sound)
+            self._add("batch", partial(general.batch, subject), self._basics)
         for name, check in subject.checks():
             # A reversed sign breaks every other property too, and is the one thing to say.
-            self._add(name, check, sound + ["sign"] * ("sign" in self._checks))
+            sign = ["sign"] if "sign" in self._checks else []
+            self._add(name, check, self._basics + sign)
         if subject.is_direct:
-            in_a_model = partial(fits.in_a_model, self.component, not self._forgiven)
+            in_a_model = partial(fits.in_a_model, self.component, not self._forgives_slow)
             self._add("in_a_model", in_a_model, list(self))
         if self._key is not None:
-            self._add("against", partial(against, subject, self._key), sound)
+            self._add("against", partial(against, self.ask, self._key), self._basics)
 
     def _add(self, name: str, check: Check, needs: list[str]) -> None:
-        self._checks[name], self._needs[name] = check, needs
+        self._checks[name] = check
+        self._needs[name] = needs
 
 
 def prepare(component: Component, reference: Reference | None) -> tuple[Component, Key | None]:
     """The component with a value for every parameter, and the reference's answer key."""
     if reference is None:
-        return _complete(component, {}, {}), None
+        return complete(component, {}, {}), None
     if isinstance(reference, Component):
-        reference = make_key(_complete(reference, component.params, component.defaults))
-    chosen = treehood.parse_name(reference.spec).kwargs
-    return _complete(component, chosen, reference.values), reference
+        reference = make_key(complete(reference, component.params, component.defaults))
+    return complete(component, reference.chosen, reference.values), reference
 
 
-def _complete(own: Component, chosen: Mapping[str, Any], usual: Mapping[str, Any]) -> Component:
+def complete(own: Component, chosen: Mapping[str, Any], usual: Mapping[str, Any]) -> Component:
     """Set the parameters that the other side has `chosen`, and any that lack a value.
 
     Those take the other side's `usual` value, or else a small one of their type.

@@ -35,19 +35,26 @@ def results_file(report: CheckReport, scheme: Mapping[str, Any] | None = None) -
     """The results of one submission. With no scheme, each part is worth one point."""
     parts = [result for result in report.results if result.part] or list(report.results)
     points = _points(parts, scheme["points"]) if scheme else [1] * len(parts)
+    visibility = (scheme or {}).get("visibility", "visible")
     tests = [
         {
             "name": result.part or result.title,
             "score": 0 if result.faults else most,
             "max_score": most,
             "output": result.text(),
+            "visibility": visibility,
         }
         for result, most in zip(parts, points, strict=True)
     ]
+    # Gradescope shows the text at the top whatever the tests' visibility.
+    summary = "Your work was received. Its marks are held back."
+    if visibility == "visible":
+        summary = f"{sum(not result.faults for result in parts)} of {len(parts)} parts passed."
     return {
         "score": sum(test["score"] for test in tests),
-        "output": f"{sum(not result.faults for result in parts)} of {len(parts)} parts passed.",
-        "visibility": (scheme or {}).get("visibility", "visible"),
+        "output": summary,
+        "visibility": visibility,
+        "stdout_visibility": "hidden",
         "tests": tests,
     }
 

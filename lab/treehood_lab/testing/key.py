@@ -5,7 +5,6 @@ Work is always marked against a key, so a solution and its frozen cases find the
 
 import inspect
 import json
-import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
@@ -68,33 +67,45 @@ class Key:
     """Whether it takes one case with no batch axis."""
     trials: Sequence[Trial]
 
+    @property
+    def chosen(self) -> Mapping[str, Any]:
+        """The parameters that were set, which the work is then given too."""
+        return treehood.parse_name(self.spec).kwargs
+
     def to_json(self) -> dict[str, Any]:
-        data: dict[str, Any] = _encode(self)
-        return data
+        """As dicts and lists, whose answers may still be NumPy's arrays."""
+        trials = [attrs.asdict(trial, recurse=False) for trial in self.trials]
+        return attrs.asdict(self, recurse=False) | {"trials": trials}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Key":
-        fields = _decode(data)
-        treehood.plugins(fields["kind"])  # refuses a kind that this version lacks
-        for trial in fields["trials"]:
+        treehood.plugins(data["kind"])  # refuses a kind that this version lacks
+        trials = []
+        for trial in data["trials"]:
             for part in "questions", "in_model":
                 trial[part] = [Question(seed(*made), *rest) for made, *rest in trial[part]]
-        return cls(**fields | {"trials": [Trial(**trial) for trial in fields["trials"]]})
+            trials.append(Trial(**trial))
+        if not trials or trials[0].changes:
+            raise ValueError(f"{data['name']} has no cases at its own parameters")
+        return cls(**{**data, "trials": trials})
 
 
-def make_key(reference: Component, companions: Sequence[Component] = ()) -> Key:
-    """Ask a reference every question, at its own parameters and with each of them changed."""
+def make_key(reference: Component, companions: Sequence[Component] = (), draw: int = 0) -> Key:
+    """Ask a reference every question, at its own parameters and with each of them changed.
+
+    With a `draw`, further random questions, which depend on that number, follow the usual ones.
+    """
     kind = subject_of(reference.kind)
     values = {**reference.defaults, **reference.params}
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         subject = kind(reference.require_params(), companions)
-        trials = [_try(subject, {})]
+        trials = [_try(subject, {}, draw)]
         for name, value in _other_values(reference):
             try:
                 changed = kind(reference.with_params(**{name: value}), companions)
             except treehood.TreehoodError:  # a value that it refuses is no part of the task
                 continue
-            trials.append(_try(changed, {name: value}))
+            trials.append(_try(changed, {name: value}, draw))
     return Key(
         kind=reference.kind,
         name=reference.name,
@@ -103,7 +114,7 @@ def make_key(reference: Component, companions: Sequence[Component] = ()) -> Key:
         decorator=decorator_of(reference),
         provider=reference.provider,
         parameters=list(values),
-        values={name: value for name, value in values.items() if _is_plain(value)},
+        values={name: value for name, value in values.items() if is_plain(value)},
         declared={n: bool(reference.declared(n)) for n in DECLARATIONS if hasattr(reference, n)},
         takes_one=not any(subject.outcome(q.seed).alone for q in trials[0].questions),
         trials=trials,
@@ -120,6 +131,8 @@ def decorator_of(reference: Component) -> str:
 def save_keys(keys: Sequence[Key], path: files.PathLike) -> None:
     """Write frozen cases, as strict JSON."""
     data = {"format": FORMAT, "treehood": version("treehood"), "parts": [k.to_json() for k in keys]}
+    loose = json.dumps(data, default=lambda array: array.tolist())
+    data = json.loads(loose, parse_constant=_name_constant)
     with files.writing(path) as stream:
         json.dump(data, stream, allow_nan=False, separators=(",", ":"))
 
@@ -127,10 +140,13 @@ def save_keys(keys: Sequence[Key], path: files.PathLike) -> None:
 def load_keys(path: str) -> list[Key]:
     """Read frozen cases. Nothing in the file is run."""
     try:
-        data = json.loads(Path(path).read_text("utf-8-sig"))
+        data = json.loads(Path(path).read_text("utf-8-sig"), object_hook=_read_constant)
         if data["format"] != FORMAT:
             raise ValueError(f"its format is {data['format']!r}, not {FORMAT!r}")
-        keys, made_by = [Key.from_json(part) for part in data["parts"]], data["treehood"]
+        keys = [Key.from_json(part) for part in data["parts"]]
+        made_by = data["treehood"]
+        if not keys:
+            raise ValueError("it has no parts, so any work would pass")
     except (ValueError, TypeError, LookupError, RecursionError) as error:
         raise treehood.SettingError(
             f"{path} is not a whole file of frozen cases ({type(error).__name__}: {error}). "
@@ -146,18 +162,20 @@ def load_keys(path: str) -> list[Key]:
     return keys
 
 
-def _try(subject: Subject, changes: Mapping[str, Any]) -> Trial:
-    questions = _ask(subject)
+def _try(subject: Subject, changes: Mapping[str, Any], draw: int) -> Trial:
+    questions = _ask(subject, draw)
     # A submission may declare what the reference does not, and the first trial will show it.
     if not questions or subject.needs_model is None or (changes and not subject.needs_model):
         return Trial(changes, questions)
-    return Trial(changes, questions, _ask(Fits(subject.component)), subject.needs_model)
+    return Trial(changes, questions, _ask(Fits(subject.component), draw), subject.needs_model)
 
 
-def _ask(subject: Subject) -> list[Question]:
-    """Every input on which the reference has an answer, the smallest first."""
-    seeds = sorted(dict.fromkeys(subject.exam_seeds()), key=lambda seed: seed.size)
-    answered = [(seed, subject.answers(seed)) for seed in seeds]
+def _ask(subject: Subject, draw: int) -> list[Question]:
+    """Every input on which the reference has an answer, the smallest of each draw first."""
+    seeds = sorted(subject.exam_seeds(), key=lambda seed: seed.size)
+    if draw:
+        seeds += sorted(subject.redrawn(draw).exam_seeds(), key=lambda seed: seed.size)
+    answered = [(seed, subject.answers(seed)) for seed in dict.fromkeys(seeds)]
     return [Question(seed, subject.describe(seed), found) for seed, found in answered if found]
 
 
@@ -181,28 +199,17 @@ def _other_values(reference: Component) -> Iterator[tuple[str, Any]]:
         yield from ((name, other) for other in others if other != value)
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
+    """Whether JSON holds a parameter's value as it is."""
     if isinstance(value, list):
-        return all(map(_is_plain, value))
+        return all(map(is_plain, value))
     return value is None or isinstance(value, int | float | str)
 
 
-def _encode(value: Any) -> Any:
-    """As strict JSON, which has no infinity or NaN: those become {"float": "inf"} and the like."""
-    if isinstance(value, Key | Trial):
-        value = attrs.asdict(value, recurse=False)
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {name: _encode(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encode(item) for item in value]
-    return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
+def _name_constant(word: str) -> dict[str, str]:
+    """Strict JSON has no infinity or NaN, so a file holds {"float": "inf"} and the like."""
+    return {"float": str(float(word))}
 
 
-def _decode(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        if value.keys() == {"float"}:
-            return float(value["float"])
-        return {name: _decode(item) for name, item in value.items()}
-    return [_decode(item) for item in value] if isinstance(value, list) else value
+def _read_constant(entry: dict[str, Any]) -> Any:
+    return float(entry["float"]) if entry.keys() == {"float"} else entry

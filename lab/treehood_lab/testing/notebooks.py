@@ -1,40 +1,48 @@
-"""Loading a submission, which may be a Jupyter notebook."""
+"""Running a submitted notebook in IPython. It takes over the process, so only a child does this."""
 
 import json
-import linecache
-import re
 import sys
-import textwrap
+import tempfile
 from pathlib import Path
-from types import ModuleType
+from typing import Any
+
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 import treehood
 from treehood import Component
 
-_MAGIC = re.compile(r"([ \t]*)(?:[%!?].*|[\w.]+\?+|\w+ *= *[%!].*)")
-"""IPython's own lines, such as `%matplotlib inline`, `!pip install` and `np.sum?`."""
+_SKIPPED_MAGICS = ("matplotlib", "gui", "pip", "uv", "conda", "mamba", "micromamba")
+"""They open windows or install packages, which a grader has no use for."""
 
 
-def load(path: str) -> tuple[list[Component], list[str]]:
-    """The components that a file defines, and the errors of any cells that failed.
+class _Compiler(CachingCompiler):
+    """Names each cell as a student would, for messages."""
 
-    A notebook's cells run in order. One that fails stops no other, since trying out unfinished
-    work is what a notebook is for.
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return f"code cell {number}"
+
+
+def run_notebook(path: str) -> tuple[list[Component], list[str]]:
+    """The components that a notebook defines, and the errors of any cells that failed.
+
+    The cells run in order. One that fails stops no other, since trying out unfinished work is what
+    a notebook is for.
     """
-    if not path.endswith(".ipynb"):
-        return treehood.components_in(path), []
-    module = sys.modules["_treehood_notebook"] = ModuleType("_treehood_notebook")
-    vars(module)["display"] = print
-    sys.path.append(str(Path(path).absolute().parent))
+    cells = _read_code_cells(path)
+    shell = _start_shell()
+    sys.path.append(str(Path(path).parent))
     errors = []
-    # Looked for after each cell, since a later one may use a part's name for something else.
     found: dict[int, Component] = {}
-    for number, source in enumerate(_code_cells(path), 1):
-        try:
-            _run(source, f"{path}, code cell {number}", module)
-        except (Exception, SystemExit) as error:
+    for number, source in enumerate(cells, 1):
+        shell.execution_count = number
+        outcome = shell.run_cell(source)
+        error = outcome.error_before_exec or outcome.error_in_exec
+        if error is not None:
             errors.append(f"Code cell {number} failed: {type(error).__name__}: {error}")
-        found |= {id(it): it for it in vars(module).values() if isinstance(it, Component)}
+        # Looked for after each cell, since a later one may use a part's name for something else.
+        found |= {id(it): it for it in shell.user_ns.values() if isinstance(it, Component)}
     installed = {c.function for c in treehood.plugins() if c.provider != "local"}
     # A copy with other parameters shares its function, and does not replace the definition.
     first = {(c.name, c.function): c for c in reversed(found.values())}
@@ -42,7 +50,20 @@ def load(path: str) -> tuple[list[Component], list[str]]:
     return [c for c in own.values() if c.function not in installed], errors
 
 
-def _code_cells(path: str) -> list[str]:
+def _start_shell() -> Any:
+    config = Config(
+        {"HistoryManager": {"enabled": False}, "InteractiveShell": {"xmode": "Minimal"}}
+    )
+    with tempfile.TemporaryDirectory() as profile:  # in place of the grader's own
+        shell = InteractiveShell.instance(
+            config=config, ipython_dir=profile, compiler_class=_Compiler
+        )
+    for name in _SKIPPED_MAGICS:
+        shell.register_magic_function(lambda line: None, "line", name)
+    return shell
+
+
+def _read_code_cells(path: str) -> list[str]:
     try:
         cells = json.loads(Path(path).read_text("utf-8-sig"))["cells"]
         return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
@@ -50,17 +71,3 @@ def _code_cells(path: str) -> list[str]:
         raise treehood.PluginError(
             f"{path} is not a Jupyter notebook ({type(error).__name__}: {error}). Save it again."
         ) from None
-
-
-def _run(source: str, name: str, module: ModuleType) -> None:
-    lines, code = textwrap.dedent(source).split("\n"), None
-    while code is None:
-        try:
-            code = compile("\n".join(lines), name, "exec")
-        except SyntaxError as error:  # only the line at fault, as a formula's may start with !=
-            at = min(error.lineno or 1, len(lines)) - 1
-            if not (magic := _MAGIC.fullmatch(lines[at])):
-                raise
-            lines[at] = f"{magic[1]}pass"
-    linecache.cache[name] = len(source), None, source.splitlines(True), name  # to quote a line
-    exec(code, vars(module))

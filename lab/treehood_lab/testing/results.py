@@ -1,13 +1,14 @@
 """What the checks found, as text and as rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
 from treehood.text import plural, printable
 from treehood_lab.outputs.document import Document, Row, TextBlock, verbatim
+from treehood_lab.submissions.child import as_text
 
 _COLUMNS = ("file", "kind", "name", "status", "passed", "failed", "problem", "input", "advice")
 _LONGEST = 4000
@@ -18,7 +19,8 @@ def _frozen(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(items)
 
 
-def _cut(text: str) -> str:
+def _cut(value: object) -> str:
+    text = as_text(value)
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
@@ -40,6 +42,14 @@ class Fault:
         )
 
 
+class Verdict(NamedTuple):
+    """What one check found."""
+
+    check: str
+    status: Literal["passed", "slow", "failed", "skipped"]
+    fault: Fault | None = None
+
+
 @attrs.frozen
 class Result:
     """The checks of one component. A file that shows no component has one, with no kind or name."""
@@ -58,11 +68,14 @@ class Result:
     """The `kind:name` of the reference that it was compared with, if any."""
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Result":
-        faults = [Fault(**fault) for fault in data["faults"]]
-        slow = data["slow"] and Fault(**data["slow"])
-        fields: dict[str, Any] = {**data, "faults": faults, "slow": slow}
-        return cls(**fields)
+    def of(cls, file: str, heading: tuple[str, str, str], verdicts: Sequence[Verdict]) -> "Result":
+        """From the `kind`, `name` and `part`, and what each check found."""
+        kind, name, part = heading
+        passed = [verdict.check for verdict in verdicts if verdict.status == "passed"]
+        faults = [verdict.fault for verdict in verdicts if verdict.status == "failed"]
+        skipped = [verdict.check for verdict in verdicts if verdict.status == "skipped"]
+        slow = next((verdict.fault for verdict in verdicts if verdict.status == "slow"), None)
+        return cls(file, kind, name, passed, faults, skipped, slow=slow, part=part)
 
     @property
     def status(self) -> str:
@@ -110,9 +123,6 @@ class CheckReport(Document):
             rows.append(dict(zip(_COLUMNS, values, strict=True)))
         return rows
 
-    save = Document.write
-    """The name that `write` was first released under."""
-
     def __bool__(self) -> bool:
         return self.passed
 
@@ -123,8 +133,9 @@ class CheckReport(Document):
         for file, results in groupby(self.results, lambda result: result.file):
             if file:
                 yield printable(file)
+            indent = "  " if file else ""
             for result in results:
                 for line in result.text(brief=len(self.results) > 3).splitlines():
-                    yield "  " * bool(file) + line
+                    yield indent + line
         good = sum(not result.faults for result in self.results)
         yield f"{good:,} of {len(self.results):,} passed."

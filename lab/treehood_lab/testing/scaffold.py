@@ -2,9 +2,11 @@
 
 import keyword
 import os
+import pkgutil
 import re
 import shutil
 import tempfile
+from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -68,12 +70,10 @@ def component_of(name: str) -> str:
 
 
 def _refuse_taken(component: str, module: str, kind: str) -> None:
-    known = treehood.plugins()
-    built_in = [c for c in known if c.provider == "treehood"]
-    modules = {"treehood_lab", *(c.__module__.partition(".")[0] for c in built_in)}
+    built_in = [c for c in treehood.plugins() if c.provider == "treehood"]
     if not component.isidentifier() or keyword.iskeyword(component) or component in _IN_TEMPLATES:
         why = "Python, or the package's own code, cannot take that name"
-    elif module in modules:
+    elif module in _find_own_modules():
         why = "a module of treehood has that name"
     elif any(c.kind == kind and component in (c.name, *c.aliases) for c in built_in):
         why = "a built-in has that name, and would keep it"
@@ -82,6 +82,21 @@ def _refuse_taken(component: str, module: str, kind: str) -> None:
     raise treehood.SettingError(
         f"A plugin cannot be called {component!r}: {why}. Try my_{component}."
     )
+
+
+def _find_own_modules() -> set[str]:
+    """treehood's packages as installed, and those that its entry points' names stand for."""
+    modules = set()
+    own = distribution("treehood")
+    for entry in own.entry_points:
+        modules.add(entry.module.partition(".")[0])
+        modules.add(f"treehood_{entry.name.partition('.')[0]}")
+    for path in own.files or ():
+        modules.add(path.parts[0])
+        if path.suffix == ".pth":  # an editable install lists the folders that hold its packages
+            folders = path.read_text().splitlines()
+            modules.update(module.name for module in pkgutil.iter_modules(folders))
+    return modules
 
 
 def _parts(kind: str) -> list[str]:

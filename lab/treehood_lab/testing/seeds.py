@@ -54,12 +54,6 @@ def every(setting: str, shape: tuple[int, int], below: int) -> list[Seed]:
     return [seed(setting, np.reshape(values, shape)) for values in cells]
 
 
-def drawn(setting: str, count: int, shapes: Iterable[tuple[int, int]], below: Any) -> list[Seed]:
-    """So many tables of each shape, the same every time. `below` may differ by column."""
-    rng = np.random.default_rng(list(setting.encode()))
-    return [seed(setting, rng.integers(below, size=at)) for at in shapes for _ in range(count)]
-
-
 def flips(
     answer: Callable[[Seed], Any], start: Seed, cell: tuple[int, int], low: int, high: int
 ) -> Iterator[Seed]:

@@ -1,9 +1,10 @@
 """A component under test: its inputs, and what it makes of them."""
 
+import copy
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, smallest
+from treehood_lab.testing.seeds import Seed, seed, smallest
 
 Check = Callable[[], Fault | None]
 
@@ -90,7 +91,27 @@ class Subject:
         self.companions = companions
         """What a learner may name, and so must be registered when it runs."""
         self.is_random = "rng" in component.inputs
+        self.draw = 0
+        """The number that its random tables are drawn from."""
         self._outcomes: dict[Seed, CallOutcome] = {}
+
+    def redrawn(self, draw: int) -> Self:
+        """The same component, with other random tables."""
+        other = copy.copy(self)
+        other.draw = draw
+        vars(other).pop("seeds", None)
+        return other
+
+    def drawn(
+        self, setting: str, count: int, shapes: Iterable[tuple[int, int]], below: Any
+    ) -> list[Seed]:
+        """So many random tables of each shape. `below` bounds the cells, and may vary by column."""
+        rng = self.generator(*setting.encode())
+        return [seed(setting, rng.integers(below, size=at)) for at in shapes for _ in range(count)]
+
+    def generator(self, *purpose: int) -> np.random.Generator:
+        """The same random numbers every time, for one purpose and one `draw`."""
+        return np.random.default_rng([*purpose, self.draw] if self.draw else purpose)
 
     def all_seeds(self) -> Iterable[Seed]:
         raise NotImplementedError
@@ -125,14 +146,22 @@ class Subject:
     def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
         """What is compared with a reference, by the verb that brings it in. Empty if improper.
 
-        `asked` names the reference's answers, where it has given them.
+        `asked` names those that will be `compared`, where a reference has given its own.
         """
         meaning = self.meaning(seed)
         return {} if meaning is None else {self.verb: meaning}
 
-    def can_compare(self, seed: Seed) -> bool:
-        """False for an input that a correct component of this form would never be given."""
-        return True
+    def form(self) -> dict[str, Any]:
+        """What `compared` needs to know of the component, as plain data."""
+        return {}
+
+    @classmethod
+    def compared(cls, form: Mapping[str, Any], seed: Seed, offered: list[str]) -> list[str]:
+        """Which of a reference's answers a component of that form must match.
+
+        None of them, for an input that a correct component of that form would never be given.
+        """
+        return offered
 
     def is_promised(self, seed: Seed) -> bool:
         """Whether the component's declarations cover the input."""

@@ -19,16 +19,27 @@ Reference = Key | Component
 _NAME = re.compile(r"\s*(?:(?P<kind>[\w -]+):)?(?P<spec>(?:[\w.-]+/)?(?P<name>[\w.-]*).*)", re.S)
 
 
+class Listed(NamedTuple):
+    """What a child process says of a component that it holds."""
+
+    place: int
+    kind: str
+    name: str
+    aliases: Sequence[str]
+    spec: str
+
+
 class Pair(NamedTuple):
     """What is to be checked. One of the two may be absent."""
 
-    component: Component | None
+    component: Component | Listed | None
     reference: Reference | None
 
     @property
     def heading(self) -> tuple[str, str, str]:
         """The `kind`, `name` and `part` of its result."""
-        lead, reference = self.component or self.reference, self.reference
+        reference = self.reference
+        lead = self.component or reference
         assert lead is not None
         return lead.kind, lead.spec, f"{reference.kind}:{reference.name}" if reference else ""
 
@@ -94,7 +105,9 @@ def is_package(provider: str | None, text: str) -> bool:
     return provider is not None and one == other
 
 
-def paired(components: Sequence[Component], references: Sequence[Reference]) -> Iterator[Pair]:
+def paired(
+    components: Sequence[Component | Listed], references: Sequence[Reference]
+) -> Iterator[Pair]:
     """By kind and name. A reference that was given by name also takes the only one of its kind."""
     left = list(components)
     for reference in references:
@@ -109,14 +122,16 @@ def paired(components: Sequence[Component], references: Sequence[Reference]) -> 
     yield from (Pair(component, None) for component in left)
 
 
-def missing(reference: Reference, components: Sequence[Component], errors: Sequence[str]) -> Fault:
+def missing(reference: Reference, components: Sequence[Listed], errors: Sequence[str]) -> Fault:
     """Why nothing was paired with a reference. `errors` are those of a notebook's cells."""
     decorator = reference.decorator if isinstance(reference, Key) else decorator_of(reference)
     advice = f"Define {reference.name}, with {decorator} above it."
     alike = [c.name for c in components if c.kind == reference.kind]
-    if others := [c for c in components if c.name == reference.name]:
-        advice = f"It is there as a {others[0].noun}. Decorate it with {decorator}."
-    elif near := difflib.get_close_matches(reference.name, alike, n=1, cutoff=0.8):
+    others = [treehood.KINDS[c.kind].noun for c in components if c.name == reference.name]
+    near = difflib.get_close_matches(reference.name, alike, n=1, cutoff=0.8)
+    if others:
+        advice = f"It is there as a {others[0]}. Decorate it with {decorator}."
+    elif near:
         advice = f"Is {near[0]!r} meant? The names must be the same."
     problem = f"There is no {treehood.KINDS[reference.kind].noun} {reference.name!r}."
     return Fault("\n".join([problem, *errors]), "", advice, "missing")
@@ -142,5 +157,5 @@ def _record_of(model: type) -> Component:
     return found
 
 
-def _names(component: Reference) -> tuple[str, ...]:
+def _names(component: Reference | Listed) -> tuple[str, ...]:
     return component.name, *component.aliases

@@ -226,6 +226,20 @@ def test_a_fresh_seed_is_stated_in_the_answer_alone():
     assert str(lab.exercise("knn", seed=task.seed)[0]) == str(task)
 
 
+def test_an_earlier_set_is_added_to_but_never_replaced(tmp_path):
+    def read():
+        return {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+
+    lab.exercise("knn", seed=1, count=2, output=tmp_path)
+    first = read()
+    for format in "text", "markdown":  # the second shares only its tables' names
+        with pytest.raises(treehood.SettingError, match="another set of problems"):
+            lab.exercise("knn", seed=2, count=3, output=tmp_path, format=format)
+    assert read() == first
+    lab.exercise("knn", seed=1, count=3, output=tmp_path)
+    assert first.items() < read().items()
+
+
 def test_the_answers_are_saved_apart_and_the_table_gives_the_same_tree(tmp_path):
     task, _ = lab.exercise("tree", seed=3, count=2, format="markdown", output=tmp_path / "week")
     names = sorted(path.relative_to(tmp_path / "week").as_posix() for path in tmp_path.rglob("*.*"))

@@ -1,8 +1,9 @@
 """A class's answers to the example assignment are marked with no false pass and no false fail."""
 
+import gzip
 import json
 import math
-import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 import treehood
 from tests.environment import ROOT
-from treehood_lab.testing import check, notebooks
+from treehood_lab.testing import check
 from treehood_lab.testing.contract import Contract, prepare
 from treehood_lab.testing.key import load_keys, make_key, save_keys
 from treehood_lab.testing.subject import same
@@ -217,6 +218,12 @@ def test_rounding_at_a_threshold_is_forgiven_but_a_wrong_comparison_is_not():
     assert mark(multiplied(np.greater), key, mostly).status == "failed"
 
 
+def test_another_default_is_not_taken_for_rounding():
+    solution = treehood.stopping_rule(name="stop")(lambda node, *, least=0.1: node.error < least)
+    work = mark(lambda node, *, least=0.09: node.error < least, make_key(solution), solution)
+    assert "Its least is 0.09" in work.text()
+
+
 def largest(start=-np.inf):
     return lambda y, weights: np.where(weights > 0, y, start).max(axis=-1, initial=start)
 
@@ -249,20 +256,62 @@ def notebook(*cells):
     return json.dumps({"cells": [{"cell_type": "markdown", "source": "# Mine"}, *cells]})
 
 
-def test_a_notebook_keeps_the_last_definition_of_each_part(tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.path", [*sys.path])
-    part = "@treehood.vote()\ndef closer(neighbors, *, by=1):\n    return (by\n        != {})\n"
+def test_a_notebook_keeps_the_last_definition_of_each_part(tmp_path):
+    part = "@treehood.vote()\ndef closer(neighbors, *, by=1):\n"
+    part += "    return neighbors.distances * 0 - (by\n        != 0) * {}\n"
     (tmp_path / "hw.ipynb").write_text(
         notebook(
             "  import treehood\n  !echo it's indented",
-            part.format(0),
+            part.format(2),
             "%%time\n" + part.format(1),
             "other = closer.with_params(by=2)",
             "closer = 'a name used again'",
         )
     )
-    [closer], errors = notebooks.load(str(tmp_path / "hw.ipynb"))
-    assert (closer(None), errors) == (False, [])
+    [result] = check(tmp_path / "hw.ipynb").results
+    assert result.name == "closer"
+    assert "[-1]" in result.faults[0].problem  # and not the -2 of the first definition
+
+
+def test_a_notebook_runs_as_in_ipython_and_in_its_own_folder(tmp_path):
+    (tmp_path / "offset.txt").write_text("1")
+    part = "@treehood.vote()\ndef closer(neighbors):\n    return {}\n"
+    (tmp_path / "hw.ipynb").write_text(
+        notebook(
+            "%matplotlib inline\n%pip install treehood\n!echo one \\\n  two\nimport treehood",
+            "%%writefile mine.py\ndef invert(x):\n    return 1 / x",
+            "from mine import invert\n%time offset = int(open('offset.txt').read())\n"
+            + part.format("invert(offset + neighbors.distances)"),
+            "%%script false\n" + part.format("neighbors.distances"),
+            "%%writefile draft.py\n" + part.format("neighbors.distances"),
+        )
+    )
+    report = check(tmp_path / "hw.ipynb", against=SOLUTION["closer"])
+    assert report, str(report)
+
+
+def test_further_cases_are_other_ones_and_correct_work_passes_them(keys):
+    for part, solution in SOLUTION.items():
+        key = make_key(solution, draw=1)
+        usual = keys[0][part].trials[0].questions
+        assert [q.seed for q in key.trials[0].questions[: len(usual)]] == [q.seed for q in usual]
+        assert len(key.trials[0].questions) > 1.2 * len(usual)
+        for _, status, function in [right for right in RIGHT if right[0] == part]:
+            assert mark(function, key, solution).status == status
+
+
+def test_cases_frozen_by_the_first_release_mark_the_same(tmp_path):
+    """The file holds a sample of the cases of the example solution, and of some built-ins."""
+    packed = Path(__file__).with_name("cases-0.1.0.json.gz").read_bytes()
+    (tmp_path / "cases.json").write_bytes(gzip.decompress(packed))
+    with warnings.catch_warnings(action="ignore"):  # that the version differs
+        released = {key.name: key for key in load_keys(str(tmp_path / "cases.json"))}
+    for key in released.values():
+        work = SOLUTION.get(key.name) or treehood.component(key.kind, key.name)
+        verdict = Contract(*prepare(work, key)).verdict("against")
+        assert verdict.status == "passed", f"{key.name}: {verdict.fault}"
+    for part, words, function in {wrong[0]: wrong for wrong in reversed(WRONG[3:])}.values():
+        assert words in mark(function, released[part], SOLUTION[part]).text()
 
 
 def test_files_are_marked_alike_from_the_solution_and_from_frozen_cases(tmp_path, monkeypatch):

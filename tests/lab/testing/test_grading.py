@@ -120,7 +120,14 @@ def test_mistaken_points_are_explained(text, message, capsys):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[]", '{"format": "other"}', '{"format": "treehood cases 1", "parts": [{}]}']
+    "text",
+    [
+        "",
+        "[]",
+        '{"format": "other"}',
+        '{"format": "treehood cases 1", "parts": [{}]}',
+        '{"format": "treehood cases 1", "treehood": "0.1.0", "parts": []}',
+    ],
 )
 def test_damaged_cases_are_refused(text, capsys):
     Path("cases.json").write_text(text)
@@ -144,6 +151,25 @@ def test_a_built_in_reference_is_not_the_students_namesake():
         ("id3", ["against"]),
     ]
     assert treehood.component("criterion", "mutual_information").provider == "treehood"
+
+
+@pytest.mark.parametrize("visibility", ["visible", "after_due_date", "hidden"])
+def test_marks_that_are_held_back_are_not_told_at_the_top(visibility, capsys):
+    Path("points.toml").write_text(f"visibility = '{visibility}'\n[points]\ngini = 1")
+    run("gini", "--format", "gradescope", "--points", "points.toml")
+    results = json.loads(capsys.readouterr().out)
+    assert ("1 of 1" in results["output"]) == (visibility == "visible")
+    assert results["tests"][0]["visibility"] == visibility
+
+
+@pytest.mark.slow
+def test_a_script_runs_in_its_own_folder():
+    Path("ada").mkdir()
+    Path("ada/axis.txt").write_text("-1")
+    Path("ada/hw.py").write_text(
+        SOLUTION.replace("axis=-1", "axis=AXIS") + "AXIS = int(open('axis.txt').read())"
+    )
+    assert check("ada/hw.py", against="entropy")
 
 
 def test_a_misspelt_hook_is_named(capsys):
@@ -178,6 +204,7 @@ def test_names_choose_components(capsys):
         (["gini", "--against", "euclidean"], "no counterpart"),
         (["gini", "--require", "speed"], "Only batch"),
         (["solution.py", "--freeze", "solution.py"], "a .json file"),
+        (["gini", "--seed", "3"], "with --freeze"),
         (["cases.json"], "holds no code"),
         (["gini", "gini", "--format", "gradescope"], "one submission"),
         (["gini", "--timeout", "0"], "more than 0"),

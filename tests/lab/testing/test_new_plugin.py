@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 import treehood
+from tests.environment import ROOT
 from treehood_lab import cli, new_plugin
 
 
@@ -16,6 +17,15 @@ def test_names_follow_from_the_one_given(tmp_path):
     (component,) = treehood.components_in(home / "src/treehood_far_apart/__init__.py")
     assert (component.kind, component.name) == ("tie_breaker", "Far_apart")
     assert list(tmp_path.iterdir()) == [home]
+
+
+def test_no_package_of_ours_can_be_shadowed(tmp_path):
+    packages = [path.parent.name for path in ROOT.glob("plugins/*/treehood_*/__init__.py")]
+    assert len(packages) > 10
+    for package in *packages, "treehood_lab":
+        for name in package, package.removeprefix("treehood_").title():
+            with pytest.raises(treehood.SettingError, match="a module of treehood"):
+                new_plugin(name, folder=tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -54,22 +54,23 @@ def exercise(
         raise SettingError(f"count is {count!r}; give a whole number from 1 to {MAX_COUNT:,}.")
     options = {"seed": seed, "teach": teach, "criterion": criterion, "distance": distance}
     flags = [f"--{name} {value}" for name, value in options.items() if value is not None]
-    command = (
-        " ".join(["treehood exercise", kind, *flags]) + " --ties" * ties + " --numeric" * numeric
-    )
+    flags += [flag for flag, is_set in (("--ties", ties), ("--numeric", numeric)) if is_set]
+    command = " ".join(["treehood exercise", kind, *flags])
 
-    found, taken = [], set[str]()
+    found = []
+    taken: set[str] = set()
     for number in range(1, count + 1):
         draft = _draw(kind, wishes, np.random.default_rng([seed, number]), taken)
         title = f"{_KINDS[kind][0]}: problem {number}"
         # Only the answer has the seed, with which a student could print the answer.
-        origin = document.sentences(f"Made by: {command}{f' --count {number}' * (number > 1)}")
+        counted = f" --count {number}" if number > 1 else ""
+        origin = document.sentences(f"Made by: {command}{counted}")
         problem = Handout([document.heading(title, 1), *draft.problem])
         answer = Handout([document.heading(f"{title}, answered", 1), origin, *draft.answer])
         found.append(Exercise(f"{kind}-{number:02}", seed, problem, answer, draft.tables))
-        if output is not None:
-            found[-1].save(output, format)
         report(Progress("Setting exercises", number, count))
+    if output is not None:
+        sheets.save_all(found, output, format)
     return found
 
 
@@ -77,7 +78,8 @@ def _draw(kind: str, wishes: Wishes, rng: np.random.Generator, taken: set[str]) 
     """A problem whose rows, in whatever order, are not among those `taken`. It joins them."""
     theme = THEMES[rng.integers(len(THEMES))]
     for _ in range(_MOST_TRIES):
-        if (draft := _KINDS[kind][1](theme, rng, wishes)) is None:
+        draft = _KINDS[kind][1](theme, rng, wishes)
+        if draft is None:
             continue
         table = draft.tables["training"]
         rows = str(sorted(sheets.list_rows(dict(sorted(table.items())))))

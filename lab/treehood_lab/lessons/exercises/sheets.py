@@ -1,5 +1,6 @@
 """An exercise: what was asked for, the problem and its answer, and the files that hold them."""
 
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -77,8 +78,11 @@ class Exercise(Document):
 
     def save(self, folder: files.PathLike, format: str = "text") -> None:
         """Write the problem and its tables into `problems`, and the answer into `answers`."""
-        check_format(format)
-        problems, answers = (Path(folder).expanduser() / name for name in ("problems", "answers"))
+        save_all([self], folder, format)
+
+    def _write(self, folder: Path, format: str) -> None:
+        problems = folder / "problems"
+        answers = folder / "answers"
         for home, sheet in (problems, self.problem), (answers, self.answer):
             try:
                 home.mkdir(parents=True, exist_ok=True)
@@ -91,6 +95,24 @@ class Exercise(Document):
         for role, table in self.tables.items():
             name = self.name if role == "training" else f"{self.name}-{role}"
             files.write_csv(problems / f"{name}.csv", list(table), list_rows(table))
+
+
+def save_all(exercises: Sequence[Exercise], folder: files.PathLike, format: str) -> None:
+    """Write them all, or none if that would replace an earlier set's files with other ones."""
+    check_format(format)
+    folder = Path(folder).expanduser()
+    with tempfile.TemporaryDirectory() as draft:
+        for exercise in exercises:
+            exercise._write(Path(draft), format)
+        for new in sorted(Path(draft).glob("*/*")):
+            old = folder / new.relative_to(draft)
+            if old.is_file() and old.read_bytes() != new.read_bytes():
+                raise SettingError(
+                    f"{old} belongs to another set of problems, and would be lost. Choose another "
+                    "folder. To add to that set, give the seed and options that its answers state."
+                )
+    for exercise in exercises:
+        exercise._write(folder, format)
 
 
 def check_format(format: str) -> None:

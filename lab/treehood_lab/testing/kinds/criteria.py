@@ -1,6 +1,6 @@
 """Criteria. A seed is `counts[branch, class]`, or rows of branch, target and side columns."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import permutations
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from treehood import Array, Node, PluginError
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn, every, flips, seed
+from treehood_lab.testing.seeds import Seed, every, flips, seed
 from treehood_lab.testing.subject import (
     COLUMNS,
     Check,
@@ -24,6 +24,19 @@ from treehood_lab.testing.subject import (
 _UNITS = {"counts": 1.0, "weighted counts": 0.25}
 _TARGETS = np.array([0, 1, 2, 5, 0.5, 30, -3])
 MOST_SIDE_COLUMNS = 3
+
+
+def _is_split(seed: Seed, may_be_pure: bool) -> bool:
+    """No branch is empty. Only an impurity is asked about a pure node, though a branch may be."""
+    if seed.setting in _UNITS:
+        columns = list(zip(*seed.table, strict=True))
+        classes = sum(map(any, columns))
+        fits = len(seed.table) > 1 and len(columns) > 1 and all(map(any, seed.table))
+    else:
+        branches = {row[0] for row in seed.table}
+        classes = len({row[1:2] for row in seed.table})
+        fits = len(seed.table[0]) == 2 + MOST_SIDE_COLUMNS and len(branches) > 1
+    return fits and (classes > 1 or may_be_pure)
 
 
 class Criteria(Subject):
@@ -43,16 +56,16 @@ class Criteria(Subject):
             return
         yield from every("counts", (2, 2), 3)
         yield from every("counts", (2, 3), 2)
-        yield from drawn("counts", 8, [(2, 2), (2, 3), (3, 2), (3, 3), (2, 5), (6, 4)], 6)
-        yield from drawn("counts", 4, [(2, 2), (2, 3), (3, 4)], 2000)
-        yield from drawn("weighted counts", 4, [(2, 2), (2, 3)], 7)
+        yield from self.drawn("counts", 8, [(2, 2), (2, 3), (3, 2), (3, 3), (2, 5), (6, 4)], 6)
+        yield from self.drawn("counts", 4, [(2, 2), (2, 3), (3, 4)], 2000)
+        yield from self.drawn("weighted counts", 4, [(2, 2), (2, 3)], 7)
 
     def row_seeds(self) -> Iterator[Seed]:
         for task in self.tasks:
             for branches, targets in (2, 2), (2, 6), (3, len(_TARGETS)):
                 targets = min(targets, 3) if task == "classification" else targets
                 below = [branches, targets] + [2] * MOST_SIDE_COLUMNS
-                yield from drawn(task, 5, [(n, len(below)) for n in (3, 5, 9, 24)], below)
+                yield from self.drawn(task, 5, [(n, len(below)) for n in (3, 5, 9, 24)], below)
 
     def exam_seeds(self) -> Iterator[Seed]:
         """Rows too, in case a submission takes those where the reference takes counts."""
@@ -61,7 +74,7 @@ class Criteria(Subject):
         if self.takes_counts:
             for table in [[0, 1], [1, 0]], [[0, 0], [40, 60]], [[0, 30, 0], [20, 0, 40]]:
                 yield from flips(self.score, seed("counts", table), (0, 0), 1, 2000)
-            yield from filter(self.is_valid, drawn("counts", 2, [(2, 24)], 6))  # many classes
+            yield from filter(self.is_valid, self.drawn("counts", 2, [(2, 24)], 6))  # many classes
             if self.component.is_impurity:  # and very rare ones
                 yield from (seed("counts", [[10**power, 0], [0, 1]]) for power in (4, 7))
 
@@ -76,10 +89,24 @@ class Criteria(Subject):
             found["scores"] = score
         return found
 
-    def can_compare(self, seed: Seed) -> bool:
+    def form(self) -> dict[str, Any]:
+        return {
+            "is_impurity": self.component.is_impurity,
+            "takes_counts": self.takes_counts,
+            "tasks": self.tasks,
+        }
+
+    @classmethod
+    def compared(cls, form: Mapping[str, Any], seed: Seed, offered: list[str]) -> list[str]:
+        is_split = _is_split(seed, form["is_impurity"])
         if seed.setting in _UNITS:
-            return self.takes_counts and self.is_valid(seed)
-        return self.is_valid(seed) or seed.setting not in self.tasks
+            applies = is_split and form["takes_counts"]
+        else:  # a task that it does not declare is a fault, and no excuse
+            applies = is_split or seed.setting not in form["tasks"]
+        if not applies:
+            return []
+        is_on_node = form["is_impurity"] and form["takes_counts"] and "gives" in offered
+        return ["gives" if is_on_node else "scores"]
 
     def describe(self, seed: Seed) -> str:
         return self.split_shown(seed)
@@ -88,16 +115,8 @@ class Criteria(Subject):
         return self.split_shown(seed) if verb == "scores" else self.shown(seed)
 
     def is_valid(self, seed: Seed) -> bool:
-        """No branch is empty, and a pure node is not split. A branch may be pure."""
-        if seed.setting in _UNITS:
-            columns = list(zip(*seed.table, strict=True))
-            classes = sum(map(any, columns))
-            fits = len(seed.table) > 1 and len(columns) > 1 and all(map(any, seed.table))
-        else:
-            fits = len(seed.table[0]) == 2 + MOST_SIDE_COLUMNS and seed.setting in self.tasks
-            fits = fits and len({row[0] for row in seed.table}) > 1
-            classes = len({row[1:2] for row in seed.table})
-        return fits and (classes > 1 or self.component.is_impurity)
+        has_task = seed.setting in _UNITS or seed.setting in self.tasks
+        return has_task and _is_split(seed, self.component.is_impurity)
 
     def edge(self, seed: Seed) -> str | None:
         if not self.takes_counts:

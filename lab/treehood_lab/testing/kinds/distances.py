@@ -12,7 +12,7 @@ import treehood
 from treehood import Array, PluginError
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, every, flips, number, seed
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, every, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Subject, read_only, same, show
 
 _VALUES = (0, 1, 2, 3, 4, 5, -1, 0.5, -2.5, 1 / 7, 12)
@@ -52,7 +52,7 @@ class Distances(Subject):
         yield from every("numbers", (3, 1), 3)
         yield from every("numbers", (3, 2), 2)
         for setting in "numbers", *self.edges:
-            yield from drawn(setting, 8, [(3, width) for width in _WIDTHS], len(_VALUES))
+            yield from self.drawn(setting, 8, [(3, width) for width in _WIDTHS], len(_VALUES))
 
     def is_valid(self, seed: Seed) -> bool:
         """Gaps reach a distance that says nothing about them."""
@@ -68,17 +68,17 @@ class Distances(Subject):
     def exam_seeds(self) -> Iterator[Seed]:
         yield from self.seeds
         for setting in "numbers", "gaps", "categories":
-            yield from drawn(setting, 12, [(3, width) for width in _WIDTHS], len(_VALUES))
-            yield from drawn(setting, 12, [(3, 1), (3, 2)], 3)
-        yield from drawn(_BOTH, 12, [(3, 2), (3, 3)], len(_VALUES))
+            yield from self.drawn(setting, 12, [(3, width) for width in _WIDTHS], len(_VALUES))
+            yield from self.drawn(setting, 12, [(3, 1), (3, 2)], 3)
+        yield from self.drawn(_BOTH, 12, [(3, 2), (3, 3)], len(_VALUES))
         if self.component.learn:  # a reference that divides by no spread has not thought of it
-            odd = drawn(_ODD, 6, [(3, 2), (3, 3)], len(_VALUES))
+            odd = self.drawn(_ODD, 6, [(3, 2), (3, 3)], len(_VALUES))
             yield from (made for made in odd if self.value(made) not in (None, np.inf))
         for others in [], [0], [3, 5]:
             start = seed("numbers", [[0] * (1 + len(others)), [0, *others], [0, *others]])
             yield from flips(self.value, start, (1, 0), FINE, FINE + 2000 * STEPS)
         for most in 20, STEPS, 2000 * STEPS:  # very near rows, and very far ones
-            for made in drawn("numbers", 4, [(3, 1), (3, 3)], most):
+            for made in self.drawn("numbers", 4, [(3, 1), (3, 3)], most):
                 yield made.holding(made.array + FINE)
 
     def hint(self, seed: Seed) -> str:
@@ -243,7 +243,7 @@ class Distances(Subject):
     def _close_calls(self) -> Iterator[Seed]:
         """Rows that are next to each other in distance from u, where two orders part first."""
         for setting in "numbers", *self.edges:
-            for cloud in drawn(setting, 1, [(40, 2), (40, 3)], len(_VALUES)):
+            for cloud in self.drawn(setting, 1, [(40, 2), (40, 3)], len(_VALUES)):
                 u, *others = cloud.table
                 apart = [(self.value(Seed(setting, (u, v, v))), v) for v in others]
                 rows = [v for _, v in sorted((float(d), v) for d, v in apart if d is not None)]

@@ -15,7 +15,7 @@ from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
 from treehood_lab.testing.kinds.voting import TIES
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import CallOutcome, Example, Subject, show
 
 _BELOW = [3, 6, 4, 3] + [2] * MOST_SIDE_COLUMNS + [1, 1]
@@ -25,6 +25,12 @@ _CATEGORIES = "pqrstuvwxyzabcd"
 GAP = 6
 """The cell that stands for a gap, in x0 and x2."""
 _TASKS = ("classification", "regression")
+_FIXED: dict[str, Any] = {
+    "gaps": "best_side",
+    "categorical_split": "multiway",
+    "identifiers": "keep",
+}
+"""Frozen cases hold trees that were grown with these settings, whatever a tree's defaults are."""
 
 
 class Fits(Subject):
@@ -59,8 +65,8 @@ class Fits(Subject):
         for setting in self.settings():
             first, *others = [(n, len(_BELOW)) for n in self.n_rows]
             # Two classes and two branches come first, for a plugin that takes no more.
-            yield from drawn(setting, 1, [first], [2, 6, 4, 2, *_BELOW[4:]])
-            for made in drawn(setting, 1, others, _BELOW):
+            yield from self.drawn(setting, 1, [first], [2, 6, 4, 2, *_BELOW[4:]])
+            for made in self.drawn(setting, 1, others, _BELOW):
                 table = made.array
                 table[::2, 0] = table[::2, 1] // 2  # something to learn
                 yield made.holding(table)
@@ -75,7 +81,7 @@ class Fits(Subject):
 
     def table(self, setting: str, n_rows: int, is_weighted: bool = False) -> Seed:
         """So many training rows, and half as many to validate on."""
-        rng = np.random.default_rng([n_rows, is_weighted])
+        rng = self.generator(n_rows, is_weighted)
         below = [*_BELOW[:-2], 4 if is_weighted else 1, 1]
         table = rng.integers(below, size=(n_rows + n_rows // 2, len(below)))
         table[::2, 0] = table[::2, 1] // 2
@@ -185,7 +191,7 @@ class Fits(Subject):
         if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
             return knn(2, **{setting: own}).fit(X, y, **more).predict(X)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
-        model = tree(**{setting: own}, side_columns=self.side)
+        model = tree(**{**_FIXED, setting: own}, side_columns=self.side)
         try:
             self.models[seed] = model.fit(X, y, **more)
         except treehood.SettingError:

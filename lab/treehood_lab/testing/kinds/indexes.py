@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import CallOutcome, Check, Example, Subject, same, show
 
 _K = 3
@@ -27,8 +27,9 @@ class Indexes(Subject):
         served = self.component.declared("minkowski") or (2, 1, np.inf)
         for order in served if np.iterable(served) else [served]:
             for sort in self._sorts():
-                yield from drawn(f"{order} {sort}", 1, [(9, 1), (30, 2), (120, 3)], 7)  # many ties
-                yield from drawn(f"{order} {sort}", 1, [(150, 6)], 1000)
+                # Cells below 7 give many ties.
+                yield from self.drawn(f"{order} {sort}", 1, [(9, 1), (30, 2), (120, 3)], 7)
+                yield from self.drawn(f"{order} {sort}", 1, [(150, 6)], 1000)
 
     def is_valid(self, seed: Seed) -> bool:
         return len(seed.table) >= 2 * _K and seed.setting.split()[1] in self._sorts()

@@ -13,7 +13,7 @@ from typing import Any
 import treehood
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import Seed, drawn
+from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import CallOutcome, Check, Example, Subject
 
 Rows = list[dict[str, Any]]
@@ -46,7 +46,7 @@ class Readers(Subject):
 
     def all_seeds(self) -> Iterator[Seed]:
         for suffix in _FORMATS:
-            yield from drawn(suffix, 1, [(3, 2), (25, 2)], [50, 3])
+            yield from self.drawn(suffix, 1, [(3, 2), (25, 2)], [50, 3])
 
     def is_valid(self, seed: Seed) -> bool:
         return len(seed.table[0]) == 2

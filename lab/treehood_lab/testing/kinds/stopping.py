@@ -7,7 +7,7 @@ import numpy as np
 
 import treehood
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, flips, number, seed
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, flips, number, seed
 from treehood_lab.testing.subject import COLUMNS, Check, Example, Record, Subject, show
 
 # Round numbers, so that a rule meets its own threshold exactly.
@@ -43,9 +43,9 @@ class StoppingRules(Subject):
             for n in range(26) if task == "classification" else range(0, 26, 3):
                 around = [[n, n % 8, n % 5], [n % 3, n % 4, n * 3 % 8], [0, n % 7, n % 8]]
                 yield seed(task, [*around, [n + 1, 0, 0], [0, 1, 0]])
-            yield from drawn(task, 6, [(5, 3), (6, 3), (8, 3)], 8)
-            yield from drawn(task, 12, [(5, 3)], [8, 8, 1])
-            yield from drawn(task, 4, [(5, 3)], 300)
+            yield from self.drawn(task, 6, [(5, 3), (6, 3), (8, 3)], 8)
+            yield from self.drawn(task, 12, [(5, 3)], [8, 8, 1])
+            yield from self.drawn(task, 4, [(5, 3)], 300)
 
     def exam_seeds(self) -> Iterator[Seed]:
         """From a few unlike nodes, each number is turned up until the answer flips."""

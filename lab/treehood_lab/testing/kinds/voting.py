@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood import Array
 from treehood_lab.testing.results import Fault
-from treehood_lab.testing.seeds import FINE, STEPS, Seed, drawn, flips, number, seed
+from treehood_lab.testing.seeds import FINE, STEPS, Seed, flips, number, seed
 from treehood_lab.testing.subject import Check, Example, Record, Subject, same, show
 
 _STEPS = (0, 1, 2, 0.5, 0.125, 10, 1000)
@@ -38,12 +38,12 @@ class Votes(Subject):
 
     def all_seeds(self) -> Iterator[Seed]:
         for task in "classification", "regression":
-            yield from drawn(task, 6, [(1, 3), (2, 3), (3, 3)], [3, 2, 1])
-            yield from drawn(task, 6, [(2, 3), (4, 3), (9, 3)], [len(_STEPS), len(_PRIOR), 3])
+            yield from self.drawn(task, 6, [(1, 3), (2, 3), (3, 3)], [3, 2, 1])
+            yield from self.drawn(task, 6, [(2, 3), (4, 3), (9, 3)], [len(_STEPS), len(_PRIOR), 3])
 
     def exam_seeds(self) -> Iterator[Seed]:
         yield from self.seeds
-        yield from drawn("classification", 4, [(40, 3)], [4, len(_PRIOR), 2])
+        yield from self.drawn("classification", 4, [(40, 3)], [4, len(_PRIOR), 2])
         for far, near in product((5, 6), (FINE + 1, FINE + 100)):  # close together, and far away
             yield seed("classification", [[far, 0, 0], [near, 1, 0]])
         for nearest in 0, 4:
@@ -133,14 +133,14 @@ class TieBreakers(Subject):
 
     def all_seeds(self) -> Iterator[Seed]:
         for setting in TIES:
-            yield from drawn(setting, 8, [(2, 4), (3, 4)], [1, 4, 4, 4])
-            yield from drawn(setting, 8, [(3, 4), (5, 4)], [2, 6, 6, 6])
+            yield from self.drawn(setting, 8, [(2, 4), (3, 4)], [1, 4, 4, 4])
+            yield from self.drawn(setting, 8, [(3, 4), (5, 4)], [2, 6, 6, 6])
 
     def exam_seeds(self) -> Iterator[Seed]:
         yield from self.seeds
         for setting in TIES:
-            yield from drawn(setting, 16, [(2, 4), (3, 4), (4, 4), (6, 4)], [2, 3, 3, 3])
-            for made in drawn(setting, 4, [(2, 4), (3, 4)], [1, 3, 3, 3]):  # close calls
+            yield from self.drawn(setting, 16, [(2, 4), (3, 4), (4, 4), (6, 4)], [2, 3, 3, 3])
+            for made in self.drawn(setting, 4, [(2, 4), (3, 4)], [1, 3, 3, 3]):  # close calls
                 yield made.holding(made.array + np.array([0, 10**5, 0, 0]))
 
     def is_valid(self, seed: Seed) -> bool:

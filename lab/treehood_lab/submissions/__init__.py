@@ -1,0 +1,1 @@
+"""Running someone else's file in a child process, which gets questions and never the answers."""
