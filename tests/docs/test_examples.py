@@ -107,7 +107,8 @@ def test_the_starter_notebook_and_gradescopes_script_run_on_frozen_cases(environ
         run(f"rm -rf submission; mkdir -p submission/work; {handed_in}; ./run_autograder")
         return json.loads((home / "results/results.json").read_text())
 
-    run("bash -n setup.sh; mkdir source; cp cases.json points.toml source")
+    run(assignment("--freeze marking.json"))
+    run("bash -n setup.sh; mkdir source; cp marking.json points.toml source")
     assert marks("true")["score"] == marks("cp hw.ipynb submission")["score"] == 0
     results = marks("sed s/nansum/sum/ solution.py > submission/work/hw.py")
     assert results["score"] == 7

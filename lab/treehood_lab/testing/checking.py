@@ -12,6 +12,7 @@ import attrs
 
 import treehood
 from treehood import Component
+from treehood.threads import thread_count
 from treehood_lab.outputs.files import PathLike, check_output
 from treehood_lab.submissions.child import INSIDE, find_registered
 from treehood_lab.testing import targets as naming
@@ -101,7 +102,7 @@ def plan(
     if INSIDE in os.environ:  # a submission that checks itself would never end
         return []
     limit = _limit(timeout)
-    n_jobs = _workers(n_jobs)
+    n_jobs = thread_count(n_jobs)
     problems = list(_broken_packages(targets))
     broken = [t for t in targets if any(naming.is_package(p.file, str(t)) for p in problems)]
     jobs = [job for target in targets or [""] if target not in broken for job in _jobs(target)]
@@ -271,12 +272,3 @@ def _limit(timeout: float | None) -> float:
     if not (isinstance(timeout, Real) and 0 < timeout <= math.inf):
         raise treehood.SettingError(f"timeout is {timeout!r}; give seconds, more than 0.")
     return float(timeout)
-
-
-def _workers(n_jobs: int | None) -> int:
-    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
-        raise treehood.SettingError(f"n_jobs is {n_jobs!r}; give 1 or more, or -1 for every core.")
-    if n_jobs is None or n_jobs > 0:
-        return n_jobs or 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + n_jobs)

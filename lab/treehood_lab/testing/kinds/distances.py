@@ -10,6 +10,7 @@ import numpy as np
 
 import treehood
 from treehood import Array, PluginError
+from treehood.components.distance import Learned
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import FINE, STEPS, Seed, every, flips, number, seed
@@ -136,7 +137,7 @@ class Distances(Subject):
             found = distance.run(distance.learn, **given) if distance.learn else {}
             if not isinstance(found, Mapping):
                 raise PluginError(f"Its learn returns {found!r}; expected a dict of arrays.")
-            self._learned[key] = {name: read_only(value)[()] for name, value in found.items()}
+            self._learned[key] = Learned(distance, found)
         return self._learned[key]
 
     def _between(self, seed: Seed, one: int, other: int) -> float | None:
@@ -271,8 +272,10 @@ class Distances(Subject):
         if np.isinf(points).any():
             return np.full(2, np.nan)
         apart = np.abs(points[1:] - points[0])
+        apart = np.where(is_category, np.sign(apart), apart)
+        apart = np.where(np.isnan(apart), given(distance.gap_costs, None), apart)
         counted = ~np.isnan(apart) & (weights > 0)
-        apart = np.where(counted, np.where(is_category, apart > 0, apart), 0)
+        apart = np.where(counted, apart, 0)
         left = counted @ weights / weights.sum()
         if order == np.inf:
             return np.where(left > 0, apart.max(axis=1), np.inf)

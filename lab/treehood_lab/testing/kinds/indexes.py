@@ -69,7 +69,10 @@ class Indexes(Subject):
         knn: Any = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
         categorical = [0] if sort == "categories" else []
         model = knn(
-            _K, distance=f"treehood/minkowski({order})", index=index, categorical=categorical
+            _K,
+            distance=f"treehood/minkowski({order}, gaps='skip')",
+            index=index,
+            categorical=categorical,
         )
         distances: Array = model.fit(points, np.arange(len(points)) % 2).kneighbors(queries)[0]
         return distances
