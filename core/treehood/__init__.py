@@ -78,6 +78,7 @@ _HOMES = {
     "pairwise": "treehood.estimators.nearest",
     "pick_tree": "treehood.estimators.answerers",
     "read_chunks": "treehood.reading.read",
+    "read_in_parts": "treehood.reading.read",
     "read_table": "treehood.reading.read",
     "replacing": "treehood.files",
     "stratified_folds": "treehood.folds",
@@ -98,7 +99,7 @@ if TYPE_CHECKING:
     from treehood.neighbors.duplicates import fingerprints
     from treehood.ranking import auc_by_class
     from treehood.reading.options import ReadOptions
-    from treehood.reading.read import read_chunks, read_table
+    from treehood.reading.read import read_chunks, read_in_parts, read_table
     from treehood.saved import Saved
     from treehood.tables.costs import cost_matrix
     from treehood.trees.conditions import Condition
@@ -226,6 +227,7 @@ __all__ = [
     "plugins",
     "pruner",
     "read_chunks",
+    "read_in_parts",
     "read_table",
     "reader",
     "recipe",

@@ -18,6 +18,7 @@ class Reader(Component):
     chunks of rows: anything that `as_table` takes. Its cells are then read as a CSV's are.
 
     It may also name `options` (`ReadOptions`), `schema` (a model's, or None) and `note(sentence)`.
+    The built-ins name `log` and yield `Block`s, to keep line numbers; those two are provisional.
     suffixes: the endings of the files that it reads without being named.
     recognises: a test of a file's first bytes. With it, content decides and not the suffix.
     typed: it yields finished `Table`s, of `options.rows` rows, and has applied every option itself.
@@ -29,7 +30,7 @@ class Reader(Component):
     settings = ("reader",)
     decorators = "@treehood.reader()"
     leading = ("file",)
-    offered = ("options", "schema", "note")
+    offered = ("options", "schema", "note", "log")
 
     suffixes: tuple[str, ...] = attrs.field(default=(), converter=to_suffixes)
     recognises: Function | None = None

@@ -7,6 +7,8 @@ import attrs
 
 from treehood.components.reader import Reader
 from treehood.errors import SettingError
+from treehood.tables.cells import flag
+from treehood.tables.table import Schema
 from treehood.text import quote
 
 
@@ -36,13 +38,15 @@ class ReadOptions(Mapping[str, Any]):
     numeric: tuple[str | int, ...] = attrs.field(default=(), converter=_names)
     missing: tuple[str, ...] | None = attrs.field(default=None, converter=_markers)
     header: bool = True
+    header_rows: int | None = None
     delimiter: str | None = attrs.field(default=None, converter=_delimiter)
+    quotes: bool | None = None
     decimal: str | None = None
     dates: str | None = None
     encoding: str = "utf-8"
     sheet: str | int | None = None
     skip: int | None = None
-    schema: Any = None
+    schema: Schema | None = None
     reader: str | Reader | None = None
     name: str = "the file"
     """What messages call the file."""
@@ -50,15 +54,19 @@ class ReadOptions(Mapping[str, Any]):
     """The most rows in a table of `read_chunks`; None for `read_table`."""
 
     def __attrs_post_init__(self) -> None:
-        delimiter, skip = self.delimiter, self.skip
+        delimiter = self.delimiter
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
             self._refuse("delimiter", "one character, 'tab' or 'space'")
         if self.decimal not in (None, ".", ","):
             self._refuse("decimal", "'.' or ','")
         if self.dates is not None and "%" not in self.dates:
             self._refuse("dates", "a format such as %d/%m/%Y")
-        if skip is not None and not (isinstance(skip, int) and 0 <= skip < 2**31):
-            self._refuse("skip", "a number of lines")
+        for name, least in ("skip", 0), ("header_rows", 1):
+            count = self[name]
+            if count is not None and not (isinstance(count, int) and least <= count < 2**31):
+                self._refuse(name, f"a number of lines, {least} or more")
+        if not isinstance(self.quotes, bool | None):
+            self._refuse("quotes", "True or False")
         if not isinstance(self.header, bool):
             raise SettingError(f"header= must be True or False, not {quote(self.header)}.")
         try:
@@ -67,8 +75,14 @@ class ReadOptions(Mapping[str, Any]):
             self._refuse("encoding", "a text encoding such as utf-8, cp1252 or utf-16")
 
     def _refuse(self, name: str, expected: str) -> None:
-        given = quote(self[name])
-        raise SettingError(f"--{name} ({name}= in Python) must be {expected}, not {given}.")
+        raise SettingError(f"{flag(name)} must be {expected}, not {quote(self[name])}.")
+
+    def ignores(self, name: str, names: list[str]) -> bool:
+        """Whether `ignore` has that one of a file's columns, by name or position."""
+        return name in self.ignore or any(
+            isinstance(place, int) and -len(names) <= place < len(names) and names[place] == name
+            for place in self.ignore
+        )
 
     def __getitem__(self, name: str) -> Any:
         return attrs.asdict(self, recurse=False)[name]

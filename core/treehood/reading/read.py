@@ -1,23 +1,31 @@
-"""`read_table`: open the file, choose its reader, and make tables of what that yields."""
+"""`read_table` and its kin. Each surveys a table's blocks, settles its form, and types them."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
+import numpy as np
 
-from treehood import registry
+from treehood.arrays import Array, Ints
 from treehood.components.reader import Reader
-from treehood.errors import PluginError, SettingError, TreehoodError
-from treehood.reading.job import Job, flag
+from treehood.errors import SettingError, warn
+from treehood.reading.blocks import Block, TableFile
+from treehood.reading.folders import list_files, read_constants
+from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.reading.sources import HEAD, name_of, open_binary
+from treehood.reading.settling import FileSurvey, TableForm
+from treehood.reading.sources import Source, find_path, name_of
+from treehood.tables.inputs import Names, positions
+from treehood.tables.parsing import Form
+from treehood.tables.series import Series
+from treehood.tables.survey import RawColumn, Survey
 from treehood.tables.table import Schema, Table
+from treehood.tables.targets import TargetChoice, choose_target, own_values
 from treehood.text import quote
 
-Source = str | os.PathLike[str] | IO[str] | IO[bytes]
-Names = str | int | Iterable[str | int]
-"""Columns, by name or position."""
+SMALL_FILE = 1 << 20
+"""In bytes. `read_chunks` reads a file below this size once, and holds it."""
 
 
 def read_table(
@@ -28,7 +36,9 @@ def read_table(
     numeric: Names | None = (),
     missing: str | Iterable[str] | None = None,
     header: bool = True,
+    header_rows: int | None = None,
     delimiter: str | None = None,
+    quotes: bool | None = None,
     decimal: str | None = None,
     dates: str | None = None,
     encoding: str = "utf-8",
@@ -37,18 +47,41 @@ def read_table(
     schema: Schema | None = None,
     reader: str | Reader | None = None,
 ) -> Table:
-    """Read CSV, TSV, ARFF, a workbook or Parquet, gzipped or not, from a path, "-" or an open file.
+    """Read CSV, TSV, ARFF, a workbook or Parquet, gzipped or not. Most files need no keyword.
 
-    ignore, categorical, numeric: columns to leave out, or to read as that kind.
-    missing: the texts that mark a gap, in place of ?, NA and the like. An empty cell always does.
-    header: false if the first row is data. The columns are then x0, x1 and so on.
-    delimiter, decimal, dates: the separator, the decimal mark and a `strptime` format, where the
-        file does not show them.
-    sheet: a workbook's sheet, by name or position.
-    skip: how many lines lie above the table.
-    schema: a model's. Its columns are read as it says, and `Table.text` has every cell as it stood.
-    reader: the format's reader, where the file's content and suffix do not tell it.
+    Parameters
+    ----------
+    source : path, "-" or open file
+        A file, or a folder of a table's parts. "-" is standard input.
+    ignore, categorical, numeric : str, int or a list of them
+        Columns, by name or position, to leave out or to read as that kind.
+    missing : str or list of str
+        The texts that mark a gap, in place of ?, NA and the like. An empty cell always does.
+    header : bool
+        False if the first row is data. The columns are then x0, x1 and so on.
+    header_rows : int
+        How many rows the header has. The first gives the names, and the others are skipped.
+    delimiter : str
+        One character, "tab", or "space" for any run of white space.
+    quotes : bool
+        Whether quotes enclose cells, or are characters like any other.
+    decimal : "." or ","
+        The decimal mark.
+    dates : str
+        A `strptime` format, such as "%d/%m/%Y".
+    encoding : str
+        The text's encoding. By default, what is not UTF-8 may be UTF-16 or cp1252.
+    sheet : str or int
+        A workbook's sheet, by name or position.
+    skip : int
+        How many lines lie above the table.
+    schema : Schema
+        A model's. Its columns are read as it says, and `Table.text` has every cell as it stood.
+    reader : str or Reader
+        The format's reader, where the file's content and suffix do not tell it.
 
+    Examples
+    --------
     >>> from io import StringIO
     >>> table = read_table(StringIO("size;pet\\n1,5;cat\\nNA;dog\\n"))
     >>> table["size"].tolist()
@@ -56,91 +89,219 @@ def read_table(
     >>> table.notes[:2]
     ('Columns are separated by semicolons.', 'Numbers have a decimal comma.')
     """
-    options = dict(locals())
-    [table] = _tables(options.pop("source"), ReadOptions(**options))
-    return table
+    keywords = dict(locals())
+    del keywords["source"]
+    return _read_whole(source, ReadOptions(**keywords, name=name_of(source)))
 
 
 def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterator[Table]:
-    """A file as tables of up to `rows` rows, holding one at a time. Options are `read_table`'s.
+    """A file or folder as tables of up to `rows` rows. The options are `read_table`'s.
 
-    Without a `schema`, a column keeps the kind that its first values gave it.
+    The chunks are typed as the whole table would be, since a path is read through once beforehand.
+    An open file or a pipe can be read only once, so its columns keep the kinds of their first rows.
     """
+    checked = _check_options(source, rows, options)
+    path = find_path(source)
+    if path is None or not (path.is_file() or path.is_dir()):
+        return _read_stream(TableFile(source, checked), rows)
+    if path.is_file() and path.stat().st_size < SMALL_FILE:
+        return _cut(_read_whole(source, checked), rows)
+    return read_in_parts(source, rows=rows, **options)()
+
+
+def read_in_parts(
+    source: str | os.PathLike[str],
+    *,
+    rows: int = 20_000,
+    map: Callable[..., Iterable[Any]] = map,
+    **options: Any,
+) -> "TableParts":
+    """Read a file or folder through once, to settle how all its parts are to be read.
+
+    Parameters
+    ----------
+    source : path
+    rows : int
+        The most rows in a chunk.
+    map : function
+        Called as `map(function, files)`, to survey the files. It may run them on other machines.
+    **options
+        Those of `read_table`.
+    """
+    checked = _check_options(source, rows, options)
+    # Another machine has another working folder.
+    files = [
+        attrs.evolve(one, source=_find_absolute(one.source)) for one in _list_parts(source, checked)
+    ]
+    surveys = list(map(_survey_file, files))
+    whole = FileSurvey.join(surveys, checked.name)
+
+    def find_blocks() -> Iterator[tuple[Block, ReadLog]]:
+        for file in files:
+            log = ReadLog(file.options.name)
+            yield from ((block, log) for block in file.read_blocks(log))
+
+    form = whole.settle(checked, find_blocks)
+    _give_warnings(whole.log)
+    filled = [file for file, survey in zip(files, surveys, strict=True) if survey.n_rows]
+    return TableParts(
+        [TablePart(file, form, rows) for file in filled], whole.n_rows, form, whole.cells
+    )
+
+
+@attrs.frozen
+class TablePart:
+    """One file of a table whose form is settled. Calling it gives its rows in chunks."""
+
+    _file: TableFile
+    _form: TableForm
+    _rows: int
+
+    @property
+    def path(self) -> str:
+        return str(self._file.source)
+
+    def __call__(self) -> Iterator[Table]:
+        log = ReadLog(self._file.options.name)
+        for blocks in _gather(self._file.read_blocks(log), self._rows):
+            table = self._form.join([self._form.read(block, log) for block in blocks])
+            yield from _cut(table, self._rows)
+
+
+@attrs.frozen
+class TableParts:
+    """A table that is read a chunk at a time. Calling it gives every chunk, from the first.
+
+    `files` are its parts that have rows. All chunks have the same columns, in one order.
+    """
+
+    files: list[TablePart]
+    n_rows: int
+    _form: TableForm
+    _survey: Survey
+
+    def __call__(self) -> Iterator[Table]:
+        for part in self.files:
+            yield from part()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(form.column.name for form in self._form.columns.values())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._form.notes
+
+    def values(self, name: str) -> Array:
+        """A column's distinct values. Of many there is a sample, with a fraction if any has one."""
+        series, _ = self._sample(positions(name, self.names)[0])
+        return np.unique(own_values(series.take(~series.gaps())))
+
+    def choose_target(self, exclude: Names | None = ()) -> TargetChoice:
+        """As `Table.choose_target` would, for the whole table."""
+        excluded = positions(exclude, self.names)
+        places = [place for place in range(len(self.names)) if place not in excluded] or excluded
+        if self._form.class_column in [self.names[place] for place in places]:
+            return TargetChoice(str(self._form.class_column), {})
+        return choose_target(self._sample(place) for place in places)
+
+    def _sample(self, place: int) -> tuple[Series, Ints]:
+        """The texts that the survey kept, as values, and how many rows each stands for."""
+        name, form = list(self._form.columns.items())[place]
+        counts = self._survey.column(name).counts
+        series = form.read(RawColumn(list(counts), np.arange(len(counts))))
+        return series, np.array(list(counts.values()))
+
+
+def _check_options(source: Source, rows: int, options: dict[str, Any]) -> ReadOptions:
     if not isinstance(rows, int) or rows < 1:
         raise SettingError(f"rows= must be a whole number of 1 or more, not {quote(rows)}.")
-    return _tables(source, ReadOptions(**options, rows=rows))
+    return ReadOptions(**options, rows=rows, name=name_of(source))
 
 
-def _tables(source: Any, options: ReadOptions) -> Iterator[Table]:
-    """The file as tables of up to `options.rows` rows, or as one."""
-    schema = options.schema and options.schema.drop_identifiers()  # new rows may lack those
-    job = Job(attrs.evolve(options, name=name_of(source), schema=schema), unit="row")
-    return _read(source, _named_reader(options.reader), job)
+def _find_absolute(source: Source) -> Source:
+    path = find_path(source)
+    return source if path is None else path.absolute()
 
 
-def _read(source: Any, reader: Reader | None, job: Job) -> Iterator[Table]:
-    n_tables = 0
-    with open_binary(source, job) as file:
-        reader = reader or _choose_reader(file.peek(HEAD)[:HEAD], job)
-        chunks = _run(reader, file, job)
-        if not reader.typed:
-            from treehood.reading.chunks import chunk_tables
-
-            chunks = chunk_tables(chunks, reader, job)
-        for n_tables, table in enumerate(chunks, 1):
-            if not isinstance(table, Table) or (n_tables > 1 and not job.options.rows):
-                raise PluginError(
-                    f"{reader.title} declares typed=True, so it must yield Tables, and only one "
-                    "where options.rows is None."
-                )
-            table.notes = tuple(dict.fromkeys([*table.notes, *job.notes]))
-            yield table
-    if not n_tables:
-        raise job.error("it has column names but no rows." if reader.typed else "it has no rows.")
+def _list_parts(source: Source, options: ReadOptions) -> list[TableFile]:
+    folder = find_path(source)
+    if folder is None or not folder.is_dir():
+        return [TableFile(source, options)]
+    return [
+        TableFile(path, attrs.evolve(options, name=str(path)), read_constants(path, folder))
+        for path in list_files(folder)
+    ]
 
 
-def _run(reader: Reader, file: IO[bytes], job: Job) -> Iterator[Any]:
-    """What the reader yields. One that returns a table has yielded just that."""
-    inputs = {"options": job.options, "schema": job.options.schema}
-    try:
-        result = reader.apply(file=file, note=lambda sentence: job.note(str(sentence)), **inputs)
-        yield from result if isinstance(result, Iterator) else [result]
-    except (TreehoodError, Warning):
-        raise
-    except (Exception, SystemExit) as error:
-        raise PluginError(f"{job.name}: {reader.failure(error)}") from error
+def _survey_file(file: TableFile) -> FileSurvey:
+    survey = FileSurvey.start(file.options)
+    for block in file.read_blocks(survey.log):
+        survey.add(block)
+    return survey
 
 
-def _named_reader(given: object) -> Reader | None:
-    found = registry.component("reader", given) if isinstance(given, str) else given
-    if found is None or isinstance(found, Reader):
-        return found and found.require_params()
-    raise SettingError(
-        f"reader is {quote(given)}; give a reader's name, or a function decorated with "
-        "@treehood.reader()."
-    )
+def _read_whole(source: Source, options: ReadOptions) -> Table:
+    surveys = []
+    blocks = []
+    for file in _list_parts(source, options):
+        survey = FileSurvey.start(file.options)
+        surveys.append(survey)
+        for block in file.read_blocks(survey.log):
+            survey.add(block)
+            blocks.append((block, survey.log))
+    whole = FileSurvey.join(surveys, options.name)
+    form = whole.settle(options, lambda: blocks)
+    _give_warnings(whole.log)
+    tables = []
+    while blocks:  # each block's memory is free as soon as it is typed
+        tables.append(form.read(*blocks.pop(0)))
+    return form.join(tables)
 
 
-def _choose_reader(head: bytes, job: Job) -> Reader:
-    """The reader that claims the file by suffix and content, by suffix, or else by content."""
-    readers = [reader for reader in registry.plugins("reader") if isinstance(reader, Reader)]
-    name = job.name.lower().removesuffix(".gz")
-    by_suffix = [reader for reader in readers if name.endswith(reader.suffixes)]
-    by_content = [r for r in readers if r.recognises and r.run(r.recognises, head)]
-    chosen = _best([reader for reader in by_suffix if reader in by_content], job) or _best(
-        [reader for reader in by_suffix if not reader.recognises], job
-    )
-    delimited: Reader = registry.component("reader", "treehood/delimited")
-    if chosen in (None, delimited):  # a workbook may well be called .csv
-        chosen = _best(by_content, job)
-    return chosen or delimited
+def _read_stream(file: TableFile, rows: int) -> Iterator[Table]:
+    """Settle anew for each chunk, from all the rows so far, but keep what earlier chunks used."""
+    survey = FileSurvey.start(file.options)
+    log = survey.log
+    used: dict[str, Form] = {}
+    warned: set[str] = set()
+    for blocks in _gather(file.read_blocks(log), rows):
+        for block in blocks:
+            survey.add(block)
+        form = survey.settle(file.options, lambda: [(one, log) for one in blocks], used)  # noqa: B023
+        _give_warnings(log, warned)
+        warned.update(log.warnings)
+        table = form.join([form.read(block, log) for block in blocks])
+        for name, own in form.forms.items():
+            if survey.cells.column(name).counts.keys() - own.gaps:
+                used[name] = own
+        yield from _cut(table, rows)
+    if not survey.n_rows:
+        raise log.error("it has no rows.")
+    _give_warnings(log, warned)
 
 
-def _best(rivals: list[Reader], job: Job) -> Reader | None:
-    """As with names, the user's own comes first, and then a built-in."""
-    for provider in "local", "treehood":
-        rivals = [reader for reader in rivals if reader.provider == provider] or rivals
-    if len(set(rivals)) > 1:
-        names = " and ".join(f"{reader.provider}/{reader.name}" for reader in rivals)
-        raise job.error(f"the readers {names} each claim it. Name one with {flag('reader')}.")
-    return rivals[0] if rivals else None
+def _give_warnings(log: ReadLog, given: Iterable[str] = ()) -> None:
+    for topic, warning in log.warnings.items():
+        if topic not in given:
+            warn(warning)
+
+
+def _gather(blocks: Iterable[Block], rows: int) -> Iterator[Sequence[Block]]:
+    """Enough blocks at a time to fill a chunk."""
+    gathered = []
+    n_rows = 0
+    for block in blocks:
+        gathered.append(block)
+        n_rows += len(block.lines)
+        if n_rows >= rows:
+            yield gathered
+            gathered = []
+            n_rows = 0
+    if gathered:
+        yield gathered
+
+
+def _cut(table: Table, rows: int) -> Iterator[Table]:
+    for start in range(0, len(table), rows):
+        yield table if len(table) <= rows else table.take(slice(start, start + rows))

@@ -1,30 +1,39 @@
 """Opening a path, standard input or an open file as bytes, and reading those as text."""
 
+import codecs
 import gzip
 import io
 import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import attrs
-
 from treehood.errors import DataError, suggest
-from treehood.reading.job import Job, flag
+from treehood.reading.log import ReadLog
+from treehood.tables.cells import flag
 
 HEAD = 8192
 """How many of a file's first bytes tell its format."""
+
+PIECE = 1 << 16
+"""How many bytes are decoded at once."""
+
+_SAVED_BY_EXCEL = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+Source = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 
 class _Borrowed(io.RawIOBase):
     """A stream of bytes or text as bytes, which can be buffered and closed without harm to it."""
 
-    def __init__(self, stream: Any, job: Job, can_seek: bool = False) -> None:
-        self._stream, self._job, self._can_seek, self._spare = stream, job, can_seek, b""
+    def __init__(self, stream: Any, log: ReadLog, can_seek: bool = False) -> None:
+        self._stream = stream
+        self._log = log
+        self._can_seek = can_seek
+        self._spare = b""
 
     def seekable(self) -> bool:
         return self._can_seek
@@ -36,15 +45,16 @@ class _Borrowed(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with _naming_failures(self._job):
+        with _naming_failures(self._log):
             data = self._spare or self._stream.read(len(buffer))
             data = data.encode() if isinstance(data, str) else data
         size = min(len(data), len(buffer))
-        buffer[:size], self._spare = data[:size], data[size:]
+        buffer[:size] = data[:size]
+        self._spare = data[size:]
         return size
 
 
-def name_of(source: Any) -> str:
+def name_of(source: object) -> str:
     """What messages call the source."""
     if isinstance(source, str | os.PathLike):
         return "standard input" if source == "-" else os.fspath(source)
@@ -57,27 +67,34 @@ def name_of(source: Any) -> str:
     return name if isinstance(name, str) and name else "the file"
 
 
+def find_path(source: Source) -> Path | None:
+    """The source's path; None for standard input or an open file."""
+    if isinstance(source, str | os.PathLike) and source != "-":
+        return Path(os.path.expanduser(source))
+    return None
+
+
 @contextmanager
-def open_binary(source: Any, job: Job) -> Iterator[io.BufferedReader]:
+def open_binary(source: Source, log: ReadLog) -> Iterator[tuple[io.BufferedReader, bool]]:
     """The source's bytes, unzipped. They can be sought unless they are zipped or come by a pipe.
 
-    Text that has been decoded already becomes UTF-8, and the job's `encoding` says so.
+    Text that has been decoded already becomes UTF-8. The second value says whether it did.
     """
     stream: Any = getattr(sys.stdin, "buffer", sys.stdin) if source == "-" else source
+    is_recoded = False
     with ExitStack() as stack:
-        with _naming_failures(job):
+        with _naming_failures(log):
             if isinstance(stream, str | os.PathLike):
                 stream = stack.enter_context(Path(os.path.expanduser(stream)).open("rb", HEAD))
             else:
-                if isinstance(stream.read(0), str):
-                    job.options = attrs.evolve(job.options, encoding="utf-8")
+                is_recoded = isinstance(stream.read(0), str)
                 can_seek = isinstance(stream, io.BytesIO | io.BufferedReader) and stream.seekable()
-                lent = _Borrowed(stream, job, can_seek and not stream.tell())
+                lent = _Borrowed(stream, log, can_seek and not stream.tell())
                 stream = io.BufferedReader(lent, HEAD)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 unzipped = stack.enter_context(gzip.GzipFile(fileobj=stream))
-                stream = io.BufferedReader(_Borrowed(unzipped, job), HEAD)
-        yield stream
+                stream = io.BufferedReader(_Borrowed(unzipped, log), HEAD)
+        yield stream, is_recoded
 
 
 def seekable(file: IO[bytes]) -> IO[bytes]:
@@ -86,39 +103,61 @@ def seekable(file: IO[bytes]) -> IO[bytes]:
 
 
 @contextmanager
-def _naming_failures(job: Job) -> Iterator[None]:
+def _naming_failures(log: ReadLog) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        path = Path(job.name)
+        path = Path(log.name)
         beside = sorted(p.name for p in path.parent.glob("*.*") if p.suffix == path.suffix)
         hint = f" {suggest(path.name, beside, most=5)}" if beside else ""
-        raise job.error(f"there is no such file.{hint}") from None
+        raise log.error(f"there is no such file.{hint}") from None
     except UnicodeError as error:
-        raise encoding_error(job, getattr(error, "reason", str(error))) from None
+        raise log.error(
+            f"its text cannot be decoded ({getattr(error, 'reason', error)}). Name its encoding, "
+            f"as with {flag('encoding', 'cp1251')}."
+        ) from None
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise job.error(f"it cannot be read: {reason}.") from None
+        raise log.error(f"it cannot be read: {reason}.") from None
 
 
-def text_lines(file: IO[bytes], job: Job) -> Iterator[str]:
-    """The lines with their ends, and without a byte-order mark."""
-    return chain.from_iterable(_some_lines(file, job))
+def decode(file: IO[bytes], encoding: str, log: ReadLog) -> Iterator[str]:
+    """The text, in pieces of whole lines, without a byte-order mark."""
+    rest = ""
+    with _naming_failures(log):
+        for text in _decode_pieces(file, encoding, log):
+            end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
+            if end:
+                yield (rest + text[:end]).removeprefix("\ufeff")
+                rest = ""
+            rest += text[end:]
+    if rest:
+        yield rest.removeprefix("\ufeff")
 
 
-def _some_lines(file: IO[bytes], job: Job) -> Iterator[list[str]]:
-    with _naming_failures(job), io.TextIOWrapper(file, job.options.encoding, newline="") as stream:
-        first = stream.readline().removeprefix("\ufeff")
-        if "\0" in first:
-            raise encoding_error(job, "NUL bytes")
-        yield [first]
-        while lines := stream.readlines(HEAD):
-            yield lines
+def _decode_pieces(file: IO[bytes], encoding: str, log: ReadLog) -> Iterator[str]:
+    """Bytes that are not the default UTF-8 are what the library says, if all before was ASCII."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    is_open = encoding == "utf-8"
+    is_first = True
+    while data := file.read(PIECE):
+        if is_open and (not data.isascii() or (is_first and b"\0" in data[:4])):
+            is_open = False
+            decoder = codecs.getincrementaldecoder(_name_encoding(data, log))()
+        is_first = False
+        yield decoder.decode(data)
+    yield decoder.decode(b"", final=True)
 
 
-def encoding_error(job: Job, reason: str) -> DataError:
-    return job.error(
-        f"it is not {job.options.encoding} text ({reason}). Save it as UTF-8, or name its "
-        f"encoding: {flag('encoding', 'cp1252')} suits Western Excel files, and utf-16 Excel's "
-        "'Unicode text'."
-    )
+def _name_encoding(data: bytes, log: ReadLog) -> str:
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.utf_8_decode(data, "strict", len(data) < PIECE)[0][:4]:
+            return "utf-8"
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(data, cp_isolation=_SAVED_BY_EXCEL, preemptive_behaviour=False).best()
+    if found is None:
+        raise UnicodeError("it is not UTF-8, UTF-16 or cp1252")
+    name = found.encoding.replace("_", "-")
+    log.note(f"The text is not UTF-8, and was read as {name}; {flag('encoding')} sets another.")
+    return name

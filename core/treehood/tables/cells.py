@@ -1,15 +1,22 @@
-"""Single values: what they are, how they sort and how they print."""
+"""Single values: what they are, what their text means, how they sort and how they print."""
 
 import math
+import re
 import shlex
 import unicodedata
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
+from itertools import count
+from numbers import Complex, Real
 from typing import Any
 
 import numpy as np
 
+from treehood.arrays import Ints
+from treehood.errors import DataError
 from treehood.text import listing
 
 Value = str | int | float | bool
@@ -17,8 +24,89 @@ Value = str | int | float | bool
 EXACT = 2**53
 """Up to here a 64-bit float holds every integer."""
 
+COMPLEX = "Complex data not supported: give the real and imaginary parts a column each."
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
+_INVISIBLE = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b\ufeff")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,300}")
+_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
+
+
+class CellTypeError(DataError, TypeError):
+    """A cell that is no single value, such as a list."""
+
+
+def plain(cell: Any) -> Any:
+    """A cell as a number, text or truth value, a naive or UTC `datetime`, or None for a gap."""
+    if type(cell) is str or cell is None:
+        return cell
+    if isinstance(cell, np.timedelta64):
+        return plain(cell / np.timedelta64(1, "s"))
+    if isinstance(cell, np.datetime64):
+        return cell.astype("M8[us]").item()
+    if isinstance(cell, Enum):
+        return cell.name
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, int | np.integer):
+        return int(cell)
+    if isinstance(cell, float | Real | Decimal):
+        number = float(cell)
+        if isinstance(cell, Decimal) and EXACT <= abs(number) < math.inf and cell == int(cell):
+            return int(cell)
+        return None if math.isnan(number) else number
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, datetime):
+        return cell.astimezone(UTC) if cell.tzinfo else cell
+    if isinstance(cell, date):
+        return datetime.combine(cell, time())
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, Complex):
+        raise DataError(COMPLEX)
+    if isinstance(cell, str) or not isinstance(cell, Iterable):
+        return str(cell)
+    raise TypeError(type(cell).__name__)
+
+
+def factorize(cells: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct cells in order of appearance, and each cell's place among them."""
+    place: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(place.__getitem__, cells), np.int64, len(cells))
+    return list(place), codes
+
+
+def to_date(text: str) -> datetime | None:
+    """The moment that an ISO 8601 text spells, if any."""
+    if not _DATE.fullmatch(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        return None
+
+
+def tidy(text: str) -> str:
+    """Text without padding, and with one spelling of each accent and space."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return text.strip().strip("\0")
+
+
+def to_number(text: str) -> int | float | None:
+    """The number that a text spells, if any. An integer stays exact.
+
+    >>> to_number("12"), to_number("1e3"), to_number("1_000")
+    (12, 1000.0, None)
+    """
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _NUMBER.fullmatch(text) else None
 
 
 def likeness(text: str) -> str:
@@ -64,6 +152,18 @@ def show_date(seconds: float) -> str:
     return text.removesuffix(":00").removesuffix(" 00:00")
 
 
+def show_time_of_day(seconds: float) -> str:
+    """Seconds since midnight as a time, with its seconds unless they are zero.
+
+    >>> show_time_of_day(23400), show_time_of_day(1.5)
+    ('06:30', '00:00:01.5')
+    """
+    minutes, rest = divmod(seconds, 60)
+    hours, minutes = divmod(int(minutes), 60)
+    text = f"{hours:02}:{minutes:02}:{rest:09.6f}".rstrip("0").removesuffix(".")
+    return text.removesuffix(":00")
+
+
 def show_value(value: Any) -> str:
     """A plain value as text; a gap is empty."""
     if isinstance(value, datetime):
@@ -91,3 +191,13 @@ def argument(values: Iterable[str]) -> str:
     """Values as one word to paste into a shell, with nothing that a terminal would obey."""
     word = ",".join(values)
     return shlex.quote(word if word.isprintable() else repr(word)[1:-1])
+
+
+def flag(name: str, value: object = "") -> str:
+    """An option of reading, as both kinds of user write it.
+
+    >>> flag("header_rows", 2)
+    '--header-rows 2 (header_rows= in Python)'
+    """
+    typed = f"--{name.replace('_', '-')} {value}".strip()
+    return f"{typed} ({name}= in Python)"

@@ -1,22 +1,43 @@
 """What a model remembers of one column."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import attrs
 import numpy as np
 
-from treehood.tables.cells import Value, show_date, show_number, show_value
-from treehood.tables.texts import Respelling
+from treehood.tables.cells import (
+    Value,
+    show_date,
+    show_number,
+    show_time_of_day,
+    show_value,
+    tidy,
+    to_number,
+)
 
 Kind = Literal["number", "date", "ordered", "category", "identifier"]
 
 UNSEEN = -1
 """The code of a category that a column does not have."""
 
-_USUAL_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
+USUAL_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
+"""What marks a gap in any column, unless other markers are named."""
+
+ERROR_CELLS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!")
+"""What a spreadsheet writes where it has no value. These are gaps too."""
+
+NO_FIGURE = (
+    *("-", "--", "–", "—", ".", "..", "...", "…", ":"),
+    *("na", "n.a.", "N.A.", "None", "<NA>", "NaT", "\\N"),
+)
+"""What marks a gap among numbers or dates. Among words, it may be a category."""
+
+ALL_MARKERS = frozenset(["", *USUAL_MARKERS, *ERROR_CELLS, *NO_FIGURE])
+
+_TRUTH = {"true": True, "false": False}
 
 
 @attrs.frozen
@@ -31,6 +52,9 @@ class Column:
     where nothing is known. `missing`: the markers of a gap that were set. `decimal`: the file's
     decimal mark. `dates`: the `strptime` format of dates that were not ISO 8601. `file_width`: how
     many columns a file without a header had. `label`: a frame's 0, 1 or 2 for x0, x1 or x2.
+    `last_year`: the latest year that two digits stand for. `clock`: the numbers are times of day,
+    in seconds since midnight. `signs`: they came with a currency or percent sign. `from_text`: the
+    categories were typed from text, so new text may mark gaps, and may differ from them by case.
 
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
@@ -46,6 +70,10 @@ class Column:
     dates: str | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
     file_width: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
     label: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+    last_year: int | None = attrs.field(default=None, repr=False, eq=False, kw_only=True)
+    clock: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
+    signs: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
+    from_text: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Column, **attrs.asdict(self, recurse=False)), ()
@@ -62,7 +90,7 @@ class Column:
     @property
     def markers(self) -> tuple[str, ...]:
         """What marks a gap in a file, beside an empty cell: `missing`, or else the usual texts."""
-        return _USUAL_MARKERS if self.missing is None else self.missing
+        return USUAL_MARKERS if self.missing is None else self.missing
 
     def show(self, value: float) -> str:
         """An encoded value as itself. A gap, or an unseen category, is "?"."""
@@ -73,6 +101,8 @@ class Column:
             return show_value(self.categories[int(value)]) if known else "?"
         if self.kind == "date" and abs(value) < 2**62:
             return show_date(value) + (" UTC" if self.utc else "")
+        if self.clock and 0 <= value < math.inf:
+            return show_time_of_day(value)
         return show_number(value)
 
     def show_cut(self, threshold: float) -> str:
@@ -92,9 +122,45 @@ class Column:
         return [exact[value] if value in exact else self._respelt.find(value) for value in values]
 
     @cached_property
-    def _respelt(self) -> "Respelling":
-        return Respelling(self._codes)
+    def _respelt(self) -> "_Respelling":
+        return _Respelling(self._codes, self.from_text)
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
         return {category: code for code, category in enumerate(self.categories)}
+
+
+class _Respelling:
+    """Finds a category that is written another way, given the `codes` of a column's own."""
+
+    def __init__(self, codes: Mapping[Any, int], in_any_case: bool) -> None:
+        self._codes = codes
+        self._by_meaning: dict[Any, int] = {}
+        texts = {category: code for category, code in codes.items() if isinstance(category, str)}
+        for category, code in texts.items():
+            text = tidy(category)
+            for key in {text, _find_meaning(text)} - {None}:
+                if key not in self._by_meaning or category == show_value(key):
+                    self._by_meaning[key] = code
+        folded = {category.casefold(): code for category, code in texts.items()}
+        case_matters = len(folded) < len(texts)
+        self._by_letters = folded if in_any_case and not case_matters else {}
+
+    def find(self, value: Value) -> int:
+        """Its code, or `UNSEEN`."""
+        if not isinstance(value, str):
+            return self._by_meaning.get(value, UNSEEN)
+        text = tidy(value)
+        meaning = _find_meaning(text)
+        if text in self._by_meaning:
+            return self._by_meaning[text]
+        if meaning in self._codes:
+            return self._codes[meaning]
+        # Two texts are two categories ("1.1", "1.10"), but each program spells TRUE its own way.
+        if isinstance(meaning, bool):
+            return self._by_meaning.get(meaning, UNSEEN)
+        return self._by_letters.get(text.casefold(), UNSEEN)
+
+
+def _find_meaning(text: str) -> int | float | None:
+    return _TRUTH.get(text.lower(), to_number(text))

@@ -14,6 +14,10 @@ _REMEMBERED: dict[str, Callable[[Any], bool]] = {
     "dates": lambda value: isinstance(value, str) and "%" in value,
     "file_width": lambda value: type(value) is int and value > 0,
     "label": lambda value: type(value) is int and value >= 0,
+    "last_year": lambda value: type(value) is int and 99 < value <= 9999,
+    "clock": lambda value: value is True,
+    "signs": lambda value: value is True,
+    "from_text": lambda value: value is True,
 }
 """What a column may remember of its training data, and the test of a sound value."""
 
@@ -25,7 +29,8 @@ def column_to_json(column: Column) -> dict[str, Any]:
     if column.utc:
         entry["utc"] = True
     for key in _REMEMBERED:
-        if (value := getattr(column, key)) is not None:
+        value = getattr(column, key)
+        if value is not None and value is not False:
             entry[key] = list(value) if key == "missing" else value
     return entry
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from treehood.arrays import Floats
 from treehood.tables.column import Column
-from treehood.tables.inputs import bare_names, unpack
+from treehood.tables.inputs import Names, bare_names, positions, unpack
 from treehood.tables.matrix import check_finite, plain_matrix
-from treehood.tables.table import Names, Schema, Table, as_table, positions
+from treehood.tables.table import Schema, Table, as_table
 
 
 def learn_schema(X: Any, categorical: Names | None = ()) -> tuple[Schema, Floats]:

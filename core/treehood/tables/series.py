@@ -11,10 +11,8 @@ import numpy as np
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
-from treehood.tables.cells import EXACT, Value
-from treehood.tables.column import UNSEEN, Column
-from treehood.tables.texts import to_number
-from treehood.tables.values import to_date
+from treehood.tables.cells import EXACT, Value, to_date, to_number
+from treehood.tables.column import ERROR_CELLS, UNSEEN, Column
 from treehood.text import listing, quote
 
 GAP = -1
@@ -51,6 +49,15 @@ class Series:
                 data = np.append(used[:-1].cumsum() - 1, GAP)[data]
         return Series(column, data, None if self.text is None else self.text[rows], self.declared)
 
+    def without_category(self, category: Value) -> "Series":
+        """The same, with gaps in place of that category."""
+        if category not in self.column.categories:
+            return self
+        code = self.column.categories.index(category)
+        kept = tuple(other for other in self.column.categories if other != category)
+        data = np.where(self.data == code, GAP, self.data - (self.data > code))
+        return attrs.evolve(self, column=attrs.evolve(self.column, categories=kept), data=data)
+
     def gaps(self) -> Bools:
         gaps: Bools = self.data == GAP if self.is_coded else self.data != self.data
         return gaps
@@ -74,6 +81,8 @@ class Series:
             distinct, codes[present] = np.unique(self.floats()[present], return_inverse=True)
             return [cells.show_date(seconds) for seconds in distinct], codes
         distinct, codes[present] = np.unique(self.data[present], return_inverse=True)
+        if self.column.clock:
+            return [cells.show_time_of_day(seconds) for seconds in distinct.tolist()], codes
         return [value if type(value) is int else float(value) for value in distinct.tolist()], codes
 
     def as_categories(self) -> "Series":
@@ -82,7 +91,11 @@ class Series:
             return attrs.evolve(self, declared=True)
         series = category_series(self.column.name, *self.levels()).take(slice(None))
         column = attrs.evolve(
-            self.column, kind="category", categories=series.column.categories, utc=False
+            self.column,
+            kind="category",
+            categories=series.column.categories,
+            utc=False,
+            clock=False,
         )
         return Series(column, series.data, self.text, declared=True)
 
@@ -128,6 +141,11 @@ class Series:
         if levels is column.categories:
             return self.floats()
         found = np.array([*column.codes_of(levels), np.nan])
+        if column.from_text:
+            markers = {"", *column.markers, *(ERROR_CELLS if column.missing is None else ())}
+            for code in np.flatnonzero(found == UNSEEN):
+                if cells.tidy(str(levels[code])) in markers:
+                    found[code] = np.nan
         if column.kind == "ordered" and UNSEEN in found[codes]:
             unseen = [levels[code] for code in np.unique(codes[found[codes] == UNSEEN])]
             warn(
@@ -202,9 +220,7 @@ def date_series(name: str, levels: Sequence[datetime | None], codes: Array) -> S
     """Dates from plain values and each row's code."""
     zoned = {level.tzinfo is not None for level in levels if level}
     if len(zoned) > 1:
-        raise DataError(
-            f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
-        )
+        raise _mixed_zones_error(name)
     naive = [level and level.replace(tzinfo=None) for level in levels]
     moments = np.array([*naive, None], "M8[us]")
     finer = any(getattr(level, "nanosecond", 0) for level in levels)
@@ -214,6 +230,39 @@ def date_series(name: str, levels: Sequence[datetime | None], codes: Array) -> S
             "avoid that loss of precision, round them to microseconds."
         )
     return Series(Column(name, "date", utc=True in zoned), moments[codes])
+
+
+def join_series(pieces: Sequence[Series]) -> Series:
+    """Pieces of one column, end to end. They are of one kind, but their categories may differ."""
+    first = pieces[0]
+    if len(pieces) == 1:
+        return first
+    column = first.column
+    arrays = [piece.data for piece in pieces]
+    if first.is_coded:
+        found = dict.fromkeys(value for piece in pieces for value in piece.column.categories)
+        categories = tuple(cells.in_order(found) if column.is_category else found)
+        column = attrs.evolve(column, categories=categories)
+        arrays = [
+            np.array([*column.codes_of(piece.column.categories), GAP])[piece.data]
+            for piece in pieces
+        ]
+    elif column.kind == "date":
+        if len({piece.column.utc for piece in pieces if not piece.gaps().all()}) > 1:
+            raise _mixed_zones_error(column.name)
+    elif len({array.dtype for array in arrays}) > 1:
+        integers = [array for array in arrays if array.dtype.kind in "iu"]
+        if any(((array > EXACT) | (array < -EXACT)).any() for array in integers):
+            arrays = [array.astype(object) for array in arrays]  # floats would round them
+    texts = [piece.text for piece in pieces if piece.text is not None]
+    text = np.concatenate(texts) if len(texts) == len(pieces) else None
+    return Series(column, np.concatenate(arrays), text, any(piece.declared for piece in pieces))
+
+
+def _mixed_zones_error(name: str) -> DataError:
+    return DataError(
+        f"Column {quote(name)} mixes times with and without a time zone. Give all or none one."
+    )
 
 
 def convert(series: Series, column: Column) -> Series:

@@ -1,6 +1,7 @@
 """The table, and the schema that a model remembers of it. Each makes the other."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,25 +12,45 @@ from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
 from treehood.tables.cells import show_value
 from treehood.tables.column import Column
-from treehood.tables.inputs import Unpacked, as_series, unpack
+from treehood.tables.inputs import Names, TableLike, Unpacked, as_series, positions, unpack
+from treehood.tables.kinds import explain_in_memory, read_as, settle_frames
 from treehood.tables.matching import warn_of_lookalikes
 from treehood.tables.matrix import check_finite, plain_matrix, stack
+from treehood.tables.parsing import CellError, Form
 from treehood.tables.saved_columns import column_to_json, columns_from_json
 from treehood.tables.series import Series, decode_column
-from treehood.tables.targets import labelled_rows, own_values, values_like
-from treehood.tables.vectors import check_inferred
-from treehood.text import listing, plural, quote
+from treehood.tables.survey import RawColumn, Survey, is_text
+from treehood.tables.targets import (
+    TargetChoice,
+    choose_target,
+    labelled_rows,
+    own_values,
+    values_like,
+)
+from treehood.text import listing, plural, printable, quote
 
-Names = str | int | Iterable[str | int]
-"""Columns, by name or position."""
+_ROWS_SHOWN = 10
+_COLUMNS_SHOWN = 30
 
 
 class Table:
     """Typed, named columns that never change. `read_table` and `as_table` make one.
 
-    `named` is false where the names were made up for a bare array. `notes` says, in sentences, how
-    a file was read.
+    Attributes
+    ----------
+    named : bool
+        False where the names were made up for a bare array.
+    notes : tuple of str
+        How a file was read, in sentences.
+    weights : array or None
+        The rows' weights, if the file gives any. `fit` uses them unless it is given others.
+    weight_column, class_column : str or None
+        The column that the file marks as its weights, and as its class.
+    declared_numbers : tuple of str
+        The columns that the file declares to be numbers.
 
+    Examples
+    --------
     >>> table = as_table({"age": [31, 45, 22], "pet": ["cat", "dog", "cat"]})
     >>> table
     <Table of 3 rows: age (number), pet (category)>
@@ -37,13 +58,32 @@ class Table:
     ['cat', 'dog']
     """
 
+    # A table in an old pickle has none of these.
+    weights: Floats | None = None
+    weight_column: str | None = None
+    class_column: str | None = None
+    declared_numbers: tuple[str, ...] = ()
+
     def __init__(
-        self, series: Iterable[Series], n_rows: int, named: bool = True, notes: Iterable[str] = ()
+        self,
+        series: Iterable[Series],
+        n_rows: int,
+        named: bool = True,
+        notes: Iterable[str] = (),
+        *,
+        weights: Floats | None = None,
+        weight_column: str | None = None,
+        class_column: str | None = None,
+        declared_numbers: Iterable[str] = (),
     ) -> None:
         self._series = {one.column.name: one for one in series}
         self._n_rows = n_rows
         self.named = named
         self.notes = tuple(notes)
+        self.weights = weights
+        self.weight_column = weight_column
+        self.class_column = class_column
+        self.declared_numbers = tuple(declared_numbers)
 
     def __len__(self) -> int:
         return self._n_rows
@@ -70,9 +110,8 @@ class Table:
         rows, columns = key if isinstance(key, tuple) else (key, ...)
         if columns is ...:
             return self.take(rows)
-        return self.select(self.names[columns] if isinstance(columns, slice) else columns).take(
-            rows
-        )
+        names = self.names[columns] if isinstance(columns, slice) else columns
+        return self.select(names).take(rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         numeric = all(column.kind == "number" for column in self.columns)
@@ -85,6 +124,25 @@ class Table:
         shown = [f"{column.name} ({column.kind})" for column in self.columns[:8]]
         more = f" and {len(self._series) - 8} more columns" if len(self._series) > 8 else ""
         return f"<Table of {plural(len(self), 'row')}: {', '.join(shown)}{more}>"
+
+    def _repr_html_(self) -> str:
+        """The first rows, for a notebook."""
+        from html import escape
+
+        def write_row(tag: str, cells: Iterable[str]) -> str:
+            # The class keeps a notebook from reading $ signs as mathematics.
+            start = f'<{tag} class="tex2jax_ignore mathjax_ignore">'
+            texts = (escape(printable(cell[:80])) for cell in cells)
+            return "<tr>" + "".join(f"{start}{text}</{tag}>" for text in texts) + "</tr>"
+
+        shown = self[:_ROWS_SHOWN, :_COLUMNS_SHOWN]
+        head = write_row("th", shown.names) + write_row("td", [c.kind for c in shown.columns])
+        rows = zip(*map(shown.text, shown.names), strict=True)
+        body = "".join(write_row("td", row) for row in rows)
+        size = f"{plural(len(self), 'row')} and {plural(self.shape[1], 'column')}"
+        if shown.shape != self.shape:
+            size += ", of which these are the first"
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table><p>{size}</p>"
 
     def text(self, name: str) -> list[str]:
         """A column's cells as text; a gap is empty. After `schema=`, just as the file had them."""
@@ -99,9 +157,13 @@ class Table:
         if not isinstance(rows, slice):
             rows = np.atleast_1d(rows)
             rows = rows if rows.size else rows.astype(np.int64)
-        indices = np.arange(len(self))[rows]
+        is_slice = isinstance(rows, slice)
+        indices = np.arange(*rows.indices(len(self))) if is_slice else np.arange(len(self))[rows]
         taken = [series.take(indices) for series in self._series.values()]
-        return Table(taken, len(indices), self.named, self.notes)
+        table = self._with(taken)
+        table._n_rows = len(indices)
+        table.weights = None if self.weights is None else self.weights[indices]
+        return table
 
     def select(self, names: Names) -> "Table":
         """Those columns, in that order."""
@@ -111,10 +173,21 @@ class Table:
     def drop(self, names: Names) -> "Table":
         """All but those columns."""
         dropped = set(positions(names, self.names))
-        return self._with([s for at, s in enumerate(self._series.values()) if at not in dropped])
+        return self.select(place for place in range(self.shape[1]) if place not in dropped)
+
+    def choose_target(self, exclude: Names | None = ()) -> TargetChoice:
+        """The default target: the class that the file marks, or the last column that could be one.
+
+        A column could not if it is mostly empty or has only one value. `exclude` gives columns that
+        have another use, such as weights.
+        """
+        others = self.drop(exclude or ())
+        if self.class_column in others.names:
+            return TargetChoice(self.class_column, {})
+        return choose_target((series, None) for series in (others._series or self._series).values())
 
     def split_target(self, name: str | None = None, *, like: Any = None) -> tuple["Table", Array]:
-        """The other columns, and the target: the last column unless one is named.
+        """The other columns, and the target: that of `choose_target`, unless one is named.
 
         Rows with no target are dropped, with a warning. For test rows, pass the training targets or
         a model's `classes_` as `like`, and the targets are read as those were.
@@ -124,11 +197,18 @@ class Table:
                 f"The table has only the column {listing(self.names)}, so nothing is left to learn "
                 "from. If a file's columns ran together, set --delimiter (delimiter= in Python)."
             )
+        passed_over: dict[str, str] = {}
+        if name is None and like is None:
+            name, passed_over = self.choose_target()
         target = self._named(self.names[-1] if name is None else name)
-        rest = self.drop(target.column.name)
+        rest = self.drop([target.column.name, *passed_over])
+        if passed_over:
+            reasons = ", ".join(f"{quote(name)} ({why})" for name, why in passed_over.items())
+            warn(f"The target is {quote(target.column.name)}. Passed over and left out: {reasons}.")
         labelled = labelled_rows(target)
         if not labelled.all():
-            rest, target = rest.take(labelled), target.take(labelled)
+            rest = rest.take(labelled)
+            target = target.take(labelled)
         if like is not None:
             return rest, values_like(target, like)
         warn_of_lookalikes(target.column.name, target.column.categories)
@@ -156,7 +236,9 @@ class Table:
         return self._series[name]
 
     def _with(self, series: Iterable[Series]) -> "Table":
-        return Table(series, len(self), self.named, self.notes)
+        table = copy.copy(self)
+        table._series = {one.column.name: one for one in series}
+        return table
 
 
 @attrs.frozen
@@ -228,6 +310,8 @@ class Schema:
             self._check_width(matrix.shape[1], owner)
             return check_finite(matrix, self.names)
         source = unpack(X)
+        if isinstance(X, Table):
+            check_file_width(self, X, owner)
         if self.identifiers:
             return self._encode_around_identifiers(source, owner)
         names, named = source.names, source.named
@@ -236,11 +320,9 @@ class Schema:
             names, named = labels, True
         elif labels and all(label.isdecimal() for label in self._labels):
             warn_of_positions(labels, self._labels, owner)
-        if isinstance(X, Table):
-            check_file_width(self, X, owner)
         places = self.locate(names, named, owner)
         encoded = (
-            as_series(column.name, source.columns[place]).encoded_as(column)
+            _encode_column(column, source.columns[place])
             for column, place in zip(self.columns, places, strict=True)
         )
         return stack(encoded, source.n_rows, len(self))
@@ -255,7 +337,7 @@ class Schema:
         matrix = np.zeros((source.n_rows, len(self)))
         for own, place in zip(needed, places, strict=True):
             column = self.columns[own]
-            matrix[:, own] = as_series(column.name, source.columns[place]).encoded_as(column)
+            matrix[:, own] = _encode_column(column, source.columns[place])
         return matrix
 
     def locate(self, names: Sequence[str], named: bool = True, owner: str = "model") -> list[int]:
@@ -309,44 +391,52 @@ class Schema:
         return cls(columns_from_json(data), data["named"])
 
 
-def as_table(X: Any, categorical: Names | None = ()) -> Table:
-    """An array, a list of rows, a dict of columns or a data frame as a `Table`.
+def as_table(X: TableLike, categorical: Names | None = ()) -> Table:
+    """Type a table that is in memory. Its text is read as a file's cells are.
 
-    `categorical` gives columns, by name or position, to read as categories whatever they hold.
+    Parameters
+    ----------
+    X : array, sparse matrix, list of rows, dict of columns, data frame or Table
+    categorical : str, int or a list of them
+        Columns, by name or position, to keep as categories just as they are.
+
+    Examples
+    --------
+    >>> as_table({"kg": ["4.5", "NA"], "zip": [1010, 8001]}, categorical="zip")
+    <Table of 2 rows: kg (number), zip (category)>
     """
+    return type_table(X, categorical)
+
+
+def type_table(
+    X: TableLike, categorical: Names | None = (), forms: Mapping[str, Form] | None = None
+) -> Table:
+    """`as_table`, for one part of a table whose text columns have been given their `forms`."""
     source = unpack(X)
     declared = set(positions(categorical, source.names, " to read as categories"))
-    if isinstance(X, Table) and not declared:
-        return X
-    typed = []
-    for place, (name, values) in enumerate(zip(source.names, source.columns, strict=True)):
-        series = as_series(name, values)
-        if place in declared:
-            series = series.as_categories()
-        elif not isinstance(X, Table):
-            check_inferred(series)
+    typed = list(map(as_series, source.names, source.columns))
+    for place in declared:
+        typed[place] = typed[place].as_categories()
+    if isinstance(X, Table):
+        return X._with(typed) if declared else X
+    texts = {series.column.name: RawColumn.of(series) for series in typed if is_text(series)}
+    if forms is None and texts:
+        forms = settle_frames(Survey.of_columns(texts), texts)
+    for place, name in enumerate(source.names):
+        if forms and name in forms:
+            raw = texts.get(name) or RawColumn.of(typed[place])
+            try:
+                typed[place] = forms[name].read(raw)
+            except CellError as error:
+                raise explain_in_memory(error, raw) from None
         if source.labels:
-            column = attrs.evolve(series.column, label=source.labels[place])
-            series = attrs.evolve(series, column=column)
-        typed.append(series)
-    return Table(typed, source.n_rows, source.named, X.notes if isinstance(X, Table) else ())
+            column = attrs.evolve(typed[place].column, label=source.labels[place])
+            typed[place] = attrs.evolve(typed[place], column=column)
+    return Table(typed, source.n_rows, source.named)
 
 
-def positions(wanted: Names | None, names: Sequence[str], purpose: str = "") -> list[int]:
-    """Where the columns given by name or position are."""
-    if wanted is None:
-        return []
-    place = {name: position for position, name in enumerate(names)}
-    found = []
-    for one in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
-        if isinstance(one, str) and one in place:
-            found.append(place[one])
-        elif np.issubdtype(type(one), np.integer) and -len(names) <= int(one) < len(names):
-            found.append(int(one) % len(names))
-        else:
-            known = suggest(str(one), names)
-            raise DataError(f"There is no column {quote(one)}{purpose}. {known}")
-    return found
+def _encode_column(column: Column, values: object) -> Floats:
+    return read_as(column, as_series(column.name, values)).encoded_as(column)
 
 
 def warn_of_positions(labels: Sequence[str], fitted_on: Sequence[str], owner: str) -> None:
@@ -357,10 +447,11 @@ def warn_of_positions(labels: Sequence[str], fitted_on: Sequence[str], owner: st
 
 
 def check_file_width(schema: Schema, table: Table, owner: str) -> None:
-    """Warn if the made-up names x0, x1 and so on came from files of different widths."""
-    ours, theirs = schema.columns[0].file_width, table.columns and table.columns[0].file_width
+    """Refuse made-up names, x0, x1 and so on, that came from files of different widths."""
+    ours = schema.columns[0].file_width
+    theirs = table.columns[0].file_width if table.columns else None
     if ours and theirs and ours != theirs and set(schema.names) <= set(table.names):
-        warn(
+        raise DataError(
             f"These rows come from a file of {theirs} columns and no header, but the {owner} "
             f"was fitted on one of {ours}, so x0, x1 and so on may be other columns. Read the "
             "file with schema=model.schema_."

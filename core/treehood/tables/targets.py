@@ -1,22 +1,59 @@
-"""The target that `Table.split_target` takes out: which rows have one, and its values' type."""
+"""The target that `Table.split_target` takes out: its column, its rows and its values' type."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from treehood.arrays import Array
+from treehood.arrays import Array, Ints
 from treehood.errors import DataError, warn
-from treehood.tables.cells import EXACT, show_value
+from treehood.tables.cells import EXACT, factorize, show_value, tidy
 from treehood.tables.column import Column
 from treehood.tables.inputs import as_series
 from treehood.tables.series import Series, convert, narrowest
-from treehood.tables.texts import tidy
-from treehood.tables.values import factorize
 from treehood.text import plural, quote
+
+FEWEST_ALIKE = 10
+"""In fewer rows than this, a true target may well have one value."""
+
+
+class TargetChoice(NamedTuple):
+    """The default target, and why each column after it could not be one."""
+
+    name: str
+    passed_over: dict[str, str]
+
+
+def choose_target(columns: Iterable[tuple[Series, Ints | None]]) -> TargetChoice:
+    """The last column that could be a target. Each comes with how many rows each value stands for.
+
+    The first column is never reached, since nothing would be left to learn from.
+    """
+    columns = list(columns)
+    passed_over: dict[str, str] = {}
+    for series, counts in reversed(columns[1:]):
+        reason = _rule_out(series, counts)
+        if reason is None:
+            return TargetChoice(series.column.name, passed_over)
+        passed_over[series.column.name] = reason
+    return TargetChoice(columns[-1][0].column.name, {})
+
+
+def _rule_out(series: Series, counts: Ints | None) -> str | None:
+    gaps = series.gaps()
+    if gaps.all():
+        return "it is empty"
+    if (len(gaps) if counts is None else counts.sum()) < FEWEST_ALIKE:
+        return None
+    present = series.data[~gaps]
+    if (present == present[0]).all():
+        return "it has only one value"
+    return "it is mostly empty" if np.average(gaps, weights=counts) > 0.5 else None
 
 
 def labelled_rows(target: Series) -> Array:
-    name, gaps = quote(target.column.name), target.gaps()
+    name = quote(target.column.name)
+    gaps = target.gaps()
     if gaps.all():
         raise DataError(
             f"The target column {name} has no values. Choose another with --target (in Python, "
@@ -29,7 +66,8 @@ def labelled_rows(target: Series) -> Array:
 
 def own_values(target: Series) -> Array:
     """The targets, in a type that prints as they stood and that tells labels from measurements."""
-    data, categories = target.data, target.column.categories
+    data = target.data
+    categories = target.column.categories
     if target.is_coded and narrowest(categories).dtype.kind in "fO":
         return np.array([show_value(category) for category in categories], object)[data]
     if data.dtype.kind == "f" and (np.abs(data) <= EXACT).all() and not (data % 1).any():
@@ -44,7 +82,7 @@ def values_like(target: Series, like: Any) -> Array:
         if target.column.kind != known.column.kind:
             target = convert(target, known.column)
         return own_values(target)
-    column = Column(target.column.name, "category", known.column.categories)
+    column = Column(target.column.name, "category", known.column.categories, from_text=True)
     levels, codes = target.levels()
     is_text = all(isinstance(category, str) for category in column.categories)
     if is_text and target.text is not None:
@@ -53,7 +91,8 @@ def values_like(target: Series, like: Any) -> Array:
         meant[spellings] = codes
         exact = set(column.categories)
         levels = [
-            s if s in exact else levels[m] for s, m in zip(spelt, meant.tolist(), strict=True)
+            text if text in exact else levels[code]
+            for text, code in zip(spelt, meant.tolist(), strict=True)
         ]
         codes = spellings
     labels = [

@@ -9,16 +9,11 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array
-from treehood.errors import DataError, warn
-from treehood.tables.cells import EXACT
+from treehood.errors import DataError
+from treehood.tables.cells import COMPLEX, EXACT, CellTypeError, factorize, plain
 from treehood.tables.column import Column
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
-from treehood.tables.texts import to_number
-from treehood.tables.values import COMPLEX, CellTypeError, factorize, plain
 from treehood.text import quote
-
-FEW = 10
-"""Up to this many distinct numbers may well be codes, such as a car's doors."""
 
 
 def is_foreign(data: object) -> bool:
@@ -100,42 +95,3 @@ def _cell_type_error(name: str, objects: Sequence[Any]) -> CellTypeError:
         f"Column {quote(name)} holds a {type(objects[row]).__name__} in row {row}. Each cell of "
         "the argument must be a string, a number, a date or missing."
     )
-
-
-def are_strays(fits: Array, counts: Array) -> bool:
-    """Whether the cells that are not numbers (or dates) look like slips in a column of them.
-
-    Both arrays run over the distinct values. 2, 3, 4, "5more", each of them common, are categories.
-    """
-    fitting, odd = counts[fits].sum(), counts[~fits].sum()
-    if not (fitting and odd):
-        return False
-    if fits.sum() > FEW:
-        return bool((~fits).sum() <= 3 or odd <= 0.1 * fitting)
-    return bool(odd < fitting and odd <= max(1, 0.02 * fitting))
-
-
-def check_inferred(series: Series) -> None:
-    """Speak up where numbers became categories by accident."""
-    name, categories = series.column.name, series.column.categories
-    if series.declared or not series.column.is_category:
-        return
-    if len(categories) <= FEW and all(isinstance(category, str) for category in categories):
-        return
-    is_text = np.array([isinstance(category, str) for category in categories], bool)
-    counts = np.bincount(series.data + 1, minlength=len(categories) + 1)[1:]
-    fits = np.array([to_number(str(value).strip()) is not None for value in categories], bool)
-    strays = are_strays(fits, counts)
-    if not (strays or (fits.all() and is_text.any())):
-        return
-    code = int((~fits if strays else is_text).argmax())
-    found = (
-        f"Column {quote(name)} holds numbers, but also the text {quote(categories[code])} in row "
-        f"{(series.data == code).argmax()}"
-    )
-    remedy = "Convert it to numbers, with NaN for a gap, or name it in categorical=."
-    if not is_text.all():
-        raise DataError(f"{found}. {remedy}")
-    if not strays:
-        found = f"Column {quote(name)} holds numbers as text, such as {quote(categories[0])}"
-    warn(f"{found}, so it is read as categories. {remedy}")

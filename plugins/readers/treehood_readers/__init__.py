@@ -1,58 +1,60 @@
-"""The formats of file, and the reading of cells as numbers, dates and categories.
+"""The formats of file. Each reader yields blocks of rows, which the core types.
 
-Each reader imports its parser when it first runs. `reading.py` is the place to start.
+A reader imports its parser when it first runs.
 """
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import treehood
-from treehood import Table
+
+if TYPE_CHECKING:
+    from treehood.reading.blocks import Block
+    from treehood.reading.log import ReadLog
 
 
-@treehood.reader(aliases=["csv"], suffixes=[".csv", ".tsv"], typed=True)
-def delimited(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
+@treehood.reader(aliases=["csv"], suffixes=[".csv", ".tsv"])
+def delimited(
+    file: IO[bytes], options: "treehood.ReadOptions", log: "ReadLog"
+) -> Iterator["Block"]:
     """CSV and its kin, with Orange's .tab. It reads whatever no other reader claims."""
-    from treehood_readers.delimited_text import delimited_tables
+    from treehood_readers.delimited_text import read_delimited
 
-    return delimited_tables(file, options)
+    return read_delimited(file, options, log)
 
 
 def _is_arff(head: bytes) -> bool:
     # Without the byte-order mark and the zeros, UTF-16 looks like ASCII here too.
     lines = head.lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"").lower().splitlines()
-    said = [text for line in lines if (text := line.strip()) and not text.startswith(b"%")]
+    said = [text for text in map(bytes.strip, lines) if text and not text.startswith(b"%")]
     return said[0].startswith(b"@relation") if said else b"%" in head
 
 
-@treehood.reader(suffixes=[".arff"], recognises=_is_arff, typed=True)
-def arff(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
-    """Weka's ARFF, with full rows."""
-    from treehood_readers.weka import arff_tables
+@treehood.reader(suffixes=[".arff"], recognises=_is_arff)
+def arff(file: IO[bytes], options: "treehood.ReadOptions", log: "ReadLog") -> Iterator["Block"]:
+    """Weka's ARFF, with full or sparse rows."""
+    from treehood_readers.weka import read_arff
 
-    return arff_tables(file, options)
+    return read_arff(file, options, log)
 
 
 @treehood.reader(
     suffixes=[".xlsx", ".xls", ".ods"],
     recognises=lambda head: head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
-    typed=True,
 )
-def workbook(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
+def workbook(file: IO[bytes], options: "treehood.ReadOptions", log: "ReadLog") -> Iterator["Block"]:
     """One sheet of an xlsx, xls or ods workbook."""
-    from treehood_readers.sheets import sheet_tables
+    from treehood_readers.sheets import read_sheet
 
-    return sheet_tables(file, options)
+    return read_sheet(file, options, log)
 
 
-@treehood.reader(
-    suffixes=[".parquet"], recognises=lambda head: head.startswith(b"PAR1\x15"), typed=True
-)
-def parquet(file: IO[bytes], options: "treehood.ReadOptions") -> Iterator[Table]:
-    """Parquet, whose columns come typed. It needs pyarrow."""
-    from treehood_readers.arrow import parquet_tables
+@treehood.reader(suffixes=[".parquet"], recognises=lambda head: head.startswith(b"PAR1\x15"))
+def parquet(file: IO[bytes], options: "treehood.ReadOptions", log: "ReadLog") -> Iterator["Block"]:
+    """Parquet, whose columns come typed."""
+    from treehood_readers.parquet_files import read_parquet
 
-    return parquet_tables(file, options)
+    return read_parquet(file, options, log)
 
 
 @treehood.hookimpl

@@ -2,219 +2,181 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice, tee
+from collections import deque
+from collections.abc import Iterator
+from io import StringIO
+from itertools import islice
 from typing import IO
 
-from treehood import Table
-from treehood.reading.bulk import BlockParser
-from treehood.reading.job import Job, Record, flag
+import numpy as np
+
+from treehood.arrays import Ints
+from treehood.reading.blocks import Block
+from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.reading.plans import plan_columns
-from treehood.reading.sources import text_lines
-from treehood.reading.spellings import spelt_number, undressed
-from treehood.reading.tabling import TableMaker
-from treehood.tables.cells import argument
-from treehood.tables.texts import to_number
-from treehood_readers.layout import find_table
+from treehood.reading.sources import PIECE, decode
+from treehood.tables.notation import is_figure
+from treehood_readers.delimiters import choose_delimiter, single_space
+from treehood_readers.header import COMMENT, SAMPLE, Record, find_header
+from treehood_readers.layout import Layout
 from treehood_readers.orange import is_orange, read_orange
 
-_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-"""In order of precedence: commas also occur inside numbers and names."""
+WORTH_ARROW = 1_500_000 // PIECE
+"""With this many pieces of text ahead, pyarrow repays the time that its import takes."""
 
-_BLOCK = 4096
-"""Lines that are offered to the quick parser at once."""
-
-_FIGURES = re.compile(r"[-+−(]?[$€£¥₹]? ?[\d.,' ]+(e[-+]?\d+)? ?[$€£¥₹%)]?", re.I)
-_SPACES = re.compile(r'("[^"]*")|[ \t]+')
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
-_LIBSVM = re.compile(r"[-+.,\de]+(\s+(qid|0|[1-9]\d*):(?!0\d)[-+.\de]+)*", re.I)
+MOST_PIECES = 1024
+"""The most pieces in one block. In chunks, it is a sixteenth of that."""
 
 
-def delimited_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
-    job = Job(options)
-    parser = BlockParser()
-    records = delimited_records(text_lines(file, job), parser, job)
-    head = list(islice(records, 3))
-    if is_orange(head, job):
-        plans, rows = read_orange(chain(head, records), job)
+def read_delimited(file: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[Block]:
+    log.unit = "line"
+    text = _Text(decode(file, options.encoding, log), options, log)
+    head = text.read_head()
+    if is_orange(head[:3], options, text.delimiter):
+        layout = read_orange(head, options, log, text.delimiter)
     else:
-        names, rows = find_table(chain(head, records), job)
-        plans = plan_columns(names, job)
-        # Chunks are counted in rows, and a model's rows keep their cells as text.
-        if not (options.rows or options.schema) and job.is_rectangle:
-            parser.names = names
-            if options.decimal != ",":
-                parser.numeric = [plan.place for plan in plans if plan.wanted != "category"]
-    return TableMaker(plans, job).tables(rows)
+        header = find_header(head, options, log, is_csv=text.delimiter == ",")
+        layout = Layout(header, options, log, text.delimiter)
+    yield from layout.add(record for record in head if record[0] >= layout.header.first_line)
+    if text.count_ahead(WORTH_ARROW) >= WORTH_ARROW and text.suits_arrow:
+        yield from _read_in_bulk(text, layout, options)
+    while text.count_ahead(1):
+        yield from layout.add(text.read_records())
+    yield from layout.finish()
 
 
-def delimited_records(lines: Iterable[str], parser: BlockParser, job: Job) -> Iterator[Record]:
-    """Every record, blank ones too, after the lines that `skip` passes over."""
-    lines = iter(lines)
-    before = 0
-    for before, _ in enumerate(islice(lines, job.options.skip or 0), 1):
-        job.skipped(before, "as asked")
-    head = list(islice(lines, 200))
-    job.delimiter = job.options.delimiter
-    if head and (declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0])):
-        del head[0]
-        before += 1
-        job.skipped(before, "it names the delimiter")
-        job.delimiter = job.delimiter or declared[1]
-    _refuse_other_formats(head, job)
-    job.delimiter = job.delimiter or _find_delimiter(head, job)
-    if job.delimiter not in (",", job.options.delimiter) and job.delimiter in _DELIMITERS:
-        job.note(f"Columns are separated by {_DELIMITERS[job.delimiter]}.")
-    lines = chain(head, lines)
-    if job.delimiter == " ":
-        lines = map(_single_spaced, lines)
-    # The last blank line makes a quote left open on the last line span two.
-    return _records(chain(lines, ["\n"]), job.delimiter, before, parser, job)
+def _read_in_bulk(text: "_Text", layout: Layout, options: ReadOptions) -> Iterator[Block]:
+    """Have pyarrow parse all but the last piece, which may end in totals or footnotes.
+
+    It declines text in which any line is not a plain row. That is tried again by halves, down to
+    the one piece that must be read line by line.
+    """
+    from treehood_readers.bulk import parse_rows
+
+    most = MOST_PIECES // 16 if options.rows else MOST_PIECES
+    size = most
+    while text.count_ahead(size + 1) > 1:
+        size = min(size, len(text.ahead) - 1)
+        columns = None
+        if layout.is_between_rows:
+            lines = "".join(islice(text.ahead, size))
+            columns = parse_rows(lines, text.delimiter, text.has_quotes, layout, not options.schema)
+        if columns:
+            yield from layout.flush()
+            yield layout.make_block(columns, text.pass_over(size, len(columns[0].codes)))
+            size = min(2 * size, most)
+        elif size > 1 and layout.is_between_rows:
+            size //= 2
+        else:
+            yield from layout.add(text.read_records())
 
 
-def _refuse_other_formats(head: list[str], job: Job) -> None:
-    if _JSON.match("".join(head[:3])):
-        raise job.error(
-            "it is JSON, which no built-in reader reads. Save it as CSV, or load a reader for it "
-            f"with --plugin and name that in {flag('reader')}."
+class _Text:
+    """A file's text, which is read in pieces of whole lines."""
+
+    def __init__(self, pieces: Iterator[str], options: ReadOptions, log: ReadLog) -> None:
+        self._pieces = pieces
+        self._options = options
+        self._log = log
+        self._n_lines = 0
+        self.ahead: deque[str] = deque()
+        self.delimiter = ","
+        self.has_quotes = options.quotes is not False
+
+    @property
+    def suits_arrow(self) -> bool:
+        return self.delimiter != " " and self.delimiter.isascii()
+
+    def count_ahead(self, wanted: int) -> int:
+        """Fetch up to that many pieces, and say how many there are."""
+        self.ahead.extend(islice(self._pieces, max(0, wanted - len(self.ahead))))
+        return len(self.ahead)
+
+    def pass_over(self, n_pieces: int, n_lines: int) -> Ints:
+        """Drop pieces that were parsed elsewhere, and give their lines' numbers."""
+        for _ in range(n_pieces):
+            self.ahead.popleft()
+        self._n_lines += n_lines
+        return np.arange(self._n_lines - n_lines, self._n_lines) + 1
+
+    def read_head(self) -> list[Record]:
+        """Find how the cells are parted, and give enough records to find the header by."""
+        n_skipped = self._options.skip or 0
+        lines: list[str] = []
+        while len(lines) < n_skipped + SAMPLE and self.count_ahead(1):
+            lines += self._take_lines()
+        for line in range(min(n_skipped, len(lines))):
+            self._log.skip(line + 1, "as asked")
+        del lines[:n_skipped]
+        self._n_lines = n_skipped
+        declared = re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0]) if lines else None
+        if declared:
+            del lines[0]
+            self._n_lines += 1
+            self._log.skip(self._n_lines, "it names the delimiter")
+        self.delimiter, self.has_quotes = choose_delimiter(
+            lines[:SAMPLE], declared[1] if declared else None, self._options, self._log
         )
-    said = [text for line in head if (text := line.partition("#")[0].strip())]
-    if any(text.count(":") > 1 for text in said) and all(map(_LIBSVM.fullmatch, said)):
-        raise job.error(
-            "it is LIBSVM text (a label, then column:value pairs), which is not supported. Read it "
-            "with sklearn.datasets.load_svmlight_file, and pass X.toarray() or save it as CSV."
+        head = self._parse(lines)
+        n_rows = 0
+        while n_rows < SAMPLE and len(head) < 25 * SAMPLE and self.count_ahead(1):
+            n_rows = sum(any(row) and not row[0].startswith(COMMENT) for _, row in head)
+            head += self.read_records() if n_rows < SAMPLE else []
+        return head
+
+    def read_records(self) -> list[Record]:
+        """The records of the next piece, blank ones too."""
+        return self._parse(self._take_lines())
+
+    def _take_lines(self) -> list[str]:
+        return StringIO(self.ahead.popleft(), newline="").readlines()
+
+    def _parse(self, lines: list[str]) -> list[Record]:
+        """The records that start in those lines. An open quote makes it take more."""
+        records = []
+        done = 0
+
+        def feed() -> Iterator[str]:
+            for line in lines:
+                yield single_space(line) if self.delimiter == " " else line
+                if reader.line_num == len(lines):
+                    if not self.count_ahead(1):
+                        raise csv.Error
+                    lines.extend(self._take_lines())
+
+        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        reader = csv.reader(
+            feed(), delimiter=self.delimiter, skipinitialspace=True, quoting=quoting
         )
+        try:
+            while done < len(lines):
+                row = next(reader)
+                if reader.line_num > done + 1:
+                    self._check_quotes(lines[done : reader.line_num], len(row), done)
+                records.append((self._n_lines + done + 1, row))
+                done = reader.line_num
+        except csv.Error:
+            raise self._log.error(
+                f"a quote is never closed, or a cell has over {csv.field_size_limit():,} "
+                f'characters. Inside quotes, write a quote as "". {_NO_QUOTES}',
+                self._n_lines + done + 1,
+            ) from None
+        self._n_lines += done
+        return records
 
-
-def _find_delimiter(head: list[str], job: Job) -> str:
-    """The delimiter that gives most rows one width, unless another one is as likely."""
-    if _is_one_column_of_decimal_commas(head, job):
-        return ";"
-    best = max(_DELIMITERS, key=lambda mark: _agreement(head, mark))
-    rows = _sample(head, best)
-    width = max(map(len, rows), default=0)
-    if len(rows) < 2 or (job.options.schema and set(job.options.schema.names) <= set(rows[0])):
-        return best
-    for rival, name in _DELIMITERS.items():
-        # Commas inside numbers part nothing.
-        words = ("".join(cell for cell in row if not _is_number(cell)) for row in rows)
-        many = width > 1 and all(text.count(rival) >= width for text in words)
-        if many and rival != best and _agreement(head, rival) == _agreement(head, best):
-            raise job.error(
-                f"its columns may be separated by {name} or by {_DELIMITERS[best]}. Name the one: "
-                f"--delimiter {_typed(rival)} or {flag('delimiter', _typed(best))}."
+    def _check_quotes(self, spanned: list[str], width: int, n_before: int) -> None:
+        """A cell may span lines, but a stray quote must not swallow the rows below it."""
+        list(csv.reader(spanned, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        rows = [line.split(self.delimiter) for line in spanned]
+        if self._options.quotes or width == 1 or any(len(row) != width for row in rows):
+            return
+        figures = [{at for at, cell in enumerate(row) if is_figure(cell.strip())} for row in rows]
+        if not figures[0] or set.intersection(*figures):
+            raise self._log.error(
+                f"a quote joins {len(spanned)} lines that each look like a row. {_NO_QUOTES} If it "
+                "encloses a cell of several lines, add --quotes (quotes=True).",
+                self._n_lines + n_before + 1,
             )
-    spaced = [len(row) for row in _sample(list(map(_single_spaced, head)), " ")]
-    is_even = len(set(spaced[1:])) == 1 and spaced[1] - spaced[0] in (0, 1) and spaced[1] > width
-    if is_even and all(_holds_columns(row) for row in rows[1:]):
-        raise job.error(
-            f"its columns seem to be separated by white space. Add {flag('delimiter', 'space')}, "
-            f"or --delimiter {_typed(best)} if the spaces belong to the cells."
-        )
-    return best
 
 
-def _is_one_column_of_decimal_commas(head: list[str], job: Job) -> bool:
-    """Whether these are the rows of a model that reads one column, written as in training."""
-    schema = job.options.schema
-    if not schema or len(schema) > 1 or (job.options.decimal or schema.columns[0].decimal) != ",":
-        return False
-    if job.options.header:
-        return bool(head) and not set(head[0]).intersection(_DELIMITERS)
-    return all(line.count(",") < 2 and _FIGURES.fullmatch(line.strip() or "0") for line in head)
-
-
-def _holds_columns(row: list[str]) -> bool:
-    """Whether a cell has several numbers, or the only cell has a number beside words."""
-    for cell in row:
-        pieces = cell.split()
-        numbers = sum(to_number(piece) is not None for piece in pieces)
-        if numbers >= min(2, len(row)) and len(pieces) > 1 and not _is_number(cell):
-            return True
-    return False
-
-
-def _is_number(cell: str) -> bool:
-    return any(spelt_number(undressed(cell.strip()), mark) is not None for mark in ".,")
-
-
-def _typed(delimiter: str) -> str:
-    return "tab" if delimiter == "\t" else argument([delimiter])
-
-
-def _single_spaced(line: str) -> str:
-    """The line with one space for each run of white space outside quotes, and none at its end."""
-    return _SPACES.sub(lambda found: found[1] or " ", line.rstrip()) + "\n"
-
-
-def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
-    """The rows that are neither blank nor comments."""
-    rows = []
-    with suppress(csv.Error):  # reported with its line if this delimiter is chosen
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-            if "".join(row).strip() and not row[0].startswith("# "):
-                rows.append(row)
-    return rows
-
-
-def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many rows have the commonest width above one cell, then how few have another."""
-    widths = Counter(map(len, _sample(lines, delimiter)))
-    total, single = widths.total(), widths.pop(1, 0)
-    agreeing = max(widths.values(), default=0)
-    if not agreeing or 3 * agreeing < single:
-        return 0, delimiter == ","
-    return agreeing, agreeing - total
-
-
-def _records(
-    lines: Iterator[str], delimiter: str, before: int, parser: BlockParser, job: Job
-) -> Iterator[Record]:
-    # The header is found in the first lines, and no block can be parsed before that.
-    while some := list(islice(lines, _BLOCK if parser.names else min(_BLOCK, 256))):
-        # The file's last lines are left over, since they may be blank or a remark.
-        size = len(some) if len(some) == _BLOCK else len(some) - 8
-        if size > 50 and (block := parser.parse(some[:size], delimiter)):
-            yield before + 1, block
-            before, some = before + block.n_rows, some[block.n_rows :]
-        before += yield from _line_by_line(chain(some, lines), len(some), delimiter, before, job)
-
-
-def _line_by_line(
-    lines: Iterator[str], least: int, delimiter: str, before: int, job: Job
-) -> Generator[Record, None, int]:
-    """The records that start in the next `least` lines. Returns how many lines they took."""
-    lines, raw = tee(lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    done = 0
-    try:
-        for row in reader:
-            first = next(raw)
-            if reader.line_num > done + 1:
-                spanned = [first, *islice(raw, reader.line_num - done - 1)]
-                _check_quotes(spanned, len(row), delimiter, before + done + 1, job)
-            yield before + done + 1, row
-            if (done := reader.line_num) >= least:
-                break
-    except csv.Error as error:
-        fault = f"a quote is never closed, or the row cannot be read ({error})."
-        raise job.error(fault, before + done + 1) from None
-    return done
-
-
-def _check_quotes(spanned: list[str], width: int, delimiter: str, line: int, job: Job) -> None:
-    """A cell may span lines, but an open quote must not swallow the rows below it."""
-    try:
-        list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error:
-        fault = 'a quote is never closed. Close it; inside quotes, write a quote as "".'
-        raise job.error(fault, line) from None
-    if width > 1 and all(text.count(delimiter) == width - 1 for text in spanned):
-        job.warn(
-            f"a quote on line {line} joins {len(spanned)} lines that each look like a row. If "
-            "they are rows, remove the quote.",
-            topic="quotes",
-        )
+_NO_QUOTES = "If the file's quotes enclose nothing, add --no-quotes (quotes=False in Python)."

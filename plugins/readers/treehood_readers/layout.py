@@ -1,240 +1,262 @@
-"""Where the table lies among a file's records: its header, its rows, and what is neither."""
+"""The table is the block of rows that have one shape. This sorts them from what lies around it."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from treehood.reading.bulk import COMMENT, RowBlock
-from treehood.reading.job import MARKERS, Job, Record, flag
-from treehood.tables.cells import likeness
-from treehood.tables.texts import tidy
+import numpy as np
+
+from treehood.arrays import Ints
+from treehood.reading.blocks import Block, Declared
+from treehood.reading.log import ReadLog
+from treehood.reading.options import ReadOptions
+from treehood.tables.cells import factorize, flag, likeness, tidy
+from treehood.tables.column import ALL_MARKERS
+from treehood.tables.notation import is_figure
+from treehood.tables.survey import RawColumn
 from treehood.text import listing, plural, quote
+from treehood_readers.header import (
+    Header,
+    Record,
+    Row,
+    find_figure_columns,
+    is_comment,
+    list_filled,
+)
 
-_SAMPLE = 200
-_FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ T-]*(e[-+]?\d+)?", re.I)
+ROWS_IN_BLOCK = 20_000
+
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|summe:?|sum:?|gesamt:?", re.I)
+_FOOTNOTE = re.compile(r"[*†‡©]+\s*\w.* |[^\W\d][\w ]*:(\s|$)")
+_LOOK_CLOSER = re.compile(rf"\s*($|#|```|({_TOTAL.pattern})\s*$)", re.I)
+"""How the first cell starts, in a line that may be no row though it has all its cells."""
 
 
-def find_table(records: Iterator[Record], job: Job) -> tuple[list[str], Iterator[Record]]:
-    """The column names, and the rows, each as wide as the names."""
-    head: list[Record] = []
-    sample: list[Record] = []
-    for line, row in records:
-        head.append((line, row))
-        if any(tidied := [tidy(cell) for cell in row]):
-            sample.append((line, tidied))
-            if len(sample) >= _SAMPLE * (25 if row[0].startswith(COMMENT) else 1):
-                break
-    rows = [row for _, row in sample]
-    widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
-    if not widths:
-        raise job.error("it is empty." if not rows else "it has only comments.")
-    width = max(widths, key=lambda size: (widths[size], size))
-    start = 0 if job.options.skip is not None else _first_row(sample, width, job)
-    for line, row in sample[:start]:
-        job.skipped(line, "comment" if row[0].startswith(COMMENT) else "above the table")
-    first_line, header = sample[start][0], rows[start] if job.options.header else None
-    body = [row for row in rows[start + bool(header) :] if not _is_comment(row, width)]
-    if header and _has_row_names(header, body):
-        if job.delimiter == ",":  # the extra cell may as well come from a decimal comma
-            raise job.error(
-                f"the row has {plural(len(body[0]), 'cell')} ({listing(body[0], 3)}), but the "
-                f"header has {plural(len(header), 'name')}. If the rows start with row names, as R "
-                "writes them, name that column too. Put quotes around a cell that holds a comma.",
-                sample[start + 1][0],
-            )
-        job.note("The header is one name short, so the first column holds row names, as R's do.")
-        header = ["", *header]
-    if header:
-        _refuse_data_as_header(header, body, first_line, job)
-        names = _names(header, body, job)
-    else:
-        least = len(job.options.schema or ())
-        last = max((_filled(row)[-1] + 1 for row in body if len(row) == width), default=width)
-        names = {place: f"x{place}" for place in range(max(last, min(least, width)))}
-        job.width = len(names)
-    job.is_rectangle = max(names) + 1 == len(names)
-    below = [record for record in head if record[0] >= first_line + bool(header)]
-    kept = _without_total(_rows(chain(below, records), header, list(names), job), body, job)
-    return list(names.values()), kept
+class Layout:
+    """Takes a file's records one by one, and gives blocks of those that are rows.
 
+    A blank line, a remark or a row of totals is held back until what follows shows what it is.
+    """
 
-def _first_row(sample: list[Record], width: int, job: Job) -> int:
-    """How many of the rows are comments, titles and the like above the table."""
-    rows = [row for _, row in sample]
-    start = next(at for at, row in enumerate([*rows, [""]]) if not row[0].startswith(COMMENT))
-    if not job.options.header:
-        wide = (at for at, row in enumerate(rows) if len(row) >= width or len(_filled(row)) > 1)
-        return next((at for at in wide if not _is_remark(rows[at], width)), 0)
-    if start == len(rows):
-        return 0
-    # The last line with a # may be the header itself, as in "#,name" or "# of rooms,price".
-    hashed = next((at for at in range(start) if _is_hashed_header(rows, at, start, width)), None)
-    if hashed is not None:
-        return hashed
-    used = {place for row in rows[start:] if len(row) == width for place in _filled(row)}
-    partial = None
-    for at, row in islice(enumerate(rows), start, start + 30):
-        filled = set(_filled(row))
-        if row[0].startswith("# "):
-            continue
-        if used <= filled or (used - {0} <= filled and len(used) > 1):
-            if partial is None or _heads_figures(row, rows[at + 1 :]):
-                return at
-            break
-        if partial is None and len(filled) > max(1, len(used) / 2):
-            partial = at
-    return start if partial is None else partial
+    def __init__(
+        self,
+        header: Header,
+        options: ReadOptions,
+        log: ReadLog,
+        delimiter: str | None = None,
+        declared: Mapping[str, Declared] | None = None,
+    ) -> None:
+        self.header = header
+        self.width = len(header.names)
+        self._options = options
+        self._log = log
+        self._delimiter = delimiter
+        self._declared = {name: Declared(role="unnamed") for name in header.unnamed}
+        self._declared.update(declared or {})
+        named = [at for at, name in enumerate(header.names) if name not in header.unnamed]
+        self.least_width = max(named, default=0) + 1
+        self._figure_columns = find_figure_columns(header.body, self.width)
+        self._held: list[tuple[int, Row, str]] = []
+        self._is_after_header = False
+        self._lines: list[int] = []
+        self._rows: list[Row] = []
 
+    @property
+    def is_between_rows(self) -> bool:
+        """Whether nothing is held back, so that what follows may be taken in bulk."""
+        return not (self._held or self._is_after_header)
 
-def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
-    """Whether each row starts with a name of its own, above which the header has nothing."""
-    all_longer = all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
-    return all_longer and len({row[0] for row in body}) == len(body)
+    def add(self, records: Iterable[Record]) -> Iterator[Block]:
+        """The blocks that those records fill."""
+        most = min(self._options.rows or ROWS_IN_BLOCK, ROWS_IN_BLOCK)
+        for line, row in records:
+            if self.is_between_rows and self.is_plain(row):
+                self._lines.append(line)
+                self._rows.append(row)
+            else:
+                self._sort(line, row)
+            if len(self._rows) >= most:
+                yield from self.flush()
 
+    def flush(self) -> Iterator[Block]:
+        """The rows that have not been given yet."""
+        if self._rows:
+            columns = [RawColumn(*factorize(cells)) for cells in zip(*self._rows, strict=True)]
+            lines = np.array(self._lines)
+            self._lines = []
+            self._rows = []
+            yield self.make_block(columns, lines)
 
-def _is_hashed_header(rows: list[list[str]], at: int, start: int, width: int) -> bool:
-    row = rows[at]
-    if len(row) != width or not all(row) or _heads_figures(rows[start], rows[start + 1 :]):
-        return False
-    if row[0].startswith("# "):
-        return at == start - 1 and _heads_figures(row, rows[start:])
-    return at == start - 1 or not _is_comment(rows[at + 1], width)
+    def finish(self) -> Iterator[Block]:
+        self._release(before="end")
+        yield from self.flush()
 
+    def make_block(self, columns: Sequence[RawColumn], lines: Ints) -> Block:
+        """A column with no name and no values is none."""
+        named = {
+            name: column
+            for name, column in zip(self.header.names, columns, strict=True)
+            if name not in self.header.unnamed or any(column.tidied)
+        }
+        has_header = self.header.cells is not None
+        return Block(named, lines, self._declared, has_header, self._delimiter == ";")
 
-def _figure_columns(body: list[list[str]], width: int) -> Iterator[int]:
-    """The places of the columns that hold mostly numbers or dates."""
-    for place in range(width):
-        cells = [row[place] for row in body[:20] if place < len(row) and row[place] not in MARKERS]
-        if 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in cells) > len(cells):
-            yield place
+    def is_plain(self, row: Row) -> bool:
+        """Whether a glance shows a record to be a row, as it does for nearly all."""
+        if len(row) != self.width or self.needs_a_look(row[0]):
+            return False
+        return bool(row[self.least_width - 1].strip())
 
+    def needs_a_look(self, first_cell: str) -> bool:
+        cells = self.header.cells
+        return bool(_LOOK_CLOSER.match(first_cell) or (cells and cells[0] == first_cell.strip()))
 
-def _heads_figures(row: list[str], body: list[list[str]]) -> bool:
-    """Whether words stand above numbers, as in a header."""
-    above = (row[place] for place in _figure_columns(body, len(row)))
-    return any(cell not in MARKERS and not _FIGURE.fullmatch(cell) for cell in above)
+    def classify(self, row: Row) -> str:
+        """What a record may be: "blank", "comment", "header", "totals", "remark" or "row"."""
+        cells = list(map(tidy, row))
+        if not any(cells):
+            return "blank"
+        if is_comment(row, self.least_width, max(self.width, self.least_width + 1)):
+            return "comment"
+        if self.width == 1:
+            return "row"
+        if self._is_header(cells, self.header.cells):
+            return "header"
+        if self._is_totals(cells):
+            return "totals"
+        return "remark" if self._may_be_remark(cells) else "row"
 
+    def _sort(self, line: int, row: Row) -> None:
+        kind = self.classify(row)
+        cells = list(map(tidy, row))
+        if self._is_after_header and any(
+            self._is_header(cells, own) for own in self.header.further
+        ):
+            kind = "header"
+        self._is_after_header = kind == "header"
+        if kind == "comment":
+            self._log.skip(line, "comment")
+        elif kind == "header":
+            self._release(before="header")
+            self._log.skip(line, "the header again")
+        elif kind == "row":
+            self._release(before="row")
+            self._keep(line, row)
+        else:
+            self._held.append((line, row, kind))
 
-def _refuse_data_as_header(header: list[str], body: list[list[str]], line: int, job: Job) -> None:
-    schema = job.options.schema
-    if job.options.skip is not None or (schema and set(schema.names) <= set(header)):
-        return
-    others = [row for row in body if row != header and len(row) == len(header)]
-    recurring = sum(any(row[at] == header[at] for row in others) for at in _filled(header))
-    figures = any(_FIGURE.fullmatch(header[at]) for at in _figure_columns(body, len(header)))
-    if 2 * recurring > len(header) or (figures and not _heads_figures(header, body)):
-        raise job.error(
-            f"{listing(header, 5)} looks like data, not like column names. If the file has no "
-            "header, add --no-header (header=False in Python). If these are the names, add "
-            f"{flag('skip', line - 1)}.",
-            line,
-        )
-
-
-def _names(header: list[str], body: list[list[str]], job: Job) -> dict[int, str]:
-    """Names by place. A column with no name and no values is not one."""
-    names = {}
-    for place, name in enumerate(header):
-        if not name and any(place < len(row) and row[place] for row in body):
-            name = f"column{place + 1}"
-            schema = job.options.schema
-            if not schema and name not in job.options.ignore:
-                job.warn(
-                    f"column {place + 1} has no name, and is called {quote(name)}. If it only "
-                    f"numbers the rows, add {flag('ignore', name)}."
+    def _release(self, before: str) -> None:
+        """Keep or skip what was held back, now that a "row", the "header" or the "end" follows."""
+        held = self._held
+        self._held = []
+        reasons = []
+        is_set_off = False
+        for _, row, kind in held:
+            is_set_off |= kind == "blank"
+            if kind == "totals" and before != "row":
+                is_set_off = True
+                reasons.append("totals")
+            elif kind == "remark" and self._is_remark(row, is_set_off, before):
+                reasons.append("below the table" if before == "end" else "between tables")
+            else:
+                reasons.append("")
+        is_among_rows = before != "header" and not any(reasons)
+        for (line, row, kind), reason in zip(held, reasons, strict=True):
+            if reason == "totals":
+                word = next(filter(None, map(tidy, row)))
+                self._log.warn(
+                    f"{self._log.unit} {line} looks like totals ({quote(word)}), and was left out.",
+                    topic="totals",
                 )
-        if name:
-            names[place] = " ".join(name.splitlines())
-    return names
+            if reason:
+                self._log.skip(line, reason)
+            elif kind != "blank":
+                self._keep(line, row)
+            elif is_among_rows and self._is_row_of_gaps(row, before):
+                self._keep(line, [""] * self.width)
+            elif before != "end":
+                self._log.skip(line, "blank")
 
+    def _is_row_of_gaps(self, row: Row, before: str) -> bool:
+        """A model must answer an empty row, or every later answer would move up a line."""
+        if self.width == 1 and row == [""] and self._delimiter:  # it was written as ""
+            return True
+        if not self._options.schema:
+            return False
+        return len(row) >= self.least_width or (self.width == 1 and before == "row")
 
-def _rows(
-    records: Iterable[Record], header: list[str] | None, places: list[int], job: Job
-) -> Iterator[Record]:
-    width, blanks = len(places), []
-    whole = places[-1] + 1 == width
-    heading = header[0] if header else None
-    for line, row in records:
-        is_block = type(row) is RowBlock
-        first = row[0].strip() if not is_block and whole and len(row) == width else ""
-        if not is_block and (first in ("", heading) or first.startswith(COMMENT)):
-            if not _filled(row) and not (width == 1 and row == [""] and job.delimiter):
-                blanks.append((line, len(row) > 1 or width == 1))
-                continue
-            if _is_comment(row, places[-1] + 1, len(header or places)):
-                job.skipped(line, "comment")
-                continue
-            if width > 1 and header and [tidy(cell) for cell in row] == header:
-                job.skipped(line, "the header again")
-                continue
-            if row[0].startswith("# "):
-                fault = f"{job.unit} {line} starts with # but fills the columns, so it is a row."
-                job.warn(f"{fault} If it is a comment, delete it.", topic="#")
-            row = _fitted(row, places, line, job)
-        while blanks:
-            _skip_blank(*blanks.pop(0), job)
-        yield line, row
+    def _keep(self, line: int, row: Row) -> None:
+        if len(row) < self.least_width or list_filled(row[self.width :]):
+            raise self._refuse_width(line, row)
+        if row[0].startswith("# "):
+            self._log.warn(
+                f"{self._log.unit} {line} starts with # but fills the columns, so it is a row. If "
+                "it is a comment, delete it.",
+                topic="#",
+            )
+        self._lines.append(line)
+        self._rows.append(row[: self.width] + [""] * (self.width - len(row)))
 
-
-def _skip_blank(line: int, could_be_row: bool, job: Job) -> None:
-    job.skipped(line, "blank")
-    if could_be_row and job.options.schema:
-        job.warn(
-            f"{job.unit} {line} is blank and gets no answer. For a row of gaps, write ? in a cell.",
-            topic="blank",
-        )
-
-
-def _fitted(row: list[str], places: list[int], line: int, job: Job) -> list[str]:
-    if len(row) <= places[-1] or not set(_filled(row)) <= set(places):
+    def _refuse_width(self, line: int, row: Row) -> Exception:
         hint = "Write a gap as an empty cell, and delete a line that is no row."
-        if len(row) > len(places):
+        if len(row) > self.width:
             hint = (
                 "Give every column a name, and put quotes around a cell that holds the delimiter."
             )
-        if job.delimiter == "\t":
+        if self._delimiter == "\t":
             hint += f" If any white space parts the columns, add {flag('delimiter', 'space')}."
-        raise job.error(
+        if any(str(self._delimiter) in cell for cell in row):
+            hint += (
+                " If the file's quotes enclose nothing, add --no-quotes (quotes=False in Python)."
+            )
+        return self._log.error(
             f"the row has {plural(len(row), 'cell')} ({listing(row, 3)}), but the table has "
-            f"{plural(len(places), 'column')}. {hint}",
+            f"{plural(self.least_width, 'column')}. {hint}",
             line,
         )
-    return [row[place] for place in places]
 
+    @staticmethod
+    def _is_header(cells: Row, header: Row | None) -> bool:
+        return header is not None and list(filter(None, cells)) == list(filter(None, header))
 
-def _without_total(rows: Iterator[Record], body: list[list[str]], job: Job) -> Iterator[Record]:
-    last = next(rows, None)
-    if last is None:
-        return
-    for record in rows:
-        yield last
-        last = record
-    word, *figures = [tidy(cell) for cell in last[1] if cell.strip()] or [""]
-    if (
-        _TOTAL.fullmatch(word)
-        and figures
-        and all(map(_FIGURE.fullmatch, figures))
-        and not any(likeness(word) in map(likeness, row) for row in body[:-1])
-    ):
-        job.skipped(last[0], "totals")
-        job.warn(f"{job.unit} {last[0]} looks like totals ({quote(word)}), and was left out.")
-    else:
-        yield last
+    def _is_totals(self, cells: Row) -> bool:
+        word, *figures = filter(None, cells)
+        if not (_TOTAL.fullmatch(word) and figures):
+            return False
+        if not all(is_figure(cell) or cell.startswith("=") for cell in figures):
+            return False
+        # "Total" is a category where other rows have it too.
+        others = (row for row in self.header.body if row != cells)
+        alike = [row for row in others if likeness(word) in map(likeness, row)]
+        return not alike or self.header.cells in self.header.body
 
+    def _may_be_remark(self, cells: Row) -> bool:
+        """Whether words start a line that has none of the table's figures, and does not fill it."""
+        filled = list_filled(cells)
+        first = cells[filled[0]]
+        if first in ALL_MARKERS or is_figure(first) or (filled[0] and self._fits_shape(cells)):
+            return False
+        if any(is_figure(cells[place]) for place in self._figure_columns if place in filled):
+            return not self._fits_shape(cells) and bool(_FOOTNOTE.match(first))
+        return len(filled) <= max(1, self.least_width // 2) or not self._fits_shape(cells)
 
-def _filled(row: list[str]) -> list[int]:
-    return [place for place, cell in enumerate(row) if tidy(cell)]
+    def _fits_shape(self, cells: Row) -> bool:
+        """Whether it has the table's width, and no word where the table has figures."""
+        if len(cells) < self.least_width or any(cells[self.width :]):
+            return False
+        above = (cells[place] for place in self._figure_columns if place < len(cells))
+        return all(cell in ALL_MARKERS or is_figure(cell) for cell in above)
 
-
-def _is_comment(row: list[str], *widths: int) -> bool:
-    """Whether a line starts like a comment and is not a row, as "#ff0000,red" would be."""
-    if not row[0].startswith(COMMENT) or row[0] == "#N/A":
-        return False
-    alone = len(_filled(row)) == 1 and row[0].startswith(("# ", "```"))
-    return alone or not min(widths) <= len(row) <= max(widths)
-
-
-def _is_remark(row: list[str], width: int) -> bool:
-    return row[0].startswith("# ") or _is_comment(row, width)
+    def _is_remark(self, row: Row, is_set_off: bool, before: str) -> bool:
+        """Whether what may be a remark is one, by where it stands. Else it is taken for a row."""
+        cells = list(map(tidy, row))
+        words = [cell for cell in cells if cell]
+        if before == "header":
+            return True
+        if before == "end" and _FOOTNOTE.match(words[0]):
+            return is_set_off or len(words) == 1 or not self._fits_shape(cells)
+        is_prose = " " in words[0]
+        if self._fits_shape(cells):  # it may be a row with many gaps
+            return before == "end" and is_set_off and is_prose and len(words) == 1
+        if is_set_off:
+            return is_prose or len(words) < self.least_width
+        return before == "end" and is_prose and len(words) == 1

@@ -3,77 +3,132 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import time, timedelta
+from datetime import timedelta
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError, fromstring
+from zipfile import BadZipFile, ZipFile
 
-from treehood import Table
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
+
 from treehood.errors import suggest
-from treehood.reading.job import Clock, Job, Record, Stored, flag
+from treehood.reading.blocks import Block
+from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.reading.plans import plan_columns
 from treehood.reading.sources import seekable
-from treehood.reading.tabling import TableMaker
-from treehood.tables.cells import show_value
+from treehood.tables.cells import flag, show_value
+from treehood.tables.notation import StoredNumber
 from treehood.text import listing, quote
-from treehood_readers.layout import find_table
+from treehood_readers.header import SAMPLE, find_header
+from treehood_readers.layout import Layout
+
+Place = tuple[int, int]
+"""A row and a column, from 0."""
+
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_NO_VALUE = "=(a formula with no stored value)"
 
 
-def sheet_tables(file: IO[bytes], options: ReadOptions) -> Iterator[Table]:
-    job = Job(options, unit="row")
-    names, rows = find_table(sheet_records(seekable(file), job), job)
-    return TableMaker(plan_columns(names, job), job).tables(rows)
-
-
-def sheet_records(stream: IO[bytes], job: Job) -> Iterator[Record]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def read_sheet(file: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[Block]:
+    stream = seekable(file)
     try:
         with CalamineWorkbook.from_filelike(stream) as book:
-            sheet = _chosen(book, job)
+            sheet = _choose_sheet(book, options.sheet, log)
             rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise job.error(f"it is not a workbook that can be read ({error}).") from None
-    for line, column, text in _blanked_cells(stream, sheet.name, job):
+        raise log.error(f"it is not a workbook that can be read ({error}).") from None
+    for row, column in _find_bare_formulas(stream, sheet.name):
         with suppress(IndexError):  # outside the table
-            rows[line][column] = text
+            rows[row][column] = _NO_VALUE
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or _find_ods_merges(
+        stream, sheet.name
+    ):
+        _fill_merged(rows[top : bottom + 1], left, right)
+
     top, left = sheet.start or (0, 0)
-    for line, row in enumerate(rows[top:], top + 1):
-        if line > (job.options.skip or 0):
-            yield line, [_text(cell) for cell in row[left:]]
+    records = []
+    for line, cells in enumerate(rows[top:], top + 1):
+        if line > (options.skip or 0):
+            records.append((line, [_write_cell(cell) for cell in cells[left:]]))
         else:
-            job.skipped(line, "as asked")
+            log.skip(line, "as asked")
+    header = find_header(records[: 5 * SAMPLE], options, log, is_csv=False)
+    layout = Layout(header, options, log)
+    body = (record for record in records if record[0] >= header.first_line)
+    for block in [*layout.add(body), *layout.finish()]:
+        _refuse_bare_formulas(block, options, log)
+        yield block
 
 
-def _chosen(book: Any, job: Job) -> Any:
-    from python_calamine import SheetVisibleEnum
+def _choose_sheet(book: Any, wanted: str | int | None, log: ReadLog) -> Any:
+    def load(name: str) -> Any:
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:
+            return book.get_sheet_by_name(name, load_merged_cells=False)
 
-    names, wanted = book.sheet_names, job.options.sheet
+    names = book.sheet_names
     if isinstance(wanted, int) and 0 <= wanted < len(names):
         wanted = names[wanted]
     if wanted is not None:
         if wanted not in names:
-            raise job.error(f"there is no sheet {quote(wanted)}. {suggest(str(wanted), names)}")
-        return book.get_sheet_by_name(wanted)
+            raise log.error(f"there is no sheet {quote(wanted)}. {suggest(str(wanted), names)}")
+        return load(wanted)
     if not names:
-        raise job.error("the workbook has no sheets.")
+        raise log.error("the workbook has no sheets.")
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names
-    tables = (s for s in map(book.get_sheet_by_name, shown) if s.width > 1 and s.height > 1)
-    sheet = next(tables, None) or book.get_sheet_by_name(shown[0])
+    tables = (s for s in map(load, shown) if s.width > 1 and s.height > 1)
+    sheet = next(tables, None) or load(shown[0])
     if len(names) > 1:
-        job.note(
+        log.note(
             f"Read the sheet {quote(sheet.name)} of {listing(names)}; {flag('sheet')} sets it."
         )
     return sheet
 
 
-def _blanked_cells(stream: IO[bytes], sheet: str, job: Job) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of an xlsx sheet's cells such as #DIV/0!, which calamine blanks.
+def _fill_merged(rows: list[list[Any]], left: int, right: int) -> None:
+    """Give a merged cell's value to every row that it spans.
 
-    It also blanks a formula whose value was never stored: those get a warning.
+    Only among a row's figures does it span the columns too: a title must not look like a header.
     """
-    from xml.etree.ElementTree import ParseError, fromstring
-    from zipfile import BadZipFile, ZipFile
+    if not rows or left >= len(rows[0]):
+        return
+    value = rows[0][left]
+    has_figures = any(isinstance(cell, float | int) for cell in rows[0])
+    for row in rows:
+        for place in range(left, min(right + 1, len(row)) if has_figures else left + 1):
+            row[place] = value
 
+
+def _find_ods_merges(stream: IO[bytes], sheet: str) -> Iterator[tuple[Place, Place]]:
+    """The corners of an ods sheet's merged cells, which calamine does not tell."""
+    with suppress(BadZipFile, KeyError, ParseError), ZipFile(stream) as archive:  # not ods
+        content = archive.read("content.xml")
+        if b"-spanned=" not in content:
+            return
+        tables = fromstring(content).iter(f"{_ODS}table")
+        table = {one.get(f"{_ODS}name"): one for one in tables}[sheet]
+        top = 0
+        for row in table.iter(f"{_ODS}table-row"):
+            left = 0
+            for cell in row:
+                height = int(cell.get(f"{_ODS}number-rows-spanned", 1))
+                width = int(cell.get(f"{_ODS}number-columns-spanned", 1))
+                if height * width > 1:
+                    yield (top, left), (top + height - 1, left + width - 1)
+                left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            top += int(row.get(f"{_ODS}number-rows-repeated", 1))
+
+
+def _find_bare_formulas(stream: IO[bytes], sheet: str) -> Iterator[Place]:
+    """The row and column of an xlsx sheet's formulas that were never worked out.
+
+    calamine gives them as empty cells.
+    """
     with suppress(BadZipFile, KeyError, ParseError), ZipFile(stream) as archive:  # not xlsx
         names = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         listed = {one.get("name"): one for one in names}[sheet]
@@ -81,28 +136,32 @@ def _blanked_cells(stream: IO[bytes], sheet: str, job: Job) -> Iterator[tuple[in
         links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = {link.get("Id") in keys: link.attrib["Target"] for link in links}[True]
         content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-        suspect = re.search(rb't="e"|[<:]f[ >/]', content)
-        for cell in fromstring(content).iterfind(".//{*}c") if suspect else ():
-            is_formula = cell.find("{*}f") is not None
+        if not re.search(rb"[<:]f[ >/]", content):
+            return
+        for cell in fromstring(content).iterfind(".//{*}c"):
             # A formula of type "str" with an empty value has been worked out, and gave "".
             is_empty_text = cell.get("t") == "str" and cell.find("{*}v") is not None
-            if is_formula and not (cell.findtext("{*}v") or is_empty_text):
-                job.warn(
-                    f"cell {cell.get('r')} has a formula with no stored value, so it and any like "
-                    "it are gaps. Open the workbook in a spreadsheet, and save it again.",
-                    topic="formulas",
-                )
+            has_value = cell.findtext("{*}v") or is_empty_text
             place = re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))
-            if place and cell.get("t") == "e":
-                column = sum(26**n * (ord(c) - 64) for n, c in enumerate(reversed(place[1])))
-                yield int(place[2]) - 1, column - 1, cell.findtext("{*}v") or ""
+            if place and cell.find("{*}f") is not None and not has_value:
+                letters = enumerate(reversed(place[1]))
+                column = sum(26**power * (ord(letter) - 64) for power, letter in letters)
+                yield int(place[2]) - 1, column - 1
 
 
-def _text(cell: object) -> str:
+def _refuse_bare_formulas(block: Block, options: ReadOptions, log: ReadLog) -> None:
+    for name, cells in block.columns.items():
+        if _NO_VALUE in cells.texts and not options.ignores(name, list(block.columns)):
+            raise log.error(
+                f"column {quote(name)} has a formula with no stored value. Open the workbook in a "
+                f"spreadsheet and save it again, or leave the column out with {flag('ignore')}.",
+                block.lines[cells.find_row(_NO_VALUE)],
+            )
+
+
+def _write_cell(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
-    if isinstance(cell, time):
-        return Clock(cell)
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
-    return Stored(show_value(cell)) if isinstance(cell, float) else str(cell)
+    return StoredNumber(show_value(cell)) if isinstance(cell, float) else str(cell)

@@ -68,7 +68,7 @@ def test_columns_are_stacked_across_blocks():
         (np.array([b"q", b"p"]), "category", ("p", "q"), [1, 0]),
         (np.array(["q", "p"], np.dtypes.StringDType()), "category", ("p", "q"), [1, 0]),
         (np.array([True, True]), "category", (True,), [0, 0]),
-        ([2, "5more", 2, "5more", 3.0], "category", (2, 3, "5more"), [0, 2, 0, 2, 1]),
+        ([2, "5more", 2, "5more", 3.0], "category", ("2", "3", "5more"), [0, 2, 0, 2, 1]),
         ([date(1970, 1, 2), datetime(1970, 1, 1, 0, 1), None], "date", (), [86400, 60, NAN]),
         (np.array(["1970-02", "NaT"], "M8[M]"), "date", (), [31 * 86400, NAN]),
         ([datetime(1970, 1, 1, 2, tzinfo=timezone(timedelta(hours=2)))], "date", (), [0]),
@@ -175,12 +175,9 @@ def test_the_schema_decides_how_text_is_read():
 def test_numbers_do_not_become_categories_in_silence():
     with pytest.raises(DataError, match="'oops' in row 2"):
         one([1.5, 2.5, "oops"])
-    with pytest.raises(DataError, match="the text '1'"):
-        one([1, "1"])
-    with pytest.warns(TreehoodWarning, match="'oops' in row 20"):
+    with pytest.raises(DataError, match=r"'oops' in row 20.*categorical="):
         one(pd.Series([*map(str, range(20)), "oops"]))
-    with pytest.warns(TreehoodWarning, match="numbers as text"):
-        one(np.arange(20).astype(str))
+    assert one([1, "1"])[0].kind == one(np.arange(20).astype(str))[0].kind == "number"
     assert one([1.5, 2.5, "oops"], categorical="c")[0].categories == (1.5, 2.5, "oops")
 
 
@@ -212,8 +209,7 @@ NANOS = np.array([2 * 10**18, 2 * 10**18 + 1], "M8[ns]")
         (np.pad([[-np.inf]], ((70000, 0), (1, 0))), "'x1' holds an infinite value in row 70000"),
         (np.ones((2, 1), complex), "Complex data not supported"),
         ([[1j]], "Complex data not supported"),
-        (sparse.eye_array(2), "sparse"),
-        (sparse.dok_array((2, 2)), "sparse"),
+        (sparse.eye_array(100_000), "sparse matrix of 100,000 rows.*max_features"),
         (np.ones(3), "Reshape your data"),
         (["ab", "cd"], "Reshape your data"),
         (pd.Series([1, 2]), "Reshape your data"),

@@ -71,4 +71,4 @@ def test_fractions_declared_as_labels_are_text():
 
 def test_labels_that_look_alike():
     with pytest.warns(TreehoodWarning, match="'Yes', 'yes', 'yes '"):
-        as_table({"x": range(4), "y": ["yes", "Yes", "yes ", "no"]}).split_target()
+        as_table({"x": range(4), "y": ["yes", "Yes", "yes ", "no"]}, categorical="y").split_target()

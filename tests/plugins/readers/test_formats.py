@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from treehood import DataError, TreehoodWarning, read_chunks, read_table
+from treehood import DataError, read_chunks, read_table
 
 CSV = b"n,w\n1.5,a\n2,b\n"
 
@@ -60,8 +60,6 @@ def test_what_is_no_file(tmp_path):
     (tmp_path / "iris.csv").write_bytes(CSV)
     with pytest.raises(DataError, match=r"no such file\. Did you mean 'iris\.csv'"):
         read_table(tmp_path / "irs.csv")
-    with pytest.raises(DataError, match="cannot be read"):
-        read_table(tmp_path)
     with pytest.raises(DataError, match="as_table"):
         read_table(pd.DataFrame({"a": [1, 2]}))
 
@@ -88,12 +86,10 @@ def test_a_workbook_with_notes_a_title_and_typed_cells():
             read_table(io.BytesIO(data), sheet=sheet)
 
 
-def test_a_workbooks_error_cell_is_named_like_any_stray_word():
+def test_a_workbooks_error_cell_is_a_gap():
     rows = [[None, "n", "y"], *([None, n + 0.5, "a"] for n in range(12)), [None, "#DIV/0!", "b"]]
     data = workbook(notes=[["#REF!"]], data=rows)
-    with pytest.raises(DataError, match="row 14: column 'n' holds '#DIV/0!'"):
-        read_table(io.BytesIO(data))
-    assert read_table(io.BytesIO(data), missing=["#DIV/0!"]).text("n")[-1] == ""
+    assert read_table(io.BytesIO(data)).text("n")[-2:] == ["11.5", ""]
 
 
 ARFF = r"""@relation 'a b'
@@ -117,7 +113,8 @@ def test_arff_keeps_its_declared_kinds():
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("1, x", "2 cells"), ("{0 1}", "sparse"), ("1, 'x, ?", "quote")]
+    ("row", "message"),
+    [("1, x", "2 cells"), ("{3 1}", "sparse"), ("{0}", "sparse"), ("1, 'x, ?", "quote")],
 )
 def test_bad_arff_rows(row, message):
     with pytest.raises(DataError, match=f"line 8: .*{message}"):
@@ -153,8 +150,8 @@ def test_arff_rows_as_weka_reads_them(row):
 
 @pytest.mark.parametrize("row", ["1,a {5}", "1,a,{5}", "1 a { 5 } % heavy"])
 def test_an_arff_rows_weight_is_no_part_of_its_label(row):
-    with pytest.warns(TreehoodWarning, match="line 5 gives its row the weight 5.*--weights"):
-        assert arff("numeric", row).text("y") == ["a"]
+    table = arff("numeric", row, "2,a")
+    assert (table.text("y"), table.weights.tolist()) == (["a", "a"], [5, 1])
 
 
 def test_an_arff_value_must_be_declared():
@@ -185,10 +182,13 @@ def test_stored_times_of_day_are_ordered():
     sheet = workbook(data=[["at", "y"], *([one, "a"] for one in times)])
     for data in sheet, pd.DataFrame({"at": times, "y": "a"}).to_parquet():
         table = read_table(io.BytesIO(data))
-        assert (table.columns[0].kind, table.text("at")) == ("number", ["34200", "1", ""])
+        assert table["at"][:2].tolist() == [34200, 1]
+        assert table.text("at") == ["09:30", "00:00:01", ""]
         assert read_table(io.BytesIO(data), categorical="at").text("at")[0] == "09:30:00"
 
 
 def test_a_formula_that_was_never_worked_out():
-    with pytest.warns(TreehoodWarning, match="cell B3 has a formula with no stored value"):
-        read_table(io.BytesIO(workbook(data=[["n", "twice"], [1, 2], [2, "=2*A3"]])))
+    data = workbook(data=[["n", "twice"], [1, 2], [2, "=2*A3"]])
+    with pytest.raises(DataError, match=r"row 3: column 'twice' has a formula.*--ignore"):
+        read_table(io.BytesIO(data))
+    assert read_table(io.BytesIO(data), ignore="twice").shape == (2, 1)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from treehood import DataError, read_table
-from treehood.reading import bulk
-from treehood_readers import delimited_text
+from treehood.reading import sources
+from treehood_readers import bulk, delimited_text
 
 VALUES = np.random.default_rng(0).normal(size=700).tolist()
 ROWS = [f"{value},{row % 7},{value:.2f},w{row % 3}\n" for row, value in enumerate(VALUES)]
@@ -34,20 +34,20 @@ def outcome(text, **options):
     return table.columns, memory, cells, table.notes, [str(one.message) for one in caught]
 
 
-@pytest.fixture(params=[10**9, -1], ids=["numpy", "arrow"])
-def both_ways(monkeypatch, request):
-    monkeypatch.setattr(bulk, "_WORTH_ARROW", request.param)
-    monkeypatch.setattr(delimited_text, "_BLOCK", 100)
+@pytest.fixture
+def both_ways(monkeypatch):
+    """Compares the two ways, and says how many blocks pyarrow parsed."""
+    monkeypatch.setattr(sources, "PIECE", 1024)
+    monkeypatch.setattr(bulk, "_WITNESSES", 20)
+    parse = bulk.parse_rows
 
     def compare(text, **options):
-        parsed, parse = [], bulk.BlockParser.parse
-        with monkeypatch.context() as patch:
-            patch.setattr(bulk.BlockParser, "parse", lambda *_: None)
-            slow = outcome(text, **options)
-            patch.setattr(
-                bulk.BlockParser, "parse", lambda *a: parsed.append(parse(*a)) or parsed[-1]
-            )
-            assert outcome(text, **options) == slow
+        parsed = []
+        monkeypatch.setattr(delimited_text, "WORTH_ARROW", 10**9)
+        slow = outcome(text, **options)
+        monkeypatch.setattr(delimited_text, "WORTH_ARROW", 1)
+        monkeypatch.setattr(bulk, "parse_rows", lambda *a: parsed.append(parse(*a)) or parsed[-1])
+        assert outcome(text, **options) == slow
         return sum(block is not None for block in parsed)
 
     return compare
@@ -56,9 +56,23 @@ def both_ways(monkeypatch, request):
 @pytest.mark.slow
 @pytest.mark.parametrize("odd", ODD)
 def test_an_odd_line_anywhere(both_ways, odd):
-    # Inside a block, at its end, and as the file's last line.
-    for before, after in (450, 150), (497, 9), (498, 9), (497, 0), (498, 0):
+    for before, after in (450, 150), (497, 9), (498, 0):
         assert both_ways("".join(["a,b,c,y\n", *ROWS[:before], odd, *ROWS[:after]]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "odd", ["Second block,,,\na,b,c,y\n", ",,,\nSecond block,,,\n", '1.5,1,2.5,"a\nb"\n']
+)
+def test_odd_lines_that_belong_together_on_either_side_of_a_blocks_end(both_ways, odd):
+    for before in range(430, 465):
+        assert both_ways("".join(["a,b,c,y\n", *ROWS[:before], odd, *ROWS[:150]]))
+
+
+@pytest.mark.parametrize("odd", ["007", "-5", "1.5", "1.234", "", "-", "word", "1e3", "0"])
+def test_an_odd_cell_among_many_whole_numbers(both_ways, odd):
+    rows = [f"{1000 + row},some words to fill the line\n" for row in range(700)]
+    assert both_ways("".join(["n,y\n", *rows[:500], f"{odd},w\n", *rows[500:]]))
 
 
 def test_a_header_of_numbers_is_known_again(both_ways):

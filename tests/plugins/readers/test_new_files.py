@@ -66,7 +66,7 @@ def test_a_mark_that_was_given_is_remembered_for_the_target_too():
 
 def test_a_later_chunk_cannot_change_the_mark():
     chunks = read_chunks(io.StringIO("kg;n\n1.200;1\n0.5;1\n"), rows=1, schema=trained(GERMAN))
-    with pytest.raises(DataError, match="earlier rows were read with decimal commas"):
+    with pytest.raises(DataError, match=r"line 3.*--decimal"):
         list(chunks)
 
 
@@ -84,8 +84,8 @@ def test_the_date_format_is_remembered():
     assert encoded(schema, "d\n01/02/2024\n2024-03-04\n") == days("2024-02-01", "2024-03-04")
     assert encoded(schema, "d\n01/02/2024\n", dates="%m/%d/%Y") == days("2024-01-02")
     assert encoded(schema, "d\n01/31/2024\n") == days("2024-01-31")
-    with pytest.warns(TreehoodWarning, match="'01/31/2024', which does not fit"):
-        assert encoded(schema, "d\n01/02/2024\n01/31/2024\n") == days("2024-01-02", "2024-01-31")
+    with pytest.raises(DataError, match=r"line 3: column 'd' holds '01/13/2024'.*%d/%m/%Y"):
+        encoded(schema, "d\n01/02/2024\n01/13/2024\n03/04/2024\n")
     with pytest.raises(DataError, match="line 3: column 'd' holds 'soon'"):
         read("d\n01/02/2024\nsoon\n", schema=schema)
 
@@ -100,9 +100,9 @@ def test_a_file_without_a_header_of_another_width():
     assert encoded(schema, "a,1,9,201\n", header=False) == [[1, 9]]
     assert encoded(schema, "1,9\n", header=False) == [[1, 9]]
     assert encoded(schema, "1,9,201\n", header=False, ignore="x2") == [[1, 9]]
-    with pytest.warns(TreehoodWarning, match="3 columns and no header.*training file had 4"):
+    with pytest.raises(DataError, match=r"3 columns and no header.*training file had 4"):
         read("1,9,201\n", header=False, schema=schema)
-    with pytest.warns(TreehoodWarning, match="file of 3 columns and no header"):
+    with pytest.raises(DataError, match="file of 3 columns and no header"):
         schema.encode(read("1,9,201\n", header=False))
     with pytest.warns(TreehoodWarning, match="may be the wrong ones"):
         read("1,9,0\n", header=False, schema=trained("x1,x2,y\n1,9,0\n"))

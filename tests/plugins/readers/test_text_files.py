@@ -89,7 +89,6 @@ def test_a_file_as_people_save_it(text, note):
         ("", "empty"),
         ("# nothing\n", "only comments"),
         ("a,b\n", "no rows"),
-        ("a,b,a\n1,2,3\n", "more than one column named 'a'"),
         ("a,b\n1,x\n2\n3,x\n", "line 3: the row has 1 cell"),
         ('a,b\n1,"x\ny"\n2,x,z\n3,x\n', "line 4: the row has 3 cells"),
         ("a,b\nr,p,q\ns,t,u\nv,w,x\n", "line 2: the row has 3 cells"),
@@ -103,11 +102,13 @@ def test_a_file_as_people_save_it(text, note):
             "a,b\n1,x\n2,x\noops,y\n",
             "line 4: column 'a' holds 'oops'.*--missing oops.*--categorical",
         ),
-        ("a,b\n1,x\n2,x\nNA,y\n-,y\n", "--missing NA,- "),
-        ("a,b\ncm,-\n1,2\n3,4\n", "line 2.*units"),
+        ("a,b\n1,x\n2,x\nNA,y\nlost,y\n", "--missing NA,lost "),
+        ("a,b\ncm,x\n1,x\n3,x\n", "line 2.*--header-rows 2"),
         ("a,b\n1,x\n-inf,y\n", "line 3: column 'a' holds '-inf', which is infinite"),
         ("a,b\n1,x\n1e999,y\n", "infinite"),
-        ("a,b\n1,x\n(2),y\n(3),y\n", "--numeric"),
+        ("a,b\n$1,x\n€2,y\n", "unit of.*--numeric"),
+        ("a,b\n0.1,x\n12%,y\n", "unit of.*--numeric"),
+        ('a,b\n1,"x\n2,y"\n3,z\n', "line 2: a quote joins 2 lines.*--no-quotes.*--quotes"),
         ("a;b\n1,5;x\n2.5;y\n", "decimal mark"),
         ("a;b\n1.234;x\n2;y\n", "may mean 1.234 or 1234.*--decimal"),
         ('a,b\n"1,234",x\n2,y\n', "may mean 1234 or 1.234.*--decimal"),
@@ -135,7 +136,7 @@ def test_a_common_word_among_many_numbers_is_still_refused():
         ("1 1.0 10", {"categorical": 0}, "category", "1 1 10"),
         ("9007199254740993 1", {}, "number", None),
         ("true TRUE false", {}, "category", "true true false"),
-        ("none None", {}, "category", None),
+        ("none some None", {"categorical": "c"}, "category", None),
         ("NA EU", {"missing": ()}, "category", None),
         ("-999.0 -9.99e2 -999 1", {"missing": "-999"}, "number", ",,,1"),
         ("-999,0 1,5", {"missing": "-999"}, "number", ",1.5"),
@@ -178,8 +179,6 @@ def test_a_hash_need_not_start_a_comment():
     ("text", "message", "shape"),
     [
         ("who,n,y\na,1,p\nb,2,q\nTotal,3,\n", "line 4 looks like totals", (2, 3)),
-        (",a,y\n0,5,p\n1,6,q\n", "--ignore column1", (2, 3)),
-        ('a,b\n1,"x\n2,y"\n3,z\n', "joins 2 lines", (2, 2)),
         ("a,b\np,x\n# q,y\n", "line 3 starts with #", (2, 2)),
     ],
 )
@@ -189,7 +188,7 @@ def test_doubts_are_warnings(text, message, shape):
 
 
 def test_lookalike_categories_are_noted():
-    assert "'PARIS', 'Paris', 'Paris.'" in read("c,y\nParis,1\nPARIS,2\nParis.,3\n").notes[0]
+    assert "'Paris', 'Paris.'" in read("c,y\nParis,1\nParis.,3\n").notes[0]
 
 
 def test_options_settle_the_layout():
@@ -219,10 +218,26 @@ def test_bad_options(options):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_must_be_named(encoding):
+def test_the_encodings_that_excel_saves(encoding):
+    table = read_table(io.BytesIO(CLEAN.encode(encoding)))
+    assert cells(table) == CELLS
+    assert f"was read as {encoding}" in table.notes[0]
+
+
+def test_an_accent_may_first_come_late_in_a_file():
+    text = "n,city\n" + "1,Bern\n" * 30_000 + "2,Zürich\n"
+    for encoding in "cp1252", "utf-8", "utf-16":
+        assert read_table(io.BytesIO(text.encode(encoding))).columns[1].categories == (
+            "Bern",
+            "Zürich",
+        )
+
+
+def test_another_encoding_must_be_named():
+    data = ("город,класс\n" + "Москва,да\nКазань,нет\n" * 5).encode("cp1251")
     with pytest.raises(DataError, match="--encoding"):
-        read_table(io.BytesIO(CLEAN.encode(encoding)))
-    assert cells(read_table(io.BytesIO(CLEAN.encode(encoding)), encoding=encoding)) == CELLS
+        read_table(io.BytesIO(data))
+    assert read_table(io.BytesIO(data), encoding="cp1251").names == ("город", "класс")
 
 
 def test_a_schema_decides_and_the_rest_stays_as_it_stood():
@@ -237,8 +252,6 @@ def test_a_schema_decides_and_the_rest_stays_as_it_stood():
         read("zip,n\n007,1\n", schema=schema)
     with pytest.warns(TreehoodWarning, match="'7'.*the model knows '007'"):
         read("zip,n,size\n7,1,1\n", schema=schema)
-    with pytest.warns(TreehoodWarning, match="line 3 is blank and gets no answer"):
-        read("zip,n,size\n007,1,1\n,,\n007,1,1\n", schema=schema)
 
 
 def test_a_model_remembers_its_markers():
@@ -273,7 +286,7 @@ def test_test_labels_are_read_like_the_training_labels(like, labels, expected):
 
 
 def test_chunks_are_lazy_and_keep_their_kinds():
-    text = "n,c\n" + "1,a\n" * 50000 + "2,7\n"
+    text = "n,c\n" + "1,a\n" * 100_000 + "2,7\n"
     stream = io.BytesIO(text.encode())
     chunks = read_chunks(stream, rows=1000)
     assert len(next(chunks)) == 1000
@@ -282,7 +295,7 @@ def test_chunks_are_lazy_and_keep_their_kinds():
     assert (len(last), last.columns[1].kind, stream.closed) == (1, "category", False)
     with pytest.raises(DataError, match="line 4: column 'n' holds 'x'"):
         list(read_chunks(io.StringIO("n,c\n1,a\n2,a\nx,a\n"), rows=2))
-    with pytest.raises(DataError, match="earlier rows"):
+    with pytest.raises(DataError, match=r"line 3.*--decimal"):
         list(read_chunks(io.StringIO("n\tc\n1.234\ta\n1,5\ta\n"), rows=1))
 
 
@@ -298,7 +311,6 @@ def test_columns_with_many_distinct_values():
         read(text + "1-2,w\n")
 
 
-@pytest.mark.filterwarnings("ignore:.*each look like a row")
 @given(
     st.lists(st.tuples(st.floats(-1e15, 1e15), st.text('ab,;"|\t\n #')), min_size=1, max_size=8),
     st.sampled_from(",;\t"),
@@ -307,7 +319,7 @@ def test_what_the_csv_module_writes_comes_back(rows, delimiter):
     rows = [(at, number, f"<{word}>") for at, (number, word) in enumerate(rows)]
     file = io.StringIO(newline="")
     csv.writer(file, delimiter=delimiter).writerows([("id", "n", "w"), *rows])
-    table = read(file.getvalue(), decimal=".")
+    table = read(file.getvalue(), decimal=".", quotes=True)
     assert list(zip(table["id"], table["n"], table["w"], strict=True)) == rows
 
 
@@ -352,12 +364,6 @@ def test_real_tables_load_as_their_schemas_say(shared):
         assert (y.dtype, X.encode()[0].is_category.any()) == (np.int64, False), path
     with pytest.warns(TreehoodWarning, match="--ignore Name,Ticket,Cabin,PassengerId "):
         read_table(shared / "data/raw/titanic-kaggle.csv").split_target("Survived")
-
-
-def test_two_digit_years_name_their_century():
-    assert "taken as 1969 to 2068" in read("d,y\n02-Jun-75,a\n").notes[0]
-    with pytest.warns(TreehoodWarning, match="'16-Mar-68', which is read as the year 2068"):
-        read("d,y\n02-Jun-75,a\n16-Mar-68,b\n")
 
 
 SPACED = '18.0   8   307.0\t"big\tone" \n 31.0\t\t4    71.0\t"small one"\n'
@@ -406,8 +412,7 @@ def test_commas_and_spaces_inside_cells_raise_no_doubt(text):
 
 def test_a_header_one_name_short_stands_above_row_names():
     text = '"len" "wid" "kind"\n"1" 1.5 2 "a"\n"2" 4.5 3 "b"\n'
-    with pytest.warns(TreehoodWarning, match="--ignore column1"):
-        assert read(text, delimiter="space").names == ("column1", "len", "wid", "kind")
+    assert read(text, delimiter="space").names == ("column1", "len", "wid", "kind")
     table = read(text.replace(" ", "\t"), ignore="column1")
     assert cells(table) == {"len": ["1.5", "4.5"], "wid": ["2", "3"], "kind": ["a", "b"]}
     with pytest.raises(DataError, match="row names"):  # or is it a decimal comma?
@@ -423,10 +428,6 @@ def test_orange_declares_kinds_and_roles(declarations):
     assert cells(table) == {"deck": ["1", "2"], "age": ["30", ""], "alive": ["yes", "no"]}
     assert table.names[-1] == "alive"
     assert [column.kind for column in table.columns] == ["category", "number", "category"]
-
-
-def test_a_few_prices_are_categories_with_a_note():
-    assert "--numeric" in read("price,y\n$5,a\n$7.50,b\n").notes[0]
 
 
 def test_a_date_that_breaks_the_earlier_chunks_form_is_told_that_form():
