@@ -384,6 +384,9 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
             compute_arguments(given.arguments, ["X_val", "y_val"])
             X, y = _find_table(given)
             args, kwargs = given.args[1:], given.kwargs
+        if isinstance(X, Table) and X.weights is not None and "_training" not in vars(self):
+            _pass_weights(given, X.weights)
+            args, kwargs = given.args[1:], given.kwargs
         last_fit = vars(self).copy()
         try:
             self._forget_fit()
@@ -410,6 +413,14 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
         return result
 
     return whole_fit
+
+
+def _pass_weights(given: inspect.BoundArguments, weights: Floats) -> None:
+    """Give a `fit` the weights that its table's file had, unless it has others."""
+    if "sample_weight" not in given.arguments:
+        warn("The table's file gives its rows weights, which this model cannot use.")
+    elif given.arguments["sample_weight"] is None:
+        given.arguments["sample_weight"] = weights
 
 
 def _find_table(given: inspect.BoundArguments) -> tuple[Any, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Array, Ints
+from treehood.arrays import Array
 from treehood.components.reader import Reader
 from treehood.errors import SettingError, warn
 from treehood.reading.blocks import Block, TableFile
@@ -18,10 +18,9 @@ from treehood.reading.settling import FileSurvey, TableForm
 from treehood.reading.sources import Source, find_path, name_of
 from treehood.tables.inputs import Names, positions
 from treehood.tables.parsing import Form
-from treehood.tables.series import Series
 from treehood.tables.survey import RawColumn, Survey
 from treehood.tables.table import Schema, Table
-from treehood.tables.targets import TargetChoice, choose_target, own_values
+from treehood.tables.targets import ColumnValues, TargetChoice, choose_target, own_values
 from treehood.text import quote
 
 SMALL_FILE = 1 << 20
@@ -192,25 +191,30 @@ class TableParts:
     def notes(self) -> tuple[str, ...]:
         return self._form.notes
 
+    @property
+    def class_column(self) -> str | None:
+        return self._form.class_column
+
     def values(self, name: str) -> Array:
         """A column's distinct values. Of many there is a sample, with a fraction if any has one."""
-        series, _ = self._sample(positions(name, self.names)[0])
+        series = self._sample(name).series
         return np.unique(own_values(series.take(~series.gaps())))
 
     def choose_target(self, exclude: Names | None = ()) -> TargetChoice:
         """As `Table.choose_target` would, for the whole table."""
         excluded = positions(exclude, self.names)
-        places = [place for place in range(len(self.names)) if place not in excluded] or excluded
-        if self._form.class_column in [self.names[place] for place in places]:
-            return TargetChoice(str(self._form.class_column), {})
-        return choose_target(self._sample(place) for place in places)
+        names = [name for place, name in enumerate(self.names) if place not in excluded]
+        if self.class_column in names:
+            return TargetChoice(self.class_column, {})
+        return choose_target(names, self._sample)
 
-    def _sample(self, place: int) -> tuple[Series, Ints]:
-        """The texts that the survey kept, as values, and how many rows each stands for."""
-        name, form = list(self._form.columns.items())[place]
-        counts = self._survey.column(name).counts
-        series = form.read(RawColumn(list(counts), np.arange(len(counts))))
-        return series, np.array(list(counts.values()))
+    def _sample(self, name: str) -> ColumnValues:
+        """The texts that the survey kept, as values."""
+        [place] = positions(name, self.names)
+        source, form = list(self._form.columns.items())[place]
+        survey = self._survey.column(source)
+        series = form.read(RawColumn(list(survey.counts), np.arange(len(survey.counts))))
+        return ColumnValues(series, np.array(list(survey.counts.values())), survey.is_thinned)
 
 
 def _check_options(source: Source, rows: int, options: dict[str, Any]) -> ReadOptions:

@@ -17,7 +17,9 @@ NEARLY_ALL = 0.9
 """Text names its rows if it has this many different values for each filled cell."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
-_NO_NAME = re.compile(r"\s*|unnamed:? ?\d*|_c0|(__)?(index_)?level_\d+(__)?", re.IGNORECASE)
+_NO_NAME = re.compile(
+    r"\s*|unnamed:? ?\d*|_c0|(?-i:column1)|(__)?(index_)?level_\d+(__)?", re.IGNORECASE
+)
 _LAST_WORDS = {"id", "key", "no", "nr", "num", "number", "idx", "serial", "#"}
 _WHOLE_NAMES = {"index", "row", "rowindex", "rowno", "rownum", "rownumber", "rownames", "sno"}
 _NOT_IDS = ("aid", "acid", "bid", "grid", "humid", "lid", "lipid", "luid", "mid", "oid", "quid")

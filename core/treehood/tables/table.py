@@ -21,6 +21,7 @@ from treehood.tables.saved_columns import column_to_json, columns_from_json
 from treehood.tables.series import Series, decode_column
 from treehood.tables.survey import RawColumn, Survey, is_text
 from treehood.tables.targets import (
+    ColumnValues,
     TargetChoice,
     choose_target,
     labelled_rows,
@@ -178,13 +179,13 @@ class Table:
     def choose_target(self, exclude: Names | None = ()) -> TargetChoice:
         """The default target: the class that the file marks, or the last column that could be one.
 
-        A column could not if it is mostly empty or has only one value. `exclude` gives columns that
-        have another use, such as weights.
+        A column could not if it is mostly empty, has only one value, or is text that mostly differs.
+        `exclude` gives columns that have another use, such as weights.
         """
-        others = self.drop(exclude or ())
-        if self.class_column in others.names:
+        names = self.drop(exclude or ()).names
+        if self.class_column in names:
             return TargetChoice(self.class_column, {})
-        return choose_target((series, None) for series in (others._series or self._series).values())
+        return choose_target(names, lambda name: ColumnValues(self._series[name]))
 
     def split_target(self, name: str | None = None, *, like: Any = None) -> tuple["Table", Array]:
         """The other columns, and the target: that of `choose_target`, unless one is named.
@@ -199,7 +200,9 @@ class Table:
             )
         passed_over: dict[str, str] = {}
         if name is None and like is None:
-            name, passed_over = self.choose_target()
+            choice = self.choose_target()
+            name = choice.name
+            passed_over = choice.passed_over if name else {}
         target = self._named(self.names[-1] if name is None else name)
         rest = self.drop([target.column.name, *passed_over])
         if passed_over:

@@ -1,6 +1,6 @@
 """The target that `Table.split_target` takes out: its column, its rows and its values' type."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,44 +11,63 @@ from treehood.tables.cells import EXACT, factorize, show_value, tidy
 from treehood.tables.column import Column
 from treehood.tables.inputs import as_series
 from treehood.tables.series import Series, convert, narrowest
+from treehood.tables.survey import MOST_TEXTS
 from treehood.text import plural, quote
 
-FEWEST_ALIKE = 10
-"""In fewer rows than this, a true target may well have one value."""
+MOST_CLASSES = 20
+"""Up to this many labels, a column may be a target however few rows it has."""
 
 
 class TargetChoice(NamedTuple):
-    """The default target, and why each column after it could not be one."""
+    """The default target, or None if no column could be one; and why each after it could not."""
 
-    name: str
+    name: str | None
     passed_over: dict[str, str]
 
 
-def choose_target(columns: Iterable[tuple[Series, Ints | None]]) -> TargetChoice:
-    """The last column that could be a target. Each comes with how many rows each value stands for.
+class ColumnValues(NamedTuple):
+    """A column, or a sample of it with how many rows each value stands for."""
 
-    The first column is never reached, since nothing would be left to learn from.
+    series: Series
+    counts: Ints | None = None
+    is_thinned: bool = False
+
+
+def choose_target(columns: Sequence[str], find: Callable[[str], ColumnValues]) -> TargetChoice:
+    """The last of those columns that could be a target.
+
+    The first is not tried, since a target needs a column before it to be learned from.
     """
-    columns = list(columns)
     passed_over: dict[str, str] = {}
-    for series, counts in reversed(columns[1:]):
-        reason = _rule_out(series, counts)
+    for name in reversed(columns[1:]):
+        reason = _rule_out(find(name))
         if reason is None:
-            return TargetChoice(series.column.name, passed_over)
-        passed_over[series.column.name] = reason
-    return TargetChoice(columns[-1][0].column.name, {})
+            return TargetChoice(name, passed_over)
+        passed_over = {name: reason, **passed_over}
+    return TargetChoice(None, passed_over)
 
 
-def _rule_out(series: Series, counts: Ints | None) -> str | None:
-    gaps = series.gaps()
-    if gaps.all():
-        return "it is empty"
-    if (len(gaps) if counts is None else counts.sum()) < FEWEST_ALIKE:
+def _rule_out(column: ColumnValues) -> str | None:
+    """Why a column is hardly the target, as one of notes is not. None if it could be."""
+    series = column.series
+    counts = np.ones(len(series.data), np.int64) if column.counts is None else column.counts
+    is_filled = ~series.gaps()
+    values = series.data[is_filled]
+    n_filled = counts[is_filled].sum()
+    if not n_filled:
+        return "empty"
+    if (values == values[0]).all() and counts.sum() > 1:
+        return "one value"
+    if n_filled < counts.sum() / 2:
+        return "mostly empty"
+    if series.column.kind == "number":
         return None
-    present = series.data[~gaps]
-    if (present == present[0]).all():
-        return "it has only one value"
-    return "it is mostly empty" if np.average(gaps, weights=counts) > 0.5 else None
+    n_labels = len(np.unique(values))
+    if column.is_thinned or n_labels > MOST_TEXTS:
+        return f"over {MOST_TEXTS:,} labels"
+    if n_labels > max(MOST_CLASSES, n_filled / 2):
+        return f"{n_labels:,} labels in {n_filled:,} rows"
+    return None
 
 
 def labelled_rows(target: Series) -> Array:

@@ -136,12 +136,12 @@ def _sample(lines: list[str], delimiter: str, has_quotes: bool = True) -> list[l
     return rows
 
 
-def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many rows have the commonest width above one cell, then how few have another."""
+def _agreement(lines: list[str], delimiter: str) -> tuple[bool, int, int]:
+    """Whether all rows have one width above one cell; how many do; and how few do not."""
     widths = Counter(map(len, _sample(lines, delimiter)))
     total = widths.total()
     single = widths.pop(1, 0)
     agreeing = max(widths.values(), default=0)
     if not agreeing or 3 * agreeing < single:
-        return 0, delimiter == ","
-    return agreeing, agreeing - total
+        return False, 0, delimiter == ","
+    return agreeing == total > 1, agreeing, agreeing - total

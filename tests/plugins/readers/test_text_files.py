@@ -362,8 +362,6 @@ def test_real_tables_load_as_their_schemas_say(shared):
         table = read_table(path)
         X, y = table.drop({"PassengerId"} & set(table.names)).split_target()
         assert (y.dtype, X.encode()[0].is_category.any()) == (np.int64, False), path
-    with pytest.warns(TreehoodWarning, match="--ignore Name,Ticket,Cabin,PassengerId "):
-        read_table(shared / "data/raw/titanic-kaggle.csv").split_target("Survived")
 
 
 SPACED = '18.0   8   307.0\t"big\tone" \n 31.0\t\t4    71.0\t"small one"\n'
