@@ -179,7 +179,7 @@ class Table:
     def choose_target(self, exclude: Names | None = ()) -> TargetChoice:
         """The default target: the class that the file marks, or the last column that could be one.
 
-        A column could not if it is mostly empty, has only one value, or is text that mostly differs.
+        A column could not if it is mostly empty, has one value, or is text that mostly differs.
         `exclude` gives columns that have another use, such as weights.
         """
         names = self.drop(exclude or ()).names
