@@ -4,7 +4,7 @@ Registering imports neither numba nor a search: each is loaded when it is first 
 """
 
 import treehood
-from treehood_compiled import backend, indexes
+from treehood_compiled import compiled_backend, indexes
 
 
 @treehood.hookimpl
@@ -14,4 +14,4 @@ def treehood_indexes() -> list[treehood.Index]:
 
 @treehood.hookimpl
 def treehood_backends() -> list[treehood.Backend]:
-    return [backend.compiled]
+    return [compiled_backend.backend]

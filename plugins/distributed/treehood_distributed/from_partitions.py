@@ -5,23 +5,24 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from treehood import Array, Progress, Schema, SettingError, report
+from treehood import Progress, Schema, SettingError, report
 from treehood.arrays import Floats
+from treehood.components.base import Component
 from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
-from treehood.tables.weights import name_weighting, warn_of_large_counts, weigh_classes
+from treehood.tables.weights import warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.census import Census, Encoder
-from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.from_memory import check_bins
 from treehood_compiled.binned.intake import Intake
 from treehood_compiled.binned.quantiles import BinSurvey
 from treehood_compiled.binned.store import BinnedRows, store_rows
-from treehood_distributed.client_rows import OnWorkers, PartitionedRows, ask
+from treehood_distributed.client_rows import OnWorkers, PartitionedRows
+from treehood_distributed.pairing import Source, list_sources
 from treehood_distributed.partitions import Partitions
-from treehood_distributed.sources import Source, list_sources
+from treehood_distributed.weight_totals import Coded, WeightTotals, weigh_partition
 
 _WORK = "Putting the partitions in bins"
 _STAY = "needs the rows themselves, but those of a Dask frame stay on the workers"
@@ -62,7 +63,7 @@ def _make_sample(
     if model.task == "classification":
         y = np.arange(len(y))
         per_class = weigh_classes(class_weight, model.classes_, y, encoder.targets.totals)
-    weights = _Weights(*ask(coded, _Weights.WAYS, _Weights.measure, per_class))
+    weights = coded.ask(WeightTotals.joined, WeightTotals.measure, per_class)
     is_weighted = encoder.is_weighted or per_class is not None
     heaviest = np.full(len(y), weights.largest) if is_weighted else None
     sample = sample_of(model, np.zeros((len(y), len(encoder.schema))), y, heaviest)
@@ -73,7 +74,7 @@ def _make_sample(
     check_constraints(sample, plan.rules)
 
     stored = coded.map(_store, sample, per_class, scale)
-    on_workers: Any = OnWorkers(int(weights.n_rows), _blame_pruners(plan))
+    on_workers: Any = OnWorkers(weights.n_rows, _blame_pruners(plan))
     return attrs.evolve(
         sample,
         X=on_workers,
@@ -91,10 +92,15 @@ def _refuse_what_needs_rows(model: Greedy, plan: GrowthPlan) -> None:
             "A forest cannot be grown on a Dask frame. Fit one tree; or give the forest a table in "
             "memory, and spread its trees with joblib.parallel_config(backend='dask')."
         )
-    readers = [c for c in rules.constraints if {"X", "y", "weights"} & set(c.inputs)]
-    readers += [rules.gaps] * (not rules.guesses_gaps)  # type: ignore[list-item]
-    readers += [rules.criterion] * bool(rules.criterion.loss)  # type: ignore[list-item]
-    readers += [s for s in (rules.numeric_split, rules.categorical_split) if s.learn]  # type: ignore[misc]
+    readers: list[Component] = []
+    for constraint in rules.constraints:
+        if {"X", "y", "weights"} & set(constraint.inputs):
+            readers.append(constraint)
+    if not rules.guesses_gaps:
+        readers.append(rules.gaps)
+    if rules.criterion.loss:
+        readers.append(rules.criterion)
+    readers += [shape for shape in (rules.numeric_split, rules.categorical_split) if shape.learn]
     if readers or model.leaf is not None:
         title = readers[0].title if readers else f"The leaf {model.leaf!r}"
         raise SettingError(f"{title} {_STAY}. Leave it out, {_ELSE}")
@@ -145,10 +151,6 @@ def _survey(
     return BinSurvey.joined(surveys)
 
 
-Coded = tuple[Codes, Array, Floats | None]
-"""A partition's codes, its class numbers or targets, and its rows' own weights."""
-
-
 def _encode(
     source: Source, intake: Intake, encoder: Encoder, sizes: list[_Size], bins: Bins
 ) -> Coded:
@@ -156,16 +158,11 @@ def _encode(
         return encoder.encode(chunks, sizes[source.number].n_rows, bins, Threads())
 
 
-def _weigh(coded: Coded, per_class: Floats | None) -> Floats | None:
-    _, y, own = coded
-    return own if per_class is None else per_class[y] * (1 if own is None else own)
-
-
 def _store(
     coded: Coded, like: Sample, per_class: Floats | None, scale: tuple[float, float] | None
 ) -> BinnedRows:
     codes, y, _ = coded
-    weights = _weigh(coded, per_class)
+    weights = weigh_partition(coded, per_class)
     if weights is not None and scale is not None:
         weights = weights / scale[0] * scale[1]
     rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]
@@ -174,52 +171,3 @@ def _store(
     stored = store_rows(codes, sample, Threads())
     stored.held = None  # the client, and not each partition, turns sums into cuts
     return stored
-
-
-@attrs.frozen
-class _Weights:
-    """What is known of the rows that weigh something."""
-
-    n_rows: int
-    total: float
-    own_total: float
-    """Of the rows' own weights; NaN unless they are whole numbers."""
-    smallest: float
-    largest: float
-    has_fractions: bool
-
-    WAYS = [np.add, np.add, np.add, np.minimum, np.maximum, np.logical_or]  # noqa: RUF012
-
-    @staticmethod
-    def measure(coded: Coded, per_class: Floats | None) -> tuple[Any, ...]:
-        _, y, own = coded
-        weights = _weigh(coded, per_class)
-        if weights is None:
-            return len(y), len(y), len(y), 1.0, 1.0, False
-        present = weights[weights > 0]
-        own_total = len(present) if own is None else own[weights > 0].sum()
-        if own is not None and (own[weights > 0] % 1).any():
-            own_total = np.nan
-        extremes = present.min(initial=np.inf), present.max(initial=0)
-        return len(present), present.sum(), own_total, *extremes, (present % 1).any()
-
-    @property
-    def n_counted(self) -> float:
-        """The rows that the table stands for."""
-        return self.n_rows if np.isnan(self.own_total) else self.own_total
-
-    def find_scale(self) -> tuple[float, float] | None:
-        """What `rescale_to_rows` would divide the weights by, and then multiply them by."""
-        n_rows = self.n_counted
-        return (
-            None if n_rows == self.total else (self.largest, n_rows / (self.total / self.largest))
-        )
-
-    def name(self, class_weight: Any, scale: tuple[float, float] | None) -> str:
-        """What `name_weighting` would call them, found from one weight that is like them."""
-        if self.smallest == self.largest:
-            like = self.largest if scale is None else scale[1]
-        else:
-            is_whole = scale is None and not self.has_fractions
-            like = max(2, self.total // self.n_rows) if is_whole else 0.5
-        return name_weighting(np.array([like]), class_weight)

@@ -54,7 +54,7 @@ def router(
     return pack_splits(splits, first_child)
 
 
-compiled = Backend(
+backend = Backend(
     name="compiled",
     store_rows=store_rows,
     read_parts=read_parts,
