@@ -1,6 +1,7 @@
 """`read_table` beside `pandas.read_csv`, on large files with blanks and text, and with floats."""
 
 import tempfile
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -40,8 +41,9 @@ def run():
         path = Path(folder) / "table.csv"
         for name, frame, target in list_frames():
             frame.to_csv(path, index=False)
-            (ours, table), (theirs, read) = timed_in_turn(
-                lambda: treehood.read_table(path), lambda: pd.read_csv(path), repeats=3
-            )
+            works = (lambda: treehood.read_table(path), lambda: pd.read_csv(path))
+            (ours, table), (theirs, read) = timed_in_turn(*works, clock=time.perf_counter)
+            (our_cpu, _), (their_cpu, _) = timed_in_turn(*works, repeats=2)
             work = f"read_table, {len(frame):,} x {frame.shape[1]}, {name}"
-            yield Row(work, "pandas", theirs / ours, target, agree(table, read))
+            note = f"by the clock, on every core; {their_cpu / our_cpu:.2f} in CPU time"
+            yield Row(work, "pandas", theirs / ours, target, agree(table, read), note)

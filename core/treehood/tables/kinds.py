@@ -26,7 +26,7 @@ from treehood.tables.notation import (
     read_time_of_day,
 )
 from treehood.tables.parsing import CellError, Form, Plan
-from treehood.tables.series import Series, date_series
+from treehood.tables.series import Series, have_zones
 from treehood.tables.survey import ColumnSurvey, RawColumn, Survey, is_text
 from treehood.text import listing, quote
 
@@ -243,7 +243,10 @@ class _Column:
         if not required and self._has_leading_zeros():
             return False
         fits = {}
-        for mark in self.plan.decimal or ".,":
+        marks = self.plan.decimal or (
+            ".," if any("," in text or "." in text for text in texts) else "."
+        )
+        for mark in marks:
             fits[mark] = _are_found(read_numbers(texts, mark))
             if fits[mark].all():
                 self._take_numbers(mark, required)
@@ -364,7 +367,7 @@ class _Column:
             remedy = f"Write it as 2024-12-31, give its format with {flag('dates', 'FORMAT')}"
             expected = f"a date of the form {form}" if form else "a date"
             self._refuse(text, expected, f"{remedy}, or {self._as_gap(text)}", required)
-        utc = date_series(self.plan.name, dates, np.arange(0)).column.utc
+        utc = have_zones(self.plan.name, dates)
         last_year = None
         if form and "%y" in form:
             last_year = self._choose_last_year([moment.year for moment in dates])

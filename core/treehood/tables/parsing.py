@@ -101,7 +101,7 @@ class Form:
         else:
             levels = category_series(column.name, self.read_categories(texts), codes)
             column = attrs.evolve(column, categories=levels.column.categories)
-        data = levels.data[raw.codes]
+        data = levels.data.take(raw.codes)
         if raw.floats is not None:
             data = self._add_floats(data, raw.floats)
         return Series(column, data, declared=self.plan.kind == "category")

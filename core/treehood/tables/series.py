@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import attrs
@@ -17,6 +17,10 @@ from treehood.text import listing, quote
 
 GAP = -1
 """The code of a gap in a series. It indexes the extra last entry of a look-up table."""
+
+_MICROSECOND = timedelta(microseconds=1)
+_NO_TIME = -(2**63)
+"""How NumPy stores NaT."""
 
 
 @attrs.frozen(eq=False)
@@ -216,20 +220,28 @@ def number_series(name: str, levels: Sequence[int | float | None], codes: Array)
     return Series(Column(name, "number"), narrowest(numbers)[codes])
 
 
-def date_series(name: str, levels: Sequence[datetime | None], codes: Array) -> Series:
-    """Dates from plain values and each row's code."""
-    zoned = {level.tzinfo is not None for level in levels if level}
+def have_zones(name: str, moments: Sequence[datetime | None]) -> bool:
+    """Whether a column's moments have a time zone. All must, or none."""
+    zoned = {moment.tzinfo is not None for moment in moments if moment}
     if len(zoned) > 1:
         raise _mixed_zones_error(name)
-    naive = [level and level.replace(tzinfo=None) for level in levels]
-    moments = np.array([*naive, None], "M8[us]")
+    return True in zoned
+
+
+def date_series(name: str, levels: Sequence[datetime | None], codes: Array) -> Series:
+    """Dates from plain values and each row's code."""
+    utc = have_zones(name, levels)
+    # Subtracting is several times as fast as NumPy's own conversion.
+    epoch = datetime(1970, 1, 1, tzinfo=UTC if utc else None)
+    micros = [(level - epoch) // _MICROSECOND if level else _NO_TIME for level in levels]
+    moments = np.array([*micros, _NO_TIME], np.int64).view("M8[us]")
     finer = any(getattr(level, "nanosecond", 0) for level in levels)
-    if finer and len(np.unique(moments)) < len({*naive, None}):
+    if finer and len(np.unique(moments)) < len({*levels, None}):
         raise DataError(
             f"Column {quote(name)} has times too close for a 64-bit float to tell apart. To "
             "avoid that loss of precision, round them to microseconds."
         )
-    return Series(Column(name, "date", utc=True in zoned), moments[codes])
+    return Series(Column(name, "date", utc=utc), moments[codes])
 
 
 def join_series(pieces: Sequence[Series]) -> Series:

@@ -4,6 +4,7 @@ A survey counts each column's distinct texts. Surveys of a table's parts add up 
 whole, in bounded room, so a table in parts is typed just as the whole is.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -21,6 +22,7 @@ from treehood.tables.series import Series
 MOST_TEXTS = 10_000
 """Past this many distinct texts, a survey keeps only a few of each `outline`."""
 
+_PADDING = re.compile(r"\n[\0-\t\v- ]|[\0-\t\v- ]\n")
 _TEXTS_PER_OUTLINE = 25
 _STORED_NUMBERS = 100
 
@@ -50,6 +52,13 @@ class RawColumn:
 
     @cached_property
     def tidied(self) -> list[str]:
+        joined = "\n".join(["", *self.texts, ""])
+        if (
+            joined.isascii()
+            and joined.count("\n") == len(self.texts) + 1
+            and not _PADDING.search(joined)
+        ):
+            return self.texts
         return [tidy(text) if type(text) is str else text for text in self.texts]
 
     def find_row(self, text: str) -> int | None:

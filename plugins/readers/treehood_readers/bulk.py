@@ -5,6 +5,7 @@ same either way.
 """
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,32 +14,33 @@ import pyarrow.compute
 import pyarrow.csv
 
 from treehood.arrays import Array, Bools
+from treehood.reading.sources import PIECE
 from treehood.tables.cells import EXACT
 from treehood.tables.notation import read_number
 from treehood.tables.survey import RawColumn
 from treehood_readers.layout import Layout
 
-_WITNESSES = 200
+_WITNESSES = 100
 """So many rows of a column of numbers stay text, for the column to be typed by."""
+
+_SURE_POINT = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+(e[-+]?\d+)?", re.ASCII)
+"""A plain number whose point cannot be one that sets thousands apart."""
+
+_WHOLE = re.compile(r"[1-9][0-9]*")
 
 
 def parse_rows(
-    text: str, delimiter: str, has_quotes: bool, layout: Layout, may_parse_numbers: bool
+    data: bytes, delimiter: str, has_quotes: bool, layout: Layout, may_parse_numbers: bool
 ) -> list[RawColumn] | None:
-    """The columns of whole lines of text; None unless each line is a row."""
-    has_quotes = has_quotes and '"' in text
-    last_line = text[text.rfind("\n", 0, -1) + 1 :]
-    # pyarrow does not see that a quote after a space opens a cell, or that the last is left open.
-    if has_quotes and ' "' in text and re.search(f'[\n{re.escape(delimiter)}] +"', "\n" + text):
+    """The columns of whole lines of UTF-8; None unless each line is a row."""
+    has_quotes = has_quotes and b'"' in data
+    if has_quotes and _has_odd_quotes(data, delimiter):
         return None
-    if has_quotes and last_line.count('"') % 2:
-        return None
-    data = text.encode()
-    names = [str(place) for place in range(layout.width)]
+    most_cells = 2 * layout.width  # lines may end in stray delimiters
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=False, autogenerate_column_names=True),
+            pyarrow.csv.ReadOptions(autogenerate_column_names=True),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char='"' if has_quotes else False,
@@ -46,25 +48,41 @@ def parse_rows(
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
-                column_types={f"f{place}": pyarrow.string() for place in range(2 * len(names))},
+                column_types={f"f{place}": pyarrow.string() for place in range(most_cells)},
             ),
         )
     except pyarrow.ArrowInvalid:
         return None
-    if len(table) != data.count(b"\n") or not layout.least_width <= table.shape[1] <= 2 * len(
-        names
-    ):
+    if len(table) != _count_lines(data) or not layout.least_width <= table.shape[1] <= most_cells:
         return None
-    columns = [
-        (may_parse_numbers and _parse_numbers(cells)) or _encode_texts(cells)
-        for cells in table.columns
-    ]
+
+    def convert(cells: Any) -> RawColumn:
+        return (_parse_numbers(cells) if may_parse_numbers else None) or _encode_texts(cells)
+
+    with ThreadPoolExecutor(pyarrow.cpu_count()) as threads:
+        columns = list(threads.map(convert, table.columns))
     if any(any(stray.tidied) for stray in columns[layout.width :]):
         return None
     if not _are_rows(table, columns, layout):
         return None
-    empty = RawColumn([""], np.zeros(len(table), np.int64))
+    empty = RawColumn([""], np.zeros(len(table), np.int32))
     return columns[: layout.width] + [empty] * (layout.width - len(columns))
+
+
+def _has_odd_quotes(data: bytes, delimiter: str) -> bool:
+    """pyarrow does not see that a quote after a space opens a cell, or that the last is open."""
+    last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
+    if last_line.count(b'"') % 2:
+        return True
+    after_spaces = rf'(^|[\n{re.escape(delimiter)}]) +"'.encode()
+    return b' "' in data and bool(re.search(after_spaces, data))
+
+
+def _count_lines(data: bytes) -> int:
+    """Three times as fast as `bytes.count`."""
+    signs = np.frombuffer(data, np.uint8)
+    pieces = (signs[start : start + PIECE] for start in range(0, len(signs), PIECE))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 def _are_rows(table: Any, columns: list[RawColumn], layout: Layout) -> bool:
@@ -82,7 +100,8 @@ def _are_rows(table: Any, columns: list[RawColumn], layout: Layout) -> bool:
             is_filled |= np.array([text not in ("", name) for text in column.tidied])[column.codes]
         is_suspect &= ~(is_gap & is_filled)
     is_suspect[-1] = True
-    suspects = [cells.to_pylist() for cells in table.filter(_to_mask(is_suspect)).columns]
+    found = table.filter(_to_mask(is_suspect)) if is_suspect[:-1].any() else table[-1:]
+    suspects = [cells.to_pylist() for cells in found.columns]
     rows = map(list, zip(*suspects, strict=True))
     return all(layout.classify(row) == "row" and not row[0].startswith("# ") for row in rows)
 
@@ -94,22 +113,16 @@ def _encode_texts(cells: Any) -> RawColumn:
 
 def _parse_numbers(cells: Any) -> RawColumn | None:
     """A column of many distinct numbers, of which only the first few and the odd ones stay text."""
+    sample = cells[: 100 * _WITNESSES]
     head = cells[:_WITNESSES].to_pylist()
-    if 2 * len(set(head)) < _WITNESSES:
+    if 2 * len(sample.unique()) < len(sample) or len(set(head)) < _WITNESSES / 2:
         return None
-    pointed = [text for text in head if _has_sure_point(text)]
-    whole = [text for text in head if text.isascii() and text.isdigit() and text[0] != "0"]
-    if 2 * (len(pointed) + len(whole)) < _WITNESSES:
+    pointed = [text for text in head if _SURE_POINT.fullmatch(text)]
+    whole = [text for text in head if _WHOLE.fullmatch(text)]
+    if len(pointed) + len(whole) < _WITNESSES / 2:
         return None
-    compute = pyarrow.compute
     cells = cells.combine_chunks()
-    if pointed:
-        is_number = compute.ascii_is_decimal(compute.utf8_slice_codeunits(cells, -1))
-    else:
-        is_number = compute.and_not(
-            compute.ascii_is_decimal(cells), compute.starts_with(cells, "0")
-        )
-    is_parsed = _to_numpy(is_number.cast(pyarrow.int8()), np.int8).astype(bool)
+    is_parsed = _end_in_digits(cells) if pointed else _are_whole(cells)
     is_parsed[:_WITNESSES] = False
     try:
         numbers = _to_numpy(cells.filter(_to_mask(is_parsed)).cast(pyarrow.float64()), np.float64)
@@ -127,9 +140,20 @@ def _parse_numbers(cells: Any) -> RawColumn | None:
     )
 
 
-def _has_sure_point(text: str) -> bool:
-    """Whether it is a plain number whose point cannot be one that sets thousands apart."""
-    return bool(re.fullmatch(r"[-+]?\d*\.\d+(e[-+]?\d+)?", text)) and read_number(text, ",") is None
+def _end_in_digits(cells: Any) -> Bools:
+    """Gaps and markers do not. What else does, and is no number, makes the parsing fail."""
+    _, offsets, signs = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1)
+    last = np.frombuffer(signs, np.uint8)[ends[1:] - 1]
+    found: Bools = (ends[1:] > ends[:-1]) & (last >= ord("0")) & (last <= ord("9"))
+    return found
+
+
+def _are_whole(cells: Any) -> Bools:
+    """Whether each is only digits, with no leading zero."""
+    is_digits = pyarrow.compute.ascii_is_decimal(cells)
+    is_whole = pyarrow.compute.and_not(is_digits, pyarrow.compute.starts_with(cells, "0"))
+    return _to_numpy(is_whole.cast(pyarrow.int8()), np.int8).astype(bool)
 
 
 # These two use the buffers directly, because pyarrow's own conversions import pandas.

@@ -59,7 +59,7 @@ def _read_in_bulk(text: "_Text", layout: Layout, options: ReadOptions) -> Iterat
         size = min(size, len(text.ahead) - 1)
         columns = None
         if layout.is_between_rows:
-            lines = "".join(islice(text.ahead, size))
+            lines = b"".join(islice(text.ahead, size))
             columns = parse_rows(lines, text.delimiter, text.has_quotes, layout, not options.schema)
         if columns:
             yield from layout.flush()
@@ -72,14 +72,14 @@ def _read_in_bulk(text: "_Text", layout: Layout, options: ReadOptions) -> Iterat
 
 
 class _Text:
-    """A file's text, which is read in pieces of whole lines."""
+    """A file's text, which is read in pieces of whole lines. Those `ahead` are UTF-8."""
 
     def __init__(self, pieces: Iterator[str], options: ReadOptions, log: ReadLog) -> None:
-        self._pieces = pieces
+        self._pieces = map(str.encode, pieces)
         self._options = options
         self._log = log
         self._n_lines = 0
-        self.ahead: deque[str] = deque()
+        self.ahead: deque[bytes] = deque()
         self.delimiter = ","
         self.has_quotes = options.quotes is not False
 
@@ -129,7 +129,7 @@ class _Text:
         return self._parse(self._take_lines())
 
     def _take_lines(self) -> list[str]:
-        return StringIO(self.ahead.popleft(), newline="").readlines()
+        return StringIO(self.ahead.popleft().decode(), newline="").readlines()
 
     def _parse(self, lines: list[str]) -> list[Record]:
         """The records that start in those lines. An open quote makes it take more."""

@@ -49,7 +49,14 @@ class Header:
 def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_csv: bool) -> Header:
     """`is_csv` says that commas part the cells."""
     tidied = ((line, list(map(tidy, row))) for line, row in head)
-    sample = [(line, row) for line, row in tidied if any(row)]
+    sample = []
+    n_rows = 0
+    for line, row in tidied:
+        if any(row):
+            sample.append((line, row))
+            n_rows += not row[0].startswith(COMMENT)
+        if n_rows > SAMPLE:
+            break
     lines = [line for line, _ in sample]
     rows = [row for _, row in sample]
     widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
