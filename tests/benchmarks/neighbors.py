@@ -6,7 +6,6 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from pykdtree.kdtree import KDTree
 from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -47,6 +46,8 @@ def flat_index(X, queries, metric=faiss.METRIC_L2):
 
 
 def kd_tree(X, queries):
+    from pykdtree.kdtree import KDTree
+
     return lambda: KDTree(X).query(queries, K)[1]
 
 
@@ -93,9 +94,8 @@ def gaps():
     for n_columns, n_queries in (3, 100_000), (8, 5_000), (32, 5_000), (128, 2_000):
         X, y, queries = normal(100_000, n_columns, n_queries)
         holed, asked = (np.where(rng.random(a.shape) < 0.02, np.nan, a) for a in (X, queries))
-        with treehood.inner_fits():  # a row with one value of three may be warned of
-            with_gaps, without = timed_in_turn(search(holed, y, asked), search(X, y, queries))
-            exact = search(holed, y, asked[:20], index="every_pair")()
+        with_gaps, without = timed_in_turn(search(holed, y, asked), search(X, y, queries))
+        exact = search(holed, y, asked[:20], index="every_pair")()
         work = f"2% gaps, 100,000 x {n_columns}, {n_queries:,} queries"
         same, note = bool((with_gaps[1][:20] == exact).all()), f"{with_gaps[0]:.3g} s"
         yield Row(work, "no gaps", with_gaps[0] / without[0], 4, same, note, at_most=True)

@@ -29,6 +29,8 @@ class Index(Component):
       also lists, once, each point within 1e-9 of the k-th, and allows for a transform that has
       moved a point by `rounding` times its size. If they are more than `room`, it lists none. It
       is then given more room, and in the end every pair is measured.
+    - `radius`: with `ties`, its `search(queries, k, room, radius)` also lists each point within
+      1e-9 of that radius. Otherwise `radius_neighbors` asks for a larger and larger k.
     - `pays`: a function of any of `n_queries`, `n_points`, `n_columns` and `k`. The index is then
       never refused: where it does not apply or does not pay, every pair is measured.
 
@@ -57,6 +59,7 @@ class Index(Component):
     gaps: Claim = False
     categories: Claim = False
     ties: bool = False
+    radius: bool = False
     pays: Function | None = None
 
 

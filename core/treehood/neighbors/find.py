@@ -42,12 +42,18 @@ class Found(NamedTuple):
         before = self.distances[:, :-1]
         after = self.distances[:, 1:]
         lines = np.asarray(((after <= before) & (after < np.inf)).any(axis=1)).nonzero()[0]
-        if len(lines):
-            ties = self.indices if tie_order is None else tie_order
-            order = np.lexsort((ties[lines], self.distances[lines]))
-            order += lines[:, None] * order.shape[1]
-            for array in self:
-                array[lines] = array.take(order)
+        if not len(lines):
+            return self
+        starts = lines[:, None] * self.indices.shape[1]
+        order = self.distances[lines].argsort(axis=1) + starts
+        ordered = self.distances.take(order)
+        # Sorting by two keys is several times slower, so only the lines with ties are.
+        is_tie = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < np.inf)
+        tied = np.asarray(is_tie.any(axis=1)).nonzero()[0]
+        ties = self.indices if tie_order is None else tie_order
+        order[tied] = np.lexsort((ties[lines[tied]], self.distances[lines[tied]])) + starts[tied]
+        self.indices[lines] = self.indices.take(order)
+        self.distances[lines] = ordered
         return self
 
     def of(self, queries: slice | np.ndarray) -> "Found":
@@ -114,8 +120,10 @@ def slices(n_items: int, size: int) -> Iterator[slice]:
 
 def within_rounding(distances: Floats) -> Floats:
     """The largest distances that tie with these. Never inf, since inf is no neighbour."""
-    reach: Floats = np.minimum(distances + ROUNDING * np.abs(distances), sys.float_info.max)
-    return reach
+    reach: Floats = np.abs(distances)
+    reach *= ROUNDING
+    reach += distances
+    return np.minimum(reach, sys.float_info.max, out=reach)
 
 
 def _bound_on_kth(table: Floats, k: int) -> Floats:

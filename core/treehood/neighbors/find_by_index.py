@@ -1,8 +1,8 @@
 """Finding the nearest points by way of an index. It shortlists, and the distance measures."""
 
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,20 @@ IndexSearch = Callable[..., Any]
 
 _MARGIN = 1e-6
 """A shortlist that ends this near to its k-th distance may have cut a tie off."""
+
+_TRIAL_QUERIES = 32
+
+_PartialFindings = Generator[tuple[Ints, Found], None, Ints]
+"""Findings for the queries that the index can serve. It returns the numbers of the others."""
+
+
+class _Ball(NamedTuple):
+    """All that is within `reach` by the distance is within `radius` in the index's space."""
+
+    reach: float
+    radius: float
+    room: int
+    """Enough for most queries' points."""
 
 
 class ByIndex:
@@ -48,22 +62,45 @@ class ByIndex:
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`, or the nearest that the index lists."""
+        length = 2 * k + 32 if self._index.ties else k + 1
+        unserved = yield from self._shortlist(measure, queries, cases, k, length)
+        yield from self._every_pair.nearest(measure, queries, unserved, k)
+
+    def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
+        """The points no further than the radius, and no others."""
+        reach = float(within_rounding(np.array([radius]))[0])
+        ball = self._find_ball(measure, queries, cases, reach)
+        if ball is None:
+            unserved = yield from self._raise_k_until_past(measure, queries, cases, reach)
+        else:
+            unserved = yield from self._shortlist(measure, queries, cases, 1, ball.room, ball)
+        yield from self._every_pair.within(measure, queries, unserved, radius)
+
+    def _shortlist(
+        self,
+        measure: Measure,
+        queries: Floats,
+        cases: Ints,
+        k: int,
+        length: int,
+        ball: _Ball | None = None,
+    ) -> _PartialFindings:
+        """Ask for lists of that length, and for longer ones where they prove too short."""
         n_indexed = len(self._indexed)
         points, is_placed = self._space.place(queries[cases], self._takes_gaps)
         if not n_indexed or not len(points):
-            yield from self._every_pair.nearest(measure, queries, cases, k)
-            return
+            return cases
         search = self._prepare_search(points)
         unplaced = cases[~is_placed]
         cases = cases[is_placed]
         finds_ties = self._index.ties
-        length = 2 * k + 32 if finds_ties else k + 1
         last_counts = np.full(len(cases), -1)  # how long each query's last shortlist was
         while len(cases):
             again = np.zeros(len(cases), bool)
             sizes = (min(k, n_indexed), length) if finds_ties else (min(length, n_indexed),)
+            wanted = (*sizes, ball.radius) if ball else sizes
             for part in slices(len(cases), BUDGET // (length + len(self._unindexed))):
-                candidates = _ask(self._index, search, points[part], sizes, n_indexed)
+                candidates = _ask(self._index, search, points[part], wanted, n_indexed)
                 found, counts = self._measure(measure, queries, cases[part], candidates)
                 if finds_ties:
                     again[part] = counts == 0
@@ -73,22 +110,24 @@ class ByIndex:
                 if not again[part].all():
                     done = ~again[part] if again[part].any() else slice(None)
                     some = cases[part][done]
-                    yield some, self._add_unindexed(measure, queries, some, found.of(done))
+                    found = self._add_unindexed(measure, queries, some, found.of(done))
+                    if ball:
+                        found.distances[found.distances > ball.reach] = np.inf
+                    yield some, found
             cases = cases[again]
             points = points[again]
             last_counts = last_counts[again]
             if length >= n_indexed:
                 break
             length *= 16 if finds_ties else 4
-        if len(unplaced) or len(cases):
-            yield from self._every_pair.nearest(measure, queries, np.r_[unplaced, cases], k)
+        return np.concatenate([unplaced, cases])
 
-    def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
-        """The points no further than the radius. Each query's k grows until it passes that."""
-        k = 8
-        reach = within_rounding(np.array(radius))
-        while len(cases) and (k == 8 or 32 * k < len(self._indexed)):
-            unfinished = []
+    def _raise_k_until_past(
+        self, measure: Measure, queries: Floats, cases: Ints, reach: float
+    ) -> _PartialFindings:
+        """A search by radius, for an index that only knows k."""
+        for k in self._list_ks():
+            unfinished = [cases[:0]]
             for some, found in self.nearest(measure, queries, cases, k):
                 found.distances[found.distances > reach] = np.inf
                 is_whole = (found.distances < np.inf).sum(axis=1) < k
@@ -96,9 +135,42 @@ class ByIndex:
                 if is_whole.any():
                     yield some[is_whole], found.of(is_whole)
             cases = np.concatenate(unfinished)
-            k *= 4
-        if len(cases):
-            yield from self._every_pair.within(measure, queries, cases, radius)
+            if not len(cases):
+                break
+        return cases
+
+    def _find_ball(
+        self, measure: Measure, queries: Floats, cases: Ints, reach: float
+    ) -> _Ball | None:
+        """The distance ranks pairs as the space does, so any pair past the reach bounds the ball.
+
+        A few queries are searched for the nearest such pair.
+        """
+        if not (self._index.radius and self._index.ties) or len(cases) < 2 * _TRIAL_QUERIES:
+            return None
+        trial = cases[:: len(cases) // _TRIAL_QUERIES]
+        for k in self._list_ks():
+            pairs = []
+            for some, found in self.nearest(measure, queries, trial, k):
+                past = np.where(found.distances > reach, found.distances, np.inf)
+                for line, place in enumerate(past.argmin(axis=1)):
+                    if past[line, place] < np.inf:
+                        pairs.append((past[line, place], some[line], found.indices[line, place]))
+            if 2 * len(pairs) < len(trial):
+                continue
+            for _, case, row in sorted(pairs):
+                pair = np.stack([queries[case], self._rows[row]])
+                points, is_placed = self._space.place(pair, self._takes_gaps)
+                if is_placed.all():
+                    return _Ball(reach, self._space.measure(*points), room=2 * k + 32)
+        return None
+
+    def _list_ks(self) -> list[int]:
+        """Ever larger values of k, while a search still costs less than measuring every pair."""
+        ks = [8]
+        while 128 * ks[-1] < len(self._indexed):
+            ks.append(4 * ks[-1])
+        return ks
 
     def _prepare_search(self, points: Floats) -> IndexSearch:
         """The index's search. It is built again, with their costs, when gaps first turn up."""
@@ -157,7 +229,7 @@ def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> I
 
 
 def _ask(
-    index: Index, search: IndexSearch, queries: Floats, sizes: Sequence[int], n_points: int
+    index: Index, search: IndexSearch, queries: Floats, sizes: Sequence[float], n_points: int
 ) -> Ints:
     """What the search lists, checked, with no point twice in a line."""
     with index.guard():

@@ -76,6 +76,21 @@ class Space:
         is_placed = ~np.asarray(is_lost.any(axis=1))
         return points[is_placed], is_placed
 
+    def measure(self, u: Floats, v: Floats) -> float:
+        """The Minkowski distance between two points, as an index reckons it."""
+        mismatch = self.inputs["mismatch"]
+        apart = np.abs(u - v)
+        apart = np.where(mismatch > 0, np.sign(apart) * mismatch, apart)
+        if np.isnan(apart).any() and self.gap_costs is not None:
+            apart = np.where(np.isnan(apart), self.gap_costs, apart)
+        is_shared = ~np.isnan(apart)
+        largest = apart[is_shared].max(initial=0)
+        if largest == 0 or self.order == np.inf:
+            return float(largest)
+        powers = (apart[is_shared] / largest) ** self.order  # so that none overflows or vanishes
+        total = powers.sum() / self.inputs["shares"][is_shared].sum()
+        return float(largest * total ** (1 / self.order))
+
 
 def _read_order(distance: Distance) -> float:
     """The Minkowski order that it declares, checked."""

@@ -31,8 +31,17 @@ def _directions(X: Array, learned: Learned) -> tuple[Array, Array]:
 
 
 def _on_sphere(X: Array, learned: Learned) -> Array:
-    directions, is_zero = _directions(X, learned)
-    return np.where(is_zero[..., None], np.inf, directions)
+    """The same directions up to rounding, in fewer passes. A zero row has no place."""
+    is_weighted = (learned["weights"] != 1).any()
+    weighted = X * np.sqrt(learned["weights"]) if is_weighted else X
+    with np.errstate(all="ignore"):
+        squares = np.einsum("ij,ij->i", weighted, weighted)
+        points: Array = weighted * (1 / np.sqrt(squares))[:, None]
+    awkward = ~((squares > 1e-200) & (squares < np.inf))
+    if awkward.any():
+        directions, is_zero = _directions(X[awkward], learned)
+        points[awkward] = np.where(is_zero[:, None], np.inf, directions)
+    return points
 
 
 def _learn_weights(
@@ -56,7 +65,8 @@ def cosine(u: Array, v: Array, learned: Learned | None = None, *, weights: Weigh
     [0.0, 1.0, 2.0]
     """
     learned = learned or unlearned(u, weights)
-    (u, u_is_zero), (v, v_is_zero) = _directions(u, learned), _directions(v, learned)
+    u, u_is_zero = _directions(u, learned)
+    v, v_is_zero = _directions(v, learned)
     # Half the squared chord is 1 - cos, without the cancellation at small angles.
     return np.where(u_is_zero | v_is_zero, 1.0, ((u - v) ** 2).sum(axis=-1) / 2)
 

@@ -11,7 +11,7 @@ from tests.core.neighbors.samples import BUILT_IN, DISTANCES, INDEXES, sample, s
 from treehood import KNNClassifier, KNNRegressor
 from treehood.neighbors import duplicates
 from treehood_compiled import accelerator
-from treehood_compiled.indexes.search import ExactSearch
+from treehood_compiled.indexes.exact import ExactSearch
 
 NAMES = [spec(*each) for each in DISTANCES] + ["mahalanobis()"]
 

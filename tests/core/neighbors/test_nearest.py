@@ -146,3 +146,25 @@ def test_a_query_with_no_neighbour_among_identical_rows():
     model = NearestNeighbors(1, distance="euclidean(gaps='skip')").fit([[0], [0]])
     assert model.kneighbors([[GAP]])[0].tolist() == [[np.inf]]
     assert model.radius_neighbors([[5]], 1)[1][0].tolist() == []
+
+
+@pytest.mark.parametrize("index", ["kd_tree", "scan", "product", "outside"])
+@pytest.mark.parametrize(
+    "distance", ["euclidean", "euclidean(gaps='skip')", "gower", "chebyshev", "minkowski(p=3)"]
+)
+def test_many_queries_by_radius(index, distance):
+    """One tight cluster has more in its radius than the trial queries make room for."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 3)).round(2)
+    X[:150] = X[0] + X[:150] / 100
+    if index != "outside":
+        X[rng.random(X.shape) < 0.03] = GAP
+    queries = np.r_[X[:1500:10], [[50, 50, 50]]]
+    matrix = pairwise(queries, X, distance)
+    radius = np.quantile(matrix, 0.015, method="lower")
+    with accelerator.forced(True):
+        model = NearestNeighbors(distance=distance, index=INDEXES[index]).fit(X)
+        found = model.radius_neighbors(queries, radius)[1]
+    for line, rows in zip(matrix, found, strict=True):
+        assert sorted(rows) == (line <= radius * (1 + 1e-12)).nonzero()[0].tolist()
+        assert (np.diff(line[rows]) > -1e-11).all()

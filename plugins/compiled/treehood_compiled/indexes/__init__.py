@@ -13,7 +13,13 @@ _FEW_CELLS = 200_000
 _CELLS_PER_STEP = 500
 """Pairs times columns that NumPy measures while the interpreter takes one step of a loop."""
 
-_ANY_TABLE: dict[str, Any] = {"exact": True, "ties": True, "gaps": True, "categories": True}
+_ANY_TABLE: dict[str, Any] = {
+    "exact": True,
+    "ties": True,
+    "radius": True,
+    "gaps": True,
+    "categories": True,
+}
 
 
 def _is_worth_compiling(n_queries: int, n_points: int, n_columns: int, k: int) -> bool:
@@ -54,7 +60,7 @@ def scan(
     return _search("scan", points, p, mismatch, shares, gap_costs, rounding)
 
 
-@treehood.index(exact=True, ties=True, gaps=True, minkowski=[2])
+@treehood.index(exact=True, ties=True, radius=True, gaps=True, minkowski=[2])
 def product(
     points: Array, p: float, mismatch: Array, shares: Array, gap_costs: Any, rounding: float
 ) -> Any:
@@ -63,7 +69,7 @@ def product(
 
 
 def _search(method: str, points: Array, *space: Any) -> Any:
-    from treehood_compiled.indexes.frame import Frame
-    from treehood_compiled.indexes.search import ExactSearch
+    from treehood_compiled.indexes.coordinates import Coordinates
+    from treehood_compiled.indexes.exact import ExactSearch
 
-    return ExactSearch(method, Frame(points, *space), points)
+    return ExactSearch(method, Coordinates(points, *space), points)

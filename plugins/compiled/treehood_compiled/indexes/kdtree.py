@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treehood import Array
-from treehood_compiled.indexes.loops import BRANCHES, SLOTS, Boxes, Form, Leaves, aligned
+from treehood_compiled.indexes.loops import BRANCHES, SLOTS, Boxes, Form, Leaves, aligned, pad_width
 from treehood_compiled.jit import kernel
 
 _LEAST = 8
@@ -34,7 +34,8 @@ def build(points: Array, form: Form) -> tuple[Halves, Boxes, Leaves]:
         np.zeros(most, np.int64),
         np.zeros(most),
     )
-    order, has_gaps = np.arange(len(points)), bool(np.isnan(points.min()))
+    order = np.arange(len(points))
+    has_gaps = bool(np.isnan(points.min()))
     apart = form.mismatch ** (1 if form.order == np.inf else 1 / form.order)
     count = _divide(points, apart, has_gaps, SLOTS, order, halves, np.empty(_SAMPLE))
     halves = Halves(*(field[:count] for field in halves))
@@ -45,12 +46,15 @@ def build(points: Array, form: Form) -> tuple[Halves, Boxes, Leaves]:
     leaf_of[leaf_nodes] = np.arange(len(leaf_nodes))
     leaves = _packed(points, order, halves.spans[leaf_nodes])
     bounds = np.empty((count, points.shape[1], 2))
-    _enclose(leaves.cells, halves.children, leaf_of, bounds)
-    return halves, _join_levels(halves.children, leaf_of, bounds), leaves
+    box_has_gaps = np.zeros((count, points.shape[1]), bool)
+    _enclose(leaves.cells, halves.children, leaf_of, bounds, box_has_gaps)
+    costs = np.where(box_has_gaps, form.gap_costs, np.inf) if has_gaps else None
+    return halves, _join_levels(halves.children, leaf_of, bounds, costs), leaves
 
 
-def _join_levels(children: Array, leaf_of: Array, bounds: Array) -> Boxes:
-    is_kept, owner = np.zeros(len(children), bool), np.zeros(len(children), np.int64)
+def _join_levels(children: Array, leaf_of: Array, bounds: Array, gap_costs: Array | None) -> Boxes:
+    is_kept = np.zeros(len(children), bool)
+    owner = np.zeros(len(children), np.int64)
     _keep_few(children, BRANCHES, is_kept, np.ones(len(children), np.int64), owner)
     is_node = is_kept & (leaf_of < 0)
     is_node[0] = True
@@ -64,7 +68,11 @@ def _join_levels(children: Array, leaf_of: Array, bounds: Array) -> Boxes:
     below[node, place] = np.where(leaf_of < 0, number, -1 - leaf_of)[branches]
     flat = aligned(len(sizes) * bounds[0].size * BRANCHES)
     flat.reshape(len(sizes), -1, 2, BRANCHES)[node, :, :, place] = bounds[branches]
-    return Boxes(below, sizes, flat)
+    if gap_costs is None:
+        return Boxes(below, sizes, flat, aligned(0))
+    flat_costs = aligned(len(flat) // 2)
+    flat_costs.reshape(len(sizes), -1, BRANCHES)[node, :, place] = gap_costs[branches]
+    return Boxes(below, sizes, flat, flat_costs)
 
 
 def sort_by_leaf(halves: Halves, queries: Array) -> Array:
@@ -83,9 +91,10 @@ def in_order(points: Array) -> Leaves:
 
 
 def _packed(points: Array, order: Array, spans: Array) -> Leaves:
-    width = -(-points.shape[1] // 4) * 4
+    width = pad_width(points.shape[1])
     cells = aligned(len(spans) * width * SLOTS).reshape(len(spans), width, SLOTS)
-    indices, has_gaps = np.empty((len(spans), SLOTS), np.int64), np.zeros(len(spans), bool)
+    indices = np.empty((len(spans), SLOTS), np.int64)
+    has_gaps = np.zeros(len(spans), bool)
     _pack(points, order, spans, cells, indices, has_gaps)
     return Leaves(cells, indices, has_gaps, cells.ravel())
 
@@ -200,22 +209,23 @@ def _median(points: Array, column: int, order: Array, start: int, end: int, samp
 
 
 @kernel()
-def _enclose(cells: Array, children: Array, leaf_of: Array, bounds: Array) -> None:
-    """`bounds[node, column]`: the lowest and the highest value below each node."""
+def _enclose(cells: Array, children: Array, leaf_of: Array, bounds: Array, has_gaps: Array) -> None:
+    """For each `[node, column]`: the lowest and the highest value below it, and any gap."""
     for node in range(len(children) - 1, -1, -1):
         child = children[node]
         for column in range(bounds.shape[1]):
             if child >= 0:
                 low = min(bounds[child, column, 0], bounds[child + 1, column, 0])
                 high = max(bounds[child, column, 1], bounds[child + 1, column, 1])
+                has_gaps[node, column] = has_gaps[child, column] or has_gaps[child + 1, column]
             else:
                 low, high = np.inf, -np.inf
                 for slot in range(cells.shape[2]):
                     value = cells[leaf_of[node], column, slot]
                     if np.isnan(value):
-                        low, high = -np.inf, np.inf
-                        break
-                    low, high = min(low, value), max(high, value)
+                        has_gaps[node, column] = True
+                    else:
+                        low, high = min(low, value), max(high, value)
             bounds[node, column, 0], bounds[node, column, 1] = low, high
 
 

@@ -5,6 +5,7 @@ its tuples before its loop, or numba would count references to the arrays at eve
 processor could not guess the way of an `if`, they compute with `min`, `max` and `int` instead.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,20 +32,31 @@ class Form(NamedTuple):
 
     order: float
     is_category: Array
-    mismatch: Array
-    """What a category adds to the score when it differs."""
-    shares: Array
-    """Each column's share of the weight, for scaling up past gaps."""
-    gap_costs: Array
-    """What a gap in each column adds instead; or empty."""
     is_plain: bool
     """No categories, and an order of 1 or 2."""
+    mismatch: Array
+    """What a category adds to the score when it differs; 0 for a number."""
+    gap_costs: Array
+    """What a gap in each column adds."""
+    skips_gaps: bool
+    """A gap adds nothing, and the sum is scaled up instead."""
+    shares: Array
+    """Each column's share of the weight, for scaling up past gaps."""
+
+
+class Wanted(NamedTuple):
+    """Which points to list: those up to `growth` times the k-th score, or the `floor` if more."""
+
+    k: int
+    growth: float
+    floor: float = 0.0
 
 
 class Shortlists(NamedTuple):
-    """A line for each query under way. It reaches `growth` times the k-th score, plus its slack."""
+    """A line for each query under way. It reaches as far as is `Wanted`, plus its slack."""
 
     growth: float
+    floor: float
     slack: Array
     reach: Array
     best: Array
@@ -85,7 +97,10 @@ class Boxes(NamedTuple):
     sizes: Array
     """How many branches each node has."""
     bounds: Array
-    """`[node, column, low or high, branch]`, end to end. A gap unbounds its column."""
+    """`[node, column, low or high, branch]`, end to end: the range of the values that are there."""
+    gap_costs: Array
+    """`[node, column, branch]`, end to end: the column's gap cost if a point in the box has a gap
+    there, or else inf. Empty if no point has a gap."""
 
 
 def aligned(size: int, dtype: type = np.float64) -> Array:
@@ -95,12 +110,25 @@ def aligned(size: int, dtype: type = np.float64) -> Array:
     return room[start : start + size]
 
 
-def empty_shortlists(k: int, room: int, growth: float, slack: Array) -> Shortlists:
+def pad_width(n_columns: int) -> int:
+    """The loops take four columns at a time."""
+    return math.ceil(n_columns / 4) * 4
+
+
+def empty_shortlists(wanted: Wanted, room: int, slack: Array) -> Shortlists:
     n = len(slack)
-    best = np.tile(np.r_[np.full(k, np.inf), -np.inf], (n, 1))
-    scores, indices = np.empty((n, room + SLOTS)), np.empty((n, room + SLOTS), np.int64)
-    reach, counts, dropped = np.full(n, _LARGEST), np.zeros(n, np.int64), np.full(n, np.inf)
-    return Shortlists(growth, slack.copy(), reach, best, scores, indices, counts, dropped)
+    best = np.r_[np.full(wanted.k, np.inf), -np.inf]
+    return Shortlists(
+        growth=wanted.growth,
+        floor=wanted.floor,
+        slack=slack.copy(),
+        reach=np.full(n, _LARGEST),
+        best=np.tile(best, (n, 1)),
+        scores=np.empty((n, room + SLOTS)),
+        indices=np.empty((n, room + SLOTS), np.int64),
+        counts=np.zeros(n, np.int64),
+        dropped=np.full(n, np.inf),
+    )
 
 
 def empty_results(n_queries: int, room: int) -> Results:
@@ -110,7 +138,7 @@ def empty_results(n_queries: int, room: int) -> Results:
 @kernel(forceinline=True)
 def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) -> None:
     """Add those of `points[leaf]` whose `sums` are within reach, and draw the reach in."""
-    growth, slack, reach, best, scores, indices, counts, dropped = lists
+    growth, floor, slack, reach, best, scores, indices, counts, dropped = lists
     line, leaf = line & _NOT_NEGATIVE, leaf & _NOT_NEGATIVE
     first = count = counts[line] & _NOT_NEGATIVE
     limit = reach[line]
@@ -119,11 +147,12 @@ def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) 
         count = count + int((sums[slot] <= limit) & (points[leaf, slot] >= 0)) & _NOT_NEGATIVE
     for place in range(first, count):
         _replace_worst(best, line, scores[line, place])
-    reach[line] = limit = min(best[line, 0] * growth + slack[line], _LARGEST)
+    limit = min(max(best[line, 0], floor) * growth + slack[line], _LARGEST)
+    reach[line] = limit
     room = scores.shape[1] - SLOTS
     if count > room:
         count = _keep(scores, indices, line, count, limit)
-    if count > room:  # too many tie with the k-th
+    if count > room:  # too many tie with the k-th, or are within the radius
         dropped[line] = best[line, 0]
         count = _keep(scores, indices, line, count, np.nextafter(best[line, 0], -np.inf))
     counts[line] = count
@@ -162,7 +191,7 @@ def _keep(scores: Array, indices: Array, line: int, count: int, limit: float) ->
 @kernel(forceinline=True)
 def _hand_in(lists: Shortlists, line: int, results: Results, query: int) -> None:
     """Write a list out, and clear its line. A short one is sorted, which spares the engine that."""
-    _, _, reach, best, scores, indices, counts, dropped = lists
+    _, _, _, reach, best, scores, indices, counts, dropped = lists
     rows, sizes = results
     count = _keep(scores, indices, line, counts[line], reach[line])
     sizes[query] = count = count * int(dropped[line] > reach[line])
@@ -188,9 +217,9 @@ def finish(lists: Shortlists, results: Results) -> None:
 
 @kernel(forceinline=True)
 def _score_plain(
-    flat: Array, leaf: int, queries: Array, query: int, order: float, gaps: bool, sums: Array
+    flat: Array, leaf: int, queries: Array, query: int, order: float, sums: Array
 ) -> None:
-    """Four columns at a time, to spare loads and stores of the sums.
+    """Numbers without gaps, at order 1 or 2. Four columns at a time, to spare loads and stores.
 
     The masks tell the compiler that no index is negative, so it can use vector instructions.
     """
@@ -209,63 +238,62 @@ def _score_plain(
                 d0, d1, d2, d3 = d0 * d0, d1 * d1, d2 * d2, d3 * d3
             else:
                 d0, d1, d2, d3 = abs(d0), abs(d1), abs(d2), abs(d3)
-            if gaps:
-                d0, d1 = d0 if d0 > 0 else 0.0, d1 if d1 > 0 else 0.0
-                d2, d3 = d2 if d2 > 0 else 0.0, d3 if d3 > 0 else 0.0
             sums[slot] += (d0 + d1) + (d2 + d3)
 
 
-@kernel()
-def _score_any(
-    cells: Array, leaf: int, queries: Array, query: int, form: Form, sums: Array
-) -> None:
-    """Any order, with categories. A gap adds nothing, since every comparison with NaN fails."""
+@kernel(_nrt=False)  # counting references to its arrays would take as long as the loops
+def _score_any(flat: Array, leaf: int, queries: Array, query: int, form: Form, sums: Array) -> None:
+    """Any order, with categories and gaps. Every comparison with a gap's NaN fails."""
     for slot in range(SLOTS):
         sums[slot] = 0.0
     order = form.order
     for c in range(len(form.shares)):
-        u, mismatch, is_category = queries[query, c], form.mismatch[c], form.is_category[c]
+        at = (leaf * queries.shape[1] + c) * SLOTS & _NOT_NEGATIVE
+        u = queries[query & _NOT_NEGATIVE, c]
+        mismatch, cost, is_category = form.mismatch[c], form.gap_costs[c], form.is_category[c]
         if order == np.inf:
             for slot in range(SLOTS):
-                term = abs(cells[leaf, c, slot] - u)
+                term = abs(flat[at + slot] - u)
                 term = mismatch if is_category and term > 0 else term
+                term = term if term >= 0 else cost
                 sums[slot] = term if term > sums[slot] else sums[slot]
+        elif u != u:
+            for slot in range(SLOTS):
+                sums[slot] += cost
         elif is_category:
             for slot in range(SLOTS):
-                sums[slot] += mismatch if abs(cells[leaf, c, slot] - u) > 0 else 0.0
-        elif order in (1.0, 2.0, 3.0, 4.0):
+                value = flat[at + slot]
+                term = mismatch if value != u else 0.0
+                sums[slot] += term if value == value else cost
+        elif order in (1.0, 2.0):
             for slot in range(SLOTS):
-                term = abs(cells[leaf, c, slot] - u)
-                term *= (term if order in (2.0, 4.0) else 1.0) * (term * term if order > 2 else 1.0)
-                sums[slot] += term if term > 0 else 0.0
+                apart = flat[at + slot] - u
+                term = apart * apart if order == 2 else abs(apart)
+                sums[slot] += term if term >= 0 else cost
+        elif order in (3.0, 4.0):
+            for slot in range(SLOTS):
+                term = abs(flat[at + slot] - u)
+                term *= (term if order == 4 else 1.0) * (term * term)
+                sums[slot] += term if term >= 0 else cost
         else:
             for slot in range(SLOTS):
-                term = abs(cells[leaf, c, slot] - u)
-                sums[slot] += term**order if term > 0 else 0.0
+                term = abs(flat[at + slot] - u)
+                sums[slot] += term**order if term >= 0 else cost
 
 
 @kernel()
-def _count_gaps(
-    cells: Array, leaf: int, queries: Array, query: int, form: Form, sums: Array
-) -> None:
-    """Add the gaps' costs, or scale up. The second half of `sums` is the weight in common."""
-    if len(form.gap_costs):
-        for c in range(len(form.shares)):
-            u, cost = queries[query, c], form.gap_costs[c]
-            for slot in range(SLOTS):
-                term = cost if np.isnan(cells[leaf, c, slot] - u) else 0.0
-                sums[slot] = max(sums[slot], term) if form.order == np.inf else sums[slot] + term
-    else:
+def _scale_up(cells: Array, leaf: int, queries: Array, query: int, form: Form, sums: Array) -> None:
+    """Make up for the gaps that were skipped. The second half of `sums` is the weight in common."""
+    for slot in range(SLOTS):
+        sums[SLOTS + slot] = 0.0
+    for c in range(len(form.shares)):
+        share = 0.0 if np.isnan(queries[query, c]) else form.shares[c]
         for slot in range(SLOTS):
-            sums[SLOTS + slot] = 0.0
-        for c in range(len(form.shares)):
-            share = 0.0 if np.isnan(queries[query, c]) else form.shares[c]
-            for slot in range(SLOTS):
-                sums[SLOTS + slot] += 0.0 if np.isnan(cells[leaf, c, slot]) else share
-        for slot in range(SLOTS):
-            shared = sums[SLOTS + slot]
-            scaled = sums[slot] if form.order == np.inf else min(sums[slot] / shared, _LARGEST)
-            sums[slot] = scaled if shared > 0 else np.inf
+            sums[SLOTS + slot] += 0.0 if np.isnan(cells[leaf, c, slot]) else share
+    for slot in range(SLOTS):
+        shared = sums[SLOTS + slot]
+        scaled = sums[slot] if form.order == np.inf else min(sums[slot] / shared, _LARGEST)
+        sums[slot] = scaled if shared > 0 else np.inf
 
 
 @kernel(forceinline=True)
@@ -289,17 +317,18 @@ def scan(
 ) -> None:
     """Every query against those leaves."""
     cells, indices, leaf_has_gaps, flat = leaves
-    reach, order, is_plain = lists.reach, form.order, form.is_plain
+    reach = lists.reach
+    order, is_plain, skips_gaps = form.order, form.is_plain, form.skips_gaps
     for leaf in range(first, last):
         for query in range(len(queries)):
             gaps = has_gaps[query] or leaf_has_gaps[leaf]
-            if is_plain:
-                _score_plain(flat, leaf, queries, query, order, gaps, sums)
+            if is_plain and not gaps:
+                _score_plain(flat, leaf, queries, query, order, sums)
             else:
-                _score_any(cells, leaf, queries, query, form, sums)
+                _score_any(flat, leaf, queries, query, form, sums)
             if _any_within(sums, reach[query]):
-                if gaps:
-                    _count_gaps(cells, leaf, queries, query, form, sums)
+                if gaps and skips_gaps:
+                    _scale_up(cells, leaf, queries, query, form, sums)
                 _offer(lists, query, sums, indices, leaf)
 
 
@@ -309,13 +338,21 @@ def _measure_boxes(
 ) -> None:
     """For each branch of a node, a score that no point in its box is below."""
     width, order = len(form.shares), form.order
-    bounds, size = boxes.bounds, boxes.sizes[node]
+    bounds, gap_costs, size = boxes.bounds, boxes.gap_costs, boxes.sizes[node]
+    has_gaps = len(gap_costs) > 0
     for branch in range(BRANCHES):
         least[branch] = 0.0 if branch < size else np.inf
     for c in range(width):
-        at = (node * width + c) * 2 * BRANCHES & _NOT_NEGATIVE
+        costs_at = (node * width + c) * BRANCHES & _NOT_NEGATIVE
+        at = 2 * costs_at
         u, mismatch, is_category = queries[query, c], form.mismatch[c], form.is_category[c]
-        if order in (1.0, 2.0):
+        if np.isnan(u):
+            cost = form.gap_costs[c]
+            for branch in range(BRANCHES):
+                least[branch] = (
+                    max(least[branch], cost) if order == np.inf else least[branch] + cost
+                )
+        elif order in (1.0, 2.0):
             for branch in range(BRANCHES):
                 below, above = bounds[at + branch] - u, u - bounds[at + BRANCHES + branch]
                 term = below if below > above else above
@@ -324,16 +361,23 @@ def _measure_boxes(
                     term = mismatch if term > 0 else 0.0
                 elif order == 2:
                     term *= term
+                if has_gaps:
+                    cost = gap_costs[costs_at + branch]
+                    term = term if term < cost else cost
                 least[branch] += term
         else:
             for branch in range(BRANCHES):
                 term = max(bounds[at + branch] - u, u - bounds[at + BRANCHES + branch])
                 if term > 0:
-                    if order == np.inf:
-                        term = mismatch if is_category else term
-                        least[branch] = max(least[branch], term)
-                    else:
-                        least[branch] += mismatch if is_category else term**order
+                    if is_category:
+                        term = mismatch
+                    elif order != np.inf:
+                        term = term**order
+                    if has_gaps:
+                        term = min(term, gap_costs[costs_at + branch])
+                    least[branch] = (
+                        max(least[branch], term) if order == np.inf else least[branch] + term
+                    )
 
 
 @kernel(forceinline=True)
@@ -363,7 +407,8 @@ def walk(
     Scores sort as their bits do, so one quick `min` of the keys finds the nearest branch.
     """
     cells, indices, leaf_has_gaps, flat = leaves
-    reach, own_slack, order, is_plain = lists.reach, lists.slack, form.order, form.is_plain
+    reach, own_slack = lists.reach, lists.slack
+    order, is_plain, skips_gaps = form.order, form.is_plain, form.skips_gaps
     children = boxes.children
     # The nodes from the root to where the query is, and the keys of their branches.
     path, least = np.empty(len(children), np.int64), np.empty(BRANCHES)
@@ -384,13 +429,13 @@ def walk(
             else:
                 leaf = -1 - child
                 gaps = has_gaps[query] or leaf_has_gaps[leaf]
-                if is_plain:
-                    _score_plain(flat, leaf, queries, query, order, gaps, sums)
+                if is_plain and not gaps:
+                    _score_plain(flat, leaf, queries, query, order, sums)
                 else:
-                    _score_any(cells, leaf, queries, query, form, sums)
+                    _score_any(flat, leaf, queries, query, form, sums)
                 if _any_within(sums, reach[line]):
-                    if gaps:
-                        _count_gaps(cells, leaf, queries, query, form, sums)
+                    if gaps and skips_gaps:
+                        _scale_up(cells, leaf, queries, query, form, sums)
                     _offer(lists, line, sums, indices, leaf)
                 visits += 1
             # Go on to the nearest branch that is left, climbing while none is within reach.
@@ -413,15 +458,13 @@ def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form)
         total += (queries[query, c] - points[row, c]) ** 2
     if total == total:  # most pairs have no gap
         return total
-    total, shared, costs = 0.0, 0.0, 0.0
+    total, shared = 0.0, 0.0
     for c in range(queries.shape[1]):
         apart = queries[query, c] - points[row, c]
-        total += 0.0 if np.isnan(apart) else apart * apart
+        total += form.gap_costs[c] if np.isnan(apart) else apart * apart
         shared += 0.0 if np.isnan(apart) else form.shares[c]
-    for c in range(len(form.gap_costs)):
-        costs += form.gap_costs[c] if np.isnan(queries[query, c] - points[row, c]) else 0.0
-    if len(form.gap_costs):
-        return total + costs
+    if not form.skips_gaps:
+        return total
     return min(total / shared, _LARGEST) if shared > 0 else np.inf
 
 

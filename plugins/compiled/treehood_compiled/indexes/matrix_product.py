@@ -18,7 +18,7 @@ import numpy as np
 from treehood import Array
 from treehood.threads import stop_if_abandoned
 from treehood_compiled.indexes import loops
-from treehood_compiled.indexes.loops import STRIDE, Form, Results, Shortlists, aligned
+from treehood_compiled.indexes.loops import STRIDE, Form, Results, Shortlists, Wanted, aligned
 
 _QUERIES, _POINTS = 256, 8 * STRIDE
 """The size of one product, which fits the cache."""
@@ -26,13 +26,15 @@ _QUERIES, _POINTS = 256, 8 * STRIDE
 
 class Product:
     def __init__(self, points: Array, form: Form) -> None:
-        self._points, self._form = points, form
+        self._points = points
+        self._form = form
         # Small numbers are rounded less, so the points are centred.
         sample = np.sort(points[:: len(points) // 256 + 1], axis=0)
         middle = (~np.isnan(sample)).sum(axis=0) // 2
         self._centre = np.nan_to_num(sample[middle, np.arange(len(middle))])
         # Rows with gaps come last, so that few blocks need the columns for them.
-        self._order, self._has_gaps = np.arange(len(points)), np.isnan(np.einsum("ij->", points))
+        self._order = np.arange(len(points))
+        self._has_gaps = np.isnan(np.einsum("ij->", points))
         if self._has_gaps:
             self._order = np.isnan(points.sum(axis=1)).argsort(kind="stable")
         self._blocks: dict[bool, list[Array]] = {}
@@ -42,12 +44,13 @@ class Product:
         """Roughly the nanoseconds that one query takes."""
         return n_points * (0.4 + 0.025 * width)
 
-    def fill(self, results: Results, queries: Array, k: int, growth: float, slack: Array) -> None:
-        lists = loops.empty_shortlists(k, len(results.rows), growth, slack)
+    def fill(self, results: Results, queries: Array, wanted: Wanted, slack: Array) -> None:
+        lists = loops.empty_shortlists(wanted, len(results.rows), slack)
         has_gaps = np.isnan(queries.sum(axis=1))
         with _one_blas_thread():
             for with_gaps in (False, True):
-                if len(alike := (has_gaps == with_gaps).nonzero()[0]):
+                alike = (has_gaps == with_gaps).nonzero()[0]
+                if len(alike):
                     self._fill_alike(queries, alike, with_gaps, lists)
         loops.finish(lists, results)
 
@@ -83,10 +86,12 @@ class Product:
         """`[query, term]`: the factors of a few queries; and what to add to their products."""
         q, is_gap, half_square = self._centre_rows(queries, with_gaps)
         parts = [-q, np.ones((len(q), 1), np.float32)]
+        offsets = half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
         if with_gaps:
             parts.insert(0, -is_gap.astype(np.float32))
+            offsets += is_gap @ self._form.gap_costs * 0.499
         tile = np.hstack([*parts, -(q**2) / 2] if self._has_gaps else parts)
-        return tile, half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
+        return tile, offsets
 
     def _block(self, start: int, for_gaps: bool) -> Array:
         """`[point, term]`: the factors that go with those of a tile of queries."""
@@ -94,7 +99,9 @@ class Product:
         rows = self._points[self._order[part] if self._has_gaps else part]
         x, is_gap, half_square = self._centre_rows(rows, for_gaps)
         parts = [x**2 / 2] if for_gaps else []
-        parts += [x, half_square[:, None], *[is_gap] * bool(is_gap.any())]
+        parts += [x, half_square[:, None]]
+        if is_gap.any():
+            parts.append(is_gap)
         width = sum(part.shape[1] for part in parts)
         layout: Any = "F" if width < _POINTS else "C"  # as BLAS is quickest
         block = np.zeros((-(-len(x) // STRIDE) * STRIDE, width), np.float32, layout)
@@ -103,11 +110,13 @@ class Product:
 
     def _centre_rows(self, rows: Array, with_gaps: bool) -> tuple[Array, Array, Array]:
         """The rows with 0 for a gap, where the gaps are, and a little under half of each square."""
-        centred = (rows - self._centre).astype(np.float32)
+        centred = np.subtract(rows, self._centre, out=np.empty(rows.shape, np.float32))
         # Each addition rounds once, and the terms add up to less than twice the two squares.
-        is_gap, error = np.zeros(0, bool), 2 * (rows.shape[1] + 4) * 2.0**-24
+        error = 2 * (rows.shape[1] + 4) * 2.0**-24
+        is_gap = np.zeros(0, bool)
         if with_gaps or self._has_gaps:  # there are up to three times as many terms
-            is_gap, error = np.isnan(centred), 3 * error
+            error *= 3
+            is_gap = np.isnan(centred)
             centred[is_gap] = 0
         squares = np.einsum("ij,ij->i", centred, centred).astype(float)
         return centred, is_gap, squares * (0.5 - error)

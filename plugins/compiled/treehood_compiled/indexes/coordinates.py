@@ -11,7 +11,7 @@ MARGIN = 1e-9
 """A shortlist reaches this much further than the k-th distance: well past any tie or rounding."""
 
 
-class Frame:
+class Coordinates:
     """The arguments are the inputs of an index. A pair's *score* is its sum of powers."""
 
     def __init__(
@@ -24,7 +24,8 @@ class Frame:
         rounding: float,
     ) -> None:
         is_category = mismatch > 0
-        power = self._power = 1.0 if p == math.inf else p
+        power = 1.0 if p == math.inf else p
+        self._power = power
         sizes = np.where(is_category, mismatch, np.abs(points[:: len(points) // 64 + 1]))
         sizes = np.fmax.reduce(sizes, axis=1)
         sizes = np.sort(sizes[sizes > 0])
@@ -32,24 +33,32 @@ class Frame:
         is_ordinary = power <= 2 and 1e-3 < typical < 1e6
         # Dividing by a power of two changes no digit.
         unit = 1.0 if is_ordinary else 2.0 ** max(math.frexp(typical)[1] - 1, -1000)
+        self._unit = unit
         self._factors = np.where(is_category, 1, 1 / unit)
         self._limit = 10 ** min(15, 280 / power)  # squares fit a float32, and powers a float64
         # Distances among the smallest floats are rounded to whole steps, and so tie more widely.
-        self._step, self._rounding = 2 * math.ulp(0.0) / unit, rounding
+        self._step = 2 * math.ulp(0.0) / unit
+        self._rounding = rounding
         self._is_exact = rounding == 0 and self._step < 1e-100
         self.growth = (1 + MARGIN) ** power * (1 if self._is_exact else (1 + 1e-6) ** power)
         """A shortlist takes scores up to `growth` times the k-th, plus the query's `slack`."""
         self.form = Form(
-            order=p,
-            mismatch=(mismatch / unit) ** power,
+            order=float(p),
             is_category=is_category,
-            shares=np.array(shares),
-            gap_costs=np.zeros(0) if gap_costs is None else (gap_costs / unit) ** power,
             is_plain=p in (1, 2) and not is_category.any(),
+            mismatch=(mismatch / unit) ** power,
+            gap_costs=np.zeros(len(shares)) if gap_costs is None else (gap_costs / unit) ** power,
+            skips_gaps=gap_costs is None,
+            shares=np.array(shares),
         )
 
+    @np.errstate(over="ignore")
+    def score(self, distance: float) -> float:
+        """The score of two points that are so far apart."""
+        return float((np.float64(distance) / self._unit) ** self._power)
+
     def place(self, points: Array) -> tuple[Array, Array]:
-        """The points that are within range, in this frame's unit; and which those are."""
+        """The points that are within range, in these coordinates; and which those are."""
         if (self._factors != 1).any():
             points = points * self._factors
         fits: Array = np.ones(len(points), bool)

@@ -9,9 +9,9 @@ import numpy as np
 from treehood import Array
 from treehood_compiled import accelerator
 from treehood_compiled.indexes import loops
-from treehood_compiled.indexes.frame import Frame
-from treehood_compiled.indexes.leaves import KDTree, Scan
+from treehood_compiled.indexes.coordinates import Coordinates
 from treehood_compiled.indexes.matrix_product import Product
+from treehood_compiled.indexes.scan_and_tree import KDTree, Scan
 
 _METHODS: dict[str, Any] = {"tree": KDTree, "scan": Scan, "product": Product}
 
@@ -24,23 +24,27 @@ _FEW_COLUMNS = 9
 class ExactSearch:
     """`method` is "tree", "scan", "product" or "fastest". Each is built when it is first wanted."""
 
-    def __init__(self, method: str, frame: Frame, points: Array) -> None:
-        self._method, self._frame = method, frame
-        self._points, fits = frame.place(points)
-        self._inside, self._outliers = fits.nonzero()[0], (~fits).nonzero()[0]
+    def __init__(self, method: str, coordinates: Coordinates, points: Array) -> None:
+        self._method = method
+        self._coordinates = coordinates
+        self._points, fits = coordinates.place(points)
+        self._inside = fits.nonzero()[0]
+        self._outliers = (~fits).nonzero()[0]
         self._gap_share = np.isnan(points[:: len(points) // 256 + 1]).mean()
         self._built: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, queries: Array, k: int, room: int) -> Array:
-        """`rows[query, candidate]`. A query out of range, or with too many ties, gets none."""
-        queries, fits = self._frame.place(queries)
+    def __call__(self, queries: Array, k: int, room: int, radius: float = 0.0) -> Array:
+        """`rows[query, candidate]`. A query out of range, or with too many to list, gets none."""
+        queries, fits = self._coordinates.place(queries)
         room = min(room - len(self._outliers), len(self._points) + k)
         if room < k or not len(queries) or not len(self._points):
             return np.full((len(fits), 1), -1)
         accelerator.expect(len(queries) * self._points.size + 10 * self._points.size)
         results = loops.empty_results(len(queries), room)
-        self._choose(k).fill(results, queries, k, self._frame.growth, self._frame.slack(queries))
+        wanted = loops.Wanted(k, self._coordinates.growth, self._coordinates.score(radius))
+        method = self._choose(max(k, room // 8) if radius else k)
+        method.fill(results, queries, wanted, self._coordinates.slack(queries))
         rows = results.rows[: max(1, results.counts.max())].T.copy()
         if results.counts.min() < rows.shape[1]:
             rows[np.arange(rows.shape[1]) >= results.counts[:, None]] = -1
@@ -56,9 +60,11 @@ class ExactSearch:
     def _choose(self, k: int) -> Any:
         if self._method != "fastest":
             return self._build(self._method)
-        form, (n, width) = self._frame.form, self._points.shape
+        form = self._coordinates.form
+        n, width = self._points.shape
         # Among many gaps, or in very long sums, the product rules too few points out.
-        has_product = form.is_plain and form.order == 2 and self._gap_share < 0.2 and width < 1e5
+        is_euclidean = form.order == 2 and form.is_plain
+        has_product = is_euclidean and self._gap_share < 0.2 and width < 1e5
         rival = Product.cost(n, width) if has_product else Scan.cost(n, width, form)
         is_narrow = width <= (_TREE_COLUMNS_BESIDE_PRODUCT if has_product else _TREE_COLUMNS)
         if is_narrow and (width <= _FEW_COLUMNS or self._may_prune):
@@ -72,10 +78,10 @@ class ExactSearch:
         """Whether a tree of a sample of the points skips enough leaves. If not, none is built."""
         sample = self._points[:: min(24, len(self._points) // 4096 + 1)].copy()
         sample.setflags(write=False)
-        return KDTree(sample, self._frame.form).share_visited(5) < 0.6
+        return KDTree(sample, self._coordinates.form).share_visited(5) < 0.6
 
     def _build(self, method: str) -> Any:
         with self._lock:
             if method not in self._built:
-                self._built[method] = _METHODS[method](self._points, self._frame.form)
+                self._built[method] = _METHODS[method](self._points, self._coordinates.form)
             return self._built[method]
