@@ -14,7 +14,7 @@ from treehood.text import quote
 
 def compute_together(*arguments: Any) -> tuple[Any, ...]:
     """X, y and the like, with those that are Dask's computed in one run. X may be a dict."""
-    columns = []
+    columns: list[Any] = []
     for argument in arguments:
         columns += argument.values() if isinstance(argument, Mapping) else [argument]
     lazy = [column for column in columns if is_lazy(column)]

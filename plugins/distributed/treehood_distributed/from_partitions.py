@@ -9,6 +9,7 @@ from treehood import Progress, Schema, SettingError, report
 from treehood.arrays import Floats
 from treehood.components.base import Component
 from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
+from treehood.tables.survey import Survey
 from treehood.tables.weights import warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.constraints import check_constraints
@@ -39,6 +40,8 @@ def bin_partitions(
     sources = list_sources(X, y, sample_weight)
 
     report(Progress(_WORK, 0, 3))
+    if _may_hold_text(X):
+        intake = intake.settle(Partitions(sources).ask(Survey.join, _survey_text, intake))
     census, sizes = Partitions(sources).ask(_join_censuses, _take_census, intake)
     encoder = census.tell(model)
     filled = [source for source, size in zip(sources, sizes, strict=True) if size.n_rows]
@@ -114,6 +117,16 @@ def _blame_pruners(plan: GrowthPlan) -> str:
     if plan.needs_validation:
         advice = "Give it validation rows of its own (X_val and y_val, or --validation)"
     return f"{who} {_STAY}. {advice}, {_ELSE}"
+
+
+def _may_hold_text(X: Any) -> bool:
+    """By its types alone. Chunks that come from files are typed already."""
+    dtypes = X.dtypes if hasattr(X, "dtypes") else [getattr(X, "dtype", np.dtype(float))]
+    return any(dtype.kind in "OSTU" for dtype in dtypes)
+
+
+def _survey_text(source: Source, intake: Intake) -> Survey:
+    return intake.survey_text(source.X, source.y, source.weights)
 
 
 class _Size(NamedTuple):

@@ -73,6 +73,45 @@ def test_the_defaults_give_one_model_in_memory_in_chunks_and_on_dask(seed, monke
         assert_same_trees(model, whole)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["1.200", "2.400"], ["1,5", "2,5"]),
+        (["True", "False"], ["true", "false"]),
+        (["01", "02"], ["A1", "B2"]),
+        ([1, 2], ["A1", "B2"]),
+        ([1.5, 2.5], ["NA", "3.5"]),
+        (["01/02/2020", "02/03/2020"], ["13/02/2020", "14/03/2020"]),
+        ([None, None], ["red", "blue"]),
+    ],
+    ids=repr,
+)
+def test_what_one_part_settles_holds_for_all(first, second):
+    parts = [
+        pd.DataFrame({"x": pd.Series(cells * 3, dtype=object), "y": labels * 3})
+        for cells, labels in ((first, ["01", "2"]), (second, ["3", "c"]))
+    ]
+    frame = pd.concat(parts)
+    whole = TreeClassifier(bins=8).fit(frame[["x"]], frame.y)
+    with dask.config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
+        lazy = dd.from_delayed([dask.delayed(part) for part in parts], meta=frame[:0])
+        for X in lazy, lambda: parts:
+            model = TreeClassifier(bins=8).fit(X, "y")
+            assert model.schema_.to_json() == whole.schema_.to_json()
+            assert model.classes_.tolist() == ["01", "2", "3", "c"]
+            assert_same_trees(model, whole)
+
+
+def test_the_weights_that_a_file_gives_are_used(tmp_path):
+    path = tmp_path / "table.arff"
+    path.write_text(
+        "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a,{9}\n2,b\n3,?\n"
+    )
+    with pytest.warns(treehood.TreehoodWarning, match="Dropped 1 of 3 rows"):
+        model = TreeClassifier(bins=4).fit(treehood.read_in_parts(path, rows=1), "y")
+    assert model.tree_.counts[0].tolist() == [9, 1]
+
+
 def read_names(name_rows, chunks_read):
     def read():
         for start in range(0, 1000, 100):

@@ -206,9 +206,9 @@ def _add_up(
                 bits &= bits - 1
                 n += 1
     else:
-        for code in range(n_bins):  # writing always, and advancing sometimes, needs no branch
-            filled[n & ROW] = code
-            n += (histogram[2 * code] != 0) | (histogram[2 * code + 1] != 0)
+        for one in range(n_bins):  # writing always, and advancing sometimes, needs no branch
+            filled[n & ROW] = one
+            n += (histogram[2 * one] != 0) | (histogram[2 * one + 1] != 0)
 
     firsts = 0.0
     seconds = 0.0

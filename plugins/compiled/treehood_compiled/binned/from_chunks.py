@@ -1,4 +1,4 @@
-"""Binning a table that a function gives in chunks. It is read once to count, and once to store."""
+"""Binning a table that a function gives in chunks. It is read to count, and again to store."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -11,6 +11,7 @@ from treehood import DataError, Progress, SettingError, report
 from treehood.arrays import Floats
 from treehood.estimators.greedy import Greedy, GrowthPlan
 from treehood.estimators.in_parts import make_sample
+from treehood.tables.survey import Survey
 from treehood.threads import Threads
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.census import Census
@@ -18,6 +19,10 @@ from treehood_compiled.binned.from_memory import check_bins, expect_cells
 from treehood_compiled.binned.intake import Intake
 from treehood_compiled.binned.quantiles import BinSurvey
 from treehood_compiled.binned.store import store_rows
+
+
+class _UnsettledTextError(Exception):
+    """A chunk has text. Whether that stands for numbers or dates depends on the other chunks."""
 
 
 def bin_chunks(
@@ -31,7 +36,12 @@ def bin_chunks(
             "X is a function that gives chunks of rows, so y, and any sample_weight, must be the "
             "names of columns in those chunks."
         )
-    census, surveys = _take_census(read(), y, sample_weight, intake, n_bins)
+    try:
+        census, surveys = _take_census(read(), y, sample_weight, intake, n_bins)
+    except _UnsettledTextError:
+        texts = Survey.join(intake.survey_text(table, y, sample_weight) for table in read())
+        intake = intake.settle(texts)
+        census, surveys = _take_census(read(), y, sample_weight, intake, n_bins)
     encoder = census.tell(model)
 
     def read_again() -> Iterator[Any]:
@@ -61,6 +71,8 @@ def _take_census(
     for table in tables:
         before = census
         try:
+            if intake.must_settle(table, y, weights):
+                raise _UnsettledTextError
             chunk = intake.read(table, y, weights)
             census = before.then(Census.of(chunk, intake))
         except DataError as error:  # it counts rows from the start of the chunk

@@ -1,19 +1,22 @@
 """How each chunk of a table becomes rows, targets and weights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from treehood import SettingError, Table, as_table
+from treehood import SettingError, Table
 from treehood.arrays import Floats, Ints
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.in_parts import drops_identifiers
-from treehood.tables.inputs import unpack
+from treehood.tables.inputs import as_series, positions, unpack
+from treehood.tables.kinds import Form, settle_frames
 from treehood.tables.labels import read_labels, read_weights
 from treehood.tables.matching import check_row_order
 from treehood.tables.schema import list_declared
-from treehood.tables.table import Schema, positions
+from treehood.tables.survey import Survey
+from treehood.tables.table import Schema, type_table
 from treehood.tables.targets import own_values
 
 
@@ -38,6 +41,8 @@ class Intake:
     categorical: Any
     class_weight: Any
     drops_identifiers: bool
+    forms: dict[str, Form] | None = None
+    """How to read each column of text, once that is settled."""
 
     @classmethod
     def of(cls, model: Greedy) -> "Intake":
@@ -50,21 +55,46 @@ class Intake:
         class_weight = getattr(model, "class_weight", None)
         return cls(model.task, model.categorical, class_weight, drops_identifiers(model))
 
+    def survey_text(self, X: Any, y: Any, weights: Any) -> Survey:
+        """What a chunk shows of how the table's text is written. A `Table` is typed already."""
+        if isinstance(X, Table):
+            return Survey()
+        source = unpack(X)
+        as_they_are = [*self._name_categorical(source.names, y, weights), *_list_names(y, weights)]
+        survey = Survey.of(X, as_they_are)
+        for name, values in zip(source.names, source.columns, strict=True):
+            if name not in as_they_are and name not in survey.columns:
+                # Another chunk may have text in this column, and then these numbers count too.
+                survey.column(name).add(as_series(name, values))
+        return survey
+
+    def settle(self, survey: Survey) -> "Intake":
+        """The intake that reads every chunk's text as that of the whole table would be read."""
+        texts = {name: column for name, column in survey.columns.items() if column.has_text}
+        return attrs.evolve(self, forms=settle_frames(attrs.evolve(survey, columns=texts)))
+
+    def must_settle(self, X: Any, y: Any, weights: Any) -> bool:
+        """Whether a chunk has text that cannot be read before all the chunks have been surveyed."""
+        if self.forms is not None or isinstance(X, Table):
+            return False
+        names = unpack(X).names
+        as_they_are = [*self._name_categorical(names, y, weights), *_list_names(y, weights)]
+        return bool(Survey.of(X, as_they_are).columns)
+
     def read(self, X: Any, y: Any, weights: Any) -> Chunk:
         """`y` and `weights` are values, or the names of columns of X."""
         check_row_order({"X": X, "y": y, "sample_weight": weights})
-        roles = [name for name in (y, weights) if isinstance(name, str)]
-        features = [name for name in unpack(X).names if name not in roles]
-        places = positions(self.categorical, features, " to read as categories")
-        categorical = [features[place] for place in places]
-        table = as_table(X, categorical)
+        categorical = self._name_categorical(unpack(X).names, y, weights)
+        table = type_table(X, categorical, self.forms or {})
         declared = list_declared(X, categorical, Schema(table.columns, table.named))
         declared_names = frozenset(table.names[place] for place in declared)
 
         n_read = len(table)
         if isinstance(y, str):
             table, y = _split_target(table, y)
-        if isinstance(weights, str):
+        if weights is None or (isinstance(weights, str) and weights == table.weight_column):
+            weights = table.weights
+        elif isinstance(weights, str):
             name = weights
             weights = table[name]
             table = table.drop(name)
@@ -82,6 +112,16 @@ class Intake:
             has_weight = [weightless.isdisjoint([one, str(one)]) for one in labels.tolist()]
             is_present &= np.array(has_weight)[codes]
         return is_present.nonzero()[0]
+
+    def _name_categorical(self, names: Sequence[str], y: Any, weights: Any) -> list[str]:
+        """A position in `categorical` counts the columns of X, without the target and weights."""
+        features = [name for name in names if name not in _list_names(y, weights)]
+        places = positions(self.categorical, features, " to read as categories")
+        return [features[place] for place in places]
+
+
+def _list_names(y: Any, weights: Any) -> list[str]:
+    return [given for given in (y, weights) if isinstance(given, str)]
 
 
 def _split_target(table: Table, name: str) -> tuple[Table, Any]:

@@ -216,4 +216,5 @@ def _find_typical(ordered: Floats, bounds: Ints) -> Floats:
     above = ordered.searchsorted(means).clip(bounds[:-1], bounds[1:] - 1)
     lower = ordered[np.maximum(above - 1, bounds[:-1])]
     upper = ordered[above]
-    return np.where(means < lower / 2 + upper / 2, lower, upper) + 0.0
+    nearest: Floats = np.where(means < lower / 2 + upper / 2, lower, upper) + 0.0
+    return nearest
