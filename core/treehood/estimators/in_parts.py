@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from treehood.arrays import Array, Floats
 from treehood.estimators.greedy import Greedy, GrowthPlan
 from treehood.folds import is_quiet
+from treehood.tables.column import Column
 from treehood.tables.matching import warn_of_lookalikes
-from treehood.tables.table import Schema
+from treehood.tables.series import Series
+from treehood.tables.table import Schema, Table
 from treehood.tables.weights import weigh_rows
 from treehood.trees.sample import Sample
 
@@ -55,14 +59,29 @@ def note_table(
 
 
 def make_sample(
-    model: Greedy, plan: GrowthPlan, X: Any, y: Array, own_weights: Floats | None
+    model: Greedy,
+    plan: GrowthPlan,
+    X: Any,
+    y: Array,
+    own_weights: Floats | None,
+    declared: Column | None = None,
 ) -> Sample:
     """The training sample, after `note_table`.
 
     `X` is anything that can be indexed as the encoded table, and `y` holds class numbers or
-    targets. The model's `class_weight` is multiplied into the rows' own weights.
+    targets. The model's `class_weight` is multiplied into the rows' own weights. `declared` is
+    the target's column, if that gives the classes an order.
     """
+    model._training.y = spell_order(model, y, declared)
     weights = own_weights
     if model.task == "classification":
         weights = weigh_rows(model.get_params()["class_weight"], model.classes_, y, own_weights)
     return model._make_sample(plan, X, y, weights, own_weights)
+
+
+def spell_order(model: Greedy, y: Array, declared: Column | None) -> Table | tuple[()]:
+    """Those class numbers as the ordered target that `order_classes` reads; empty if unordered."""
+    if declared is None or model.task != "classification":
+        return ()
+    ranks = np.array(declared.codes_of(model.classes_.tolist()))
+    return Table([Series(declared, ranks[y])], len(y))

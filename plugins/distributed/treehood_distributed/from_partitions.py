@@ -9,9 +9,11 @@ from treehood import Progress, Schema, SettingError, report
 from treehood.arrays import Floats
 from treehood.components.base import Component
 from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
+from treehood.estimators.in_parts import spell_order
 from treehood.tables.survey import Survey
 from treehood.tables.weights import warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
+from treehood.trees.class_order import order_classes
 from treehood.trees.constraints import check_constraints
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins
@@ -74,6 +76,7 @@ def _make_sample(
     if is_weighted and plan.row_counters:
         warn_of_large_counts(np.array([weights.n_counted // weights.n_rows]), plan.row_counters)
         scale = weights.find_scale()
+    sample = order_classes(sample, spell_order(model, y, encoder.targets.ordered))
     check_constraints(sample, plan.rules)
 
     stored = coded.map(_store, sample, per_class, scale)
@@ -179,6 +182,8 @@ def _store(
     if weights is not None and scale is not None:
         weights = weights / scale[0] * scale[1]
     rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]
+    if like.n_classes:  # its `y` gives each class its place in the declared order
+        y = like.y.astype(y.dtype)[y]
     X: Any = codes  # it is indexed as the matrix would be
     sample = attrs.evolve(like, X=X, y=y, weights=weights, rows=rows.astype(np.uint32))
     stored = store_rows(codes, sample, Threads())

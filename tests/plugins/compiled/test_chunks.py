@@ -102,6 +102,21 @@ def test_what_one_part_settles_holds_for_all(first, second):
             assert_same_trees(model, whole)
 
 
+def test_a_criterion_sees_an_ordered_target_in_its_order():
+    @treehood.criterion()
+    def parts_off_the_first(counts):
+        return np.ptp(counts[..., 0] / counts.sum(axis=-1), axis=-1)
+
+    grades = pd.Categorical(["low", "mid", "high"] * 4, ["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"x": grades.codes, "y": grades})
+    lazy = dd.from_pandas(frame, 2)
+    model = TreeClassifier(parts_off_the_first, bins=4, max_depth=1, class_weight={"low": 2})
+    whole = str(model.fit(frame[["x"]], frame.y))
+    assert "x <= 0.5 -> low" in whole
+    assert str(model.fit(lambda: [frame[:2], frame[2:]], "y")) == whole
+    assert str(model.fit(lazy[["x"]], lazy.y)) == whole
+
+
 def test_the_weights_that_a_file_gives_are_used(tmp_path):
     path = tmp_path / "table.arff"
     path.write_text(
@@ -118,7 +133,7 @@ def read_names(name_rows, chunks_read):
             chunks_read.append(start)
             rows = np.arange(start, start + 100)
             names = [f"n{value}" for value in name_rows(rows)]
-            yield {"name": names, "x": rows % 2, "y": rows % 2}
+            yield treehood.as_table({"name": names, "x": rows % 2, "y": rows % 2})
 
     return read
 

@@ -6,7 +6,7 @@ from functools import reduce
 import attrs
 import numpy as np
 
-from treehood import Array, DataError, Schema, SettingError
+from treehood import Array, Column, DataError, Schema, SettingError
 from treehood.arrays import Floats, Ints
 from treehood.errors import warn
 from treehood.estimators.greedy import Greedy
@@ -37,6 +37,8 @@ class Targets:
     totals: Floats
     """Each class's weight. Without classes, there is one total."""
     steps: Steps
+    ordered: Column | None
+    """The target's column, if that gives the classes an order."""
 
     @classmethod
     def of(cls, chunk: Chunk, task: str) -> "Targets":
@@ -49,7 +51,8 @@ class Targets:
             values = np.array([y.min(), y.max()])
             codes = np.zeros(len(y), np.int64)
             steps = Steps.of(y)
-        return cls(task, values, np.bincount(codes, chunk.weights).astype(np.float64), steps)
+        totals = np.bincount(codes, chunk.weights).astype(np.float64)
+        return cls(task, values, totals, steps, chunk.ordered_target)
 
     def then(self, later: "Targets") -> "Targets":
         """Of these rows and those that follow them."""
@@ -58,9 +61,15 @@ class Targets:
         totals = np.concatenate([self.totals, later.totals])
         if self.task != "classification":
             extremes = np.array([values.min(), values.max()])
-            return Targets(self.task, extremes, totals.sum(keepdims=True), steps)
+            return Targets(self.task, extremes, totals.sum(keepdims=True), steps, None)
         classes, codes = read_labels(values, len(values))
-        return Targets(self.task, classes, np.bincount(codes, totals).astype(np.float64), steps)
+        if self.ordered != later.ordered:
+            raise DataError(
+                "The table's parts declare different orders for the target. Give all of them the "
+                "same ordered categories."
+            )
+        totals = np.bincount(codes, totals).astype(np.float64)
+        return Targets(self.task, classes, totals, steps, self.ordered)
 
     @property
     def are_sorted(self) -> bool:

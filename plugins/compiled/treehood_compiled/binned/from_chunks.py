@@ -56,7 +56,7 @@ def bin_chunks(
     with Threads(model.n_jobs) as threads:
         bins = surveys[0].choose_bins(encoder.schema, threads)
         codes, target, own_weights = encoder.encode(read_again(), census.n_rows, bins, threads)
-    sample = make_sample(model, plan, codes, target, own_weights)
+    sample = make_sample(model, plan, codes, target, own_weights, encoder.targets.ordered)
     if not (plan.pruners or plan.needs_validation):  # only the store will read these
         sample = attrs.evolve(sample, rows=sample.rows.astype(np.uint32))
     return attrs.evolve(sample, store=partial(store_rows, codes)), own_weights

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood import SettingError, Table
+from treehood import Column, SettingError, Table
 from treehood.arrays import Floats, Ints
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.in_parts import drops_identifiers
@@ -31,6 +31,8 @@ class Chunk:
     """Rows that were dropped, for lack of a target."""
     declared: frozenset[str]
     """The columns that the user asked to have read as categories."""
+    ordered_target: Column | None
+    """The target's column, if that gives the classes an order."""
 
 
 @attrs.frozen(eq=False)
@@ -60,7 +62,7 @@ class Intake:
         if isinstance(X, Table):
             return Survey()
         source = unpack(X)
-        as_they_are = [*self._name_categorical(source.names, y, weights), *_list_names(y, weights)]
+        as_they_are = self._name_untyped(source.names, y, weights)
         survey = Survey.of(X, as_they_are)
         for name, values in zip(source.names, source.columns, strict=True):
             if name not in as_they_are and name not in survey.columns:
@@ -77,9 +79,7 @@ class Intake:
         """Whether a chunk has text that cannot be read before all the chunks have been surveyed."""
         if self.forms is not None or isinstance(X, Table):
             return False
-        names = unpack(X).names
-        as_they_are = [*self._name_categorical(names, y, weights), *_list_names(y, weights)]
-        return bool(Survey.of(X, as_they_are).columns)
+        return bool(Survey.of(X, self._name_untyped(unpack(X).names, y, weights)).columns)
 
     def read(self, X: Any, y: Any, weights: Any) -> Chunk:
         """`y` and `weights` are values, or the names of columns of X."""
@@ -90,6 +90,7 @@ class Intake:
         declared_names = frozenset(table.names[place] for place in declared)
 
         n_read = len(table)
+        ordered_target = _find_order(table.select(y) if isinstance(y, str) else y)
         if isinstance(y, str):
             table, y = _split_target(table, y)
         if weights is None or (isinstance(weights, str) and weights == table.weight_column):
@@ -101,7 +102,7 @@ class Intake:
         if weights is not None:
             # One more row, since a chunk's own weights may all be 0.
             weights = np.asarray(read_weights(np.append(weights, 1), len(table) + 1))[:-1]
-        return Chunk(table, y, weights, n_read - len(table), declared_names)
+        return Chunk(table, y, weights, n_read - len(table), declared_names, ordered_target)
 
     def list_present(self, chunk: Chunk) -> Ints:
         """The rows that weigh something, both by their own weight and by that of their class."""
@@ -112,6 +113,11 @@ class Intake:
             has_weight = [weightless.isdisjoint([one, str(one)]) for one in labels.tolist()]
             is_present &= np.array(has_weight)[codes]
         return is_present.nonzero()[0]
+
+    def _name_untyped(self, names: Sequence[str], y: Any, weights: Any) -> list[str]:
+        """The columns whose text stays as it is, as it would in a fit on the whole table."""
+        known = [name for name in _list_names(y, weights) if name in names]
+        return [*self._name_categorical(names, y, weights), *known]
 
     def _name_categorical(self, names: Sequence[str], y: Any, weights: Any) -> list[str]:
         """A position in `categorical` counts the columns of X, without the target and weights."""
@@ -133,3 +139,10 @@ def _split_target(table: Table, name: str) -> tuple[Table, Any]:
         table = table.take(has_target)
         target = target.take(has_target)
     return table, own_values(target) if len(table) else ()
+
+
+def _find_order(y: Any) -> Column | None:
+    if isinstance(y, np.ndarray | list):
+        return None
+    column: Column = as_series("y", y if len(y.shape) == 1 else unpack(y).columns[0]).column
+    return column if column.kind == "ordered" else None
