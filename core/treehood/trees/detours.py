@@ -24,8 +24,14 @@ class Detour:
 
 def find_detour(node: TreeNode, children: list[TreeNode] | None = None) -> Detour | None:
     """None at a leaf, where a branch's own test takes the gaps, and where they simply stay."""
+    if node.tree.splits.gaps is None:
+        return None
     children = node.children if children is None else children
-    shares = {child.index: child.gap_share for child in children if child.gap_note}
+    shares = {
+        child.index: child.gap_share
+        for child, test in zip(children, tests_of(children), strict=True)
+        if child.gap_share and not test.gaps
+    }
     stand_ins = [
         {child.index: test for child, test in zip(children, tests, strict=True) if test}
         for tests in node.stand_ins
@@ -39,14 +45,10 @@ def find_detour(node: TreeNode, children: list[TreeNode] | None = None) -> Detou
     return Detour(test, stand_ins, shares)
 
 
-def divides_rows(tree: Tree) -> bool:
-    """Whether a row can end in several leaves."""
-    return any(node.gap_note and node.gap_share < 1 for node in tree.walk())
-
-
 def untaken(tests: list[Condition]) -> Condition | None:
     """What the rows have in common that pass none of a node's tests. None if every row passes."""
-    gaps_stay, first = not any(test.gaps for test in tests), tests[0]
+    gaps_stay = not any(test.gaps for test in tests)
+    first = tests[0]
     if all(test.operator in ("in", "missing") for test in tests):
         taken = tuple(category for test in tests for category in test.categories)
         return Condition(first.column, "not in", categories=taken, gaps=gaps_stay)
@@ -65,7 +67,8 @@ def can_answer(node: TreeNode) -> bool:
     """Whether any row can end at the node."""
     if node.is_leaf:
         return True
-    detour = find_detour(node, children := node.children)
+    children = node.children
+    detour = find_detour(node, children)
     return staying(tests_of(children), detour) is not None or not (detour is None or detour.shares)
 
 
@@ -92,10 +95,7 @@ def columns_in(test: Condition) -> list[Column]:
 
 def used_columns(tree: Tree) -> list[Column]:
     """The columns that some test, stand-in or formula reads, in the table's order."""
-    names: set[str] = set()
-    for node in tree.walk():
-        tests = [node.condition, *(test for tests in node.stand_ins for test in tests)]
-        names |= {column.name for test in tests if test for column in columns_in(test)}
-        if tree.fill is not None:
-            names |= node.prediction.keys()
-    return [column for column in tree.schema.columns if column.name in names]
+    is_used = tree._columns_used()
+    if tree.splits.gaps is not None:
+        is_used[tree.splits.gaps.stand_ins.list_columns()[1]] = True
+    return [tree.schema.columns[place] for place in is_used.nonzero()[0]]

@@ -3,8 +3,11 @@
 Each exporter imports its writer when it first runs. `tree` picks one of a forest's, from 1.
 """
 
+from importlib.util import find_spec
+
 import treehood
 from treehood import Model
+from treehood_exporters.voters import find_voters
 
 
 @treehood.exporter(suffixes=[".rules"])
@@ -42,12 +45,12 @@ def svg(
 def python(
     model: Model, *, tree: int | None = None, probabilities: bool = False, leaf: bool = False
 ) -> str:
-    """A function `predict(row)` that needs only the standard library."""
+    """A tree or forest as a function `predict(row)`, which needs only the standard library."""
     from treehood_exporters.code.answers import ExportedAnswers
-    from treehood_exporters.code.python import python
+    from treehood_exporters.code.python import write_python
 
-    chosen = treehood.pick_tree(model, tree, "python export")
-    return python(ExportedAnswers(chosen, probabilities, leaf))
+    voters = find_voters(model, tree, "python export")
+    return write_python(ExportedAnswers(voters, probabilities, leaf))
 
 
 @treehood.exporter(suffixes=[".sql"])
@@ -59,14 +62,27 @@ def sql(
     probabilities: bool = False,
     leaf: bool = False,
 ) -> str:
-    """A query of `table` for SQLite, DuckDB and PostgreSQL."""
+    """A tree or forest as a query of `table`, for SQLite, DuckDB and PostgreSQL."""
     from treehood_exporters.code.answers import ExportedAnswers
-    from treehood_exporters.code.sql import sql
+    from treehood_exporters.code.sql_forest import write_forest_query
+    from treehood_exporters.code.sql_tree import write_tree_query
 
-    chosen = treehood.pick_tree(model, tree, "SQL")
-    return sql(ExportedAnswers(chosen, probabilities, leaf), table)
+    voters = find_voters(model, tree, "SQL")
+    write_query = write_forest_query if voters.is_forest else write_tree_query
+    return write_query(ExportedAnswers(voters, probabilities, leaf), table)
+
+
+@treehood.exporter(suffixes=[".onnx"])
+def onnx(model: Model, *, tree: int | None = None) -> bytes:
+    """A tree or forest as an ONNX model, with an input for each column. It needs `onnx`."""
+    voters = find_voters(model, tree, "ONNX export")
+    if find_spec("onnx") is None:
+        raise treehood.SettingError('ONNX needs its library. Run: pip install "treehood[onnx]"')
+    from treehood_exporters.ensemble.model import write_onnx
+
+    return write_onnx(voters)
 
 
 @treehood.hookimpl
 def treehood_exporters() -> list[treehood.Exporter]:
-    return [rules, dot, svg, python, sql]
+    return [rules, dot, svg, python, sql, onnx]

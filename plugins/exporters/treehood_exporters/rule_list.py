@@ -7,7 +7,7 @@ import attrs
 from treehood import Tree, TreeNode
 from treehood.text import amount, printable
 from treehood.trees.clauses import Clause, Path, extend_path, join_clauses, walk_paths
-from treehood.trees.detours import Detour, divides_rows, find_detour, staying, tests_of
+from treehood.trees.detours import Detour, find_detour, staying, tests_of
 from treehood_exporters.notes import fill_notes, marker_notes
 
 
@@ -42,7 +42,7 @@ def write_rules(tree: Tree) -> str:
     if detours:
         lines += ["", "A row that a test cannot place goes on by the first line that fits it:"]
         lines += detours
-    if divides_rows(tree):
+    if tree.splits.divides_rows:
         lines.append("A divided row gets the mean of its parts' answers, weighted by their shares.")
     if tree.fill is not None:
         lines += ["", *map(printable, fill_notes(tree))]

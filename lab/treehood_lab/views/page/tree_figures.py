@@ -9,7 +9,7 @@ import treehood
 from treehood import Array, Column, Condition, Tree, TreeNode
 from treehood.mistakes import weigh_labels
 from treehood.text import amount, printable
-from treehood.trees.detours import columns_in, divides_rows, find_detour, used_columns
+from treehood.trees.detours import columns_in, find_detour, used_columns
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.losses import find_judge
@@ -31,7 +31,7 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
         )
     sets, columns = [RoutedRows.of(model, tree, part) for part in parts], used_columns(tree)
     places = {column.name: place for place, column in enumerate(columns)}
-    rivals, divides = Rivals(model, setup, parts[0].rows), divides_rows(tree)
+    rivals, divides = Rivals(model, setup, parts[0].rows), tree.splits.divides_rows
     described = [
         _describe_node(node, places)
         | _describe_answer(node, places, divides)

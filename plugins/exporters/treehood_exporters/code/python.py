@@ -1,20 +1,31 @@
-"""A tree as a Python function that needs only the standard library."""
+"""A tree or forest as a Python function that needs only the standard library."""
 
 import keyword
+import math
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
-from treehood import Column, Condition
+from treehood import Column, Condition, Tree
 from treehood.text import printable
-from treehood.trees.detours import divides_rows, used_columns
-from treehood_exporters.code.answers import LEAF, PREDICTION, TIE, ExportedAnswers, Formula
-from treehood_exporters.code.steps import Step, forks, markers, numeric_markers, steps
+from treehood_exporters.code import python_helpers
+from treehood_exporters.code.answers import (
+    LEAF,
+    PREDICTION,
+    AnswerList,
+    ExportedAnswers,
+    LinearLeaf,
+    list_ends,
+    numbers_at,
+    write_sum,
+)
+from treehood_exporters.code.steps import Step, list_forks, list_steps
+from treehood_exporters.spellings import list_markers, list_numeric_markers
 
 _HEAD = '''\
-"""A decision tree, exported by treehood."""
+"""{title}, exported by treehood."""
 
-{imports}
+{preamble}
 
 
 def predict(row):
@@ -25,279 +36,290 @@ def predict(row):
     """
 '''
 
-_IS_GAP = """
-def is_gap(value, markers):
-    if value is None or type(value).__name__ == "NAType" or value != value:
-        return True
-    return (value.strip() if isinstance(value, str) else value) in markers
-"""
-
-_NUMBER = r"""
-def number(value, markers, decimal="."):
-    if is_gap(value, markers):
-        return nan
-    if isinstance(value, str):
-        whole, mark, fraction = value.strip().partition(decimal)
-        if fullmatch(r"[-+]?[1-9]\d{0,2}([ '.,]\d{3})+", whole):  # thousands are set apart
-            whole = sub("[ '.,]", "", whole)
-        value = whole + "." * len(mark) + fraction
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    if isinf(float(value)):
-        raise ValueError("A value is infinite. Give a finite number, or None for a gap.")
-    return float(value)
-"""
-
-_SECONDS = '''
-def seconds(value, markers, form=None):
-    """A date, in that form or ISO's, as seconds since 1970. One with no zone is taken as UTC."""
-    if is_gap(value, markers):
-        return nan
-    text, moment = str(value).strip(), None
-    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if form else ():
-        with suppress(ValueError):
-            moment = datetime.strptime(text, form if "%M" in form else form + time)
-    moment = moment or datetime.fromisoformat(text)
-    since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
-    nanoseconds = since.microseconds * 1000 + getattr(value, "nanosecond", 0)
-    return since.days * 86400 + since.seconds + nanoseconds / 1e9
-'''
-
-_CATEGORY = '''
-def category(value, markers, known):
-    """The known category that a value stands for: 3, 3.0 and "3" are one."""
-    if is_gap(value, markers):
-        return None
-    if value in known:
-        return value
-    is_text, meant = isinstance(value, str), meaning(value)
-    for one in known:
-        if is_text and isinstance(one, str) and tidy(one) == tidy(value):
-            return one
-    for one in known:
-        both_text = is_text and isinstance(one, str)  # "1.1" and "1.10" are two
-        if meaning(one) == meant and (isinstance(meant, bool) or not both_text):
-            return one
-    return ...  # unseen, and equal to none of them
-
-
-def tidy(text):
-    odd_spaces = {160: " ", 8201: " ", 8239: " ", 8203: "", 65279: ""}
-    return normalize("NFC", text).translate(odd_spaces).strip()
-
-
-def meaning(value):
-    text = tidy(str(value))
-    for read in lambda word: {"true": True, "false": False}[word.lower()], int, float:
-        with suppress(KeyError, ValueError):
-            return read(text)
-    with suppress(ValueError):
-        return datetime.fromisoformat(text).replace(tzinfo=None)
-    return text
-'''
-
-_STAND_IN = '''
-def stand_in(*verdicts, otherwise):
-    """For a row that a test cannot place: the verdict of the first other test that it passes."""
-    return next((verdict for passes, verdict in verdicts if passes), otherwise)
-'''
-
-_SPREAD = '''
-def spread(branches):
-    """The nodes at which the row ends, in order, each with its share of the row."""
-    ends, waiting = {}, [(0, 1.0)]
-    while waiting:
-        node, share = waiting.pop()
-        if children := branches(node):
-            waiting += [(child, share * part) for child, part in children.items()]
-        else:
-            ends[node] = share
-    return dict(sorted(ends.items()))
-
-
-def mix(ends, numbers_at):
-    """The mean of those nodes' numbers, weighted by their shares."""
-    parts = ([share * one for one in numbers_at(node)] for node, share in ends.items())
-    return [sum(column) for column in zip(*parts)]
-'''
-
-_FILLED = """
-def filled(value, mean):
-    return mean if isnan(value) else value
-"""
-
-_READERS = {"number": _NUMBER, "date": _SECONDS, "category": _CATEGORY, "ordered": _CATEGORY}
-_IMPORTS = {
-    "contextlib": ("suppress",),
-    "datetime": ("UTC", "datetime", "timedelta"),
-    "math": ("isinf", "isnan", "nan"),
-    "re": ("fullmatch", "sub"),
-    "unicodedata": ("normalize",),
+_TAKEN = {
+    *keyword.kwlist,
+    *python_helpers.BY_NAME,
+    *("row", "markers", "isnan", "datetime", "mix", "branches", "numbers_at", "node", "ends"),
+    *("means", "labels", "place", "answers", "votes", "tree", "len", "min", "max", "zip"),
 }
-_TAKEN = {"row", "markers", "number", "seconds", "category", "isnan", *keyword.kwlist}
-_TAKEN |= {"stand_in", "filled", "spread", "mix", "branches", "numbers_at", "node", "ends", "means"}
-_TAKEN |= {"label", "labels", "classes", "merits", "savings", "len", "max", "sum", "zip", "next"}
+"""The names that `predict` uses itself. Its other names have capitals, or start with "_"."""
 
 
-def python(answers: ExportedAnswers) -> str:
-    columns = used_columns(answers.tree)
-    names = _variables(columns)
-    body, in_force = [], None
-    for column in columns:
-        if (own := (*markers(column), *numeric_markers(column))) != in_force:
-            body.append(f"markers = {(in_force := own)!r}")
-        body.append(f"{names[column.name]} = {_reading(column)}")
-    body += [""] * bool(body)
-    readers = [*dict.fromkeys(_READERS[column.kind] for column in columns)]
-    readers += [_IS_GAP] * bool(readers) + [_FILLED] * (answers.tree.fill is not None)
-    if divides_rows(answers.tree):
-        body += [*_branches(answers, names), *_mixed_answer(answers, names)]
-        readers.append(_SPREAD)
-    else:
-        program = list(steps(answers.tree))
-        body += [line for step in program for line in _step(step, answers, names)]
-        readers += [_STAND_IN] * any(step.fallback and step.fallback.verdicts for step in program)
-    helpers = "".join(f"\n{reader}" for reader in readers)
-    needed = {"isnan", *re.findall(r"\w+", helpers)}
-    imports = [
-        f"from {module} import {', '.join(used)}"
-        for module, offered in _IMPORTS.items()
-        if (used := [name for name in offered if name in needed])
-    ]
-    function = "".join(f"    {line}\n" if line else "\n" for line in body)
-    return (_HEAD.format(imports="\n".join(imports)) + function + helpers).rstrip()
+def write_python(answers: ExportedAnswers) -> str:
+    """A module with the function `predict(row)`."""
+    return _Program(answers).write()
 
 
-def _step(step: Step, answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
-    margin = "    " * step.depth
-    if step.action != "close":
-        ways = [_test(step.test, names)] if step.test else []
-        if (fallback := step.fallback) and fallback.verdicts:
-            yield f"{margin}if {' or '.join([*ways, _test(fallback.test, names)])} and stand_in("
-            for other, verdict in fallback.verdicts:
-                yield f"{margin}    ({_test(other, names)}, {verdict}),"
-            yield f"{margin}    otherwise={fallback.otherwise},"
-            line = f"{margin}):"
+class _Program:
+    def __init__(self, answers: ExportedAnswers) -> None:
+        self.answers = answers
+        self.variables = _name_variables(answers.columns)
+        self.helpers: set[str] = set()
+        """The names of the functions that the lines so far call."""
+        self.listed = AnswerList()
+
+    def write(self) -> str:
+        voters = self.answers.voters
+        body = list(self._read_cells())
+        body += self._write_forest() if voters.is_forest else self._write_tree()
+        function = "".join(f"{line}\n" for line in _indent(body))
+        helpers = "".join(
+            f"\n{text}" for name, text in python_helpers.BY_NAME.items() if name in self.helpers
+        )
+        preamble = self._write_imports(helpers)
+        constants = list(self._write_constants())
+        if constants:
+            preamble += ["", *constants]
+        title = "A decision tree"
+        if voters.is_forest:
+            title = f"A forest of {len(voters.trees):,} decision trees"
+        head = _HEAD.format(title=title, preamble="\n".join(preamble))
+        return (head + function + helpers).rstrip()
+
+    def _write_imports(self, helpers: str) -> list[str]:
+        needed = {"isnan", *re.findall(r"\w+", helpers)}
+        if any(isinstance(label, datetime) for label in self.answers.classes):
+            needed.add("datetime")
+        lines = []
+        for module, offered in python_helpers.IMPORTS.items():
+            used = [name for name in offered if name in needed]
+            if used:
+                lines.append(f"from {module} import {', '.join(used)}")
+        return lines
+
+    def _write_constants(self) -> Iterator[str]:
+        if "best_classes" in self.helpers:
+            yield f"CLASSES = [{', '.join(map(self._write_value, self.answers.classes))}]"
+            yield f"SAVINGS = {self.answers.savings!r}"
+        if "elect" in self.helpers:
+            yield f"TIE_ORDER = {self.answers.voters.tie_order!r}"
+        if self.listed.places:
+            yield "ANSWERS = [  # a leaf's probabilities, and the place of its label"
+            yield from (f"    {answer!r}," for answer in self.listed.places)
+            yield "]"
+
+    def _read_cells(self) -> Iterator[str]:
+        """A variable for each column."""
+        in_force = None
+        for column in self.answers.columns:
+            markers = (*list_markers(column), *list_numeric_markers(column))
+            if markers != in_force:
+                yield f"markers = {markers!r}"
+                in_force = markers
+            reader, *more = _choose_reader(column)
+            self.helpers |= {reader, "is_gap"}
+            arguments = ", ".join([f"row[{column.name!r}]", "markers", *more])
+            yield f"{self.variables[column.name]} = {reader}({arguments})"
+        if self.answers.columns:
+            yield ""
+
+    def _write_tree(self) -> Iterator[str]:
+        answers = self.answers
+
+        def write_row(node: int) -> str:
+            found = answers.at(node).items()
+            return _write_result({name: self._write_value(value) for name, value in found})
+
+        if answers.tree.splits.divides_rows:
+            yield from self._divide_row(answers.tree)
+            yield self._return_means()
         else:
-            ways += [_test(fallback.test, names)] if fallback else []
-            line = f"{margin}if {' or '.join(ways)}:"
-        is_date = bool(step.test and step.test.column and step.test.column.kind == "date")
-        yield line + f"  # {printable(str(step.test))}" * is_date
-        margin += "    "
-    if step.action != "open":
-        found = answers.at(step.node.index)
-        yield f"{margin}return {_result({key: _value(one, names) for key, one in found.items()})}"
+            yield from self._write_steps(answers.tree, write_row)
 
+    def _write_forest(self) -> Iterator[str]:
+        answers = self.answers
+        trees = answers.voters.trees
+        for number, tree in enumerate(trees, 1):
+            yield f"def _tree_{number}():"
+            yield from _indent(self._write_voter(tree))
+            yield ""
+        yield "answers = ["
+        yield from (f"    _tree_{number}()," for number in range(1, len(trees) + 1))
+        yield "]"
+        self.helpers.add("average")
+        if answers.classes:
+            self.helpers |= {"elect", "best_classes"}
+            yield "answers, votes = zip(*answers)"
+        yield "means = average(answers)"
+        if answers.classes:
+            yield f"place = elect(means, {'votes' if answers.voters.ties_by_votes else '[]'})"
+        yield self._return_means()
 
-def _branches(answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
-    yield "def branches(node):"
-    yield '    """The children that the row goes on to, each with its share of the row."""'
-    for fork in forks(answers.tree):
-        yield f"    if node == {fork.node}:"
-        for test, child in fork.tests:
-            yield from (f"        if {_test(test, names)}:", f"            return {{{child}: 1}}")
-        if fork.detour_test is not None:
-            yield f"        if {_test(fork.detour_test, names)}:"
-            for test, child in fork.stand_ins:
-                yield f"            if {_test(test, names)}:"
-                yield f"                return {{{child}: 1}}"
-            yield f"            return {fork.shares!r}"
-    yield from ("    return {}", "")
-
-
-def _mixed_answer(answers: ExportedAnswers, names: dict[str, str]) -> Iterator[str]:
-    yield "def numbers_at(node):"
-    for node in answers.ends:
-        numbers = ", ".join(_value(number, names) for number in answers.numbers_at(node))
-        yield from (f"    if node == {node}:", f"        return [{numbers}]")
-    yield from ("", "ends = spread(branches)", "means = mix(ends, numbers_at)")
-    found = {name: f"means[{at}]" for at, name in enumerate(answers.number_names)}
-    if answers.classes:
-        yield f"classes = {answers.classes!r}"
-        yield f"labels = { {node: answers.label_at(node) for node in answers.ends}!r}"
-        if answers.savings is None:
-            yield "merits = means"
+    def _write_voter(self, tree: Tree) -> Iterator[str]:
+        """One of a forest's trees. It returns its numbers and, in classification, its vote."""
+        has_classes = bool(self.answers.classes)
+        if tree.splits.divides_rows:
+            yield from self._divide_row(tree)
+            yield "return means, place" if has_classes else "return means"
+        elif has_classes:
+            yield from self._write_steps(tree, lambda at: f"ANSWERS[{self.listed.find(tree, at)}]")
         else:
-            yield "# The label that saves most beside the worst answer has the least expected cost."
-            yield f"savings = {answers.savings!r}  # [predicted][actual]"
-            yield "merits = [sum(p * saved for p, saved in zip(means, one)) for one in savings]"
-        yield "# A whole row gets its node's label. A divided row's tie goes to the first class."
-        yield "label = labels[max(ends)] if len(ends) == 1 else next("
-        yield f"    one for one, m in zip(classes, merits) if m >= max(merits) * (1 - {TIE!r})"
-        yield ")"
-        found[PREDICTION] = "label"
-    found.setdefault(LEAF, "max(ends, key=ends.get)")
-    yield f"return {_result({name: found[name] for name in answers.names})}"
+            yield from self._write_steps(tree, lambda at: self._write_numbers(tree, at))
+
+    def _return_means(self) -> str:
+        """The last line, once `means` holds the numbers and `place` the class's."""
+        answers = self.answers
+        found = {name: f"means[{at}]" for at, name in enumerate(answers.number_names)}
+        if answers.classes:
+            found[PREDICTION] = "CLASSES[place]"
+        found.setdefault(LEAF, "max(ends, key=ends.get)")
+        return f"return {_write_result({name: found[name] for name in answers.names})}"
+
+    def _write_steps(self, tree: Tree, answer: Callable[[int], str]) -> Iterator[str]:
+        """Nested tests that return `answer(node)` for the node at which the row ends."""
+        for step in list_steps(tree):
+            margin = "    " * step.depth
+            if step.action != "close":
+                yield from (margin + line for line in self._write_if(step))
+                margin += "    "
+            if step.action != "open":
+                yield f"{margin}return {answer(step.node.index)}"
+
+    def _write_if(self, step: Step) -> Iterator[str]:
+        test = step.test
+        fallback = step.fallback
+        ways = [] if test is None else [self._write_test(test)]
+        if fallback is not None:
+            ways.append(self._write_test(fallback.test))
+        is_date = test is not None and test.column is not None and test.column.kind == "date"
+        comment = f"  # {printable(test)}" if is_date else ""
+        if fallback is None or not fallback.verdicts:
+            yield f"if {' or '.join(ways)}:{comment}"
+            return
+        self.helpers.add("stand_in")
+        yield f"if {' or '.join(ways)} and stand_in("
+        for stand_in, verdict in fallback.verdicts:
+            yield f"    ({self._write_test(stand_in)}, {verdict}),"
+        yield f"    otherwise={fallback.otherwise},"
+        yield f"):{comment}"
+
+    def _divide_row(self, tree: Tree) -> Iterator[str]:
+        """Lines that leave the `means` of the row's pieces, and the `place` of its class."""
+        self.helpers.add("spread")
+        yield "def branches(node):"
+        yield '    """The children that the row goes on to, each with its share of the row."""'
+        for fork in list_forks(tree):
+            yield f"    if node == {fork.node}:"
+            for test, child in fork.tests:
+                yield f"        if {self._write_test(test)}:"
+                yield f"            return {{{child}: 1}}"
+            if fork.detour_test is not None:
+                yield f"        if {self._write_test(fork.detour_test)}:"
+                for test, child in fork.stand_ins:
+                    yield f"            if {self._write_test(test)}:"
+                    yield f"                return {{{child}: 1}}"
+                yield f"            return {fork.shares!r}"
+        yield "    return {}"
+        yield ""
+        yield "def numbers_at(node):"
+        ends = list_ends(tree)
+        for node in ends:
+            yield f"    if node == {node}:"
+            yield f"        return {self._write_numbers(tree, node)}"
+        yield ""
+        yield "ends = spread(branches)"
+        yield "means = mix(ends, numbers_at)"
+        if self.answers.classes:
+            self.helpers.add("best_classes")
+            labels = {node: int(tree.label[node]) for node in ends}
+            yield "# A whole row gets its node's label. A divided row's tie goes to the first class."
+            yield f"labels = {labels!r}"
+            yield "place = labels[max(ends)] if len(ends) == 1 else best_classes(means)[0]"
+
+    def _write_numbers(self, tree: Tree, node: int) -> str:
+        return f"[{', '.join(map(self._write_value, numbers_at(tree, node)))}]"
+
+    def _write_value(self, value: object) -> str:
+        """A label, a number, or a linear leaf's formula."""
+        if isinstance(value, datetime):
+            return f"datetime.fromisoformat({value.isoformat()!r})"
+        if not isinstance(value, LinearLeaf):
+            return repr(value)
+        terms = [repr(value.intercept)]
+        terms += [f"{slope!r} * {self._weigh(column, fill)}" for slope, column, fill in value.terms]
+        total = write_sum(terms)
+        if math.isfinite(value.low):
+            total = f"max({total}, {value.low!r})"
+        if math.isfinite(value.high):
+            total = f"min({total}, {value.high!r})"
+        return total
+
+    def _weigh(self, column: Column, fill: float) -> str:
+        """The number that a formula takes for the cell."""
+        x = self.variables[column.name]
+        if column.kind == "ordered":
+            codes = {category: code for code, category in enumerate(column.categories)}
+            return f"{codes!r}.get({x}, {fill!r})"
+        self.helpers.add("filled")
+        return f"filled({x}, {fill!r})"
+
+    def _write_test(self, test: Condition) -> str:
+        if test.column is None:
+            x = write_sum([f"{w!r} * {self.variables[column.name]}" for w, column in test.terms])
+        else:
+            x = self.variables[test.column.name]
+            if test.column.kind in ("category", "ordered"):
+                return _write_category_test(test, x)
+        if test.operator == "missing":
+            return f"isnan({x})"
+        if test.operator == "present":
+            passes = f"not isnan({x})"
+        elif test.operator == "<=":
+            passes = f"{x} <= {test.high!r}"
+        elif test.operator == ">":
+            passes = f"{x} > {test.low!r}"
+        elif test.operator == "between":
+            passes = f"{test.low!r} < {x} <= {test.high!r}"
+        else:
+            passes = f"{x} <= {test.low!r} or {x} > {test.high!r}"
+        return f"{passes} or isnan({x})" if test.gaps else passes
 
 
-def _result(columns: dict[str, str]) -> str:
+def _write_category_test(test: Condition, x: str) -> str:
+    if test.operator == "missing":
+        return f"{x} is None"
+    if test.operator == "present":
+        return f"{x} is not None"
+    is_in = test.operator == "in"
+    values = (*test.categories, None) if test.gaps == is_in else test.categories
+    if len(values) == 1:
+        return f"{x} {'==' if is_in else '!='} {values[0]!r}"
+    return f"{x} {test.operator} {values!r}"
+
+
+def _choose_reader(column: Column) -> list[str]:
+    """The helper that reads the column's cells, and then its arguments after the markers."""
+    if column.kind == "number":
+        return ["number", "decimal=','"] if column.decimal == "," else ["number"]
+    if column.kind == "date":
+        return ["seconds", repr(column.dates)] if column.dates else ["seconds"]
+    return ["category", repr(column.categories)]
+
+
+def _write_result(columns: dict[str, str]) -> str:
     """The prediction alone or, where there are more columns, a dict of them."""
     if list(columns) == [PREDICTION]:
         return columns[PREDICTION]
     return "{" + ", ".join(f"{name!r}: {code}" for name, code in columns.items()) + "}"
 
 
-def _value(value: Any, names: dict[str, str]) -> str:
-    if not isinstance(value, Formula):
-        return repr(value)
-    written = repr(value.intercept)
-    for weight, column, fill in value.terms:
-        x = f"filled({names[column.name]}, {fill!r})"
-        if column.kind == "ordered":
-            codes = {category: code for code, category in enumerate(column.categories)}
-            x = f"{codes!r}.get({names[column.name]}, {fill!r})"
-        written += f" {'-+'[weight > 0]} {abs(weight)!r} * {x}"
-    return written
+def _indent(lines: Iterable[str]) -> Iterator[str]:
+    return (f"    {line}" if line else "" for line in lines)
 
 
-def _variables(columns: Iterable[Column]) -> dict[str, str]:
+def _name_variables(columns: Iterable[Column]) -> dict[str, str]:
     """A plain ASCII name for each column, as near to its own as can be."""
-    names, taken = {}, set(_TAKEN)
+    names = {}
+    taken = set(_TAKEN)
     for column in columns:
         stem = "_".join(re.findall(r"[a-z0-9]+", column.name.lower()))[:40]
-        stem = stem if stem[:1].isalpha() else f"x{stem}"
-        name, number = stem, 1
+        if not stem[:1].isalpha():
+            stem = f"x{stem}"
+        name = stem
+        number = 1
         while name in taken:
             number += 1
             name = f"{stem}_{number}"
         names[column.name] = name
         taken.add(name)
     return names
-
-
-def _reading(column: Column) -> str:
-    cell = f"row[{column.name!r}], markers"
-    if column.kind == "number":
-        return f"number({cell}, decimal=',')" if column.decimal == "," else f"number({cell})"
-    if column.kind == "date":
-        return f"seconds({cell}, {column.dates!r})" if column.dates else f"seconds({cell})"
-    return f"category({cell}, {column.categories!r})"
-
-
-def _test(test: Condition, names: dict[str, str]) -> str:
-    if test.column is None:
-        x = " + ".join(f"{weight!r} * {names[column.name]}" for weight, column in test.terms)
-        x = x.replace("+ -", "- ")
-    else:
-        x = names[test.column.name]
-    if test.column is not None and test.column.kind in ("category", "ordered"):
-        return _category_test(test, x)
-    forms = {
-        "missing": f"isnan({x})",
-        "present": f"not isnan({x})",
-        "<=": f"{x} <= {test.high!r}",
-        ">": f"{x} > {test.low!r}",
-        "between": f"{test.low!r} < {x} <= {test.high!r}",
-        "outside": f"{x} <= {test.low!r} or {x} > {test.high!r}",
-    }
-    return forms[test.operator] + f" or isnan({x})" * (test.gaps and test.operator != "missing")
-
-
-def _category_test(test: Condition, x: str) -> str:
-    if test.operator in ("missing", "present"):
-        return f"{x} is None" if test.operator == "missing" else f"{x} is not None"
-    is_in = test.operator == "in"
-    values = test.categories + (None,) * (test.gaps == is_in)
-    if len(values) == 1:
-        return f"{x} {'==' if is_in else '!='} {values[0]!r}"
-    return f"{x} {test.operator} {values!r}"

@@ -5,17 +5,13 @@ been ruled out, it carries on in the same block. Choosing the branch that would 
 the nesting within log2 of the number of leaves.
 """
 
-import math
-import re
 from collections.abc import Iterator
 from typing import Literal
 
 import attrs
 
-from treehood import Column, Condition, Tree, TreeNode
+from treehood import Condition, Tree, TreeNode
 from treehood.trees.detours import Detour, find_detour, passes, staying, tests_of, untaken
-
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 @attrs.frozen
@@ -30,8 +26,10 @@ class Fallback:
 
 @attrs.frozen
 class Step:
-    """ "open" starts a block for the rows that pass `test`, and "close" ends it with an answer.
-    "answer" is a block that holds nothing but its answer. The outermost block is not opened.
+    """One line of the program.
+
+    The action "open" starts a block for the rows that pass `test`, and "close" ends it with an
+    answer. "answer" is a block that holds nothing but its answer. The outermost is not opened.
     """
 
     action: Literal["open", "answer", "close"]
@@ -45,60 +43,99 @@ Reachable = dict[str, list[int]]
 """For each ordered column that was cut above a node, the codes that can still arrive there."""
 
 
-def steps(tree: Tree) -> Iterator[Step]:
+@attrs.frozen
+class _Subtree:
+    """A node whose steps are yet to be written, in a block of that depth."""
+
+    node: TreeNode
+    depth: int
+    reachable: Reachable
+
+
+def list_steps(tree: Tree) -> Iterator[Step]:
     """The program, for a tree that divides no row.
 
     Its tests name the categories of an ordered column, and never their codes.
     """
-    nesting = _nesting(tree)
-    waiting: list[Step | tuple[TreeNode, int, Reachable]] = [(tree.node(0), 0, {})]
+    nesting = _measure_nesting(tree)
+    waiting: list[Step | _Subtree] = [_Subtree(tree.node(0), 0, {})]
     while waiting:
-        next_up = waiting.pop()
-        if isinstance(next_up, Step):
-            yield next_up
+        item = waiting.pop()
+        if isinstance(item, Step):
+            yield item
+        elif item.node.is_leaf:
+            yield Step("close", item.depth, item.node)
+        else:
+            waiting += reversed(list(_expand(item, nesting)))
+
+
+def _expand(subtree: _Subtree, nesting: list[int]) -> Iterator[Step | _Subtree]:
+    """One split: its nested branches, the rows that stay at it, and the branch that carries on."""
+    node, depth, reachable = subtree.node, subtree.depth, subtree.reachable
+    children = node.children
+    tests = tests_of(children)
+    detour = find_detour(node, children)
+    # Where the nesting allows, the branch that takes gaps comes last, and needs no test for them.
+    last = max(
+        reversed(range(len(children))),
+        key=lambda place: (nesting[children[place].index], tests[place].gaps),
+    )
+    for place, child in enumerate(children):
+        if place == last:
             continue
-        node, depth, reachable = next_up
-        if node.is_leaf:
-            yield Step("close", depth, node)
-            continue
-        children = node.children
-        detour = find_detour(node, children)
-        last = max(reversed(children), key=lambda child: nesting[child.index])
-        ahead: list[Step | tuple[TreeNode, int, Reachable]] = []
-        for child in children:
-            test, below = _by_name(child.condition, reachable)
-            if child is last:
-                waiting.append((last, depth, below))
-                continue
-            fallback = _fall_back(detour, child.index, node.index)
-            if child.is_leaf:
-                ahead.append(Step("answer", depth, child, test, fallback))
-            else:
-                ahead += [Step("open", depth, child, test, fallback), (child, depth + 1, below)]
-        stays = _stays(children, last)
-        fallback = _fall_back(detour, node.index, node.index)
-        if detour and stays:  # only an unseen category can stay without taking the detour
-            stays = staying(tests_of(children), detour) and attrs.evolve(stays, gaps=False)
-        if stays or fallback:
-            ahead.append(Step("answer", depth, node, _by_name(stays, reachable)[0], fallback))
-        waiting += reversed(ahead)
+        test, below = _name_categories(tests[place], reachable)
+        fallback = _fall_back(detour, child.index, node.index)
+        if child.is_leaf:
+            yield Step("answer", depth, child, test, fallback)
+        else:
+            yield Step("open", depth, child, test, fallback)
+            yield _Subtree(child, depth + 1, below)
+
+    stays = _find_staying(tests, tests[last], detour)
+    fallback = _fall_back(detour, node.index, node.index)
+    if stays is not None:
+        yield Step("answer", depth, node, _name_categories(stays, reachable)[0], fallback)
+    elif fallback is not None:
+        yield Step("answer", depth, node, None, fallback)
+    yield _Subtree(children[last], depth, _name_categories(tests[last], reachable)[1])
+
+
+def _find_staying(
+    tests: list[Condition], last: Condition, detour: Detour | None
+) -> Condition | None:
+    """With the other branches ruled out, the test for a row that does not take the last either."""
+    if staying(tests, detour) is None:
+        return None
+    stays = untaken(tests)
+    assert stays is not None
+    if stays.operator == "missing":
+        return stays
+    if last.operator == "missing":
+        return Condition(last.column, "present")
+    # A gap takes the detour, if there is one, so then only an unseen category stays.
+    gaps_stay = detour is None and not last.gaps
+    return attrs.evolve(stays, categories=last.categories, gaps=gaps_stay)
 
 
 def _fall_back(detour: Detour | None, goal: int, split: int) -> Fallback | None:
     """The detour, as a test of whether it leads to the node `goal`. None if it never does."""
     if detour is None:
         return None
-    verdicts, otherwise = [], goal in (detour.shares or [split])
+    otherwise = goal in (detour.shares or [split])
+    verdicts = []
     for tests in detour.stand_ins:
         others = [test for child, test in tests.items() if child != goal]
         if len(others) > 1 and others[0].operator == "in":
             listed = tuple(category for test in others for category in test.categories)
             others = [attrs.evolve(others[0], categories=listed)]
-        verdicts += [(named(tests[goal]), True)] if goal in tests else []
-        verdicts += [(named(test), False) for test in others]
+        if goal in tests:
+            verdicts.append((_by_name(tests[goal]), True))
+        verdicts += [(_by_name(test), False) for test in others]
     while verdicts and verdicts[-1][1] == otherwise:
         verdicts.pop()
-    return Fallback(named(detour.test), verdicts, otherwise) if verdicts or otherwise else None
+    if not (verdicts or otherwise):
+        return None
+    return Fallback(_by_name(detour.test), verdicts, otherwise)
 
 
 @attrs.frozen
@@ -112,60 +149,38 @@ class Fork:
     shares: dict[int, float]
 
 
-def forks(tree: Tree) -> Iterator[Fork]:
+def list_forks(tree: Tree) -> Iterator[Fork]:
     """Every split on its own. A divided row takes several paths, which nested tests cannot do."""
     for node in map(tree.node, (~tree.is_leaf).nonzero()[0].tolist()):
         children = node.children
         pairs = zip(tests_of(children), children, strict=True)
-        tests = [(named(test), child.index) for test, child in pairs]
-        if (detour := find_detour(node, children)) is None:
+        tests = [(_by_name(test), child.index) for test, child in pairs]
+        detour = find_detour(node, children)
+        if detour is None:
             yield Fork(node.index, tests, None, [], {})
             continue
-        others = [(named(test), at) for one in detour.stand_ins for at, test in one.items()]
-        yield Fork(node.index, tests, named(detour.test), others, detour.shares)
+        others = [(_by_name(test), at) for one in detour.stand_ins for at, test in one.items()]
+        yield Fork(node.index, tests, _by_name(detour.test), others, detour.shares)
 
 
-def _nesting(tree: Tree) -> list[int]:
+def _measure_nesting(tree: Tree) -> list[int]:
     """How many blocks deep each node's program goes: its Strahler number."""
     nesting = [0] * len(tree)
     for node in reversed((~tree.is_leaf).nonzero()[0].tolist()):
         first = tree.first_child[node]
-        *_, second, deepest = 0, *sorted(nesting[first : first + tree.n_children[node]])
-        nesting[node] = max(deepest, second + 1)
+        below = sorted(nesting[first : first + tree.n_children[node]])
+        nesting[node] = max(below[-1], below[-2] + 1)
     return nesting
 
 
-def _stays(children: list[TreeNode], last: TreeNode) -> Condition | None:
-    """With the other branches ruled out, the test for a row that does not take the last either."""
-    stays = untaken(tests_of(children))
-    test = last.condition
-    if stays is None or test is None or stays.operator == "missing":
-        return stays
-    if test.operator == "missing":
-        return Condition(test.column, "present")
-    return attrs.evolve(stays, categories=test.categories, gaps=not test.gaps)
+def _by_name(test: Condition) -> Condition:
+    return _name_categories(test, {})[0]
 
 
-def markers(column: Column) -> list[str]:
-    """The texts that a file's reader takes for a gap in that column."""
-    return [text for text in dict.fromkeys(["", *column.markers]) if text not in column.categories]
-
-
-def numeric_markers(column: Column) -> list[float]:
-    """The markers that a program holds as numbers once it has loaded the file, such as -999."""
-    texts = (text.replace(column.decimal or ".", ".") for text in markers(column))
-    numbers = [float(text) for text in texts if re.fullmatch(_NUMBER, text)]
-    return [one for one in numbers if math.isfinite(one) and one not in column.categories]
-
-
-def named(test: Condition) -> Condition:
-    """The test, with an ordered column's categories in place of their codes."""
-    return _by_name(test, {})[0] or test
-
-
-def _by_name(test: Condition | None, reachable: Reachable) -> tuple[Condition | None, Reachable]:
+def _name_categories(test: Condition, reachable: Reachable) -> tuple[Condition, Reachable]:
     """A test of an ordered column as a list of categories, and what passes it. Others are kept."""
-    if test is None or (column := test.column) is None or column.kind != "ordered":
+    column = test.column
+    if column is None or column.kind != "ordered":
         return test, reachable
     codes = reachable.get(column.name, range(len(column.categories)))
     passing = [code for code in codes if passes(test, code)]
