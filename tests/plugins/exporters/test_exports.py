@@ -1,142 +1,27 @@
 """The Python and the SQL answer as the model does, and users' text stays text."""
 
-import contextlib
 import csv
 import datetime
-import glob
-import json
-import os
-import secrets
 import shutil
-import socket
-import sqlite3
 import subprocess
-import tempfile
-import warnings
-from pathlib import Path
 from xml.etree import ElementTree
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import treehood
+from tests.plugins.exporters.running import (
+    assert_columns_agree,
+    in_duckdb,
+    in_python,
+    in_sqlite,
+    statements,
+)
 from tests.tables import AWKWARD, GAP_RULES, OUTSIDE_SHAPES, gappy, mixed, queries, records, related
 from treehood import TreeClassifier, TreeRegressor
 from treehood_exporters.rule_list import merged_rules
 from treehood_lab import explain, fit, predict, show
-
-TYPES = {
-    float: "DOUBLE PRECISION",
-    int: "INTEGER",
-    str: "VARCHAR",
-    bool: "BOOLEAN",
-    datetime.datetime: "TIMESTAMP",
-    datetime.date: "DATE",
-}
-
-
-def in_python(model, X, **flags):
-    exec(show(model, "python", **flags), scope := {})
-    return [scope["predict"](row) for row in records(X)]
-
-
-def statements(X, table="data", as_text=False):
-    """The SQL that makes a table of X. As text, a gap is '', as after SQLite's .import."""
-
-    def kind(values):
-        first = next(value for value in values if value is not None)
-        if as_text or getattr(first, "tzinfo", None):
-            return "TEXT" if as_text else "TIMESTAMPTZ"
-        return TYPES[type(first)]
-
-    def literal(value):
-        if value is None:
-            return "''" if as_text else "NULL"
-        if isinstance(value, bool) and not as_text:
-            return str(value)
-        # SQLite needs an 18th digit to read every float exactly.
-        text = f"{value:.18g}" if isinstance(value, float) else str(value)
-        return "'" + text.replace("'", "''") + "'"
-
-    columns = ['"' + name.replace('"', '""') + f'" {kind(X[name])}' for name in X]
-    rows = [f"({', '.join(map(literal, row.values()))})" for row in records(X)]
-    return [
-        f"CREATE TABLE {table} ({', '.join(columns)})",
-        f"INSERT INTO {table} VALUES {', '.join(rows)}",
-    ]
-
-
-def embedded(connect):
-    def answers(setup, query, whole_rows=False):
-        with contextlib.closing(connect(":memory:")) as database:
-            for statement in setup:
-                database.execute(statement)
-            result = database.execute(query)
-            names = [column[0] for column in result.description]
-            rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-            return rows if whole_rows else [row["prediction"] for row in rows]
-
-    return answers
-
-
-in_sqlite, in_duckdb = embedded(sqlite3.connect), embedded(duckdb.connect)
-
-
-@pytest.fixture(scope="module")
-def in_postgresql():
-    """A server of the tests' own, on loopback, that writes dates day first."""
-    found = [shutil.which("initdb"), *sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))]
-    if not any(found):
-        pytest.skip("PostgreSQL is not installed")
-    programs = Path(next(filter(None, found))).resolve().parent
-    user = "postgres" if os.geteuid() == 0 else None  # it will not run as root
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as home:
-        password = Path(home, "password")
-        password.write_text(secrets.token_hex())
-        if user:
-            shutil.chown(home, user)
-        variables = {key: one for key, one in os.environ.items() if not key.startswith("PG")}
-        variables |= {"PGDATA": f"{home}/data", "PGHOST": "127.0.0.1", "PGPORT": str(port)}
-        variables |= {"PGUSER": "tests", "PGPASSWORD": password.read_text()}
-
-        def run(program, *words, input=None):
-            options = {"user": user, "cwd": home, "env": variables, "encoding": "utf-8"}
-            done = subprocess.run(
-                [programs / program, *words], input=input, capture_output=True, **options
-            )
-            assert done.returncode == 0, done.stderr
-            return done.stdout
-
-        def answers(setup, query, whole_rows=False):
-            style = "SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Tokyo'"
-            wanted = "answers" if whole_rows else "prediction"
-            as_json = f"SELECT json_agg({wanted}) FROM ({query.rstrip(';')}) AS answers"
-            script = ";\n".join(["BEGIN", style, *setup, as_json, "ROLLBACK"])
-            return json.loads(run("psql", "-XAtq", "-vON_ERROR_STOP=1", "postgres", input=script))
-
-        run("initdb", "-N", "-Utests", "-Amd5", f"--pwfile={password}", "-EUTF8", "--no-locale")
-        run("pg_ctl", "start", "-l", "log", "-o", "-h 127.0.0.1 -k '' -F")
-        try:
-            yield answers
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
-
-
-@pytest.fixture(params=["python", "sqlite", "sqlite text", "duckdb", "postgresql"])
-def exported(request):
-    """The answers of a model's export for some rows, wherever it is run. With flags, whole rows."""
-    if request.param == "python":
-        return in_python
-    name, _, as_text = request.param.partition(" ")
-    run = {"sqlite": in_sqlite, "duckdb": in_duckdb}.get(name)
-    run = run or request.getfixturevalue("in_postgresql")
-    return lambda model, X, **flags: run(
-        statements(X, as_text=bool(as_text)), show(model, "sql", **flags), bool(flags)
-    )
 
 
 @pytest.fixture
@@ -170,15 +55,6 @@ def test_shapes_from_outside(numbers, categories, gaps, assert_all_agree):
     wide = {node.shape for node in model.tree_.walk() if len(node.children) > 2}
     assert {"intervals", "rest" if categories.unseen == "rest" else "subset"} <= wide
     assert_all_agree(model, {name: X[name] + more for name, more in queries(0, 200).items()})
-
-
-def assert_columns_agree(rows, model, X, **flags):
-    with warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning):
-        columns = predict(model, X, **flags)
-    for name, expected in columns.items():
-        if isinstance(expected[0], float):
-            expected = pytest.approx(expected, rel=1e-12, abs=1e-12)
-        assert [row[name] for row in rows] == expected, name
 
 
 @pytest.mark.slow

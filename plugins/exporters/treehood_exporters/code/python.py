@@ -222,7 +222,7 @@ class _Program:
         if self.answers.classes:
             self.helpers.add("best_classes")
             labels = {node: int(tree.label[node]) for node in ends}
-            yield "# A whole row gets its node's label. A divided row's tie goes to the first class."
+            yield "# A whole row gets its node's label. A divided row's tie goes to the first."
             yield f"labels = {labels!r}"
             yield "place = labels[max(ends)] if len(ends) == 1 else best_classes(means)[0]"
 

@@ -208,8 +208,8 @@ def _average_lists(answers: ExportedAnswers, listed: AnswerList) -> list[str]:
     source = "treehood_totals"
     if answers.classes:
         ranking = [
-            "  SELECT *, ROW_NUMBER() OVER (PARTITION BY n ORDER BY is_tied DESC, votes DESC, turn)",
-            "    AS standing",
+            "  SELECT *, ROW_NUMBER()",
+            "    OVER (PARTITION BY n ORDER BY is_tied DESC, votes DESC, turn) AS standing",
             "  FROM (",
             f"    SELECT *, merit >= MAX(merit) OVER (PARTITION BY n) * (1 - {TIE!r}) AS is_tied",
             "    FROM treehood_totals",
