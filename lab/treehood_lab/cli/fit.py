@@ -99,8 +99,8 @@ def command(
         from treehood_lab.modelling import large
 
         if large.is_read_in_parts(file, learning.settings(), scheduler, plotting.plot):
-            read = large.set_up_parts
-            make = partial(large.LargeFit, scheduler=scheduler)
+            read = partial(large.set_up_parts, scheduler=scheduler)
+            make = large.LargeFit
     setup = fitting.set_up(file, reading, learning, plotting, read)
     result = make(
         setup,

@@ -35,12 +35,15 @@ File = Annotated[
     str,
     Argument(
         metavar="FILE",
-        help="CSV, TSV, xlsx, Parquet or ARFF; - for standard input; or a bundled table, as iris.",
+        help="CSV, TSV, xlsx, Parquet, ARFF or a folder; - for standard input; or a name, as iris.",
     ),
 ]
 
-_FILE, _COLUMNS = "Reading the file", "Columns"
-_ANY, _TREES, _KNN = "Any learner", "Trees and forests", "Nearest neighbours"
+_FILE = "Reading the file"
+_COLUMNS = "Columns"
+_ANY = "Any learner"
+_TREES = "Trees and forests"
+_KNN = "Nearest neighbours"
 
 Text = str | None
 Texts = list[str] | None
@@ -59,7 +62,7 @@ NumericSplit = Annotated[
     Text, _flag(_TREES, "NAME", "A split shape for numbers: threshold (the default), range, ...")
 ]
 CategoricalSplit = Annotated[
-    Text, _flag(_TREES, "NAME", "A split shape for categories: multiway (the default), subset, ...")
+    Text, _flag(_TREES, "NAME", "A split shape for categories: auto, multiway, subset, ...")
 ]
 
 
@@ -94,8 +97,14 @@ class Format(Group):
     header: Annotated[
         bool | None, _flag(_FILE, None, "Without a header, columns are x0, x1, ...")
     ] = None
+    header_rows: Annotated[
+        int | None, _flag(_FILE, "N", "Rows of the header. The first gives the names.")
+    ] = None
     skip: Annotated[int | None, _flag(_FILE, "N", "Lines above the table.")] = None
     delimiter: Annotated[Text, _flag(_FILE, "CHAR", "One character, tab or space.")] = None
+    quotes: Annotated[
+        bool | None, _flag(_FILE, None, "Whether quotes enclose cells, or are plain characters.")
+    ] = None
     decimal: Annotated[Text, _flag(_FILE, "CHAR", "The decimal mark: point or comma.")] = None
     dates: Annotated[Text, _flag(_FILE, "FORMAT", "How dates are written, as %d/%m/%Y.")] = None
     encoding: Annotated[Text, _flag(_FILE, "NAME", "If not UTF-8: cp1252, utf-16, ...")] = None
@@ -174,7 +183,7 @@ class Learning(Group):
         _flag(
             _TREES,
             "N|SHARE",
-            "The fewest rows in two branches of a split; any others may be smaller.",
+            "The fewest rows in a leaf.",
         ),
     ] = None
     numeric_split: NumericSplit = None
@@ -305,4 +314,4 @@ def _from_config(key: str, value: Any) -> Any:
     if key in ("ignore", "missing", "categorical", "numeric"):
         items = value if isinstance(value, list) else [value]
         return ['"{}"'.format(str(item).replace('"', '""')) for item in items]
-    return value if key in ("header", "skip", "sheet") else str(value)
+    return value if key in ("header", "header_rows", "quotes", "skip", "sheet") else str(value)

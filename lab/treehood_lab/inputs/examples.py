@@ -11,7 +11,7 @@ import numpy as np
 import treehood
 from treehood.text import listing
 from treehood_lab import datasets
-from treehood_lab.inputs.targets import TargetChoice, choose_target, infer_task
+from treehood_lab.inputs.targets import DefaultTarget, find_default_target, infer_task
 
 TASKS = ("classification", "regression", "density")
 
@@ -59,7 +59,7 @@ class Examples:
     weights: Any
     task: str
     target: str | None
-    target_choice: TargetChoice | None = None
+    default_target: DefaultTarget | None = None
     """Why that column is the target, if none was named."""
     weight_column: str | None = None
     options: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
@@ -124,7 +124,7 @@ class Examples:
                 if self.task == "classification":
                     message += f" The training labels are {listing(np.unique(self.y).tolist())}."
                 raise treehood.DataError(message) from None
-        weights = weights_in(X, self.weight_column) if self.weight_column in X.names else None
+        weights = weights_in(X, self.weight_column) if self.weight_column in X.names else X.weights
         X = X.select(schema.names) if set(schema.names) <= set(X.names) else X
         return attrs.evolve(
             self, name=name_of(source), X=X, y=y, weights=weights, groups=None, times=None
@@ -170,9 +170,11 @@ def examples(
         declared = as_list(options.get("categorical"))
         options["categorical"] = list(dict.fromkeys([*declared, group]))
     table = read(source, **options)
+    if weights == table.weight_column:  # the reader has taken them out already
+        weights = None
     if weights is not None:
         table.select(weights)  # refuses an unknown name
-    choice = None
+    default = None
     if (task or tasks[0]) == "density":
         X = table if target is None else table.drop(target)
         y = None
@@ -180,16 +182,15 @@ def examples(
         target = None
     else:
         if target is None:
-            roles = {weights: "the weights", group: "the group", time: "the time"}
-            choice = choose_target(table, roles)
-            target = choice.name
+            default = find_default_target(table, taken=(weights, group, time))
+            target = default.name
+            table = table.drop(list(default.passed_over))
         if target == weights:
             raise treehood.SettingError(f"{target!r} cannot be both the target and the weights.")
         X, y = table.split_target(target)
         is_number = table.select(target).columns[0].kind == "number"
         if task is None and is_number:
-            is_declared = target in as_list(options.get("numeric"))
-            is_declared |= target in getattr(table, "declared_numbers", ())
+            is_declared = target in (*as_list(options.get("numeric")), *table.declared_numbers)
             task = infer_task(y, tasks, target, is_declared)
         task = task or "classification"
         has_fractions = is_number and bool((y % 1).any())
@@ -199,10 +200,10 @@ def examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
         y=y,
-        weights=None if weights is None else weights_in(X, weights),
+        weights=X.weights if weights is None else weights_in(X, weights),
         task=task,
         target=target,
-        target_choice=choice,
+        default_target=default,
         weight_column=weights,
         options=options,
     )

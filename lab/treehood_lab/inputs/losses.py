@@ -9,7 +9,6 @@ import treehood
 from treehood import Array
 from treehood.cells import positions
 from treehood.leaf_fitting import call_loss
-from treehood.mistakes import find_levels
 from treehood_lab.inputs.examples import Examples, number_labels
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
@@ -69,10 +68,7 @@ def find_band(model: Any) -> Band | None:
     leaf = _find_plugin(model, "leaf")
     if not isinstance(leaf, treehood.Leaf):
         return None
-    outputs = leaf.outputs
-    if callable(outputs):
-        outputs = () if leaf.asks(outputs, "learned") else leaf.run(outputs)
-    levels = find_levels([str(name) for name in outputs])
+    levels = list(leaf.declared("levels"))
     if len(levels) < 2:
         return None
     return Band([int(np.argmin(levels)), int(np.argmax(levels))], max(levels) - min(levels))

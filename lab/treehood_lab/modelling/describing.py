@@ -11,6 +11,7 @@ from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
+from treehood_lab.inputs.targets import list_reasons
 from treehood_lab.modelling.measuring import measure
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.text import setting, table
@@ -28,13 +29,13 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     facts = [("Table", size), *(("Note", note) for note in data.X.notes)]
     if data.target is None:
         return [*facts, ("Task", "density: every column is modelled, and there is no target")]
-    choice = data.target_choice
+    choice = data.default_target
     if choice is None:
         facts.append(("Target", data.target))
     else:
         facts.append(("Target", f"{data.target} ({choice.reason}; --target sets it)"))
         if choice.passed_over:
-            facts.append(("Passed over", choice.list_passed_over()))
+            facts.append(("Passed over", f"{list_reasons(choice.passed_over)}; not learned from"))
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
     facts.append(("Task", data.task + inferred))
     if data.task == "classification":
@@ -44,6 +45,8 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
         facts.append(("Range", f"{amount(data.y.min())} to {amount(data.y.max())}"))
     if data.weight_column:
         facts.append(("Weights", data.weight_column))
+    elif data.weights is not None:
+        facts.append(("Weights", data.X.weight_column or "those that the file gives"))
     if data.group_column:
         facts.append(("Group", f"{data.group_column} (held out whole, and not learned from)"))
     if data.time_column:

@@ -2,10 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,12 +14,12 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.reading.read import TablePart, TableParts, read_chunks, read_in_parts
 from treehood.text import plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples, as_list, check_labels, examples
+from treehood_lab.inputs.examples import Examples, as_list, check_labels, examples, is_bundled, read
 from treehood_lab.inputs.losses import build_one_leaf, find_judge
-from treehood_lab.inputs.parts import FilePart, has_targets, is_large, list_parts
-from treehood_lab.inputs.targets import FEWEST_AMOUNTS
+from treehood_lab.inputs.targets import find_default_target, infer_task
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.measuring import Part, Score
@@ -28,6 +29,10 @@ from treehood_lab.outputs.progress import working
 from treehood_lab.studies.metrics import default_metric
 from treehood_lab.studies.scoring import ONE_LEAF
 from treehood_lab.studies.workers import connect
+
+LARGE_FILE = 4 << 20
+"""In bytes. A smaller file is read whole, which gives the same model."""
+ROWS_AT_ONCE = 20_000
 
 _READ_IN_PARTS = (
     treehood.TreeClassifier
@@ -40,12 +45,17 @@ _READ_IN_PARTS = (
 def is_read_in_parts(
     source: str, settings: Mapping[str, Any], scheduler: str | None, plot: str | None
 ) -> bool:
-    """A picture shows the rows and side columns keep their values, so those take a whole table."""
-    if scheduler is None and not os.path.isdir(source):
-        return is_large(source) and plot is None and not settings.get("side_columns")
+    """A picture shows the rows and side columns keep their values, so those take a whole table.
+
+    So does a pipe, which can be read only once.
+    """
+    path = Path(source).expanduser()
+    if scheduler is None:
+        is_large = path.is_dir() or (path.is_file() and path.stat().st_size >= LARGE_FILE)
+        return is_large and plot is None and not settings.get("side_columns")
     if settings.get("bins") is None:
         raise treehood.SettingError("--scheduler needs --bins, such as --bins 255.")
-    if not (os.path.isfile(source) or os.path.isdir(source)):
+    if not (path.is_file() or path.is_dir()):
         raise treehood.SettingError(
             f"{source} is no file or folder. With --scheduler the workers read the table, so give "
             "a path that they share with this machine."
@@ -55,79 +65,129 @@ def is_read_in_parts(
     return True
 
 
+@attrs.frozen
+class TrainingFile:
+    """Calling it gives one file's chunks, without the columns that are not learned from."""
+
+    part: TablePart
+    left_out: list[str]
+
+    def __call__(self) -> Iterator[treehood.Table]:
+        return (table.drop(self.left_out) for table in self.part())
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class PartsSetup(Setup):
+    """Its `data` is only the first chunk, which shows the columns."""
+
+    files: list[TrainingFile]
+    scheduler: str | None
+
+
 def set_up_parts(
     source: str,
     learner: Any,
     settings: Mapping[str, Any],
     reading: Mapping[str, Any],
     validation: Any,
+    scheduler: str | None,
     **others: Any,
-) -> Setup:
-    """A setup whose rows are only the first chunk, which shows the target and the task."""
-    roles = {key: reading[key] for key in ROLES if key in reading}
-    options = {key: value for key, value in reading.items() if key not in roles}
-    roles.pop("time", None)  # it serves only the estimate, and a table in chunks gets none
-    if roles.get("group") in as_list(options.get("ignore")):
-        del roles["group"]
-    for first in (table for part in list_parts(source, options) for table in part()):
-        if has_targets(first, roles.get("target") or first.names[-1]):
-            break
+) -> PartsSetup:
+    """Read the table through once, to settle its columns, its target and its task."""
+    options = {key: value for key, value in reading.items() if key not in ROLES}
+    parts = _survey(source, options, scheduler)
+    weights = reading.get("weights")
+    group = reading.get("group")
+    # The time serves only the estimate, and a table in chunks gets none.
+    left_out = [] if group is None or group in as_list(options.get("ignore")) else [group]
+    target = reading.get("target")
+    default = None
+    if target is None:
+        default = find_default_target(parts, taken=(weights, group, reading.get("time")))
+        target = default.name
+        left_out += default.passed_over
+    values = parts.values(target)
+    labelled = (table for table in parts() if _has_targets(table, target))
+    first = next(labelled, None) or next(parts())
+    is_declared = target in (*as_list(options.get("numeric")), *first.declared_numbers)
+    task = reading.get("task")
+    task = task or infer_task(values, learners.tasks_of(learner), target, is_declared, parts.n_rows)
+    if task == "classification" and values.dtype.kind in "fM":  # such labels are read as text
+        options["categorical"] = [*as_list(options.get("categorical")), target]
+        parts = _survey(source, options, scheduler)
+        first = next(table for table in parts() if _has_targets(table, target))
     with warnings.catch_warnings(action="ignore"):  # the fit warns, of all the rows
-        head = examples(first, tasks=learners.tasks_of(learner), **roles)
-    # Each part is read by itself, and a later one may have only categories that look like numbers.
-    as_text = [column.name for column in first.columns if column.is_category]
-    if head.y.dtype == object:
-        as_text.append(str(head.target))
-    if head.group_column is not None:
-        options["ignore"] = [*as_list(options.get("ignore")), head.group_column]
-        as_text = [name for name in as_text if name != head.group_column]
-    options["categorical"] = [*options.get("categorical", ()), *as_text]
-    head = attrs.evolve(head, name=source, options=options)
-    held = None if validation is None else head.alike(validation)
-    return Setup(
-        data=head, validation=held, learner=learner, settings=settings, reading=reading, **others
+        head = examples(first.drop(left_out), target=target, task=task, weights=weights)
+    head = attrs.evolve(
+        head, name=source, options=options, default_target=default, group_column=group
     )
+    return PartsSetup(
+        data=head,
+        validation=None if validation is None else head.alike(validation),
+        learner=learner,
+        settings=settings,
+        reading=reading,
+        files=[TrainingFile(part, left_out) for part in parts.files],
+        scheduler=scheduler,
+        **others,
+    )
+
+
+def _survey(source: str, options: Mapping[str, Any], scheduler: str | None) -> TableParts:
+    with working(f"Reading {source}"), _connected(scheduler):
+        spread = partial(_map, scheduler)
+        return read_in_parts(source, rows=ROWS_AT_ONCE, map=spread, **options)
+
+
+def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
+    return nullcontext() if scheduler is None else connect(scheduler)
+
+
+def _as_bag(files: Sequence[Any]) -> Any:
+    import dask.bag
+
+    return dask.bag.from_sequence(files, partition_size=1)
+
+
+def _map(scheduler: str | None, function: Callable[[Any], Any], files: Sequence[Any]) -> list[Any]:
+    """The function's result for each file: from the scheduler's workers, if there is one."""
+    if scheduler is None:
+        return [function(file) for file in files]
+    return list(_as_bag(files).map(function).compute())
+
+
+def _has_targets(table: treehood.Table, target: str) -> bool:
+    """False if that column has only gaps. Without the column, reading it gives the error."""
+    return target not in table.names or not np.isnan(table.select(target).encode()[1]).all()
 
 
 class LargeFit(Fit):
     """The table is read to choose the bins, again to store them, and again to score the model."""
 
-    def __init__(
-        self, setup: Setup, *, test: str | None, scheduler: str | None, **others: Any
-    ) -> None:
+    def __init__(self, setup: PartsSetup, *, test: str | None, **others: Any) -> None:
         super().__init__(setup, **others)
         if not isinstance(self.model, _READ_IN_PARTS):
             raise treehood.SettingError(
                 f"{type(self.model).__name__} cannot read a table in chunks. Use a tree or forest."
             )
-        self._parts = list_parts(setup.data.name, setup.data.options)
-        self._scheduler = scheduler
+        self._files = setup.files
+        self._scheduler = setup.scheduler
         self._test_name = test
-        check_output(self._output, *(part.path for part in self._parts))
+        check_output(self._output, *(file.part.path for file in self._files))
         if test is not None:  # so that a fault shows before the work, and not after
-            self.data.alike(next(self._list_test_parts(self.data)[0]()))
+            self.data.alike(next(self._read_test()))
 
     def reading_facts(self) -> describing.Facts:
-        data = self.data
-        setup = self._setup
+        name = self.data.name
         where = "" if self._scheduler is None else f" by the workers of {self._scheduler}"
-        size = f"{plural(len(self._parts), 'part')}, " if os.path.isdir(data.name) else ""
-        of_table = [("Table", f"{data.name}, {size}read in chunks{where}")]
+        size = f"{plural(len(self._files), 'part')}, " if os.path.isdir(name) else ""
         counted = ("Table", "Classes", "Range", "Gaps")  # the first chunk cannot tell these
-        facts = [
-            fact for fact in describing.reading_facts(setup, sizes=False) if fact[0] not in counted
-        ]
-        return of_table + facts
+        facts = describing.reading_facts(self._setup, sizes=False)
+        facts = [fact for fact in facts if fact[0] not in counted]
+        return [("Table", f"{name}, {size}read in chunks{where}"), *facts]
 
     def _fit_model(self) -> None:
         self._fit(self.model, self._setup.validation)
-        classes = getattr(self.model, "classes_", np.zeros(0))
-        is_inferred = not self._setup.reading.get("task") and classes.dtype.kind in "iuf"
-        if is_inferred and len(classes) >= FEWEST_AMOUNTS:
-            raise treehood.DataError(
-                f"The first rows of {self.data.target!r} looked like labels, but it has "
-                f"{len(classes):,} values. Give --task regression, or --task classification."
-            )
 
     def measure(self) -> None:
         model = self.model
@@ -138,9 +198,8 @@ class LargeFit(Fit):
         with working("Answering the training rows"), quietly:
             one_leaf = self._fit_one_leaf()
             score = partial(_score_chunks, model, one_leaf, like)
-            with self._spreading() as bag:
-                by_part = map(score, self._parts) if bag is None else bag.map(score).compute()
-                chunks = list(chain.from_iterable(by_part))
+            with _connected(self._scheduler):
+                chunks = list(chain.from_iterable(_map(self._scheduler, score, self._files)))
         self._targets = _join_targets(like, chunks, head.name)
         self._is_weighted = any(chunk.is_weighted for chunk in chunks)
         scorers = measuring.choose_scorers(model, self._targets)
@@ -155,7 +214,7 @@ class LargeFit(Fit):
         if self._test_name is None:
             self._no_estimate = "none, for a table that is read in chunks; give --test"
         else:
-            chunks = list(chain.from_iterable(map(score, self._list_test_parts(like))))
+            chunks = score(self._read_test)
             tested = _join_targets(like, chunks, self._test_name)
             check_labels(self._targets, tested)
             self.test = like
@@ -184,36 +243,21 @@ class LargeFit(Fit):
     def _fit(self, model: Any, held: Examples | None) -> None:
         data = self.data
         given = {} if held is None else {"X_val": held.X, "y_val": held.y}
-        at_fault = ""
 
-        def read() -> Iterator[treehood.Table]:
-            nonlocal at_fault
-            for part in self._parts:
-                for table in part():
-                    at_fault = f"{part.path}: "
-                    yield table
-                    at_fault = ""  # a reader names its own file
+        def read_all() -> Iterator[treehood.Table]:
+            for file in self._files:
+                yield from file()
 
-        with self._spreading() as bag:
-            try:
-                model.fit(read if bag is None else bag, data.target, data.weight_column, **given)
-            except treehood.DataError as error:
-                raise treehood.DataError(f"{at_fault}{error}") from None
+        with _connected(self._scheduler):
+            rows = read_all if self._scheduler is None else _as_bag(self._files)
+            model.fit(rows, data.target, data.weight_column, **given)
 
-    @contextmanager
-    def _spreading(self) -> Iterator[Any]:
-        """The parts as a Dask bag, while connected to the scheduler; None if there is none."""
-        if self._scheduler is None:
-            yield None
-            return
-        with connect(self._scheduler):
-            import dask.bag
-
-            parts = [attrs.evolve(part, path=os.path.abspath(part.path)) for part in self._parts]
-            yield dask.bag.from_sequence(parts, partition_size=1)
-
-    def _list_test_parts(self, like: Examples) -> Sequence[FilePart]:
-        return list_parts(str(self._test_name), like.layout | {"schema": like.X.encode()[0]})
+    def _read_test(self) -> Iterator[treehood.Table]:
+        source = str(self._test_name)
+        options = self.data.layout | {"schema": self.data.X.encode()[0]}
+        if is_bundled(source):
+            return iter([read(source, **options)])
+        return read_chunks(source, rows=ROWS_AT_ONCE, **options)
 
 
 @attrs.frozen(eq=False)
@@ -229,10 +273,12 @@ class ChunkScores:
     is_weighted: bool
 
 
-def _score_chunks(model: Any, one_leaf: Any, like: Examples, part: FilePart) -> list[ChunkScores]:
+def _score_chunks(
+    model: Any, one_leaf: Any, like: Examples, part: Callable[[], Iterator[treehood.Table]]
+) -> list[ChunkScores]:
     found = []
     for table in part():
-        if not has_targets(table, str(like.target)):
+        if not _has_targets(table, str(like.target)):
             continue
         rows = like.alike(table)
         if rows.weights is not None and not rows.weights.any():

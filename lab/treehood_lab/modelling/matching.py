@@ -136,7 +136,8 @@ def _search(
             some = asked.take(slice(start, start + QUERIES_AT_ONCE))
             distances, rows = model.radius_neighbors(some, radius)
         query = np.repeat(start + np.arange(len(rows)), list(map(len, rows)))
-        row, distance = np.concatenate([np.zeros(0, int), *rows]), np.concatenate([[], *distances])
+        row = np.concatenate([np.zeros(0, int), *rows])
+        distance = np.concatenate([[], *distances])
         others = (query != row) | (not is_own)
         yield query[others], row[others], distance[others]
 

@@ -1,5 +1,6 @@
 """What a study measures on: rows, the folds that divide them, and a metric."""
 
+import inspect
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from treehood_lab.inputs.examples import (
     mark_order,
 )
 from treehood_lab.inputs.losses import identify_loss
-from treehood_lab.inputs.targets import infer_task
+from treehood_lab.inputs.targets import infer_task, list_reasons
 from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import with_frame, without_frame
 from treehood_lab.studies.learner import Learner
@@ -29,10 +30,12 @@ from treehood_lab.studies.metrics import Metric
 from treehood_lab.studies.scoring import Scorer
 from treehood_lab.studies.splits import LEAVE_ONE_OUT, Fold, Splits
 
-READING = (
-    *("target", "task", "weights", "categorical", "numeric", "ignore", "missing", "header"),
-    *("skip", "delimiter", "decimal", "dates", "encoding", "sheet", "reader"),
-)
+_OF_READER = [
+    name
+    for name in inspect.signature(treehood.read_table).parameters
+    if name not in ("source", "schema")
+]
+READING = ("target", "task", "weights", *_OF_READER)
 SPLITTING = ("test", "folds", "holdout", "train", "repeats", "consecutive", "group", "time")
 OPTIONS = (*READING, *SPLITTING, "metric", "positive", "costs", "seed")
 """The keywords that every study takes. Any other is a setting of the learner, as `costs` is too."""
@@ -254,12 +257,11 @@ def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Exam
     if is_pair(source):
         return with_frame(_from_pair(source[0], source[1], tasks, **reading), source[0])
     rows = examples(source, tasks=tasks, **reading)
-    choice = rows.target_choice
-    # A study prints no summary of the table. That the weights are not the target is no news.
-    if choice is not None and any(name != rows.weight_column for name, _ in choice.passed_over):
+    default = rows.default_target
+    if default is not None and default.passed_over:  # a study prints no summary of the table
         warnings.warn(
             f"The target of {rows.name} is {rows.target!r}, the last column that could be one. "
-            f"Passed over: {choice.list_passed_over()}. --target sets it.",
+            f"Passed over: {list_reasons(default.passed_over)}. --target sets it.",
             treehood.TreehoodWarning,
             stacklevel=4,
         )
@@ -291,7 +293,11 @@ def _from_pair(
     # A pandas frame lends its index, so that a y in another order is refused.
     blank = X.iloc[:, :0].assign(x=0) if hasattr(X, "iloc") else np.zeros((len(table), 1))
     stump.fit(blank, y, weights)
-    weights = None if weights is None else np.broadcast_to(np.asarray(weights, float), len(table))
+    weights = (
+        table.weights
+        if weights is None
+        else np.broadcast_to(np.asarray(weights, float), len(table))
+    )
     rows = Examples(
         name="the table", X=table, y=values.ravel(), weights=weights, task=task, target="y"
     )

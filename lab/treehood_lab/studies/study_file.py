@@ -17,9 +17,9 @@ from treehood_lab.studies.problem import OPTIONS, is_fold_file
 _OWN = ("folder", "log", "baseline", "data", "learners", "settings")
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(["data", "learners", "settings", "costs"], dict),
-    **dict.fromkeys(["header", "consecutive"], bool),
+    **dict.fromkeys(["header", "quotes", "consecutive"], bool),
     **dict.fromkeys(["categorical", "numeric", "ignore", "missing"], list | str),
-    **dict.fromkeys(["skip", "repeats", "seed"], int),
+    **dict.fromkeys(["skip", "header_rows", "repeats", "seed"], int),
     **dict.fromkeys(["holdout", "train"], int | float),
     "folds": int | str,
     "sheet": int | str,

@@ -84,8 +84,8 @@ def test_a_file_of_plugins_needs_no_hook_and_overrides_a_built_in(run, command):
 
 
 def test_fit_points_to_the_tuned_learners_only_with_cause(run):
-    assert "tuned_knn" in run("fit penguins --learner knn")
-    assert "tuned" not in run("fit penguins --learner knn --scale standard") + run("fit iris")
+    assert "tuned_knn" in run("fit penguins --learner knn --scale none")
+    assert "tuned" not in run("fit penguins --learner knn") + run("fit iris")
     Path("noise.csv").write_text(
         "x,y\n" + "".join(f"{n},{'ab'[n * n // 7 % 2]}\n" for n in range(200))
     )

@@ -10,13 +10,13 @@ import treehood
 from tests.plugins.compiled.test_binned import assert_same_trees
 from tests.plugins.distributed.test_partitions import make_frame
 from treehood_compiled.binned import quantiles
-from treehood_lab.inputs import parts
+from treehood_lab.modelling import large
 
 
 @pytest.fixture
 def tables(command, tmp_path, monkeypatch):
     """One table as a CSV, a Parquet file and a folder, with some rows that lack their target."""
-    monkeypatch.setattr(parts, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(large, "ROWS_AT_ONCE", 70)
     monkeypatch.setattr(quantiles, "SAMPLE", 100)
     frame = make_frame()
     frame.loc[300:450, ["grade", "price"]] = None
@@ -50,7 +50,7 @@ def test_chunks_give_the_model_and_scores_of_the_whole_table(command, monkeypatc
     flags += " --bins 16 --max-depth 3 --test all.csv"
     status, whole, _ = command(f"fit {source.replace('folder', 'all.parquet')} {flags} -o one.json")
     assert status == 0
-    monkeypatch.setattr(parts, "LARGE_FILE", 0)
+    monkeypatch.setattr(large, "LARGE_FILE", 0)
     status, chunked, remarks = command(f"fit {source} {flags} -o other.json")
     assert status == 0, remarks
     assert "read in chunks" in chunked
@@ -73,7 +73,7 @@ def test_chunks_are_scored_by_the_declared_loss_and_costs(command, monkeypatch, 
     flags = flags.format(*sorted(set(make_frame()["grade"])))
     flags += " --bins 16 --max-depth 2 --test all.csv"
     whole = score_lines(command(f"fit all.parquet {flags}")[1])
-    monkeypatch.setattr(parts, "LARGE_FILE", 0)
+    monkeypatch.setattr(large, "LARGE_FILE", 0)
     assert score_lines(command(f"fit folder {flags}")[1]) == whole
     assert any(line.startswith(expected) for line in whole)
 
@@ -107,9 +107,35 @@ def test_parts_may_be_empty_or_unlabelled_or_hold_text_that_looks_like_numbers(c
     assert "(1 of 4 rows)" in printed
 
 
-def test_a_fault_is_placed_in_its_part(command):
-    write_parts("1,no\n2,yes\n", "a,no\n")
-    assert "1.csv: In the chunk after the table's first 2 rows" in command("fit folder --bins 4")[2]
+def test_the_whole_table_settles_the_kinds_the_target_and_the_task(command):
+    Path("folder").mkdir()
+    Path("folder/0.csv").write_text("x,y,note\n1,0,\n2,1,\n")
+    Path("folder/1.csv").write_text("x,y,note\na,0.5,\n")
+    status, printed, remarks = command("fit folder --bins 4 -o model.json")
+    assert status == 0, remarks
+    model = treehood.load("model.json")
+    assert (model.task, model.schema_.names) == ("regression", ("x",))
+    assert model.schema_.columns[0].is_category
+    assert "note (empty)" in printed
+
+
+@pytest.mark.usefixtures("tables")
+@pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit {} --target grade --max-depth 2",
+        "inspect {} --target grade",
+        "evaluate {} --target grade --max-depth 2 --folds 2",
+        "predict model.json {}",
+        "neighbors {} -k 1",
+    ],
+)
+def test_a_folder_is_a_table_for_every_command(command, line):
+    command("fit all.parquet --target grade --max-depth 2 --no-estimate -o model.json")
+    status, of_folder, _ = command(line.format("folder"))
+    of_file = command(line.format("all.parquet"))[1].replace("all.parquet", "folder")
+    assert (status, of_folder) == (0, of_file)
 
 
 def test_a_line_is_not_skewed_by_the_values_that_stand_for_bins():

@@ -91,3 +91,36 @@ def test_neither_fit_nor_a_study_learns_from_the_group_and_both_say_so(command):
     assert fit.held_out.value == pytest.approx(lab.evaluate("t.csv", group="who", folds=5).score)
     assert fit.held_out.value > lab.fit("t.csv", ignore="who").held_out.value
     assert "Out-of-bag" not in str(lab.fit("t.csv", "forest", n_trees=5, group="who").scores())
+
+
+ARFF = "@relation r\n@attribute x numeric\n@attribute y {}\n@data\n{}\n"
+
+
+@pytest.mark.parametrize("n_values", [3, 18])
+def test_a_target_that_the_file_declares_numeric_is_regression(command, n_values):
+    rows = "\n".join(f"{n % 7},{n % n_values}" for n in range(90))
+    Path("t.arff").write_text(ARFF.format("numeric", rows))
+    assert lab.fit("t.arff", estimate=False).data.task == "regression"
+    assert "RMSE" in command("evaluate t.arff --folds 2")[1]
+
+
+def test_the_files_own_weights_count_in_the_fit_and_in_its_scores(command):
+    Path("t.arff").write_text(ARFF.format("{a,b}", "1,a\n1,a\n1,b,{8}"))
+    fit = lab.fit("t.arff", test="t.arff")
+    assert (fit.training.value, fit.held_out.value, fit.baseline.value) == pytest.approx([0.2] * 3)
+    assert lab.evaluate("t.arff", test="t.arff").score == pytest.approx(0.2)
+
+
+def test_predict_answers_a_row_of_gaps(command):
+    write("x,z,y", ["1,1,a", "9,1,b", "9,1,b"])
+    write("x,z", ["1,1", ",", "1,1"], "new.csv")
+    command("fit t.csv -o m.json --no-estimate")
+    assert command("predict m.json new.csv")[1].split() == ["prediction", "a", "b", "a"]
+
+
+@pytest.mark.parametrize("name", ["fit --no-estimate", "evaluate --folds 2"])
+def test_the_readers_options_are_flags(command, name):
+    write("size,y", ["cm,kind", '"1,a', "2,a", "8,b", "9,b"])
+    status, out, remarks = command(f"{name} t.csv --header-rows 2 --no-quotes")
+    assert status == 0, remarks
+    assert "kind" not in out
