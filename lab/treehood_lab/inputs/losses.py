@@ -87,7 +87,7 @@ def fit_one_leaf(model: Any, rows: Examples) -> Any:
 
 
 def _find_plugin(model: Any, kind: str) -> Any:
-    plugin = settings_of(model).get(kind) if isinstance(model, treehood.Model) else None
+    plugin = settings_of(model).get(kind) if isinstance(model, treehood.Estimator) else None
     try:
         return treehood.component(kind, plugin) if isinstance(plugin, str) else plugin
     except treehood.TreehoodError:  # a saved model predicts without its plugins

@@ -175,8 +175,10 @@ def test_nothing_is_written_that_a_spreadsheet_would_run(run):
 @pytest.mark.slow
 def test_predict_holds_one_part_of_a_file_at_a_time(run, monkeypatch):
     monkeypatch.setattr(predicting, "MOST_ROWS", 200)
+    monkeypatch.setattr("treehood.reading.read.SMALL_FILE", 0)
+    monkeypatch.setattr("treehood_readers.delimited_text.MOST_PIECES", 16)
     peaks = []
-    for n in 2_000, 2_000, 20_000:
+    for n in 2_000, 20_000, 60_000:
         Path("big.csv").write_text("size,coat\n" + "4.25,short\n" * n)
         with accelerator.forced(False):
             tracemalloc.start()

@@ -83,7 +83,7 @@ def test_a_folder_with_other_files_is_refused(command, tmp_path):
     (tmp_path / "folder" / "notes.txt").touch()
     status, _, remarks = command("fit folder --bins 16")
     assert status != 0
-    assert "holds 1 *.txt and 12 *.parquet files" in remarks
+    assert "holds 12 *.parquet and 1 *.txt files" in remarks
 
 
 @pytest.mark.usefixtures("tables")
@@ -110,7 +110,7 @@ def test_parts_may_be_empty_or_unlabelled_or_hold_text_that_looks_like_numbers(c
 def test_the_whole_table_settles_the_kinds_the_target_and_the_task(command):
     Path("folder").mkdir()
     Path("folder/0.csv").write_text("x,y,note\n1,0,\n2,1,\n")
-    Path("folder/1.csv").write_text("x,y,note\na,0.5,\n")
+    Path("folder/1.csv").write_text("x,y,note\na,0.5,\nb,1,\nc,2,\n")
     status, printed, remarks = command("fit folder --bins 4 -o model.json")
     assert status == 0, remarks
     model = treehood.load("model.json")

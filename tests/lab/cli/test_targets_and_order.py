@@ -120,7 +120,7 @@ def test_predict_answers_a_row_of_gaps(command):
 
 @pytest.mark.parametrize("name", ["fit --no-estimate", "evaluate --folds 2"])
 def test_the_readers_options_are_flags(command, name):
-    write("size,y", ["cm,kind", '"1,a', "2,a", "8,b", "9,b"])
+    write("size,y", ["cm,kind", '"s,a', "s,a", "l,b", "l,b"])
     status, out, remarks = command(f"{name} t.csv --header-rows 2 --no-quotes")
     assert status == 0, remarks
     assert "kind" not in out

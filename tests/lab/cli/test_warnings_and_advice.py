@@ -133,6 +133,6 @@ def test_the_results_may_not_replace_a_new_log(command):
 def test_a_fit_in_chunks_checks_the_test_labels(command):
     Path("parts").mkdir()
     write("parts/t.csv", "x,y", ["1,low", "9,high"] * 5)
-    write("u.csv", "x,y", ["1,LOW", "9,HIGH"])
+    write("u.csv", "x,y", ["1,small", "9,large"])
     status, _, remarks = command("fit parts --bins 16 --test u.csv")
     assert (status, "only labels that no training row has" in remarks) == (1, True)
