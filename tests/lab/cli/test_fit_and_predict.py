@@ -177,8 +177,9 @@ def test_predict_holds_one_part_of_a_file_at_a_time(run, monkeypatch):
     monkeypatch.setattr(predicting, "MOST_ROWS", 200)
     monkeypatch.setattr("treehood.reading.read.SMALL_FILE", 0)
     monkeypatch.setattr("treehood_readers.delimited_text.MOST_PIECES", 16)
+    monkeypatch.setattr("treehood_readers.delimited_text.WORTH_ARROW", 2)
     peaks = []
-    for n in 2_000, 20_000, 60_000:
+    for n in 15_000, 20_000, 60_000:
         Path("big.csv").write_text("size,coat\n" + "4.25,short\n" * n)
         with accelerator.forced(False):
             tracemalloc.start()

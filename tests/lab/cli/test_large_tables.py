@@ -135,7 +135,10 @@ def test_a_folder_is_a_table_for_every_command(command, line):
     command("fit all.parquet --target grade --max-depth 2 --no-estimate -o model.json")
     status, of_folder, _ = command(line.format("folder"))
     of_file = command(line.format("all.parquet"))[1].replace("all.parquet", "folder")
-    assert (status, of_folder) == (0, of_file)
+    assert status == 0
+    assert [
+        line for line in of_folder.splitlines() if "12 files" not in line
+    ] == of_file.splitlines()
 
 
 def test_a_line_is_not_skewed_by_the_values_that_stand_for_bins():
