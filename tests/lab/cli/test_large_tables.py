@@ -150,12 +150,13 @@ def test_a_line_is_not_skewed_by_the_values_that_stand_for_bins():
 
 def test_parts_that_disagree_are_refused():
     def fit(*chunks):
-        treehood.TreeClassifier(bins=4).fit(lambda: chunks, "y")
+        return treehood.TreeClassifier(bins=4).fit(lambda: chunks, "y")
 
-    with pytest.raises(
-        treehood.DataError, match=r"'x' is of the kind number in one part.*category"
-    ):
-        fit({"x": [1], "y": [0]}, {"x": ["a"], "y": [1]})
+    mixed = fit({"x": [1], "y": [0]}, {"x": ["a"], "y": [1]})
+    assert (
+        mixed.schema_.columns[0].categories
+        == treehood.as_table({"x": [1, "a"]}).columns[0].categories
+    )
     with pytest.raises(treehood.DataError, match="parts differ in the column 'x'"):
         fit({"x": [1], "y": [0]}, {"z": [2], "y": [1]})
     once = iter([{"x": [1, 2], "y": [0, 1]}])
