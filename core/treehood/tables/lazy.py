@@ -50,7 +50,7 @@ def refuse_parts(X: Any, y: Any) -> None:
     if isinstance(X, Iterator):
         raise DataError(
             "X is a generator, which can be read only once. Pass a function that gives the chunks "
-            f"afresh, such as lambda: treehood.read_chunks(path); {only_bins}."
+            f"afresh, such as treehood.read_in_parts(path); {only_bins}."
         )
     raise DataError(
         f"y is the name {quote(y)}, but a table that is taken whole needs the targets themselves. "

@@ -3,6 +3,7 @@
 import os
 import signal
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -204,6 +205,20 @@ def test_the_command_fits_a_folder_on_the_cluster(cluster, command, tmp_path):
     here = command(f"fit folder {flags} -o here.json")[1]
     assert there.replace("there.json", "here.json").splitlines()[1:] == here.splitlines()[1:]
     assert_same_trees(treehood.load("there.json"), treehood.load("here.json"))
+
+
+@pytest.mark.slow
+def test_the_manuals_example_runs_on_a_parquet_folder(cluster, tmp_path):
+    page = (Path(__file__).parents[3] / "docs" / "large-tables.md").read_text()
+    example = page[page.index("client = distributed") :].partition("\n\n")[0]
+    example = example.replace("tcp://scheduler:8786", cluster.scheduler_address)
+    sales = FRAME.assign(sold=FRAME["size"] > 0)
+    dd.from_pandas(sales, 8).to_parquet(tmp_path / "sales")
+    names = {"dask": dask, "distributed": distributed, "treehood": treehood}
+    exec(example.replace("sales/", str(tmp_path / "sales")), names)
+    with names["client"]:
+        assert names["model"].n_leaves_ == 2
+        assert names["model"].score(names["frame"], names["frame"].sold) == 1
 
 
 PLUGIN = """
