@@ -82,4 +82,4 @@ def test_whole_in_chunks_and_in_parts_it_is_one_model(seed, command, monkeypatch
         assert_same_trees(model, whole)
 
     X, y = treehood.read_table("parts").split_target()
-    assert_same_trees(type(whole)(bins=8).fit(X, y), whole)
+    assert str(type(whole)(bins=8).fit(X, y)) == str(whole)
