@@ -86,7 +86,7 @@ def test_a_wrong_count_is_refused(rule):
 def test_by_default_no_row_stops_at_a_gap(settings):
     X, y = datasets.load("iris").split_target()
     model = treehood.TreeClassifier(**settings).fit(X, y)
-    flower = dict(zip(X.schema.names, [[6.7], [3.0], [np.nan], [2.3]], strict=True))
+    flower = dict(zip(model.schema_.names, [[6.7], [3.0], [np.nan], [2.3]], strict=True))
     assert model.predict(flower).tolist() == ["virginica"]
     assert model.tree_.splits.gaps is None
     assert (model.tree_.splits.gap[~model.tree_.is_leaf] >= 0).all()
