@@ -52,7 +52,7 @@ class Audit:
             try:
                 if together is None:
                     _seed(self._call_each, evaluate, inputs, shape)  # refuses what does not apply
-                if together is None or not self._agrees(evaluate, inputs, together, cases):
+                if together is None or not self.agrees(evaluate, inputs, together, cases):
                     return False
             except PluginError:  # perhaps only on made-up cases: the real ones will tell
                 return False
@@ -69,7 +69,7 @@ class Audit:
         count = int(np.prod(batch))
         places = sorted({0, count // 2, count - 1})
         cases = [tuple(map(int, np.unravel_index(place, batch))) for place in places]
-        return result if self._agrees(evaluate, inputs, result, cases) else None
+        return result if self.agrees(evaluate, inputs, result, cases) else None
 
     def call_singly(self, evaluate: Evaluate, inputs: Inputs, shape: Shape) -> Array:
         """The batch's result, from a call for each case."""
@@ -125,7 +125,7 @@ class Audit:
             raise failure
         raise self._component.failure(failure) from failure
 
-    def _agrees(
+    def agrees(
         self, evaluate: Evaluate, inputs: Inputs, together: Array, cases: list[Shape]
     ) -> bool:
         """Whether those cases of a batch get the results that they get alone."""

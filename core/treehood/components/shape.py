@@ -17,7 +17,7 @@ class SplitShape(Component):
     Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
     and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. The best is kept,
     and the earliest on a tie. The function may name `score`, which scores such candidates, and
-    `tolerance`, within which scores tie.
+    `tolerance`, within which scores tie, and `in_forest`.
 
     - `columns`: "number" (dates and ordered categories too), "category", or "several".
     - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
@@ -25,6 +25,10 @@ class SplitShape(Component):
     - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
       scan them without a call.
     - `empty_branches`: each category is a branch, so those that no row took can be shown too.
+    - `padding`: a case may end with values of no rows, whose `x` repeats the last. Nodes with
+      unequal numbers of values then share a batch, which is far faster.
+    - `instead`: called once for each column, it may name `n_values` (the column's categories),
+      `n_rows` (the table's) and `in_forest`. It returns another shape for the column, or None.
     - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
       `n_classes` and `columns`. The function gets its result as `learned`.
 
@@ -41,13 +45,15 @@ class SplitShape(Component):
     decorators = '@treehood.split_shape(columns="number"), or columns="category"'
     leading = ("values",)
     optional = ("rng",)
-    offered = ("score", "tolerance", "columns", "learned")
+    offered = ("score", "tolerance", "columns", "learned", "in_forest")
 
     columns: Literal["number", "category", "several"] = "number"
     unseen: Literal["stop", "rest"] = "stop"
     gaps: bool = False
     every_threshold: bool = False
     empty_branches: bool = False
+    padding: bool = False
+    instead: Function | None = None
     learn: Function | None = None
 
     def __attrs_post_init__(self) -> None:
@@ -64,8 +70,24 @@ class SplitShape(Component):
             problem = "gaps or every_threshold, which are for columns='number'"
         elif self.columns != "category" and (self.unseen == "rest" or self.empty_branches):
             problem = "unseen or empty_branches, which are for columns='category'"
+        elif self.columns != "category" and self.instead is not None:
+            problem = "instead, which is for columns='category'"
         if problem:
             raise PluginError(f"{self.title} declares {problem}.")
+
+    def choose_for_column(self, n_values: int, n_rows: float, in_forest: bool) -> "SplitShape":
+        """The shape that splits a column of so many categories: this one, or its `instead`."""
+        if self.instead is None:
+            return self
+        other = self.run(self.instead, n_values=n_values, n_rows=n_rows, in_forest=in_forest)
+        if other is None:
+            return self
+        if not (isinstance(other, SplitShape) and other.columns == "category"):
+            raise PluginError(
+                f"{self.title} has an instead that returned {other!r}; expected a split shape "
+                "for categories, or None."
+            )
+        return other
 
 
 split_shape = make_decorator(SplitShape, "split_shape")
@@ -74,7 +96,8 @@ split_shape = make_decorator(SplitShape, "split_shape")
 class Values(Batch):
     """One column's distinct values in one node, ascending. Fields are `[..., value]`.
 
-    The cases of a batch have equally many values, two or more, so there is no padding.
+    The cases of a batch have equally many values, two or more. There is no padding, unless
+    the shape declares that it takes some.
     """
 
     called = "values"
@@ -83,10 +106,15 @@ class Values(Batch):
     """The number, or the category's code. Where gaps are a value, they are NaN, and last."""
     rows: Floats
     weights: Floats
+    effective_rows: Floats
+    """How many rows of equal weight would give as sure a mean. Weights that stand for repeated rows
+    count in full."""
     counts: Floats
     """`[..., value, class]`: the weight of each class. Not in regression."""
     means: Floats
     """The mean target. Only in regression."""
+    variance: Floats
+    """`[...]`: that of the node's targets. Only in regression."""
     sums: Floats
     """`[..., value, statistic]`: what the criterion adds up. These are at hand, and so the fastest.
     They may lack a node's absent classes. If it takes whole rows, they are sums of targets."""
@@ -110,6 +138,9 @@ class Along:
     """Every cut of the values, when sorted by `key[..., order, value]`, for each of the orders."""
 
     key: Any
+    rest: Any = attrs.field(default=None, kw_only=True)
+    """`[..., order]`: the key of a category that the node lacks. Its side is the last branch.
+    With it, values that have equal keys stay together."""
     n_candidates: Any = attrs.field(default=None, kw_only=True)
     """How many splits these stand for, if that is more than were tried."""
 

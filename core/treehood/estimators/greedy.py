@@ -1,5 +1,6 @@
 """The settings that greedy trees and forests share, and how they become the engine's rules."""
 
+import math
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
@@ -98,7 +99,7 @@ class Greedy(Model):
     max_depth: int | None = attrs.field(default=None, kw_only=True)
     min_samples_leaf: float = attrs.field(default=1, kw_only=True)
     numeric_split: Any = attrs.field(default="threshold", kw_only=True)
-    categorical_split: Any = attrs.field(default="multiway", kw_only=True)
+    categorical_split: Any = attrs.field(default="auto", kw_only=True)
     gaps: Any = attrs.field(default="largest", kw_only=True)
     leaf: Any = attrs.field(default=None, kw_only=True)
     constraints: Any = attrs.field(default=(), kw_only=True)
@@ -142,11 +143,16 @@ class Greedy(Model):
     def _plan(self, X: Any, sample_weight: Any) -> GrowthPlan:
         criterion = self._component(Criterion, "criterion")
         is_classifier = self.task == "classification"
+        categorical_split = self._shape("categorical_split")
+        keeps_small_branches = categorical_split.empty_branches  # each category is promised one
         rules = Rules(
             criterion=criterion,
             stopping=stopping_of(self, X, sample_weight),
             numeric_split=self._shape("numeric_split"),
-            categorical_split=self._shape("categorical_split"),
+            categorical_split=categorical_split,
+            n_rows=math.inf if self._reads_in_parts(X) else len(self._training.matrix),
+            in_forest=hasattr(self, "n_trees"),
+            min_leaf_rows=1 if keeps_small_branches else count_leaf_rows(self, X, sample_weight),
             gaps=self._component(GapRule, "gaps"),
             constraints=self._components(Constraint, "constraints"),
             split_ties=self._components(TieBreaker, "split_ties"),
@@ -285,20 +291,25 @@ def stopping_of(model: Any, X: Any, sample_weight: Any) -> tuple[StoppingRule, .
     shorthands = []
     if model.max_depth is not None:
         shorthands.append(f"treehood/max_depth({model._count('max_depth', 0)})")
-    rows = model.min_samples_leaf
-    if isinstance(rows, Real) and 0 < float(rows) < 1:  # a share of the rows that weigh something
-        if model._reads_in_parts(X):
-            raise SettingError(
-                "On chunks or partitions, give min_samples_leaf as a number of rows."
-            )
-        weights = read_weights(sample_weight, n_rows := len(as_table(X)))
-        rows = np.ceil(float(rows) * (n_rows if weights is None else (weights > 0).sum()) - 1e-9)
-    else:
-        model._count("min_samples_leaf", 1, ", or a share below 1")
+    rows = count_leaf_rows(model, X, sample_weight)
     if rows > 1:
-        shorthands.append(f"treehood/min_samples_leaf({int(rows)})")
+        shorthands.append(f"treehood/min_samples_leaf({rows})")
     named: tuple[StoppingRule, ...] = model._components(StoppingRule, "stopping")
     return registry.resolve_all(StoppingRule, shorthands, "stopping") + named
+
+
+def count_leaf_rows(model: Any, X: Any, sample_weight: Any) -> int:
+    """`min_samples_leaf` as a number of rows. A share is of the rows that weigh something."""
+    given = model.min_samples_leaf
+    if not (isinstance(given, Real) and 0 < float(given) < 1):
+        return min(int(model._count("min_samples_leaf", 1, ", or a share below 1")), 2**31)
+    if model._reads_in_parts(X):
+        raise SettingError("On chunks or partitions, give min_samples_leaf as a number of rows.")
+    n_rows = len(model._training.matrix)
+    weights = read_weights(sample_weight, n_rows)
+    if weights is not None:
+        n_rows = int(np.count_nonzero(weights))
+    return max(1, math.ceil(float(given) * n_rows - 1e-9))
 
 
 def plan_of(model: Any, rules: Rules) -> GrowthPlan:

@@ -32,18 +32,13 @@ class ColumnSearch:
         self.usable = np.ones(len(sample.schema), bool)
         self.usable[[*sample.side, *sample.schema.identifiers]] = False
         self._is_number = self.usable & ~sample.schema.is_category
-        categories = (self.usable & sample.schema.is_category).nonzero()[0]
-        both = (
-            (rules.numeric_split, self._is_number.nonzero()[0]),
-            (rules.categorical_split, categories),
-        )
-        self._shapes = [(shape, columns) for shape, columns in both if len(columns)]
+        self._shapes = _group_by_shape(sample, rules, self.usable.nonzero()[0])
         self._learned = {shape: _learn(shape, sample) for shape, _ in self._shapes if shape.learn}
         searchers = [rules.criterion, *rules.constraints, *(shape for shape, _ in self._shapes)]
         is_random = any("rng" in component.inputs for component in searchers)
         self._threads = Threads() if is_random else threads  # draws must keep their order
 
-        self._gappy = categories[:0]
+        self._gappy = np.zeros(0, np.int64)
         """The columns whose gaps are left out of the search."""
         if not rules.gaps.declared("searched"):
             self._gappy = (np.isnan(sample.X).any(axis=0) & self.usable).nonzero()[0]
@@ -111,11 +106,21 @@ class ColumnSearch:
         self, shape: SplitShape, rows: Rows
     ) -> Callable[[Scoreboard, Ints], Describe]:
         if not (shape.every_threshold or shape.columns == "several"):
-            inputs = self._rules.offer(shape, self._sample) | {"learned": self._learned.get(shape)}
+            inputs = self._rules.offer(shape, self._sample)
+            inputs |= {"learned": self._learned.get(shape), "in_forest": self._rules.in_forest}
             return partial(try_shape, shape, inputs)
         if self._rules.candidate_constraints:  # they need more sums than a store's own scan makes
             return try_thresholds
         return rows.scan_thresholds or try_thresholds
+
+
+def _group_by_shape(sample: Sample, rules: Rules, columns: Ints) -> list[tuple[SplitShape, Ints]]:
+    """Each shape that is in use, with its columns. That of the numbers comes first."""
+    is_category = sample.schema.is_category[columns]
+    groups: dict[SplitShape, list[int]] = {rules.numeric_split: columns[~is_category].tolist()}
+    for column in columns[is_category].tolist():
+        groups.setdefault(rules.choose_shape(sample.schema.columns[column]), []).append(column)
+    return [(shape, np.array(places)) for shape, places in groups.items() if places]
 
 
 def _learn(shape: SplitShape, sample: Sample) -> Any:

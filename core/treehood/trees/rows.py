@@ -8,6 +8,7 @@ plain NumPy. A faster store is a subclass that gives exactly the same answers.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from treehood.arrays import (
@@ -119,6 +120,12 @@ class Rows:
         mistakes = total((y - mean[node]) ** 2)
         return Level(n_rows, weight, np.empty((n, 0)), mean, mistakes, least >= most)
 
+    def sum_squared_weights(self) -> Floats:
+        """For each node. It shows how unequal the weights are."""
+        if self.weights is None:
+            return self.sizes * 1.0
+        return self.sum_exactly(self.weights[:, None] ** 2)[:, 0]
+
     def keep(self, nodes: Ints) -> "Rows":
         """The rows of those nodes (ascending), sorted by node. The nodes are numbered anew."""
         number = np.full(self.n_nodes, -1)
@@ -221,6 +228,23 @@ class Rows:
         router = Router(splits, offsets(splits.n_branches))
         moves, child, share = router.add_gaps(self.sample.X, self.row, self.node, child)
         return moves, child, share if (share < 1).any() else None
+
+    def draw(self, draws: list[Ints], is_pruned: bool) -> "Rows":
+        """A root for each of several trees, which take each of these rows so many times.
+
+        With `is_pruned` there is one tree, whose pruners will read the new rows' sample.
+        """
+        whole = self.sample
+        drawn = [times.nonzero()[0] for times in draws]
+        source = whole.rows[np.concatenate(drawn)]
+        n_times = np.concatenate([times[at] for times, at in zip(draws, drawn, strict=True)])
+        weights = None
+        if whole.weights is not None or n_times.max() > 1:
+            weights = whole.weights_of(source) * n_times
+        X = np.asarray(whole.X).take(source, axis=0)
+        y = np.asarray(whole.y).take(source)
+        sample = attrs.evolve(whole, X=X, y=y, weights=weights, rows=np.arange(len(source)))
+        return self.resample(sample, drawn)
 
     def resample(self, sample: Sample, drawn: list[Ints]) -> "Rows":
         """Several roots, each with some of these rows, for trees that grow side by side.

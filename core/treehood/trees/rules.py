@@ -1,5 +1,6 @@
 """Everything that decides how a tree grows."""
 
+import math
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
@@ -16,6 +17,7 @@ from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import SettingError
+from treehood.tables.column import Column
 from treehood.trees.sample import Sample
 
 
@@ -32,6 +34,11 @@ class Rules:
     split_ties: tuple[TieBreaker, ...] = ()
     label_ties: tuple[TieBreaker, ...] = ()
     rng: Callable[[], np.random.Generator]
+    n_rows: float = math.inf
+    """The rows of the training table, whatever part of them a tree gets."""
+    in_forest: bool = False
+    min_leaf_rows: int = 1
+    """The rows that every branch must have, whatever the stopping rules ask."""
     pick_columns: Callable[[Bools], Bools] | None = None
     """Given the columns `[node, column]` that vary at each node, those to search."""
 
@@ -64,7 +71,8 @@ class Rules:
     @cached
     def least_rows(self) -> tuple[int, int]:
         """The rows that two branches of a split must have, and those that every branch must."""
-        in_two = in_every = 1
+        in_two = self.min_leaf_rows
+        in_every = self.min_leaf_rows
         for rule in self.stopping:
             least = rule.declared("min_branch_rows")
             if not isinstance(least, Integral) or int(least) < 1:
@@ -75,6 +83,18 @@ class Rules:
             if rule.declared("every_branch"):
                 in_every = max(in_every, min(int(least), 2**31))
         return in_two, in_every
+
+    @cached
+    def pools_branches(self) -> bool:
+        """Whether categories with too few rows share a branch. Some shapes promise each its own."""
+        return self.least_rows[1] > 1 and not self.categorical_split.empty_branches
+
+    def choose_shape(self, column: Column) -> SplitShape:
+        """The shape that splits a column."""
+        if not column.is_category:
+            return self.numeric_split
+        n_values = len(column.categories)
+        return self.categorical_split.choose_for_column(n_values, self.n_rows, self.in_forest)
 
     def offer(self, plugin: Component, sample: Sample) -> dict[str, Any]:
         """The inputs that any tree plugin may name, and that stay the same all through a fit."""

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, ROUNDING, Bools, Floats, Ints, cached, split_by_size
+from treehood.arrays import (
+    CELLS_AT_ONCE,
+    ROUNDING,
+    Bools,
+    Floats,
+    Ints,
+    cached,
+    offsets,
+    split_by_size,
+)
 from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
 from treehood.forms import SplitForms
@@ -34,8 +43,9 @@ class Scoreboard:
         self.scorer, self.tally, self.rows = scorer, scorer.tally, scorer.rows
         self.allowed, self.rules = allowed, rules
         slack = 0 if self.rows.shares is None else _SHARE_ROUNDING
-        self.least, self._least_in_every = rules.least_rows[0] - slack, rules.least_rows[1] - slack
-        """The rows that two branches must have, and those that every branch must."""
+        self.least = rules.least_rows[0] - slack
+        """The rows that two branches must have."""
+        self.least_in_every = rules.least_rows[1] - slack
         self.tolerance = scorer.tolerance
         self.score: Floats = np.full(allowed.shape, -np.inf)
         self.n_candidates: Floats = np.zeros(allowed.shape)
@@ -118,12 +128,16 @@ class Scoreboard:
                 batches = split_by_size(self.rows.count_cells(pair_nodes, pair_columns, width))
             yield from ((pair_nodes[at], pair_columns[at], width) for at in batches if len(at))
 
-    def stack(self, values: ValueSums, nodes: Ints, columns: Ints) -> Floats:
-        """`[position, value]`: the stacked sums of those pairs' values."""
-        extra = (
-            [values.weights[None], self.sum_answers(nodes, columns)] if self._n_extra > 1 else []
-        )
-        return np.concatenate([values.rows[None], *extra, values.sums])
+    def stack(self, values: ValueSums, nodes: Ints, columns: Ints, padding: int = 0) -> Floats:
+        """`[position, value]`: the stacked sums of those pairs' values, then `padding` zeros."""
+        parts = [values.rows[None], values.sums]
+        if self._n_extra > 1:
+            parts[1:1] = values.weights[None], self.sum_answers(nodes, columns)
+        n_values = len(values.x)
+        stacked = np.empty((self._n_extra + len(values.sums), n_values + padding))
+        np.concatenate(parts, out=stacked[:, :n_values])
+        stacked[:, n_values:] = 0
+        return stacked
 
     def stack_groups(self, items: Ints, group: Ints, n_groups: int) -> Floats:
         """`[position, group]`: the stacked sums of some rows, each in its group."""
@@ -142,6 +156,17 @@ class Scoreboard:
         """`[position, value]`: those pairs' class counts or, in regression, sums of targets."""
         return self.rows.sum_values(self._answers, nodes, columns, self._answers.width).sums
 
+    @property
+    def sums_answers(self) -> bool:
+        """Whether the criterion's sums are the class counts, with no class left out."""
+        has_own_sums = self.scorer.has_statistics or self.scorer.criterion.needs_rows
+        return not has_own_sums and self.tally.n_used is None
+
+    @cached
+    def rows_per_weight(self) -> Floats:
+        """For each node, how many rows of equal weight a unit of its weight is worth (Kish)."""
+        return self.scorer.level.weight / self.rows.sum_squared_weights()
+
     @cached
     def _answers(self) -> Tally:
         return tally_answers(self.rows, self.scorer.level)
@@ -149,8 +174,8 @@ class Scoreboard:
     def is_large_enough(self, rows: Floats) -> Bools:
         """Whether splits with `rows[branch, ...]` are candidates at all."""
         fits: Bools = np.add.reduce(rows >= self.least) >= 2
-        if self._least_in_every > 1:
-            fits &= rows.min(axis=0) >= self._least_in_every
+        if self.least_in_every > 1:
+            fits &= rows.min(axis=0) >= self.least_in_every
         return fits
 
     def score_tables(
@@ -184,6 +209,14 @@ class Scoreboard:
         return np.where(
             allow_candidates(self.rules, sample, level, nodes, proposal), scores, -np.inf
         )
+
+    def find_first_best(self, nodes: Ints, sizes: Ints, scores: Floats) -> Ints:
+        """In each node's run of so many scores, the place of the first that ties with the best."""
+        starts = offsets(sizes)[:-1]
+        top = np.maximum.reduceat(scores, starts)
+        enough = top - self.find_margin(nodes, top)
+        tied = (scores >= enough.repeat(sizes)).nonzero()[0]
+        return tied[tied.searchsorted(starts)]
 
     def find_margin(self, nodes: Ints, scores: Floats) -> Floats:
         """How much better than those scores another must be, not to tie."""

@@ -51,7 +51,9 @@ class SplitSearch:
 
     def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
         self._sample, self._rules = sample, rules
-        self._ties = make_column_ties(sample, rules)
+        # An identifier must not change even which random numbers a tie-breaker draws.
+        self._learned_from = np.delete(np.arange(len(sample.schema)), sample.schema.identifiers)
+        self._ties = make_column_ties(sample, rules, self._learned_from)
         self._columns = ColumnSearch(sample, rules, threads)
 
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
@@ -61,7 +63,8 @@ class SplitSearch:
             allowed = rules.pick_columns(allowed & rows.find_varying())
         board = self._columns.search(rows, level, allowed)
         preference, tied = self._compare_columns(board)
-        column, decided_by = self._ties(tied)
+        place, decided_by = self._ties(tied.take(self._learned_from, axis=1))
+        column = self._learned_from[place]
 
         can_split = np.logical_or.reduce(tied, 1)
         nodes = can_split.nonzero()[0]
@@ -125,7 +128,11 @@ class SplitSearch:
         return np.where(offered, preference, -np.inf)
 
 
-def make_column_ties(sample: Sample, rules: Rules) -> TieBreak:
-    """Chooses among equally good columns."""
-    schema, context = sample.schema, "to a tie between columns (split_ties)"
-    return TieBreak(rules.split_ties, schema.names, context, rules.rng, schema.columns)
+def make_column_ties(sample: Sample, rules: Rules, places: Ints | None = None) -> TieBreak:
+    """Chooses among equally good columns: all of them, or those at `places`."""
+    columns = sample.schema.columns
+    if places is not None:
+        columns = tuple(columns[place] for place in places.tolist())
+    names = [column.name for column in columns]
+    context = "to a tie between columns (split_ties)"
+    return TieBreak(rules.split_ties, names, context, rules.rng, columns)

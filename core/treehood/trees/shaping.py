@@ -1,23 +1,24 @@
 """Asking a split shape for its candidates in some columns, and keeping the best of each."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, list_distinct, offsets, once, ranges
+from treehood.arrays import Floats, Ints, offsets, ranges
 from treehood.components.audit import Audit
 from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Values
 from treehood.errors import PluginError
 from treehood.forms import THRESHOLD, SplitForms
 from treehood.trees import storing
-from treehood.trees.candidates import Block, Scored, score_candidates, score_gaps_alone
+from treehood.trees.blocks import Block, PairValues
+from treehood.trees.candidates import Family, part_gaps, read_candidates
+from treehood.trees.contest import Contest, score_family
 from treehood.trees.scoreboard import Describe, Scoreboard
 
-_NARROW = 32
+_FEW_CLASSES = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
 
 
@@ -25,176 +26,128 @@ def try_shape(
     shape: SplitShape, inputs: dict[str, Any], board: Scoreboard, columns: Ints
 ) -> Describe:
     """Put each node's best candidate in each of those columns on the board."""
-    # The winners' values and branches are kept end to end. Only a few will be described.
-    start, size = np.zeros(board.score.shape, np.int64), np.zeros(board.score.shape, np.int64)
-    threshold, kept_x, kept_branches, n_kept = np.full(board.score.shape, np.nan), [], [], 0
-
     audit = Caller(shape).audit
     is_batched = audit.is_batched  # read once, since another thread may change it
-    ask = _ask_batch if is_batched else _ask_slowly
-    for block, values in _make_blocks(shape, board, columns, is_batched):
-        families = ask(shape, inputs, block, values, audit) if block.x.shape[1] > 1 else []
-        if block.gap_sums is not None:
-            families.insert(1, score_gaps_alone(block))
-        (score, branch, given), at = _keep_best(block, families), (block.nodes, block.columns)
-        x = block.x if block.gap_sums is None else np.c_[block.x, np.full(len(branch), np.nan)]
-        board.score[at] = score
-        board.n_candidates[at] = sum(family.n_candidates for family in families)
-        start[at], size[at] = np.arange(n_kept, n_kept := n_kept + x.size, x.shape[1]), x.shape[1]
-        if isinstance(given, np.ndarray):
-            threshold[at] = given
-        kept_x.append(x.ravel())
-        kept_branches.append(branch.ravel())
-
-    def describe(nodes: Ints, columns: Ints) -> SplitForms:
-        sizes = size[nodes, columns]
-        places = ranges(start[nodes, columns], sizes)
-        x, branch = np.concatenate(kept_x)[places], np.concatenate(kept_branches)[places]
-        won = shape, columns, offsets(sizes), x, branch.astype(np.int64)
-        if shape.columns == "category":
-            return storing.store_categories(*won)
-        splits, given = storing.store_numbers(*won), threshold[nodes, columns]
-        np.copyto(splits.high, given, where=~np.isnan(given) & (splits.shape == THRESHOLD))
-        return board.rows.place_cuts(splits)
-
-    return describe
+    ask = _ask_batch if is_batched else _ask_alone
+    winners = _Winners(shape, board)
+    for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _FEW_CLASSES):
+        source = PairValues(board, nodes, pair_columns, width)
+        contest = Contest(source)
+        for block in source.make_blocks(shape, is_batched):
+            families = ask(shape, inputs, block, audit) if block.length > 1 else []
+            if block.has_gaps:
+                families.insert(1, part_gaps(block))
+            for family in families:
+                contest.enter(family)
+        contest.settle()
+        winners.add(source, contest)
+    return winners.describe
 
 
-def _make_blocks(
-    shape: SplitShape, board: Scoreboard, columns: Ints, is_batched: bool
-) -> Iterator[tuple[Block, Values]]:
-    """Every node with two or more values in one of those columns, in batches without padding."""
-    for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _NARROW):
-        found = board.rows.sum_values(board.tally, nodes, pair_columns, width)
-        stacked = board.stack(found, nodes, pair_columns)
-        answers = once(partial(board.sum_answers, nodes, pair_columns))
+class _Winners:
+    """The values and branches of every pair's best candidate. Only a few will be described."""
 
-        # A pair's kind is twice its number of values, plus 1 if the shape does not see its gaps.
-        kinds = 2 * (found.bounds[1:] - found.bounds[:-1])
-        if shape.columns == "number" and not shape.gaps:
-            kinds += np.isnan(found.x[found.bounds[1:] - 1])
-        for kind in [kind for kind in list_distinct(kinds) if kind >= 4]:
-            alike, (size, has_gaps) = (kinds == kind).nonzero()[0], divmod(kind, 2)
-            step = max(1, 2 * CELLS_AT_ONCE // (size * max(size, width))) if is_batched else 1
-            for first in range(0, len(alike), step):
-                pair = alike[first : first + step]
-                at = found.bounds[pair][:, None] + np.arange(size - has_gaps)
-                gaps = stacked[:, at[:, -1] + 1] if has_gaps else None
-                sums = stacked.take(at, axis=1)
-                block = Block(board, nodes[pair], pair_columns[pair], found.x[at], sums, gaps)
-                yield block, _show(block, found.weights, answers, at)
+    def __init__(self, shape: SplitShape, board: Scoreboard) -> None:
+        self._shape = shape
+        self._board = board
+        self._number = np.empty(board.score.shape, np.int64)
+        """`[node, column]`: the pair's place among those that were added."""
+        self._n_pairs = 0
+        self._parts: list[tuple[Ints, Floats, Floats, Ints]] = []
 
+    def add(self, source: PairValues, contest: Contest) -> None:
+        at = source.nodes, source.columns
+        self._board.score[at] = contest.score
+        self._board.n_candidates[at] = contest.n_candidates
+        self._number[at] = self._n_pairs + np.arange(len(source.nodes))
+        self._n_pairs += len(source.nodes)
+        sizes = np.diff(source.bounds)
+        self._parts.append((sizes, contest.threshold, source.x, contest.branch[:-1]))
 
-def _show(block: Block, weights: Floats, sum_answers: Callable[[], Floats], at: Ints) -> Values:
-    """A block as the shape sees it. It has the values `at`, of those that were summed."""
-    board = block.board
-    answers = {"means": lambda: sum_answers()[0, at] / weights[at]}
-    if board.rows.sample.n_classes:
-        answers = {"counts": lambda: sum_answers()[:, at].transpose(1, 2, 0)}
-    return Values(
-        f"in {board.rows.sample.task}",
-        x=block.x,
-        rows=block.sums[0],
-        weights=lambda: weights[at],
-        sums=lambda: board.tally.show_sums(board.unstack(block.sums), block.nodes),
-        column=block.columns,
-        has_gaps=block.gap_sums is not None,
-        **answers,
-    )
+    def describe(self, nodes: Ints, columns: Ints) -> SplitForms:
+        sizes, threshold, x, branch = map(np.concatenate, zip(*self._parts, strict=True))
+        pairs = self._number[nodes, columns]
+        places = ranges(offsets(sizes)[pairs], sizes[pairs])
+        won = columns, offsets(sizes[pairs]), x[places], branch[places].astype(np.int64)
+        if self._shape.columns == "category":
+            return storing.store_categories(self._shape, *won)
+        splits = storing.store_numbers(self._shape, *won)
+        is_given = ~np.isnan(threshold[pairs]) & (splits.shape == THRESHOLD)
+        splits.high[is_given] = threshold[pairs[is_given]]
+        return self._board.rows.place_cuts(splits)
 
 
 def _ask_batch(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "Audit"
-) -> list[Scored]:
-    """The shape's candidates, scored. Now and then, the last case is also asked about alone."""
-    is_random, last = "rng" in shape.inputs or block.board.scorer.is_random, len(block.x) - 1
-    with suppress(PluginError):  # the single calls report what is more than a batch's fault
+    shape: SplitShape, inputs: dict[str, Any], block: Block, audit: Audit
+) -> list[Family]:
+    """The shape's candidates. Now and then, the audit sees whether a pair gets the same alone."""
+    values = block.show()
+    try:
         families = _call(shape, inputs, block, values)
-        if is_random or not last or not audit.is_due():
+        if block.board.scorer.is_random or not audit.is_due():
             return families
-        alone = _keep_best(*_ask_singly(shape, inputs, block, values, last)).score[0]
-        if np.isclose(_keep_best(block, families).score[last], alone, rtol=1e-9, atol=1e-12):
+        evaluate = partial(_evaluate, shape, inputs, block)
+        cases = {"values": values, "pair": np.arange(len(block))}
+        if audit.agrees(evaluate, cases, _summarise(block, families), [(len(block) - 1,)]):
             return families
+    except PluginError:  # the single calls report what is more than a batch's fault
+        pass
     audit.is_batched = False
     raise Restart
 
 
-def _ask_slowly(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, audit: "Audit"
-) -> list[Scored]:
-    """The same for a shape that cannot take a batch, whose blocks each have one pair."""
-    _, families = _ask_singly(shape, inputs, block, values, 0)
+def _evaluate(
+    shape: SplitShape, inputs: dict[str, Any], block: Block, cases: Mapping[str, Any]
+) -> Floats:
+    """`_summarise`, for those of a block's pairs that the audit picks: a batch, or just one."""
+    some = block.take(np.atleast_1d(cases["pair"]))
+    case = ... if np.ndim(cases["pair"]) else 0
+    if "rng" in cases:
+        inputs = inputs | {"rng": cases["rng"]}
+    return _summarise(some, _call(shape, inputs, some, cases["values"], case))[case]
+
+
+def _summarise(block: Block, families: list[Family]) -> Floats:
+    """`[pair, 2]`: the best candidate's score, and its threshold if the shape gave one."""
+    contest = Contest(block.source)
+    for family in families:
+        contest.enter(family)
+    contest.settle()
+    return np.column_stack([contest.score[block.pairs], contest.threshold[block.pairs]])
+
+
+def _ask_alone(
+    shape: SplitShape, inputs: dict[str, Any], block: Block, audit: Audit
+) -> list[Family]:
+    """The candidates of a shape that cannot take a batch, whose blocks each have one pair."""
+    values = block.show()
+    try:
+        families = _call(shape, inputs, block, values[0], 0)
+    except PluginError:  # it may count on having a batch axis
+        families = _call(shape, inputs, block, values)
     audit.warn_slow()
     return families
 
 
-def _ask_singly(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, pair: int
-) -> tuple[Block, list[Scored]]:
-    at, gaps = slice(pair, pair + 1), block.gap_sums
-    parts = block.nodes[at], block.columns[at], block.x[at], block.sums[:, at]
-    one = Block(block.board, *parts, None if gaps is None else gaps[:, at])
-    try:
-        return one, _call(shape, inputs, one, values[pair], 0)
-    except PluginError:  # it may count on having a batch axis
-        return one, _call(shape, inputs, one, values[at])
-
-
 def _call(
     shape: SplitShape, inputs: dict[str, Any], block: Block, values: Values, case: Any = ...
-) -> list[Scored]:
-    def score(candidates: Any) -> Array:
-        families = score_candidates(block, candidates)
-        return np.hstack([family.scores.max(axis=2) for family in families])[case]
-
+) -> list[Family]:
+    """Call the shape. `case` is 0 if `values` is a block's only pair, with no batch axis."""
     if "tolerance" in shape.inputs:
         inputs = inputs | {"tolerance": block.board.tolerance[block.nodes][case]}
     with shape.guard():
-        proposed = shape.apply(values=values, score=score, **inputs)
+        proposed = shape.apply(values=values, score=partial(_score, block, case), **inputs)
     try:
-        return list(score_candidates(block, proposed))
+        return list(read_candidates(block, proposed))
     except (ValueError, IndexError, TypeError) as error:
         raise PluginError(f"{shape.title} returned no usable candidates: {error}.") from None
 
 
-class _Winners(NamedTuple):
-    """Each pair's best candidate."""
-
-    score: Floats
-    branch: Array
-    """`[pair, value]`. Hidden gaps are one more value, the last."""
-    threshold: Floats | float
-    """Where the shape gave one; otherwise NaN."""
-
-
-def _keep_best(block: Block, families: list[Scored]) -> _Winners:
-    """The best of all the families. The earliest candidate wins a tie."""
-    found = [_find_winners(block, family) for family in families if family.scores.size]
-    if not found:
-        return _Winners(np.full(len(block.x), -np.inf), np.zeros(block.x.shape, np.int64), np.nan)
-    best = found[0]
-    for new in found[1:]:
-        won = new.score > best.score + block.board.find_margin(block.nodes, best.score)
-        best = _Winners(
-            np.where(won, new.score, best.score),
-            np.where(won[:, None], new.branch, best.branch),
-            np.where(won, new.threshold, best.threshold),
-        )
-    return best
-
-
-def _find_winners(block: Block, family: Scored) -> _Winners:
-    pair, scores = block.pairs, family.scores.reshape(len(block.x), -1)
-    if scores.shape[1] == 1:
-        first = np.zeros(len(pair), np.int64)
-    else:
-        top = np.maximum.reduce(scores, axis=1)
-        enough = top - block.board.find_margin(block.nodes, top)
-        first = (scores >= enough[:, None]).argmax(axis=1)
-    if block.gap_sums is None:
-        candidate, branch = first, family.branches(first)
-    else:
-        candidate, gap = np.divmod(first, family.scores.shape[2])
-        branch = np.column_stack([family.branches(candidate), gap])
-    given = np.nan if family.thresholds is None else family.thresholds[pair, candidate]
-    return _Winners(scores[pair, first], branch, given)
+def _score(block: Block, case: Any, proposed: Any) -> Floats:
+    """`[..., candidate]`: the scores of candidates that a shape wants to compare."""
+    parts = []
+    for family in read_candidates(block, proposed):
+        scores = np.full((len(block), family.n), -np.inf)
+        scores[... if family.chosen is None else family.chosen] = score_family(family)
+        parts.append(scores)
+    return np.hstack(parts)[case]

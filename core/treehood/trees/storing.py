@@ -57,8 +57,9 @@ def store_categories(
     shape: SplitShape, columns: Ints, bounds: Ints, x: Floats, branch: Ints
 ) -> SplitForms:
     """Category splits, each in the simplest form that holds it."""
-    stored_as = forms.MULTIWAY if shape.empty_branches else forms.SUBSET
-    splits = make_category_maps(stored_as, columns, bounds, x, branch)
+    splits = make_category_maps(forms.SUBSET, columns, bounds, x, branch)
+    if shape.empty_branches:  # unless small branches were pooled
+        splits.shape[splits.n_branches == np.diff(bounds)] = forms.MULTIWAY
     if shape.unseen == "stop":
         return splits
 

@@ -56,7 +56,10 @@ class CutRules:
             self._in_every = max(self._in_every, least * rule.declared("every_branch"))
 
     def shape_for(self, column: Column) -> Any:
-        return self._for_categories if column.is_category else self._for_numbers
+        if not column.is_category:
+            return self._for_numbers
+        n_rows = len(self._training[0])
+        return self._for_categories.choose_for_column(len(column.categories), n_rows, False)
 
     def find_learned(self, shape: Any) -> Any:
         """What a shape learns from the training rows, if it declares `learn`."""
@@ -193,6 +196,7 @@ class ColumnCuts:
                     learned=self._rules.find_learned(shape),
                     tolerance=np.array([self._margin]),
                     columns=self._rules.schema.columns,
+                    in_forest=False,
                 )
             found = [branch.reshape(-1, len(self._x)) for branch in expand(proposed)]
         if hides_gaps:
@@ -220,6 +224,8 @@ class ColumnCuts:
             x=x[None],
             rows=sums[None, :, _ROWS],
             weights=weights,
+            effective_rows=np.minimum(sums[None, :, _ROWS], weights),
+            variance=np.array([np.var(self._rows.y)]),
             sums=own,
             column=np.array([self._place]),
             has_gaps=has_gaps,

@@ -1,24 +1,30 @@
 """Growing a forest's trees, each on its own bootstrap sample and random columns."""
 
-from collections.abc import Callable, Sequence
+import math
+import sys
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextvars import copy_context
+from typing import Any
 
 import attrs
 import numpy as np
 
 from treehood import Tree
 from treehood.arrays import Bools, Floats, Ints
-from treehood.threads import Threads
+from treehood.components.caller import restarting
+from treehood.estimators.greedy import GrowthPlan
+from treehood.threads import Threads, thread_count
 from treehood.trees.grow import grow_trees
 from treehood.trees.rows import Rows
-from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood_compiled.binned.store import BinnedRows
+from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 
-ROWS_TOGETHER, CELLS_TOGETHER = 1 << 15, 1 << 20
-"""Small trees grow side by side up to this size, which spreads Python's cost for a level."""
-BINNED_ROWS_TOGETHER, MOST_BINNED_TOGETHER = 1 << 19, 10
+ROWS_TOGETHER = 1 << 19
+CELLS_TOGETHER = 1 << 23
+"""Trees grow side by side up to this size, which spreads Python's cost for a level."""
 _ANSWERED_AT_ONCE = 1 << 12
 
 
@@ -31,46 +37,59 @@ class Bagged:
     answers: Floats
 
 
+def _drop_generator(plan: GrowthPlan) -> GrowthPlan:
+    """Each group of trees brings its own random numbers, so the model's need not travel."""
+    return attrs.evolve(plan, rules=attrs.evolve(plan.rules, rng=np.random.default_rng))
+
+
 @attrs.define(eq=False, kw_only=True)
 class Bagging:
     """All that a thread, or another machine, needs to grow some of the trees."""
 
-    sample: Sample
     rows: Rows
-    """The whole sample's. Each tree takes a copy of its own rows."""
-    rules: Rules
-    finish: Callable[[Rows, Rules], Tree] | None
-    """Makes one tree, if that takes more than growing it."""
+    """The whole sample's. Each tree draws its own from them."""
+    plan: GrowthPlan = attrs.field(converter=_drop_generator)
+    validation: Sample | None
     bootstrap: bool
     n_columns: int
     per_tree: bool
     abandoned: bool = False
     """Set by another thread, to end the growth at the next level."""
 
-    def groups(self, seeds: Sequence[int]) -> list[Sequence[int]]:
+    @property
+    def sample(self) -> Sample:
+        return self.rows.sample
+
+    @property
+    def is_pruned(self) -> bool:
+        """Whether a tree takes more than growing it."""
+        return bool(self.plan.pruners) or self.plan.needs_validation
+
+    def make_groups(self, seeds: Sequence[int]) -> list[Sequence[int]]:
         """The trees that grow side by side. The table decides, and never the number of threads."""
-        n_rows, n_columns = len(self.sample.rows), len(self.sample.schema)
-        most = min(ROWS_TOGETHER // n_rows, CELLS_TOGETHER // (n_rows * n_columns))
-        if isinstance(self.rows, BinnedRows) and most <= 1:  # it has less to do in each level
-            most = min(BINNED_ROWS_TOGETHER // n_rows, MOST_BINNED_TOGETHER)
-        size = 1 if self.finish is not None or self.per_tree else max(1, most)
+        n_rows = len(self.sample.rows)
+        n_cells = n_rows * max(len(self.sample.split_columns), self.sample.n_classes)
+        size = max(1, min(ROWS_TOGETHER // n_rows, CELLS_TOGETHER // n_cells))
+        if self.is_pruned or self.per_tree:
+            size = 1
         return [seeds[first : first + size] for first in range(0, len(seeds), size)]
 
     def grow(self, seeds: Sequence[int]) -> list[Bagged]:
         """The trees of one group."""
         generators = [np.random.default_rng(seed) for seed in seeds]
         draws = [self._draw_rows(rng) for rng in generators]
-        stacked = self._stack(draws)
+        rows = self.rows.draw(draws, self.is_pruned)
         rng = generators[0]
-        rules = attrs.evolve(self.rules, rng=lambda: rng, pick_columns=self._picker(rng))
-        if self.finish is None:
-            trees = grow_trees(stacked, rules, Threads())
+        rules = attrs.evolve(self.plan.rules, rng=lambda: rng, pick_columns=self._make_picker(rng))
+        if self.is_pruned:
+            plan = attrs.evolve(self.plan, rules=rules)
+            trees = [plan.tree(rows.sample, self.validation, Threads(), rows=rows)[0]]
         else:
-            trees = [self.finish(stacked, rules)]
+            trees = grow_trees(rows, rules, Threads())
         unseen = [self.sample.rows[(times == 0).nonzero()[0]] for times in draws]
         return [
-            Bagged(tree, rows, self._answer(tree, rows))
-            for tree, rows in zip(trees, unseen, strict=True)
+            Bagged(tree, its_rows, self._answer(tree, its_rows))
+            for tree, its_rows in zip(trees, unseen, strict=True)
         ]
 
     def __sizeof__(self) -> int:
@@ -91,21 +110,16 @@ class Bagging:
             return np.ones(n, np.int64)
         return np.bincount(rng.integers(n, size=n), minlength=n)
 
-    def _stack(self, draws: list[Ints]) -> Rows:
-        """One table of each tree's rows in turn, with a root for each tree."""
-        if isinstance(self.rows, BinnedRows):
-            return self.rows.draw(draws, is_pruned=self.finish is not None)
-        whole, drawn = self.sample, [times.nonzero()[0] for times in draws]
-        source = whole.rows[np.concatenate(drawn)]
-        weights: Floats | None = None
-        if self.bootstrap or whole.weights is not None:
-            weights = whole.weights_of(source) * np.concatenate([t[t > 0] for t in draws])
-        X, y = np.asarray(whole.X)[source], np.asarray(whole.y)[source]
-        sample = attrs.evolve(whole, X=X, y=y, weights=weights, rows=np.arange(len(source)))
-        return self.rows.resample(sample, drawn)
+    def _make_picker(self, rng: np.random.Generator) -> Callable[[Bools], Bools]:
+        """Draws among the columns that vary: at each node, or at the root for the whole tree.
 
-    def _picker(self, rng: np.random.Generator) -> Callable[[Bools], Bools]:
-        """Draws among the columns that vary: at each node, or at the root for the whole tree."""
+        A column of many categories often offers no split. It is searched if it is drawn, but does
+        not use up a draw, or a node could become a leaf for want of columns.
+        """
+        rules = self.plan.rules
+        shapes = [rules.choose_shape(column) for column in self.sample.schema.columns]
+        is_counted = np.array([shape.instead is None for shape in shapes])
+        n_chances = self.n_columns + np.count_nonzero(~is_counted[self.sample.split_columns])
         of_tree: list[Bools] = []
 
         def pick(varies: Bools) -> Bools:
@@ -113,9 +127,11 @@ class Bagging:
                 raise CancelledError
             if of_tree:
                 return varies & of_tree[0]
+            if self.n_columns == len(self.sample.split_columns):
+                return varies
             picked = np.zeros(varies.shape, bool)
-            chances = rng.random((len(varies), self.n_columns))
-            _pick(np.ascontiguousarray(varies), chances, picked)
+            chances = rng.random((len(varies), n_chances))
+            _pick(np.ascontiguousarray(varies), is_counted, self.n_columns, chances, picked)
             if self.per_tree:
                 of_tree.append(picked.copy())
             return picked
@@ -124,16 +140,56 @@ class Bagging:
 
 
 @kernel()
-def _pick(varies: Bools, chances: Floats, picked: Bools) -> None:
-    """Draw a column for each of a node's chances, without replacement, while any is left."""
+def _pick(varies: Bools, is_counted: Bools, n_wanted: int, chances: Floats, picked: Bools) -> None:
+    """Draw a node's columns without replacement, until enough of them count or none is left."""
     pool = np.empty(varies.shape[1], np.int64)
     for node in range(len(varies)):
-        left = 0
+        n_left = 0
         for column in range(varies.shape[1]):
-            pool[left] = column
-            left += 1 if varies[node, column] else 0
-        for draw in range(min(left, chances.shape[1])):
-            place = int(chances[node, draw] * left)
+            pool[n_left] = column
+            n_left += 1 if varies[node, column] else 0
+        n_drawn = 0
+        n_counted = 0
+        while n_left and n_counted < n_wanted:
+            place = int(chances[node, n_drawn] * n_left)
             picked[node, pool[place]] = True
-            left -= 1
-            pool[place] = pool[left]
+            n_drawn += 1
+            n_counted += 1 if is_counted[pool[place]] else 0
+            n_left -= 1
+            pool[place] = pool[n_left]
+
+
+def grow_groups(
+    bagging: Bagging, seeds: Sequence[int], n_jobs: int | None
+) -> Generator[list[Bagged], None, None]:
+    """Each group's trees, in order. They grow on threads, or on joblib's backend."""
+    groups = bagging.make_groups(seeds)
+    # Whoever chose a backend has imported joblib. A small fit is spared that import.
+    if "joblib" not in sys.modules and min(len(groups), thread_count(n_jobs)) == 1:
+        yield from map(bagging.grow, groups)
+        return
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend(prefer="threads")
+    tasks: Iterator[Any]
+    if getattr(backend, "supports_sharedmem", False):
+        tasks = (delayed(copy_context().run)(bagging.grow, group) for group in groups)
+    else:
+        steps = len(seeds) * bagging.sample.X.size * math.log2(len(bagging.sample.rows) + 1)
+        tasks = (delayed(_grow_elsewhere)(bagging, group, steps) for group in groups)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    results = Parallel(n_jobs, prefer="threads", return_as=return_as)(tasks)
+    try:
+        for trees in results:  # noqa: UP028 - `yield from` would close it before the lines below
+            yield trees
+    finally:
+        bagging.abandoned = True
+        with warnings.catch_warnings(action="ignore"):  # of the tasks that Ctrl-C has cancelled
+            del results
+
+
+def _grow_elsewhere(bagging: Bagging, seeds: Sequence[int], steps: float) -> list[Bagged]:
+    """In another process, which must first be told that compiled loops are worth loading."""
+    accelerator.expect(steps)
+    return restarting(lambda: bagging.grow(seeds))

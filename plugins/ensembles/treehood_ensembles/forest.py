@@ -1,12 +1,8 @@
 """Random forests."""
 
 import math
-import sys
-import warnings
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from contextvars import copy_context
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -20,19 +16,17 @@ from treehood.estimators.greedy import Greedy, GrowthPlan
 from treehood.estimators.single import maps_partitions
 from treehood.forms import MAX_CELLS
 from treehood.mistakes import weigh_labels
-from treehood.threads import Threads, thread_count
+from treehood.threads import Threads
 from treehood.trees import saved_tree
 from treehood.trees.answers import Answers
 from treehood.trees.class_order import sort_classes
 from treehood.trees.grow import store_rows
 from treehood.trees.joined import join_trees
-from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import check_size
 from treehood.trees.trimming import trim_categories
-from treehood_compiled import accelerator
-from treehood_ensembles.bagging import Bagged, Bagging
+from treehood_ensembles.bagging import Bagged, Bagging, grow_groups
 from treehood_ensembles.pooling import Pool
 
 _ROWS_AT_ONCE = 1 << 14
@@ -63,7 +57,7 @@ class _Forest(_FittedForest):
     max_features: Any = attrs.field(default="sqrt", kw_only=True)
     max_features_per: str = attrs.field(default="node", kw_only=True)
     bootstrap: bool = attrs.field(default=True, kw_only=True)
-    categorical_split: Any = attrs.field(default="subset", kw_only=True)
+    categorical_split: Any = attrs.field(default="auto", kw_only=True)
     split_ties: Any = attrs.field(default="random", kw_only=True)
 
     def fit(
@@ -76,8 +70,7 @@ class _Forest(_FittedForest):
             seeds = plan.rules.rng().integers(2**63, size=self._count("n_trees", 1)).tolist()
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             self._prepare(sample, plan.rules)
-            steps = len(seeds) * sample.X.size * math.log2(len(sample.rows) + 1)
-            self._gather(self._bagging(plan, sample, validation), seeds, steps)
+            self._gather(self._bagging(plan, sample, validation), seeds)
             self._sort_classes(sample)
 
         restarting(work)
@@ -147,21 +140,18 @@ class _Forest(_FittedForest):
             raise SettingError(f"bootstrap is {self.bootstrap!r}; give True or False.")
         n_columns = _columns_to_draw(self.max_features, len(sample.split_columns))
         per_tree = self._option("max_features_per", ("node", "tree")) == "tree"
-        rules = attrs.evolve(plan.rules, rng=np.random.default_rng)  # each tree brings its own
-        finish = partial(_finished, attrs.evolve(plan, rules=rules), validation)
         with Threads(self.n_jobs) as threads:
-            rows = store_rows(sample, rules, threads, self.n_trees)
+            rows = store_rows(sample, plan.rules, threads, self.n_trees)
         return Bagging(
-            sample=sample,
             rows=rows,
-            rules=rules,
-            finish=finish if plan.pruners or plan.needs_validation else None,
+            plan=plan,
+            validation=validation,
             bootstrap=bool(self.bootstrap),
             n_columns=n_columns,
             per_tree=per_tree,
         )
 
-    def _gather(self, bagging: Bagging, seeds: Sequence[int], steps: float) -> None:
+    def _gather(self, bagging: Bagging, seeds: Sequence[int]) -> None:
         """Take the trees in order, and let each answer the rows that it never saw."""
         sample = bagging.sample
         levels = () if sample.leaf is None else sample.leaf.levels
@@ -170,7 +160,7 @@ class _Forest(_FittedForest):
         out_of_bag = _OutOfBag(sample, len(seeds))
         is_unseen = np.zeros((len(seeds) if levels else 0, len(sample.X)), bool)
         report(Progress("Growing the forest", 0, len(seeds)))
-        with closing(_grown(bagging, bagging.groups(seeds), steps, self.n_jobs)) as groups:
+        with closing(grow_groups(bagging, seeds, self.n_jobs)) as groups:
             for group in groups:
                 for bagged in group:
                     if levels:
@@ -327,7 +317,7 @@ class ForestRegressor(_Forest):
     task = "regression"
 
     criterion: Any = "variance"
-    max_features: Any = attrs.field(default="third", kw_only=True)
+    max_features: Any = attrs.field(default="all", kw_only=True)
 
     @maps_partitions
     def predict(self, X: Any) -> Floats:
@@ -371,40 +361,3 @@ def _columns_to_draw(given: Any, n_columns: int) -> int:
         f"max_features is {given!r}; give a number of columns from 1 to {n_columns}, a share such "
         f"as 0.5, or one of {', '.join(named)}."
     )
-
-
-def _finished(plan: GrowthPlan, validation: Sample | None, rows: Rows, rules: Rules) -> Tree:
-    return attrs.evolve(plan, rules=rules).tree(rows.sample, validation, Threads(), rows=rows)[0]
-
-
-def _grown(
-    bagging: Bagging, groups: Sequence[Sequence[int]], steps: float, n_jobs: int | None
-) -> Generator[list[Bagged], None, None]:
-    """Each group's trees, in order."""
-    # Whoever chose a backend has imported joblib. A small fit is spared that import.
-    if "joblib" not in sys.modules and min(len(groups), thread_count(n_jobs)) == 1:
-        yield from map(bagging.grow, groups)
-        return
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
-
-    backend, _ = get_active_backend(prefer="threads")
-    tasks: Iterator[Any]
-    if getattr(backend, "supports_sharedmem", False):
-        tasks = (delayed(copy_context().run)(bagging.grow, seeds) for seeds in groups)
-    else:
-        tasks = (delayed(_grow_elsewhere)(bagging, seeds, steps) for seeds in groups)
-    return_as = "generator" if backend.supports_return_generator else "list"
-    results = Parallel(n_jobs, prefer="threads", return_as=return_as)(tasks)
-    try:
-        for group in results:  # noqa: UP028 - `yield from` would close it before the lines below
-            yield group
-    finally:
-        bagging.abandoned = True
-        with warnings.catch_warnings(action="ignore"):  # of the tasks that Ctrl-C has cancelled
-            del results
-
-
-def _grow_elsewhere(bagging: Bagging, seeds: Sequence[int], steps: float) -> list[Bagged]:
-    accelerator.expect(steps)
-    return restarting(lambda: bagging.grow(seeds))

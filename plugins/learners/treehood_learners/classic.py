@@ -16,7 +16,11 @@ def id3(task: str, **settings: Any) -> Any:
     |-- sky = rain -> stay  [stay: 1]
     `-- sky = sun -> go  [go: 1]
     """
-    defaults: dict[str, Any] = {"criterion": "mutual_information", "identifiers": "keep"}
+    defaults: dict[str, Any] = {
+        "criterion": "mutual_information",
+        "categorical_split": "multiway",
+        "identifiers": "keep",
+    }
     return treehood.TreeClassifier(**(defaults | settings))
 
 
@@ -29,6 +33,7 @@ def c45(task: str, *, confidence: float = 0.25, raising: bool = True, **settings
     """
     defaults: dict[str, Any] = {
         "criterion": "c45_gain_ratio",
+        "categorical_split": "multiway",
         "min_samples_leaf": 2,
         "label_ties": "first",
         "pruning": write_spec("pruner", "pessimistic", confidence=confidence, raising=raising),
@@ -53,7 +58,7 @@ def cart(
     2
     """
     defaults: dict[str, Any] = {
-        "categorical_split": "subset",
+        "categorical_split": "auto(binary=True)",
         "pruning": write_spec("pruner", "cost_complexity", alpha=alpha, cost=cost, one_se=one_se),
     }
     if task == "regression":

@@ -16,6 +16,7 @@ def cmu_tree(task: str, **settings: Any) -> Any:
         "criterion": "mutual_information",
         "stopping": "min_gain",
         "label_ties": "last",
+        "categorical_split": "multiway",
         "identifiers": "keep",
     }
     return treehood.TreeClassifier(**(defaults | settings))
@@ -28,4 +29,9 @@ def pomona_tree(task: str, **settings: Any) -> Any:
     >>> pomona_tree("classification").fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).n_leaves_
     4
     """
-    return treehood.TreeClassifier(criterion="error", identifiers="keep").set_params(**settings)
+    defaults: dict[str, Any] = {
+        "criterion": "error",
+        "categorical_split": "multiway",
+        "identifiers": "keep",
+    }
+    return treehood.TreeClassifier(**(defaults | settings))

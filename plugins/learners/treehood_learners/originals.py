@@ -22,6 +22,7 @@ def j48(task: str, *, confidence: float = 0.25, raising: bool = True, **settings
     defaults = {
         "criterion": "c45_gain_ratio(slack=1e-06)",
         "numeric_split": "c45_threshold",
+        "categorical_split": "multiway",
         "gaps": "fractional",
         "min_samples_leaf": 2,
         "pruning": pruner,

@@ -19,7 +19,7 @@ def m5(task: str, *, smoothing: float = 15, **settings: Any) -> Any:
     defaults: dict[str, Any] = {
         "criterion": "standard_deviation",
         "stopping": "min_samples_split(3)",
-        "categorical_split": "subset",
+        "categorical_split": "auto(binary=True)",
         "leaf": "linear",
         "pruning": write_spec("pruner", "m5", smoothing=smoothing),
     }

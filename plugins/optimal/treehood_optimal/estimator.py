@@ -46,6 +46,7 @@ class OptimalTreeClassifier(_FittedOptimal):
     max_depth: int | None = None
     time_limit: float | None = attrs.field(default=60, kw_only=True)
     criterion: Any = attrs.field(default="mutual_information", kw_only=True)
+    categorical_split: Any = attrs.field(default="multiway", kw_only=True)
     label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
     class_weight: Any = attrs.field(default=None, kw_only=True)
     costs: Any = attrs.field(default=None, kw_only=True)

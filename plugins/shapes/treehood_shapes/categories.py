@@ -1,6 +1,5 @@
 """Shapes for categories. Under the default gap rule, a gap counts as one more category."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -53,8 +52,9 @@ def subset(values: Values) -> Array | Along:
     n_values = values.x.shape[-1]
     if n_values <= EXHAUSTIVE:
         return _list_divisions(n_values)
-    orders = np.stack(list(_order_values(np.moveaxis(values.sums, -1, 0), values.weights)), -2)
-    return Along(orders, n_candidates=2.0 ** min(n_values - 1, 900) - 1)
+    sums = np.moveaxis(values.sums, -1, 0)
+    keys = order_values(sums / values.weights, values.weights, sums.sum(axis=-1))
+    return Along(keys, n_candidates=2.0 ** min(n_values - 1, 900) - 1)
 
 
 @cache
@@ -64,23 +64,26 @@ def _list_divisions(n_values: int) -> Array:
     return (numbers[:, None] >> np.arange(n_values)) & 1 == 0
 
 
-def _order_values(sums: Array, weights: Array) -> Iterator[Array]:
-    """Keys `[..., value]` to sort by, from `sums[class, ..., value]`."""
-    shares, totals = sums / weights, sums.sum(axis=-1)
-    centred = shares - (totals / weights.sum(axis=-1))[..., None]
+def order_values(shares: Array, weights: Array, totals: Array) -> Array:
+    """Keys `[..., order, value]` to sort by, given the values' `shares[class, ..., value]`.
+
+    `totals[class, ...]` tell which classes are the largest.
+    """
+    mean = (shares * weights).sum(axis=-1) / weights.sum(axis=-1)
+    centred = shares - mean[..., None]
     centred /= np.maximum(np.abs(centred).max(axis=(0, -1), keepdims=True), 1e-300)
-    widest = np.einsum("k...v,k...v,...v->k...", centred, centred, weights).argmax(axis=0)
+    spread = np.einsum("k...v,k...v,...v->k...", centred, centred, weights)
+    # Two classes have the same spread but for rounding, which must not choose between them.
+    widest = (spread >= spread.max(axis=0) * (1 - 1e-9)).argmax(axis=0)
     if len(shares) <= 2:
-        yield _pick(shares, widest)
-        return
+        return _pick(shares, widest)[..., None, :]
     component = _pick(centred, widest)
     for _ in range(_POWER_STEPS):
         direction = np.einsum("k...v,...v,...v->k...", centred, component, weights)
         direction /= np.maximum(np.abs(direction).max(axis=0), 1e-300)
         component = np.einsum("k...v,k...->...v", centred, direction)
-    yield component.round(12)
-    for largest in np.argsort(-totals, axis=0, kind="stable")[:_LARGEST_CLASSES]:
-        yield _pick(shares, largest)
+    largest = np.argsort(-totals, axis=0, kind="stable")[:_LARGEST_CLASSES]
+    return np.stack([component.round(12), *(_pick(shares, one) for one in largest)], axis=-2)
 
 
 def _pick(by_class: Array, chosen: Array) -> Array:

@@ -95,7 +95,7 @@ def test_new_categories_go_to_the_rest(either_way):
     pairs = shape(lambda values: np.array([[0, 0, 1, 2]]), columns="category", unseen="rest")
     model = TreeClassifier(categorical_split=pairs).fit({"c": list("pqrs")}, list("aabc"))
     assert conditions(model) == ["c in {p, q}", "c = r", "c not in {p, q, r}"]
-    assert "".join(model.predict({"c": ["q", "r", "s", "new", None]})) == "abccc"
+    assert "".join(model.predict({"c": ["q", "r", "s", "new", None]})) == "abcca"  # the most rows
 
 
 @pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
@@ -104,7 +104,8 @@ def test_the_values_that_a_shape_sees(either_way, kind):
 
     def look(values):
         answers = values.counts if kind is TreeClassifier else values.means
-        seen.update(x=values.x, rows=values.rows, weights=values.weights, answers=answers)
+        if values.x.ndim == 2:  # and not the audit's call with one case
+            seen.update(x=values.x, rows=values.rows, weights=values.weights, answers=answers)
         return []
 
     kind(numeric_split=shape(look)).fit([[5], [3], [5]], [0, 1, 1], [3, 2, 1])
@@ -163,3 +164,20 @@ def test_a_plane_from_outside():
     X = [[a, b] for a in range(4) for b in range(4)]
     model = TreeClassifier(numeric_split=shape(diagonal, columns="several"))
     assert conditions(model.fit(X, [a > b for a, b in X])) == ["x0 - x1 <= 0.5", "x0 - x1 > 0.5"]
+
+
+def test_a_shape_in_plain_loops_grows_the_tree_of_its_vectorised_twin():
+    @treehood.split_shape(columns="number")
+    def looped(values):
+        total = sum(x * w for x, w in zip(values.x, values.weights, strict=True))
+        return treehood.Thresholds([total / sum(values.weights)])
+
+    @treehood.split_shape(columns="number")
+    def vectorised(values):
+        total = (values.x * values.weights).sum(axis=-1, keepdims=True)
+        return treehood.Thresholds(total / values.weights.sum(axis=-1, keepdims=True))
+
+    table = [[0.25, 2], [1, 0]], [0, 1], [3, 0.25]
+    with pytest.warns(treehood.TreehoodWarning, match="cannot take a batch"):
+        slow = treehood.TreeClassifier(numeric_split=looped).fit(*table)
+    assert str(slow) == str(treehood.TreeClassifier(numeric_split=vectorised).fit(*table))

@@ -94,7 +94,7 @@ def test_a_value_in_neither_subset_takes_the_nodes_answer():
         "x0 in {p, q}",
         "x0 = r",
     ]
-    assert model.predict_proba([["new"], [None]]).tolist() == [[0.4, 0.6]] * 2
+    assert model.predict_proba([["new"], [None]]).tolist() == [[0.4, 0.6], [0, 1]]
 
 
 def test_one_vs_rest_makes_a_chain_and_sends_other_values_to_no():

@@ -50,7 +50,8 @@ def test_what_is_printed_is_what_predicts(either_way, tmp_path, task, gaps):
     X = rng.integers(-20, 20, (400, 4)) * [0.1, 7, 0.003, 1]  # on a grid, so sums land on cuts
     y = np.digitize(X / X.std(axis=0) @ [1, -1, 0.5, 0] + rng.normal(0, 0.4, 400), [-1, 1])
     X[rng.random(X.shape) < gaps] = np.nan
-    oblique(task, max_depth=4).fit(X[:200], y[:200]).save(tmp_path / "model.json")
+    grown = oblique(task, max_depth=4, gaps="best_side")  # which prints every route that it has
+    grown.fit(X[:200], y[:200]).save(tmp_path / "model.json")
     model = treehood.load(tmp_path / "model.json")
     assert sum(node.shape == "oblique" for node in model.tree_.walk()) >= 3
     X[300:][rng.random((100, 4)) < 0.2] = np.nan
@@ -90,7 +91,11 @@ def test_a_threshold_is_kept_where_no_plane_beats_it():
 
 def test_dates_and_categories_are_not_weighed():
     days, x, kind = np.random.default_rng(0).integers(100, size=(3, 200))
-    X = {"when": np.datetime64("2030-01-01") + days, "x": x, "kind": (kind % 3).astype(str)}
+    X = {
+        "when": np.datetime64("2030-01-01") + days,
+        "x": x,
+        "kind": np.array(list("pqr"))[kind % 3],
+    }
     assert "oblique" not in {node.shape for node in oblique().fit(X, days > x).tree_.walk()}
     assert oblique().fit({"kind": X["kind"]}, kind % 3).n_leaves_ == 3
 
