@@ -17,6 +17,7 @@ NAMES = [f"person {number}" for number in range(N)]
 KEYS = np.random.default_rng(0).permutation(10 * N)[:N]
 SORTED = np.repeat(["b", "a", "c"], N // 3)
 LEARNERS = {
+    "forest": {"n_trees": 5},
     "tree": {},
     "cart": {},
     "rpart": {},
