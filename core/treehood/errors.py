@@ -52,7 +52,7 @@ class UnseenCategoryWarning(TreehoodWarning):
     """New rows have categories that the model does not know."""
 
 
-def warn(message: str, category: type[Warning] = TreehoodWarning) -> None:
+def warn(message: str | Warning, category: type[Warning] = TreehoodWarning) -> None:
     """Warn, pointing at the first caller outside treehood's own packages."""
     inside = ("treehood.", "treehood_", "contextlib")  # a fit's last checks run in a `with` block
     frame: FrameType | None = sys._getframe()

@@ -7,7 +7,7 @@ import numpy as np
 
 from treehood.arrays import Array
 from treehood.components.base import Component
-from treehood.errors import PluginError, TreehoodError, warn
+from treehood.errors import PluginError, TreehoodError, TreehoodWarning, warn
 from treehood.text import one_line
 
 Inputs = Mapping[str, Any]
@@ -19,6 +19,12 @@ Probe = Callable[[int, np.random.Generator], tuple[Inputs, Shape]]
 
 PROBE_LENGTHS = (13, 17, 19, 23, 29, 31)
 FIRST_AUDITS, AUDIT_EVERY = 16, 64
+
+
+class SlowPluginWarning(TreehoodWarning):
+    """A plugin's `function` is being called on one case at a time."""
+
+    function: Callable[..., Any] | None = None
 
 
 class Audit:
@@ -81,11 +87,13 @@ class Audit:
         """Once for each component."""
         if not any(audit.has_warned for audit in list(self._others.values())):
             self.has_warned = True
-            warn(
+            warning = SlowPluginWarning(
                 f"{self._component.title} cannot take a batch, so it is called on one case at a "
                 "time, which is far slower. To make it fast, give every sum, max, mean and sort "
                 "axis=-1, index with [..., i], and write np.where in place of if."
             )
+            warning.function = self._component.function
+            warn(warning)
 
     def blame_nan(self, evaluate: Evaluate, inputs: Inputs, result: Array) -> PluginError:
         """The error for a result that holds NaN, with the first case that gave it."""

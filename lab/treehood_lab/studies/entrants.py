@@ -17,6 +17,8 @@ from treehood_lab.studies.tuning import searching
 from treehood_lab.studies.wording import assignments, show
 from treehood_lab.submissions.learner import SubmittedLearner, digest_code
 
+_OF_LOSS = ("leaf", "criterion", "side_columns")
+
 
 @attrs.frozen(eq=False)
 class Entrant:
@@ -49,12 +51,15 @@ class Submission(Entrant):
     """Whether the instructor chose the learner. Otherwise the submission's components do."""
 
     def resolved(self, task: str) -> Learner:
+        settings = dict(self.learner.settings)
+        of_loss = {name: settings[name] for name in _OF_LOSS if name in settings}
         stand_in = SubmittedLearner(
             files=[str(file.absolute()) for file in self.files],
             task=task,
             base=self.learner.source if self.has_base else None,
-            settings=dict(self.learner.settings),
+            settings=settings,
             version=digest_code(self.files),
+            **of_loss,
         )
         return Learner(stand_in)
 

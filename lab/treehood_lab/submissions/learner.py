@@ -36,6 +36,8 @@ class SubmittedLearner(treehood.Estimator):
         The instructor's settings, for every submission alike.
     version : str
         A digest of the code, so that a study's log does not recall an earlier draft's scores.
+    leaf, criterion, side_columns : optional
+        Those among the settings. A study scores by their loss, and never by a student's.
     random_state : int, optional
         The seed of the learner in the child.
     """
@@ -47,6 +49,9 @@ class SubmittedLearner(treehood.Estimator):
         base: Any = None,
         settings: Mapping[str, Any] | None = None,
         version: str = "",
+        leaf: Any = None,
+        criterion: Any = None,
+        side_columns: Any = (),
         random_state: int | None = None,
     ) -> None:
         self.files = files
@@ -54,6 +59,9 @@ class SubmittedLearner(treehood.Estimator):
         self.base = base
         self.settings = settings
         self.version = version
+        self.leaf = leaf
+        self.criterion = criterion
+        self.side_columns = side_columns
         self.random_state = random_state
 
     def __repr__(self) -> str:
@@ -160,7 +168,9 @@ class _Runner:
             "n_leaves": facts.n_leaves,
             "chosen": {key: getattr(value, "spec", value) for key, value in facts.chosen.items()},
             "outputs": facts.outputs,
-            "remarks": [str(w.message) for w in caught if w.category is treehood.TreehoodWarning],
+            "remarks": [
+                str(w.message) for w in caught if isinstance(w.message, treehood.TreehoodWarning)
+            ],
         }
 
     def answer(self, method: str, X: treehood.Table) -> Array:

@@ -21,6 +21,7 @@ from treehood_lab.testing.results import Fault, Result, Verdict
 from treehood_lab.testing.subject import Check, Subject
 from treehood_lab.testing.targets import Pair, Reference
 
+_UNSET = inspect.Parameter.empty
 _STAND_INS = {
     r"\bMapping\[|\bdict\[": {0: 1},
     r"(Sequence|list)\[[\w.]*(Sequence|list)\[": [[0], [1, 2]],
@@ -30,6 +31,11 @@ _STAND_INS = {
     r"^bool$": True,
 }
 """Values for a parameter that has no default, by its annotation. Whole numbers can name columns."""
+_ASK_FOR_VALUE = (
+    'Give the value, as in treehood check "name(parameter=0)", with --plugin for a file. The '
+    "tables that are tried have the numbers x0 and x1, the category x2, and side columns of 0 "
+    "and 1 from side0 on."
+)
 
 
 class Contract:
@@ -65,7 +71,11 @@ class Contract:
         try:
             self._plan(companions)
         except treehood.TreehoodError as error:  # in a declaration, or a parameter with no value
-            fault = Fault(str(error), "", "Mend the decorator's arguments or the parameters.")
+            is_unset = _UNSET in [
+                v for k, v in component.defaults.items() if k not in component.params
+            ]
+            advice = "Mend the decorator's arguments or the parameters."
+            fault = Fault(str(error), "", _ASK_FOR_VALUE if is_unset else advice)
             self._checks = {"declarations": lambda: fault}
             self._needs = {"declarations": []}
             self._basics = ["declarations"]
@@ -160,16 +170,27 @@ def complete(own: Component, chosen: Mapping[str, Any], usual: Mapping[str, Any]
 
     Those take the other side's `usual` value, or else a small one of their type.
     """
-    unset = inspect.Parameter.empty
     values = {}
     for name, default in own.defaults.items():
         if name in own.params:
             continue
         if name in chosen:
             values[name] = chosen[name]
-        elif default is unset:
-            written = own.function.__annotations__.get(name, int)
-            written = written.__name__ if isinstance(written, type) else str(written)
-            stand_in = next((v for k, v in _STAND_INS.items() if re.search(k, written)), unset)
-            values[name] = stand_in if usual.get(name, unset) is unset else usual[name]
-    return own.with_params(**{k: v for k, v in values.items() if v is not unset})
+        elif default is _UNSET:
+            value = usual.get(name, _UNSET)
+            values[name] = _find_stand_in(own, name) if value is _UNSET else value
+    return own.with_params(**{name: v for name, v in values.items() if v is not _UNSET})
+
+
+def _find_stand_in(own: Component, name: str) -> Any:
+    written = own.function.__annotations__.get(name, int)
+    written = written.__name__ if isinstance(written, type) else str(written)
+    if written == "int" and _reads_columns(own):
+        return _UNSET  # it may name a column, and only its author knows which
+    return next((value for form, value in _STAND_INS.items() if re.search(form, written)), _UNSET)
+
+
+def _reads_columns(own: Component) -> bool:
+    functions = [value for value in attrs.astuple(own, recurse=False) if callable(value)]
+    names = ("columns", "column", "side", "X")
+    return any(own.asks(function, name) for function in functions for name in names)

@@ -10,7 +10,7 @@ import numpy as np
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import CallOutcome, Subject, same, show, sizes
+from treehood_lab.testing.subject import Subject, same, show, sizes
 
 _WHERE = {
     "absent_classes": " where a class is absent",
@@ -86,11 +86,11 @@ def finite(subject: Subject, edge: str | None = None) -> Fault | None:
             return _error(subject, seed)
         if subject.allows(outcome.value).all():
             return None
-        advice = mistakes.behind_nan(lambda: subject.attempt(seed))
+        advice = mistakes.behind_nan(subject.component, lambda: subject.attempt(seed))
         if edge == "gaps":
             advice = "A gap is NaN. Leave its column out with np.isnan, or declare gaps=False."
         problem = f"It returns {show(outcome.value)}{_WHERE.get(edge or '', '')}."
-        return Fault(problem, subject.shown(seed), advice)
+        return Fault(problem, subject.shown(seed), _with_limit(subject, seed, advice))
 
     return subject.first(test)
 
@@ -119,7 +119,8 @@ def batch(subject: Subject) -> Fault | None:
     for group in groups.values():
         for start in range(0, len(group) - 1, _LONGEST_BATCH - 1):
             cases = group[start : start + _LONGEST_BATCH]
-            if fault := _mixed_up(subject, cases) or _mixed_up(subject, cases[:2]):
+            fault = _mixed_up(subject, cases) or _mixed_up(subject, cases[:2])
+            if fault:
                 pairs = (_mixed_up(subject, pair) for pair in combinations(cases, 2))
                 return next(filter(None, pairs), fault)
     return None
@@ -141,41 +142,38 @@ def _error(subject: Subject, seed: Seed) -> Fault | None:
     if outcome.error is None or outcome.is_refusal:
         return None
     problem = mistakes.raised(subject.component, outcome.error)
-    return Fault(problem, subject.shown(seed), mistakes.behind_error(outcome.error))
+    advice = _with_limit(subject, seed, mistakes.behind_error(outcome.error))
+    return Fault(problem, subject.shown(seed), advice)
 
 
 def _mixed_up(subject: Subject, seeds: Sequence[Seed]) -> Fault | None:
-    cases = subject.stacked([e for seed in seeds if (e := subject.outcome(seed).example)])
-    outcome, singly = subject.call(cases), np.array([subject.value(seed) for seed in seeds])
+    examples = [subject.example(seed) for seed in seeds]
+    cases = subject.stacked(examples)
+    outcome = subject.call(cases)
     if outcome.error is not None:
         problem = mistakes.raised(subject.component, outcome.error)
         problem = f"It takes one case, but not a batch of {len(seeds)}. {problem}"
     elif np.shape(outcome.value) != cases.shape:
         found = f"shape {outcome.value.shape}" if np.ndim(outcome.value) else "one number"
         problem = f"It returns {found} for a batch of {len(seeds)}; expected shape {cases.shape}."
-    elif subject.is_random:
-        if not (problem := _mixed_up_despite_chance(subject, seeds, outcome)):
-            return None
-    elif same(together := subject.unstacked(outcome.value), singly):
+    elif subject.agrees(cases, outcome.value, examples[0].shape):
         return None
+    elif subject.is_random:
+        problem = "With the same random numbers, a case's result depends on the rest of its batch."
     else:
-        problem = f"A batch gives {show(together)}, but one at a time they give {show(singly)}."
+        together = show(subject.unstacked(outcome.value))
+        singly = show([subject.value(seed) for seed in seeds])
+        problem = f"A batch gives {together}, but one at a time they give {singly}."
     advice = mistakes.behind_batch(subject.component, outcome.error)
     return Fault(problem, subject.arguments(outcome), advice)
 
 
-def _mixed_up_despite_chance(subject: Subject, seeds: Sequence[Seed], together: CallOutcome) -> str:
-    """A case draws other random numbers alone than in a batch, so like is compared with like."""
-    for place, seed in enumerate(seeds):
-        alone = subject.outcome(seed)
-        assert alone.example is not None
-        of_one = subject.call(subject.stacked([alone.example]))
-        copies = subject.call(subject.stacked([alone.example] * len(seeds)))
-        if of_one.is_comparable(alone) and not same(of_one.value.ravel(), alone.value.ravel()):
-            return f"A case gives {show(alone.value)} alone, but {show(of_one.value)} as a batch."
-        if copies.is_comparable(together) and not same(copies.value[place], together.value[place]):
-            return (
-                f"With the same random numbers, case {place} gives {show(together.value[place])} "
-                f"in this batch, but {show(copies.value[place])} among copies of itself."
-            )
-    return ""
+def _with_limit(subject: Subject, seed: Seed, advice: str) -> str:
+    """The smallest input that fails may just lie outside what the component is for."""
+    limit = subject.limit(seed)
+    if not limit:
+        return advice
+    return (
+        f"If it is only for {limit}, raise treehood.DataError on other input, which is no "
+        f"failure.\nOtherwise: {advice.removesuffix(mistakes.REFUSE)}"
+    )

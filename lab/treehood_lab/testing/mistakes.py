@@ -4,6 +4,7 @@ import ast
 import inspect
 import linecache
 import textwrap
+import traceback
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood.errors import last_line
 
-REFUSE = "If it is not meant for such input, raise treehood.SettingError and say so."
+REFUSE = "If it is not meant for such input, raise treehood.DataError and say so."
 
 _REDUCTIONS = {"sum", "max", "min", "mean", "prod", "std", "var", "any", "all", "norm", "median"}
 _REDUCTIONS |= {"amax", "amin", "argmax", "argmin", "cumsum", "nansum", "nanmax", "count_nonzero"}
@@ -37,6 +39,10 @@ _ARITHMETIC = {
 
 def raised(component: treehood.Component, error: BaseException) -> str:
     """An exception as a sentence, with the plugin's line."""
+    cause = error.__cause__
+    if isinstance(error, treehood.PluginError) and cause and last_line(error, _file_of(component)):
+        # Another component failed when this one called it. The author can mend only the call.
+        error = cause.with_traceback(error.__traceback__)
     told = error if isinstance(error, treehood.TreehoodError) else component.failure(error)
     return str(told).replace("Error: .", "Error.")
 
@@ -56,14 +62,26 @@ def behind_error(error: BaseException) -> str:
     return f"Mend that. {REFUSE}"
 
 
-def behind_nan(again: Callable[[], object]) -> str:
+def behind_nan(component: treehood.Component, again: Callable[[], object]) -> str:
     """Which arithmetic went wrong, found by making the call again with NumPy's warnings on."""
-    with warnings.catch_warnings(record=True, action="always") as caught, np.errstate(all="warn"):
+    source = _file_of(component)
+    own: list[tuple[str, str]] = []
+    elsewhere: list[tuple[str, str]] = []
+
+    def note(message: object, category: type, file: str, *_: Any) -> None:
+        frames = [frame for frame in traceback.extract_stack() if frame.filename == source]
+        line = _quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else ""
+        (own if file == source else elsewhere).append((str(message), line))
+
+    with warnings.catch_warnings(action="always"), np.errstate(all="warn"):
+        warnings.showwarning = note  # type: ignore[assignment]
         again()
-    for sign, advice in _ARITHMETIC.items():
-        for warning in caught:
-            if sign in str(warning.message):
-                return advice + _quoted(warning.filename, warning.lineno)
+    # A built-in that it calls may warn of a case that np.where then gives a value.
+    for heard in own, elsewhere:
+        for sign, advice in _ARITHMETIC.items():
+            for message, line in heard:
+                if sign in message:
+                    return advice + line
     return f"Give that case a value with np.where. {REFUSE}"
 
 
@@ -98,6 +116,10 @@ def without_axis(function: Any) -> str:
         if node.func.attr in _REDUCTIONS and not has_axis:
             return _quoted(function.__code__.co_filename, start + node.lineno - 1)
     return ""
+
+
+def _file_of(component: treehood.Component) -> str | None:
+    return getattr(getattr(component.function, "__code__", None), "co_filename", None)
 
 
 def _quoted(file: str, line: int) -> str:

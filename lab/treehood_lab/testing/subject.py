@@ -11,6 +11,8 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.components.audit import Audit
+from treehood.components.batch import DoesNotApply
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, seed, smallest
 
@@ -49,23 +51,13 @@ class CallOutcome:
     error: BaseException | None = None
     given: Mapping[str, Any] = attrs.field(factory=dict)
     example: Example | None = None
-    next_draw: float | None = None
-    """The random number that would have come next, which shows how many the call drew."""
-
     alone: "CallOutcome | None" = None
     """The call with no batch axis, if that failed and a batch of one gave the value."""
-
-    def is_comparable(self, other: "CallOutcome") -> bool:
-        """Whether both calls gave a result, from the same random numbers."""
-        has_results = self.value is not None and other.value is not None
-        return has_results and self.next_draw == other.next_draw
 
     @property
     def is_refusal(self) -> bool:
         """Whether the plugin said that it is not meant for this input, as it may."""
-        if isinstance(self.error, AttributeError):
-            return "does not apply" in str(self.error)
-        return isinstance(self.error, treehood.SettingError | treehood.DataError)
+        return isinstance(self.error, treehood.SettingError | treehood.DataError | DoesNotApply)
 
 
 class Subject:
@@ -174,6 +166,10 @@ class Subject:
         """What to change, if the sort of input that it got wrong shows that."""
         return ""
 
+    def limit(self, seed: Seed) -> str:
+        """What many sound components are limited to, if this input goes beyond it."""
+        return ""
+
     def describe(self, seed: Seed) -> str:
         """The whole input, whichever parts of it the component reads."""
         return _describe(self.example(seed).inputs)
@@ -197,7 +193,10 @@ class Subject:
     @cached_property
     def seeds(self) -> list[Seed]:
         """The smallest first."""
-        return sorted(filter(self.is_valid, dict.fromkeys(self.all_seeds())), key=lambda s: s.size)
+        return self.sort_valid(self.all_seeds())
+
+    def sort_valid(self, seeds: Iterable[Seed]) -> list[Seed]:
+        return sorted(filter(self.is_valid, dict.fromkeys(seeds)), key=lambda seed: seed.size)
 
     def first(
         self, test: Callable[[Seed], Fault | None], seeds: Iterable[Seed] | None = None
@@ -241,7 +240,7 @@ class Subject:
             return alone
         value = of_one.value.reshape(example.shape)
         failure = None if np.shape(alone.value) == batch.shape else alone
-        return CallOutcome(value, None, alone.given, example, of_one.next_draw, failure)
+        return CallOutcome(value, None, alone.given, example, failure)
 
     def call(self, example: Example) -> CallOutcome:
         given = {name: _fresh(value) for name, value in example.inputs.items()}
@@ -255,7 +254,20 @@ class Subject:
             value = None if result is None else np.array(result, np.float64)
         except (Exception, SystemExit) as error:
             return CallOutcome(None, error, given, example)
-        return CallOutcome(value, None, given, example, rng.random() if rng else None)
+        return CallOutcome(value, None, given, example)
+
+    def agrees(self, batch: Example, together: Array, case_shape: tuple[int, ...]) -> bool:
+        """Whether a batch gave its cases what they get alone, as the engines' audit judges it."""
+        constants = {"columns": COLUMNS, "rng": None, **batch.constants}
+
+        def evaluate(inputs: Mapping[str, Any]) -> Array:
+            return np.array(self.component.apply(**{**constants, **inputs}), np.float64)
+
+        n_axes = len(batch.shape) - len(case_shape)
+        cases = [(case,) * n_axes for case in range(batch.shape[0])]
+        inputs = {name: _fresh(value) for name, value in batch.inputs.items()}
+        audit = Audit(self.component, n_axes, self.is_random, {})
+        return audit.agrees(evaluate, inputs, together, cases)
 
     def shown(self, seed: Seed) -> str:
         """An input, for a message: what the function read of it, where we made the call."""

@@ -223,7 +223,7 @@ plant(
     *("minkowski", "each row treated alone"),
 )
 plant(declaring(distance, learn=lambda X: X.std(axis=0)), l1, "runs", "expected a dict")
-plant(declaring(distance, learn=lambda X: {"unit": "cm"}), l1, "in_a_model", "cannot be saved")
+plant(declaring(distance, learn=lambda X: {"unit": "cm"}), l1, "runs", "cannot be saved")
 
 plant(vote, lambda neighbors: doubled(neighbors.distances), "inputs_unchanged")
 plant(vote, lambda neighbors: neighbors.distance, "runs", "Did you mean 'distances'")
@@ -358,10 +358,22 @@ plant(reader, lambda file: [row["x"] for row in rows_of(file)], "runs", "KeyErro
 plant(treehood.reader, lambda file: sys.exit(0), "runs", "sys.exit")
 plant(reader, lambda file: np.random.permutation(rows_of(file)).tolist(), "repeatable")
 plant(reader, lambda file: rows_of(file)[1:], "cells", "every row")
-plant(partial(reader, typed=True), lambda file: treehood.as_table(rows_of(file)), "chunks")
+plant(reader, lambda file, options: rows_of(file)[: options.rows], "chunks")
 plant(partial(reader, recognises=lambda head: head[0] == 123), rows_of, "recognises", "b''")
 plant(partial(reader, recognises=lambda head: True), rows_of, "recognises", "plain CSV")
 
+
+def refuses(model):
+    raise treehood.SettingError("Not this one.")
+
+
+exporter = treehood.exporter
+plant(exporter, lambda model: 3, "runs", "expected text or bytes")
+plant(exporter, lambda model: str(model.tree_), "runs", "AttributeError")
+plant(exporter, refuses, "runs", "refuses every input")
+plant(exporter, lambda model: str(next(calls)), "repeatable")
+plant(exporter, lambda model: model.set_params(random_state=5).task, "model_unchanged")
+plant(exporter, lambda model: str(model.get_params().get("criterion")), "saved", "treehood/")
 
 gap_rule, constraint = treehood.gap_rule, treehood.constraint
 plant(gap_rule, lambda split: -split.weights, "runs")

@@ -169,6 +169,13 @@ def middle(y, weights):
     assert [(r.score, r.leaves) for r in submitted] == [(r.score, r.leaves) for r in expected]
 
 
+def test_the_loss_is_the_instructors():
+    hand_in("ada", RULE.format("node.depth >= 0"))
+    y = np.random.default_rng(0).normal(size=40)
+    study = {"data": (np.zeros((40, 1)), y), "folds": 2, "leaf": "median", "metric": "loss"}
+    assert compare(submissions="class", **study).scores == compare(**study).scores
+
+
 def test_a_submission_that_never_loads_is_timed_out():
     hand_in("ada", "import time\ntime.sleep(100)")
     result = compare("iris", submissions="class", holdout=0.5, timeout=1)

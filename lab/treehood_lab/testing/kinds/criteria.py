@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood import Array, Node, PluginError
+from treehood import Array, Node, PluginError, TreehoodError
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed, every, flips, seed
 from treehood_lab.testing.subject import (
@@ -23,6 +23,7 @@ from treehood_lab.testing.subject import (
 
 _UNITS = {"counts": 1.0, "weighted counts": 0.25}
 _TARGETS = np.array([0, 1, 2, 5, 0.5, 30, -3])
+_COPIES = 100
 MOST_SIDE_COLUMNS = 3
 
 
@@ -171,19 +172,32 @@ class Criteria(Subject):
             return 0
         for n_side in range(1, MOST_SIDE_COLUMNS + 1):
             try:
-                sums, weights, rows = self._split(self.seeds[-1], n_side)
-            except PluginError:
+                sums, weights, rows = self._split(self._with_two_targets(self.seeds[-1]), n_side)
+            except TreehoodError:
                 continue
             sums = sums[0] / weights[0] if criterion.is_impurity else sums
             if not isinstance(self.single(Example({"counts": sums, **rows})).error, IndexError):
                 return n_side
         return 1
 
+    def _with_two_targets(self, seed: Seed) -> Seed:
+        """Two classes, or targets of 0 and 1, which hardly any criterion refuses."""
+        table = seed.array
+        table[:, 1] %= 2
+        return seed.holding(table)
+
+    def limit(self, seed: Seed) -> str:
+        if seed.setting in _UNITS:
+            return "two classes" if len(seed.table[0]) > 2 else ""
+        if seed.array[:, 1].max() < 2:
+            return ""
+        return "targets of 0 and 1" if seed.setting == "regression" else "two classes"
+
     def checks(self) -> Iterator[tuple[str, Check]]:
         if not self.is_random:
             yield "sign", self._sign
             if not self.component.is_impurity:
-                yield "no_gain", lambda: self.first(self._no_gain)
+                yield "no_gain", self._no_gain
         if self.takes_counts and self.component.declared("symmetric"):
             yield "symmetric", lambda: self.first(self._symmetric)
         if self.takes_counts and self.component.declared("strictly_concave"):
@@ -256,10 +270,23 @@ class Criteria(Subject):
             return seed.holding([table.sum(axis=0)] * 2)
         return seed.holding([[branch, *row[1:]] for branch in (0, 1) for row in table])
 
+    def _splits(self) -> Iterator[Seed]:
+        """The usual ones, and then with many copies of each row, for a rule that needs many."""
+        yield from self.seeds
+        for small in self.seeds:
+            if small.setting in _UNITS:
+                yield small.holding(small.array * _COPIES)
+            else:
+                yield small.holding(small.table * _COPIES)
+
     def _sign(self) -> Fault | None:
         def scores(seed: Seed) -> tuple[float, float]:
-            own, useless = self.score(seed), self.score(self._useless(seed))
-            return (0, 0) if own is None or useless is None else (own, useless)
+            """Its own and a useless split's. One that is refused or ruled out shows nothing."""
+            own = self.score(seed)
+            useless = self.score(self._useless(seed))
+            if own is None or useless is None or own == -np.inf:
+                return 0, 0
+            return own, useless
 
         def reversal(seed: Seed) -> Fault | None:
             own, useless = scores(seed)
@@ -275,26 +302,39 @@ class Criteria(Subject):
                 f"The sign is reversed. {rule}",
             )
 
-        if any(
-            own > useless and not same(own, useless) for own, useless in map(scores, self.seeds)
-        ):
-            return None
+        for own, useless in map(scores, self._splits()):
+            if own > useless and not same(own, useless):
+                return None
+        example = self.split_shown(next(s for s in self.seeds if s.table[0] != s.table[1]))
+        if all(self.score(seed) in (None, -np.inf) for seed in self._splits()):
+            advice = 'To check it at a lower limit, write "name(parameter=...)".'
+            return Fault("It rules out every split that was tried.", example, advice)
         return self.first(reversal) or Fault(
             "No split scores more than one that tells nothing.",
-            self.split_shown(next(s for s in self.seeds if s.table[0] != s.table[1])),
+            example,
             "The result must depend on how the classes or targets differ between the branches.",
         )
 
-    def _no_gain(self, seed: Seed) -> Fault | None:
-        useless = self._useless(seed)
-        score, scale = self.score(useless), self.score(seed)
-        if score is None or score == -np.inf or abs(score) <= 1e-7 * max(1, abs(scale or 0)):
-            return None
-        return Fault(
-            f"A split whose branches are alike scores {show(score)}; expected 0.",
-            self.split_shown(useless),
-            "Subtract what the node scores unsplit. Rules such as min_gain take 0 as no gain.",
-        )
+    def _no_gain(self) -> Fault | None:
+        """A useless split may be charged a penalty, as in XGBoost, if some split still gains."""
+        can_gain = any((self.score(seed) or 0) > 1e-9 for seed in self._splits())
+
+        def test(seed: Seed) -> Fault | None:
+            useless = self._useless(seed)
+            score = self.score(useless)
+            scale = self.score(seed)
+            if score is None or score == -np.inf or (score < 0 and can_gain):
+                return None
+            if abs(score) <= 1e-7 * max(1, abs(scale or 0)):
+                return None
+            found = "expected 0 or less" if score > 0 else "no split scores above 0"
+            return Fault(
+                f"A split whose branches are alike scores {show(score)}; {found}.",
+                self.split_shown(useless),
+                "Subtract what the node scores unsplit. Rules such as min_gain take 0 as no gain.",
+            )
+
+        return self.first(test)
 
     def _symmetric(self, seed: Seed) -> Fault | None:
         table, own = seed.array, self.value(seed)

@@ -4,6 +4,7 @@ weight and whether it is held out.
 
 import warnings
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any, ClassVar
 
 import attrs
@@ -11,6 +12,7 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.components.audit import SlowPluginWarning
 from treehood_lab.testing import general, mistakes
 from treehood_lab.testing.kinds.criteria import MOST_SIDE_COLUMNS, Criteria
 from treehood_lab.testing.kinds.voting import TIES
@@ -24,8 +26,10 @@ _LABELS = np.array(["a", "b", "c"])
 _CATEGORIES = "pqrstuvwxyzabcd"
 GAP = 6
 """The cell that stands for a gap, in x0 and x2."""
+_BINARY = 2
+"""A target's cell, divided by the number of labels, is 0, 1 in an `awkward` table, or this."""
 _TASKS = ("classification", "regression")
-_FIXED: dict[str, Any] = {
+FIXED_SETTINGS: dict[str, Any] = {
     "gaps": "best_side",
     "categorical_split": "multiway",
     "identifiers": "keep",
@@ -70,6 +74,20 @@ class Fits(Subject):
                 table = made.array
                 table[::2, 0] = table[::2, 1] // 2  # something to learn
                 yield made.holding(table)
+
+    @cached_property
+    def seeds(self) -> list[Seed]:
+        """The usual ones or, for a component that refuses all their targets, some of 0 and 1."""
+        usual = self.sort_valid(self.all_seeds())
+        if not all(isinstance(self.outcome(seed).error, treehood.DataError) for seed in usual):
+            return usual
+        return usual + [self.binary(seed) for seed in usual]
+
+    def binary(self, made: Seed) -> Seed:
+        """The same table with two classes, or with targets of 0 and 1."""
+        table = made.array
+        table[:, 0] = table[:, 0] % 2 + _BINARY * len(_LABELS)
+        return made.holding(table)
 
     def exam_seeds(self) -> Iterator[Seed]:
         yield from self.seeds
@@ -133,12 +151,14 @@ class Fits(Subject):
         if self.component.kind != "distance" or self.component.declared("categories"):
             X["x2"] = np.array([None if n == GAP else _CATEGORIES[n] for n in x2], object)
         X |= dict(zip(self.side, side, strict=False))
-        is_awkward, target = np.divmod(target, len(_LABELS))
+        style, target = np.divmod(target, len(_LABELS))
         y = _LABELS[target]
+        if (style == _BINARY).any():
+            return X, target * 1.0 if seed.setting == "regression" else y
         if seed.setting == "regression":
             # Uneven targets seldom tie, and a tie between sums of floats could fall either way.
             y = target * 1.5 + (x0 * 37 + x1 * 59) % 47 / 100
-        if is_awkward.any():
+        if style.any():
             X["x0"] = X["x0"] * 0.75 - 2
             y = (y - 2) * 10_000 / 7 if seed.setting == "regression" else y
         return X, y
@@ -165,10 +185,13 @@ class Fits(Subject):
         except (Exception, SystemExit) as error:
             return CallOutcome(error=error)
         for warning in caught:
-            if f"{self.component.title} cannot take a batch" in str(warning.message):
+            if isinstance(warning.message, SlowPluginWarning) and self._is_own(warning.message):
                 advice = mistakes.behind_batch(self.component, None)
                 self._slow = self._slow or Fault(str(warning.message), self.shown(seed), advice)
         return CallOutcome(value, example=Example({}, np.shape(value)))
+
+    def _is_own(self, warning: SlowPluginWarning) -> bool:
+        return warning.function is self.component.function
 
     def proper(self, outcome: CallOutcome) -> Any:
         return outcome.value
@@ -189,9 +212,9 @@ class Fits(Subject):
         setting = self.setting_of(seed)
         knn = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
         if seed.setting == TIES[2] or setting not in treehood.TreeClassifier().get_params():
-            return knn(2, **{setting: own}).fit(X, y, **more).predict(X)
+            return knn(2, scale=None, **{setting: own}).fit(X, y, **more).predict(X)
         tree = treehood.TreeRegressor if is_regression else treehood.TreeClassifier
-        model = tree(**{**_FIXED, setting: own}, side_columns=self.side)
+        model = tree(**{**FIXED_SETTINGS, setting: own}, side_columns=self.side)
         try:
             self.models[seed] = model.fit(X, y, **more)
         except treehood.SettingError:

@@ -1,6 +1,6 @@
 """The kinds that help to grow a tree. They run inside one, where the engine checks them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from treehood import Array
 from treehood_lab.testing.kinds.fits import GAP, Fits, without_claim
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import Check, show
+from treehood_lab.testing.subject import Check, Example, show
+
+_ONE_NODE = " at one node"
 
 
 class Growing(Fits):
@@ -71,7 +73,44 @@ class Constraints(Growing):
 
 
 class LeafRules(Growing):
+    """A reference is also asked about single nodes, so that a mistake shows in a few numbers."""
+
     kind = "leaf"
+
+    def exam_seeds(self) -> Iterator[Seed]:
+        yield from super().exam_seeds()
+        for task in self.settings():
+            whole = self.table(task, 60, is_weighted=True).array[:60]
+            whole[:, -2] %= 3  # whole weights
+            for n_rows in range(1, 5):
+                for first in range(0, 48, 4):
+                    rows = whole[first : first + n_rows]
+                    yield Seed(task + _ONE_NODE, ()).holding(rows)
+
+    def is_valid(self, seed: Seed) -> bool:
+        if seed.setting.endswith(_ONE_NODE):
+            return _as_table(seed).setting in self.settings()
+        return super().is_valid(seed)
+
+    def example(self, seed: Seed) -> Example:
+        return super().example(_as_table(seed))
+
+    def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
+        if seed.setting.endswith(_ONE_NODE):
+            return self._answer_root(self.component, _as_table(seed), X, y, **more)
+        return super().fitted(seed, X, y, **more)
+
+    def answers(self, seed: Seed, asked: Collection[str] = ()) -> dict[str, Any]:
+        if seed.setting.endswith(_ONE_NODE) and self.value(seed) is not None:
+            return {"answers": self.value(seed)}
+        return super().answers(seed, asked)
+
+    def describe(self, seed: Seed) -> str:
+        if not seed.setting.endswith(_ONE_NODE) or {"X", "side"} & set(self.component.inputs):
+            return super().describe(seed)
+        inputs = self.example(seed).inputs
+        weights = inputs.get("sample_weight", np.ones(len(inputs["y"])))
+        return f"y = {show(inputs['y'])}, weights = {show(weights)}"
 
     def checks(self) -> Iterator[tuple[str, Check]]:
         yield from super().checks()
@@ -97,10 +136,16 @@ class LeafRules(Growing):
                 )
         return None
 
-    def _answer_root(self, leaf: treehood.Component, seed: Seed, X: Any, y: Any) -> Any:
+    def _answer_root(
+        self, leaf: treehood.Component, seed: Seed, X: Any, y: Any, **more: Any
+    ) -> Any:
         settings = {"leaf": leaf, "max_depth": 0, "side_columns": self.side}
-        model = treehood.learner("treehood/tree", seed.setting, **settings).fit(X, y)
+        model = treehood.learner("treehood/tree", seed.setting, **settings).fit(X, y, **more)
         return (model.predict(X) if model.task == "regression" else model.predict_proba(X))[0]
+
+
+def _as_table(seed: Seed) -> Seed:
+    return seed._replace(setting=seed.setting.removesuffix(_ONE_NODE))
 
 
 def _pad(leaf: Any, copied: int) -> treehood.Component:

@@ -73,6 +73,7 @@ class Indexes(Subject):
             distance=f"treehood/minkowski({order}, gaps='skip')",
             index=index,
             categorical=categorical,
+            scale=None,
         )
         distances: Array = model.fit(points, np.arange(len(points)) % 2).kneighbors(queries)[0]
         return distances

@@ -17,6 +17,8 @@ from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
 from treehood_lab.testing.subject import Check, Example, read_only, same, show
 
+_WITHOUT_TARGET = ("density", "neighbors")
+
 
 class Learners(Fits):
     """The result is the predictions, or log densities, for the training rows and some others."""
@@ -38,7 +40,7 @@ class Learners(Fits):
 
     def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
         model = self.models[seed] = self._build(seed.setting)
-        if (model.fit(X) if seed.setting == "density" else model.fit(X, y)) is not model:
+        if (model.fit(X) if seed.setting in _WITHOUT_TARGET else model.fit(X, y)) is not model:
             raise PluginError("Its estimator's fit does not end with `return self`.")
         return _answer(model, seed, self._queries(seed))
 
@@ -160,7 +162,7 @@ class Models(Learners):
         model = self._build(last.setting)
         for seed in first, last:
             X, y = self.example(seed).inputs.values()
-            model.fit(*([X] if seed.setting == "density" else [X, y]))
+            model.fit(*([X] if seed.setting in _WITHOUT_TARGET else [X, y]))
         fresh, again = self.value(last), _answer(model, last, self._queries(last))
         if fresh is None or same(fresh, again):
             return None
@@ -178,6 +180,7 @@ def _register(components: Sequence[treehood.Component]) -> None:
 
 
 def _answer(model: Any, seed: Seed, queries: Array) -> Array:
-    return np.asarray(
-        (model.score_samples if seed.setting == "density" else model.predict)(queries)
-    )
+    if seed.setting == "neighbors":
+        return np.asarray(model.kneighbors(queries)[0][:, -1])
+    method = model.score_samples if seed.setting == "density" else model.predict
+    return np.asarray(method(queries))
