@@ -53,7 +53,7 @@ class PartitionedRows(Rows):
         super().__init__(sample, on_workers, on_workers, n_nodes)
         self._bins = bins
         self._parts = parts
-        self.weights = on_workers
+        self.weights = None if sample.weights is None else on_workers
         self._weight_grid: Grid | None = None
         self.most = np.zeros(n_nodes)
         """Each node's greatest target."""
@@ -138,10 +138,19 @@ class PartitionedRows(Rows):
         n_values = np.diff(self.sum_values(tally, nodes, columns, tally.width).bounds)
         return n_values.reshape(self.n_nodes, -1) > 1
 
+    def sum_squared_weights(self) -> Floats:
+        if self.weights is None:
+            return self.sizes * 1.0
+        return self._sum_on_grid(worker_steps.sum_squared_weights)
+
     def _sum_deviations(self, centre: Floats, power: int) -> Floats:
+        return self._sum_on_grid(worker_steps.sum_deviations, centre, power)
+
+    def _sum_on_grid(self, step: Callable[..., Any], *arguments: Any) -> Floats:
+        """Run a step twice: to find each node's largest value, and then to add exactly."""
+
         def add(way: np.ufunc, grid: Grid) -> Floats:
-            given = self._weight_grid, grid, centre, power
-            found: Floats = ask(self._parts, [way], worker_steps.sum_deviations, *given)[0]
+            found: Floats = ask(self._parts, [way], step, self._weight_grid, grid, *arguments)[0]
             return found
 
         return add(np.add, Grid(self.sizes, add(np.maximum, Grid(self.sizes))))[:, 0]

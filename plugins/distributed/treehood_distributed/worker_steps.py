@@ -116,6 +116,11 @@ def sum_deviations(
     return (view.sum_exactly((values if view.weights is None else values * view.weights)[:, None]),)
 
 
+def sum_squared_weights(rows: CodedRows, of_weights: Grid, grid: Grid) -> tuple[Floats]:
+    view = _on_grids(rows, of_weights, grid)
+    return (view.sum_exactly(view.weights[:, None] ** 2),)
+
+
 def make_tally(
     rows: CodedRows,
     of_weights: Grid | None,

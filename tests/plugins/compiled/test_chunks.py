@@ -26,9 +26,9 @@ def make_frame(rng, n_rows, is_regression):
     counter = np.arange(n_rows)
     frame = pd.DataFrame(
         {
-            "x": x[order],
+            "x": x[order] + rng.normal(size=n_rows),
             "gappy": np.where(rng.random(n_rows) < 0.3, np.nan, rng.normal(size=n_rows)),
-            "town": rng.choice([f"town {n}" for n in range(rng.choice([3, 40]))], n_rows),
+            "town": [f"town {n}" for n in (x[order] * rng.choice([1, 9])).astype(int)],
             "name": [f"name {n}" for n in counter % int(n_rows * rng.choice([1, 0.95, 0.8]))],
             "user_id": rng.permutation(n_rows) % (n_rows - rng.integers(2)),
             "line": counter * rng.choice([1, -1, 2]) + 1001,
@@ -55,6 +55,8 @@ def test_the_defaults_give_one_model_in_memory_in_chunks_and_on_dask(seed, monke
     frame = make_frame(rng, 200, is_regression)
     kind = TreeRegressor if is_regression else TreeClassifier
     settings = {"bins": 8, "max_depth": 3, "identifiers": "keep" if seed == 2 else "drop"}
+    if seed % 3 == 1:
+        frame["weight"] *= rng.random(len(frame))
     settings["categorical"] = ["name"] if seed == 3 else ()
     if seed % 4 == 0:
         settings["class_weight"] = {"b": 0}
