@@ -14,28 +14,28 @@ from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
 
 
-def find_judge(model: Any) -> treehood.Leaf | treehood.Criterion | None:
+def find_loss_plugin(model: Any) -> treehood.Leaf | treehood.Criterion | None:
     """The leaf or else the criterion that gives its answers, if that declares a loss."""
     plugin = _find_plugin(model, "criterion" if settings_of(model).get("leaf") is None else "leaf")
-    is_judge = isinstance(plugin, treehood.Leaf | treehood.Criterion) and plugin.loss is not None
-    return plugin if is_judge else None
+    has_loss = isinstance(plugin, treehood.Leaf | treehood.Criterion) and plugin.loss is not None
+    return plugin if has_loss else None
 
 
 def identify_loss(model: Any) -> object:
     """Equal for two models whose losses can be compared; None for one that declares no loss."""
-    judge = find_judge(model)
-    if judge is None:
+    plugin = find_loss_plugin(model)
+    if plugin is None:
         return None
-    values = {**judge.defaults, **judge.params}
-    return judge.loss, {name: v for name, v in values.items() if judge.asks(judge.loss, name)}
+    values = {**plugin.defaults, **plugin.params}
+    return plugin.loss, {name: v for name, v in values.items() if plugin.asks(plugin.loss, name)}
 
 
 def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
     """Each row's loss, given the fitted model's predictions or, for labels, its probabilities."""
     facts = facts_of(model)
-    judge = find_judge(facts.answerer)
+    plugin = find_loss_plugin(facts.answerer)
     schema = facts.schema
-    if judge is None or judge.loss is None or schema is None:
+    if plugin is None or plugin.loss is None or schema is None:
         raise treehood.SettingError(
             "The metric loss needs a leaf or a criterion that declares one, such as --leaf median."
         )
@@ -45,10 +45,10 @@ def find_losses(model: Any, rows: Examples, answers: Array) -> Array:
         y = np.asarray(rows.y, float)
     else:  # as in validation, a label that training lacked is -1
         y = number_labels(rows.y, facts.classes.tolist())
-    losses = np.asarray(call_loss(judge, answers, y, side), float)
+    losses = np.asarray(call_loss(plugin, answers, y, side), float)
     if losses.shape != y.shape or np.isnan(losses).any():
         raise treehood.PluginError(
-            f"{judge.title} has a loss that gave no number for some rows of {rows.name}. Has a "
+            f"{plugin.title} has a loss that gave no number for some rows of {rows.name}. Has a "
             "side column a gap?"
         )
     return losses

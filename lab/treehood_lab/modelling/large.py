@@ -18,7 +18,7 @@ from treehood.reading.read import TablePart, TableParts, read_chunks, read_in_pa
 from treehood.text import plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, as_list, check_labels, examples, is_bundled, read
-from treehood_lab.inputs.losses import build_one_leaf, find_judge
+from treehood_lab.inputs.losses import build_one_leaf, find_loss_plugin
 from treehood_lab.inputs.targets import find_default_target, infer_task
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.fitting import Fit
@@ -234,7 +234,7 @@ class LargeFit(Fit):
 
     def _fit_one_leaf(self) -> Any:
         """The baseline of a model that declares a loss. It takes another reading of the table."""
-        if find_judge(self.model) is None:
+        if find_loss_plugin(self.model) is None:
             return None
         one_leaf = build_one_leaf(self.model, self.data.task, bins=self.model.bins)
         self._fit(one_leaf, None)

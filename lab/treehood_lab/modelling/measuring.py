@@ -13,7 +13,7 @@ from treehood.text import amount, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.losses import find_band, find_judge
+from treehood_lab.inputs.losses import find_band, find_loss_plugin
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.studies import metrics
 from treehood_lab.studies.scoring import PartScore, Scorer, ask, expand_costs, fit_baseline
@@ -67,7 +67,7 @@ def choose_scorers(model: Any, *parts: Examples) -> dict[str, Scorer]:
         labels = [np.unique(part.y) for part in parts]
         classes = np.unique(np.concatenate([*labels, getattr(model, "classes_", labels[0])]))
     chosen = {"value": metrics.default_metric(task)}
-    if find_judge(answerer) is not None:
+    if find_loss_plugin(answerer) is not None:
         chosen["value"] = metrics.LOSS
     elif classes is not None:
         tuned_by = metrics.BUILT_IN[task].get(str(learners.settings_of(model).get("metric")))

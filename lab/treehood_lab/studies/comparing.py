@@ -22,15 +22,15 @@ from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.old_studies import pin_options
 from treehood_lab.studies.problem import (
     LearningProblem,
-    divided,
+    default_to_declared_loss,
     is_fold_file,
     is_pair,
-    judge_by_loss,
     prepare,
+    split_keywords,
 )
 from treehood_lab.studies.scoring import PartScore
 from treehood_lab.studies.splits import Fold
-from treehood_lab.studies.study_file import Study, is_study_file, merged, read_study
+from treehood_lab.studies.study_file import Study, is_study_file, merge_options, read_study
 from treehood_lab.studies.workers import JobResult, Workers
 
 Prepared = tuple[LearningProblem, list[Fold], str]
@@ -68,7 +68,7 @@ def compare(
     >>> compare(["iris", "penguins"], ["majority", "id3"], folds=2).mean_ranks
     {'id3': 1.0, 'majority': 2.0}
     """
-    own, settings = divided(options)
+    own, settings = split_keywords(options)
     workers = Workers(n_jobs, scheduler, timeout)
     study = _study(data)
     seed = (next(iter(study.sets.values()))[1] | own).get("seed", 0)
@@ -85,18 +85,18 @@ def compare(
     is_old = is_old_log(log)
     prepared = {}
     for name, (source, shared) in study.sets.items():
-        asked = merged(shared, own)
+        asked = merge_options(shared, own)
         prepared[name] = _prepare_set(name, source, tasks, asked, _shared_costs(rivals), is_old)
     # A submission's code runs only where it can be timed out, so nothing asks it for a loss.
     judged = [] if submissions or timeout else [one.learner for one in rivals.values()]
     for name, (problem, folds, words) in prepared.items():
-        asked = merged(study.sets[name][1], own)
-        prepared[name] = judge_by_loss(problem, judged, asked), folds, words
+        asked = merge_options(study.sets[name][1], own)
+        prepared[name] = default_to_declared_loss(problem, judged, asked), folds, words
     keeping = () if log is None else (Journal(log), Fingerprints())
     n_metrics = 1 + max(len(problem.others) for problem, _, _ in prepared.values())
     by_metric = [_MetricResults(place, is_old, *keeping) for place in range(n_metrics)]
     for name, (problem, folds, _) in prepared.items():
-        theirs = _with_costs(rivals, merged(study.sets[name][1], own).get("costs"))
+        theirs = _with_costs(rivals, merge_options(study.sets[name][1], own).get("costs"))
         for results in by_metric[: 1 + len(problem.others)]:
             results.plan(name, problem, folds, theirs)
     jobs = {key: job for results in by_metric for key, (_, _, job) in results.waiting.items()}

@@ -10,9 +10,14 @@ from treehood import SettingError
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
-from treehood_lab.studies.fits import FitJob, FitOutcome, overall
+from treehood_lab.studies.fits import FitJob, FitOutcome, score_all_folds
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import LearningProblem, divided, judge_by_loss, prepare
+from treehood_lab.studies.problem import (
+    LearningProblem,
+    default_to_declared_loss,
+    prepare,
+    split_keywords,
+)
 from treehood_lab.studies.splits import Fold, rows_of, sample
 from treehood_lab.studies.wording import number, number_or_text, show, size, span
 from treehood_lab.studies.workers import Workers
@@ -112,12 +117,12 @@ def curve(
             "For several, use compare or tune."
         )
     [(setting, values)] = axes.items()
-    own, settings = divided(options)
+    own, settings = split_keywords(options)
     workers = Workers(n_jobs, scheduler)
     subject = Learner.of(learner, settings, axes)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
     grid = () if setting == ROWS else tuple({setting: value} for value in values)
-    problem = judge_by_loss(problem, [attrs.evolve(subject, grid=grid)], own)
+    problem = default_to_declared_loss(problem, [attrs.evolve(subject, grid=grid)], own)
     training = summary.scored_on_training(folds)
     if setting == ROWS:
         fewest = min(fold.n_train for fold in folds)
@@ -126,7 +131,7 @@ def curve(
     else:
         variants = [subject.varied({setting: value}, problem.task) for value in values]
         found = workers.cross_validate(problem, folds, variants, training)
-    scores = [overall(problem, folds, outcomes) for outcomes in found]
+    scores = [score_all_folds(problem, folds, outcomes) for outcomes in found]
     return Curve(
         learner=subject.name,
         data=problem.data.name,
@@ -141,7 +146,9 @@ def curve(
         leaves=[summary.leaves(outcomes) for outcomes in found],
         best_index=problem.metric.best(scores),
         others={
-            by.metric.name: [overall(by, folds, [o.under(place) for o in own]) for own in found]
+            by.metric.name: [
+                score_all_folds(by, folds, [o.under(place) for o in own]) for own in found
+            ]
             for place, by in enumerate(problem.by_metric()[1:], 1)
         },
     )

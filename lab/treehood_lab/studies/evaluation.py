@@ -15,7 +15,12 @@ from treehood_lab.studies import metrics, summary
 from treehood_lab.studies.fits import needs_all_answers
 from treehood_lab.studies.importance import Importance, rank_columns
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import LearningProblem, divided, judge_by_loss, prepare
+from treehood_lab.studies.problem import (
+    LearningProblem,
+    default_to_declared_loss,
+    prepare,
+    split_keywords,
+)
 from treehood_lab.studies.splits import Fold
 from treehood_lab.studies.wording import number, size, span
 from treehood_lab.studies.workers import Workers
@@ -198,11 +203,11 @@ def evaluate(
     >>> round(result.score, 3), result.recall
     (0.357, {'no': 0.0, 'yes': 1.0})
     """
-    own, settings = divided(options)
+    own, settings = split_keywords(options)
     workers = Workers(n_jobs, scheduler)
     subject = Learner.of(learner, settings)
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
-    problem = judge_by_loss(problem, [subject], own)
+    problem = default_to_declared_loss(problem, [subject], own)
     if importance and needs_all_answers(problem, folds):
         raise SettingError(
             f"Importance needs a score for each fold, and one row has no {problem.metric.name}. "
@@ -212,10 +217,10 @@ def evaluate(
     if band is not None:
         problem = attrs.evolve(problem, others=(*problem.others, metrics.coverage(band.share)))
     problem = attrs.evolve(problem, shuffles_columns=bool(importance))
-    return evaluated(problem, folds, splits, subject, workers)
+    return run_evaluation(problem, folds, splits, subject, workers)
 
 
-def evaluated(
+def run_evaluation(
     problem: LearningProblem, folds: Sequence[Fold], splits: str, learner: Learner, workers: Workers
 ) -> Evaluation:
     [outcomes] = workers.cross_validate(

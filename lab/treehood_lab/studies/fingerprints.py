@@ -23,7 +23,7 @@ from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
-from treehood_lab.studies.shipping import named_by
+from treehood_lab.studies.shipping import list_named_plugins
 
 
 def digest(*parts: Any) -> str:
@@ -55,7 +55,7 @@ class Fingerprints:
         return digest(self._treehood, of(data), of(problem.held), *inner, self._of(problem.metric))
 
     def of_learner(self, learner: Learner, task: str) -> str:
-        plugins = [(c.provider, c) for c in named_by(learner, task)]
+        plugins = [(c.provider, c) for c in list_named_plugins(learner, task)]
         return self._of(
             [learner.source, learner.build(task), learner.grid, learner.inner_folds, plugins]
         )

@@ -75,7 +75,7 @@ class FitJob:
         with treehood.inner_fits(
             problem.classes, quiet=not is_first, identifiers=problem.identifiers
         ):
-            model = fitted(learner.build(problem.task, self.seed), train)
+            model = fit_on(learner.build(problem.task, self.seed), train)
         # A few held-out rows may look odd by chance. A test file that does is worth a warning.
         with treehood.inner_fits(quiet=problem.held is problem.data):
             on_held = self._ask(model, held)
@@ -131,7 +131,7 @@ class FitJob:
         return shuffle_columns(self.problem, self.fold, answers.given_to(metric), answer)
 
 
-def fitted(model: Any, rows: Examples) -> Any:
+def fit_on(model: Any, rows: Examples) -> Any:
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
     model.fit(columns_for(model, rows), None if rows.task == "density" else rows.y, **weighted)
     return model
@@ -153,12 +153,12 @@ def index_recall(model: Any, train: Examples, held: Examples) -> float | None:
     step = -(-len(held) // MOST_EXACT_QUERIES)
     queries = held.X.take(slice(None, None, step))
     with treehood.inner_fits():
-        true = fitted(exact, train).kneighbors(queries)[0]
+        true = fit_on(exact, train).kneighbors(queries)[0]
         found = model.kneighbors(queries)[0]
     return float(np.mean(found <= true[:, -1:] * (1 + 1e-9)))
 
 
-def batches(learners: Sequence[Learner], task: str) -> list[list[int]]:
+def group_by_search(learners: Sequence[Learner], task: str) -> list[list[int]]:
     """The learners by number. Those that differ only in k go together, for one search."""
     together: dict[Any, list[int]] = {}
     for place, learner in enumerate(learners):
@@ -179,7 +179,7 @@ def _sweeps(model: Any) -> bool:
     return type(model) in (treehood.KNNClassifier, treehood.KNNRegressor)
 
 
-def overall(
+def score_all_folds(
     problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
 ) -> float:
     """One score for the held-out rows of all the folds."""
@@ -200,8 +200,8 @@ def _best_of_grid(problem: LearningProblem, learner: Learner, seed: int) -> Any:
     variants = [learner.varied(entry, problem.task) for entry in learner.grid]
     folds = problem.folds()
     scores = np.zeros(len(variants))
-    for batch in batches(variants, problem.task):
+    for batch in group_by_search(variants, problem.task):
         together = [variants[at] for at in batch]
         found = [FitJob(problem, fold, together, seed).run() for fold in folds]
-        scores[batch] = [overall(problem, folds, own) for own in zip(*found, strict=True)]
+        scores[batch] = [score_all_folds(problem, folds, own) for own in zip(*found, strict=True)]
     return learner.grid[problem.metric.best(scores)]

@@ -110,7 +110,7 @@ class LearningProblem:
         return len(fold.test) if weights is None else float(weights[fold.test].sum())
 
 
-def divided(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_keywords(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A function's keywords: the study's own that were given, and the learner's settings."""
     own = {key: value for key, value in options.items() if key in OPTIONS and value is not None}
     shared = own.keys() & {"costs"}
@@ -170,7 +170,7 @@ def prepare(
     return problem, folds, problem.splits.describe(folds, data.group_column, data.time_column)
 
 
-def judge_by_loss(
+def default_to_declared_loss(
     problem: LearningProblem, learners: Sequence[Learner], options: Mapping[str, Any]
 ) -> LearningProblem:
     """Unless a metric or costs were given, a loss that all the learners share is the metric."""

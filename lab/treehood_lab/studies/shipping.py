@@ -26,7 +26,7 @@ _registered: dict[tuple[str, str], bytes] = {}
 _collected = threading.local()
 
 
-def named_by(learner: Learner, task: str) -> list[treehood.Component]:
+def list_named_plugins(learner: Learner, task: str) -> list[treehood.Component]:
     """The known components that a learner may use: those whose name is in its settings."""
     text = f"{learner.name} {learner.grid!r}"
     with suppress(Exception, SystemExit):  # the fit will report it
@@ -129,7 +129,7 @@ class PickledJob:
                 f"{job.learners[0].name}, or the metric, cannot be sent to a worker: {error}. "
                 "Run with --n-jobs 1."
             ) from error
-        used = named_by(job.learners[0], job.problem.task)
+        used = list_named_plugins(job.learners[0], job.problem.task)
         return cls(pickled, plugins, [(c.kind, c.name, c.provider) for c in used])
 
     def unpack(self, table: SharedInput, fold: SharedInput) -> FitJob:

@@ -45,10 +45,10 @@ def is_study_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
 
 
-def merged(general: Mapping[str, Any], particular: Mapping[str, Any]) -> dict[str, Any]:
+def merge_options(general: Mapping[str, Any], particular: Mapping[str, Any]) -> dict[str, Any]:
     """Options, of which the particular win. A way to split takes the place of any other.
 
-    >>> merged({"folds": 5, "seed": 1}, {"train": 50})
+    >>> merge_options({"folds": 5, "seed": 1}, {"train": 50})
     {'seed': 1, 'train': 50}
     """
     ways = {"folds", "holdout", "train", "test"}
@@ -68,7 +68,9 @@ def read_study(path: PathLike) -> Study:
         raise SettingError(f'{path} names no data set. Add [data.NAME], with file = "NAME.csv".')
     sets = {}
     for name, entry in content["data"].items():
-        options = merged(shared, _checked(entry, ("file", *OPTIONS), f"{path}, [data.{name}]"))
+        options = merge_options(
+            shared, _checked(entry, ("file", *OPTIONS), f"{path}, [data.{name}]")
+        )
         for key in "test", "folds":
             if is_fold_file(options.get(key)):
                 options[key] = folder / options[key]

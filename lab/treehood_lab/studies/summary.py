@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treehood_lab.studies import intervals
-from treehood_lab.studies.fits import FitOutcome, overall
+from treehood_lab.studies.fits import FitOutcome, score_all_folds
 from treehood_lab.studies.intervals import Interval
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.metrics import is_loss
@@ -39,7 +39,7 @@ def by_metric(
     for place, by in enumerate(problem.by_metric()):
         own = [outcome.under(place) for outcome in outcomes]
         found[by.metric.name] = MetricScores(
-            overall(by, folds, own),
+            score_all_folds(by, folds, own),
             interval(by, folds, own),
             training_score(by, own),
             baseline(by, folds, learner),
@@ -65,7 +65,7 @@ def interval(
     problem: LearningProblem, folds: Sequence[Fold], outcomes: Sequence[FitOutcome]
 ) -> Interval:
     answers = [outcome.answers for outcome in outcomes]
-    return intervals.interval(problem, folds, answers, overall(problem, folds, outcomes))
+    return intervals.interval(problem, folds, answers, score_all_folds(problem, folds, outcomes))
 
 
 def baseline(problem: LearningProblem, folds: Sequence[Fold], learner: Learner) -> float | None:
@@ -82,4 +82,4 @@ def baseline(problem: LearningProblem, folds: Sequence[Fold], learner: Learner) 
         answers = simplest.answers(held)
         score = problem.scorer.score(held.y, answers, held.weights)
         outcomes.append(FitOutcome(held_out=score, answers=answers, predictions=answers))
-    return overall(problem, folds, outcomes)
+    return score_all_folds(problem, folds, outcomes)

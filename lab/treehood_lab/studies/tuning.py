@@ -11,10 +11,15 @@ from treehood.text import plural
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import grids, summary
-from treehood_lab.studies.evaluation import Evaluation, evaluated
-from treehood_lab.studies.fits import fitted, overall
+from treehood_lab.studies.evaluation import Evaluation, run_evaluation
+from treehood_lab.studies.fits import fit_on, score_all_folds
 from treehood_lab.studies.learner import Learner
-from treehood_lab.studies.problem import check_folds, divided, judge_by_loss, prepare
+from treehood_lab.studies.problem import (
+    check_folds,
+    default_to_declared_loss,
+    prepare,
+    split_keywords,
+)
 from treehood_lab.studies.splits import require_count
 from treehood_lab.studies.wording import assignments, number, number_or_text, show, size
 from treehood_lab.studies.workers import Workers
@@ -136,25 +141,25 @@ def tune(
     >>> found.best, found.model.n_leaves_
     ({'max_depth': 2}, 3)
     """
-    own, settings = divided(options)
+    own, settings = split_keywords(options)
     workers = Workers(n_jobs, scheduler)
     axes = grids.axes(vary)
     subject = searching(
         Learner.of(learner, settings, axes), axes, tries, inner_folds, own.get("seed", 0)
     )
     problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
-    problem = judge_by_loss(problem, [subject], own)
+    problem = default_to_declared_loss(problem, [subject], own)
     inner = problem.within(np.arange(len(problem.data)), inner_folds)
     selection = inner.folds()
     check_folds(inner, selection)
     variants = [subject.varied(entry, problem.task) for entry in subject.grid]
     found = workers.cross_validate(inner, selection, variants)
-    scores = [overall(inner, selection, outcomes) for outcomes in found]
+    scores = [score_all_folds(inner, selection, outcomes) for outcomes in found]
     order = problem.metric.losses(scores).argsort(kind="stable").tolist()
     outer = attrs.evolve(problem, warns=False)  # the fit on all the rows gives the warnings
     return Tuning(
-        evaluation=evaluated(outer, folds, splits, subject, workers),
-        model=fitted(variants[order[0]].build(problem.task, problem.splits.seed), problem.data),
+        evaluation=run_evaluation(outer, folds, splits, subject, workers),
+        model=fit_on(variants[order[0]].build(problem.task, problem.splits.seed), problem.data),
         candidates=[subject.grid[at] for at in order],
         selection_scores=[scores[at] for at in order],
         leaves=[summary.leaves(found[at]) for at in order],

@@ -16,7 +16,7 @@ import treehood
 from treehood import SettingError
 from treehood.threads import thread_count
 from treehood_lab.studies import shipping
-from treehood_lab.studies.fits import FitJob, FitOutcome, batches
+from treehood_lab.studies.fits import FitJob, FitOutcome, group_by_search
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.shipping import PickledJob, SharedInput
@@ -87,7 +87,7 @@ class Workers:
         training: Sequence[bool] | None = None,
     ) -> list[list[FitOutcome]]:
         """`[learner][fold]`. `training` says in which folds the training rows are scored too."""
-        together = batches(learners, problem.task)
+        together = group_by_search(learners, problem.task)
         seed = problem.splits.seed
         jobs = [
             FitJob(

@@ -9,7 +9,7 @@ from treehood import Array, Column
 from treehood.text import amount
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.losses import find_judge, find_losses
+from treehood_lab.inputs.losses import find_loss_plugin, find_losses
 from treehood_lab.studies import metrics
 from treehood_lab.studies.scoring import Scorer, expand_costs, fit_baseline
 from treehood_lab.views.plane import some
@@ -93,7 +93,7 @@ def coded(answers: Any, labels: Column | None) -> Array:
 
 def _choose_scorer(model: Any, labels: Column | None) -> Scorer:
     if labels is None:
-        metric = metrics.LOSS if find_judge(model) else metrics.default_metric("regression")
+        metric = metrics.LOSS if find_loss_plugin(model) else metrics.default_metric("regression")
         return Scorer(metric, None)
     classes = np.arange(len(labels.categories))
     costs = expand_costs(model, labels.categories)

@@ -12,7 +12,7 @@ from treehood.text import amount, printable
 from treehood.trees.detours import columns_in, find_detour, used_columns
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.losses import find_judge
+from treehood_lab.inputs.losses import find_loss_plugin
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.views.page.cutting import RoutedRows, list_stops, score_stops, split_order
 from treehood_lab.views.page.leaf_figures import leaf_figures
@@ -171,7 +171,7 @@ def _recall_spreads(model: Any, tree: Tree) -> Array | None:
     settings = learners.settings_of(model)
     if tree.classes is not None or settings.get("leaf") or "criterion" not in settings:
         return None
-    if not _is_installed(settings["criterion"]) or find_judge(model):
+    if not _is_installed(settings["criterion"]) or find_loss_plugin(model):
         return None
     totals, inner = tree.weight * tree.value, ~tree.is_leaf
     if not np.allclose(np.bincount(tree.parent[1:], totals[1:], len(tree))[inner], totals[inner]):
