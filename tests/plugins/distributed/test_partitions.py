@@ -100,6 +100,24 @@ def test_the_tree_is_the_one_that_memory_gives(model, weight):
 
 
 @pytest.mark.usefixtures("in_process")
+def test_unequal_weights_count_for_as_many_rows_as_in_memory():
+    seen = []
+
+    @treehood.split_shape(columns="category")
+    def first_apart(values):
+        seen.append(np.array(values.effective_rows))
+        return (np.arange(values.x.shape[-1]) > 0) * np.ones_like(values.x, int)[..., None, :]
+
+    model = TreeClassifier(bins=16, max_depth=1, categorical_split=first_apart)
+    model.fit(FRAME[["town"]], FRAME.grade, FRAME.weight)
+    here = seen[-1]
+    seen.clear()
+    model.fit(LAZY[["town"]], LAZY.grade, LAZY.weight)
+    assert here.sum() < 0.9 * np.count_nonzero(FRAME.weight)
+    np.testing.assert_array_equal(seen[-1], here)
+
+
+@pytest.mark.usefixtures("in_process")
 def test_many_partitions_some_empty_give_the_same_tree():
     lazy = dd.from_pandas(FRAME, npartitions=11)
     lazy = lazy[lazy.town != "Cork"]
