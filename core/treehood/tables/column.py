@@ -55,6 +55,8 @@ class Column:
     `last_year`: the latest year that two digits stand for. `clock`: the numbers are times of day,
     in seconds since midnight. `signs`: they came with a currency or percent sign. `from_text`: the
     categories were typed from text, so new text may mark gaps, and may differ from them by case.
+    `spellings`: the other texts that stood for a category or a gap, such as one with a no-break
+    space. `duration`: the numbers came as durations, and are their seconds.
 
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
@@ -74,6 +76,8 @@ class Column:
     clock: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
     signs: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
     from_text: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
+    spellings: tuple[str, ...] = attrs.field(default=(), repr=False, eq=False, kw_only=True)
+    duration: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Column, **attrs.asdict(self, recurse=False)), ()
@@ -91,6 +95,17 @@ class Column:
     def markers(self) -> tuple[str, ...]:
         """What marks a gap in a file, beside an empty cell: `missing`, or else the usual texts."""
         return USUAL_MARKERS if self.missing is None else self.missing
+
+    @cached_property
+    def gap_texts(self) -> tuple[str, ...]:
+        """Every text that is a gap in new rows: none at all, the `markers`, and the like."""
+        texts = ["", *self.markers]
+        if self.kind in ("number", "date") and set(USUAL_MARKERS) <= set(self.markers):
+            texts += [*NO_FIGURE, *ERROR_CELLS]
+        elif self.from_text and self.missing is None:
+            texts += ERROR_CELLS
+        gaps = dict.fromkeys(text for text in texts if text not in self._codes)
+        return (*gaps, *(text for text in self.spellings if tidy(text) in gaps))
 
     def show(self, value: float) -> str:
         """An encoded value as itself. A gap, or an unseen category, is "?"."""

@@ -100,11 +100,22 @@ class Form:
             levels = Series(column, codes)
         else:
             levels = category_series(column.name, self.read_categories(texts), codes)
-            column = attrs.evolve(column, categories=levels.column.categories)
+            categories = levels.column.categories
+            column = attrs.evolve(column, categories=categories, spellings=self._list_respelt(raw))
         data = levels.data.take(raw.codes)
         if raw.floats is not None:
             data = self._add_floats(data, raw.floats)
         return Series(column, data, declared=self.plan.kind == "category")
+
+    def _list_respelt(self, raw: RawColumn) -> tuple[str, ...]:
+        """The cells that were changed by more than spaces at their ends. SQL must list them."""
+        if raw.tidied is raw.texts and not self.spellings:
+            return ()
+        return tuple(
+            str(cell)
+            for cell, text in zip(raw.texts, raw.tidied, strict=True)
+            if cell.strip(" ") != self.spellings.get(text.casefold(), text)
+        )
 
     def _read_numbers(self, texts: list[str]) -> list[Number | None]:
         if self.column.clock:

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from treehood.errors import ModelFileError
-from treehood.tables.column import Column, Kind
+from treehood.tables.column import UNSEEN, Column, Kind
 from treehood.text import quote
 
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(text, str) for text in value)
+
+
 _REMEMBERED: dict[str, Callable[[Any], bool]] = {
-    "missing": lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value),
+    "missing": _is_texts,
     "decimal": lambda value: value in (".", ","),
     "dates": lambda value: isinstance(value, str) and "%" in value,
     "file_width": lambda value: type(value) is int and value > 0,
@@ -18,6 +23,8 @@ _REMEMBERED: dict[str, Callable[[Any], bool]] = {
     "clock": lambda value: value is True,
     "signs": lambda value: value is True,
     "from_text": lambda value: value is True,
+    "spellings": _is_texts,
+    "duration": lambda value: value is True,
 }
 """What a column may remember of its training data, and the test of a sound value."""
 
@@ -30,9 +37,17 @@ def column_to_json(column: Column) -> dict[str, Any]:
         entry["utc"] = True
     for key in _REMEMBERED:
         value = getattr(column, key)
+        if key == "spellings":
+            value = _list_known_spellings(column) or None
         if value is not None and value is not False:
             entry[key] = list(value) if key == "missing" else value
     return entry
+
+
+def _list_known_spellings(column: Column) -> list[str]:
+    """A category that the model has dropped must not get into its file by another spelling."""
+    pairs = zip(column.spellings, column.codes_of(column.spellings), strict=True)
+    return [text for text, code in pairs if code != UNSEEN or text in column.gap_texts]
 
 
 def columns_from_json(data: Any) -> tuple[Column, ...]:
@@ -65,8 +80,8 @@ def _column_from_json(entry: Any) -> Column:
     memory = {key: entry[key] for key in _REMEMBERED if key in entry}
     for key, value in memory.items():
         _require(_REMEMBERED[key](value), f"{where} {quote(value)} as its {key!r}")
-    if "missing" in memory:
-        memory["missing"] = tuple(memory["missing"])
+    for key in memory.keys() & {"missing", "spellings"}:
+        memory[key] = tuple(memory[key])
     return Column(entry["name"], kind, tuple(categories), utc, **memory)
 
 

@@ -12,7 +12,7 @@ from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
 from treehood.tables import cells
 from treehood.tables.cells import EXACT, Value, to_date, to_number
-from treehood.tables.column import ERROR_CELLS, UNSEEN, Column
+from treehood.tables.column import UNSEEN, Column
 from treehood.text import listing, quote
 
 GAP = -1
@@ -146,9 +146,9 @@ class Series:
             return self.floats()
         found = np.array([*column.codes_of(levels), np.nan])
         if column.from_text:
-            markers = {"", *column.markers, *(ERROR_CELLS if column.missing is None else ())}
-            for code in np.flatnonzero(found == UNSEEN):
-                if cells.tidy(str(levels[code])) in markers:
+            gap_texts = set(column.gap_texts)
+            for code, level in enumerate(levels):
+                if cells.tidy(str(level)) in gap_texts:
                     found[code] = np.nan
         if column.kind == "ordered" and UNSEEN in found[codes]:
             unseen = [levels[code] for code in np.unique(codes[found[codes] == UNSEEN])]
@@ -254,7 +254,8 @@ def join_series(pieces: Sequence[Series]) -> Series:
     if first.is_coded:
         found = dict.fromkeys(value for piece in pieces for value in piece.column.categories)
         categories = tuple(cells.in_order(found) if column.is_category else found)
-        column = attrs.evolve(column, categories=categories)
+        spellings = dict.fromkeys(text for piece in pieces for text in piece.column.spellings)
+        column = attrs.evolve(column, categories=categories, spellings=tuple(spellings))
         arrays = [
             np.array([*column.codes_of(piece.column.categories), GAP])[piece.data]
             for piece in pieces

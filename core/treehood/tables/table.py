@@ -289,7 +289,7 @@ class Schema:
         columns = list(self.columns)
         for place in places:
             columns[place] = attrs.evolve(
-                columns[place], kind="identifier", categories=(), utc=False
+                columns[place], kind="identifier", categories=(), spellings=(), utc=False
             )
         return Schema(tuple(columns), self.named)
 

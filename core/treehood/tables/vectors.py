@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import attrs
@@ -14,6 +14,8 @@ from treehood.tables.cells import COMPLEX, EXACT, CellTypeError, factorize, plai
 from treehood.tables.column import Column
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
 from treehood.text import quote
+
+_DURATIONS = (timedelta, np.timedelta64)
 
 
 def is_foreign(data: object) -> bool:
@@ -48,7 +50,7 @@ def from_array(name: str, array: Array) -> Series:
     if kind == "c":
         raise DataError(f"Column {quote(name)}: {COMPLEX}")
     if kind == "m":
-        array, kind = array / np.timedelta64(1, "s"), "f"
+        return Series(Column(name, "number", duration=True), array / np.timedelta64(1, "s"))
     if kind in "iuf":
         return Series(Column(name, "number"), array)
     if kind == "M":
@@ -65,10 +67,14 @@ def from_objects(name: str, objects: Sequence[Any]) -> Series:
         return from_array(name, np.array(objects))
     try:
         levels, codes = factorize(objects)
-        levels = [plain(level) for level in levels]
+        values = [plain(level) for level in levels]
     except TypeError:
         raise _cell_type_error(name, objects) from None
-    return from_levels(name, levels, codes)
+    series = from_levels(name, values, codes)
+    has_durations = any(issubclass(kind, _DURATIONS) for kind in set(map(type, levels)))
+    if has_durations and series.column.kind == "number":
+        return attrs.evolve(series, column=attrs.evolve(series.column, duration=True))
+    return series
 
 
 def from_levels(name: str, levels: Sequence[Any], codes: Array) -> Series:

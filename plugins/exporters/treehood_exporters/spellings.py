@@ -1,4 +1,4 @@
-"""The ways in which a file may write a column's gaps and categories."""
+"""The ways in which a file may write a column's categories, and numbers that mark gaps."""
 
 import math
 import re
@@ -9,14 +9,9 @@ from treehood import Column
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
-def list_markers(column: Column) -> list[str]:
-    """The texts that a file's reader takes for a gap in that column."""
-    return [text for text in dict.fromkeys(["", *column.markers]) if text not in column.categories]
-
-
 def list_numeric_markers(column: Column) -> list[float]:
     """The markers that a program holds as numbers once it has loaded the file, such as -999."""
-    texts = (text.replace(column.decimal or ".", ".") for text in list_markers(column))
+    texts = (text.replace(column.decimal or ".", ".") for text in column.gap_texts)
     numbers = [float(text) for text in texts if re.fullmatch(_NUMBER, text)]
     return [one for one in numbers if math.isfinite(one) and one not in column.categories]
 
@@ -28,7 +23,7 @@ def list_spellings(column: Column) -> dict[str, int]:
     """
     codes = {str(category): code for code, category in enumerate(column.categories)}
     others = [unicodedata.normalize(form, text) for text in codes for form in ("NFC", "NFD")]
-    others += [cell for cell, _ in getattr(column, "spellings", None) or ()]
+    others += column.spellings
     for text, code in zip(others, column.codes_of(others), strict=True):
         if code >= 0:
             codes.setdefault(text, code)

@@ -14,6 +14,7 @@ import treehood
 from tests.plugins.exporters.running import (
     assert_columns_agree,
     in_duckdb,
+    in_onnx,
     in_python,
     in_sqlite,
     statements,
@@ -351,3 +352,106 @@ def test_explain_gives_the_models_own_reasons():
         found = explain(model, queries(0))
         assert [one.prediction for one in found] == model.predict(queries(0)).tolist()
     assert [one.ballot.rows[0] for one in found] == knn.kneighbors(queries(0))[1][:, 0].tolist()
+
+
+@pytest.mark.parametrize("kind", [TreeClassifier, treehood.ForestClassifier])
+def test_the_spellings_that_training_saw(kind, exported, tmp_path):
+    cities = ["Zu\u0308rich", "Z\xfcrich", "Oslo\xa0", "Oslo", "OSLO", "Oslo", "Rome\t", "\xa0"]
+    lines = [f"{city},{label}\n" for city, label in zip(cities, "zzoooorg", strict=True)]
+    (file := tmp_path / "t.csv").write_text("city,y\n" + "".join(lines * 4), "utf-8")
+    kind().fit(*treehood.read_table(file, delimiter=",").split_target()).save(tmp_path / "m.json")
+    model = treehood.load(tmp_path / "m.json")
+    assert exported(model, {"city": cities}) == in_onnx(model, {"city": cities}) == list("zzoooorg")
+
+
+@pytest.mark.parametrize(("pets", "in_any_case"), [("Cat Dog", True), ("Cat Na", False)])
+def test_another_case_is_the_same_category_unless_that_could_be_a_gap(pets, in_any_case, exported):
+    model = TreeClassifier().fit({"pet": [*pets.split(), None]}, list("abc"))
+    X = {"pet": ["Cat", "NA", *(["CAT", "dog"] if in_any_case else [])]}
+    assert exported(model, X) == model.predict(X).tolist() == list("acab")[: len(X["pet"])]
+    assert ("upper and lower case" in model.export("sql")) != in_any_case
+
+
+def test_a_category_that_is_left_out_of_a_file_leaves_no_spelling(tmp_path):
+    lines = [f"Ann\xa0{n % 30},{n % 2},{n % 2}\n" for n in range(120)]
+    (file := tmp_path / "t.csv").write_text("name,x,y\n" + "".join(lines), "utf-8")
+    model = TreeClassifier(max_depth=0).fit(*treehood.read_table(file).split_target())
+    assert model.schema_.columns[0].spellings
+    model.save(tmp_path / "m.json")
+    assert "Ann" not in (tmp_path / "m.json").read_text()
+
+
+def test_python_reads_prices_times_short_years_and_any_case(tmp_path):
+    head = "price;at;born;pet;y\n"
+    rows = [
+        '"$1,200.50";06:30;16-Mar-55;cat;a',
+        "($3.25);06:30;16-Mar-55;cat;b",
+        "$7;06:30;16-Mar-55;cat;c",
+        "$7;1:00 PM;16-Mar-55;cat;d",
+        "$7;06:30;16-Mar-05;cat;e",
+        "$7;06:30;16-Mar-55;dog;f",
+        "-;06:30;16-Mar-55;cat;g",
+    ]
+    (file := tmp_path / "t.csv").write_text(head + "\n".join(rows))
+    model = fit(file, estimate=False).model
+    assert in_python(model, cells_of(file, ";")) == list("abcdefg")
+    file.write_text(head + "$7;06:30;16-Mar-55;DOG;f\n#REF!;06:30;16-Mar-55;Cat;g")
+    assert in_python(model, cells_of(file, ";")) == predict(model, file)["prediction"] == ["f", "g"]
+    heading = show(model, "sql").partition("SELECT")[0]
+    assert all(f"Convert {name!r} first" in heading for name in ("price", "at", "born"))
+
+
+def test_the_largest_numbers_are_no_gaps(assert_all_agree):
+    X = {"x": [1.0, 2.0, None, 1.5e308, 1.7e308]}
+    assert_all_agree(TreeClassifier().fit(X, list("abacd")), X)
+
+
+@pytest.mark.parametrize("nothing", [float("nan"), None])
+def test_nan_is_a_gap_on_either_side(nothing, exported):
+    for y in "aab", "abb":
+        model = TreeClassifier().fit({"x": [1, 2, 3]}, list(y))
+        assert exported(model, {"x": [1.0, 3.0, nothing]}) == ["a", "b", y[1]]
+
+
+@pytest.mark.slow
+def test_a_formula_of_1100_terms(exported):
+    rng = np.random.default_rng(0)
+    X = {f"x{n}": rng.integers(999, size=6).tolist() for n in range(1100)}
+    model = TreeRegressor(leaf="linear", max_depth=0).fit(X, rng.normal(size=6))
+    assert len(model.tree_.node(0).prediction) > 1000
+    assert exported(model, X) == pytest.approx(model.predict(X).tolist(), rel=1e-9)
+
+
+@pytest.mark.parametrize("given", [list, pd.to_timedelta])
+def test_durations_are_exported_as_python_and_refused_as_sql(given, tmp_path):
+    waits = [datetime.timedelta(hours=hours) for hours in (1, 2, 30)]
+    TreeClassifier().fit({"wait": given(waits)}, list("abc")).save(tmp_path / "m.json")
+    model = treehood.load(tmp_path / "m.json")
+    assert in_python(model, {"wait": waits}) == list("abc")
+    with pytest.raises(treehood.DataError, match="'wait' holds durations"):
+        model.export("sql")
+
+
+@pytest.mark.parametrize("kind", [TreeRegressor, treehood.ForestRegressor])
+def test_times_in_any_zone(kind, exported):
+    start = datetime.datetime(2031, 12, 31, 20, tzinfo=datetime.UTC)
+    times = [start + datetime.timedelta(minutes=50 * n, seconds=n / 4) for n in range(12)]
+    times += [time + datetime.timedelta(days=60) for time in times]  # over a leap day
+    model = kind(**({} if kind is TreeRegressor else {"n_trees": 3})).fit({"at": times}, range(24))
+    zones = [datetime.timezone(datetime.timedelta(hours=h)) for h in (-9.5, 0, 5.75)]
+    X = {"at": [time.astimezone(zone) for zone in zones for time in times] + [None]}
+    assert exported(model, X) == pytest.approx(model.predict(X).tolist())
+
+
+def test_sqlite_takes_each_way_to_write_a_zone():
+    hours = [datetime.datetime(2031, 3, 1, hour, tzinfo=datetime.UTC) for hour in range(4)]
+    query = TreeClassifier().fit({"at": hours}, list("abcd")).export("sql")
+    spelt = ["01T00:00Z", "01 03:00:00+02", "01T00:30:00.5 -0130", "01 03:00", "01"]
+    X = {"at": [f"2031-03-{rest}" for rest in spelt]}
+    assert in_sqlite(statements(X), query) == list("abcda")
+
+
+def test_dates_as_labels():
+    days = [datetime.datetime(2031, 3, day) for day in (1, 2)]
+    for model in TreeClassifier(), TreeClassifier(gaps="fractional"):
+        assert in_python(model.fit({"x": [1, 2]}, days), {"x": [1, 2]}) == days

@@ -110,7 +110,7 @@ def test_a_forest_of_100_trees(in_postgresql):
 def test_a_forests_tie_goes_by_votes_and_then_by_its_own_order(in_postgresql):
     rng = np.random.default_rng(0)
     X = {name: rng.integers(4, size=60).tolist() for name in "uvw"}
-    model = ForestClassifier(n_trees=4).fit(X, rng.choice(list("abc"), 60, p=[0.2, 0.3, 0.5]))
+    model = ForestClassifier(n_trees=4, label_ties="last").fit(X, rng.choice(list("abc"), 60))
     grid = dict(zip("uvw", np.indices((4, 4, 4)).reshape(3, -1).tolist(), strict=True))
     # Ties in the probabilities are rarely broken by votes, so make every class equally likely.
     for equal in False, True:

@@ -20,7 +20,7 @@ from treehood_exporters.code.answers import (
     write_sum,
 )
 from treehood_exporters.code.steps import Step, list_forks, list_steps
-from treehood_exporters.spellings import list_markers, list_numeric_markers
+from treehood_exporters.spellings import list_numeric_markers
 
 _HEAD = '''\
 """{title}, exported by treehood."""
@@ -102,7 +102,7 @@ class _Program:
         """A variable for each column."""
         in_force = None
         for column in self.answers.columns:
-            markers = (*list_markers(column), *list_numeric_markers(column))
+            markers = (*column.gap_texts, *list_numeric_markers(column))
             if markers != in_force:
                 yield f"markers = {markers!r}"
                 in_force = markers
@@ -289,11 +289,15 @@ def _write_category_test(test: Condition, x: str) -> str:
 
 def _choose_reader(column: Column) -> list[str]:
     """The helper that reads the column's cells, and then its arguments after the markers."""
+    if column.clock:
+        return ["time_of_day"]
     if column.kind == "number":
         return ["number", "decimal=','"] if column.decimal == "," else ["number"]
     if column.kind == "date":
-        return ["seconds", repr(column.dates)] if column.dates else ["seconds"]
-    return ["category", repr(column.categories)]
+        known = (column.dates, column.last_year)
+        return ["seconds", *(repr(fact) for fact in known if column.dates and fact)]
+    any_case = ["any_case=True"] if column.from_text else []
+    return ["category", repr(column.categories), *any_case]
 
 
 def _write_result(columns: dict[str, str]) -> str:

@@ -6,7 +6,12 @@ IS_GAP = """
 def is_gap(value, markers):
     if value is None or type(value).__name__ == "NAType" or value != value:
         return True
-    return (value.strip() if isinstance(value, str) else value) in markers
+    return (tidy(value) if isinstance(value, str) else value) in markers
+
+
+def tidy(text):
+    odd_spaces = {160: " ", 8201: " ", 8239: " ", 8203: "", 65279: ""}
+    return normalize("NFC", text).translate(odd_spaces).strip()
 """
 
 NUMBER = r"""
@@ -14,10 +19,12 @@ def number(value, markers, decimal="."):
     if is_gap(value, markers):
         return nan
     if isinstance(value, str):
-        whole, mark, fraction = value.strip().partition(decimal)
-        if fullmatch(r"[-+]?[1-9]\d{0,2}([ '.,]\d{3})+", whole):  # thousands are set apart
-            whole = sub("[ '.,]", "", whole)
-        value = whole + "." * len(mark) + fraction
+        text = sub("[$€£¥₹%]", "", tidy(value)).replace("\u2212", "-").strip()
+        text = sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)  # an accountant's minus
+        whole, mark, fraction = sub("^([-+]) ", r"\1", text).partition(decimal)
+        if fullmatch(r"[-+]?[1-9]\d{0,2}((\W\d{3})+|(\W\d\d)+\W\d{3})", whole):
+            whole = whole[0] + sub(r"\D", "", whole[1:])  # thousands were set apart
+        value = f"{whole}.{fraction}" if mark else whole
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinf(float(value)):
@@ -25,15 +32,34 @@ def number(value, markers, decimal="."):
     return float(value)
 """
 
+TIME_OF_DAY = r'''
+def time_of_day(value, markers):
+    """A time such as 06:30 or 1:00 PM, as seconds since midnight. A number is those already."""
+    if is_gap(value, markers):
+        return nan
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    found = fullmatch(r"(\d+):(\d\d)(?::([\d.]+))? ?([ap]m)?", tidy(str(value)).lower())
+    if not found:
+        return float(value)
+    hours = int(found[1])
+    if found[4]:
+        hours = hours % 12 + (12 if found[4] == "pm" else 0)
+    return 3600 * hours + 60 * int(found[2]) + float(found[3] or 0)
+'''
+
 SECONDS = '''
-def seconds(value, markers, form=None):
+def seconds(value, markers, form=None, last_year=2068):
     """A date, in that form or ISO's, as seconds since 1970. One with no zone is taken as UTC."""
     if is_gap(value, markers):
         return nan
-    text, moment = str(value).strip(), None
+    text = tidy(str(value))
+    moment = None
     for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if form else ():
         with suppress(ValueError):
             moment = datetime.strptime(text, form if "%M" in form else form + time)
+    if moment and "%y" in form:
+        moment = moment.replace(year=last_year - (last_year - moment.year) % 100)
     moment = moment or datetime.fromisoformat(text)
     since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
     nanoseconds = since.microseconds * 1000 + getattr(value, "nanosecond", 0)
@@ -41,13 +67,14 @@ def seconds(value, markers, form=None):
 '''
 
 CATEGORY = '''
-def category(value, markers, known):
+def category(value, markers, known, any_case=False):
     """The known category that a value stands for: 3, 3.0 and "3" are one."""
     if is_gap(value, markers):
         return None
     if value in known:
         return value
-    is_text, meant = isinstance(value, str), meaning(value)
+    is_text = isinstance(value, str)
+    meant = meaning(value)
     for one in known:
         if is_text and isinstance(one, str) and tidy(one) == tidy(value):
             return one
@@ -55,12 +82,11 @@ def category(value, markers, known):
         both_text = is_text and isinstance(one, str)  # "1.1" and "1.10" are two
         if meaning(one) == meant and (isinstance(meant, bool) or not both_text):
             return one
+    texts = [one for one in known if isinstance(one, str)]
+    folded = {one.casefold(): one for one in texts}
+    if any_case and is_text and len(folded) == len(texts):  # else case tells some apart
+        return folded.get(tidy(value).casefold(), ...)
     return ...  # unseen, and equal to none of them
-
-
-def tidy(text):
-    odd_spaces = {160: " ", 8201: " ", 8239: " ", 8203: "", 65279: ""}
-    return normalize("NFC", text).translate(odd_spaces).strip()
 
 
 def meaning(value):
@@ -131,6 +157,7 @@ def elect(probabilities, votes):
 
 BY_NAME = {
     "number": NUMBER,
+    "time_of_day": TIME_OF_DAY,
     "seconds": SECONDS,
     "category": CATEGORY,
     "is_gap": IS_GAP,

@@ -14,7 +14,6 @@ from treehood import Column, DataError
 from treehood_exporters.code.sql_text import is_bigint, write_double, write_name, write_value
 from treehood_exporters.spellings import (
     holds_truths,
-    list_markers,
     list_numeric_markers,
     list_spellings,
 )
@@ -23,6 +22,7 @@ LARGEST = "limits.largest_number"
 """DuckDB and PostgreSQL sort NaN above it, and SQLite sorts words there."""
 LIMITS = f"CROSS JOIN (SELECT {write_double(sys.float_info.max)} AS largest_number) AS limits"
 
+_SHORTEST_DATE = len("2031-03-01")
 _TRUTH_SPELLINGS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 
 _SQLITE_SECONDS = """\
@@ -94,41 +94,37 @@ class NumberCell(Cell):
         return f"CASE WHEN {self.present} THEN CAST({self.x} AS DOUBLE PRECISION){otherwise} END"
 
 
-class _TextCell(Cell):
-    """A column whose markers of a gap are found by its text."""
-
-    def __init__(self, column: Column, x: str) -> None:
-        self.column = column
-        self.x = x
-        self.text = f"CAST({x} AS VARCHAR)"
-        self._is_padded = any(str(one) != str(one).strip(" ") for one in column.categories)
-        if not self._is_padded:
-            self.text = f"TRIM({self.text})"
-        markers = [*list_markers(column), *map(str, list_numeric_markers(column))]  # -999, -999.0
-        listed = ", ".join(map(write_value, dict.fromkeys(markers)))
-        self.present = f"{self.text} NOT IN ({listed})" if listed else f"{x} IS NOT NULL"
-        self.gap = f"{x} IS NULL OR {self.text} IN ({listed})" if listed else f"{x} IS NULL"
-
-
-class CategoryCell(_TextCell):
+class CategoryCell(Cell):
     """`key` is the cell as it is compared, and `literals[code]` are a category's spellings."""
 
     def __init__(self, column: Column, x: str) -> None:
-        super().__init__(column, x)
+        self.column = column
+        is_padded = any(str(one) != str(one).strip(" ") for one in column.categories)
+        text = f"CAST({x} AS VARCHAR)" if is_padded else f"TRIM(CAST({x} AS VARCHAR))"
+        markers = [marker.strip(" ") for marker in column.gap_texts]
+        markers += map(str, list_numeric_markers(column))  # -999.0, beside -999
+        listed = ", ".join(map(write_value, dict.fromkeys(markers)))
+        self.present = f"{text} NOT IN ({listed})" if listed else f"{x} IS NOT NULL"
+        self.gap = f"{x} IS NULL OR {text} IN ({listed})" if listed else f"{x} IS NULL"
+
         categories = column.categories
         self.literals: list[list[str]] = [[] for _ in categories]
         if holds_truths(column):
-            self.key = f"LOWER({self.text})"
+            self.key = f"LOWER({text})"
             for literals, truth in zip(self.literals, categories, strict=True):
                 literals += map(write_value, _TRUTH_SPELLINGS[str(truth).lower()])
         elif all(isinstance(one, float) or is_bigint(one) for one in categories):
             self.key = x
             self.literals = [_spell_number(one) for one in categories]
         else:
-            self.key = self.text
-            for text, code in list_spellings(column).items():
-                compared = text if self._is_padded else text.strip(" ")
-                self.literals[code].append(write_value(compared))
+            ignores_case = _can_ignore_case(column)
+            self.key = f"LOWER({text})" if ignores_case else text
+            for spelling, code in list_spellings(column).items():
+                literal = write_value(spelling if is_padded else spelling.strip(" "))
+                # Databases differ on which letters they lower, so let each lower both sides.
+                if ignores_case and literal != literal.lower():
+                    literal = f"LOWER({literal})"
+                self.literals[code].append(literal)
 
     def among(self, categories: Sequence[Any]) -> str:
         listed = [one for code in self.column.codes_of(categories) for one in self.literals[code]]
@@ -147,11 +143,19 @@ class CategoryCell(_TextCell):
         return f"CASE {self.key} {' '.join(cases)} ELSE {otherwise} END" if cases else otherwise
 
 
-class DateCell(_TextCell):
+class DateCell(Cell):
     """Times with a zone need `write_seconds` among the query's tables, and `join` after `t`."""
 
     def __init__(self, column: Column, x: str, place: int) -> None:
-        super().__init__(column, x)
+        self.column = column
+        self.x = x
+        # Most markers of a gap are shorter than any date.
+        text = f"TRIM(CAST({x} AS VARCHAR))"
+        self.present = f"LENGTH({text}) >= {_SHORTEST_DATE}"
+        for marker in column.gap_texts:
+            if len(marker) >= _SHORTEST_DATE:
+                self.present += f" AND {text} <> {write_value(marker)}"
+        self.gap = f"{x} IS NULL OR NOT ({self.present})"
         self._zone = f"treehood_utc_{place}"
         self.join = f"LEFT JOIN {self._zone} ON {self._zone}.given = {x}"
 
@@ -184,7 +188,7 @@ def make_cells(columns: list[Column]) -> dict[str, Cell]:
     for place, column in enumerate(columns, 1):
         # With the alias a misspelt column is an error; bare, SQLite would take it for a string.
         x = f"t.{write_name(column.name)}"
-        if getattr(column, "duration", None):
+        if column.duration:
             raise DataError(
                 f"Column {column.name!r} holds durations, and databases share no way to turn "
                 "one into seconds. Export it as Python, or give the column as numbers."
@@ -210,10 +214,30 @@ def describe_needs(columns: list[Column]) -> Iterator[str]:
     if "date" in kinds:
         yield "Dates need a date or time type or, in SQLite, text such as 2031-03-01 12:00."
     for column in columns:
-        has_commas = column.kind == "number" and column.decimal == ","
-        spelling = "1234,5" if has_commas else column.dates
+        spelling = _describe_notation(column)
         if spelling:
             yield f"Convert {column.name!r} first: the training file wrote it as {spelling}."
+        if column.from_text and not _can_ignore_case(column):
+            yield f"Write {column.name!r} in the upper and lower case of the training rows."
+
+
+def _describe_notation(column: Column) -> str | None:
+    """How the training file wrote a column that databases cannot read."""
+    if column.kind != "number":
+        return column.dates
+    if column.clock:
+        return "06:30, and the query needs the seconds since midnight"
+    number = "1234,5" if column.decimal == "," else "1234.5"
+    if column.signs:
+        return f"{number} with a currency or percent sign, which the query needs dropped"
+    return number if column.decimal == "," else None
+
+
+def _can_ignore_case(column: Column) -> bool:
+    """The model does for text, unless case tells a category from another, or from a gap."""
+    folded = {str(category).casefold() for category in column.categories}
+    are_apart = len(folded) == len(column.categories)
+    return column.from_text and are_apart and folded.isdisjoint(map(str.casefold, column.gap_texts))
 
 
 def _spell_number(number: Any) -> list[str]:

@@ -7,7 +7,6 @@ from treehood_exporters.ensemble.checks import Sum
 from treehood_exporters.ensemble.graph import Graph
 from treehood_exporters.spellings import (
     holds_truths,
-    list_markers,
     list_numeric_markers,
     list_spellings,
 )
@@ -54,7 +53,7 @@ def _encode_categories(graph: Graph, column: Column) -> str:
         codes = [*range(len(categories)), *[_GAP] * len(gaps)]
     else:
         cells = graph.add_input(column.name, object)
-        spellings = dict.fromkeys(list_markers(column), _GAP) | list_spellings(column)
+        spellings = dict.fromkeys(column.gap_texts, _GAP) | list_spellings(column)
         for code, truth in enumerate(map(str, categories) if holds_truths(column) else ()):
             spellings |= dict.fromkeys([truth.lower(), truth.upper(), truth.title()], code)
         keys = {"keys_tensor": np.array(list(spellings), object)}
