@@ -38,6 +38,7 @@ from treehood.tables.identifiers import find_identifiers
 from treehood.tables.lazy import compute_arguments, refuse_parts
 from treehood.tables.matching import check_row_order, warn_of_lookalikes
 from treehood.tables.schema import list_declared
+from treehood.tables.sparse import ANSWERING_METHODS, answer_sparse_in_blocks, is_sparse, make_dense
 from treehood.tables.table import positions
 from treehood.tables.weights import weigh_rows
 from treehood.text import listing
@@ -82,6 +83,9 @@ class Model(Configured):
         super().__init_subclass__()
         if "fit" in vars(cls):
             cls.fit = _wrap_fit(cls)  # type: ignore[attr-defined]
+        for name in ANSWERING_METHODS:
+            if inspect.isfunction(vars(cls).get(name)):
+                setattr(cls, name, answer_sparse_in_blocks(vars(cls)[name]))
 
     @property
     def identifiers_(self) -> tuple[str, ...]:
@@ -383,6 +387,10 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
                 compute_arguments(given.arguments, row_arguments)
             compute_arguments(given.arguments, ["X_val", "y_val"])
             X, y = _find_table(given)
+            args, kwargs = given.args[1:], given.kwargs
+        if is_sparse(X) and row_arguments[0] == "X":  # once, for the models inside this one too
+            X = make_dense(X)
+            given.arguments["X"] = X
             args, kwargs = given.args[1:], given.kwargs
         if isinstance(X, Table) and X.weights is not None and "_training" not in vars(self):
             _pass_weights(given, X.weights)

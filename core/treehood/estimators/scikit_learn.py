@@ -68,7 +68,7 @@ def make_tags(task: str) -> Any:
         target_tags=TargetTags(required=task not in ("density", "neighbors")),
         classifier_tags=ClassifierTags() if task == "classification" else None,
         regressor_tags=RegressorTags() if task == "regression" else None,
-        input_tags=InputTags(allow_nan=True),
+        input_tags=InputTags(allow_nan=True, sparse=True),
     )
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from treehood.errors import DataError, suggest
 from treehood.tables.column import Column
 from treehood.tables.matching import check_row_order
-from treehood.tables.matrix import is_sparse, make_dense
 from treehood.tables.series import Series
+from treehood.tables.sparse import is_sparse, make_dense
 from treehood.tables.vectors import from_array, from_objects, is_foreign, is_masked, with_gaps
 from treehood.text import listing, plural, quote
 

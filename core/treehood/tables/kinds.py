@@ -15,7 +15,7 @@ import numpy as np
 
 from treehood.arrays import Bools
 from treehood.errors import DataError
-from treehood.tables.cells import argument, flag, likeness, lookalikes, to_number
+from treehood.tables.cells import argument, flag, likeness, lookalikes, plain, to_number
 from treehood.tables.column import ERROR_CELLS, NO_FIGURE, USUAL_MARKERS, Column, Kind
 from treehood.tables.notation import (
     find_unit,
@@ -26,7 +26,7 @@ from treehood.tables.notation import (
     read_time_of_day,
 )
 from treehood.tables.parsing import CellError, Form, Plan
-from treehood.tables.series import Series, have_zones
+from treehood.tables.series import Series, category_series, have_zones
 from treehood.tables.survey import ColumnSurvey, RawColumn, Survey, is_text
 from treehood.text import listing, quote
 
@@ -92,6 +92,8 @@ def settle_frames(survey: Survey, cells: Mapping[str, RawColumn] | None = None) 
 
 def read_as(column: Column, series: Series) -> Series:
     """New rows' text as the numbers or dates that a model's column holds. All else is kept."""
+    if column.is_category and (series.column.clock or series.column.signs):
+        return _restore_categories(column, series)
     if column.kind not in ("number", "date") or not is_text(attrs.evolve(series, declared=False)):
         return series
     raw = RawColumn.of(series)
@@ -102,6 +104,19 @@ def read_as(column: Column, series: Series) -> Series:
     except CellError as error:
         remedy = "Correct the cell, or make it a missing value."
         raise explain_in_memory(error, raw, remedy) from None
+
+
+def _restore_categories(column: Column, series: Series) -> Series:
+    """Times or prices that were typed without the model, as the categories that it has for them."""
+    texts = [category for category in column.categories if isinstance(category, str)]
+    if series.column.clock:
+        numbers = [read_time_of_day(text) for text in texts]
+    else:
+        numbers = [read_number(text, series.column.decimal or ".") for text in texts]
+    spelt = dict(zip(numbers, texts, strict=True))
+    distinct, codes = np.unique(series.floats(), return_inverse=True)
+    levels = [spelt.get(number, plain(number)) for number in distinct.tolist()]
+    return category_series(column.name, levels, codes)
 
 
 def explain_in_memory(

@@ -6,33 +6,12 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats
-from treehood.errors import DataError
 from treehood.tables.cells import EXACT
 from treehood.tables.series import infinity_error
+from treehood.tables.sparse import is_sparse, make_dense
 
 _BLOCK = 1 << 17
 """Cells handled at once: few enough to stay in the cache."""
-
-MOST_DENSE_CELLS = 1 << 27
-"""The largest sparse matrix that is made dense at once. As floats it takes 1 GiB."""
-
-
-def is_sparse(X: object) -> bool:
-    """Whether this is one of SciPy's sparse matrices or arrays."""
-    return hasattr(type(X), "toarray") and hasattr(X, "nnz")
-
-
-def make_dense(X: Any) -> Array:
-    """A sparse matrix as an array. What it leaves out is 0, and not a gap."""
-    if X.ndim == 2 and X.shape[0] * X.shape[1] > MOST_DENSE_CELLS:
-        raise DataError(
-            f"X is a sparse matrix of {X.shape[0]:,} rows and {X.shape[1]:,} columns. treehood "
-            f"makes it dense, and does so only up to {MOST_DENSE_CELLS:,} cells (1 GiB). Pass "
-            "categories as they are, without one-hot encoding; or keep fewer columns, with a "
-            "vectorizer's max_features or with TruncatedSVD; or, memory allowing, pass X.toarray()."
-        )
-    dense: Array = X.toarray()
-    return dense
 
 
 def plain_matrix(X: Any) -> Array | None:

@@ -10,7 +10,7 @@ import attrs
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.tables.cells import flag, tidy
-from treehood.tables.column import ALL_MARKERS
+from treehood.tables.column import ALL_MARKERS, NO_FIGURE
 from treehood.tables.notation import is_figure
 from treehood.text import listing, plural, quote
 
@@ -77,7 +77,7 @@ def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_c
     cells = rows[start]
     below = rows[start + 1 :][:SAMPLE]
     n_further = (
-        _count_further_rows(cells, below)
+        _count_further_rows(cells, below, options)
         if options.header_rows is None
         else options.header_rows - 1
     )
@@ -228,13 +228,14 @@ def _looks_like_data(header: Row, body: list[Row]) -> bool:
     return has_figures and not _heads_figures(header, body)
 
 
-def _count_further_rows(header: Row, below: list[Row]) -> int:
+def _count_further_rows(header: Row, below: list[Row], options: ReadOptions) -> int:
     """How many rows of units, questions or the like stand between the names and the data."""
     n_further = 0
     for place, row in enumerate(below[: _MOST_HEADER_ROWS - 1]):
         # A second table below may repeat the header.
         rest = list(takewhile(lambda other: other != header, below[place + 1 :]))
-        if len(row) < 2 or row == header or not _is_foreign(row, rest):
+        is_ruled_line = not options.schema and set(row) <= {"", *NO_FIGURE}
+        if len(row) < 2 or row == header or not (is_ruled_line or _is_foreign(row, rest)):
             break
         n_further += 1
     return n_further

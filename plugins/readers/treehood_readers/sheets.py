@@ -44,9 +44,11 @@ def read_sheet(file: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[
     for row, column in _find_bare_formulas(stream, sheet.name):
         with suppress(IndexError):  # outside the table
             rows[row][column] = _NO_VALUE
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or _find_ods_merges(
-        stream, sheet.name
-    ):
+    try:
+        merges = sheet.merged_cell_ranges or ()
+    except MergedCellsNotSupported:
+        merges = _find_ods_merges(stream, sheet.name)
+    for (top, left), (bottom, right) in merges:
         _fill_merged(rows[top : bottom + 1], left, right)
 
     top, left = sheet.start or (0, 0)

@@ -47,6 +47,10 @@ CONFLICTS = {
         ("KNN", "Forest", "Tuned"),
         "A weight multiplies a row's say, but k, the bootstrap and folds count rows.",
     ),
+    "check_sample_weight_equivalence_on_sparse_data": (
+        ("KNN", "Forest", "Tuned"),
+        "As on dense data.",
+    ),
     "check_classifiers_train": (
         ("KNN",),
         "A tied vote goes to the nearest neighbour's label, not to the first.",

@@ -72,3 +72,12 @@ def test_fractions_declared_as_labels_are_text():
 def test_labels_that_look_alike():
     with pytest.warns(TreehoodWarning, match="'Yes', 'yes', 'yes '"):
         as_table({"x": range(4), "y": ["yes", "Yes", "yes ", "no"]}, categorical="y").split_target()
+
+
+def test_a_notebook_shows_the_first_rows_as_text():
+    html = as_table({"<i>n": range(100), "w": ["<script>$x$", "b"] * 50})._repr_html_()
+    assert html.count("<tr>") == 12
+    assert "&lt;i&gt;n" in html
+    assert "&lt;script&gt;$x$" in html
+    assert "<script>" not in html
+    assert "100 rows and 2 columns" in html
