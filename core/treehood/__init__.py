@@ -56,7 +56,7 @@ _HOMES = {
     "Ballot": "treehood.neighbors.ballots",
     "Candidate": "treehood.trees.decisions",
     "Condition": "treehood.trees.conditions",
-    "GrownTree": "treehood.trees.grown",
+    "GrownTree": "treehood.trees.pruner_view",
     "KNNClassifier": "treehood.estimators.knn",
     "KNNRegressor": "treehood.estimators.knn",
     "NearestNeighbors": "treehood.estimators.nearest",
@@ -70,6 +70,7 @@ _HOMES = {
     "TreeRegressor": "treehood.estimators.tree",
     "answers_by": "treehood.estimators.answerers",
     "auc_by_class": "treehood.ranking",
+    "positions": "treehood.tables.table",
     "class_colors": "treehood.colors",
     "cost_matrix": "treehood.tables.costs",
     "fingerprints": "treehood.neighbors.duplicates",
@@ -102,10 +103,11 @@ if TYPE_CHECKING:
     from treehood.reading.read import read_chunks, read_in_parts, read_table
     from treehood.saved import Saved
     from treehood.tables.costs import cost_matrix
+    from treehood.tables.table import positions
     from treehood.trees.conditions import Condition
     from treehood.trees.decisions import Candidate, NodeDecision
-    from treehood.trees.grown import GrownTree
     from treehood.trees.nodes import TreeNode
+    from treehood.trees.pruner_view import GrownTree
     from treehood.trees.pruning_steps import PruningStep
     from treehood.trees.tree import Tree
     from treehood_density.estimator import DensityTree
@@ -225,6 +227,7 @@ __all__ = [
     "pick_tree",
     "plugin_problems",
     "plugins",
+    "positions",
     "pruner",
     "read_chunks",
     "read_in_parts",

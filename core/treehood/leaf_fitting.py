@@ -10,9 +10,10 @@ from treehood.arrays import Array, Floats, Ints, list_distinct, read_only
 from treehood.components.base import _signature
 from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion
-from treehood.components.leaf import Leaf
+from treehood.components.leaf import Leaf, check_values
 from treehood.errors import PluginError, SettingError
 from treehood.linear import Formula, find_limits, find_means, pack_formulas
+from treehood.row_leaf import RowLeaf
 from treehood.tables import Schema
 from treehood.text import one_line, quote
 
@@ -56,7 +57,19 @@ class LeafFitter:
         self._extrapolation = _read_extrapolation(leaf) if local_formulas else None
         self._is_unweighed = schema.is_category | np.isin(np.arange(len(schema)), self._side)
         width = 1 + len(schema) if leaf.linear else len(self.outputs) or n_classes
-        self._value_shape = (width,) if width else ()
+        self._value_shape: tuple[int, ...] = (width,) if width else ()
+        self.row_leaf: RowLeaf | None = None
+        if leaf.answer is not None:
+            self._value_shape = self._find_parameter_shape(X, y, weights)
+            self.row_leaf = RowLeaf(
+                leaf=leaf,
+                learned=learned,
+                columns=schema.columns,
+                side=tuple(side),
+                n_classes=n_classes,
+                n_outputs=len(self.outputs),
+                parameter_shape=self._value_shape,
+            )
 
     def fit(
         self,
@@ -71,18 +84,39 @@ class LeafFitter:
 
         In a tree, `inherited` is what the nodes' parents store.
         """
+        inputs = self._gather_inputs(X, y, rows, weights)
+        if self.leaf.linear:
+            return self._fit_formulas(inputs, rng, inherited)
+        values = self._call(inputs, rng)
+        return values if self.row_leaf is None else self.row_leaf.pack(y[rows], weights, values)
+
+    def answer(self, stored: Floats, X: Floats, rows: Ints, nodes: Ints | None = None) -> Floats:
+        """The answers for `X[rows]`, given what is stored for each row, or at its node."""
+        nodes = np.arange(len(rows)) if nodes is None else nodes
+        return find_answers(stored, nodes, X, rows, self.leaf.linear, self.row_leaf)
+
+    def _gather_inputs(self, X: Floats, y: Array, rows: Ints, weights: Floats) -> dict[str, Array]:
         inputs = {"y": y[rows], "weights": weights}
         if "side" in self.leaf.inputs:
             inputs["side"] = X[rows[..., None], self._side]
         if "X" in self.leaf.inputs or self.leaf.linear:
             inputs["X"] = X[rows]
-        if self.leaf.linear:
-            return self._fit_formulas(inputs, rng, inherited)
-        return self._call(inputs, rng)
+            if self.leaf.answer is not None:
+                inputs["X"][..., self._side] = 0
+        return inputs
 
-    def answer(self, stored: Floats, X: Floats, rows: Ints) -> Floats:
-        """The answers for `X[rows]`, given what is stored for each of them."""
-        return Formula.unpack(stored).answer(X, rows) if self.leaf.linear else stored
+    def _find_parameter_shape(self, X: Floats, y: Array, weights: Floats) -> tuple[int, ...]:
+        """The shape of what the leaf returns for all the training rows."""
+        given = self._gather_inputs(X, y, np.arange(len(y)), weights)
+        inputs = {name: read_only(values) for name, values in given.items()}
+        constants = self._constants | {"rng": np.random.default_rng(0)}
+        try:
+            with self.leaf.guard():
+                return np.shape(self.leaf.apply(**inputs, **constants))
+        except PluginError:  # it may count on having a batch axis
+            batch = {name: values[None] for name, values in inputs.items()}
+            with self.leaf.guard():
+                return np.shape(self.leaf.apply(**batch, **constants))[1:]
 
     def _fit_formulas(
         self,
@@ -129,7 +163,19 @@ class LeafFitter:
         seeded = {"rng": rng()} if "rng" in leaf.inputs else {}
         caller = Caller(leaf, key=self._value_shape, **seeded, **self._constants)
         values = np.array(caller((len(inputs["y"]), *self._value_shape), **inputs))
+        if leaf.answer is not None:  # parameters may be any numbers
+            return values
         return check_values(values, leaf.title, self._constants["n_classes"] > 0)
+
+
+def find_answers(
+    stored: Floats, nodes: Ints, X: Floats, rows: Ints, is_linear: bool, row_leaf: RowLeaf | None
+) -> Floats:
+    """The answers that `stored[nodes]` give `X[rows]`: constants, formulas or a plugin's."""
+    if row_leaf is not None:
+        return row_leaf.answer(stored, nodes, X, rows)
+    reached = stored.take(nodes, axis=0)
+    return Formula.unpack(reached).answer(X, rows) if is_linear else reached
 
 
 def _read_levels(leaf: Leaf, outputs: tuple[str, ...]) -> tuple[float, ...]:
@@ -179,17 +225,6 @@ def _name_outputs(leaf: Leaf, learned: object) -> tuple[str, ...]:
     if not 0 < len(names) == len(set(names)):
         raise PluginError(f"{leaf.title} has outputs {quote(given)}; expected different names.")
     return names
-
-
-def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Floats:
-    """Answers from a plugin: finite and, if they are probabilities, summing to 1."""
-    wrong = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
-    if are_probabilities:
-        wrong |= (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > 1e-6)
-    if wrong.any():
-        wanted = "class probabilities that sum to 1" if are_probabilities else "finite numbers"
-        raise PluginError(f"{culprit} gave {one_line(values[wrong.argmax()])}; expected {wanted}.")
-    return values
 
 
 def call_loss(plugin: Leaf | Criterion, answers: Floats, y: Array, side: Floats) -> Any:

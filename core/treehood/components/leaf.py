@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
+from treehood.arrays import Floats
 from treehood.components.base import Component, Function, _signature, make_decorator
 from treehood.errors import PluginError
+from treehood.text import one_line
 
 EXTRAPOLATION = 0.25
 
@@ -26,6 +29,10 @@ class Leaf(Component):
       filled with the means of its rows. Categories and side columns arrive as 0, and weigh 0.
     - `extrapolation`: how far a linear answer may pass the range of the leaf's targets, as a share
       of that range. None sets no limit.
+    - `answer(stored, X)`: the leaf returns parameters `[..., parameter]`, and this answers from
+      the row. It gets each row's `stored[row, parameter]` and `X[row, column]`, and may name
+      `learned`, `columns` and `n_classes`. It returns probabilities or numbers `[row, ...]`.
+      The model then needs the plugin to load. Side columns arrive as 0.
     - `learn`: what all the nodes share, passed on as `learned`. It names any of the training `X`,
       `y`, `weights`, `side`, `columns` and `rng`.
     - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
@@ -44,6 +51,7 @@ class Leaf(Component):
     levels: Sequence[float] | Function = ()
     linear: bool = False
     extrapolation: float | Function | None = EXTRAPOLATION
+    answer: Function | None = None
     learn: Function | None = None
     loss: Function | None = None
 
@@ -54,6 +62,10 @@ class Leaf(Component):
             raise PluginError(f"{self.title} declares linear or outputs; add task='regression'.")
         if self.linear and self.outputs:
             raise PluginError(f"{self.title} declares both linear and outputs; keep one.")
+        if self.answer is not None and (self.linear or self.levels):
+            raise PluginError(f"{self.title} declares answer beside linear or levels; keep one.")
+        if self.answer is not None:  # a wrong argument name fails where the function is written
+            self._wire(self.answer, ("stored", "X"), ("learned", "columns", "n_classes"))
 
     def _check_order(self) -> None:
         """The first two arguments may have any names but those of other inputs."""
@@ -69,3 +81,14 @@ class Leaf(Component):
 
 
 leaf = make_decorator(Leaf, "leaf")
+
+
+def check_values(values: Floats, culprit: str, are_probabilities: bool) -> Floats:
+    """Answers from a plugin: finite and, if they are probabilities, summing to 1."""
+    wrong = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+    if are_probabilities:
+        wrong |= (values < 0).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > 1e-6)
+    if wrong.any():
+        wanted = "class probabilities that sum to 1" if are_probabilities else "finite numbers"
+        raise PluginError(f"{culprit} gave {one_line(values[wrong.argmax()])}; expected {wanted}.")
+    return values

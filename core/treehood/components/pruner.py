@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from treehood.arrays import Array
-from treehood.components.base import Claim, Component, make_decorator
+from treehood.components.base import Claim, Component, Function, make_decorator
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -16,6 +16,9 @@ class Pruner(Component):
     It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
     With `needs_validation`, rows are held out for it if none were given.
     `weights_as_rows` is as for a criterion.
+
+    `min_mistakes` says that it only collapses nodes, sends no rows down the tree, and collapses
+    every node that has less than this share of the root's mistakes. Such nodes are then not grown.
     """
 
     kind = "pruner"
@@ -29,6 +32,7 @@ class Pruner(Component):
 
     needs_validation: Claim = False
     weights_as_rows: Claim = False
+    min_mistakes: float | Function | None = None
 
 
 pruner = make_decorator(Pruner, "pruner")

@@ -9,6 +9,7 @@ import numpy as np
 from treehood import registry
 from treehood.arrays import once
 from treehood.components.base import Component
+from treehood.components.leaf import Leaf
 from treehood.errors import (
     SettingError,
     suggest,
@@ -49,7 +50,8 @@ class Configured(Estimator):
             record, getattr(self, setting) if value is None else value, setting, self.task
         )
         self._settings[setting] = registry.exact_name(found)
-        if self.answers_by == "neighbors":
+        is_row_leaf = isinstance(found, Leaf) and found.answer is not None
+        if self.answers_by == "neighbors" or is_row_leaf:
             self._plugins[setting] = found if value is None else getattr(self, setting)
         return found
 

@@ -1,7 +1,6 @@
 """The settings that greedy trees and forests share, and how they become the engine's rules."""
 
 import math
-from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from treehood import registry
 from treehood.arrays import Array, Floats
-from treehood.components.base import Component
 from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
 from treehood.components.gap_rule import GapRule
@@ -35,8 +33,7 @@ from treehood.tables.weights import (
 from treehood.threads import Threads
 from treehood.trees.class_order import order_classes
 from treehood.trees.constraints import check_constraints
-from treehood.trees.grow import grow
-from treehood.trees.prune import Pruning
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -45,50 +42,6 @@ from treehood.trees.tree import Tree, check_size
 
 TARGET_SPREAD = (1e-140, 1e140)
 """Outside these, the squares of a regression target's differences do not fit in a float."""
-
-
-@attrs.frozen(eq=False)
-class GrowthPlan:
-    """How to get a finished tree from a sample."""
-
-    rules: Rules
-    pruners: tuple[Pruner, ...]
-    validation_fraction: float
-    grow: Callable[..., Tree] = grow
-    pruning: type[Pruning] = Pruning
-
-    @property
-    def needs_validation(self) -> bool:
-        return any(c.declared("needs_validation") for c in (*self.rules.stopping, *self.pruners))
-
-    @property
-    def row_counters(self) -> list[Component]:
-        """The plugins that count weights as rows."""
-        rules = self.rules
-        plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
-        return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
-
-    def tree(
-        self,
-        sample: Sample,
-        validation: Sample | None,
-        threads: Threads,
-        *,
-        rows: Rows | None = None,
-        reports: bool = False,
-    ) -> tuple[Tree, dict[str, Any]]:
-        """The grown and pruned tree, and its pruners' notes."""
-        if validation is None and self.needs_validation:
-            sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
-            rows = None
-        tree = self.grow(sample, self.rules, threads, validation, rows=rows, reports=reports)
-        if not self.pruners:
-            return tree, {}
-
-        def regrow(part: Sample) -> Tree:
-            return self.grow(part, self.rules, threads, validation)
-
-        return self.pruning(self.pruners, self.rules, validation, regrow)(tree, sample, reports)
 
 
 @attrs.define(slots=False, eq=False, repr=False)

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats
-from treehood.estimators.greedy import Greedy, GrowthPlan
+from treehood.estimators.greedy import Greedy
 from treehood.folds import is_quiet
 from treehood.tables.column import Column
 from treehood.tables.matching import warn_of_lookalikes
 from treehood.tables.series import Series
 from treehood.tables.table import Schema, Table
 from treehood.tables.weights import weigh_rows
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.sample import Sample
 
 

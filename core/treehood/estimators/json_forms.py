@@ -35,6 +35,7 @@ def to_json(
     """`where` names the value in a message. Tuples become lists, as do arrays if `flat`.
 
     With `packs`, long flat arrays of numbers are written as bytes, which load far faster.
+    What a plugin learned goes under the key "as_given", where arrays always keep their shapes.
     """
     inner = partial(to_json, model_to_json=model_to_json, flat=flat, packs=packs)
     if isinstance(value, np.ndarray):
@@ -52,7 +53,10 @@ def to_json(
         return {"$model": model_to_json(value)}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: inner(item, f"{where}[{key!r}]") for key, item in value.items()}
+            return {
+                key: inner(item, f"{where}[{key!r}]", flat=flat and key != "as_given")
+                for key, item in value.items()
+            }
         return {"$pairs": inner(list(value.items()), where)}
     if isinstance(value, list | tuple):
         return [inner(item, f"{where}[{i}]") for i, item in enumerate(value)]

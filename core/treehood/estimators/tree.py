@@ -7,6 +7,7 @@ import attrs
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
 from treehood.components.model import model
+from treehood.estimators import saved_leaf
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.saved import Saved
@@ -38,10 +39,11 @@ class _GreedyTree(Greedy, SingleTree):
         return self
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"pruning": self.pruning_}
+        return super().get_state() | {"pruning": self.pruning_} | saved_leaf.to_state([self.tree_])
 
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
+        [self.tree_] = saved_leaf.restore(self, state, [self.tree_])
         self._check_side_columns()
         self.pruning_ = Saved(state, "state.").get("pruning", dict)
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Array
 from treehood.errors import SettingError
 from treehood.tables.weights import find_labels
 
 
-def cost_matrix(costs: Any, classes: Any) -> Array | None:
+def cost_matrix(costs: object, classes: ArrayLike) -> Array | None:
     """`[actual, predicted]`, or None without costs. A mistake that is not named costs 1.
 
     >>> cost_matrix({"bad": {"good": 5}}, ["bad", "good"]).tolist()

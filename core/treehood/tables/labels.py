@@ -96,7 +96,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     name = "sample_weight"
     vector, shape = _shaped(sample_weight)
     if shape == ():
-        vector, shape = np.full(n_rows, vector), (n_rows,)
+        vector = np.full(n_rows, vector)
+        shape = (n_rows,)
     if shape != (n_rows,):
         raise DataError(f"{name} has shape {shape}, but X has {plural(n_rows, 'row')}.")
     series = as_series(name, vector)

@@ -18,7 +18,7 @@ LARGE_WEIGHT = 100
 
 
 def weigh_rows(
-    class_weight: Any, classes: Array, codes: Array, weights: Array | None
+    class_weight: object, classes: Array, codes: Array, weights: Array | None
 ) -> Array | None:
     """Each row's own weight, times that of its class. None if all rows weigh 1."""
     per_class = weigh_classes(class_weight, classes, codes, weights)
@@ -31,7 +31,7 @@ def weigh_rows(
 
 
 def weigh_classes(
-    class_weight: Any, classes: Array, codes: Array, weights: Array | None
+    class_weight: object, classes: Array, codes: Array, weights: Array | None
 ) -> Array | None:
     """A weight for each class. Only the ratios of given ones count, so the lightest becomes 1."""
     if class_weight is None:
@@ -66,7 +66,7 @@ def rescale_to_rows(weights: Array, own_weights: Array | None) -> Array:
     return relative * (n_rows / _total(relative))
 
 
-def name_weighting(weights: Array, class_weight: Any) -> str:
+def name_weighting(weights: Array, class_weight: object) -> str:
     """What the weights are, for `Tree.weighting`."""
     present = weights[weights > 0]
     if (present == 1).all():

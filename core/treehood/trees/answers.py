@@ -4,8 +4,9 @@ import numpy as np
 
 from treehood.arrays import ROUNDING, Floats, Ints
 from treehood.components.caller import Caller
+from treehood.components.leaf import check_values
 from treehood.components.ties import winning_labels
-from treehood.leaf_fitting import LeafFitter, check_values
+from treehood.leaf_fitting import LeafFitter
 from treehood.mistakes import weigh_labels
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
@@ -17,13 +18,13 @@ from treehood.trees.tallying import tally_for
 class Answers:
     """Computes each node's prediction, and breaks ties between labels.
 
-    `prior` is the weight of each class at the root.
+    `prior` is the weight of each class at the root, or `[root, class]` if there are several.
     """
 
     def __init__(self, sample: Sample, rules: Rules, prior: Floats) -> None:
         self._sample = sample
         self.rules = rules
-        self._prior = prior
+        self._prior = np.atleast_2d(prior)
 
     def answer(self, rows: Rows, level: Level) -> None:
         """Give the nodes their `estimates`, and the `mistakes` that those make.
@@ -46,9 +47,8 @@ class Answers:
     def counts_rows(self) -> bool:
         """Whether mistakes are added up row by row. Otherwise they follow from a node's totals."""
         sample = self._sample
-        return sample.loss_function is not None or (
-            sample.leaf is not None and not sample.n_classes
-        )
+        has_own_answers = sample.leaf is not None and not sample.has_node_labels
+        return sample.loss_function is not None or has_own_answers
 
     def _fit_leaves(self, leaf: LeafFitter, rows: Rows, level: Level) -> Floats:
         sample = self._sample
@@ -68,7 +68,8 @@ class Answers:
 
     def _estimate(self, rows: Rows, level: Level) -> Floats | None:
         """The criterion's answers, unless they are just the shares of the classes."""
-        criterion, n_classes = self.rules.criterion, self._sample.n_classes
+        criterion = self.rules.criterion
+        n_classes = self._sample.n_classes
         if criterion.leaf_value is None:
             return None if n_classes else level.mean
         tally = tally_for(criterion, rows, level)
@@ -83,19 +84,23 @@ class Answers:
         values = values + level.mean if criterion.centred else values
         return check_values(values, f"{criterion.title} has a leaf_value that", n_classes > 0)
 
-    def label(self, values: Floats, rows: Ints, counts: Floats, parent: Ints) -> tuple[Ints, Ints]:
+    def label(
+        self, values: Floats, rows: Ints, counts: Floats, parent: Ints, root: Ints | None = None
+    ) -> tuple[Ints, Ints]:
         """Each node's class, and the rule that broke its tie. `counts[parent]` are its parent's."""
         if self._sample.classes is None:
             return np.zeros(len(values), np.int64), np.full(len(values), -1)
+        roots = np.zeros(len(values), np.int64) if root is None else root
+        shares = self._prior / self._prior.sum(axis=1, keepdims=True)
         labels, _, decided_by = winning_labels(
-            weigh_labels(values, self._sample.costs),
+            weigh_labels(values[:, : self._sample.n_classes], self._sample.costs),
             self._sample.classes,
             self.rules.label_ties,
             self.rules.rng,
             context="to a tie between labels in a tree (label_ties)",
             rounding=np.maximum(ROUNDING, rows * 2.0**-50),  # many weights add up with more error
             columns=self._sample.schema.columns,
-            prior=lambda cases: np.tile(self._prior / self._prior.sum(), (len(cases), 1)),
+            prior=lambda cases: shares[roots[cases]],
             parent=lambda cases: counts[parent[cases]] * (parent[cases] >= 0)[:, None],
         )
         return labels, decided_by

@@ -23,7 +23,7 @@ class TreeBuilder:
     def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
         self.sample, self.rules = rows.sample, rules
         self.roots = roots = rows.count()
-        self.answers = Answers(self.sample, rules, roots.counts.sum(axis=0))
+        self.answers = Answers(self.sample, rules, roots.counts)
         roots.place = roots.number = roots.root = np.arange(len(roots))
         roots.parent = np.full(len(roots), -1)
         if rules.shows_nodes:
@@ -102,7 +102,9 @@ class TreeBuilder:
         estimates = None if self.roots.estimates is None else self._join("estimates")
         if self._held is None:
             values = counts if estimates is None else estimates
-            label, self.label_rule = self.answers.label(values, rows, counts, self._join("parent"))
+            label, self.label_rule = self.answers.label(
+                values, rows, counts, self._join("parent"), self._join("root")
+            )
         else:
             label, self.label_rule = self._join("label"), self._join("label_rule")
         if self.answers.counts_rows:
@@ -136,6 +138,7 @@ class TreeBuilder:
             estimates=estimates,
             outputs=self.sample.outputs,
             fill=self.sample.fill,
+            row_leaf=self.sample.row_leaf,
             n_candidates=n_candidates,
             score_is_total=bool(self.rules.criterion.declared("is_total")),
             weighting=self.sample.weighting,
@@ -164,7 +167,7 @@ class TreeBuilder:
         level.label, level.label_rule = self.answers.label(values, level.rows, above.counts, parent)
 
         def find_losses(nodes: Level, at: Ints) -> Floats:
-            by_node = nodes.label if self.sample.counts_labels else nodes.values
+            by_node = nodes.label if self.sample.has_node_labels else nodes.values
             assert by_node is not None
             weights = validation.weights_of(held.row) * (1 if held.shares is None else held.shares)
             return validation.find_losses(held.row, at, by_node) * weights

@@ -38,13 +38,17 @@ def sort_classes(tree: Tree) -> Tree:
     order = tree.classes.argsort(kind="stable")
     if (np.diff(order) > 0).all():
         return tree
+    estimates = tree.estimates
+    if estimates is not None:  # any numbers after the classes' are a leaf's parameters
+        estimates = np.hstack([estimates[:, order], estimates[:, len(order) :]])
     return attrs.evolve(
         tree,
         classes=tree.classes[order],
         counts=tree.counts[:, order],
         label=order.argsort()[tree.label],
         costs=_reorder_costs(tree.costs, order),
-        estimates=None if tree.estimates is None else tree.estimates[:, order],
+        estimates=estimates,
+        row_leaf=tree.row_leaf and attrs.evolve(tree.row_leaf, class_order=order),
     )
 
 

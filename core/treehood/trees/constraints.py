@@ -27,6 +27,7 @@ def check_constraints(sample: Sample, rules: Rules) -> None:
         f"a target of {sample.n_classes} classes. It needs two, or a number": sample.n_classes
         not in (0, 2),
         "linear leaves, which it cannot clip. Choose another leaf": sample.fill is not None,
+        "a leaf that answers from the row. Choose another leaf": sample.row_leaf is not None,
         f"the stand-ins of {rules.gaps.name!r}. Choose another gap rule": rules.gaps.stand_ins,
     }
     for obstacle, is_there in obstacles.items():

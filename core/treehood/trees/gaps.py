@@ -14,9 +14,10 @@ from treehood.errors import PluginError
 from treehood.forms import STOP, GapRoutes, SplitForms
 from treehood.text import one_line
 from treehood.trees.routing import Router
-from treehood.trees.rows import Rows
+from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
 
 
 def guess_gaps(
@@ -41,10 +42,13 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     """The splits, with the shares and stand-ins that the rule gives them on those rows."""
     if not splits.n_branches.any():
         return splits
-    rule, n, first = rules.gaps, len(splits), offsets(splits.n_branches)
+    rule = rules.gaps
+    n = len(splits)
+    first = offsets(splits.n_branches)
     bare = attrs.evolve(splits, gap=np.full(n, STOP), gaps=None)
     child = rows.route(bare, rows.row, rows.node)
-    is_settled, owner = splits.n_branches == 0, np.arange(n).repeat(splits.n_branches)
+    is_settled = splits.n_branches == 0
+    owner = np.arange(n).repeat(splits.n_branches)
     shares = np.zeros(first[-1]) if splits.gaps is None else splits.gaps.shares.copy()
     met_gaps = np.bincount(rows.node, child == STOP, n) > 0
     if rule.declared("searched"):  # gaps that were there in training keep the side that they won
@@ -56,7 +60,8 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
 
     weights = np.ones(len(child)) if rows.weights is None else rows.weights
     if splits.gaps is None:
-        found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_settled)
+        is_asked = ~is_settled & met_gaps if rules.defers_stand_ins else ~is_settled
+        found = _ask_stand_ins(rule, rules, rows, bare, child, weights, is_asked)
     else:  # a raised split keeps its stand-ins, so that the rows below it stay where they are
         found = splits.gaps.n_stand_ins, splits.gaps.stand_ins
     routes = GapRoutes(shares, *found, bool(rule.declared("unseen")))
@@ -74,6 +79,20 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     branch_weights = np.bincount(child[is_placed], weights[is_placed], first[-1])
     _share_out(rules, rows.sample, bare, routes, ~is_settled, branch_rows, branch_weights)
     return bare
+
+
+def add_stand_ins(rules: Rules, sample: Sample, tree: Tree) -> SplitForms:
+    """A pruned tree's splits, with the stand-ins that were put off while it grew."""
+    rows = start_rows(sample)
+    bare = attrs.evolve(tree.splits, gaps=None)
+    parts = []
+    for depth in range(tree.depth[-1]):
+        nodes = (tree.depth == depth).nonzero()[0]
+        is_inner = ~tree.is_leaf[nodes]
+        rows = rows.keep(is_inner.nonzero()[0])
+        parts.append(route_gaps(rules, rows, bare.take(nodes[is_inner])))
+        rows = rows.partition(parts[-1])
+    return SplitForms.placed(parts, (~tree.is_leaf).nonzero()[0], len(tree))
 
 
 def _share_out(
@@ -114,7 +133,8 @@ def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
     else:
         with rule.guard():
             shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
-    if len(wrong := np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))):
+    wrong = np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))
+    if len(wrong):
         raise PluginError(
             f"{rule.title} gave the shares {one_line(shares[wrong[0]])}; expected finite numbers "
             "of 0 or more."
@@ -131,12 +151,14 @@ def _ask_stand_ins(
     splits: SplitForms,
     child: Ints,
     weights: Floats,
-    is_settled: Bools,
+    is_asked: Bools,
 ) -> tuple[Ints, SplitForms]:
     """How many stand-ins each split has, and all of them end to end, in the form of splits."""
-    sample, first = rows.sample, offsets(splits.n_branches)
-    counts, found = np.zeros(len(splits), np.int64), []
-    for node in (~is_settled).nonzero()[0] if rule.stand_ins else ():
+    sample = rows.sample
+    first = offsets(splits.n_branches)
+    counts = np.zeros(len(splits), np.int64)
+    found = []
+    for node in is_asked.nonzero()[0] if rule.stand_ins else ():
         assert rule.stand_ins is not None
         items = slice(*rows.bounds[node : node + 2])
         X = sample.X[rows.row[items]]
@@ -159,22 +181,23 @@ def _ask_stand_ins(
 
 
 def _store(stand_in: StandIn, n_branches: int, rows: Rows) -> SplitForms:
-    split, branches = SplitForms.blank(1, n_branches), stand_in.branches
+    split = SplitForms.blank(1, n_branches)
+    branches = stand_in.branches
     column = rows.sample.schema.columns[stand_in.column]
     if column.is_category:
         codes = sorted(branches)
-        split.shape[0], split.keys = forms.SUBSET, np.array(codes, np.int64)
+        split.shape[0] = forms.SUBSET
+        split.keys = np.array(codes, np.int64)
         split.values = taken = np.array([branches[code] for code in codes], np.float64)
         fits = 0 <= codes[0] <= codes[-1] < len(column.categories)
     else:
-        split.shape[0], split.values = (
-            forms.INTERVALS,
-            np.array([stand_in.threshold, 0], np.float64),
-        )
+        split.shape[0] = forms.INTERVALS
+        split.values = np.array([stand_in.threshold, 0], np.float64)
         split.keys = taken = np.array(branches, np.int64)
         fits = len(taken) == 2 and taken[0] != taken[1] and np.isfinite(split.values[0])
     is_usable = stand_in.column >= 0 and stand_in.column not in rows.sample.side
     if not (fits and is_usable and np.isin(taken, np.arange(n_branches)).all()):
         raise ValueError(f"{stand_in} does not send {column.name!r} down {n_branches} branches")
-    split.column[0], split.bounds[1] = stand_in.column, len(split.keys)
+    split.column[0] = stand_in.column
+    split.bounds[1] = len(split.keys)
     return split

@@ -7,6 +7,7 @@ import numpy as np
 
 from treehood.arrays import Floats, cached, offsets
 from treehood.forms import SplitForms
+from treehood.leaf_fitting import find_answers
 from treehood.trees.routing import Router
 from treehood.trees.tree import Tree, mix_pieces
 
@@ -28,7 +29,9 @@ class JoinedTrees:
         X = np.ascontiguousarray(X)
         rows = np.tile(np.arange(len(X)), len(self.trees))
         place, node, share = self.router.spread(X, rows, self.start[:-1].repeat(len(X)))
-        answers = self.trees[0]._answer_from(self._stored[node], X, rows[place])
+        first = self.trees[0]
+        is_linear = first.fill is not None
+        answers = find_answers(self._stored, node, X, rows[place], is_linear, first.row_leaf)
         if len(place) > len(rows):
             answers = mix_pieces(answers, place, share)
         return answers.reshape(len(self.trees), len(X), *answers.shape[1:])

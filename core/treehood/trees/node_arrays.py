@@ -7,7 +7,9 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.leaf_fitting import find_answers
 from treehood.linear import Formula
+from treehood.row_leaf import RowLeaf
 from treehood.tables import Schema
 
 
@@ -38,6 +40,8 @@ class NodeArrays:
     """The names of the entries, where a regression's answer is a vector."""
     fill: Floats | None = None
     """Where the nodes hold linear formulas: each column's training mean. See `formula_at`."""
+    row_leaf: RowLeaf | None = None
+    """A leaf that answers from the row. `value` and `label` then only sum up a node's rows."""
     _n_candidates: Floats | None = None
     """How many splits each node's was chosen from. It is for pruners, and is not saved."""
     score_is_total: bool = False
@@ -96,6 +100,8 @@ class NodeArrays:
     def value_at(self, nodes: Ints) -> Floats:
         """The rows of `value` for those nodes."""
         stored = self._stored_at(nodes)
+        if self.row_leaf is not None:
+            return self.row_leaf.get_summary(stored)
         return stored if self.fill is None else stored[:, : 1 + len(self.schema)]
 
     def formula_at(self, nodes: Ints | int) -> Formula:
@@ -106,10 +112,9 @@ class NodeArrays:
 
     def answer_at(self, X: Floats, rows: Ints, nodes: Ints) -> Floats:
         """The probabilities or numbers that those nodes give the encoded rows `X[rows]`."""
-        return self._answer_from(self._stored_at(nodes), X, rows)
-
-    def _answer_from(self, stored: Floats, X: Floats, rows: Ints) -> Floats:
-        return stored if self.fill is None else Formula.unpack(stored).answer(X, rows)
+        if self.estimates is None:
+            return self._stored_at(nodes)
+        return find_answers(self.estimates, nodes, X, rows, self.fill is not None, self.row_leaf)
 
     def _stored_at(self, nodes: Ints) -> Floats:
         if self.estimates is not None:

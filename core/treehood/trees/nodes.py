@@ -194,6 +194,8 @@ class TreeNode:
     @property
     def answer(self) -> str:
         """The prediction as text: "yes", "3.5", "0.05: 1, 0.95: 8" or "2 + 0.5 * x"."""
+        if self.tree.row_leaf is not None:
+            return self.tree.row_leaf.leaf.name
         found = self.prediction
         if not isinstance(found, dict):
             return amount(found) if self.tree.classes is None else str(found)

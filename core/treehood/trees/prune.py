@@ -1,20 +1,21 @@
 """Running pruners in turn, and making the edits that they return."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.components.leaf import check_values
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError
 from treehood.events import wanted
-from treehood.leaf_fitting import check_values
 from treehood.trees.answers import Answers
 from treehood.trees.grow import fill_tree
-from treehood.trees.grown import GrownTree, rewrite_values
+from treehood.trees.pruner_view import GrownTree, Regrow, rewrite_values
 from treehood.trees.pruning_steps import report_steps
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -23,12 +24,12 @@ from treehood.trees.tree import Tree
 
 @attrs.frozen(eq=False)
 class Pruning:
-    """The pruners of one fit. `regrow` grows a tree as the first was grown, on other rows."""
+    """The pruners of one fit. `regrow` grows trees as the first was grown, on other rows."""
 
     pruners: Sequence[Pruner]
     rules: Rules
     validation: Sample | None
-    regrow: Callable[[Sample], Tree]
+    regrow: Regrow
 
     def __call__(
         self, tree: Tree, sample: Sample, reports: bool = False
@@ -36,30 +37,34 @@ class Pruning:
         """The pruned tree, and the notes of each pruner that left some."""
         notes = {}
         for number, pruner in enumerate(self.pruners):
-            tests = reports and wanted("PruningStep")
-            grown = self._view(tree, sample, number, tests or pruner.declared("needs_validation"))
+            is_watched = reports and wanted("PruningStep")
+            validates = is_watched or pruner.declared("needs_validation")
+            grown = self._view(tree, sample, number, validates)
             edits = _edits(pruner, grown, self.rules.offer(pruner, sample))
             collapse = _collapsed(pruner, edits.collapse, len(grown))
             tree = self._edited(pruner, grown, sample, collapse[collapse < len(tree)], edits)
             if edits.notes:
                 notes[pruner.name] = _plain_notes(pruner, edits)
-            if tests:
-                after, validates = self._view(tree, sample, number, True), bool(self.validation)
-                report_steps(pruner, grown._tree, grown, collapse, edits, after, validates)
+            if is_watched:
+                after = self._view(tree, sample, number, True)
+                is_held = self.validation is not None
+                report_steps(pruner, grown._tree, grown, collapse, edits, after, is_held)
         return tree, notes
 
     def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
         earlier = attrs.evolve(self, pruners=self.pruners[:n_pruners])
 
-        def regrow(rows: Sample) -> Tree:
-            return earlier(self.regrow(rows), rows)[0]
+        def regrow(parts: Sequence[Sample]) -> Iterator[Tree]:
+            for part, grown in zip(parts, self.regrow(parts), strict=True):
+                yield earlier(grown, part)[0]
 
         return GrownTree(tree, sample, self.validation if validates else None, regrow, self.rules)
 
     def _edited(
         self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
     ) -> Tree:
-        if (edits.raised or edits.values is not None) and (bounded_by := self.rules.bounded_by):
+        bounded_by = self.rules.bounded_by
+        if bounded_by and (edits.raised or edits.values is not None):
             raise SettingError(
                 f"{pruner.title} raises subtrees or changes answers, which could break the "
                 f"constraint {bounded_by.name!r}. Choose a pruner that only collapses nodes, or "
@@ -100,7 +105,7 @@ def _edits(pruner: Pruner, grown: GrownTree, inputs: dict[str, Any]) -> Edits:
     return result if isinstance(result, Edits) else Edits(collapse=result)
 
 
-def _collapsed(pruner: Pruner, given: Any, n_nodes: int) -> Ints:
+def _collapsed(pruner: Pruner, given: ArrayLike, n_nodes: int) -> Ints:
     """Node numbers in order: as given or, for a mask, from the bottom up."""
     nodes: Array = np.asarray(given)
     if nodes.dtype == bool and nodes.shape == (n_nodes,):
@@ -134,7 +139,7 @@ def _sources(pruner: Pruner, grown: GrownTree, edits: Edits, is_leaf: Bools) -> 
     return source
 
 
-def _plain_notes(pruner: Pruner, edits: Edits) -> Any:
+def _plain_notes(pruner: Pruner, edits: Edits) -> object:
     try:
         return json.loads(
             json.dumps(dict(edits.notes), allow_nan=False, default=lambda x: x.tolist())

@@ -1,6 +1,6 @@
 """What each edit of a pruner did to the tree, for those who `listen` for `PruningStep`."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from treehood.arrays import Array
 from treehood.components.pruner import Edits, Pruner
 from treehood.events import report
-from treehood.trees.grown import GrownTree
 from treehood.trees.nodes import TreeNode
+from treehood.trees.pruner_view import GrownTree
 from treehood.trees.tree import Tree
+
+Action = Literal["start", "collapse", "raise", "values"]
 
 
 @attrs.frozen(kw_only=True)
@@ -18,7 +20,7 @@ class PruningStep:
     """The tree after one of a pruner's edits. Each pruner starts with the tree it was given."""
 
     pruner: str
-    action: Literal["start", "collapse", "raise", "values"]
+    action: Action
     node: TreeNode | None
     """In the tree that the pruner was given."""
     n_leaves: int
@@ -42,7 +44,7 @@ def report_steps(
         held = view.validation_mistakes if validates else view.mistakes
         return np.column_stack([~view.is_empty, view.mistakes, held])
 
-    def step(action: Any, node: int | None, totals: Array) -> None:
+    def step(action: Action, node: int | None, totals: Array) -> None:
         held = grown.validation_weight[0] if validates else 0
         event = PruningStep(
             pruner=pruner.spec,
@@ -54,8 +56,10 @@ def report_steps(
         )
         report(event)
 
-    as_leaf, is_leaf = own(grown), grown.is_leaf.copy()
-    below, final = grown.sum_over_leaves(as_leaf), after.sum_over_leaves(own(after))[0]
+    as_leaf = own(grown)
+    is_leaf = grown.is_leaf.copy()
+    below = grown.sum_over_leaves(as_leaf)
+    final = after.sum_over_leaves(own(after))[0]
     step("start", None, below[0])
     for node in collapse.tolist():
         path = [node]

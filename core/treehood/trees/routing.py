@@ -1,12 +1,11 @@
 """Sending rows down splits."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from treehood import forms
-from treehood.arrays import Floats, Ints, add_up, cached, offsets, ranges
+from treehood.arrays import Array, Floats, Ints, add_up, cached, offsets, ranges
 from treehood.forms import STOP, SplitForms
 from treehood.registry import ask_backends
 
@@ -15,7 +14,8 @@ class Router:
     """Branch `b` of node `i` leads to node `first_child[i] + b`."""
 
     def __init__(self, splits: SplitForms, first_child: Ints) -> None:
-        self.splits, self.first_child = splits, first_child
+        self.splits = splits
+        self.first_child = first_child
         self._faster: Callable[[Floats, Ints, Ints], Ints] | None = None
 
     def descend(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
@@ -26,11 +26,14 @@ class Router:
             if self._faster is not None:
                 return self._faster(X, rows, nodes)
 
-        reached, moving = nodes.copy(), np.arange(len(rows))
+        reached = nodes.copy()
+        moving = np.arange(len(rows))
         while len(moving):
             branch = self.choose_branches(X, rows, nodes)
             goes = (branch != STOP).nonzero()[0]
-            moving, rows, nodes = moving[goes], rows[goes], (self.first_child[nodes] + branch)[goes]
+            moving = moving[goes]
+            rows = rows[goes]
+            nodes = (self.first_child[nodes] + branch)[goes]
             reached[moving] = nodes
         return reached
 
@@ -39,7 +42,9 @@ class Router:
 
         Returns the pieces: each one's place in `rows` (ascending), its last node and its share.
         """
-        place, share, ended = np.arange(len(rows)), np.ones(len(rows)), []
+        place = np.arange(len(rows))
+        share = np.ones(len(rows))
+        ended = []
         if self.splits.gaps is None:
             return place, self.descend(X, rows, nodes), share
         while True:
@@ -48,7 +53,9 @@ class Router:
             ended.append([np.delete(part, goes) for part in (place, nodes, share)])
             if not len(goes):
                 break
-            place, nodes, share = place[goes], children, share[goes] * shares
+            place = place[goes]
+            nodes = children
+            share = share[goes] * shares
         place, nodes, share = map(np.concatenate, zip(*ended, strict=True))
         order = np.lexsort((nodes, place))
         return place[order], nodes[order], share[order]
@@ -67,19 +74,24 @@ class Router:
 
         Returns the pieces that go on: each one's place in `rows`, its child and its share.
         """
-        splits, routes, shape = self.splits, self.splits.gaps, self.splits.shape[nodes]
+        splits = self.splits
+        routes = self.splits.gaps
+        shape = self.splits.shape[nodes]
         if routes is None:
             return nodes[:0], nodes[:0], np.zeros(0)
         is_gap = np.isnan(X[rows, splits.column[nodes]]) | (shape == forms.OBLIQUE)
         waiting = ((is_gap | routes.takes_unseen) & (shape != forms.LEAF)).nonzero()[0]
-        rows, nodes, branch = rows[waiting], nodes[waiting], np.full(len(waiting), STOP)
+        rows = rows[waiting]
+        nodes = nodes[waiting]
+        branch = np.full(len(waiting), STOP)
         first_share, first_stand_in, stand_ins = self._routes
         for turn in range(routes.n_stand_ins[nodes].max(initial=0)):
             at = ((branch == STOP) & (routes.n_stand_ins[nodes] > turn)).nonzero()[0]
             branch[at] = stand_ins.choose_branches(X, rows[at], first_stand_in[nodes[at]] + turn)
 
         n_pieces = np.where(branch == STOP, splits.n_branches[nodes], 1)
-        owner, taken = np.arange(len(nodes)).repeat(n_pieces), ranges(branch.clip(0), n_pieces)
+        owner = np.arange(len(nodes)).repeat(n_pieces)
+        taken = ranges(branch.clip(0), n_pieces)
         share = np.where(branch[owner] == STOP, routes.shares[first_share[nodes[owner]] + taken], 1)
         goes = share > 0
         return waiting[owner[goes]], (self.first_child[nodes[owner]] + taken)[goes], share[goes]
@@ -88,7 +100,8 @@ class Router:
         self, X: Floats, rows: Ints, nodes: Ints, child: Ints
     ) -> tuple[Ints, Ints, Floats]:
         """The same for all the rows, given the `child` that each one's own value leads to."""
-        moves, waiting = (child != STOP).nonzero()[0], (child == STOP).nonzero()[0]
+        moves = (child != STOP).nonzero()[0]
+        waiting = (child == STOP).nonzero()[0]
         more, sent, share = self.follow_gaps(X, rows[waiting], nodes[waiting])
         shares = np.r_[np.ones(len(moves)), share]
         return np.r_[moves, waiting[more]], np.r_[child[moves], sent], shares
@@ -96,7 +109,8 @@ class Router:
     def choose_branches(self, X: Floats, rows: Ints, nodes: Ints) -> Ints:
         """The branch that each of `X[rows]` takes at its node, or `STOP`."""
         splits = self.splits
-        shape, x = splits.shape[nodes], X[rows, splits.column[nodes]]
+        shape = splits.shape[nodes]
+        x = X[rows, splits.column[nodes]]
         branch: Ints = (x > splits.high[nodes]).astype(np.int64)  # right, for a threshold
         if self._has_other_forms:
             for other in np.bincount(shape)[forms.MISSING :].nonzero()[0] + forms.MISSING:
@@ -104,26 +118,30 @@ class Router:
                 if other == forms.OBLIQUE:
                     x[at] = self._weigh(X, rows[at], nodes[at])
                 branch[at] = self._test(int(other), x[at], nodes[at])
-        if (is_gap := np.isnan(x)).any():
+        is_gap = np.isnan(x)
+        if is_gap.any():
             branch[is_gap] = splits.gap[nodes[is_gap]]
         branch[shape == forms.LEAF] = STOP
         return branch
 
-    def _test(self, shape: int, x: Floats, nodes: Ints) -> Any:
+    def _test(self, shape: int, x: Floats, nodes: Ints) -> Array | int:
         splits = self.splits
         if shape == forms.MISSING:
             return 0
         if shape == forms.OBLIQUE:
-            return (x > splits.high[nodes]) * 1
+            return x > splits.high[nodes]
         if shape == forms.RANGE:
-            return ((x <= splits.low[nodes]) | (x > splits.high[nodes])) * 1
+            return (x <= splits.low[nodes]) | (x > splits.high[nodes])
         if shape == forms.ONE_VS_REST:
-            return (x != splits.high[nodes]) * 1
+            return np.not_equal(x, splits.high[nodes])
         if shape == forms.INTERVALS:
-            place, last = splits.bounds[nodes], splits.bounds[nodes + 1] - 1
-            while (is_past := (place < last) & (x > splits.values[place])).any():
+            place = splits.bounds[nodes]
+            last = splits.bounds[nodes + 1] - 1
+            while True:
+                is_past = (place < last) & (x > splits.values[place])
+                if not is_past.any():
+                    return splits.keys[place]
                 place += is_past
-            return splits.keys[place]
         wanted = (nodes << 32) + np.fmax(x, -1).astype(np.int64)  # a gap is listed nowhere
         place = np.minimum(self._listed.searchsorted(wanted), len(self._listed) - 1)
         unlisted = splits.n_branches[nodes] - 1 if shape == forms.REST else STOP
@@ -133,14 +151,16 @@ class Router:
         """Each row's weighted sum. `bincount` adds in order, so the terms go from left to right."""
         first = self.splits.bounds[nodes]
         n_terms = self.splits.bounds[nodes + 1] - first
-        terms, owner = ranges(first, n_terms), np.arange(len(rows)).repeat(n_terms)
+        terms = ranges(first, n_terms)
+        owner = np.arange(len(rows)).repeat(n_terms)
         with np.errstate(over="ignore"):
             products = self.splits.values[terms] * X[rows[owner], self.splits.keys[terms]]
         return add_up(owner, products)
 
     @cached
     def _routes(self) -> tuple[Ints, Ints, "Router"]:
-        routes, first_share = self.splits.gaps, offsets(self.splits.n_branches)
+        routes = self.splits.gaps
+        first_share = offsets(self.splits.n_branches)
         assert routes is not None
         return first_share, offsets(routes.n_stand_ins), Router(routes.stand_ins, first_share)
 

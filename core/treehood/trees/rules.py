@@ -39,6 +39,8 @@ class Rules:
     in_forest: bool = False
     min_leaf_rows: int = 1
     """The rows that every branch must have, whatever the stopping rules ask."""
+    defers_stand_ins: bool = False
+    """Whether a split gets stand-ins only if its own rows need them. The rest follow pruning."""
     pick_columns: Callable[[Bools], Bools] | None = None
     """Given the columns `[node, column]` that vary at each node, those to search."""
 

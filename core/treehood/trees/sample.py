@@ -7,11 +7,12 @@ import attrs
 import numpy as np
 
 from treehood import folds
-from treehood.arrays import Array, Floats, Ints
+from treehood.arrays import ROUNDING, Array, Floats, Ints
 from treehood.components.criterion import Criterion
 from treehood.components.leaf import Leaf
 from treehood.leaf_fitting import LeafFitter, apply_loss
-from treehood.mistakes import loss
+from treehood.mistakes import loss, weigh_labels
+from treehood.row_leaf import RowLeaf
 from treehood.tables import Schema
 
 
@@ -67,16 +68,27 @@ class Sample:
         return None if self.leaf is None else self.leaf.fill
 
     @property
+    def row_leaf(self) -> RowLeaf | None:
+        return None if self.leaf is None else self.leaf.row_leaf
+
+    @property
+    def has_node_labels(self) -> bool:
+        """Whether a row's loss follows from its node's label."""
+        return self.counts_labels and self.row_leaf is None
+
+    @property
     def counts_labels(self) -> bool:
         """Whether a mistake is a wrong label."""
         return self.classes is not None and self.loss_function is None
 
     def find_losses(self, rows: Ints, nodes: Ints, by_node: Array) -> Floats:
-        """Each row's loss, given the nodes' labels if `counts_labels`, or what they store."""
-        stored = by_node[nodes]
-        if self.leaf is None:
-            return self.losses(rows, stored)
-        return self.losses(rows, self.leaf.answer(stored, self.X, rows))
+        """Each row's loss, given the nodes' labels if `has_node_labels`, or what they store."""
+        if self.leaf is None or self.has_node_labels:
+            return self.losses(rows, by_node[nodes])
+        answers: Array = self.leaf.answer(by_node, self.X, rows, nodes)
+        if self.counts_labels:
+            answers = choose_first_best(weigh_labels(answers, self.costs))
+        return self.losses(rows, answers)
 
     def losses(self, rows: Ints, answers: Array) -> Floats:
         """Each row's loss: as declared, or else a wrong label's cost, or the squared error."""
@@ -100,3 +112,9 @@ class Sample:
 
     def _only(self, rows: Ints) -> "Sample":
         return attrs.evolve(self, rows=np.sort(rows))
+
+
+def choose_first_best(merits: Floats) -> Ints:
+    """The class of most merit in each line of `merits[row, class]`; the first of equals."""
+    best: Ints = (merits >= merits.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
+    return best

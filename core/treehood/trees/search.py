@@ -57,6 +57,8 @@ class SplitSearch:
         self._columns = ColumnSearch(sample, rules, threads)
 
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
+        if level.depth == 0:
+            self._root_rows = np.bincount(level.root, level.rows)
         rules, allowed = self._rules, self._columns.usable[None].repeat(len(level), axis=0)
         allowed = allow_columns(rules, rows, level, allowed)
         if rules.pick_columns is not None:
@@ -106,7 +108,8 @@ class SplitSearch:
 
         def find_variety() -> Floats:
             sizes = schema._n_categories * schema.is_category
-            return np.broadcast_to(sizes / len(self._sample.rows), offered.shape)
+            variety: Floats = sizes / self._root_rows[level.root, None]
+            return variety
 
         cuts = Cuts(
             score=board.score,

@@ -66,6 +66,11 @@ def find_contributions(
 
 
 def _refuse_formulas(trees: Sequence[Tree]) -> None:
+    if trees[0].row_leaf is not None:
+        raise SettingError(
+            f"{trees[0].row_leaf.leaf.title} answers from the row, and contributions need leaves "
+            "that hold numbers. Fit with another leaf."
+        )
     if trees[0].fill is not None:
         raise SettingError(
             "Contributions need leaves that hold numbers, and linear leaves hold formulas. Read "

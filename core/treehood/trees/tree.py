@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 import attrs
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, ROUNDING, A, Bools, Floats, Ints, offsets, ranges
+from treehood.arrays import CELLS_AT_ONCE, A, Bools, Floats, Ints, offsets, ranges
 from treehood.errors import DataError
 from treehood.forms import MAX_CELLS, SplitForms
 from treehood.linear import pack_formulas
@@ -17,6 +17,7 @@ from treehood.trees import printing
 from treehood.trees.node_arrays import NodeArrays
 from treehood.trees.nodes import TreeNode
 from treehood.trees.routing import Router
+from treehood.trees.sample import choose_first_best
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -41,20 +42,23 @@ class Tree(NodeArrays):
         return self._gather(matrix, self._mix)
 
     def classify(self, matrix: Floats) -> Ints:
-        """Each encoded row's class number. A divided row's tie goes to the first class."""
+        """Each encoded row's class number. A tie that no node has settled goes to the first."""
 
         def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
-            if share is None:
+            if share is None and self.row_leaf is None:
                 return self.label[node]
             mixed = weigh_labels(self._mix(X, row, node, share), self.costs)
-            best = (mixed >= mixed.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
+            best = choose_first_best(mixed)
+            if self.row_leaf is not None:
+                return best
             return np.where(np.bincount(row) > 1, best, self.label[node[find_heaviest(row, share)]])
 
         return self._gather(matrix, label)
 
     def spread(self, matrix: Floats) -> tuple[Ints, Ints, Floats]:
         """Where encoded rows end: for each piece, its row (ascending), its node and its share."""
-        matrix, rows = self._check(matrix), np.arange(len(matrix))
+        rows = np.arange(len(matrix))
+        matrix = self._check(matrix)
         return self._router.spread(matrix, rows, np.zeros_like(rows))
 
     def step(self, matrix: Floats, rows: Ints, nodes: Ints) -> tuple[Ints, Ints, Floats]:
@@ -66,7 +70,8 @@ class Tree(NodeArrays):
 
     def _gather(self, matrix: Floats, use: Callable[..., A]) -> A:
         """Route the rows in batches. `use(X, row, node, share)` gives the results for one."""
-        matrix, results = self._check(matrix), []
+        matrix = self._check(matrix)
+        results = []
         is_whole = self.splits.gaps is None
         step = (
             _ROWS_AT_ONCE
@@ -92,7 +97,7 @@ class Tree(NodeArrays):
             raise ValueError(f"Expected rows of {len(self.schema)} columns, not {matrix.shape}.")
         return matrix
 
-    def collapsed(self, nodes: Any) -> Self:
+    def collapsed(self, nodes: Bools | Ints | list[int]) -> Self:
         """The tree with those nodes (a mask, or their numbers) made leaves."""
         is_leaf = self.is_leaf.copy()
         is_leaf[nodes] = True
@@ -152,6 +157,9 @@ class Tree(NodeArrays):
     def _columns_used(self) -> Bools:
         """For each column, whether any split or formula uses it."""
         used = np.zeros(len(self.schema), bool)
+        if self.row_leaf is not None:
+            used[:] = True
+            used[[*self.row_leaf.side, *self.schema.identifiers]] = False
         used[self.splits.list_columns()[1]] = True
         if self.fill is not None:
             used |= self.value[:, 1:].any(axis=0)

@@ -26,7 +26,7 @@ def trim_categories(trees: Sequence[Tree]) -> list[Tree]:
     A category that no split names goes wherever an unseen one goes, so it need not be known.
     """
     schema = trees[0].schema
-    if not schema.is_category.any():
+    if not schema.is_category.any() or trees[0].row_leaf:  # such a leaf may read any category
         return list(trees)
     splits = [deepcopy(tree.splits) for tree in trees]
     tests = [*splits, *(one.gaps.stand_ins for one in splits if one.gaps is not None)]

@@ -178,6 +178,7 @@ class Learning(Group):
     pruning: Annotated[Texts, _flag(_TREES, "NAME", "A pruner. Repeatable.")] = None
     max_depth: Annotated[int | None, _flag(_TREES, "N", "The most splits on a path.")] = None
     max_leaves: Annotated[int | None, _flag(_TREES, "N", "The most leaves (tuned_tree).")] = None
+    oblique: Annotated[bool | None, _flag(_TREES, None, "Try oblique splits (tuned_tree).")] = None
     min_samples_leaf: Annotated[
         Text,
         _flag(

@@ -11,7 +11,8 @@ from treehood.threads import Threads
 from treehood_compiled import accelerator
 
 if TYPE_CHECKING:
-    from treehood.estimators.greedy import Greedy, GrowthPlan
+    from treehood.estimators.greedy import Greedy
+    from treehood.trees.plan import GrowthPlan
     from treehood.trees.rows import Rows
     from treehood.trees.rules import Rules
     from treehood.trees.sample import Sample

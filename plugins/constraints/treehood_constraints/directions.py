@@ -6,7 +6,6 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Node, Proposal
-from treehood.cells import positions
 
 Directions = Mapping[str | int, int]
 
@@ -19,7 +18,9 @@ def _read_signs(directions: Directions, columns: Sequence[Column]) -> Array:
             """it, or -1 if it must fall, as in "monotone({'age': 1})"."""
         )
     signs = np.zeros(len(columns))
-    places = positions(list(directions), [column.name for column in columns], " for monotone")
+    places = treehood.positions(
+        list(directions), [column.name for column in columns], " for monotone"
+    )
     for place, sign in zip(places, directions.values(), strict=True):
         if sign and columns[place].is_category:
             raise treehood.SettingError(

@@ -70,12 +70,11 @@ def _test(x: Array, y: Array, weights: Array, column: Column) -> tuple[float, in
     """The statistic and its degrees of freedom, which are 0 if there is nothing to test."""
     if not len(x) or x.min() == x.max() or y.min() == y.max():
         return 0, 0
-    a, b = (
-        _standardise(x, weights, column.is_category),
-        _standardise(y, weights, y.dtype.kind != "f"),
-    )
+    a = _standardise(x, weights, column.is_category)
+    b = _standardise(y, weights, y.dtype.kind != "f")
     # With both in standard form, R^2 and Pearson's X^2 / n are sums of squared mean products.
-    n, width = weights.sum(), b[0].max() + 1
+    n = weights.sum()
+    width = b[0].max() + 1
     products = np.bincount(a[0] * width + b[0], weights * a[1] * b[1]) / n
     explained = (products**2).sum() - (a[0].any() and b[0].any())
     return max(n - 1, 0) * max(explained, 0), max(a[0].max(), 1) * max(b[0].max(), 1)
@@ -113,15 +112,15 @@ def _rank(statistics: Array, freedom: Array, alpha: float) -> Array:
     return tested[order[scores[order] > np.log1p(-alpha)]]
 
 
-def _can_split(x: Array, column: Column, least: int) -> bool:
+def _can_split(x: Array, column: Column, min_rows: int) -> bool:
     """Whether some split in two leaves that many rows on each side."""
     sizes = np.unique(x, return_counts=True)[1]
     if not column.is_category:
-        return bool((np.minimum(sizes.cumsum(), len(x) - sizes.cumsum()) >= least).any())
+        return bool((np.minimum(sizes.cumsum(), len(x) - sizes.cumsum()) >= min_rows).any())
     sums = 1  # bit i is set if some of the categories have i rows together
     for size in sizes.tolist():
         sums |= sums << size
-    return 2 * least <= len(x) and (sums >> least) % 2 ** (len(x) - 2 * least + 1) > 0
+    return 2 * min_rows <= len(x) and (sums >> min_rows) % 2 ** (len(x) - 2 * min_rows + 1) > 0
 
 
 def _require_share(name: str, parameter: str, value: object) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 import treehood
 from treehood import Array, Column, Node
-from treehood.cells import positions
 
 
 @treehood.constraint(oblique=False)
@@ -30,7 +29,7 @@ def interactions(
     names = [column.name for column in columns]
     holds = np.zeros((len(groups) + 1, len(columns)), bool)  # [group, column]
     for number, group in enumerate(groups):
-        holds[number, positions(group, names, " for interactions")] = True
+        holds[number, treehood.positions(group, names, " for interactions")] = True
     holds[-1] = ~holds.any(axis=0)
     is_ruled_out = node.used @ ~holds.T  # [..., group]: the path tests a column outside it
     return ~is_ruled_out @ holds

@@ -10,11 +10,12 @@ from treehood import Saved, SettingError, Table, TieBreaker, model
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
 from treehood.errors import warn
-from treehood.estimators.greedy import GrowthPlan, plan_of, sample_of, stopping_of
+from treehood.estimators.greedy import plan_of, sample_of, stopping_of
 from treehood.estimators.single import SingleTree
 from treehood.tables.labels import read_weights
 from treehood.threads import Threads
 from treehood.trees import saved_tree
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.rules import Rules
 from treehood_density.density import Density, fault
 from treehood_density.grow import Collapsing, Points, grow

@@ -8,13 +8,14 @@ import numpy as np
 from treehood import Progress, Schema, SettingError, report
 from treehood.arrays import Floats
 from treehood.components.base import Component
-from treehood.estimators.greedy import Greedy, GrowthPlan, sample_of
+from treehood.estimators.greedy import Greedy, sample_of
 from treehood.estimators.in_parts import spell_order
 from treehood.tables.survey import Survey
 from treehood.tables.weights import warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
 from treehood.trees.class_order import order_classes
 from treehood.trees.constraints import check_constraints
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.census import Census, Encoder

@@ -14,9 +14,9 @@ import numpy as np
 from treehood import Tree
 from treehood.arrays import Bools, Floats, Ints
 from treehood.components.caller import restarting
-from treehood.estimators.greedy import GrowthPlan
 from treehood.threads import Threads, thread_count
 from treehood.trees.grow import grow_trees
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.rows import Rows
 from treehood.trees.sample import Sample
 from treehood_compiled import accelerator

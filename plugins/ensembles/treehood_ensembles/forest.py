@@ -12,7 +12,8 @@ import numpy as np
 from treehood import Array, Progress, Saved, SettingError, Tree, model, report
 from treehood.arrays import ROUNDING, Bools, Floats, Ints
 from treehood.components.caller import restarting
-from treehood.estimators.greedy import Greedy, GrowthPlan
+from treehood.estimators import saved_leaf
+from treehood.estimators.greedy import Greedy
 from treehood.estimators.single import maps_partitions
 from treehood.forms import MAX_CELLS
 from treehood.mistakes import weigh_labels
@@ -22,6 +23,7 @@ from treehood.trees.answers import Answers
 from treehood.trees.class_order import sort_classes
 from treehood.trees.grow import store_rows
 from treehood.trees.joined import join_trees
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import check_size
@@ -30,7 +32,7 @@ from treehood_ensembles.bagging import Bagged, Bagging, grow_groups
 from treehood_ensembles.pooling import Pool
 
 _ROWS_AT_ONCE = 1 << 14
-_FEW_ROWS = 128
+_FEW_ROWS = 256
 """So few rows go down all the trees in one call. More are faster a tree at a time."""
 _LINES_SHOWN = 15
 
@@ -223,6 +225,7 @@ class _Forest(_FittedForest):
             "oob_error": np.array([self.oob_error_], float),
             "has_loss": self._has_loss,
             "pool": None if self._pool is None else self._pool.to_json(),
+            **saved_leaf.to_state(self.trees_),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -237,6 +240,7 @@ class _Forest(_FittedForest):
             self.trees_.append(saved_tree.from_json(part, self.schema_, classes))
         forms = {(tree.outputs, tree.fill is None) for tree in self.trees_}
         saved.require(len(forms) == 1, "trees", "have different outputs")
+        self.trees_ = saved_leaf.restore(self, state, self.trees_)
         error = float(saved.floats("oob_error", 1, gaps=True, infinite=True)[0])
         saved.require(not error < 0, "oob_error", "is negative")
         self.oob_error_ = None if math.isnan(error) else error

@@ -4,6 +4,7 @@ import attrs
 
 import treehood
 from treehood import Model, SettingError, Tree
+from treehood.estimators.answerers import list_trees
 
 TIE = 1e-12
 """As in the models, figures this close, relative to the larger, are tied."""
@@ -23,6 +24,12 @@ class Voters:
 
 def find_voters(model: Model, number: int | None, wanted: str) -> Voters:
     """The model's tree or forest, or else the tree of that `number`. Any other is refused."""
+    for tree in list_trees(model)[:1]:
+        if tree.row_leaf is not None:
+            raise SettingError(
+                f"{tree.row_leaf.leaf.title} answers from the row, by code of its own, so the "
+                f"model has no {wanted}. Predict with treehood, or fit with another leaf."
+            )
     if number is not None or treehood.answers_by(model) != "forest":
         return Voters([treehood.pick_tree(model, number, wanted)])
     facts = model.get_facts() if isinstance(model, Model) else {"trees": model.trees_}

@@ -100,7 +100,8 @@ def _match_categories(
     """For each `x[column, row]`, every category follows the branch that most of its weight took."""
     at, row = (~np.isnan(x) & (weights > 0)).nonzero()
     keys, category = np.unique(at << 32 | x[at, row].astype(np.int64), return_inverse=True)
-    owner, n_branches = keys >> 32, len(means)
+    owner = keys >> 32
+    n_branches = len(means)
 
     def add_up(group: Array, n_groups: int) -> Array:
         cells = np.bincount(group * n_branches + branch[row], weights[row], n_groups * n_branches)
@@ -118,7 +119,8 @@ def _match_categories(
         agreement *= np.bincount(at, ~is_right, len(x)) >= _FEWEST_ROWS
 
     def write(at: int) -> StandIn:
-        codes, sides = keys[owner == at] - (at << 32), side[owner == at]
+        codes = keys[owner == at] - (at << 32)
+        sides = side[owner == at]
         return StandIn(places[at], dict(zip(codes.tolist(), sides.tolist(), strict=True)))
 
     for one, place in enumerate(places):

@@ -55,6 +55,7 @@ def tuned_tree(task: str, *, metric: str = "error", **settings: Any) -> Any:
     """A readable tree that chooses its criterion, splits and size by cross-validation.
 
     It takes `max_leaves`, and `candidates`: a list of a tree's settings to try besides its own.
+    `oblique=True` adds one with oblique splits, which are harder to read.
     For labels, `metric` is "error", "log_loss" or "auc".
     """
     from treehood_learners import tuned_trees as tuned

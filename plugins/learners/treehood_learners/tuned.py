@@ -37,7 +37,9 @@ class Tuned(treehood.Model):
         with treehood.inner_fits(y):
             chosen, scores = self._choose(X, y, sample_weight, int(seed))
         best = self._model(chosen, int(seed)).fit(X, y, sample_weight)
-        self.best_estimator_, self.chosen_, self.scores_ = best, chosen, scores
+        self.best_estimator_ = best
+        self.chosen_ = chosen
+        self.scores_ = scores
         return self
 
     def predict(self, X: Any) -> Any:
@@ -61,7 +63,8 @@ class Tuned(treehood.Model):
     def set_state(self, state: dict[str, Any]) -> None:
         saved = treehood.Saved(state, "state.")
         self.best_estimator_ = saved.get("model", self._kind())
-        self.chosen_, self.scores_ = saved.get("chosen", dict), saved.get("scores", list)
+        self.chosen_ = saved.get("chosen", dict)
+        self.scores_ = saved.get("scores", list)
 
     def get_facts(self) -> dict[str, Any]:
         best = self.best_estimator_

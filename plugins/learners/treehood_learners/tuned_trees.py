@@ -10,25 +10,27 @@ from treehood import Array
 from treehood_learners.specs import write_spec
 from treehood_learners.tuned import Classifies, Settings, Tuned, name_score
 
+_IN_TWO = "treehood/auto(binary=True)"
+
 # Names are exact, so that nothing a user installs or registers changes the list.
 CANDIDATES: dict[str, list[Settings]] = {
     "classification": [
         {
             "criterion": "treehood/gini",
-            "categorical_split": "subset",
+            "categorical_split": _IN_TWO,
             "pruning": ["treehood/pessimistic"],
         },
         {"criterion": "treehood/gini", "categorical_split": "one_vs_rest"},
         {
             "criterion": "treehood/c45_gain_ratio",
-            "categorical_split": "subset",
+            "categorical_split": _IN_TWO,
             "min_samples_leaf": 2,
             "pruning": ["treehood/pessimistic"],
         },
     ],
     "regression": [
-        {"criterion": "treehood/variance", "categorical_split": "subset", "min_samples_leaf": 5},
-        {"criterion": "treehood/variance", "categorical_split": "subset"},
+        {"criterion": "treehood/variance", "categorical_split": _IN_TWO, "min_samples_leaf": 5},
+        {"criterion": "treehood/variance", "categorical_split": _IN_TWO},
         {
             "criterion": "treehood/variance",
             "categorical_split": "one_vs_rest",
@@ -41,11 +43,11 @@ CANDIDATES: dict[str, list[Settings]] = {
 FOR_PROBABILITIES: list[Settings] = [
     {
         "criterion": "treehood/mutual_information",
-        "categorical_split": "subset",
+        "categorical_split": _IN_TWO,
         "min_samples_leaf": 5,
     },
     {"criterion": "treehood/mutual_information", "categorical_split": "one_vs_rest"},
-    {"criterion": "treehood/c45_gain_ratio", "categorical_split": "subset", "min_samples_leaf": 2},
+    {"criterion": "treehood/c45_gain_ratio", "categorical_split": _IN_TWO, "min_samples_leaf": 2},
 ]
 
 LEAF_PRICE = 0.2
@@ -60,6 +62,7 @@ _PRUNER = "treehood/cost_complexity"
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class _TunedTree(Tuned):
     max_leaves: int | None = None
+    oblique: bool = False
     candidates: Any = None
     categorical: Any = ()
     identifiers: str = "drop"
@@ -69,8 +72,10 @@ class _TunedTree(Tuned):
     def _choose(
         self, X: Any, y: Any, sample_weight: Any, seed: int
     ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        metric, tried, fitted = self._read_metric(), [], []
-        candidates = self._listed(CANDIDATES[self.task] if metric == "error" else FOR_PROBABILITIES)
+        metric = self._read_metric()
+        candidates = self._list_candidates(metric)
+        tried = []
+        fitted = []
         cost = "cost='error'" if metric == "error" else "cost='log_loss'"
         # Shrinkage takes five folds of its own, so the trees grown are as many either way.
         trial = cost if metric == "error" else f"{cost}, metric={metric!r}, folds=5"
@@ -82,7 +87,8 @@ class _TunedTree(Tuned):
             settings = _add_pruner(candidate, f"{_PRUNER}({trial})")
             model = self._model(settings, seed).fit(X, y, sample_weight)
             path = model.pruning_["cost_complexity"]["path"]
-            errors, leaves = np.array(path.get("validation_error", [np.nan])), path["leaves"]
+            errors = np.array(path.get("validation_error", [np.nan]))
+            leaves = path["leaves"]
             if np.isnan(errors[0]):  # no split is worth anything, so there was nothing to validate
                 errors = np.array([_find_root_loss(model.tree_, metric)])
             unit = self._find_unit(metric, errors)
@@ -100,8 +106,17 @@ class _TunedTree(Tuned):
             sturdy, scores[0]["leaves"] = self._add_gap_rule(
                 chosen, *fitted[number], seed, X, y, sample_weight
             )
-            chosen, scores[0] = sturdy, sturdy | scores[0]
+            chosen = sturdy
+            scores[0] = sturdy | scores[0]
         return chosen, scores
+
+    def _list_candidates(self, metric: str) -> list[Settings]:
+        if not isinstance(self.oblique, bool | np.bool_):
+            raise treehood.SettingError(f"oblique is {self.oblique!r}; give True or False.")
+        built_in = CANDIDATES[self.task] if metric == "error" else FOR_PROBABILITIES
+        if self.oblique:
+            built_in = [*built_in, {**built_in[0], "numeric_split": "treehood/oblique"}]
+        return self._listed(built_in)
 
     def _add_gap_rule(
         self, settings: Settings, plain: Any, step: int, seed: int, X: Any, *target: Any
@@ -111,7 +126,8 @@ class _TunedTree(Tuned):
         `plain` was grown with the default gap rule, and `step` is the one chosen on its path.
         """
         path = plain.pruning_["cost_complexity"]["path"]
-        n_leaves, rows = path["leaves"][step], int(STAND_IN_SHARE * plain.tree_.node(0).rows)
+        n_leaves = path["leaves"][step]
+        rows = int(STAND_IN_SHARE * plain.tree_.node(0).rows)
 
         def use(**params: Any) -> dict[str, Any]:
             rule = write_spec("gap_rule", "treehood/surrogates", rows=rows * (rows > 2), **params)

@@ -11,10 +11,10 @@ import numpy as np
 from treehood import Saved, SettingError, component, model
 from treehood.components.caller import restarting
 from treehood.errors import warn
-from treehood.estimators.greedy import GrowthPlan
 from treehood.estimators.single import SingleTreeClassifier
 from treehood.estimators.tree import _GreedyTree
 from treehood.threads import Threads
+from treehood.trees.plan import GrowthPlan
 from treehood_optimal.find import Finder
 
 

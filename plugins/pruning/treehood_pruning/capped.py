@@ -17,7 +17,13 @@ class _Subtree(NamedTuple):
     splits: int
 
 
-@treehood.pruner()
+def _read_cp(cp: float) -> float:
+    if not (type(cp) in (int, float) and 0 <= cp <= 1):
+        raise treehood.SettingError(f"rpart_cp was given cp={cp!r}; give a share from 0 to 1.")
+    return cp
+
+
+@treehood.pruner(min_mistakes=_read_cp)
 def rpart_cp(tree: GrownTree, *, cp: float = 0.01) -> Array:
     """rpart's rule: keep the subtrees that save more than `cp` of the root's error for each split.
 
@@ -31,23 +37,22 @@ def rpart_cp(tree: GrownTree, *, cp: float = 0.01) -> Array:
     >>> [treehood.TreeClassifier(pruning=pruner).fit(X, y).n_leaves_ for pruner in pruners]
     [3, 2]
     """
-    if not (type(cp) in (int, float) and 0 <= cp <= 1):
-        raise treehood.SettingError(f"rpart_cp was given cp={cp!r}; give a share from 0 to 1.")
-    risks, children = tree.mistakes.tolist(), list_children(tree)
-    alpha, collapse = cp * risks[0], np.zeros(len(tree), bool)
+    risks = tree.mistakes.tolist()
+    children = list_children(tree)
+    alpha = _read_cp(cp) * risks[0]
+    collapse = np.zeros(len(tree), bool)
     if tree.task == "classification":
         means = tree.counts @ np.arange(tree.counts.shape[1]) / np.maximum(tree.weight, 1e-300)
     else:
         means = tree.value.reshape(len(tree), -1)[:, 0]
 
     def visit(node: int, cap: float) -> Generator[Any, _Subtree, _Subtree]:
-        risk, below = risks[node], dict[int, _Subtree]()
+        risk = risks[node]
+        below = dict[int, _Subtree]()
 
         def count() -> _Subtree:
-            left, splits = (
-                sum(s.risk for s in below.values()),
-                sum(s.splits for s in below.values()),
-            )
+            left = sum(s.risk for s in below.values())
+            splits = sum(s.splits for s in below.values())
             return _Subtree((risk - left) / (splits + 1), left, splits + 1)
 
         if min(risk, cap) > alpha and children[node]:

@@ -7,7 +7,14 @@ import numpy as np
 
 import treehood
 from treehood import Array, Edits, GrownTree
-from treehood_pruning.subtrees import ROUNDING, added_leaves, ranks, savings, surprise
+from treehood_pruning.subtrees import (
+    ROUNDING,
+    added_leaves,
+    ranks,
+    require_node_values,
+    savings,
+    surprise,
+)
 
 _STEPS_KEPT = 1000
 """A longer path is thinned in the notes, or it would dwarf the pruned model."""
@@ -46,11 +53,14 @@ def cost_complexity(
         )
     metric = metric or ("log_loss" if cost == "log_loss" else "error")
     price = _prices(tree, cost)
-    if metric not in ("error", *["log_loss", "auc"] * (tree.task == "classification")):
+    known = ("error", "log_loss", "auc") if tree.task == "classification" else ("error",)
+    if metric not in known:
         raise treehood.SettingError(
             f"cost_complexity was given metric={metric!r}; write 'error' or, for labels, "
             "'log_loss' or 'auc'."
         )
+    if metric != "error":
+        require_node_values(tree, metric)
     alphas = np.unique(price)
     step = alphas.searchsorted(price)
 
@@ -66,7 +76,8 @@ def cost_complexity(
     if alpha is not None:
         chosen = int(alphas.searchsorted(alpha * (1 + ROUNDING), "right")) - 1
     elif len(alphas) == 1:
-        chosen, alpha = 0, 0.0
+        chosen = 0
+        alpha = 0.0
     else:
         error, spread = _cross_validated(tree, alphas, cost, folds, metric)
         path |= {"validation_error": error, "standard_error": spread}
@@ -84,16 +95,21 @@ def cost_complexity(
 
 def _prices(tree: GrownTree, cost: str) -> Array:
     """For each node, the least alpha at which it is no longer a split."""
-    saved, added = savings(tree, cost).tolist(), added_leaves(tree).tolist()
-    parent, price = tree.parent.tolist(), np.zeros(len(tree))
+    saved = savings(tree, cost).tolist()
+    added = added_leaves(tree).tolist()
+    parent = tree.parent.tolist()
+    price = np.zeros(len(tree))
     # A split stands or falls with the groups of splits below it that save more for each leaf than
     # it does. The other groups wait in a heap, the most saving first, for a split higher up.
     waiting: dict[int, list[tuple[float, float, int]]] = {}
     for node in (~tree.is_leaf).nonzero()[0][::-1].tolist():
-        groups, saving, leaves = waiting.pop(node, []), saved[node], added[node]
+        groups = waiting.pop(node, [])
+        saving = saved[node]
+        leaves = added[node]
         while groups and (not leaves or -groups[0][0] > saving / leaves):
             _, more_saving, more_leaves = heapq.heappop(groups)
-            saving, leaves = saving + more_saving, leaves + more_leaves
+            saving = saving + more_saving
+            leaves = leaves + more_leaves
         if leaves:
             price[node] = max(saving / leaves, 0)
             heapq.heappush(groups, (-saving / leaves, saving, leaves))
@@ -115,7 +131,8 @@ def _cross_validated(
     """The held-out error of each step of the path, and its standard error."""
     # A step is the best tree from its alpha to the next, and is tried at their geometric mean.
     tried = np.r_[np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]) * (1 + ROUNDING), np.inf]
-    changes, aucs = np.zeros((2, len(alphas) + 1)), []
+    changes = np.zeros((2, len(alphas) + 1))
+    aucs = []
     for fold in tree.folds(folds):
         start = tried.searchsorted(_prices(fold, cost))
         end = _of_parent(fold, start, len(alphas))
@@ -136,13 +153,15 @@ def _held_out_losses(fold: GrownTree, metric: str) -> tuple[Array, Array]:
     """For each node as a leaf, the sum of its held-out rows' losses, and of their squares."""
     if metric == "error":
         return fold.validation_mistakes, fold.validation_squares
-    counts, each = _held_out_counts(fold), surprise(fold.value)
+    counts = _held_out_counts(fold)
+    each = surprise(fold.value)
     return (counts * each).sum(axis=1), (counts * each**2).sum(axis=1)
 
 
 def _held_out_counts(fold: GrownTree) -> Array:
     """`[node, class]`: the weight of the held-out rows that reach each node."""
-    held, counts = fold.validation, np.zeros(fold.counts.shape)
+    held = fold.validation
+    counts = np.zeros(fold.counts.shape)
     row, node, share = held.spread(np.arange(len(held.y)), 0)
     leaf = np.arange(len(fold))  # a row that stops at a split is at its empty branch
     leaf[fold.parent[fold.is_empty]] = fold.is_empty.nonzero()[0]
@@ -153,7 +172,8 @@ def _held_out_counts(fold: GrownTree) -> Array:
 def _rank_steps(fold: GrownTree, start: Array, end: Array, n_steps: int) -> Array:
     """`[step, class]`: held-out AUC. A step that is not measured gets the next smaller tree's."""
     steps = np.unique(n_steps - np.geomspace(1, n_steps, _STEPS_RANKED).round().astype(np.int64))
-    counts, aucs = _held_out_counts(fold), []
+    counts = _held_out_counts(fold)
+    aucs = []
     node, y = counts.nonzero()
     for step in steps:
         at = (start[node] <= step) & (step < end[node])
@@ -171,7 +191,8 @@ def _pool_aucs(aucs: Array) -> tuple[Array, Array]:
         )
     n_folds = is_defined.sum(axis=0)
     weights = is_defined / np.maximum(n_folds, 1) / np.count_nonzero(n_folds)
-    parts, shares = (np.nan_to_num(1 - aucs) * weights).sum(axis=2), weights.sum(axis=2)
+    parts = (np.nan_to_num(1 - aucs) * weights).sum(axis=2)
+    shares = weights.sum(axis=2)
     error = parts.sum(axis=0)
     return error, np.linalg.norm(parts - shares * error, axis=0)
 

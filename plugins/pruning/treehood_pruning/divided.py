@@ -136,9 +136,9 @@ class Renewal:
 
 def find_largest(parent: Array, weight: Array, slack: Array | float) -> Array:
     """The place of each parent's heaviest child; the last of equals, as in J48."""
-    most = np.zeros(parent.max() + 1)
-    np.maximum.at(most, parent, weight)
-    heavy = (weight >= most[parent] - slack).nonzero()[0]
-    largest = np.zeros(len(most), np.int64)
+    top_weight = np.zeros(parent.max() + 1)
+    np.maximum.at(top_weight, parent, weight)
+    heavy = (weight >= top_weight[parent] - slack).nonzero()[0]
+    largest = np.zeros(len(top_weight), np.int64)
     np.maximum.at(largest, parent[heavy], heavy)
     return largest

@@ -46,7 +46,10 @@ def pessimistic(
             f"pessimistic was given confidence={confidence!r}; give a chance above 0 and at most "
             "0.5. Lower values prune more."
         )
-    charges, source = _Charges(tree, confidence), np.arange(len(tree))
+    if tree.answers_from_rows:
+        return _prune_by_own_mistakes(tree, confidence)
+    charges = _Charges(tree, confidence)
+    source = np.arange(len(tree))
     is_divided = tree.divides_rows and bool(np.isnan(tree.X).any())
     # As in C4.5, splits that correct no training mistake go first.
     slack = (_CRUMB if is_divided else ROUNDING * tree.weight) * charges.price.max()
@@ -67,13 +70,25 @@ def pessimistic(
     )
 
 
+def _prune_by_own_mistakes(tree: GrownTree, confidence: float) -> Edits:
+    """For leaves that answer from the row. A trial would have to refit them, so none is raised."""
+    # Under costs or a declared loss, the usual mistake stands for one.
+    unit = max(_average_costs(tree).mean(), (tree.mistakes / tree.weight.clip(1e-100)).max())
+    return Edits(
+        collapse=tree.bottom_up(
+            estimated_mistakes(tree.weight, tree.mistakes / unit, confidence), split_cost=_LEEWAY
+        )
+    )
+
+
 def estimated_mistakes(weight: Array, mistakes: Array, confidence: float) -> Array:
     """N * p, by Wilson's bound with a continuity correction; exact where there is no mistake.
 
     >>> estimated_mistakes(np.array([6, 9, 1, 16]), np.array([0, 0, 0, 1]), 0.25).round(2).tolist()
     [1.24, 1.28, 0.75, 2.48]
     """
-    n, z = np.maximum(weight, 1e-100), -NormalDist().inv_cdf(confidence)
+    n = np.maximum(weight, 1e-100)
+    z = -NormalDist().inv_cdf(confidence)
     e = np.minimum(np.maximum(mistakes, 1) + 0.5, n)
     some = (e + z * z / 2 + z * np.sqrt(e * (1 - e / n) + z * z / 4)) / (1 + z * z / n)
     none = n * -np.expm1(np.log(confidence) / n)
@@ -84,14 +99,16 @@ class _Charges:
     """The estimate of one pruning, under the model's costs if it has any."""
 
     def __init__(self, tree: GrownTree, confidence: float) -> None:
-        self.costs, self.confidence = tree.costs, confidence
+        self.costs = tree.costs
+        self.confidence = confidence
         self.price = _average_costs(tree)
         """For each label, the cost of a typical mistake in answering with it."""
         self.leeway = _LEEWAY * self.price.min()
 
     def estimate(self, counts: Array, voters: Array) -> Array:
         """For rows with those `counts[node, class]`, given the label that the voters elect."""
-        if (costs := self.costs) is not None:  # what each label saves beside the worst
+        costs = self.costs
+        if costs is not None:  # what each label saves beside the worst
             voters = voters @ (costs.max(axis=1, keepdims=True) - costs)
         label = (voters >= voters.max(axis=1, keepdims=True) * (1 - ROUNDING)).argmax(axis=1)
         weight = counts.sum(axis=1)
@@ -109,7 +126,10 @@ class _Draft:
     """
 
     def __init__(self, tree: GrownTree, is_leaf: Array, source: Array, charges: _Charges) -> None:
-        self.tree, self.is_leaf, self.source, self.charges = tree, is_leaf, source, charges
+        self.tree = tree
+        self.is_leaf = is_leaf
+        self.source = source
+        self.charges = charges
         self.unsettled = ~self.is_leaf & (sum_above(tree, self.is_leaf) == 0)
         self.parent = np.where(tree.is_empty, -1, tree.parent)
         self.counts = tree.counts.copy()
@@ -127,7 +147,8 @@ class _Draft:
         """Judge the unsettled splits that have none below them."""
         ready = np.append(self.unsettled, False)
         ready[self.parent[self.unsettled]] = False
-        nodes, children = ready.nonzero()[0], ready[self.parent].nonzero()[0]
+        nodes = ready.nonzero()[0]
+        children = ready[self.parent].nonzero()[0]
         owner = nodes.searchsorted(self.parent[children])
         as_leaf = self._charge(nodes, self.counts[nodes])
         as_split = self._charge(nodes, self.ending[nodes])
@@ -187,21 +208,28 @@ class _Draft:
 
     def _move(self, rows: Array, nodes: Array, branches: Array) -> None:
         """Put rows at the nodes where they end, and unsettle the splits on their way there."""
-        y, weights = self.tree.y[rows], self.tree.row_weights[rows]
+        y = self.tree.y[rows]
+        weights = self.tree.row_weights[rows]
         self.place[rows] = self.first[nodes]
         np.add.at(self.ending, (nodes, y), weights)
         self.estimate[nodes] = self._charge(nodes, self.ending[nodes])
-        while (on := nodes != branches).any():
-            nodes, branches, y, weights = nodes[on], branches[on], y[on], weights[on]
+        while (nodes != branches).any():
+            on = nodes != branches
+            nodes = nodes[on]
+            branches = branches[on]
+            y = y[on]
+            weights = weights[on]
             np.add.at(self.counts, (nodes, y), weights)
             self.unsettled[nodes] = ~self.is_leaf[nodes]
             nodes = self.parent[nodes]
 
     def _raise(self, nodes: Array, branches: Array) -> None:
         adopted_by = np.r_[: len(self.source), -1]
-        adopted_by[nodes], adopted_by[branches] = -1, nodes
+        adopted_by[nodes] = -1
+        adopted_by[branches] = nodes
         self.parent = adopted_by[self.parent]
-        self.source[nodes], self.ending[nodes] = self.source[branches], self.ending[branches]
+        self.source[nodes] = self.source[branches]
+        self.ending[nodes] = self.ending[branches]
         self.unsettled[nodes] = True
 
 
@@ -216,7 +244,8 @@ def _average_costs(tree: GrownTree) -> Array:
 
 def _spans(tree: GrownTree) -> tuple[Array, Array]:
     """The first and last place of each subtree, when every node is listed before its subtree."""
-    parent, size = tree.parent.tolist(), [1] * len(tree)
+    parent = tree.parent.tolist()
+    size = [1] * len(tree)
     offset = np.zeros(len(tree))
     for node in range(len(tree) - 1, 0, -1):
         offset[node] = size[parent[node]]

@@ -26,7 +26,9 @@ def best_first(tree: GrownTree, *, leaves: int) -> Array:
     for node in (~tree.is_leaf).nonzero()[0].tolist():
         splits_below.setdefault(tree.parent[node], []).append(node)
 
-    added, room, collapses = added_leaves(tree), leaves - 1, np.zeros(len(tree), bool)
+    added = added_leaves(tree)
+    room = leaves - 1
+    collapses = np.zeros(len(tree), bool)
     waiting = [] if tree.is_leaf[0] else [(-tree.gain[0], 0)]
     while waiting:
         _, node = heapq.heappop(waiting)

@@ -23,7 +23,8 @@ def reduced_error(tree: GrownTree, *, neutral: bool = False) -> Array:
     """
     as_leaf = tree.validation_mistakes
     as_split = tree.sum_over_leaves(as_leaf)
-    gain, slack = as_split - as_leaf, ROUNDING * (as_split + as_leaf)
+    gain = as_split - as_leaf
+    slack = ROUNDING * (as_split + as_leaf)
     helps = ~tree.is_leaf & (gain >= -slack if neutral else gain > slack)
     rank = np.where(helps, ranks(gain, slack), -1)
     # Removing the best split takes its gain from every split above it, which leaves those with

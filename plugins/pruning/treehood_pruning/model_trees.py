@@ -79,7 +79,8 @@ def m5(tree: GrownTree, columns: Sequence[Column], *, smoothing: float = 15) -> 
 
 def _find_tested(tree: GrownTree) -> Array:
     """`[node, column]`. An oblique split counts as testing all that its node's formula weighs."""
-    is_weighed, column = tree.value[:, 1:] != 0, tree.column[:, None]
+    is_weighed = tree.value[:, 1:] != 0
+    column = tree.column[:, None]
     return np.where(column >= 0, column == np.arange(is_weighed.shape[1]), is_weighed)
 
 
@@ -91,7 +92,8 @@ def _estimate_error(squares: float, n: float, v: float) -> float:
 def _list_pieces(tree: GrownTree) -> dict[int, tuple[Array, Array]]:
     """The training rows that reach each node, and their weights there."""
     rows, nodes, shares = tree.spread(np.arange(len(tree.y)), 0)
-    weights, pieces = tree.row_weights[rows] * shares, {}
+    weights = tree.row_weights[rows] * shares
+    pieces = {}
     for depth in range(tree.depth.max(), -1, -1):
         at = (tree.depth[nodes] == depth).nonzero()[0]
         at = at[nodes[at].argsort(kind="stable")]
@@ -105,7 +107,8 @@ def _list_pieces(tree: GrownTree) -> dict[int, tuple[Array, Array]]:
 def _fit_formula(X: Array, y: Array, weights: Array, exact: float) -> tuple[float, Array, float]:
     """The intercept and slopes that are left after dropping terms, and their squared error."""
     n = weights.sum()
-    centre, mean = weights @ X / n, weights @ y / n
+    centre = weights @ X / n
+    mean = weights @ y / n
     if not X.size:
         return mean, centre, weights @ (y - mean) ** 2
     spread = np.ptp(X, axis=0)
@@ -123,7 +126,8 @@ def _fit_formula(X: Array, y: Array, weights: Array, exact: float) -> tuple[floa
         rise = slopes**2 / inverse.diagonal()  # in the squared error, without each term
         if not len(terms) or rise.min() > 2 * noise:  # Akaike's criterion
             break
-        Z, terms = np.delete(Z, rise.argmin(), axis=1), np.delete(terms, rise.argmin())
+        Z = np.delete(Z, rise.argmin(), axis=1)
+        terms = np.delete(terms, rise.argmin())
     by_column = np.zeros(X.shape[1])
     by_column[terms] = slopes / spread[terms]
     return mean - centre @ by_column, by_column, squares
@@ -137,9 +141,11 @@ def _smooth(
     Under a split on a category, those above are shifted to be right on average, as a term for that
     category would shift them.
     """
-    own, inherited = np.ones((len(tree), 1)), np.zeros(formulas.shape)
+    own = np.ones((len(tree), 1))
+    inherited = np.zeros(formulas.shape)
     for level in tree.levels[1:]:
-        above, n = tree.parent[level], tree.weight[level, None]
+        above = tree.parent[level]
+        n = tree.weight[level, None]
         kept = np.divide(n, n + k, out=np.zeros(n.shape), where=n > 0)
         own[level] = own[above] * kept
         inherited[level] = inherited[above] + own[above] * (1 - kept) * formulas[above]

@@ -18,6 +18,8 @@ def merge_leaves(tree: GrownTree) -> Array:
     >>> print(model.fit([[1], [1], [2], [2], [2]], list("aaaab")))
     all rows -> a  [a: 4, b: 1]
     """
+    if tree.answers_from_rows:  # each node has a model of its own
+        return np.zeros(len(tree), bool)
     if tree.task == "classification":
         differs = tree.label != tree.label[tree.parent]
     elif tree.value.ndim > 1:  # vectors, or the terms of formulas
@@ -55,7 +57,8 @@ def max_leaves(
     """
     if type(leaves) is not int or leaves < 1:
         raise treehood.SettingError(f"max_leaves was given {leaves!r}; give a whole number from 1.")
-    saved, added = savings(tree, cost), added_leaves(tree)
+    saved = savings(tree, cost)
+    added = added_leaves(tree)
     room = (min(leaves, len(tree)) - 1 - sum_above(tree, added)).astype(np.int64)
     below: dict[int, deque[_Options]] = {}
     for node in (~tree.is_leaf & (added <= room)).nonzero()[0][::-1].tolist():

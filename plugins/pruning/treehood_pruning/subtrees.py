@@ -45,15 +45,28 @@ def savings(tree: GrownTree, cost: str) -> Array:
     """How much each node's split lowers the tree's cost, for each unit of training weight."""
     if cost == "impurity":
         return tree.gain
-    known = ["impurity", "error", *["log_loss"] * (tree.task == "classification")]
+    known = ["impurity", "error"]
+    if tree.task == "classification":
+        known.append("log_loss")
     if cost not in known:
         raise treehood.SettingError(
             f"A pruner's cost is {cost!r}; for {tree.task}, write {' or '.join(map(repr, known))}."
         )
+    if cost == "log_loss":
+        require_node_values(tree, cost)
     own = tree.mistakes if cost == "error" else (tree.counts * surprise(tree.value)).sum(axis=1)
     saved = own - sum_over_children(tree, own)
     scale = tree.weight if tree.task == "classification" and tree.costs is None else own
     return np.where(tree.is_leaf | (np.abs(saved) <= ROUNDING * scale), 0, saved / tree.weight[0])
+
+
+def require_node_values(tree: GrownTree, measure: str) -> None:
+    """Refuse a measure that takes all of a node's rows to get the same probabilities."""
+    if tree.answers_from_rows:
+        raise treehood.SettingError(
+            f"The leaf answers from the row, so a pruner cannot find its {measure} from the nodes. "
+            "Prune by 'error', which counts any loss that the leaf declares."
+        )
 
 
 def ranks(values: Array, slack: Array) -> Array:

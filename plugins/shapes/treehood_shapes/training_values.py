@@ -61,8 +61,10 @@ def rpart_threshold(values: Values, learned: Array) -> Thresholds:
     >>> model.predict([[1.99], [2]]).tolist()
     ['a', 'b']
     """
-    low, high = values.x[..., :-1], values.x[..., 1:]
-    middle, scale = low / 2 + high / 2, 10 ** learned[values.column, None]
+    low = values.x[..., :-1]
+    high = values.x[..., 1:]
+    middle = low / 2 + high / 2
+    scale = 10 ** learned[values.column, None]
     steps = np.rint(low * scale) + np.rint(high * scale)  # the midpoint, in halves of a last digit
     return Thresholds(np.where(steps % 2 == 1, steps / 2 / scale, np.nextafter(middle, low)))
 
@@ -92,8 +94,10 @@ def c45_threshold(
     >>> print(model.tree_.node(3).condition)  # only 1 and 9 are left to part, and 4 is below 5
     size <= 4
     """
-    x, below = values.x, values.rows.cumsum(axis=-1)
-    below, total = below[..., :-1], below[..., -1:]
+    x = values.x
+    below = values.rows.cumsum(axis=-1)
+    total = below[..., -1:]
+    below = below[..., :-1]
     needed = np.minimum(0.1 * total / learned.n_classes, _MOST_NEEDED)
     fits = np.minimum(below, total - below) >= needed - _SLACK
     fits &= x[..., :-1] + _CLOSEST < x[..., 1:]
@@ -101,9 +105,11 @@ def c45_threshold(
     cut = _find_last_to_win(scores)
 
     low, high = (np.take_along_axis(x, at, axis=-1) for at in (cut, cut + 1))
-    middle, threshold = low / 2 + high / 2, np.full(low.shape, np.nan)
+    middle = low / 2 + high / 2
+    threshold = np.full(low.shape, np.nan)
     for column in set(np.ravel(values.column).tolist()):
-        seen, at = learned.values[column], (values.column[..., None] == column) & (cut >= 0)
+        seen = learned.values[column]
+        at = (values.column[..., None] == column) & (cut >= 0)
         threshold[at] = seen[seen.searchsorted(middle[at] + _SLACK, "right") - 1]
     threshold = np.where(threshold >= high, low, threshold)  # so large that the middle rounded up
     threshold = _allow_for_float32(threshold, high)
@@ -116,6 +122,8 @@ def _find_last_to_win(scores: Array) -> Array:
     # A cut that beats all before it is sure to be kept, so the walk can start at the last such.
     is_sure = scores[..., 1:] > np.maximum.accumulate(scores, axis=-1)[..., :-1] + _SLACK
     kept = (is_sure * np.arange(1, scores.shape[-1])).max(axis=-1, keepdims=True)
-    while (wins := scores > np.take_along_axis(scores, kept, axis=-1) + _SLACK).any():
+    while True:
+        wins = scores > np.take_along_axis(scores, kept, axis=-1) + _SLACK
+        if not wins.any():
+            return kept - 1
         kept = np.maximum(kept, wins.argmax(axis=-1, keepdims=True))
-    return kept - 1

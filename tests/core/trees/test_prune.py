@@ -6,7 +6,10 @@ import pytest
 import treehood
 from tests.plugins.pruning.tables import EIGHT, copy_of, noisy, rows, tree
 from tests.reference import pruning as reference
+from tests.tables import mixed, queries
 from treehood import Edits
+from treehood.threads import Threads
+from treehood.trees.grow import grow
 
 VALIDATION = {"X_val": [[2], [6], [8]], "y_val": list("abb")}
 
@@ -179,3 +182,36 @@ def test_an_exception_names_the_pruner():
 def test_validation_statistics_must_be_asked_for():
     with pytest.raises(treehood.SettingError, match="needs_validation=True"):
         tree(pruning=treehood.pruner()(no_help.function)).fit(*EIGHT)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"criterion": "c45_gain_ratio", "categorical_split": "multiway"},
+        {"gaps": "fractional", "label_ties": ["prior", "first"], "class_weight": "balanced"},
+        {"gaps": "surrogates", "stopping": "min_gain(0.01)", "leaf": "laplace"},
+    ],
+    ids=str,
+)
+def test_folds_that_grow_side_by_side_are_the_trees_of_their_rows(either_way, settings):
+    X, y, _ = mixed(0)
+    X = treehood.as_table(X | {"many": [f"v{row % 50}" for row in range(len(y))]})
+    together = list(shown(tree(**settings), X, y).folds(4))
+    for fold in together:
+        alone = grow(fold._sample, fold._rules, Threads())
+        assert str(fold._tree) == str(alone)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("cp", [0.002, 0.02])
+def test_sparing_what_will_be_pruned_changes_no_tree(task, cp):
+    X, labels, targets = mixed(0, 400)
+    y = labels if task == "classification" else targets
+    spared = treehood.learner("rpart", task, cp=cp, min_split=6).fit(X, y)
+    with treehood.listen(treehood.PruningStep, lambda step: None):
+        whole = treehood.learner("rpart", task, cp=cp, min_split=6).fit(X, y)
+    assert spared.n_leaves_ > 2
+    assert str(spared) == str(whole)
+    nodes = zip(spared.tree_.walk(), whole.tree_.walk(), strict=True)
+    assert all(one.stand_ins == other.stand_ins for one, other in nodes)
+    assert spared.predict(queries(0)).tolist() == whole.predict(queries(0)).tolist()

@@ -126,3 +126,11 @@ def test_the_commands_say_what_was_chosen(command):
     assert "Chose " in command("fit iris --learner tuned_knn --no-estimate")[1]
     status, out, _ = command("trace iris --learner tuned_tree --max-leaves 2")
     assert (status, out.count("Node 0:")) == (0, 1)
+
+
+def test_oblique_adds_a_candidate_that_wins_on_a_slanted_border(command):
+    X = np.random.default_rng(0).random((200, 2))
+    model = treehood.learner("tuned_tree", oblique=True).fit(X, X.sum(axis=1) > 1)
+    assert model.chosen_["numeric_split"] == "treehood/oblique"
+    assert model.n_leaves_ == 2
+    assert "flipper" in command("fit penguins --learner tuned_tree --oblique --no-estimate")[1]

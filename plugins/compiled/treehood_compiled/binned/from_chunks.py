@@ -9,10 +9,11 @@ import numpy as np
 
 from treehood import DataError, Progress, SettingError, report
 from treehood.arrays import Floats
-from treehood.estimators.greedy import Greedy, GrowthPlan
+from treehood.estimators.greedy import Greedy
 from treehood.estimators.in_parts import make_sample
 from treehood.tables.survey import Survey
 from treehood.threads import Threads
+from treehood.trees.plan import GrowthPlan
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.census import Census
 from treehood_compiled.binned.from_memory import check_bins, expect_cells

@@ -1,11 +1,11 @@
 """A grown tree, as a pruner sees it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, offsets, read_only
 from treehood.errors import SettingError
@@ -18,6 +18,9 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import Tree, find_heaviest
+
+Regrow = Callable[[Sequence[Sample]], Iterator[Tree]]
+"""Grows a tree on each of those samples, in the way that the first tree was grown."""
 
 
 class GrownTree:
@@ -53,12 +56,16 @@ class GrownTree:
         tree: Tree,
         sample: Sample,
         validation: Sample | None,
-        regrow: Callable[[Sample], Tree],
+        regrow: Regrow,
         rules: Rules,
     ) -> None:
-        self._tree, self._sample, self._validation = tree, sample, validation
-        self._training, self.costs = sample, sample.costs
-        self._regrow, self._rules = regrow, rules
+        self._tree = tree
+        self._sample = sample
+        self._validation = validation
+        self._training = sample
+        self.costs = sample.costs
+        self._regrow = regrow
+        self._rules = rules
         n = len(tree)
         stopped = (tree.rows - np.bincount(tree.parent[1:], tree.rows[1:], n)).round(6)
         stopped = stopped.astype(tree.rows.dtype)
@@ -93,7 +100,8 @@ class GrownTree:
     @cached_property
     def counts(self) -> Floats:
         """`[node, class]`: training weight. In regression there are no classes."""
-        sample, classes = self._training, np.arange(self._sample.n_classes)
+        sample = self._training
+        classes = np.arange(self._sample.n_classes)
         return self._with_empty(
             self._tree.counts,
             lambda rows, nodes: (
@@ -105,6 +113,13 @@ class GrownTree:
     def value(self) -> Floats:
         """`[node, class]` probabilities or, in regression, `[node]` numbers."""
         return read_only(self._tree.value_at(self._source))
+
+    @property
+    def answers_from_rows(self) -> bool:
+        """Whether the leaf declares `answer`. Mistakes are then those of its answers, and `value`
+        and `label` only sum up a node's rows.
+        """
+        return self._tree.row_leaf is not None
 
     @property
     def fill(self) -> Floats | None:
@@ -143,16 +158,15 @@ class GrownTree:
         """The same with each row's loss squared, for a standard error."""
         return self._held[2]
 
-    def sum_over_leaves(self, values: Any) -> Floats:
+    def sum_over_leaves(self, values: ArrayLike) -> Floats:
         """For each node, the sum of `values[node, ...]` over the leaves of its subtree."""
-        values = np.asarray(values, np.float64)
-        sums = np.zeros((len(self), *values.shape[1:]))
+        sums = np.zeros((len(self), *np.shape(values)[1:]))
         sums[self.is_leaf] = np.broadcast_to(values, sums.shape)[self.is_leaf]
         for level in self.levels[:0:-1]:
             np.add.at(sums, self.parent[level], sums[level])
         return sums
 
-    def bottom_up(self, leaf_cost: Any, split_cost: Any = 0) -> Bools:
+    def bottom_up(self, leaf_cost: ArrayLike, split_cost: ArrayLike = 0) -> Bools:
         """The nodes to collapse, for the subtree of least cost. A tie goes to the leaf.
 
         A leaf costs `leaf_cost[node]`. A split costs `split_cost[node]` more than its branches do.
@@ -174,9 +188,11 @@ class GrownTree:
         """
         if not isinstance(n, int) or n < 2:
             raise SettingError(f"Cross-validation needs 2 or more folds, not {n!r}.")
-        for number, (training, held) in enumerate(self._sample.folds(n, self._rules.rng())):
+        folds = list(self._sample.folds(n, self._rules.rng()))
+        trees = self._regrow([training for training, _ in folds]) if folds else iter(())
+        for number, (training, held) in enumerate(folds):
             report(Progress("Regrowing on folds", number, n))
-            yield GrownTree(self._regrow(training), training, held, self._regrow, self._rules)
+            yield GrownTree(next(trees), training, held, self._regrow, self._rules)
         report(Progress("Regrowing on folds", n, n))
 
     @cached_property
@@ -203,7 +219,14 @@ class GrownTree:
         view._sample = self._require_validation()
         return view
 
-    def descend(self, rows: Any, nodes: Any, *, is_leaf: Any = None, source: Any = None) -> Ints:
+    def descend(
+        self,
+        rows: Ints | int,
+        nodes: Ints | int,
+        *,
+        is_leaf: Bools | None = None,
+        source: Ints | None = None,
+    ) -> Ints:
         """Where training rows would end if put at those nodes: a leaf, or a split that stops them.
 
         To try edits out, `is_leaf` marks more nodes as leaves, and `source` gives each node the
@@ -214,14 +237,21 @@ class GrownTree:
         return ends[heaviest].reshape(np.broadcast(self._sample.rows[rows], nodes).shape)
 
     def spread(
-        self, rows: Any, nodes: Any, *, is_leaf: Any = None, source: Any = None
+        self,
+        rows: Ints | int,
+        nodes: Ints | int,
+        *,
+        is_leaf: Bools | None = None,
+        source: Ints | None = None,
     ) -> tuple[Ints, Ints, Floats]:
         """`descend` for divided rows: each piece's place in `rows`, its node and its share."""
-        tree, n = self._tree, len(self._tree)
+        tree = self._tree
+        n = len(self._tree)
         rows, nodes = (
             part.flatten() for part in np.broadcast_arrays(self._sample.rows[rows], nodes)
         )
-        router, is_empty = tree._router, self.is_empty[nodes]
+        router = tree._router
+        is_empty = self.is_empty[nodes]
         if is_leaf is not None or source is not None:
             source = np.arange(n) if source is None else np.asarray(source)[:n]
             splits = tree.splits.take(source)
@@ -278,7 +308,9 @@ class GrownTree:
         return sample.rows[place], ends, share
 
     def _losses(self, sample: Sample, rows: Ints, nodes: Ints) -> Floats:
-        return sample.find_losses(rows, nodes, self.label if sample.counts_labels else self._stored)
+        return sample.find_losses(
+            rows, nodes, self.label if sample.has_node_labels else self._stored
+        )
 
     @cached_property
     def _stored(self) -> Floats:
@@ -310,18 +342,18 @@ class GrownTree:
 
     @cached_property
     def _held(self) -> list[Floats]:
-        validation, totals = self._require_validation(), np.zeros((3, len(self)))
+        validation = self._require_validation()
+        totals = np.zeros((3, len(self)))
         rows, ends, share = self._held_at
-        nodes, weights = self._leaves(ends), validation.weights_of(rows) * share
+        nodes = self._leaves(ends)
+        weights = validation.weights_of(rows) * share
         while len(rows):  # up from the leaves, since every node on a row's path would answer it
             losses = self._losses(validation, rows, nodes)
             for power, total in enumerate(totals):
                 np.add.at(total, nodes, weights * losses**power)
-            rows, weights, nodes = (
-                rows[nodes > 0],
-                weights[nodes > 0],
-                self.parent[nodes[nodes > 0]],
-            )
+            rows = rows[nodes > 0]
+            weights = weights[nodes > 0]
+            nodes = self.parent[nodes[nodes > 0]]
         return list(read_only(totals))
 
 
@@ -330,6 +362,11 @@ def rewrite_values(tree: Tree, nodes: Ints, values: Array) -> Array:
 
     A new formula may draw on any of the training rows, so it gets the root's limits.
     """
+    if tree.row_leaf is not None:
+        raise SettingError(
+            f"{tree.row_leaf.leaf.title} answers from the row, so its nodes have no values for a "
+            "pruner to change. Choose a pruner that only collapses nodes, such as reduced_error."
+        )
     if tree.fill is None:
         return values
     root = tree.formula_at(0)

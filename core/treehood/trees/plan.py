@@ -1,0 +1,108 @@
+"""From a sample to a finished tree: hold rows out, grow, and prune."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treehood.arrays import Bools
+from treehood.components.base import Component
+from treehood.components.pruner import Pruner
+from treehood.components.stopping import Node, stopping_rule
+from treehood.events import wanted
+from treehood.threads import Threads
+from treehood.trees.gaps import add_stand_ins
+from treehood.trees.grow import grow
+from treehood.trees.prune import Pruning
+from treehood.trees.rows import Rows, start_rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.side_by_side import grow_side_by_side
+from treehood.trees.tree import Tree
+
+
+@attrs.frozen(eq=False)
+class GrowthPlan:
+    """How to get a finished tree from a sample."""
+
+    rules: Rules
+    pruners: tuple[Pruner, ...]
+    validation_fraction: float
+    grow: Callable[..., Tree] = grow
+    pruning: type[Pruning] = Pruning
+
+    @property
+    def needs_validation(self) -> bool:
+        return any(c.declared("needs_validation") for c in (*self.rules.stopping, *self.pruners))
+
+    @property
+    def row_counters(self) -> list[Component]:
+        """The plugins that count weights as rows."""
+        rules = self.rules
+        plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
+        return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
+
+    def tree(
+        self,
+        sample: Sample,
+        validation: Sample | None,
+        threads: Threads,
+        *,
+        rows: Rows | None = None,
+        reports: bool = False,
+    ) -> tuple[Tree, dict[str, Any]]:
+        """The grown and pruned tree, and its pruners' notes."""
+        if validation is None and self.needs_validation:
+            sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
+            rows = None
+        if not self.pruners:
+            tree = self.grow(sample, self.rules, threads, validation, rows=rows, reports=reports)
+            return tree, {}
+
+        # Work on what will be pruned away is spared, unless someone wants to see it.
+        is_watched = reports and (wanted("NodeDecision") or wanted("PruningStep"))
+        may_spare = self.grow is grow and sample.store is None and not is_watched
+        rules = self.rules
+        if may_spare and validation is None and self._can_defer_stand_ins(sample):
+            rules = attrs.evolve(rules, defers_stand_ins=True)
+        growing = self._stop_early(rules, sample) if may_spare else rules
+        tree = self.grow(sample, growing, threads, validation, rows=rows, reports=reports)
+
+        def regrow(parts: Sequence[Sample]) -> Iterator[Tree]:
+            if self.grow is grow:
+                return grow_side_by_side(parts, rules, threads, validation)
+            return (self.grow(part, rules, threads, validation) for part in parts)
+
+        tree, notes = self.pruning(self.pruners, rules, validation, regrow)(tree, sample, reports)
+        if rules.defers_stand_ins:
+            tree = attrs.evolve(tree, splits=add_stand_ins(self.rules, sample, tree))
+        return tree, notes
+
+    def _can_defer_stand_ins(self, sample: Sample) -> bool:
+        """Whether pruning will send no row by a stand-in that growth had no use for."""
+        rule = self.rules.gaps
+        if rule.stand_ins is None:
+            return False
+        if all(pruner.declared("min_mistakes") is not None for pruner in self.pruners):
+            return True
+        return not (rule.declared("unseen") or np.isnan(sample.X).any())
+
+    def _stop_early(self, rules: Rules, sample: Sample) -> Rules:
+        """The rules, and one more that stops where the first pruner is sure to collapse."""
+        share = self.pruners[0].declared("min_mistakes")
+        # A growing node knows its mistakes only if they are those of its mean or commonest label.
+        is_plain = sample.costs is None and not (
+            sample.leaf or sample.loss_function or rules.criterion.leaf_value or rules.bounded_by
+        )
+        if not (share and is_plain):
+            return rules
+        limit = share * start_rows(sample).count().mistakes[0] * (1 - 1e-9)
+        stop = too_few_mistakes.with_params(limit=float(limit))
+        return attrs.evolve(rules, stopping=(*rules.stopping, stop))
+
+
+@stopping_rule()
+def too_few_mistakes(node: Node, *, limit: float) -> Bools:
+    """Stop at a node that would make fewer mistakes than this as a leaf."""
+    return node.error * node.weight < limit

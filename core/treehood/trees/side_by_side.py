@@ -1,0 +1,63 @@
+"""Growing the trees of several small samples at once, such as the folds of a cross-validation.
+
+On a small table, most of a level's time is Python's, however few rows it has. Trees that grow side
+by side pay that once.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from treehood.arrays import offsets
+from treehood.threads import Threads
+from treehood.trees.grow import grow, grow_trees, store_rows
+from treehood.trees.rules import Rules
+from treehood.trees.sample import Sample
+from treehood.trees.tree import Tree
+
+_CELLS_TOGETHER = 1 << 20
+"""The samples of a group are copied into one table, of at most about so many cells."""
+
+
+def grow_side_by_side(
+    samples: Sequence[Sample], rules: Rules, threads: Threads, validation: Sample | None = None
+) -> Iterator[Tree]:
+    """The tree of each sample, as `grow` would give it. They share their columns and classes."""
+    first = samples[0]
+    size = _CELLS_TOGETHER // (len(first.rows) * len(first.schema))
+    if size < 2 or first.store is not None or not can_share_levels(rules):
+        for sample in samples:
+            yield grow(sample, rules, threads, validation)
+        return
+    for start in range(0, len(samples), size):
+        yield from _grow_group(samples[start : start + size], rules, threads)
+
+
+def can_share_levels(rules: Rules) -> bool:
+    """Whether a tree is the same when others grow beside it.
+
+    It is not if a plugin draws lots, learns from all the rows, or stops on validation rows.
+    """
+    shapes = rules.numeric_split, rules.categorical_split
+    plugins = (rules.criterion, rules.gaps, *shapes, *rules.constraints, *rules.stopping)
+    ties = (*rules.split_ties, *rules.label_ties)
+    draws_lots = (
+        any("rng" in plugin.inputs for plugin in (*plugins, *ties))
+        or rules.criterion.asks(rules.criterion.choose, "rng")
+        or rules.gaps.asks(rules.gaps.stand_ins, "rng")
+    )
+    learns = any(shape.learn for shape in shapes) or rules.pick_columns is not None
+    return not (draws_lots or learns or rules.stops_on_validation)
+
+
+def _grow_group(samples: Sequence[Sample], rules: Rules, threads: Threads) -> list[Tree]:
+    X, y, weights = map(np.concatenate, zip(*(sample.own for sample in samples), strict=True))
+    is_weighted = any(sample.weights is not None for sample in samples)
+    stacked = attrs.evolve(
+        samples[0], X=X, y=y, weights=weights if is_weighted else None, rows=np.arange(len(y))
+    )
+    starts = offsets(np.array([len(sample.rows) for sample in samples]))
+    roots = np.split(stacked.rows, starts[1:-1])
+    rows = store_rows(stacked, rules, threads).resample(stacked, roots)
+    return grow_trees(rows, rules, threads)
