@@ -10,6 +10,7 @@ from treehood.arrays import Bools, Ints, split_by_size
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
+from treehood.trees.cut_log import CutLog
 from treehood.trees.level import Level
 from treehood.trees.own_scans import scan_nodes
 from treehood.trees.rows import Rows
@@ -22,12 +23,17 @@ from treehood.trees.thresholds import try_thresholds
 
 _WORTH_SCANNING = 50
 """Up to so many rows, one batch of a level's nodes is faster than a criterion's own `scan`."""
+_TOO_MANY_TO_LOG = 2000
+"""A `scan` logs no cuts, but without it a node of n rows takes time n^2."""
 
 
 class ColumnSearch:
     """Gives each column of one fit to the search that its shape needs."""
 
-    def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
+    def __init__(
+        self, sample: Sample, rules: Rules, threads: Threads, logs_cuts: bool = False
+    ) -> None:
+        self._logs_cuts = logs_cuts
         self._sample, self._rules = sample, rules
         self.usable = np.ones(len(sample.schema), bool)
         self.usable[[*sample.side, *sample.schema.identifiers]] = False
@@ -77,15 +83,19 @@ class ColumnSearch:
         """The same, on all of each node's rows. Threads share the columns."""
         rules, criterion = self._rules, self._rules.criterion
         scorer = Scorer(criterion, rules.rng, rows, level)
-        if not scorer.has_statistics and criterion.declared("symmetric"):
+        # A log shows every class in its place.
+        if not (scorer.has_statistics or self._logs_cuts) and criterion.declared("symmetric"):
             scorer.tally.drop_absent_classes(allowed.shape[1])
         board, is_scanned = Scoreboard(scorer, allowed, rules), None
+        if self._logs_cuts:
+            board.cuts = CutLog(scorer, board.is_large_enough, board.find_margin)
         if (
             criterion.scan
             and rules.numeric_split.every_threshold
             and not rules.candidate_constraints
         ):
-            is_scanned = allowed & self._is_number & (rows.sizes > _WORTH_SCANNING)[:, None]
+            fewest = _TOO_MANY_TO_LOG if self._logs_cuts else _WORTH_SCANNING
+            is_scanned = allowed & self._is_number & (rows.sizes > fewest)[:, None]
             board.allowed = allowed & ~is_scanned
 
         threads = self._threads.for_work(len(rows.row) * allowed.shape[1])
@@ -99,6 +109,8 @@ class ColumnSearch:
             board.credit((slice(None), columns), describe)
         if is_scanned is not None:
             board.credit(is_scanned, scan_nodes(board, is_scanned))
+        if board.cuts is not None:
+            board.cuts.close()
         board.score[np.abs(board.score) <= board.tolerance[:, None]] = 0
         return board
 
@@ -110,6 +122,8 @@ class ColumnSearch:
             inputs |= {"learned": self._learned.get(shape), "in_forest": self._rules.in_forest}
             return partial(try_shape, shape, inputs)
         if self._rules.candidate_constraints:  # they need more sums than a store's own scan makes
+            return try_thresholds
+        if self._logs_cuts:  # a store's own scan keeps only the best
             return try_thresholds
         return rows.scan_thresholds or try_thresholds
 

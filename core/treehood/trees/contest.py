@@ -8,6 +8,7 @@ import numpy as np
 from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.trees.blocks import PairValues
 from treehood.trees.candidates import Family
+from treehood.trees.cut_log import CutLog
 from treehood.trees.scoreboard import Scoreboard
 
 _CELLS_A_CALL = 1 << 17
@@ -34,7 +35,8 @@ class _Entry(NamedTuple):
 class Contest:
     """The best candidate of each pair. Of candidates that tie, the first to enter wins."""
 
-    def __init__(self, source: PairValues) -> None:
+    def __init__(self, source: PairValues, log: CutLog | None = None) -> None:
+        self._log = log
         n_pairs = len(source.nodes)
         self._board = source.board
         self.score = np.full(n_pairs, -np.inf)
@@ -62,6 +64,8 @@ class Contest:
         self._waiting = []
         self._n_cells = 0
         scored = _score_entries(self._board, entries)
+        if self._log is not None:
+            _log_entries(self._log, entries, scored.scores, is_offered=True)
         best = self._board.find_first_best(scored.nodes, scored.sizes, scored.scores)
         top = scored.scores[best]
         place = best - offsets(scored.sizes)[:-1]
@@ -105,8 +109,42 @@ def score_family(family: Family) -> Floats:
     scores = np.empty((len(block), family.n))
     for entry in _divide(family, len(block.source.sums)):
         found = _score_entries(block.board, [entry]).scores
+        if block.board.cuts is not None:
+            _log_entries(block.board.cuts, [entry], found, is_offered=False)
         scores[entry.pairs] = found.reshape(-1, family.n, family.n_sides).max(axis=2)
     return scores
+
+
+def _log_entries(log: CutLog, entries: list[_Entry], scores: Floats, is_offered: bool) -> None:
+    """Spell out every candidate of some entries, whose `scores` are end to end."""
+    bounds = offsets(np.array([(entry.stop - entry.start) * entry.n_each for entry in entries]))
+    for entry, own in zip(entries, np.split(scores, bounds[1:-1]), strict=True):
+        family = entry.family
+        block = family.block
+        n_cells = entry.n_each * block.length
+        every = range(entry.start, entry.stop)
+        pairs = np.array(
+            [p for p in every if log.has_room(block.nodes[p], block.columns[p], n_cells)]
+        )
+        if not len(pairs):
+            continue
+        spelt = np.empty((len(pairs), family.n, block.length), np.int64)
+        for candidate in range(family.n):
+            spelt[:, candidate] = family.find_branches(pairs, np.full(len(pairs), candidate))
+        for pair, branches in zip(pairs, spelt, strict=True):
+            if block.n_real is not None:
+                branches = branches[:, : block.n_real[pair]]
+            if block.has_gaps:
+                sides = np.tile(family.gap_sides, family.n)
+                branches = np.column_stack([branches.repeat(family.n_sides, axis=0), sides])
+            log.note_candidates(
+                block.nodes[pair],
+                block.columns[pair],
+                branches,
+                own.reshape(-1, entry.n_each)[pair - entry.start],
+                is_offered=is_offered,
+                parts_gaps=family.parts_gaps,
+            )
 
 
 def _divide(family: Family, width: int) -> Iterator[_Entry]:

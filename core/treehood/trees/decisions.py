@@ -75,15 +75,16 @@ class DecisionLog:
 
     def note_level(
         self, shown: Node, best: SplitForms, tables: Iterable[Tables], seen: Mapping[str, Any]
-    ) -> None:
-        """Record how the nodes of a level came by their `best` splits.
+    ) -> list[dict[int, Candidate]]:
+        """Record how the nodes of a level came by their `best` splits. Returns their candidates.
 
         `seen` has arrays by node: `number`, `best_score`, `impurity` (or None) and `tie_rule`; and
         by node and column: `allowed`, `varies`, `score`, `preference`, `n_candidates`, `known` and
         `tied`.
         """
         names, usable = self._schema.names, self._usable
-        for node, candidates in enumerate(self._list_candidates(tables, seen)):
+        by_node = self._list_candidates(tables, seen)
+        for node, candidates in enumerate(by_node):
             note: dict[str, Any] = {
                 "candidates": tuple(candidates.values()),
                 "stopped_by": "no candidate" if seen["varies"][node, usable].any() else "alike",
@@ -98,6 +99,7 @@ class DecisionLog:
                 note["column_tie_rule"] = seen["tie_rule"][node]
                 if note["column_tie_rule"]:
                     note["tied_columns"] = tuple(names[c] for c in seen["tied"][node].nonzero()[0])
+        return by_node
 
     def report(
         self,

@@ -28,8 +28,9 @@ def grow_trees(
 ) -> list[Tree]:
     """A tree from each node of `rows`. With `reports`, listeners hear of every decision."""
     tree = TreeBuilder(rows, rules, validation)
-    stops, search = Stops(rules, rows.sample), SplitSearch(rows.sample, rules, threads)
+    stops = Stops(rules, rows.sample)
     observer = Observer(tree, stops, reports)
+    search = SplitSearch(rows.sample, rules, threads, observer.wants_cuts)
 
     level = tree.roots
     while len(level := level[~stops.before_search(level)]):

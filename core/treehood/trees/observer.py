@@ -9,6 +9,7 @@ from treehood.components.ties import name_rules
 from treehood.events import Progress, report, wanted
 from treehood.forms import OBLIQUE
 from treehood.trees.builder import TreeBuilder
+from treehood.trees.column_cuts import ColumnCuts
 from treehood.trees.decisions import DecisionLog
 from treehood.trees.level import Level
 from treehood.trees.search import BestSplits
@@ -22,10 +23,17 @@ class Observer:
     """Watches one growth. It does nothing unless the growth `reports`."""
 
     def __init__(self, tree: TreeBuilder, stops: Stops, reports: bool) -> None:
-        self._tree, self._stops, self._log = tree, stops, None
-        sample, self._n_rows = tree.sample, len(tree.sample.rows)
+        sample = tree.sample
+        self._tree = tree
+        self._stops = stops
+        self._n_rows = len(sample.rows)
+        self._log = None
+        self._cuts: list[ColumnCuts] = []
+        # Measuring the cuts' branches would use up a random criterion's numbers.
+        can_log = "rng" not in tree.rules.criterion.inputs
+        self.wants_cuts = reports and wanted("ColumnCuts") and can_log
         self._shows_progress = reports and self._n_rows * len(sample.schema) > _WORTH_REPORTING
-        if reports and wanted("NodeDecision"):
+        if self.wants_cuts or (reports and wanted("NodeDecision")):
             has_choose = tree.rules.criterion.choose is not None
             self._log = DecisionLog(sample.schema, sample.split_columns, has_choose)
 
@@ -41,7 +49,14 @@ class Observer:
         seen["varies"] = board.rows.find_varying()
         seen["impurity"] = board.scorer.impurity if rules.criterion.is_impurity else None
         seen["tie_rule"] = name_rules(rules.split_ties, best.decided_by)
-        self._log.note_level(level.show(), best.splits, _tabulate(best), seen)
+        candidates = self._log.note_level(level.show(), best.splits, _tabulate(best), seen)
+        if board.cuts is not None:
+            sample = self._tree.sample
+            for (node, column), tried in sorted(board.cuts.found.items()):
+                if sample.store is not None and not sample.schema.is_category[column]:
+                    continue  # its values are the numbers of bins
+                number = int(level.number[node])
+                self._cuts.append(ColumnCuts(number, candidates[node][column], tried))
 
     def report(self, tree: Tree) -> None:
         if self._shows_progress:
@@ -50,6 +65,8 @@ class Observer:
             sample, side = self._tree.sample, np.array(self._tree.sample.side, np.int64)
             label_rules = name_rules(self._tree.rules.label_ties, self._tree.label_rule)
             self._log.report(tree, self._stops.list_stopped(), label_rules, (*sample.own, side))
+        for cuts in self._cuts:
+            report(cuts)
 
 
 def _tabulate(best: BestSplits) -> Iterator[Any]:

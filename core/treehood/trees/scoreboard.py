@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import attrs
 import numpy as np
 
 from treehood.arrays import (
@@ -19,6 +20,7 @@ from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
 from treehood.forms import SplitForms
 from treehood.trees.constraints import allow_candidates
+from treehood.trees.cut_log import CutLog
 from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
 from treehood.trees.scorer import Scorer
@@ -50,6 +52,8 @@ class Scoreboard:
         self.score: Floats = np.full(allowed.shape, -np.inf)
         self.n_candidates: Floats = np.zeros(allowed.shape)
         self._n_extra = 2 + self._answers.width if rules.candidate_constraints else 1
+        self.cuts: CutLog | None = None
+        """Where the searches note every cut, if someone listens."""
         self._describers: list[Describe] = []
         self._found_by = np.zeros(allowed.shape, np.int32)
         self._parts: list[tuple[Scoreboard, Ints, Ints]] = []
@@ -74,6 +78,10 @@ class Scoreboard:
         keys = nodes << 32 | columns  # ascending
         self.credit(at, lambda n, c: part.describe(keys.searchsorted(n << 32 | c), c))
         self._parts.append((part, nodes, columns))
+        if self.cuts is not None and part.cuts is not None:
+            for (pair, column), tried in part.cuts.found.items():
+                scores = self._discount(self.scorer.criterion, tried.scores, (nodes[pair], column))
+                self.cuts.found[nodes[pair], column] = attrs.evolve(tried, scores=scores)
 
     def describe(self, nodes: Ints, columns: Ints) -> SplitForms:
         """The best splits of those nodes in those columns."""

@@ -49,12 +49,14 @@ class BestSplits:
 class SplitSearch:
     """The search of one fit."""
 
-    def __init__(self, sample: Sample, rules: Rules, threads: Threads) -> None:
+    def __init__(
+        self, sample: Sample, rules: Rules, threads: Threads, logs_cuts: bool = False
+    ) -> None:
         self._sample, self._rules = sample, rules
         # An identifier must not change even which random numbers a tie-breaker draws.
         self._learned_from = np.delete(np.arange(len(sample.schema)), sample.schema.identifiers)
         self._ties = make_column_ties(sample, rules, self._learned_from)
-        self._columns = ColumnSearch(sample, rules, threads)
+        self._columns = ColumnSearch(sample, rules, threads, logs_cuts)
 
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
         if level.depth == 0:

@@ -30,9 +30,11 @@ def try_shape(
     is_batched = audit.is_batched  # read once, since another thread may change it
     ask = _ask_batch if is_batched else _ask_alone
     winners = _Winners(shape, board)
+    if board.cuts is not None:
+        board.cuts.shapes.update(dict.fromkeys(columns.tolist(), shape))
     for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _FEW_CLASSES):
         source = PairValues(board, nodes, pair_columns, width)
-        contest = Contest(source)
+        contest = Contest(source, board.cuts)
         for block in source.make_blocks(shape, is_batched):
             families = ask(shape, inputs, block, audit) if block.length > 1 else []
             if block.has_gaps:

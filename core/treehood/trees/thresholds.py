@@ -4,6 +4,7 @@ import numpy as np
 
 from treehood.arrays import Floats, Ints
 from treehood.forms import STOP, SplitForms
+from treehood.trees.cut_log import CutLog
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.storing import make_thresholds
 
@@ -22,6 +23,7 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         pair, cut, gap, left = _list_cuts(values.bounds, values.x, sums, totals)
 
         fits = np.minimum(left[0], totals[0, pair] - left[0]) >= board.least
+        every = pair, cut, gap
         if not fits.all():
             pair, cut, gap, left = pair[fits], cut[fits], gap[fits], left[:, fits]
         if not len(pair):
@@ -31,6 +33,11 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         n_cuts = np.bincount(pair, minlength=len(pair_nodes))
         parts_gaps = np.isnan(values.x)[cut + 1]
         scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts, True, parts_gaps)
+
+        if board.cuts is not None:
+            found = np.full(len(fits), -np.inf)
+            found[fits] = scores
+            _log_cuts(board.cuts, pair_nodes, pair_columns, values.bounds, *every, found)
 
         able = n_cuts.nonzero()[0]
         at, n_cuts = (pair_nodes[able], pair_columns[able]), n_cuts[able]
@@ -42,6 +49,24 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         return board.rows.place_cuts(make_thresholds(columns, *best[:, nodes, columns]))
 
     return describe
+
+
+def _log_cuts(
+    log: CutLog,
+    nodes: Ints,
+    columns: Ints,
+    bounds: Ints,
+    pair: Ints,
+    cut: Ints,
+    gap: Ints,
+    scores: Floats,
+) -> None:
+    """Hand the log each pair's run of cuts."""
+    starts = pair.searchsorted(np.arange(len(nodes) + 1))
+    for place in np.flatnonzero(np.diff(starts)):
+        own = slice(starts[place], starts[place + 1])
+        last_left = cut[own] - bounds[place]
+        log.note_thresholds(nodes[place], columns[place], last_left, gap[own] == 0, scores[own])
 
 
 def _list_cuts(

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import attrs
 
 import treehood
+from treehood.trees.column_cuts import ColumnCuts
 
 
 @attrs.define
@@ -14,6 +15,8 @@ class GrowthRecord:
 
     decisions: list[treehood.NodeDecision] = attrs.Factory(list)
     pruning: list[treehood.PruningStep] = attrs.Factory(list)
+    cuts: dict[tuple[int, str], ColumnCuts] = attrs.Factory(dict)
+    """By the node's number and the column's name."""
 
 
 @contextmanager
@@ -25,10 +28,15 @@ def recording() -> Iterator[GrowthRecord]:
         if decision.node.index == 0:
             record.decisions.clear()
             record.pruning.clear()
+            record.cuts.clear()
         record.decisions.append(decision)
+
+    def hear_cuts(cuts: ColumnCuts) -> None:
+        record.cuts[cuts.node, cuts.best.column] = cuts
 
     with (
         treehood.listen(treehood.NodeDecision, hear),
+        treehood.listen(ColumnCuts, hear_cuts),
         treehood.listen(treehood.PruningStep, record.pruning.append),
     ):
         yield record

@@ -7,9 +7,9 @@ import numpy as np
 
 from treehood import Candidate, NodeDecision, PruningStep, TreeNode
 from treehood.text import amount, listing, plural, tally
+from treehood.trees.column_cuts import ColumnCuts
 from treehood_lab.lessons import answer_steps
 from treehood_lab.lessons.arithmetic import Arithmetic, entropy_of, find_means, impurity_of
-from treehood_lab.lessons.cuts import ColumnCuts, CutRules, Unlisted
 from treehood_lab.lessons.node_rows import RowFinder, RowsAtNode, plugins_of
 from treehood_lab.lessons.recording import GrowthRecord
 from treehood_lab.outputs import document
@@ -49,13 +49,40 @@ def name_mistakes(model: Any) -> str:
     return "error" if model.tree_.costs is None else "cost"
 
 
+class _Rules:
+    """The plugins that a tree was grown with."""
+
+    def __init__(self, model: Any) -> None:
+        [self.criterion] = plugins_of(model, "criterion", "criterion")
+        [self.gaps] = plugins_of(model, "gaps", "gap_rule")
+        self.constraints = plugins_of(model, "constraints", "constraint")
+        self.on_candidates = [one for one in self.constraints if "split" in one.inputs]
+        self._bins = model.bins
+
+    def find_obstacle(self, cuts: ColumnCuts | None) -> str:
+        """Why a column's cuts cannot be shown, if they cannot."""
+        plugins = [self.criterion, *self.on_candidates]
+        if cuts is not None and cuts.shape is not None:
+            plugins.append(cuts.shape)
+        for plugin in plugins:
+            if "rng" in plugin.inputs:
+                return f"the {plugin.noun} {plugin.name} draws at random"
+        if cuts is not None:
+            return ""
+        if self._bins is not None:
+            return f"bins={self._bins} lets the engine try only some"
+        return "there are too many to keep"
+
+
 class Growth:
     """The nodes of the tree as it was grown, each before its children."""
 
     def __init__(self, record: GrowthRecord, model: Any, all_cuts: bool = False) -> None:
         self._decisions, root = record.decisions, record.decisions[0]
         self._tree, self._model, self._all_cuts = root.node.tree, model, all_cuts
-        self._rules, self._finder = CutRules(model, root), RowFinder(root)
+        self._cuts = record.cuts
+        self._rules = _Rules(model)
+        self._finder = RowFinder(root)
         self._criterion = self._rules.criterion
         self._arithmetic = Arithmetic(self._criterion)
         self._classes = None if self._tree.classes is None else self._tree.classes.tolist()
@@ -73,7 +100,7 @@ class Growth:
                 yield document.sentences(*said, *self._give_verdict(decision, rows))
                 continue
             yield document.sentences(*said)
-            tables, remarks = self._search_again(decision, rows)
+            tables, remarks = self._show_cuts(decision, rows)
             yield from tables
             yield self._tabulate_candidates(decision, rows)
             if sums := list(self._arithmetic.write_sums(decision, rows)):
@@ -123,7 +150,7 @@ class Growth:
             else np.nan_to_num(rows.X, nan=np.inf)
         )
         varies = np.fmin.reduce(X) < np.fmax.reduce(X)
-        varies[self._rules.side] = False
+        varies[decision.training[3]] = False
         names = [name for name, one in zip(self._tree.schema.names, varies, strict=True) if one]
         if barred := [name for name in names if name in decision.ruled_out]:
             by = [one.spec for one in self._rules.constraints if "split" not in one.inputs]
@@ -132,7 +159,7 @@ class Growth:
         if decision.candidates and (without := [name for name in names if name not in offered]):
             yield f"Every split on {listing(without, 20, quoted=False)} is too small or ruled out."
 
-    def _search_again(
+    def _show_cuts(
         self, decision: NodeDecision, rows: RowsAtNode
     ) -> tuple[list[TextBlock], list[str]]:
         """A table of each column's cuts, if those are wanted, and a remark on each tie."""
@@ -142,10 +169,10 @@ class Growth:
             is_alone = best.n_candidates <= 1 and not self._all_cuts
             if column is None or is_alone:
                 continue
-            try:
-                cuts = ColumnCuts(self._rules, decision, best, rows)
-            except Unlisted as why:
-                unlisted.setdefault(str(why), []).append(best.column)
+            cuts = self._cuts.get((decision.node.index, best.column))
+            obstacle = self._rules.find_obstacle(cuts)
+            if obstacle or cuts is None:
+                unlisted.setdefault(obstacle, []).append(best.column)
                 continue
             if self._all_cuts and len(cuts) > 1:
                 tables += self._tabulate_cuts(cuts, best, decision, rows)
@@ -159,7 +186,7 @@ class Growth:
     def _tabulate_cuts(
         self, cuts: ColumnCuts, best: Candidate, decision: NodeDecision, rows: RowsAtNode
     ) -> Iterator[TextBlock]:
-        which = "Every cut of" if cuts.is_scan else f"What the shape {cuts.shape.spec} tries for"
+        which = f"What the shape {cuts.shape.spec} tries for" if cuts.shape else "Every cut of"
         yield document.sentences(f"{which} {best.column}:")
         lines = []
         for split, verdict in cuts.list_cuts():
@@ -238,7 +265,7 @@ def _write_tie(best: Candidate, cuts: ColumnCuts) -> str:
     others = cuts.list_tied(_MOST_TIED_CUTS)
     more = f" and {cuts.n_tied - len(others):,} more" * (cuts.n_tied > len(others))
     tie = f"Tie among the cuts {'; '.join(map(_name_cut, [best, *others]))}{more}"
-    if not cuts.is_scan:
+    if cuts.shape is not None:
         return f"{tie}: the shape {cuts.shape.name} picks {_name_cut(best)}."
     by_gaps = any(one.conditions[0].high == best.conditions[0].high for one in others)
     return f"{tie}: the lowest{', with the gaps on its left,' * by_gaps} stands for {best.column}."

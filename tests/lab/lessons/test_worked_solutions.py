@@ -6,6 +6,7 @@ import pytest
 
 import treehood
 import treehood_lab as lab
+from treehood_lab.lessons.recording import recording
 
 LINE = {"x": [1, 2, 3, 4], "y": list("abba")}
 GAPPY = {"size": [1, 2, 3, 4, None, 6], "twin": [1, 2, 3, 4, 5, 6], "y": list("aaabbb")}
@@ -165,6 +166,18 @@ def test_all_cuts_lists_every_threshold():
     assert told(LINE, all_cuts=True, min_samples_leaf=2).count(" too small") == 2
 
 
+def test_cuts_are_logged_only_for_a_listener_and_change_no_tree(monkeypatch):
+    table = mixed_table(0, "classification")
+    y = table.pop(list(table)[-1])
+    model = treehood.TreeClassifier(categorical_split="subset")
+    with recording() as record:
+        heard = str(model.fit(table, y))
+    assert record.cuts
+    monkeypatch.setattr("treehood.trees.columns.CutLog", None)
+    with treehood.listen(treehood.NodeDecision, id):
+        assert str(model.fit(table, y)) == heard
+
+
 def test_a_tie_between_cuts_is_mentioned_unasked():
     assert "Tie among the cuts x <= 1.5; x <= 3.5: the lowest stands for x." in told(LINE)
     colours = {"c": list("rrggbb"), "y": list("aabbab")}
@@ -172,7 +185,7 @@ def test_a_tie_between_cuts_is_mentioned_unasked():
     assert "Tie" not in told({"x": [1, 2, 3, 4], "y": list("aabb")})
 
 
-def test_cuts_that_cannot_be_scored_again_are_refused_by_name():
+def test_cuts_that_cannot_be_listed_are_refused_by_name():
     out = told(LINE, criterion="random", all_cuts=True)
     assert "are not shown: the criterion random draws at random" in out
     assert "Every cut" not in out

@@ -12,11 +12,9 @@ import treehood
 from treehood import Array, Tree
 from treehood.text import listing
 from treehood_lab.lessons import answer_steps
-from treehood_lab.lessons.cuts import ColumnCuts, CutRules
 from treehood_lab.lessons.exercises import sheets
 from treehood_lab.lessons.exercises.sheets import Columns, Draft, Wishes
 from treehood_lab.lessons.exercises.themes import Theme
-from treehood_lab.lessons.node_rows import RowFinder
 from treehood_lab.lessons.recording import GrowthRecord, recording
 from treehood_lab.lessons.tree_steps import Growth
 from treehood_lab.outputs import document
@@ -105,7 +103,7 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
     tree = model.tree_
     if not (2 <= (~tree.is_leaf).sum() <= 5 and has_every_branch(tree)):
         return None
-    if not (_is_clear(record, wishes.ties) and _has_clear_cuts(model, record)):
+    if not (_is_clear(record, wishes.ties) and _has_clear_cuts(record)):
         return None
     # Of the rows that the table lacks, the new ones are two that end as far apart as they can.
     ends = model.apply(sheets.split_target(population.draw(order[n_rows:]))[0])
@@ -144,14 +142,12 @@ def _is_clear(record: GrowthRecord, ties: bool) -> bool:
     return any(decision.tied_columns for decision in record.decisions) == ties
 
 
-def _has_clear_cuts(model: Any, record: GrowthRecord) -> bool:
+def _has_clear_cuts(record: GrowthRecord) -> bool:
     """Whether each numeric column's best threshold beats its others by the margin."""
-    rules, finder = CutRules(model, record.decisions[0]), RowFinder(record.decisions[0])
-    for decision in record.decisions:
-        for best in (one for one in decision.candidates if one.n_candidates > 1):
-            cuts = ColumnCuts(rules, decision, best, finder.find(decision.node)).list_cuts()
-            if best.score - max(cut.score for cut, note in cuts if note != "best") < MARGIN:
-                return False
+    for cuts in record.cuts.values():
+        others = [cut.score for cut, note in cuts.list_cuts() if note != "best"]
+        if others and cuts.best.score - max(others) < MARGIN:
+            return False
     return True
 
 
