@@ -11,28 +11,26 @@ from treehood.estimators.old_defaults import OLD_SETTINGS, pin_arguments
 from treehood_lab.inputs.examples import as_list
 from treehood_lab.inputs.learners import settings_of
 
-_NEW_DEFAULTS = {
-    "identifiers": "drop",
-    "gaps": "largest",
-    "categorical_split": "auto",
-    "scale": "auto",
-}
-"""A recipe that sets one of these to something else does so as it always did."""
-_OLD_DEFAULTS = OLD_SETTINGS | {"categorical_split": "multiway", "scale": None}
-_OLD_BY_LEARNER: dict[str, dict[str, Any]] = {
-    "cart": {"categorical_split": "subset"},
-    "m5": {"categorical_split": "subset", "gaps": "largest"},
-}
+_OLD_VALUES: list[tuple[str, str, Any]] = [
+    ("identifiers", "drop", OLD_SETTINGS["identifiers"]),
+    ("gaps", "largest", OLD_SETTINGS["gaps"]),
+    ("categorical_split", "auto", "multiway"),
+    ("categorical_split", "auto(binary=True)", "subset"),
+    ("scale", "auto", None),
+]
+"""A setting, its default today, and the default that this took the place of."""
 
 
 def pin_model(model: Any, name: str, given: Collection[str]) -> Any:
     """The unfitted model of the learner `name`, with old defaults for the settings not `given`."""
     settings = settings_of(model)
-    old = _OLD_DEFAULTS | _OLD_BY_LEARNER.get(name.rpartition("/")[2], {})
+    name = name.removeprefix("treehood/")
+    pins = {key: old for key, new, old in _OLD_VALUES if settings.get(key) == new}
+    if name == "m5":  # it always sent gaps down the largest branch
+        pins.pop("gaps", None)
     if isinstance(model, treehood.ForestClassifier | treehood.ForestRegressor):
-        old["categorical_split"] = "subset"
-    pins = {key: old[key] for key, new in _NEW_DEFAULTS.items() if settings.get(key) == new}
-    if isinstance(model, treehood.ForestRegressor) and name.rpartition("/")[2] != "extra_trees":
+        pins["categorical_split"] = "subset"
+    if isinstance(model, treehood.ForestRegressor) and name != "extra_trees":
         pins["max_features"] = "third"
     pins = {key: value for key, value in pins.items() if key not in given}
     if "distance" in settings:

@@ -119,3 +119,16 @@ def test_no_advice_is_to_scale_a_column_that_was_left_out(command):
 def test_rows_of_different_fits_are_never_ranked_together_for_lift():
     with pytest.raises(treehood.SettingError, match="one row has no lift"):
         lab.evaluate("playtennis", metric="lift", folds="loo")
+
+
+@pytest.mark.parametrize("learner", ["tree", "cart", "rpart"])
+def test_kaggles_titanic_needs_only_its_target(shared, learner):
+    fit = lab.fit(shared / "data" / "raw" / "titanic-kaggle.csv", learner, target="Survived")
+    assert fit.model.identifiers_ == ("PassengerId", "Name")
+    assert fit.held_out.value <= 0.226
+
+
+def test_the_default_knn_weighs_a_mixed_tables_columns_alike():
+    fit = lab.fit("penguins", "knn")
+    assert fit.held_out.value < 0.03
+    assert fit.advice == []
