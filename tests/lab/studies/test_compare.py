@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 import treehood
 from treehood_lab import compare, evaluate, tune
 from treehood_lab.studies.fits import FitJob
+from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.study_file import read_study
 
 STUDY = """
@@ -410,3 +411,17 @@ def test_a_study_that_was_begun_under_the_old_defaults_keeps_them(folder):
     today = scores(compare("study.toml", task="classification"))
     for learner in "tree", "cart", "knn":
         assert any(today[key] != old[key] for key in old if key[1] == learner)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("forest", {"max_features": "third", "categorical_split": "subset", "gaps": "best_side"}),
+        ("extra_trees", {"max_features": "all", "categorical_split": "subset"}),
+        ("m5", {"categorical_split": "subset", "gaps": "largest"}),
+        ("ctree", {"categorical_split": "ctree_subset", "gaps": "fractional"}),
+    ],
+)
+def test_an_old_studys_learners_get_the_settings_that_they_had(name, expected):
+    settings = Learner(name, has_old_defaults=True).build("regression").get_params()
+    assert {key: settings[key] for key in expected} == expected
