@@ -1,21 +1,11 @@
-"""What a plugin needs to type cells itself, as `@reader(typed=True)` does. Plugins may use these.
+"""What a plugin needs to build a `Table` itself, as `@reader(typed=True)` does.
 
-A `Table` is made of `Series`. Each is built from its distinct values and a code for each row.
+A `Table` is made of `Series`. `as_series` makes one of a list or an array, and `category_series` of
+distinct values and a code for each row, which is `GAP` for a gap. `positions` finds the columns
+that an option such as `ignore` gives by name or position.
 """
 
-from treehood.errors import suggest, warn
-from treehood.tables.cells import EXACT, argument, likeness, lookalikes, show_value
-from treehood.tables.inputs import as_series, unpack
-from treehood.tables.labels import read_labels
-from treehood.tables.series import (
-    GAP,
-    Series,
-    category_series,
-    narrowest,
-)
-from treehood.tables.table import positions
+from treehood.tables.inputs import as_series, positions
+from treehood.tables.series import GAP, Series, category_series
 
-__all__ = [
-    "EXACT", "GAP", "Series", "argument", "as_series", "category_series", "likeness", "lookalikes",
-    "narrowest", "positions", "read_labels", "show_value", "suggest", "unpack", "warn",
-]  # fmt: skip
+__all__ = ["GAP", "Series", "as_series", "category_series", "positions"]

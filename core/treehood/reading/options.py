@@ -7,8 +7,8 @@ import attrs
 
 from treehood.components.reader import Reader
 from treehood.errors import SettingError
-from treehood.tables.cells import flag
 from treehood.tables.table import Schema
+from treehood.tables.values import flag
 from treehood.text import quote
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from treehood.errors import DataError, SettingError
-from treehood.reading.blocks import Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.tables.cells import flag, likeness
+from treehood.reading.table_file import Declared
 from treehood.tables.column import Column
 from treehood.tables.inputs import positions
 from treehood.tables.parsing import Plan
 from treehood.tables.table import Schema
+from treehood.tables.values import flag, likeness
 from treehood.text import listing, plural, quote
 
 

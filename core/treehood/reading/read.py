@@ -10,12 +10,12 @@ import numpy as np
 from treehood.arrays import Array
 from treehood.components.reader import Reader
 from treehood.errors import SettingError, warn
-from treehood.reading.blocks import Block, TableFile
 from treehood.reading.folders import list_files, read_constants
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.settling import FileSurvey, TableForm
 from treehood.reading.sources import Source, find_path, name_of
+from treehood.reading.table_file import Block, TableFile
 from treehood.tables.inputs import Names, positions
 from treehood.tables.parsing import Form
 from treehood.tables.survey import RawColumn, Survey

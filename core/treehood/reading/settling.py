@@ -7,17 +7,17 @@ import numpy as np
 
 from treehood.arrays import Floats
 from treehood.errors import DataError
-from treehood.reading.blocks import Block, Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.plans import plan_columns
-from treehood.tables.cells import flag
+from treehood.reading.table_file import Block, Declared
 from treehood.tables.inputs import unpack
 from treehood.tables.kinds import settle
 from treehood.tables.parsing import CellError, Form, Plan
 from treehood.tables.series import Series, join_series
 from treehood.tables.survey import RawColumn, Survey
 from treehood.tables.table import Table
+from treehood.tables.values import flag
 from treehood.text import listing, quote
 
 _NOTES_OF_PARTS = 12

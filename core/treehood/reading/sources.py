@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from treehood.errors import DataError, suggest
 from treehood.reading.log import ReadLog
-from treehood.tables.cells import flag
+from treehood.tables.values import flag
 
 HEAD = 8192
 """How many of a file's first bytes tell its format."""

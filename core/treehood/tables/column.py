@@ -8,7 +8,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from treehood.tables.cells import (
+from treehood.tables.values import (
     Value,
     show_date,
     show_number,

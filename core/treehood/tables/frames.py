@@ -8,8 +8,8 @@ import numpy as np
 
 from treehood.arrays import Array
 from treehood.errors import DataError
-from treehood.tables.cells import plain
 from treehood.tables.series import GAP, Series, category_series
+from treehood.tables.values import plain
 from treehood.tables.vectors import from_array, from_levels, from_objects, with_gaps
 
 

@@ -15,7 +15,6 @@ import numpy as np
 
 from treehood.arrays import Bools
 from treehood.errors import DataError
-from treehood.tables.cells import argument, flag, likeness, lookalikes, plain, to_number
 from treehood.tables.column import ERROR_CELLS, NO_FIGURE, USUAL_MARKERS, Column, Kind
 from treehood.tables.notation import (
     find_unit,
@@ -28,6 +27,7 @@ from treehood.tables.notation import (
 from treehood.tables.parsing import CellError, Form, Plan
 from treehood.tables.series import Series, category_series, have_zones
 from treehood.tables.survey import ColumnSurvey, RawColumn, Survey, is_text
+from treehood.tables.values import argument, flag, likeness, lookalikes, plain, to_number
 from treehood.text import listing, quote
 
 FEW = 10
@@ -456,7 +456,8 @@ class _Column:
                 f"In column {self.name}, took {listing(changes, 3, quoted=False)}; "
                 f"{flag('categorical')} keeps them apart."
             )
-        if groups := lookalikes(dict.fromkeys(spelt.values())):
+        groups = lookalikes(dict.fromkeys(spelt.values()))
+        if groups:
             self.notes.append(
                 f"Column {self.name} has categories that differ only by case, spaces or "
                 f"punctuation: {groups}."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from treehood.errors import DataError, warn
-from treehood.tables.cells import lookalikes
+from treehood.tables.values import lookalikes
 from treehood.text import quote
 
 

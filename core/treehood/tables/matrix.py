@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Floats
-from treehood.tables.cells import EXACT
 from treehood.tables.series import infinity_error
 from treehood.tables.sparse import is_sparse, make_dense
+from treehood.tables.values import EXACT
 
 _BLOCK = 1 << 17
 """Cells handled at once: few enough to stay in the cache."""
@@ -20,7 +20,8 @@ def plain_matrix(X: Any) -> Array | None:
         X = make_dense(X)
     if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size or hasattr(X, "mask"):
         return None
-    kind, size = X.dtype.kind, X.dtype.itemsize
+    kind = X.dtype.kind
+    size = X.dtype.itemsize
     if kind not in "biuf" or size > 8:
         return None
     if kind in "iu" and size == 8 and max(int(X.max()), -int(X.min())) > EXACT:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from treehood.tables.cells import EXACT, to_date, to_number
+from treehood.tables.values import EXACT, to_date, to_number
 
 Number = int | float
 
@@ -58,7 +58,8 @@ def outline(text: str) -> str:
     >>> outline("12.75") == outline("31.25"), outline("012") == outline("112")
     (True, False)
     """
-    if day := _DAY.match(text):
+    day = _DAY.match(text)
+    if day:
         return day[0] + text[day.end() :].translate(_NINES)
     if not (_NUMBER_LIKE.fullmatch(text) or _TIME_OF_DAY.fullmatch(text)):
         return ""
@@ -77,13 +78,15 @@ def read_number(text: str, mark: str) -> Number | None:
         return to_number(text)
     if not _NUMBER_LIKE.fullmatch(text):
         return None
-    if negative := _ACCOUNTANTS_MINUS.fullmatch(text):
+    negative = _ACCOUNTANTS_MINUS.fullmatch(text)
+    if negative:
         text = "-" + (negative[1] or negative[2])
     text = _SIGN.sub(r"\1", text)
     if not text.isascii():
         digits = (str(unicodedata.decimal(sign, sign)) for sign in text)
         text = "".join(digits).replace("−", "-").replace("．", ".")
-    if grouped := _GROUPED[mark].fullmatch(text):
+    grouped = _GROUPED[mark].fullmatch(text)
+    if grouped:
         text = text.replace(grouped[1] or grouped[2], "")
     if mark == "," and "." in text:
         return None
@@ -140,7 +143,8 @@ def read_date(text: str, form: str | None, last_year: int | None = None) -> date
     if form is None:
         return to_date(text)
     only_looks_like_iso = form.startswith("%Y-%d")
-    if not only_looks_like_iso and (moment := to_date(text)):
+    moment = None if only_looks_like_iso else to_date(text)
+    if moment:
         return moment
     moment = _parse_date(text, form)
     if moment is None or last_year is None or "%y" not in form:

@@ -9,11 +9,11 @@ import numpy as np
 
 from treehood.arrays import Floats
 from treehood.errors import DataError
-from treehood.tables.cells import argument, flag, show_value, to_number
 from treehood.tables.column import Column
 from treehood.tables.notation import Number, read_date, read_numbers, read_time_of_day
 from treehood.tables.series import Series, category_series, date_series, number_series
 from treehood.tables.survey import RawColumn
+from treehood.tables.values import argument, flag, show_value, to_number
 from treehood.tables.vectors import with_gaps
 from treehood.text import quote
 

@@ -14,7 +14,8 @@ from treehood.tables.table import Schema, Table, as_table
 def learn_schema(X: Any, categorical: Names | None = ()) -> tuple[Schema, Floats]:
     """The schema of X, and X encoded by it. A C-ordered float64 array is not copied."""
     none_declared = categorical is None or (isinstance(categorical, Sized) and not len(categorical))
-    if none_declared and (matrix := plain_matrix(X)) is not None:
+    matrix = plain_matrix(X) if none_declared else None
+    if matrix is not None:
         schema = _bare_schema(matrix.shape[1])
         return schema, check_finite(matrix, schema.names)
     return as_table(X, categorical).encode()

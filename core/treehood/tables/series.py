@@ -10,9 +10,18 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.errors import DataError, warn
-from treehood.tables import cells
-from treehood.tables.cells import EXACT, Value, to_date, to_number
 from treehood.tables.column import UNSEEN, Column
+from treehood.tables.values import (
+    EXACT,
+    Value,
+    as_category,
+    in_order,
+    show_date,
+    show_time_of_day,
+    tidy,
+    to_date,
+    to_number,
+)
 from treehood.text import listing, quote
 
 GAP = -1
@@ -43,7 +52,8 @@ class Series:
 
     def take(self, rows: Array | slice) -> "Series":
         """Those rows, with only the categories found in them."""
-        column, data = self.column, self.data[rows]
+        column = self.column
+        data = self.data[rows]
         if column.is_category:
             used = np.zeros(len(column.categories) + 1, bool)
             used[data] = True
@@ -83,10 +93,10 @@ class Series:
         codes = np.full(len(self.data), GAP)
         if self.column.kind == "date":
             distinct, codes[present] = np.unique(self.floats()[present], return_inverse=True)
-            return [cells.show_date(seconds) for seconds in distinct], codes
+            return [show_date(seconds) for seconds in distinct], codes
         distinct, codes[present] = np.unique(self.data[present], return_inverse=True)
         if self.column.clock:
-            return [cells.show_time_of_day(seconds) for seconds in distinct.tolist()], codes
+            return [show_time_of_day(seconds) for seconds in distinct.tolist()], codes
         return [value if type(value) is int else float(value) for value in distinct.tolist()], codes
 
     def as_categories(self) -> "Series":
@@ -105,7 +115,8 @@ class Series:
 
     def floats(self) -> Floats:
         """The values as their own column encodes them."""
-        name, data = self.column.name, self.data
+        name = self.column.name
+        data = self.data
         if self.column.kind == "identifier":
             return np.zeros(len(data))
         if self.is_coded:
@@ -114,7 +125,8 @@ class Series:
             _refuse_rounded_integers(name, data)
         with np.errstate(over="ignore"):
             floats = _seconds(data) if data.dtype.kind == "M" else data.astype(float, copy=False)
-        if (infinite := np.isinf(floats)).any():
+        infinite = np.isinf(floats)
+        if infinite.any():
             raise infinity_error(name, int(infinite.argmax()))
         may_merge = data.dtype.kind == "M" or data.dtype == np.longdouble != np.float64
         if may_merge and len(np.unique(floats)) < len(np.unique(data)):
@@ -148,7 +160,7 @@ class Series:
         if column.from_text:
             gap_texts = set(column.gap_texts)
             for code, level in enumerate(levels):
-                if cells.tidy(str(level)) in gap_texts:
+                if tidy(str(level)) in gap_texts:
                     found[code] = np.nan
         if column.kind == "ordered" and UNSEEN in found[codes]:
             unseen = [levels[code] for code in np.unique(codes[found[codes] == UNSEEN])]
@@ -162,13 +174,13 @@ class Series:
 
 def category_series(name: str, levels: Sequence[Any], codes: Ints, ordered: bool = False) -> Series:
     """Categories from plain values (None is a gap, and repeats merge) and each row's code."""
-    values = [cells.as_category(level) for level in levels]
+    values = [as_category(level) for level in levels]
     distinct = dict.fromkeys(values)
     distinct.pop(None, None)
     for infinity in (math.inf, -math.inf):
         if infinity in distinct:
             raise infinity_error(name, int((codes == values.index(infinity)).argmax()))
-    categories = tuple(distinct if ordered else cells.in_order(distinct))
+    categories = tuple(distinct if ordered else in_order(distinct))
     place: dict[Value | None, int] = {category: code for code, category in enumerate(categories)}
     recode = np.array([*(place.get(value, GAP) for value in values), GAP])
     return Series(Column(name, "ordered" if ordered else "category", categories), recode[codes])
@@ -195,7 +207,8 @@ def infinity_error(name: str, row: int) -> DataError:
 
 def _seconds(dates: Array) -> Floats:
     # In two parts, so that a moment gives the same float in every unit.
-    whole, second = dates.astype("M8[s]"), np.timedelta64(1, "s")
+    whole = dates.astype("M8[s]")
+    second = np.timedelta64(1, "s")
     seconds: Floats = (whole - np.datetime64(0, "s")) / second + (dates - whole) / second
     return seconds
 
@@ -253,7 +266,7 @@ def join_series(pieces: Sequence[Series]) -> Series:
     arrays = [piece.data for piece in pieces]
     if first.is_coded:
         found = dict.fromkeys(value for piece in pieces for value in piece.column.categories)
-        categories = tuple(cells.in_order(found) if column.is_category else found)
+        categories = tuple(in_order(found) if column.is_category else found)
         spellings = dict.fromkeys(text for piece in pieces for text in piece.column.spellings)
         column = attrs.evolve(column, categories=categories, spellings=tuple(spellings))
         arrays = [
@@ -289,7 +302,8 @@ def convert(series: Series, column: Column) -> Series:
             value = parse(level.strip())
             is_gap = level.strip().lower() in ("", "nan")
         else:
-            value, is_gap = None if is_date else level, False
+            value = None if is_date else level
+            is_gap = False
         if value is None and not is_gap and code in codes:
             raise DataError(
                 f"Column {quote(column.name)} holds {quote(level)} in row "

@@ -13,11 +13,11 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Floats, Ints
-from treehood.tables.cells import show_value, tidy
 from treehood.tables.column import ALL_MARKERS, Column
 from treehood.tables.inputs import Names, TableLike, as_series, positions, unpack
 from treehood.tables.notation import StoredNumber, outline
 from treehood.tables.series import Series
+from treehood.tables.values import show_value, tidy
 
 MOST_TEXTS = 10_000
 """Past this many distinct texts, a survey keeps only a few of each `outline`."""

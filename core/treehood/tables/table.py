@@ -10,7 +10,6 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
-from treehood.tables.cells import show_value
 from treehood.tables.column import Column
 from treehood.tables.inputs import Names, TableLike, Unpacked, as_series, positions, unpack
 from treehood.tables.kinds import explain_in_memory, read_as, settle_frames
@@ -28,7 +27,10 @@ from treehood.tables.targets import (
     own_values,
     values_like,
 )
+from treehood.tables.values import show_value
 from treehood.text import listing, plural, printable, quote
+
+__all__ = ["Names", "Schema", "Table", "as_table", "positions", "type_table"]
 
 _ROWS_SHOWN = 10
 _COLUMNS_SHOWN = 30
@@ -309,7 +311,8 @@ class Schema:
         A category is its index, an unseen one is -1, and a gap is NaN. An identifier is 0 in
         every row, and X may lack it. `owner` is what messages call the model.
         """
-        if self._all_numbers and (matrix := plain_matrix(X)) is not None:
+        matrix = plain_matrix(X) if self._all_numbers else None
+        if matrix is not None:
             self._check_width(matrix.shape[1], owner)
             return check_finite(matrix, self.names)
         source = unpack(X)
@@ -317,10 +320,12 @@ class Schema:
             check_file_width(self, X, owner)
         if self.identifiers:
             return self._encode_around_identifiers(source, owner)
-        names, named = source.names, source.named
+        names = source.names
+        named = source.named
         labels = [str(label) for label in source.labels]
         if labels and set(self._labels) <= set(labels):
-            names, named = labels, True
+            names = labels
+            named = True
         elif labels and all(label.isdecimal() for label in self._labels):
             warn_of_positions(labels, self._labels, owner)
         places = self.locate(names, named, owner)
@@ -352,9 +357,10 @@ class Schema:
         if named and all(label in place for label in self._labels):
             return [place[label] for label in self._labels]
         if named and self.named:
+            noun = "columns" if len(absent) > 1 else "column"
             spare = [name for name in names if name not in set(self.names)]
             raise DataError(
-                f"The table lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which the "
+                f"The table lacks the {noun} {listing(absent)}, which the "
                 f"{owner} was fitted on. {suggest(absent[0], spare or names)}"
             )
         self._check_width(len(names), owner)

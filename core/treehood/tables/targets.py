@@ -7,11 +7,11 @@ import numpy as np
 
 from treehood.arrays import Array, Ints
 from treehood.errors import DataError, warn
-from treehood.tables.cells import EXACT, factorize, show_value, tidy
 from treehood.tables.column import Column
 from treehood.tables.inputs import as_series
 from treehood.tables.series import Series, convert, narrowest
 from treehood.tables.survey import MOST_TEXTS
+from treehood.tables.values import EXACT, factorize, show_value, tidy
 from treehood.text import plural, quote
 
 MOST_CLASSES = 20

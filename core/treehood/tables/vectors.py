@@ -10,9 +10,9 @@ import numpy as np
 
 from treehood.arrays import Array
 from treehood.errors import DataError
-from treehood.tables.cells import COMPLEX, EXACT, CellTypeError, factorize, plain
 from treehood.tables.column import Column
 from treehood.tables.series import GAP, Series, category_series, date_series, number_series
+from treehood.tables.values import COMPLEX, EXACT, CellTypeError, factorize, plain
 from treehood.text import quote
 
 _DURATIONS = (timedelta, np.timedelta64)

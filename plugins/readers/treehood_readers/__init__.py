@@ -9,8 +9,8 @@ from typing import IO, TYPE_CHECKING
 import treehood
 
 if TYPE_CHECKING:
-    from treehood.reading.blocks import Block
     from treehood.reading.log import ReadLog
+    from treehood.reading.table_file import Block
 
 
 @treehood.reader(aliases=["csv"], suffixes=[".csv", ".tsv"])

@@ -15,9 +15,9 @@ import pyarrow.csv
 
 from treehood.arrays import Array, Bools
 from treehood.reading.sources import PIECE
-from treehood.tables.cells import EXACT
 from treehood.tables.notation import read_number
 from treehood.tables.survey import RawColumn
+from treehood.tables.values import EXACT
 from treehood_readers.layout import Layout
 
 _WITNESSES = 100

@@ -11,10 +11,10 @@ from typing import IO
 import numpy as np
 
 from treehood.arrays import Ints
-from treehood.reading.blocks import Block
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.sources import PIECE, decode
+from treehood.reading.table_file import Block
 from treehood.tables.notation import is_figure
 from treehood_readers.delimiters import choose_delimiter, single_space
 from treehood_readers.header import COMMENT, SAMPLE, Record, find_header

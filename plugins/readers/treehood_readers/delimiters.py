@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.tables.cells import argument, flag, to_number
 from treehood.tables.notation import read_number
+from treehood.tables.values import argument, flag, to_number
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 """In order of precedence: commas also occur inside numbers and names."""

@@ -9,9 +9,9 @@ import attrs
 
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.tables.cells import flag, tidy
 from treehood.tables.column import ALL_MARKERS, NO_FIGURE
 from treehood.tables.notation import is_figure
+from treehood.tables.values import flag, tidy
 from treehood.text import listing, plural, quote
 
 Row = list[str]

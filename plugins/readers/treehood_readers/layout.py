@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from treehood.arrays import Ints
-from treehood.reading.blocks import Block, Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.tables.cells import factorize, flag, likeness, tidy
+from treehood.reading.table_file import Block, Declared
 from treehood.tables.column import ALL_MARKERS
 from treehood.tables.notation import is_figure
 from treehood.tables.survey import RawColumn
+from treehood.tables.values import factorize, flag, likeness, tidy
 from treehood.text import listing, plural, quote
 from treehood_readers.header import (
     Header,

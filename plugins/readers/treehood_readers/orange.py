@@ -5,10 +5,10 @@ from typing import Any
 
 import attrs
 
-from treehood.reading.blocks import Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
-from treehood.tables.cells import tidy
+from treehood.reading.table_file import Declared
+from treehood.tables.values import tidy
 from treehood_readers.header import Record, find_header
 from treehood_readers.layout import Layout
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from treehood.reading.blocks import Block, Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.sources import seekable
+from treehood.reading.table_file import Block, Declared
 
 
 def read_parquet(stream: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[Block]:

@@ -16,12 +16,12 @@ from python_calamine import (
 )
 
 from treehood.errors import suggest
-from treehood.reading.blocks import Block
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.sources import seekable
-from treehood.tables.cells import flag, show_value
+from treehood.reading.table_file import Block
 from treehood.tables.notation import StoredNumber
+from treehood.tables.values import flag, show_value
 from treehood.text import listing, quote
 from treehood_readers.header import SAMPLE, find_header
 from treehood_readers.layout import Layout

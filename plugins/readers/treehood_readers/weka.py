@@ -11,12 +11,12 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Ints
-from treehood.reading.blocks import Block, Declared
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.sources import decode
-from treehood.tables.cells import factorize, flag
+from treehood.reading.table_file import Block, Declared
 from treehood.tables.survey import RawColumn
+from treehood.tables.values import factorize, flag
 from treehood.text import listing, plural, quote
 from treehood_readers.layout import ROWS_IN_BLOCK
 

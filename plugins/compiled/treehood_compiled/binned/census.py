@@ -11,9 +11,9 @@ from treehood.arrays import Floats, Ints
 from treehood.errors import warn
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.in_parts import note_table
-from treehood.tables.cells import show_value
 from treehood.tables.inputs import unpack
 from treehood.tables.labels import read_labels, read_targets
+from treehood.tables.values import show_value
 from treehood.threads import Threads
 from treehood_compiled.binned.bins import MOST_BINS, Bins
 from treehood_compiled.binned.codes import Codes

@@ -8,7 +8,7 @@ import numpy as np
 from treehood import Array, Column, DataError
 from treehood.arrays import Floats
 from treehood.tables import identifiers
-from treehood.tables.cells import in_order, show_value
+from treehood.tables.values import in_order, show_value
 from treehood_compiled.binned.bins import MOST_BINS
 from treehood_compiled.binned.quantiles import check_categories
 

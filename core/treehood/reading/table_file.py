@@ -13,11 +13,11 @@ from treehood.errors import DataError, PluginError, SettingError, TreehoodError
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.sources import HEAD, Source, open_binary
-from treehood.tables.cells import flag
 from treehood.tables.inputs import as_series, unpack
 from treehood.tables.series import Series
 from treehood.tables.survey import RawColumn, is_text
 from treehood.tables.table import Table
+from treehood.tables.values import flag
 from treehood.text import quote
 
 
