@@ -50,6 +50,23 @@ def test_the_charges_package(environment):
     assert "petal_width" not in tree
 
 
+def test_the_vantage_package(environment):
+    shutil.copytree(EXAMPLES / "vantage", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert "5 passed" in environment.run("python -m pytest -q")
+    [evaluate] = re.findall(r"(?m)^treehood .*", (environment.cwd / "README.md").read_text())
+    assert "canberra" in environment.run(evaluate)
+
+
+def test_the_names_package(environment):
+    shutil.copytree(EXAMPLES / "names", environment.cwd, dirs_exist_ok=True)
+    environment.install(".")
+    assert "4 passed" in environment.run("python -m pytest -q")
+    page = (environment.cwd / "README.md").read_text()
+    line, printed = re.search(r"(?ms)^\$ (treehood .*?)\n(.*?)```", page).groups()
+    assert environment.run(line) == printed
+
+
 @pytest.fixture
 def assignment(environment):
     """The example assignment's folder, and a function that finds a command on its pages."""

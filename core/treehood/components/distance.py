@@ -14,7 +14,9 @@ LEARNED_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 LEARNED_AXES = 8
 """The types that a model file keeps what was learned in, and the most axes of an array."""
 
-_WHAT_TO_LEARN = "learn must return a dict from names to numbers and numeric arrays."
+_WHAT_TO_LEARN = (
+    "learn must return a dict from names to numbers, numeric arrays and treehood's models."
+)
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -28,14 +30,21 @@ class Distance(Component):
       triangle inequality.
     - `categories`: it handles category columns, which arrive as codes (-1 for one never seen).
       Otherwise it is refused on them.
+    - `text`: it reads the text of category columns. It may name the input `strings`, and
+      `strings[column][code]` is then a `str`: the training values, and then this call's new ones.
+      No code is -1, and no column is left out as an identifier. `learn`, `transform` and
+      `lower_bound` may name `strings` too.
     - `gaps`: True if it handles gaps, False to be refused on them. Left unsaid, gaps reach it.
     - `own_units`: it needs the numbers as they were given, or puts them on one scale itself. So
       they are scaled only where the user names a `scale`.
-    - `learn`: returns a dict of numbers and numeric arrays, which is saved with the model and
-      passed on as `learned`. It names any of `X` (the training rows, after `scale`), `y` (class
+    - `learn`: returns a dict of numbers, numeric arrays and treehood's models, which is saved with
+      the model and passed on as `learned`.
+      It names any of `X` (the training rows, after `scale`), `y` (class
       numbers as integers, targets as floats, or None), `weights` (of the rows), `columns` and
       `rng`. Where `weights` is a parameter, it means that, and the rows' are `row_weights`. A value
       that is costly and seldom needed may be a function of no arguments, called at its first use.
+    - `lower_bound`: a cheaper function of `u`, `v` and `learned` that is never above the distance.
+      Where no index serves, only the pairs that it cannot rule out are measured.
 
     An identifier column is cut out of the rows, and of `columns`, before the distance sees them.
     `learn` may name `table_columns`, which still has it.
@@ -80,9 +89,11 @@ class Distance(Component):
     decorators = "@treehood.distance()"
     leading = ("u", "v")
     optional = ("learned",)
+    offered = ("strings",)
 
     metric: Claim = False
     categories: Claim = False
+    text: bool = False
     gaps: Claim | None = None
     own_units: Claim = False
     learn: Function | None = None
@@ -91,6 +102,14 @@ class Distance(Component):
     column_weights: Function | None = None
     category_columns: Function | None = None
     gap_costs: Function | None = None
+    lower_bound: Function | None = None
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if "strings" in self.inputs and not self.text:
+            raise PluginError(
+                f"{self.title} names the input strings, so it must declare text=True."
+            )
 
     def run(self, function: Function, /, *leading: Any, **inputs: Any) -> Any:
         """As for any component, but a parameter `weights` is not hidden by the rows' weights."""
@@ -101,7 +120,13 @@ class Distance(Component):
         return super().run(function, *leading, **inputs)
 
     def learn_from(
-        self, X: Floats, y: Array | None, weights: Floats, columns: Sequence[Any], seed: int
+        self,
+        X: Floats,
+        y: Array | None,
+        weights: Floats,
+        columns: Sequence[Any],
+        seed: int,
+        strings: Sequence[Array] | None = None,
     ) -> "Learned":
         """What `learn` finds. `columns` are the table's, of which X lacks the identifiers."""
         if self.learn is None:
@@ -113,6 +138,8 @@ class Distance(Component):
             "columns": tuple(column for column in columns if column.kind != "identifier"),
             "table_columns": columns,
         }
+        if self.text:
+            inputs["strings"] = strings
         if self.asks(self.learn, "rng") and "rng" not in self.defaults:
             inputs["rng"] = np.random.default_rng(seed)
         try:
@@ -131,6 +158,12 @@ class Distance(Component):
 
 
 distance = make_decorator(Distance, "distance")
+
+
+def holds_models(value: object) -> bool:
+    """Whether a learned value is a model that can be saved, or a list of them."""
+    items = value if isinstance(value, list | tuple) and value else [value]
+    return all(hasattr(item, "get_state") and hasattr(item, "saved_as") for item in items)
 
 
 class Learned(Mapping[str, Any]):
@@ -167,6 +200,8 @@ class Learned(Mapping[str, Any]):
         return {**self, **more}
 
     def _copy(self, name: object, value: Any) -> Any:
+        if isinstance(name, str) and holds_models(value):
+            return value
         try:
             array = np.asarray(value)
         except ValueError:  # lines of different lengths

@@ -18,6 +18,12 @@ class Index(Component):
     An index only shortlists. The distance measures the candidates, and the engine asks again with a
     larger k while ties may remain. Draw from `rng`, so that a loaded model builds the same index.
 
+    An index that names the input `measure` needs no Minkowski order. It gets the rows themselves,
+    scaled but not transformed, and `measure(a[..., column], b[..., column])` is the distance, with
+    the query first. It takes categories and text, since the distance does.
+
+    - `needs_metric`: it relies on the triangle inequality, so it is refused on a distance that does
+      not declare `metric`. Rows with gaps are measured without it, as that promise leaves them out.
     - `exact`: it never misses one of the k nearest.
     - `minkowski`: the orders that it can serve. By default, all.
     - `categories`: it takes category columns. They hold codes, and two that differ are
@@ -52,9 +58,10 @@ class Index(Component):
     decorators = "@treehood.index()"
     leading = ("points",)
     optional = ("rng",)
-    offered = ("p", "mismatch", "shares", "gap_costs", "rounding")
+    offered = ("p", "mismatch", "shares", "gap_costs", "rounding", "measure")
 
     exact: Claim = False
+    needs_metric: Claim = False
     minkowski: Sequence[float] | float | Function | None = None
     gaps: Claim = False
     categories: Claim = False

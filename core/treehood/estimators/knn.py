@@ -21,7 +21,7 @@ from treehood.estimators.nearest import DistanceSetting, KeepsRows
 from treehood.neighbors.ballots import Ballot, write_ballots
 from treehood.neighbors.elect import Election, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
-from treehood.neighbors.neighborhood import Merge, TrainingRows
+from treehood.neighbors.neighborhood import Merge, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import Voters
 from treehood.tables.table import Names, Table
@@ -59,7 +59,7 @@ class _KNN(KeepsRows):
 
     def predict(self, X: Any) -> Array:
         """The winning label or, in regression, the voters' weighted mean or `leaf`."""
-        [answers] = self._answer(self._encode(X), [self._k], with_probabilities=False)
+        [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=False)
         return self._named(answers.predictions)
 
     def sweep(
@@ -77,7 +77,7 @@ class _KNN(KeepsRows):
         >>> next(model.sweep(None, [1]))[0].tolist()
         ['a', 'a', 'a', 'b']
         """
-        queries = self._read_queries(X)
+        queries = self._read_optional_queries(X)
         if not isinstance(ks, Iterable):
             raise SettingError(f"ks is {ks!r}; give several values of k, such as range(1, 11).")
         ks = list(ks)
@@ -94,7 +94,7 @@ class _KNN(KeepsRows):
         >>> ballot.distances, ballot.totals, ballot.prediction, ballot.decided_by
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
         """
-        search = self._start_search(self._encode(X), self._k)
+        search = self._start_search(self._read_queries(X), self._k)
         ballots: dict[int, Ballot] = {}
 
         def record() -> None:
@@ -127,17 +127,19 @@ class _KNN(KeepsRows):
                     voters = Voters(queue, k)
                     yield elect(voters, self._rules, search)
 
-    def _start_search(self, X: Floats | None, k: int) -> Search:
+    def _start_search(self, queries: Queries | None, k: int) -> Search:
         merge: Merge | None = "wholly"
         if self._rules.leaf is not None:
             merge = None  # a leaf sees each row's own values
         elif self.task == "classification" or self._vote.uses_labels:
             merge = "by label"
-        return Search(self._rows, X, k, merge=merge, n_totals=len(self._rules.class_weights))
+        return Search(self._rows, queries, k, merge=merge, n_totals=len(self._rules.class_weights))
 
-    def _answer(self, X: Floats | None, ks: list[int], with_probabilities: bool) -> list[_Answers]:
+    def _answer(
+        self, queries: Queries | None, ks: list[int], with_probabilities: bool
+    ) -> list[_Answers]:
         """The answers at each k, from one search."""
-        search = self._start_search(X, max(ks))
+        search = self._start_search(queries, max(ks))
         shape = (len(search), len(self.outputs_)) if self.outputs_ else (len(search),)
         n_classes = len(self._rules.class_weights)
         answers = {}
@@ -285,7 +287,7 @@ class KNNClassifier(_KNN):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the vote, `[query, class]`, in the order of `classes_`."""
-        [answers] = self._answer(self._encode(X), [self._k], with_probabilities=True)
+        [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=True)
         assert answers.probabilities is not None
         return answers.probabilities
 

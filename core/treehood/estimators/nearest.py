@@ -17,7 +17,7 @@ from treehood.components.model import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
 from treehood.estimators.model import Model
 from treehood.neighbors.all_distances import measure_all
-from treehood.neighbors.neighborhood import Neighborhood, TrainingRows
+from treehood.neighbors.neighborhood import Neighborhood, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.scale import SCALES
 from treehood.tables import read_labels, read_targets
@@ -52,7 +52,7 @@ class KeepsRows(Model):
         They come nearest first, and the earlier row first on a tie. With no X the queries are the
         training rows, and none is its own neighbour.
         """
-        queries = self._read_queries(X)
+        queries = self._read_optional_queries(X)
         [k] = self._at_most([self._k if k is None else k], leave_one_out=X is None)
         search = Search(self._rows, queries, k)
         distances = np.empty((len(search), k))
@@ -77,7 +77,8 @@ class KeepsRows(Model):
         """
         if isinstance(radius, bool) or not (isinstance(radius, Real) and float(radius) >= 0):
             raise SettingError(f"radius is {radius!r}; give a distance of 0 or more.")
-        search = Search(self._rows, self._read_queries(X), 1, radius=float(radius))
+        queries = self._read_optional_queries(X)
+        search = Search(self._rows, queries, 1, radius=float(radius))
         distances = np.empty(len(search), object)
         rows = np.empty(len(search), object)
         sizes = np.zeros(len(search), np.int64)
@@ -161,10 +162,18 @@ class KeepsRows(Model):
     def _describe_voting(self) -> list[str]:
         return []
 
-    def _read_queries(self, X: Any) -> Floats | None:
-        """The encoded queries, or None for the training rows."""
+    def _drops_identifiers(self) -> bool:
+        """To a distance on text, a name is the very thing to measure."""
+        return super()._drops_identifiers() and not self._resolve_distance().text
+
+    def _read_queries(self, X: Any) -> Queries:
+        encoded = self._encode(X)
+        return self._rows.prepare_queries(encoded, X)
+
+    def _read_optional_queries(self, X: Any) -> Queries | None:
+        """None stands for the training rows."""
         self._require_fitted()
-        return None if X is None else self._encode(X)
+        return None if X is None else self._read_queries(X)
 
     def _at_most(self, ks: list[Any], leave_one_out: bool = False) -> list[int]:
         """Those values of k, checked, and cut down to the number of rows that there are."""
@@ -180,6 +189,8 @@ class KeepsRows(Model):
         return [min(int(k), n_rows) for k in ks]
 
     def _columns_used(self) -> Bools:
+        if self._rows.distance.text:  # new text is no cause for a warning
+            return ~self.schema_.is_category
         return np.ones(len(self.schema_), bool)
 
 
@@ -264,10 +275,14 @@ def pairwise(
     """
     fitted = NearestNeighbors(1, distance=distance, **settings).fit(X if Y is None else Y, y)
     rows = fitted._rows
-    queries = rows.X if Y is None else fitted._encode(X)
-    _refuse_too_many(len(queries) * len(rows.X), "NearestNeighbors finds only the near ones.")
-    if len(rows.X) == 1 < len(queries):
-        has_no_spread = any(np.isinf(array).any() for array in rows.learned.values())
+    queries = None if Y is None else fitted._read_queries(X)
+    n_queries = len(rows.X if queries is None else queries.X)
+    _refuse_too_many(n_queries * len(rows.X), "NearestNeighbors finds only the near ones.")
+    if len(rows.X) == 1 < n_queries:
+        has_no_spread = any(
+            isinstance(value, np.ndarray) and np.isinf(value).any()
+            for value in rows.learned.values()
+        )
         if has_no_spread or rows.scale in ("standard", "range"):
             warn("The columns' spreads are learned from Y, which is one row. Swap X and Y.")
     return restarting(lambda: measure_all(rows, queries))

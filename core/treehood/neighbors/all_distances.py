@@ -12,7 +12,7 @@ import numpy as np
 from treehood.arrays import Array, Floats, Ints
 from treehood.neighbors.find import EveryPair, slices
 from treehood.neighbors.measure import CELLS, Measure, pairs_per_call
-from treehood.neighbors.neighborhood import Neighborhood
+from treehood.neighbors.neighborhood import Neighborhood, Queries
 from treehood.neighbors.space import Space
 
 FEW_CELLS = 1 << 20
@@ -24,12 +24,10 @@ _CANCELLED = 1e-4
 _TRIAL_PAIRS = 256
 
 
-def measure_all(rows: Neighborhood, X: Floats) -> Floats:
-    """`[query, training row]`. Use it inside `restarting`."""
-    queries = rows.prepare_queries(rows.unseen_as_gaps(X))
-    if X is rows.X:  # each distinct pair is measured once, so the table is exactly symmetric
-        queries = rows.points
-    measure = rows.make_measure(queries)
+def measure_all(rows: Neighborhood, asked: Queries | None) -> Floats:
+    """`[query, training row]`; with no queries, among the training rows. Use it in `restarting`."""
+    queries = rows.points if asked is None else asked.rows
+    measure = rows.make_measure(asked)
     space = rows.finders.space
     table = None
     if space is not None and len(queries) * rows.points.size > FEW_CELLS:
@@ -38,7 +36,7 @@ def measure_all(rows: Neighborhood, X: Floats) -> Floats:
         table = _measure_by_function(measure, queries, rows.points)
     if len(rows.points) == len(rows.present):
         return table
-    if X is rows.X:
+    if asked is None:
         return table[np.ix_(rows.point_of_row, rows.point_of_row)]
     return table.take(rows.point_of_row, axis=1)
 
@@ -58,8 +56,10 @@ def _measure_by_norm(
     """The table, or None if the distance is not a power of the norm that it declares."""
     if space.inputs["mismatch"].any():
         return None
-    v, v_is_placed = space.place(rows, with_gaps=False)
-    u, u_is_placed = (v, v_is_placed) if queries is rows else space.place(queries, with_gaps=False)
+    v, v_is_placed = space.place(rows, measure, with_gaps=False)
+    u, u_is_placed = (
+        (v, v_is_placed) if queries is rows else space.place(queries, measure, with_gaps=False)
+    )
     if not (len(u) and len(v)):
         return None
     placed_queries = queries if u_is_placed.all() else queries[u_is_placed]

@@ -1,18 +1,22 @@
 """Choosing how to find the nearest points: by the index if it serves, or else by every pair."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from treehood.arrays import Bools, Floats
-from treehood.components.distance import Distance, Learned
+from treehood.components.base import Function
+from treehood.components.distance import Distance
 from treehood.components.index import Index
 from treehood.errors import PluginError, SettingError
 from treehood.neighbors.find import EveryPair
+from treehood.neighbors.find_by_bound import ByBound
 from treehood.neighbors.find_by_index import ByIndex
-from treehood.neighbors.measure import pairs_per_call
-from treehood.neighbors.space import Space
+from treehood.neighbors.measure import Measure, pairs_per_call
+from treehood.neighbors.space import MetricSpace, Space
 from treehood.tables.table import Schema
 from treehood.text import listing, quote
 
@@ -26,52 +30,67 @@ class Finders:
         self,
         index: Index,
         distance: Distance,
-        learned: Learned,
+        constants: Mapping[str, Any],
         points: Floats,
         schema: Schema,
         seed: int,
     ) -> None:
         self._index = index
         self._distance = distance
+        self._constants = constants
         self._points = points
         self._schema = schema
         self._seed = seed
         self._by_index: ByIndex | None = None
         self.space = None
         if distance.declared("minkowski") is not None:
-            self.space = Space(distance, learned, points, schema.is_category)
+            self.space = Space(distance, constants, points, schema.is_category)
         self.width = max(points.shape[1], self.space.width if self.space else 0)
         """How many cells the distance is thought to work on for each pair."""
-        self.every_pair = EveryPair(points, pairs_per_call(self.width))
+        without_index = EveryPair if distance.lower_bound is None else ByBound
+        self._without_index = without_index(points, pairs_per_call(self.width))
 
     def choose(self, queries: Floats, k: int) -> Finder:
         """An index is always used, or refused, unless it declares where it `pays`."""
         index = self._index
-        if index.pays is not None and not self._index_pays(len(queries), k):
-            return self.every_pair
+        if index.pays is not None and not self._index_pays(index.pays, len(queries), k):
+            return self._without_index
         objection = self._find_objection(queries)
         if objection and index.pays is None:
             raise SettingError(f'{index.title} {objection}. Use index="auto", which always serves.')
-        if objection or self.space is None:
-            return self.every_pair
+        if objection:
+            return self._without_index
         if self._by_index is None:
-            self._by_index = ByIndex(index, self.space, self._points, self._seed, self.every_pair)
+            self._by_index = self._build_index()
         return self._by_index
 
-    def _index_pays(self, n_queries: int, k: int) -> bool:
-        if self.space is None or self._index.pays is None:
-            return False
-        n_points = len(self._points)
-        if n_points * self.space.width > max(4 * self._points.size, 1 << 26):
+    def _build_index(self) -> ByIndex:
+        points = self._points
+        measure = Measure(self._distance, self._constants, points, points[:1], self.width)
+        space = MetricSpace(measure) if "measure" in self._index.inputs else self.space
+        assert space is not None
+        return ByIndex(self._index, space, points, measure, self._seed, self._without_index)
+
+    def _index_pays(self, pays: Function, n_queries: int, k: int) -> bool:
+        n_points, n_columns = self._points.shape
+        if "measure" not in self._index.inputs:
+            if self.space is None:
+                return False
+            n_columns = self.space.width
+        if n_points * n_columns > max(4 * self._points.size, 1 << 26):
             return False  # the transformed rows would not fit in memory
-        sizes = {"n_queries": n_queries, "n_points": n_points, "n_columns": self.space.width}
-        return bool(self._index.run(self._index.pays, **sizes, k=k))
+        sizes = {"n_queries": n_queries, "n_points": n_points, "n_columns": n_columns, "k": k}
+        return bool(self._index.run(pays, **sizes))
 
     def _find_objection(self, queries: Floats) -> str | None:
         """Why the index cannot serve these queries, if it cannot."""
         index = self._index
         space = self.space
         name = repr(self._distance.name)
+        if index.declared("needs_metric") and not self._distance.declared("metric"):
+            return f"needs a distance that declares metric=True, and {name} does not"
+        if "measure" in index.inputs:
+            return None
         if space is None:
             return f"needs a distance that declares a Minkowski order, and {name} declares none"
         served = _read_orders(index)

@@ -94,7 +94,7 @@ class Election(NamedTuple):
 def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
     """The label with the most votes or, in regression, the mean that the votes weigh."""
     queue = voters.queue
-    queries = search.queries[queue.cases]
+    queries = search.queries.rows[queue.cases]
     n = len(queries)
     labels = voters.padded(queue.labels)
     fields: dict[str, Any] = {
@@ -106,7 +106,9 @@ def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
     if rules.classes is None:
         votes = _weigh(Neighbors("in regression", **fields), voters, rules, queries)
         means, from_prior = _average(labels, votes, rules, queue.left_out)
-        answers = rules.leaf.answer(search.X[queue.cases], voters, votes) if rules.leaf else means
+        answers = (
+            rules.leaf.answer(search.queries.X[queue.cases], voters, votes) if rules.leaf else means
+        )
         return Election(voters, answers, votes, from_prior)
 
     prior = _prior(rules.class_weights, queue.left_out, n)
@@ -118,7 +120,7 @@ def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
     from_prior = ~np.asarray(votes.any(axis=1))
     np.copyto(totals, prior, where=from_prior[:, None])
     if rules.leaf:
-        totals = rules.leaf.answer(search.X[queue.cases], voters, votes)
+        totals = rules.leaf.answer(search.queries.X[queue.cases], voters, votes)
 
     tie_fields = {
         "neighbors": lambda cases: neighbors[cases],

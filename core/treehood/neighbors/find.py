@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,23 +81,21 @@ class EveryPair:
 
     def nearest(self, measure: Measure, queries: Floats, cases: Ints, k: int) -> Findings:
         """The k nearest points of each of `queries[cases]`."""
-        return self._up_to(measure, queries, cases, lambda table: _bound_on_kth(table, k))
+        for some in self._deal(cases):
+            table = self.distances(measure, queries[some])
+            yield some, keep_near(table, _bound_on_kth(table, k))
 
     def within(self, measure: Measure, queries: Floats, cases: Ints, radius: float) -> Findings:
         """The points no further than the radius, and no others."""
-        return self._up_to(measure, queries, cases, lambda table: np.full(len(table), radius))
+        for some in self._deal(cases):
+            table = self.distances(measure, queries[some])
+            yield some, keep_near(table, np.full(len(some), radius))
 
-    def _up_to(
-        self, measure: Measure, queries: Floats, cases: Ints, bound: Callable[[Floats], Floats]
-    ) -> Findings:
+    def _deal(self, cases: Ints) -> Iterator[Ints]:
+        """As many queries at a time as have room for a table of all their distances."""
         for part in slices(len(cases), self.batch_size):
             stop_if_abandoned()
-            some = cases[part]
-            table = self.distances(measure, queries[some])
-            near = np.flatnonzero(table <= within_rounding(bound(table))[:, None])
-            query, point = np.divmod(near, self._n_points)
-            counts = np.bincount(query, minlength=len(some))
-            yield some, Found.from_runs(counts, table.take(near), point).sort()
+            yield cases[part]
 
     def distances(self, measure: Measure, queries: Floats) -> Floats:
         """`[query, point]`, from one call of the distance for each block and few queries."""
@@ -110,6 +108,14 @@ class EveryPair:
                 table[at : at + step, start : start + len(block)] = measure.table(tile, block)
             start += len(block)
         return table
+
+
+def keep_near(table: Floats, reach: Floats) -> Found:
+    """The points in each line of `table[query, point]` that are within its reach, in order."""
+    near = np.flatnonzero(table <= within_rounding(reach)[:, None])
+    query, point = np.divmod(near, table.shape[1])
+    counts = np.bincount(query, minlength=len(table))
+    return Found.from_runs(counts, table.take(near), point).sort()
 
 
 def slices(n_items: int, size: int) -> Iterator[slice]:

@@ -11,7 +11,7 @@ from treehood.components.index import Index
 from treehood.errors import PluginError
 from treehood.neighbors.find import BUDGET, EveryPair, Findings, Found, slices, within_rounding
 from treehood.neighbors.measure import Measure
-from treehood.neighbors.space import Space
+from treehood.neighbors.space import MetricSpace, Space
 
 IndexSearch = Callable[..., Any]
 """What an index returns: `search(queries, k)`."""
@@ -38,19 +38,22 @@ class ByIndex:
     """An index, built on the distinct rows. `every_pair` serves the queries that it cannot."""
 
     def __init__(
-        self, index: Index, space: Space, rows: Floats, seed: int, every_pair: EveryPair
+        self,
+        index: Index,
+        space: Space | MetricSpace,
+        rows: Floats,
+        measure: Measure,
+        seed: int,
+        every_pair: EveryPair,
     ) -> None:
         self._index = index
         self._space = space
         self._rows = rows
         self._seed = seed
         self._every_pair = every_pair
-        # An index that only knows how to skip gaps is not given the rows in which they cost.
         self._takes_costs = "gap_costs" in index.inputs
-        self._takes_gaps = (
-            self._takes_costs or not index.declared("gaps") or space.gap_costs is None
-        )
-        self._points, is_placed = space.place(rows, self._takes_gaps)
+        self._takes_gaps = _takes_gaps(index, space)
+        self._points, is_placed = space.place(rows, measure, self._takes_gaps)
         self._indexed = is_placed.nonzero()[0]
         self._unindexed = (~is_placed).nonzero()[0]
         self.batch_size = int(np.clip(2**33 // max(1, self._points.size), 256, 8192))
@@ -87,7 +90,7 @@ class ByIndex:
     ) -> _PartialFindings:
         """Ask for lists of that length, and for longer ones where they prove too short."""
         n_indexed = len(self._indexed)
-        points, is_placed = self._space.place(queries[cases], self._takes_gaps)
+        points, is_placed = self._space.place(queries[cases], measure, self._takes_gaps)
         if not n_indexed or not len(points):
             return cases
         search = self._prepare_search(points)
@@ -146,7 +149,12 @@ class ByIndex:
 
         A few queries are searched for the nearest such pair.
         """
-        if not (self._index.radius and self._index.ties) or len(cases) < 2 * _TRIAL_QUERIES:
+        space = self._space
+        if not (self._index.radius and self._index.ties):
+            return None
+        if isinstance(space, MetricSpace):
+            return _Ball(reach, reach, room=32)
+        if len(cases) < 2 * _TRIAL_QUERIES:
             return None
         trial = cases[:: len(cases) // _TRIAL_QUERIES]
         for k in self._list_ks():
@@ -160,9 +168,9 @@ class ByIndex:
                 continue
             for _, case, row in sorted(pairs):
                 pair = np.stack([queries[case], self._rows[row]])
-                points, is_placed = self._space.place(pair, self._takes_gaps)
+                points, is_placed = space.place(pair, measure, self._takes_gaps)
                 if is_placed.all():
-                    return _Ball(reach, self._space.measure(*points), room=2 * k + 32)
+                    return _Ball(reach, space.find_norm(*points), room=2 * k + 32)
         return None
 
     def _list_ks(self) -> list[int]:
@@ -208,6 +216,13 @@ class ByIndex:
         return Found(distances, np.hstack([found.indices, chosen])).sort()
 
 
+def _takes_gaps(index: Index, space: Space | MetricSpace) -> bool:
+    """Whether it gets the rows with gaps. If not, the distance measures those without it."""
+    if not index.declared("gaps") or index.declared("needs_metric"):
+        return False
+    return "gap_costs" in index.inputs or space.gap_costs is None  # it may only know how to skip
+
+
 def _may_lack_ties(found: Found, counts: Ints, k: int) -> Bools:
     """Whether each shortlist ends before it has got past its k-th distance."""
     kth = found.distances[:, min(k, found.distances.shape[1]) - 1]
@@ -219,7 +234,9 @@ def _build(index: Index, points: Floats, seed: int, inputs: dict[str, Any]) -> I
     """Its search among those points."""
     rng = np.random.default_rng(seed)
     with index.guard():
-        search: IndexSearch = index.apply(points=points, rng=rng, **inputs)
+        search: IndexSearch = index.apply(
+            points=points, rng=rng, **(dict.fromkeys(index.offered) | inputs)
+        )
     if not callable(search):
         raise PluginError(
             f"{index.title} returned a {type(search).__name__}; expected a function "

@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
-from treehood.components.distance import LEARNED_AXES, LEARNED_TYPES, Distance, Learned
+from treehood.components.distance import (
+    LEARNED_AXES,
+    LEARNED_TYPES,
+    Distance,
+    Learned,
+    holds_models,
+)
 from treehood.components.index import Index
 from treehood.errors import DataError, SettingError
 from treehood.neighbors.choose_finder import Finders
 from treehood.neighbors.duplicates import Members, distinct, merged_rows, single_rows
 from treehood.neighbors.measure import Measure
 from treehood.neighbors.scale import choose_scale, learn_scaling
+from treehood.neighbors.strings import code_new_strings, list_strings
 from treehood.saved import Saved
 from treehood.tables import Schema
 from treehood.text import listing, quote
@@ -73,6 +80,17 @@ class TrainingRows:
         return cls(X, y, weights, seed, learned)
 
 
+class Queries(NamedTuple):
+    """Some rows to find the neighbours of."""
+
+    X: Floats
+    """Encoded, and unscaled."""
+    rows: Floats
+    """As the distance gets them."""
+    constants: Mapping[str, Any]
+    """The distance's other inputs, which may hold these rows' new strings."""
+
+
 class Neighborhood:
     """The search is among `points`: the distinct training rows, scaled and with no identifiers."""
 
@@ -107,16 +125,20 @@ class Neighborhood:
         self._refuse_gaps(rows, self.present)
         self._scaling = learn_scaling(scale, rows, self._measured.is_category)
         rows = self._scaling(rows)
+        strings = list_strings(schema.columns) if distance.text else None
         if training.learned is None:
             y = None if training.y is None else training.y[self.present]
             weights = self.weights[self.present]
-            self.learned = distance.learn_from(rows, y, weights, schema.columns, self.seed)
+            self.learned = distance.learn_from(rows, y, weights, schema.columns, self.seed, strings)
         else:
             self.learned = Learned(distance, training.learned)
+        self._constants: dict[str, Any] = {"learned": self.learned}
+        if distance.text:
+            self._constants["strings"] = strings
         first, self.point_of_row = distinct(rows)
         self.points = rows if len(first) == len(rows) else rows[first]
         self.finders = Finders(
-            index, distance, self.learned, self.points, self._measured, self.seed
+            index, distance, self._constants, self.points, self._measured, self.seed
         )
 
     def get_training_rows(self) -> TrainingRows:
@@ -130,19 +152,29 @@ class Neighborhood:
             self._known_members[merge] = made
         return self._known_members[merge]
 
-    def prepare_queries(self, X: Floats) -> Floats:
-        """Encoded rows, checked and scaled as the training rows were."""
-        X = self._cut_identifiers(X)
-        self._refuse_gaps(X, range(len(X)))
-        return self._scaling(X)
+    def prepare_queries(self, X: Floats, table: object = None) -> Queries:
+        """Encoded rows, checked and scaled as the training rows were.
 
-    def unseen_as_gaps(self, X: Floats) -> Floats:
-        """In an ordered column, a value that was never seen has no place in the order."""
+        A distance on text needs the `table` that they were encoded from, for its new values.
+        """
+        # In an ordered column, a value that was never seen has no place in the order.
         ordered = np.array([column.kind == "ordered" for column in self._schema.columns])
-        return np.where(ordered & (X < 0), np.nan, X) if ordered.any() else X
+        if ordered.any():
+            X = np.where(ordered & (X < 0), np.nan, X)
+        rows = X
+        constants = self._constants
+        if self.distance.text:
+            rows, strings = code_new_strings(table, X, self._schema, constants["strings"])
+            constants = constants | {"strings": strings}
+        rows = self._cut_identifiers(rows)
+        self._refuse_gaps(rows, range(len(rows)))
+        return Queries(X, self._scaling(rows), constants)
 
-    def make_measure(self, queries: Floats) -> Measure:
-        return Measure(self.distance, self.learned, self.points, queries, self.finders.width)
+    def make_measure(self, queries: Queries | None) -> Measure:
+        """The distance, ready for those queries, or else for the training rows."""
+        rows = self.points[:1] if queries is None else queries.rows
+        constants = self._constants if queries is None else queries.constants
+        return Measure(self.distance, constants, self.points, rows, self.finders.width)
 
     def try_out(self, is_loaded: bool) -> None:
         """Call the plugins, so that one which does not suit is refused now.
@@ -152,7 +184,10 @@ class Neighborhood:
         """
         query = self.points[:1]
         chosen = np.arange(len(self.points) if is_loaded else min(2, len(self.points)))
-        self.make_measure(query).pairs(query, np.zeros_like(chosen), self.points, chosen)
+        measure = self.make_measure(None)
+        measure.pairs(query, np.zeros_like(chosen), self.points, chosen)
+        if self.distance.lower_bound is not None:
+            measure.lower_bound.pairs(query, np.zeros_like(chosen), self.points, chosen)
         if self.index.pays is None and not is_loaded:
             self.finders.choose(query, 1)
 
@@ -161,7 +196,8 @@ class Neighborhood:
         return np.ascontiguousarray(np.delete(X, identifiers, axis=1)) if identifiers else X
 
     def _refuse_categories(self) -> None:
-        if self._measured.is_category.any() and not self.distance.declared("categories"):
+        takes_categories = self.distance.text or self.distance.declared("categories")
+        if self._measured.is_category.any() and not takes_categories:
             names = [column.name for column in self._measured.columns if column.is_category]
             raise SettingError(
                 f"{self.distance.title} takes only numbers, and the table has categories in "
@@ -182,13 +218,18 @@ class Neighborhood:
 
 def _write_learned(value: Any) -> dict[str, Any]:
     """One thing that a distance has learned. True and False are written as 1 and 0."""
+    if holds_models(value):
+        return {"type": "models", "values": value}
     array = np.asarray(value)
     values = array.astype(np.int64) if array.dtype == bool else array
     return {"type": array.dtype.name, "shape": list(array.shape), "values": values}
 
 
 def _read_learned(saved: Saved) -> Any:
-    kind = saved.one_of("type", sorted(set(LEARNED_TYPES.values())))
+    kind = saved.one_of("type", [*sorted(set(LEARNED_TYPES.values())), "models"])
+    if kind == "models":
+        saved.require(holds_models(saved.data.get("values")), "values", "are not models")
+        return saved.data["values"]
     shape = saved.ints("shape", None).tolist()
     fits = len(shape) <= LEARNED_AXES and math.prod(filter(None, shape)) < 2**40
     saved.require(fits, "shape", "is too large")

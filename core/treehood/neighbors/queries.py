@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from treehood.arrays import Floats, Ints
+from treehood.arrays import Ints
 from treehood.components.caller import restarting
 from treehood.events import Progress, report
 from treehood.neighbors.find import slices
-from treehood.neighbors.neighborhood import Merge, Neighborhood
+from treehood.neighbors.neighborhood import Merge, Neighborhood, Queries
 from treehood.neighbors.voters import LeftOut, Queue, members_at
 from treehood.threads import Threads, stop_if_abandoned
 
@@ -20,14 +20,14 @@ from treehood.threads import Threads, stop_if_abandoned
 class Search:
     """A search for the k nearest training rows of each query, or for all within a `radius`.
 
-    With no X the queries are the training rows, and none is its own neighbour. Neighbours that
+    With no `queries` they are the training rows, and none is its own neighbour. Neighbours that
     vote add up to `n_totals` sums for each query, and `merge` lets identical ones vote together.
     """
 
     def __init__(
         self,
         rows: Neighborhood,
-        X: Floats | None,
+        queries: Queries | None,
         k: int,
         *,
         radius: float | None = None,
@@ -37,14 +37,11 @@ class Search:
         self._rows = rows
         self._radius = radius
         self._n_totals = n_totals
-        self._leaves_self_out = X is None
+        self._leaves_self_out = queries is None
         if self._leaves_self_out:
             k += 1
         self._k = min(k, len(rows.points))
-        self.X = rows.X if X is None else rows.unseen_as_gaps(X)
-        """The queries, as they were encoded."""
-        self.queries = rows.prepare_queries(self.X)
-        """The same, as the distance gets them."""
+        self.queries = queries or rows.prepare_queries(rows.X)
 
         has_copies = len(rows.points) < len(rows.present)
         if not (rows.all_ties and has_copies):
@@ -55,7 +52,7 @@ class Search:
         self._most_copies = None if needs_all_copies else k
 
     def __len__(self) -> int:
-        return len(self.queries)
+        return len(self.queries.rows)
 
     def run(self, loop: Callable[[], None], n_jobs: int | None) -> None:
         """Run a loop over `take_batches` in each of `n_jobs` threads, which share the batches."""
@@ -76,9 +73,9 @@ class Search:
     def find(self, batch: Ints) -> Iterator[Queue]:
         """The nearest training rows of those queries, for as many at a time as fit in memory."""
         if self._radius is None:
-            findings = self._finder.nearest(self._measure, self.queries, batch, self._k)
+            findings = self._finder.nearest(self._measure, self.queries.rows, batch, self._k)
         else:
-            findings = self._finder.within(self._measure, self.queries, batch, self._radius)
+            findings = self._finder.within(self._measure, self.queries.rows, batch, self._radius)
         rows = self._rows
         for cases, points in findings:
             for part, members in members_at(
@@ -91,7 +88,7 @@ class Search:
                 yield Queue(some, members, self._members, rows.all_ties, left_out)
 
     def _run_once(self, loop: Callable[[], None], n_jobs: int | None) -> None:
-        self._finder = self._rows.finders.choose(self.queries, self._k)
+        self._finder = self._rows.finders.choose(self.queries.rows, self._k)
         self._measure = self._rows.make_measure(self.queries)
         # A distance that takes one pair at a time holds the interpreter, so threads cannot help.
         with Threads(n_jobs if self._measure.is_batched else None) as threads:

@@ -1,5 +1,7 @@
-"""The Minkowski space that a distance declares. An index searches there."""
+"""Where an index searches: the Minkowski space that a distance declares, or the rows themselves."""
 
+import threading
+from collections.abc import Mapping
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -7,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, read_only
+from treehood.components.caller import restarting
 from treehood.components.distance import Distance, Learned
 from treehood.errors import PluginError
+from treehood.neighbors.measure import Measure
 
 _MOVED = 1e-10
 """How far the rounding in a transform may move a point, as a share of its size."""
@@ -18,12 +22,13 @@ class Space:
     """Turns rows into points: transformed, with the columns' weights multiplied in."""
 
     def __init__(
-        self, distance: Distance, learned: Learned, rows: Floats, is_category: Bools
+        self, distance: Distance, constants: Mapping[str, Any], rows: Floats, is_category: Bools
     ) -> None:
         self.distance = distance
+        learned = constants["learned"]
         self._learned = learned
         self.order = _read_order(distance)
-        self.width = _transform(distance, rows[:: len(rows) // 64 + 1], learned).shape[1]
+        self.width = _transform(distance, rows[:: len(rows) // 64 + 1], constants).shape[1]
         if distance.transform is not None:
             is_category = np.zeros(self.width, bool)
         self._is_category = _read_columns(distance, "category_columns", learned, is_category) != 0
@@ -65,9 +70,9 @@ class Space:
         factors = np.where(self._is_category[self._kept], 1, self._stretch)
         return factors if (factors != 1).any() else None
 
-    def place(self, rows: Floats, with_gaps: bool) -> tuple[Floats, Bools]:
+    def place(self, rows: Floats, measure: Measure, with_gaps: bool) -> tuple[Floats, Bools]:
         """The points, and which rows have one. Only the distance itself can measure the others."""
-        points = _transform(self.distance, rows, self._learned, self.width)[:, self._kept]
+        points = _transform(self.distance, rows, measure.constants, self.width)[:, self._kept]
         points = np.ascontiguousarray(points if self._factors is None else points * self._factors)
         if np.isfinite(np.einsum("ij->", points)):  # one quick pass settles most tables
             return points, np.ones(len(points), bool)
@@ -76,7 +81,7 @@ class Space:
         is_placed = ~np.asarray(is_lost.any(axis=1))
         return points[is_placed], is_placed
 
-    def measure(self, u: Floats, v: Floats) -> float:
+    def find_norm(self, u: Floats, v: Floats) -> float:
         """The Minkowski distance between two points, as an index reckons it."""
         mismatch = self.inputs["mismatch"]
         apart = np.abs(u - v)
@@ -92,6 +97,27 @@ class Space:
         return float(largest * total ** (1 / self.order))
 
 
+class MetricSpace:
+    """The rows as they are, for an index that names `measure` and so calls the distance itself."""
+
+    gap_costs = None
+
+    def __init__(self, measure: Measure) -> None:
+        self.inputs: dict[str, Any] = {"measure": self._measure}
+        self._of_training_rows = measure
+        self._of_thread = threading.local()
+
+    def place(self, rows: Floats, measure: Measure, with_gaps: bool) -> tuple[Floats, Bools]:
+        """As for `Space`. From now on this thread's index measures as its queries need."""
+        self._of_thread.measure = measure  # new text has codes that only this one knows
+        is_placed = with_gaps | ~np.asarray(np.isnan(rows).any(axis=1))
+        return rows if is_placed.all() else rows[is_placed], is_placed
+
+    def _measure(self, a: Array, b: Array) -> Floats:
+        measure: Measure = getattr(self._of_thread, "measure", self._of_training_rows)
+        return restarting(lambda: measure.between(np.asarray(a, float), np.asarray(b, float)))
+
+
 def _read_order(distance: Distance) -> float:
     """The Minkowski order that it declares, checked."""
     order = distance.declared("minkowski")
@@ -103,13 +129,13 @@ def _read_order(distance: Distance) -> float:
 
 
 def _transform(
-    distance: Distance, rows: Floats, learned: Learned, width: int | None = None
+    distance: Distance, rows: Floats, constants: Mapping[str, Any], width: int | None = None
 ) -> Floats:
     """The rows after `transform`, which must give them `width` columns if that is known."""
     if distance.transform is None:
         return rows
     points = _to_numbers(
-        distance, "transform", distance.run(distance.transform, read_only(rows), learned=learned)
+        distance, "transform", distance.run(distance.transform, read_only(rows), **constants)
     )
     fits = points.ndim == 2 and len(points) == len(rows) and points.shape[1] > 0
     if not (fits and width in (None, points.shape[1])):

@@ -1,7 +1,7 @@
 """Distances between rows."""
 
 import treehood
-from treehood_distances import linear, mixed, norms
+from treehood_distances import linear, mixed, norms, sets, sphere
 
 
 @treehood.hookimpl
@@ -16,4 +16,6 @@ def treehood_distances() -> list[treehood.Distance]:
         mixed.hamming,
         mixed.gower,
         mixed.value_difference,
+        sets.jaccard,
+        sphere.haversine,
     ]

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise, permutations
 from numbers import Real
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 import treehood
 from treehood import Array, PluginError
-from treehood.components.distance import Learned
+from treehood.components.distance import Learned, holds_models
 from treehood_lab.testing import mistakes
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import FINE, STEPS, Seed, every, flips, number, seed
@@ -21,10 +23,13 @@ _CODES = np.array([0, 1, 2, -1])
 _ODD, _BOTH = "numbers, after odd training rows", "categories and gaps"
 """Settings that only a comparison with a reference uses."""
 _WIDTHS = (1, 2, 3, 4, 7)
+_WORDS = ("a", "ab", "b", "ba", "Ann Lee", "Anne Lee", "Lee, Ann", "Åsa", "abc", "An Lee", "7")
+_N_KNOWN_WORDS = 8
+"""To a distance on text, every column holds these. Only a query has the later ones."""
 
 
 @cache
-def _training(width: int, has_category: bool, is_odd: bool = False) -> dict[str, Any]:
+def _training(width: int, has_category: bool, is_odd: bool, is_text: bool) -> dict[str, Any]:
     """What `learn` sees. Where there is a category column, it is the first.
 
     Odd rows have weights, and a last column that never varies.
@@ -37,8 +42,26 @@ def _training(width: int, has_category: bool, is_odd: bool = False) -> dict[str,
         columns[0] = treehood.Column("x0", "category", ("a", "b", "c"))
     if is_odd:
         X[:, -1] = 2
+    if is_text:
+        X = 1.0 * np.column_stack([rng.permutation(18) % _N_KNOWN_WORDS for _ in columns])
+        columns = [treehood.Column(c.name, "category", _WORDS[:_N_KNOWN_WORDS]) for c in columns]
     arrays = {"X": X, "y": np.arange(18) % 3, "weights": 1.0 + np.arange(18) % 4 * is_odd}
-    return {name: read_only(array) for name, array in arrays.items()} | {"columns": tuple(columns)}
+    return {name: read_only(array) for name, array in arrays.items()} | {
+        "columns": tuple(columns),
+        "table_columns": tuple(columns),
+    }
+
+
+def _list_strings(width: int, n_words: int) -> dict[str, Any]:
+    return {"strings": (read_only(np.array(_WORDS[:n_words], object)),) * width}
+
+
+def _reload(learned: Any) -> Any:
+    if isinstance(learned, list | tuple):
+        return [_reload(model) for model in learned]
+    with TemporaryDirectory() as folder:
+        learned.save(Path(folder, "model.json"))
+        return treehood.load(Path(folder, "model.json"))
 
 
 class Distances(Subject):
@@ -47,6 +70,8 @@ class Distances(Subject):
     def __init__(self, component: Any, companions: Any = ()) -> None:
         super().__init__(component, companions)
         self.edges = tuple(name for name in ("categories", "gaps") if component.declared(name))
+        if component.text:
+            self.edges = ("text", *(edge for edge in self.edges if edge != "categories"))
         self._learned: dict[tuple[int, bool, bool], Mapping[str, Any]] = {}
 
     def all_seeds(self) -> Iterator[Seed]:
@@ -95,9 +120,11 @@ class Distances(Subject):
 
     def example(self, seed: Seed) -> Example:
         u, v, _ = self._rows(seed)
-        return Example({"u": u, "v": v}, (), {"learned": self._learn(seed)})
+        return Example({"u": u, "v": v}, (), self._list_constants(seed))
 
     def about(self, seed: Seed) -> str:
+        if self.component.text:
+            return f"the strings of every column are {list(_WORDS)}"
         if seed.setting == _ODD:
             return "the training rows had weights, and their last column was always 2"
         return "the first column is a category" if "categories" in seed.setting else ""
@@ -117,28 +144,86 @@ class Distances(Subject):
             yield "metric", lambda: self.first(self._metric)
         if self.component.declared("minkowski") is not None:
             yield "minkowski", self._minkowski
+        if self.component.lower_bound is not None:
+            yield "lower_bound", lambda: self.first(self._lower_bound)
+        if self.component.learn is not None:
+            yield "learned", self._learned_models_load
 
     def _rows(self, seed: Seed) -> Array:
         table = seed.array
         rows = np.array([[number(cell, _VALUES) for cell in row] for row in seed.table])
-        if "categories" in seed.setting:
+        if self.component.text:
+            n_words = len(_WORDS) if seed.setting == "text" else _N_KNOWN_WORDS
+            rows = 1.0 * (table % [[n_words], [_N_KNOWN_WORDS], [_N_KNOWN_WORDS]])
+        elif "categories" in seed.setting:
             rows[:, 0] = _CODES[table[:, 0] % [4, 3, 3]]  # only a query has unseen categories
         if "gaps" in seed.setting:
             rows[table % 4 == 1] = np.nan
         return rows
 
     def _learn(self, seed: Seed) -> Mapping[str, Any]:
-        distance, key = (
-            self.component,
-            (len(seed.table[0]), "categories" in seed.setting, seed.setting == _ODD),
-        )
+        distance = self.component
+        key = (len(seed.table[0]), "categories" in seed.setting, seed.setting == _ODD)
         if key not in self._learned:
-            given = _training(*key) | {"rng": np.random.default_rng(0)}
+            given = _training(*key, distance.text) | {"rng": np.random.default_rng(0)}
+            if distance.text:
+                given |= _list_strings(len(seed.table[0]), _N_KNOWN_WORDS)
             found = distance.run(distance.learn, **given) if distance.learn else {}
             if not isinstance(found, Mapping):
                 raise PluginError(f"Its learn returns {found!r}; expected a dict of arrays.")
             self._learned[key] = Learned(distance, found)
         return self._learned[key]
+
+    def _list_constants(self, seed: Seed) -> dict[str, Any]:
+        constants = {"learned": self._learn(seed)}
+        if self.component.text:
+            constants |= _list_strings(len(seed.table[0]), len(_WORDS))
+        return constants
+
+    def _lower_bound(self, seed: Seed) -> Fault | None:
+        distance = self.component
+        apart = self._between(seed, 0, 1)
+        if apart is None:
+            return None
+        advice = "Lower the bound, or remove it: a search trusts it, and would miss neighbours."
+        u, v, _ = read_only(self._rows(seed))
+        try:  # as a batch of one, which suits a function that takes batches and most that do not
+            found = distance.run(
+                distance.lower_bound, u[None], v[None], **self._list_constants(seed)
+            )
+        except PluginError:
+            found = distance.run(distance.lower_bound, u, v, **self._list_constants(seed))
+        bound = np.ravel(np.asarray(found, float))
+        if bound.size == 1 and (bound[0] <= apart or same(bound[0], apart)):
+            return None
+        return Fault(
+            f"Its lower_bound gives {show(found)} for two rows that are {show(apart)} apart; "
+            "expected one number that is no larger.",
+            self._named(seed, 0, 1),
+            advice,
+        )
+
+    def _learned_models_load(self) -> Fault | None:
+        """A model that it has learned must give the same distances after a save and a load."""
+        seeds = [seed for seed in self.seeds if self.value(seed) is not None]
+        example = self.example(seeds[-1])
+        learned = dict(example.constants["learned"])
+        names = [name for name in learned if holds_models(learned[name])]
+        advice = "Learn only models that can be saved, and read nothing else from the fit."
+        try:
+            learned |= {name: _reload(learned[name]) for name in names}
+        except treehood.ModelFileError as error:
+            return Fault(f"It learns a model that cannot be saved. {error}", "", advice)
+        constants = {**example.constants, "learned": learned}
+        loaded = self.single(Example(example.inputs, (), constants)).value
+        if not names or same(loaded, self.value(seeds[-1])):
+            return None
+        return Fault(
+            f"It gives {show(self.value(seeds[-1]))}, but {show(loaded)} once the models that it "
+            "learned have been saved and loaded.",
+            self._named(seeds[-1], 0, 1),
+            advice,
+        )
 
     def _between(self, seed: Seed, one: int, other: int) -> float | None:
         value = self.value(Seed(seed.setting, (seed.table[one], *[seed.table[other]] * 2)))
@@ -187,7 +272,9 @@ class Distances(Subject):
                 "Remove metric=True, or mend the formula: is a root or an np.abs missing?",
             )
 
-        if seed.setting == "gaps" or (seed.setting == "categories" and self._rows(seed)[0, 0] < 0):
+        if seed.setting in ("gaps", "text") or (
+            seed.setting == "categories" and self._rows(seed)[0, 0] < 0
+        ):
             return None
         if seed.setting == "categories":  # so that a row is the same in every role
             seed = seed.holding(np.c_[self._rows(seed)[:, 0], seed.array[:, 1:]])
@@ -252,10 +339,12 @@ class Distances(Subject):
 
     def _declared(self, seed: Seed, order: float) -> Array:
         """From u to v and w, by the declarations alone. NaN for a row that they cannot place."""
-        distance, learned, points = self.component, self._learn(seed), self._rows(seed)
+        distance = self.component
+        constants = self._list_constants(seed)
+        points = self._rows(seed)
 
         def given(function: Any, default: Any, *leading: Any) -> Array:
-            made = distance.run(function, *leading, learned=learned) if function else default
+            made = distance.run(function, *leading, **constants) if function else default
             return np.asarray(made, np.float64)
 
         alone = given(distance.transform, points[:1], read_only(points[:1]))
@@ -266,7 +355,8 @@ class Distances(Subject):
                 "first alone; expected [row, column], with each row treated alone."
             )
         is_first = np.arange(points.shape[1]) == 0
-        is_category = is_first & (seed.setting == "categories" and distance.transform is None)
+        is_category = (is_first & (seed.setting == "categories")) | distance.text
+        is_category &= distance.transform is None
         is_category = given(distance.category_columns, is_category) != 0
         weights = given(distance.column_weights, np.ones(points.shape[1]))
         if np.isinf(points).any():

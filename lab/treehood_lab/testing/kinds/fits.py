@@ -164,7 +164,10 @@ class Fits(Subject):
         return X, y
 
     def example(self, seed: Seed) -> Example:
-        (X, y), (weight, is_held) = self._rows(seed), seed.array.T[-2:]
+        X, y = self._rows(seed)
+        if getattr(self.component, "text", False):  # a distance on text gets nothing but text
+            X = {name: np.array([f"word {cell}" for cell in X[name]], object) for name in X}
+        weight, is_held = seed.array.T[-2:]
         training, held = is_held == 0, is_held == 1
         given = {"X": {name: X[name][training] for name in X}, "y": y[training]}
         if weight.any():

@@ -25,6 +25,8 @@ class Indexes(Subject):
 
     def all_seeds(self) -> Iterator[Seed]:
         served = self.component.declared("minkowski") or (2, 1, np.inf)
+        if "measure" in self.component.inputs:  # it may get any distance, or any metric
+            served = (2, 1, np.inf) if self.component.declared("needs_metric") else (2, 1, 0.5)
         for order in served if np.iterable(served) else [served]:
             for sort in self._sorts():
                 # Cells below 7 give many ties.
@@ -35,6 +37,8 @@ class Indexes(Subject):
         return len(seed.table) >= 2 * _K and seed.setting.split()[1] in self._sorts()
 
     def _sorts(self) -> list[str]:
+        if "measure" in self.component.inputs:
+            return ["numbers", "categories", "gaps"]
         return ["numbers", *filter(self.component.declared, ("categories", "gaps"))]
 
     def example(self, seed: Seed) -> Example:
@@ -62,9 +66,17 @@ class Indexes(Subject):
             yield "exact", lambda: self.first(self._exact)
         else:
             yield "finds", self._finds
+        if self.component.radius:
+            yield "radius", self._radius
 
     def _find(self, seed: Seed, index: Any) -> Array:
-        (order, sort), (points, queries) = seed.setting.split(), self.example(seed).inputs.values()
+        queries = self.example(seed).inputs["queries"]
+        distances: Array = self._fit(seed, index).kneighbors(queries)[0]
+        return distances
+
+    def _fit(self, seed: Seed, index: Any) -> Any:
+        order, sort = seed.setting.split()
+        points = self.example(seed).inputs["points"]
         is_regression = self.component.task == "regression"
         knn: Any = treehood.KNNRegressor if is_regression else treehood.KNNClassifier
         categorical = [0] if sort == "categories" else []
@@ -75,8 +87,30 @@ class Indexes(Subject):
             categorical=categorical,
             scale=None,
         )
-        distances: Array = model.fit(points, np.arange(len(points)) % 2).kneighbors(queries)[0]
-        return distances
+        return model.fit(points, np.arange(len(points)) % 2)
+
+    def _radius(self) -> Fault | None:
+        if not self.component.ties:
+            advice = "Declare ties=True as well, or remove radius=True."
+            return Fault("It declares radius=True, which works only with ties=True.", "", advice)
+        for seed in self.seeds:
+            if self.value(seed) is None or not self.component.declared("exact"):
+                continue
+            # Many queries, since for a few the engine does not pass the radius on.
+            queries = np.resize(self.example(seed).inputs["queries"], (64, seed.array.shape[1]))
+            radius = float(np.median(self.value(seed)))
+            counts = [
+                list(map(len, self._fit(seed, index).radius_neighbors(queries, radius)[1]))
+                for index in (attrs.evolve(self.component, pays=None), "treehood/every_pair")
+            ]
+            if counts[0] != counts[1]:
+                return Fault(
+                    f"It declares radius=True, but finds {sum(counts[0])} pairs within "
+                    f"{show(radius)}, of the {sum(counts[1])} that there are.",
+                    self.shown(seed),
+                    "List every point within the radius, or none if they do not fit the room.",
+                )
+        return None
 
     def _exact(self, seed: Seed) -> Fault | None:
         found, true = self.value(seed), self._find(seed, "treehood/every_pair")
@@ -86,9 +120,18 @@ class Indexes(Subject):
             f"It declares exact=True, but finds neighbours at {show(found)}, where the nearest are "
             f"at {show(true)}.",
             self.shown(seed),
-            "List at least the k nearest under the order p. Declare minkowski=[2] if it serves "
-            "only that order, or remove exact=True.",
+            self._advise_on_exactness(),
         )
+
+    def _advise_on_exactness(self) -> str:
+        if "measure" not in self.component.inputs:
+            return (
+                "List at least the k nearest under the order p. Declare minkowski=[2] if it serves "
+                "only that order, or remove exact=True."
+            )
+        if self.component.declared("needs_metric"):
+            return "List at least the k nearest by measure, or remove exact=True."
+        return "If it relies on the triangle inequality, declare needs_metric=True."
 
     def _finds(self) -> Fault | None:
         """It may miss some neighbours, but not most: on tables this small, that is a mistake."""
