@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from treehood.arrays import Array, Floats, read_only
-from treehood.tables.cells import Value, show_value
 from treehood.tables.column import UNSEEN, Column
 from treehood.tables.table import Schema
+from treehood.tables.values import Value, show_value
 
 Strings = tuple[Array, ...]
 """`[column][code]`: arrays of `str`. That of a column of numbers is empty."""
