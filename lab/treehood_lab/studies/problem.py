@@ -148,7 +148,8 @@ def prepare(
     costs = options.get("costs", costs)
     if costs is not None and classes is None:
         raise SettingError(f"Costs are for labels, and this is {data.task}. Leave them out.")
-    costs = treehood.cost_matrix(costs, classes)
+    if classes is not None:
+        costs = treehood.cost_matrix(costs, classes)
     metric, *others = metrics.choose_all(
         options.get("metric"), data.task, data.y, classes, options.get("positive"), costs
     )
