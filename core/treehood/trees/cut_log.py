@@ -86,7 +86,7 @@ class CutLog:
         right = totals[:, ::-1].cumsum(axis=1)[:, ::-1][:, last_left + 1] - gaps
 
         def find_branches(cut: int) -> Ints:
-            branches = (np.arange(len(x)) > last_left[cut]).astype(np.int64)
+            branches: Ints = (np.arange(len(x)) > last_left[cut]).astype(np.int64)
             branches[-1] = not gaps_go_left[cut]
             return branches
 

@@ -100,7 +100,10 @@ def _list_steps(end: TreeNode, x: Array) -> Iterator[str]:
     def meets(test: Condition) -> bool:
         if test.column is None:
             return test.gaps or not any(np.isnan(x[names.index(c.name)]) for _, c in test.terms)
-        return bool(satisfies(test, x[[names.index(test.column.name)]])[0])
+        cell = x[[names.index(test.column.name)]]
+        if np.isnan(cell[0]):  # a guessed way for gaps is not in the condition's text
+            return test.mentions_gaps
+        return bool(satisfies(test, cell)[0])
 
     for parent, test, child in zip(nodes, end.path, nodes[1:], strict=False):
         if meets(test):

@@ -81,7 +81,7 @@ class _Grader:
         self._listed: list[Listed] = []
         self._cell_errors: list[str] = []
         # Until the file is loaded, all that is known is what it should hold.
-        self._plan = [Pair(job.component, key) for key in job.keys or [None]]
+        self._plan = [Pair(job.component, key) for key in job.keys] or [Pair(job.component, None)]
 
     def grade(self) -> None:
         results = self.findings.results

@@ -215,10 +215,15 @@ def test_a_constraint_is_named_where_it_rules_something_out():
     assert re.search(r"x <= 2.5 2 \| 1 5 \| 1.5 ruled out", out)
 
 
+def test_a_gap_that_training_never_had_is_said_to_be_unknown():
+    out = told({"x": [1, 2, 3, 4, 5], "y": list("aabbb")}, queries=[[None]])
+    assert "Path: x > 2.5 (x is unknown: such rows go this way). Answer: b." in out
+
+
 def test_a_linear_leaf_is_worked_out():
     table = {"x": [1, 2, 3, 4, 5], "y": [2.5, 4.5, 6.5, 8.5, 10.5]}
     out = told(table, leaf="linear", max_depth=0, queries=[[None]])
-    assert "The missing x is taken as its training mean, 3." in out
+    assert "The missing x is taken as its mean in the leaf, 3." in out
     assert "0.5 + 2 * x = 0.5 + 2 x 3 = 6.5." in out
 
 

@@ -363,17 +363,25 @@ plant(partial(reader, recognises=lambda head: head[0] == 123), rows_of, "recogni
 plant(partial(reader, recognises=lambda head: True), rows_of, "recognises", "plain CSV")
 
 
-def refuses(model):
+def refuses_all(model):
     raise treehood.SettingError("Not this one.")
 
 
 exporter = treehood.exporter
 plant(exporter, lambda model: 3, "runs", "expected text or bytes")
 plant(exporter, lambda model: str(model.tree_), "runs", "AttributeError")
-plant(exporter, refuses, "runs", "refuses every input")
+plant(exporter, refuses_all, "runs", "refuses every input")
 plant(exporter, lambda model: str(next(calls)), "repeatable")
 plant(exporter, lambda model: model.set_params(random_state=5).task, "model_unchanged")
 plant(exporter, lambda model: str(model.get_params().get("criterion")), "saved", "treehood/")
+
+plant(
+    declaring(
+        treehood.leaf, task="regression", answer=lambda stored, X: stored[:, 0] + np.sqrt(X[:, 1])
+    ),
+    lambda y, weights: np.where(weights > 0, y, np.inf).min(axis=-1)[..., None],
+    *("answer", "-99"),
+)
 
 gap_rule, constraint = treehood.gap_rule, treehood.constraint
 plant(gap_rule, lambda split: -split.weights, "runs")

@@ -46,7 +46,12 @@ def rate(y, weights):
     return ((y * weights).sum(axis=-1) + 1) / (weights.sum(axis=-1) + 2)
 
 
-@pytest.mark.parametrize("component", [boosted, bernoulli, two_classes, rate], ids=repr)
+@treehood.leaf(task="regression", answer=lambda stored, X: stored[:, 0] + np.nan_to_num(X[:, 0]))
+def sloping(y, weights):
+    return ((y * weights).sum(axis=-1) / weights.sum(axis=-1))[..., None]
+
+
+@pytest.mark.parametrize("component", [boosted, bernoulli, two_classes, rate, sloping], ids=repr)
 def test_penalties_and_refusals_are_no_failures(component):
     report = check(component)
     assert report, str(report)

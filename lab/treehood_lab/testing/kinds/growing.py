@@ -10,7 +10,7 @@ from treehood import Array
 from treehood_lab.testing.kinds.fits import GAP, Fits, without_claim
 from treehood_lab.testing.results import Fault
 from treehood_lab.testing.seeds import Seed
-from treehood_lab.testing.subject import Check, Example, show
+from treehood_lab.testing.subject import Check, Example, same, show
 
 _ONE_NODE = " at one node"
 
@@ -117,6 +117,44 @@ class LeafRules(Growing):
         if not self.is_random and self.component.learn is None:
             whole = [seed for seed in self.seeds if GAP not in seed.array]
             yield "padding", lambda: self.first(self._padding, whole)
+        if self.component.answer is not None:
+            yield "answer", lambda: self.first(self._answer)
+
+    def _answer(self, seed: Seed) -> Fault | None:
+        """Known rows, and rows unlike any of them, get the same answers alone as together."""
+        if self.value(seed) is None:
+            return None
+        model = self.models[seed]
+        answer = model.predict if model.task == "regression" else model.predict_proba
+        X = self.example(seed).inputs["X"]
+        strange: dict[str, list[Any]] = {
+            "x0": [np.nan, 99, 0],
+            "x1": [0, -99, np.nan],
+            "x2": ["p", "unseen", None],
+        }
+        queries = {name: [*X[name][:3], *strange.get(name, [0, 0, 0])] for name in X}
+        alone = []
+        for row in range(len(queries["x0"])):
+            query = {name: values[row : row + 1] for name, values in queries.items()}
+            try:
+                alone.append(answer(query)[0])
+            except treehood.DataError:  # it may refuse such rows
+                return None
+            except treehood.PluginError as error:
+                return Fault(
+                    f"It cannot answer the new row {query}. {error}",
+                    self.shown(seed),
+                    "In a new row, a gap is NaN, and a category that training lacked is -1. Give "
+                    "those an answer, or raise treehood.DataError.",
+                )
+        together = answer(queries)
+        if same(together, alone):
+            return None
+        return Fault(
+            f"It answers some rows with {show(together)} together, but {show(alone)} one by one.",
+            self.shown(seed),
+            "A row's answer may depend only on its own stored[row] and X[row], and on learned.",
+        )
 
     def _padding(self, seed: Seed) -> Fault | None:
         """A node's rows are padded to the length of its batch. A tree's root has no padding."""
@@ -152,7 +190,17 @@ def _pad(leaf: Any, copied: int) -> treehood.Component:
     """The same leaf, given twice the rows. The new ones copy one row, and weigh 0."""
     outputs = leaf.run(leaf.outputs, learned=None) if callable(leaf.outputs) else leaf.outputs
 
-    @treehood.leaf(name=leaf.name, task=leaf.task, linear=leaf.linear, outputs=outputs)
+    def answer(stored: Array, X: Array, columns: Any, n_classes: int) -> Any:
+        return leaf.run(leaf.answer, stored, X, learned=None, columns=columns, n_classes=n_classes)
+
+    @treehood.leaf(
+        name=leaf.name,
+        task=leaf.task,
+        linear=leaf.linear,
+        outputs=outputs,
+        extrapolation=leaf.declared("extrapolation"),
+        answer=answer if leaf.answer else None,
+    )
     def padded(
         y: Array, weights: Array, X: Array, side: Array, n_classes: int, columns: Any
     ) -> Any:
