@@ -58,6 +58,12 @@ def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
 
 
+def argsort_small(numbers: Array) -> Ints:
+    """A stable `argsort` for small whole numbers, which NumPy sorts far faster in a short type."""
+    short = np.min_scalar_type(numbers.max(initial=0))
+    return numbers.astype(short).argsort(kind="stable")
+
+
 def list_distinct(numbers: Array) -> list[int]:
     """`np.unique` for small whole numbers. It is faster, and spares the import of `numpy.ma`."""
     return np.bincount(numbers).nonzero()[0].tolist()

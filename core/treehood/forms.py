@@ -24,6 +24,7 @@ STOP = -1
 MAX_CELLS = 1 << 29
 """The most nodes times classes that a model may have. Their counts take 4 GB."""
 
+_IS_INTRICATE = np.array([name in ("range", "oblique", "intervals") for name in SHAPES])
 _NO_KEYS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
 
 
@@ -117,6 +118,11 @@ class SplitForms:
         plain = ((self.shape != OBLIQUE) & (self.shape != LEAF)).nonzero()[0]
         terms = (self.shape == OBLIQUE)[self.key_owner]
         return np.r_[plain, self.key_owner[terms]], np.r_[self.column[plain], self.keys[terms]]
+
+    @property
+    def are_cuts_or_lists(self) -> bool:
+        """Whether each split is a threshold, a test for gaps, or of categories."""
+        return not _IS_INTRICATE[self.shape].any()
 
     @property
     def divides_rows(self) -> bool:

@@ -27,6 +27,7 @@ class SplitShape(Component):
     - `empty_branches`: each category is a branch, so those that no row took can be shown too.
     - `padding`: a case may end with values of no rows, whose `x` repeats the last. Nodes with
       unequal numbers of values then share a batch, which is far faster.
+    - `min_rows`: a node with fewer rows is not shown to the shape, and has no candidates.
     - `instead`: called once for each column, it may name `n_values` (the column's categories),
       `n_rows` (the table's) and `in_forest`. It returns another shape for the column, or None.
     - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
@@ -53,6 +54,7 @@ class SplitShape(Component):
     every_threshold: bool = False
     empty_branches: bool = False
     padding: bool = False
+    min_rows: int = 0
     instead: Function | None = None
     learn: Function | None = None
 

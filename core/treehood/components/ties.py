@@ -22,6 +22,7 @@ class TieBreaker(Component):
 
     The highest wins. A tie that remains goes to the next rule, and after the last to the first
     option. `prefers_first` declares that it always prefers that one too, which saves the call.
+    `is_uniform` declares that it gives each an equal chance, so that a forest may draw for it.
     In a tree, the function may name `columns`.
     """
 
@@ -35,6 +36,7 @@ class TieBreaker(Component):
     offered = ("columns",)
 
     prefers_first: bool = False
+    is_uniform: bool = False
 
 
 tie_breaker = make_decorator(TieBreaker, "tie_breaker")

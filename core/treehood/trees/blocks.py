@@ -5,9 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, Floats, Ints, cached
+from treehood.arrays import CELLS_AT_ONCE, Floats, Ints, argsort_small, cached
 from treehood.components.shape import SplitShape, Values
 from treehood.trees.scoreboard import Scoreboard
+
+_CELLS_WORTH_A_CALL = 4096
+"""Working through so much padding takes about as long as another call of a shape."""
 
 
 class PairValues:
@@ -61,12 +64,12 @@ class PairValues:
             hides_gaps = np.isnan(self.x[self.bounds[1:] - 1])
         n_shown = sizes - hides_gaps
         is_padded = shape.padding and is_batched
-        lengths = _round_up(n_shown) if is_padded else n_shown
+        lengths = _choose_lengths(n_shown) if is_padded else n_shown
 
         # Pairs of one kind show equally many values, and all hide gaps or none does.
         kinds = 2 * lengths + hides_gaps
         pairs = (sizes > 1).nonzero()[0]
-        pairs = pairs[kinds[pairs].argsort(kind="stable")]
+        pairs = pairs[argsort_small(kinds[pairs])]
         starts = np.flatnonzero(np.diff(kinds[pairs], prepend=0, append=0)).tolist()
         for start, stop in pairwise(starts):
             length, has_gaps = divmod(int(kinds[pairs[start]]), 2)
@@ -79,9 +82,16 @@ class PairValues:
                 )
 
 
-def _round_up(sizes: Ints) -> Ints:
-    """The next power of two, so that padding at most doubles the work."""
-    return np.int64(1) << np.frexp(sizes - 1)[1]
+def _choose_lengths(sizes: Ints) -> Ints:
+    """What to pad each pair's values to: the next power of two or, to save a call, a later one."""
+    powers = np.frexp(sizes - 1)[1]
+    counts = np.bincount(powers).tolist()
+    padded = np.arange(len(counts))
+    for power in reversed(range(1, len(counts) - 1)):
+        if counts[power] << padded[power + 1] <= _CELLS_WORTH_A_CALL:
+            padded[power] = padded[power + 1]
+    lengths: Ints = 1 << padded[powers]
+    return lengths
 
 
 class Block:
@@ -118,11 +128,18 @@ class Block:
 
     @cached
     def places(self) -> Ints:
-        """`[pair, value]`: where each value is in the source."""
+        """`[pair, value]`: where each value is in the source.
+
+        Where the pairs outnumber the values, they are innermost in memory. A shape's sums over the
+        values are then additions of long vectors.
+        """
         steps = np.arange(self.length)
-        places: Ints = self.starts[:, None] + steps
+        if len(self) > self.length:
+            places: Ints = (self.starts + steps[:, None]).T
+        else:
+            places = self.starts[:, None] + steps
         if self.n_real is not None:
-            places[steps >= self.n_real[:, None]] = len(self.source.x)
+            np.copyto(places, len(self.source.x), where=steps >= self.n_real[:, None])
         return places
 
     @cached
@@ -134,14 +151,14 @@ class Block:
     def x(self) -> Floats:
         """`[pair, value]`. Padding repeats the last value."""
         if self.n_real is None:
-            return self.source.x.take(self.places)
+            return _gather(self.source.x, self.places)
         last = self.starts + self.n_real - 1
-        return self.source.x.take(np.minimum(self.places, last[:, None]))
+        return _gather(self.source.x, np.minimum(self.places, last[:, None]))
 
     @cached
     def sums(self) -> Floats:
         """`[position, pair, value]`, stacked."""
-        return self.source.sums.take(self.places, axis=1)
+        return _gather(self.source.sums, self.places)
 
     @cached
     def gap_sums(self) -> Floats:
@@ -149,8 +166,12 @@ class Block:
         return self.source.sums.take(self.gap_places, axis=1)
 
     @cached
+    def rows(self) -> Floats:
+        return _gather(self.source.sums[0], self.places)
+
+    @cached
     def weights(self) -> Floats:
-        return self.source.weights.take(self.places)
+        return _gather(self.source.weights, self.places)
 
     def show(self) -> Values:
         """The block as a shape sees it. A field costs nothing until it is read."""
@@ -158,7 +179,7 @@ class Block:
         level = board.scorer.level
         fields = {
             "x": lambda: self.x,
-            "rows": lambda: self.source.sums[0].take(self.places),
+            "rows": lambda: self.rows,
             "weights": lambda: self.weights,
             "effective_rows": self._count_effective_rows,
             "sums": lambda: board.tally.show_sums(board.unstack(self.sums), self.nodes),
@@ -172,14 +193,20 @@ class Block:
         return Values(context, column=self.columns, has_gaps=self.has_gaps, **fields)
 
     def _count_effective_rows(self) -> Floats:
-        rows = self.source.sums[0].take(self.places)
         if self.board.rows.sample.weighting == "repeats" or self.board.rows.weights is None:
             return self.weights
-        return np.minimum(rows, self.weights * self.board.rows_per_weight[self.nodes, None])
+        return np.minimum(self.rows, self.weights * self.board.rows_per_weight[self.nodes, None])
 
     def _sum_answers(self) -> Floats:
-        return self.source.answers.take(self.places, axis=1)
+        return _gather(self.source.answers, self.places)
 
     def _find_means(self) -> Floats:
         sums = self._sum_answers()[0]
         return np.divide(sums, self.weights, out=sums, where=self.weights > 0)
+
+
+def _gather(by_value: Floats, places: Ints) -> Floats:
+    """`by_value[..., places]`, laid out in memory as `places` is."""
+    if places.flags.c_contiguous:
+        return by_value.take(places, axis=-1)
+    return by_value.take(places.T, axis=-1).swapaxes(-1, -2)

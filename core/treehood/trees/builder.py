@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treehood.arrays import Array, Bools, Floats, Ints, add_up
+from treehood.arrays import Array, Bools, Floats, Ints, add_up, argsort_small
 from treehood.forms import SplitForms
 from treehood.trees.answers import Answers
 from treehood.trees.constraints import inherit_bounds
@@ -146,7 +146,7 @@ class TreeBuilder:
         if len(self.roots) == 1:
             return [joined]
         root = self._join("root")
-        by_root = np.split(root.argsort(kind="stable"), np.bincount(root).cumsum()[:-1])
+        by_root = np.split(argsort_small(root), np.bincount(root).cumsum()[:-1])
         return [joined._take(nodes, joined.splits.take(nodes), score[nodes]) for nodes in by_root]
 
     def _join(self, field: str) -> Array:

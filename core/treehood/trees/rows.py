@@ -17,6 +17,7 @@ from treehood.arrays import (
     Floats,
     Ints,
     add_up,
+    argsort_small,
     cached,
     list_distinct,
     offsets,
@@ -121,10 +122,10 @@ class Rows:
         return Level(n_rows, weight, np.empty((n, 0)), mean, mistakes, least >= most)
 
     def sum_squared_weights(self) -> Floats:
-        """For each node. It shows how unequal the weights are."""
+        """For each node, once the items are sorted. It shows how unequal the weights are."""
         if self.weights is None:
             return self.sizes * 1.0
-        return self.sum_exactly(self.weights[:, None] ** 2)[:, 0]
+        return np.add.reduceat(self.weights**2, self.bounds[:-1])
 
     def keep(self, nodes: Ints) -> "Rows":
         """The rows of those nodes (ascending), sorted by node. The nodes are numbered anew."""
@@ -132,7 +133,7 @@ class Rows:
         number[nodes] = np.arange(len(nodes))
         node = number[self.node]
         stays = (node >= 0).nonzero()[0]
-        stays = stays[node[stays].argsort(kind="stable")]
+        stays = stays[argsort_small(node[stays])]
         return self.select(stays, node[stays], len(nodes))
 
     def select(self, items: Ints, node: Ints, n_nodes: int) -> "Rows":
@@ -228,6 +229,11 @@ class Rows:
         router = Router(splits, offsets(splits.n_branches))
         moves, child, share = router.add_gaps(self.sample.X, self.row, self.node, child)
         return moves, child, share if (share < 1).any() else None
+
+    @property
+    def n_copied_columns(self) -> int:
+        """How many of the table's columns `draw` copies for each tree."""
+        return len(self.sample.schema)
 
     def draw(self, draws: list[Ints], is_pruned: bool) -> "Rows":
         """A root for each of several trees, which take each of these rows so many times.

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, cached
+from treehood.arrays import Bools, Floats, Ints, cached
 from treehood.components.base import Component
 from treehood.components.constraint import Constraint
 from treehood.components.criterion import Criterion
@@ -41,8 +41,10 @@ class Rules:
     """The rows that every branch must have, whatever the stopping rules ask."""
     defers_stand_ins: bool = False
     """Whether a split gets stand-ins only if its own rows need them. The rest follow pruning."""
-    pick_columns: Callable[[Bools], Bools] | None = None
-    """Given the columns `[node, column]` that vary at each node, those to search."""
+    pick_columns: Callable[[Bools, Ints], Bools] | None = None
+    """Given the columns `[node, column]` that vary, and each node's tree, those to search."""
+    draw_lots: Callable[[Ints], Floats] | None = None
+    """Given each node's tree, a number from 0 up to 1 to settle its tie between columns."""
 
     @cached
     def stops_on_validation(self) -> bool:

@@ -124,17 +124,26 @@ class Scoreboard:
         extra = [self.scorer.level.weight, *self._answers.totals.T] if self._n_extra > 1 else []
         return np.vstack([self.rows.n_rows, *extra, self.tally.totals.T])
 
-    def batch_pairs(self, columns: Ints, by_width: bool = True) -> Iterator[tuple[Ints, Ints, int]]:
+    def batch_pairs(
+        self, columns: Ints, by_width: bool = True, min_rows: int = 0
+    ) -> Iterator[tuple[Ints, Ints, int]]:
         """The allowed nodes and columns, in batches of bounded size, with their sums' width."""
-        tally, every_node = self.tally, np.arange(len(self.score))
-        for width, nodes in tally.by_width if by_width else [(tally.width, every_node)]:
-            which, place = self.allowed.take(nodes, axis=0).take(columns, axis=1).nonzero()
-            pair_nodes, pair_columns = nodes[which], columns[place]
+        level = self.scorer.level
+        groups = self.tally.by_width if by_width else [(self.tally.width, np.arange(len(level)))]
+        counts = level.weight if self.rows.sample.weighting == "repeats" else level.rows
+        for width, nodes in groups:
+            nodes = nodes[counts[nodes] >= min_rows] if min_rows else nodes
+            is_allowed = self.allowed.take(nodes, axis=0).take(columns, axis=1)
+            which, place = np.divmod(np.flatnonzero(is_allowed), len(columns))
+            pair_nodes = nodes[which]
+            pair_columns = columns[place]
+            if not len(which):
+                continue
             if len(self.rows.row) * len(columns) * width < CELLS_AT_ONCE:
-                batches = [np.arange(len(which))]
-            else:
-                batches = split_by_size(self.rows.count_cells(pair_nodes, pair_columns, width))
-            yield from ((pair_nodes[at], pair_columns[at], width) for at in batches if len(at))
+                yield pair_nodes, pair_columns, width
+                continue
+            for some in split_by_size(self.rows.count_cells(pair_nodes, pair_columns, width)):
+                yield pair_nodes[some], pair_columns[some], width
 
     def stack(self, values: ValueSums, nodes: Ints, columns: Ints, padding: int = 0) -> Floats:
         """`[position, value]`: the stacked sums of those pairs' values, then `padding` zeros."""

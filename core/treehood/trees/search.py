@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import ROUNDING, Bools, Floats, Ints, read_only
+from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets, read_only
 from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion, Cuts
 from treehood.components.ties import TieBreak
@@ -43,7 +43,7 @@ class BestSplits:
     @property
     def figures(self) -> Floats:
         """What the tree keeps of each split: its score, and how many candidates it beat."""
-        return np.array([self.score, np.add.reduce(self.board.n_candidates, axis=1)])
+        return np.array([self.score, np.einsum("nc->n", self.board.n_candidates)])
 
 
 class SplitSearch:
@@ -61,43 +61,57 @@ class SplitSearch:
     def find_best_splits(self, rows: Rows, level: Level) -> BestSplits:
         if level.depth == 0:
             self._root_rows = np.bincount(level.root, level.rows)
-        rules, allowed = self._rules, self._columns.usable[None].repeat(len(level), axis=0)
+        rules = self._rules
+        allowed = self._columns.usable[None].repeat(len(level), axis=0)
         allowed = allow_columns(rules, rows, level, allowed)
         if rules.pick_columns is not None:
-            allowed = rules.pick_columns(allowed & rows.find_varying())
+            allowed = rules.pick_columns(allowed & rows.find_varying(), level.root)
         board = self._columns.search(rows, level, allowed)
         preference, tied = self._compare_columns(board)
-        place, decided_by = self._ties(tied.take(self._learned_from, axis=1))
-        column = self._learned_from[place]
+        column, decided_by = self._break_ties(tied, level)
 
-        can_split = np.logical_or.reduce(tied, 1)
+        every_node = np.arange(len(level))
+        can_split = tied[every_node, column]
         nodes = can_split.nonzero()[0]
         splits = board.describe(nodes, column[nodes]).spread(nodes, len(level))
-        score = board.score[np.arange(len(level)), column]
-        if len(nodes) < len(level):
-            score[~can_split] = -np.inf
-        if (shape := rules.numeric_split).columns == "several":
-            inputs = rules.offer(shape, self._sample)
-            won, planes, plane_score = try_planes(shape, inputs, board, score)
-            splits = SplitForms.placed([splits, planes], np.r_[: len(level), won], len(level))
-            score[won], decided_by[won] = plane_score, -1
+        score = np.where(can_split, board.score[every_node, column], -np.inf)
+        if rules.numeric_split.columns == "several":
+            inputs = rules.offer(rules.numeric_split, self._sample)
+            won, planes, plane_score = try_planes(rules.numeric_split, inputs, board, score)
+            splits = SplitForms.placed([splits, planes], np.append(every_node, won), len(level))
+            score[won] = plane_score
+            decided_by[won] = -1
         if not rules.guesses_gaps:
             splits = route_gaps(rules, rows, splits)
         return BestSplits(splits, score, board, allowed, preference, tied, decided_by)
 
+    def _break_ties(self, tied: Bools, level: Level) -> tuple[Ints, Ints]:
+        """One of each node's best columns, and the number of the tie-breaker that chose it."""
+        if self._rules.draw_lots is None:
+            place, decided_by = self._ties(tied.take(self._learned_from, axis=1))
+            return self._learned_from[place], decided_by
+        node, column = np.divmod(np.flatnonzero(tied), tied.shape[1])
+        n_tied = np.bincount(node, minlength=len(tied))
+        drawn = (self._rules.draw_lots(level.root) * n_tied).astype(np.int64)
+        chosen = np.append(column, 0)[offsets(n_tied)[:-1] + drawn]
+        return chosen, np.where(n_tied > 1, 0, -1)
+
     def _compare_columns(self, board: Scoreboard) -> tuple[Floats, Bools]:
         """What each node compares its columns by, and which of them are the best."""
-        preference, tolerance = board.score, board.tolerance[:, None]
+        preference = board.score
+        tolerance = board.tolerance
         if self._rules.criterion.choose is not None:
-            preference, tolerance = self._ask_preferences(board), np.zeros(1)
-        top = np.maximum.reduce(preference, 1, keepdims=True)
+            preference = self._ask_preferences(board)
+            tolerance = np.zeros(1)
+        top = preference[np.arange(len(preference)), preference.argmax(axis=1)]
         if np.count_nonzero(top == np.inf):
             raise PluginError(
                 f"{self._rules.criterion.title} gave a split an infinite score. Is it dividing by "
                 "zero? Scores must be finite, or -inf to rule a split out."
             )
-        tied = preference >= top - np.maximum(tolerance, ROUNDING * np.abs(top))
-        return preference, tied & (preference > -np.inf)
+        enough = top - np.maximum(tolerance, ROUNDING * np.abs(top))
+        enough[top == -np.inf] = np.inf  # no column has a split
+        return preference, preference >= enough[:, None]
 
     def _ask_preferences(self, board: Scoreboard) -> Floats:
         """Let the criterion's `choose` compare the columns."""

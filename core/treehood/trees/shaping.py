@@ -32,7 +32,8 @@ def try_shape(
     winners = _Winners(shape, board)
     if board.cuts is not None:
         board.cuts.shapes.update(dict.fromkeys(columns.tolist(), shape))
-    for nodes, pair_columns, width in board.batch_pairs(columns, board.tally.width > _FEW_CLASSES):
+    by_width = board.tally.width > _FEW_CLASSES
+    for nodes, pair_columns, width in board.batch_pairs(columns, by_width, shape.min_rows):
         source = PairValues(board, nodes, pair_columns, width)
         contest = Contest(source, board.cuts)
         for block in source.make_blocks(shape, is_batched):

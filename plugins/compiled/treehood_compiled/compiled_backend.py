@@ -28,6 +28,12 @@ def store_rows(
         return bin_rows(sample, rules, n_trees, bins, threads)
     if not accelerator.is_worth_sorting(sample, rules, n_trees):
         return None
+    if rules.in_forest and n_trees > 1:
+        from treehood_compiled.binned.from_memory import rank_rows
+
+        ranked = rank_rows(sample, rules, threads)
+        if ranked is not None:
+            return ranked
     from treehood_compiled.rows import presorted
 
     return presorted.store_rows(sample, threads)

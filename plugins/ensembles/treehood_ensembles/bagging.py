@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextvars import copy_context
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import attrs
@@ -22,10 +24,12 @@ from treehood.trees.sample import Sample
 from treehood_compiled import accelerator
 from treehood_compiled.jit import kernel
 
-ROWS_TOGETHER = 1 << 19
+ROWS_TOGETHER = 1 << 20
 CELLS_TOGETHER = 1 << 23
 """Trees grow side by side up to this size, which spreads Python's cost for a level."""
-_ANSWERED_AT_ONCE = 1 << 12
+_ANSWERED_AT_ONCE = 1 << 14
+
+Generators = Sequence[np.random.Generator]
 
 
 @attrs.frozen(eq=False)
@@ -65,22 +69,52 @@ class Bagging:
         """Whether a tree takes more than growing it."""
         return bool(self.plan.pruners) or self.plan.needs_validation
 
-    def make_groups(self, seeds: Sequence[int]) -> list[Sequence[int]]:
-        """The trees that grow side by side. The table decides, and never the number of threads."""
-        n_rows = len(self.sample.rows)
-        n_cells = n_rows * max(len(self.sample.split_columns), self.sample.n_classes)
-        size = max(1, min(ROWS_TOGETHER // n_rows, CELLS_TOGETHER // n_cells))
+    def make_groups(self, seeds: Sequence[int], n_workers: int) -> list[Sequence[int]]:
+        """The trees that grow side by side. No tree depends on the number of workers."""
         if self.is_pruned or self.per_tree:
-            size = 1
-        return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+            return [[seed] for seed in seeds]
+        n_rows = len(self.sample.rows)
+        is_shared = self._shares_generator()
+        width = len(self.sample.split_columns) if is_shared else self.rows.n_copied_columns
+        n_cells = n_rows * max(1, width, self.sample.n_classes)
+        size = max(1, min(ROWS_TOGETHER // n_rows, CELLS_TOGETHER // n_cells))
+        if is_shared:  # then a tree depends on its group, which only the table may decide
+            return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+        n_groups = min(len(seeds), n_workers * math.ceil(len(seeds) / size / n_workers))
+        bounds = np.arange(n_groups + 1) * len(seeds) // n_groups
+        return [seeds[start:stop] for start, stop in pairwise(bounds.tolist())]
+
+    def _shares_generator(self) -> bool:
+        """Whether a plugin draws random numbers, as it would for a group's trees at once."""
+        rules = self.plan.rules
+        plugins = [rules.criterion, rules.numeric_split, rules.categorical_split, rules.gaps]
+        plugins += [*rules.constraints, *rules.stopping, *rules.label_ties]
+        plugins += [] if self._draws_lots else rules.split_ties
+        plugins += [] if self.sample.leaf is None else [self.sample.leaf.leaf]
+        plugins += map(rules.choose_shape, self.sample.schema.columns)
+        stand_ins = rules.gaps.stand_ins
+        has_random_stand_ins = stand_ins is not None and rules.gaps.asks(stand_ins, "rng")
+        choose = rules.criterion.choose
+        has_random_choice = choose is not None and rules.criterion.asks(choose, "rng")
+        return has_random_stand_ins or has_random_choice or any("rng" in p.inputs for p in plugins)
+
+    @property
+    def _draws_lots(self) -> bool:
+        """Whether ties between columns are left to chance, which each tree can draw for itself."""
+        split_ties = self.plan.rules.split_ties
+        return bool(split_ties) and split_ties[0].is_uniform
 
     def grow(self, seeds: Sequence[int]) -> list[Bagged]:
         """The trees of one group."""
         generators = [np.random.default_rng(seed) for seed in seeds]
         draws = [self._draw_rows(rng) for rng in generators]
         rows = self.rows.draw(draws, self.is_pruned)
-        rng = generators[0]
-        rules = attrs.evolve(self.plan.rules, rng=lambda: rng, pick_columns=self._make_picker(rng))
+        rules = attrs.evolve(
+            self.plan.rules,
+            rng=lambda: generators[0],
+            pick_columns=self._make_picker(generators),
+            draw_lots=partial(_draw_by_tree, generators) if self._draws_lots else None,
+        )
         if self.is_pruned:
             plan = attrs.evolve(self.plan, rules=rules)
             trees = [plan.tree(rows.sample, self.validation, Threads(), rows=rows)[0]]
@@ -110,7 +144,7 @@ class Bagging:
             return np.ones(n, np.int64)
         return np.bincount(rng.integers(n, size=n), minlength=n)
 
-    def _make_picker(self, rng: np.random.Generator) -> Callable[[Bools], Bools]:
+    def _make_picker(self, generators: Generators) -> Callable[[Bools, Ints], Bools]:
         """Draws among the columns that vary: at each node, or at the root for the whole tree.
 
         A column of many categories often offers no split. It is searched if it is drawn, but does
@@ -122,7 +156,7 @@ class Bagging:
         n_chances = self.n_columns + np.count_nonzero(~is_counted[self.sample.split_columns])
         of_tree: list[Bools] = []
 
-        def pick(varies: Bools) -> Bools:
+        def pick(varies: Bools, roots: Ints) -> Bools:
             if self.abandoned:
                 raise CancelledError
             if of_tree:
@@ -130,13 +164,23 @@ class Bagging:
             if self.n_columns == len(self.sample.split_columns):
                 return varies
             picked = np.zeros(varies.shape, bool)
-            chances = rng.random((len(varies), n_chances))
+            chances = _draw_by_tree(generators, roots, n_chances)
             _pick(np.ascontiguousarray(varies), is_counted, self.n_columns, chances, picked)
             if self.per_tree:
                 of_tree.append(picked.copy())
             return picked
 
         return pick
+
+
+def _draw_by_tree(generators: Generators, roots: Ints, *shape: int) -> Floats:
+    """Numbers from 0 up to 1 for each node, from its own tree's generator. `roots` ascend."""
+    drawn = np.empty((len(roots), *shape))
+    bounds = roots.searchsorted(np.arange(len(generators) + 1)).tolist()
+    for rng, (start, stop) in zip(generators, pairwise(bounds), strict=True):
+        if start < stop:
+            rng.random(out=drawn[start:stop])
+    return drawn
 
 
 @kernel()
@@ -163,15 +207,15 @@ def grow_groups(
     bagging: Bagging, seeds: Sequence[int], n_jobs: int | None
 ) -> Generator[list[Bagged], None, None]:
     """Each group's trees, in order. They grow on threads, or on joblib's backend."""
-    groups = bagging.make_groups(seeds)
     # Whoever chose a backend has imported joblib. A small fit is spared that import.
-    if "joblib" not in sys.modules and min(len(groups), thread_count(n_jobs)) == 1:
-        yield from map(bagging.grow, groups)
+    if "joblib" not in sys.modules and min(len(seeds), thread_count(n_jobs)) == 1:
+        yield from map(bagging.grow, bagging.make_groups(seeds, 1))
         return
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import get_active_backend
 
     backend, _ = get_active_backend(prefer="threads")
+    groups = bagging.make_groups(seeds, effective_n_jobs(n_jobs))
     tasks: Iterator[Any]
     if getattr(backend, "supports_sharedmem", False):
         tasks = (delayed(copy_context().run)(bagging.grow, group) for group in groups)

@@ -12,6 +12,8 @@ from treehood_shapes.categories import multiway, order_values, subset
 
 _SMALL_TABLE = 30
 """A table of fewer rows is an example to work by hand, and gets the textbook's splits."""
+_FEWEST_ROWS = 20
+"""A smaller node can hardly tell a real difference between values from chance."""
 _STANDARD_ERRORS_IN_TREE = 3
 """The values must differ by so much more than chance. A large tree asks at thousands of nodes."""
 _STANDARD_ERRORS_IN_FOREST = 2
@@ -26,7 +28,13 @@ def _choose_plain_shape(
     return subset if binary or in_forest else multiway
 
 
-@treehood.split_shape(columns="category", unseen="rest", padding=True, instead=_choose_plain_shape)
+@treehood.split_shape(
+    columns="category",
+    unseen="rest",
+    padding=True,
+    min_rows=_FEWEST_ROWS,
+    instead=_choose_plain_shape,
+)
 def auto(values: Values, in_forest: bool, *, binary: bool = False, few: int = 12) -> list[Along]:
     """`multiway` for a column of `few` values; `subset` in a forest, or with `binary`.
 

@@ -37,7 +37,7 @@ def alphabetical(tie: Tie) -> Array:
     return -order.argsort(axis=-1)
 
 
-@treehood.tie_breaker()
+@treehood.tie_breaker(is_uniform=True)
 def random(tie: Tie, rng: np.random.Generator) -> Array:
     """Any of them with equal chance, drawn from the learner's `random_state`.
 

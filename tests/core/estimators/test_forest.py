@@ -4,8 +4,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 import treehood
+from tests import tables
 from tests.tables import mixed
 from treehood import ForestClassifier, ForestRegressor, TreeClassifier
+from treehood_compiled import accelerator
 
 
 def test_without_randomness_every_tree_is_the_greedy_tree():
@@ -84,3 +86,45 @@ def test_threads_and_a_cluster_grow_the_same_forest():
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises(treehood.SettingError, match=f"{next(iter(setting))} is"):
         ForestClassifier(**setting).fit(*mixed(0)[:2])
+
+
+def few_valued(n=400):
+    """Mostly categories, one of many values, and gaps: a table that is stored as codes."""
+    X, labels, targets = tables.related(3, n)
+    X["shop"] = [f"s{code}" for code in np.argsort(np.argsort(targets + np.cos(range(n)))) // 20]
+    return X, labels, targets
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"min_samples_leaf": 5},
+        {"categorical_split": "one_vs_rest"},
+        {"categorical_split": "multiway", "gaps": "best_side"},
+        {"gaps": "fractional", "max_depth": 4},
+        {"gaps": "surrogates", "max_depth": 3},
+        {"pruning": "cost_complexity(alpha=0.01)"},
+        {"numeric_split": "random_threshold", "bootstrap": False},
+    ],
+)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_compiled_loops_grow_the_same_forest(task, settings, is_weighted):
+    X, labels, targets = few_valued()
+    y = labels if task == "classification" else targets
+    weights = np.linspace(0, 2, len(y)) if is_weighted else None
+    asked = tables.gappy(0) | {"shop": ["s3", "new", None, "s19", "s7"] * 10}
+    found = []
+    for is_compiled in False, True:
+        with accelerator.forced(is_compiled):
+            forest = treehood.learner("forest", task, n_trees=3, **settings).fit(X, y, weights)
+            found.append(([str(tree) for tree in forest.trees_], forest.apply(asked).tolist()))
+    assert found[0] == found[1]
+
+
+def test_a_tree_does_not_depend_on_those_that_grow_beside_it():
+    X, labels, _ = few_valued()
+    few = treehood.ForestClassifier(n_trees=3).fit(X, labels)
+    more = treehood.ForestClassifier(n_trees=7, n_jobs=3).fit(X, labels)
+    assert list(map(str, few.trees_)) == list(map(str, more.trees_[:3]))

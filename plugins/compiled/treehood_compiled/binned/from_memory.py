@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import attrs
+import numpy as np
 
 from treehood import SettingError
 from treehood.threads import Threads
@@ -19,6 +20,7 @@ from treehood_compiled.binned.store import store_rows
 
 STEPS_IN_A_CELL = 20
 """About how many steps of its loops a fit takes for each cell of the table."""
+_ROWS_TO_JUDGE = 2000
 
 
 def bin_rows(sample: Sample, rules: Rules, n_trees: int, n_bins: int, threads: Threads) -> Rows:
@@ -28,6 +30,27 @@ def bin_rows(sample: Sample, rules: Rules, n_trees: int, n_bins: int, threads: T
     bins = BinSurvey.of(sample.X, n_bins, sample.rows).choose_bins(sample.schema, threads)
     codes = Codes.of(sample.X, bins, threads)
     return store_rows(codes, attrs.evolve(sample, store=partial(store_rows, codes)), threads)
+
+
+def rank_rows(sample: Sample, rules: Rules, threads: Threads) -> Rows | None:
+    """The rows with a bin for every value, if a forest grows faster so than on sorted columns.
+
+    A node then reads only the columns that it drew, where sorted ones must all be kept in order.
+    That pays if most columns have few values. The trees are the same.
+    """
+    if rules.criterion.needs_rows or rules.numeric_split.columns == "several":
+        return None
+    some_rows = sample.X[:: 1 + len(sample.X) // _ROWS_TO_JUDGE]
+    n_values = (np.diff(np.sort(some_rows, axis=0), axis=0) > 0).sum(axis=0)
+    n_varied = np.count_nonzero(n_values > len(some_rows) // 2)
+    has_long_list = any(len(column.categories) >= MOST_BINS for column in sample.schema.columns)
+    if 3 * n_varied > len(n_values) or has_long_list:
+        return None
+    survey = BinSurvey.of(sample.X, MOST_BINS - 1, sample.rows)
+    if any(values is None for values in survey.distinct):
+        return None
+    codes = Codes.of(sample.X, survey.choose_bins(sample.schema, threads), threads)
+    return store_rows(codes, sample, threads)
 
 
 def check_bins(bins: Any, rules: Rules) -> int:

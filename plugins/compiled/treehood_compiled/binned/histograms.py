@@ -21,6 +21,10 @@ GAPS = 16
 ABOVE = 0xFFFF
 """A cut's key is `bin below << BELOW | where gaps go << GAPS | bin above`. The lowest wins ties."""
 
+MOST_DRAWS = 1 << 26
+_ONE_ROW = float(MOST_DRAWS)
+"""A sum of fewer draws than this leaves room above it, in a float, for a count of rows."""
+
 DE_BRUIJN = 0x03F79D71B4CB0A89
 LOWEST_BIT = np.array([DE_BRUIJN << bit >> 58 & 63 for bit in range(64)]).argsort()
 """A power of 2 times `DE_BRUIJN` has top bits of its own, by which this table finds the power."""
@@ -352,6 +356,18 @@ def count_held(
             _add_rows(source, node, column, stride, False, pool, base)
 
 
+@_helper
+def _add_draws(source: Source, node: int, column: int, stride: int, sums: Floats) -> None:
+    """Add up items that each add a small whole weight to a class, as a bootstrap's do.
+
+    One sum holds both the rows and the weight of a bin's class, so an item takes one addition.
+    """
+    codes, _, rows, bounds, slots, values = source
+    for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
+        at = np.int64(codes[column, rows[i]]) * stride + 2 + slots[i]
+        sums[at & ROW] += values[i, 0] + _ONE_ROW
+
+
 @_loop
 def sum_bins(
     source: Source,
@@ -359,9 +375,11 @@ def sum_bins(
     pairs: tuple[Ints, Ints],
     room: Workspace,
     found: tuple[Ints, Ints, Floats],
+    has_draws: bool,
 ) -> None:
     """Each pair's filled bins, end to end: their bounds, their codes, and `[position, bin]` their
     rows, weights and sums. `amounts` are the items' shares and weights; empty ones are all 1.
+    With `has_draws`, the items are as `_add_draws` takes them.
     """
     codes, first, rows, bounds, slots, values = source
     shares, weights = amounts
@@ -374,6 +392,9 @@ def sum_bins(
         column = pairs[1][pair] & ROW
         start = bounds[node] & ROW
         stop = bounds[node + 1] & ROW
+        if has_draws:
+            _add_draws(source, node, column, stride, histogram)
+            start = stop
         while start < stop:  # in short passes, as in `_add_two_classes`
             size = min(len(filled), stop - start) & ROW
             for j in range(size):
@@ -396,6 +417,11 @@ def sum_bins(
             found_codes[n + j] = filled[j]
             for s in range(stride):
                 sums[s, n + j] = histogram[(filled[j] * stride + s) & ROW]
+            for s in range(2, stride if has_draws else 0):
+                n_rows = np.floor(sums[s, n + j] / _ONE_ROW)
+                sums[s, n + j] -= n_rows * _ONE_ROW
+                sums[0, n + j] += n_rows
+                sums[1, n + j] += sums[s, n + j]
             for s in range(2, 0 if len(values) else stride):  # each row added 1 to one class
                 sums[0, n + j] += sums[s, n + j]
                 sums[1, n + j] += sums[s, n + j]

@@ -6,7 +6,7 @@ import numpy as np
 
 from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
-from treehood.forms import STOP
+from treehood.forms import LEAF, MISSING, ONE_VS_REST, REST, STOP, THRESHOLD
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows.sorting import ROW
 
@@ -27,32 +27,60 @@ Division = tuple[Ints, Ints, Array]
 """The bounds of each node's items, those of its children, and each item's child or `STOP`."""
 
 
+Tests = tuple[Ints, Ints, Floats, Ints, Ints, Ints, Floats]
+"""The `shape`, `column`, `high`, `gap`, `bounds`, `keys` and `values` of `SplitForms`."""
+
+_UNLISTED = -2
+
+
 @kernel()
-def find_sides(
+def find_children(
     cells: Cells,
     rows: Array,
-    bounds: Ints,
-    splits: tuple[Ints, Ints, Floats, Ints],
+    division: Division,
+    tests: Tests,
     nodes: tuple[int, int],
-    child: Array,
+    lookup: Ints,
 ) -> None:
-    """The child of each item, where every split is a threshold or a leaf."""
+    """Fill in each item's child, where the splits `are_cuts_or_lists`.
+
+    `lookup` is room for a column's bins. A category's bin is its code.
+    """
     codes, first, values = cells
-    first_child, columns, high, gap = splits
+    bounds, first_child, child = division
+    shape, columns, high, gap, key_bounds, keys, branches = tests
+    lookup[:] = _UNLISTED
     for node in range(nodes[0], nodes[1]):
         left = first_child[node]
         column = columns[node] & ROW
         items = range(bounds[node] & ROW, bounds[node + 1] & ROW)
-        if left == first_child[node + 1]:
+        first_bin = first[column] & ROW
+        gap_bin = first[column + 1] - first_bin - 1
+        of_gaps = STOP if gap[node] == STOP else left + gap[node]
+        if shape[node] == LEAF:
             for i in items:
                 child[i] = STOP
-            continue
-        first_bin = first[column] & ROW
-        threshold = high[node]
-        of_gaps = STOP if gap[node] == STOP else left + gap[node]
-        for i in items:
-            value = values[first_bin + np.int64(codes[column, rows[i]])]
-            child[i] = left + (value > threshold) if value == value else of_gaps
+        elif shape[node] <= MISSING:
+            threshold = high[node] if shape[node] == THRESHOLD else np.inf
+            for i in items:
+                value = values[first_bin + np.int64(codes[column, rows[i]])]
+                child[i] = left + (value > threshold) if value == value else of_gaps
+        elif shape[node] == ONE_VS_REST:
+            for i in items:
+                code = codes[column, rows[i]]
+                child[i] = left + (code != high[node]) if code != gap_bin else of_gaps
+        else:
+            of_others = first_child[node + 1] - 1 if shape[node] == REST else STOP
+            listed = range(key_bounds[node], key_bounds[node + 1])
+            for at in listed:
+                lookup[keys[at]] = left + np.int64(branches[at])
+            lookup[gap_bin] = of_gaps
+            for i in items:
+                found = lookup[codes[column, rows[i]]]
+                child[i] = of_others if found == _UNLISTED else found
+            for at in listed:
+                lookup[keys[at]] = _UNLISTED
+            lookup[gap_bin] = _UNLISTED
 
 
 @kernel(fastmath={"reassoc"})

@@ -7,7 +7,7 @@ import numpy as np
 
 from treehood import Array, Criterion
 from treehood.arrays import Bools, Floats, Ints, cached, offsets
-from treehood.forms import MISSING, STOP, SplitForms
+from treehood.forms import STOP, SplitForms
 from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, ValueSums
@@ -109,7 +109,11 @@ class CodedRows(Rows):
         amounts = tuple(_ALL_ONES if one is None else one for one in (self.shares, self.weights))
         room = histograms.Workspace.make(int(self.codes.bins.sizes.max()), 2 + width)
         pairs = np.ascontiguousarray(nodes), np.ascontiguousarray(columns)
-        histograms.sum_bins(self._source(tally)[:], amounts, pairs, room[:], (bounds, codes, added))  # type: ignore[arg-type]
+        are_whole = self.sample.weights is None and self.shares is None
+        has_draws = isinstance(tally, _ClassTally) and are_whole and self.weights is not None
+        has_draws = has_draws and len(self.codes) < histograms.MOST_DRAWS
+        source = self._source(tally)
+        histograms.sum_bins(source[:], amounts, pairs, room[:], (bounds, codes, added), has_draws)  # type: ignore[arg-type]
         return bounds, codes[: bounds[-1]], added[:, : bounds[-1]]
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
@@ -212,17 +216,28 @@ class BinnedRows(_WholeRows):
                 return super().partition(splits)
             child[:] = STOP
             child[items] = taken
-        elif np.count_nonzero(splits.shape > MISSING):
-            child[:] = self.route(splits, self.row, self.node)
+        elif splits.are_cuts_or_lists:
+            self._find_children(splits, child)
         else:
-            cells = self.codes.by_column, self.codes.bins.first, self.codes.bins.values
-            high = np.where(splits.shape == MISSING, np.inf, splits.high)
-            tests = offsets(splits.n_branches), splits.column, high, splits.gap
-            self.threads.map(
-                lambda nodes: moving.find_sides(cells, self.row, self.bounds, tests, nodes, child),
-                self._runs,
-            )
+            child[:] = self.route(splits, self.row, self.node)
         return _BinnedChildren(self, splits, child)
+
+    def _find_children(self, splits: SplitForms, child: Array) -> None:
+        bins = self.codes.bins
+        cells = self.codes.by_column, bins.first, bins.values
+        division = self.bounds, offsets(splits.n_branches), child
+        listed = splits.bounds, splits.keys, splits.values
+        tests = splits.shape, splits.column, splits.high, splits.gap, *listed
+
+        def find(nodes: tuple[int, int]) -> None:
+            lookup = np.empty(bins.sizes.max(), np.int64)
+            moving.find_children(cells, self.row, division, tests, nodes, lookup)
+
+        self.threads.map(find, self._runs)
+
+    @property
+    def n_copied_columns(self) -> int:
+        return 0
 
     def draw(self, draws: list[Ints], is_pruned: bool) -> "BinnedRows":
         """A root for each of several trees, which take each row so many times. Nothing is copied.

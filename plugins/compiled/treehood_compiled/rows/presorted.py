@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, cached, read_only
-from treehood.forms import MISSING, STOP, SplitForms
+from treehood.arrays import Bools, Floats, Ints, cached, offsets, read_only
+from treehood.forms import LEAF, MISSING, ONE_VS_REST, REST, STOP, THRESHOLD, SplitForms
 from treehood.threads import Threads
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, ValueSums
@@ -122,12 +122,14 @@ class SortedRows(_CompiledRows):
             child = np.full(len(self.row), STOP)
             child[items] = taken
             return _Children(self, splits, child)
-        if np.count_nonzero(splits.shape > MISSING):
+        if not splits.are_cuts_or_lists:
             return _Children(self, splits, self.route(splits, self.row, self.node))
         # The sorted entries tell each row's side in one sweep. The table would cost a cache miss.
         child = np.empty(len(self.row), np.int64)
         table = read_only(self.sample.X), self.order.entries, self.bounds, self.row
-        _find_sides(table, splits.shape, splits.column, splits.high, splits.gap, child)
+        tests = splits.shape, splits.column, splits.high, splits.gap
+        listed = splits.bounds, splits.keys, splits.values
+        _find_children(table, tests, listed, offsets(splits.n_branches), child)
         return _Children(self, splits, child)
 
     def resample(self, sample: Sample, drawn: list[Ints]) -> Rows:
@@ -254,27 +256,58 @@ def _sum_values(
 
 
 @kernel()
-def _find_sides(
-    table: Table, shape: Ints, columns: Ints, high: Floats, gap: Ints, child: Ints
+def _find_children(
+    table: Table,
+    tests: tuple[Ints, Ints, Floats, Ints],
+    listed: tuple[Ints, Ints, Floats],
+    first_child: Ints,
+    child: Ints,
 ) -> None:
-    """The child of each row, where every split is a threshold or a test for gaps."""
+    """The child of each row, where the splits `are_cuts_or_lists`."""
     X, entries, bounds, rows = table
-    first = 0
+    shape, columns, high, gap = tests
+    key_bounds, keys, branches = listed
     for node in range(len(columns)):
-        column, start, stop = columns[node] & ROW, bounds[node] & ROW, bounds[node + 1] & ROW
-        if not shape[node]:  # a leaf
+        column = columns[node] & ROW
+        start = bounds[node] & ROW
+        stop = bounds[node + 1] & ROW
+        first = first_child[node]
+        if shape[node] == LEAF:
             for i in range(start, stop):
                 child[i] = STOP
             continue
-        n_left, end = stop if shape[node] == MISSING else start, stop
-        while n_left < end:
-            middle = (n_left + end) // 2
-            if X[rows[entries[column, middle] & ROW], column] <= high[node]:
-                n_left = middle + 1
-            else:
-                end = middle
-        of_gaps = STOP if gap[node] == STOP else first + gap[node]
-        for i in range(start, stop):
-            is_gap = entries[column, i] >> 32 == GAP
-            child[entries[column, i] & ROW] = of_gaps if is_gap else first + int(i >= n_left)
-        first += 2
+        while stop > start and entries[column, stop - 1] >> 32 == GAP:
+            stop -= 1
+            child[entries[column, stop] & ROW] = STOP if gap[node] == STOP else first + gap[node]
+
+        if shape[node] <= MISSING:
+            n_left = start if shape[node] == THRESHOLD else stop
+            end = stop
+            while n_left < end:
+                middle = (n_left + end) // 2
+                if X[rows[entries[column, middle] & ROW], column] <= high[node]:
+                    n_left = middle + 1
+                else:
+                    end = middle
+            for i in range(start, stop & ROW):
+                child[entries[column, i] & ROW] = first + int(i >= n_left)
+            continue
+
+        # The entries and the keys both ascend, so each category is looked up once.
+        at = key_bounds[node]
+        rank = -1
+        taken = STOP
+        for i in range(start, stop & ROW):
+            entry = entries[column, i]
+            if entry >> 32 != rank:
+                rank = entry >> 32
+                code = X[rows[entry & ROW], column]
+                while at < key_bounds[node + 1] and keys[at] < code:
+                    at += 1
+                if shape[node] == ONE_VS_REST:
+                    taken = first + int(code != high[node])
+                elif at < key_bounds[node + 1] and keys[at] == code:
+                    taken = first + int(branches[at])
+                else:
+                    taken = first_child[node + 1] - 1 if shape[node] == REST else STOP
+            child[entry & ROW] = taken

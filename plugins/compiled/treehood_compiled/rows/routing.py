@@ -9,11 +9,13 @@ from treehood.forms import (
     INTERVALS,
     LEAF,
     MISSING,
+    MULTIWAY,
     OBLIQUE,
     ONE_VS_REST,
     RANGE,
     REST,
     STOP,
+    SUBSET,
     THRESHOLD,
     SplitForms,
 )
@@ -23,6 +25,10 @@ from treehood_compiled.rows.sorting import ROW
 _BLOCK = 128
 """Rows that descend together, so that the processor can wait on many nodes at once."""
 _STEPS_AT_ONCE, _SHAPE_BITS = 5, 4
+_LAST_CODE = 60.0
+"""Categories from this code on share one bit."""
+_NODES_A_ROW = 8
+"""With fewer rows than one for so many nodes, making the masks costs more than it saves."""
 _INDEX = (1 << 62) - 1
 """Like `& ROW`, for a place among all the table's cells."""
 
@@ -38,16 +44,28 @@ def pack_splits(
     rest = splits.low, splits.gap, splits.n_branches, splits.bounds, splits.keys, splits.values
     is_plain = steps is None and splits.shape.max() <= THRESHOLD
     looped = _loop_leaves(splits, first_child) if is_plain else None
+    mask = once(lambda: _mask_splits(splits, first_child))
+    has_masks = steps is None and splits.n_branches.max() == 2
 
     def descend(X: Floats, rows: Ints, nodes: Ints) -> Ints:
         X, reached, done = read_only(X), nodes.copy(), 0
         if looped is not None:
             done = _descend_thresholds(X, rows, reached, looped, looped.view(np.float64))
         if done < len(rows):
-            reached[done:], packed = nodes[done:], pack()
-            highs = packed.view(np.float64)
-            _descend(X, rows[done:], reached[done:], steps or len(splits), packed, highs, rest)
+            reached[done:] = nodes[done:]
+            finish(X, rows[done:], reached[done:])
         return reached
+
+    def finish(X: Floats, rows: Ints, reached: Ints) -> None:
+        waiting: Ints | slice = slice(None)
+        if has_masks and len(rows) > len(splits) // _NODES_A_ROW:
+            _descend_masks(X, rows, reached, mask(), mask().view(np.float64))
+            waiting = splits.n_branches[reached].nonzero()[0]
+        nodes = reached[waiting]
+        if len(nodes):
+            highs = pack().view(np.float64)
+            _descend(X, rows[waiting], nodes, steps or len(splits), pack(), highs, rest)
+            reached[waiting] = nodes
 
     return descend
 
@@ -66,6 +84,81 @@ def _loop_leaves(splits: SplitForms, first_child: Ints) -> Ints:
     packed[:, 0] = np.where(is_leaf, np.arange(len(splits)), first_child) << 32 | splits.column
     packed[:, 1] = np.where(is_leaf, np.inf, splits.high).view(np.int64)
     return packed
+
+
+def _mask_splits(splits: SplitForms, first_child: Ints) -> Ints:
+    """Two-way splits as `[node, 4]`: first child and column, threshold, and two sets of bits.
+
+    A value has a bit, by `_descend_masks`. If that is in the first set the row goes right, and if
+    in the second it stays. A leaf, and a split that bits cannot hold, keep every row.
+    """
+    packed = np.empty((len(splits), 4), np.int64)
+    packed[:, 0] = first_child << 32 | splits.column
+    packed[:, 1] = np.where(splits.shape == THRESHOLD, splits.high, np.inf).view(np.int64)
+    listed = splits.bounds, splits.keys, splits.values
+    _write_masks(splits.shape, splits.high, splits.gap, listed, packed)
+    return packed
+
+
+@kernel()
+def _write_masks(
+    shape: Ints, high: Floats, gap: Ints, listed: tuple[Ints, Ints, Floats], packed: Ints
+) -> None:
+    bounds, keys, values = listed
+    for node in range(len(shape)):
+        form = shape[node]
+        right = 0
+        stays = -1
+        if form in (THRESHOLD, MISSING):
+            stays = 0
+        elif form == ONE_VS_REST and high[node] < _LAST_CODE:
+            right = ~(4 << int(high[node]))
+            stays = 0
+        elif form in (MULTIWAY, SUBSET, REST) and keys[bounds[node + 1] - 1] < _LAST_CODE:
+            left = 0
+            for at in range(bounds[node], bounds[node + 1]):
+                left |= int(values[at] == 0) << (keys[at] + 2)
+                right |= int(values[at] == 1) << (keys[at] + 2)
+            right = ~left if form == REST else right
+            stays = ~(left | right)
+        if stays != -1:  # the lowest bit is for gaps
+            right = right & ~1 | int(gap[node] == 1)
+            stays = stays & ~1 | int(gap[node] == STOP)
+        packed[node, 2] = right
+        packed[node, 3] = stays
+
+
+@kernel()
+def _descend_masks(X: Floats, rows: Ints, reached: Ints, packed: Ints, highs: Floats) -> None:
+    """Descend through thresholds, categories and gaps with no branch that could be mispredicted."""
+    cells = X.ravel()
+    moving = np.empty(_BLOCK, np.int64)
+    at = np.empty(_BLOCK, np.int64)
+    first_cell = np.empty(_BLOCK, np.int64)
+    for start in range(0, len(rows), _BLOCK):
+        n_moving = min(_BLOCK, len(rows) - start)
+        for j in range(n_moving):
+            moving[j] = start + j
+            at[j] = reached[start + j]
+            first_cell[j] = rows[start + j] * X.shape[1]
+        while n_moving:
+            still = 0
+            for j in range(n_moving):
+                i = moving[j]
+                node = at[j] & ROW
+                cell = first_cell[j]
+                word = packed[node, 0]
+                x = cells[(cell + (word & ROW)) & _INDEX]
+                # Bit 0 is for a gap, and bit 1 for a category that training never saw.
+                low = x if x > -1.0 else -1.0
+                bit = int(low if low < _LAST_CODE else _LAST_CODE) + 1 + int(x == x)
+                goes_right = int(x > highs[node, 1]) | packed[node, 2] >> bit & 1
+                reached[i & ROW] = node
+                moving[still & ROW] = i
+                at[still & ROW] = (word >> 32) + goes_right
+                first_cell[still & ROW] = cell
+                still += ~packed[node, 3] >> bit & 1
+            n_moving = still
 
 
 def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:
