@@ -1,6 +1,5 @@
 """`read_table` and its kin. Each surveys a table's blocks, settles its form, and types them."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -109,7 +108,7 @@ def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterat
 
 
 def read_in_parts(
-    source: str | os.PathLike[str],
+    source: Source,
     *,
     rows: int = 20_000,
     map: Callable[..., Iterable[Any]] = map,
@@ -120,6 +119,7 @@ def read_in_parts(
     Parameters
     ----------
     source : path
+        A file or a folder. An open file or a pipe will not do, as it is read more than once.
     rows : int
         The most rows in a chunk.
     map : function
@@ -128,6 +128,10 @@ def read_in_parts(
         Those of `read_table`.
     """
     checked = _check_options(source, rows, options)
+    if find_path(source) is None:
+        raise SettingError(
+            f"read_in_parts needs a path, as it reads {checked.name} again. Use read_chunks."
+        )
     # Another machine has another working folder.
     files = [
         attrs.evolve(one, source=_find_absolute(one.source)) for one in _list_parts(source, checked)

@@ -13,6 +13,7 @@ from treehood.reading.plans import plan_columns
 from treehood.reading.table_file import Block, Declared
 from treehood.tables.inputs import unpack
 from treehood.tables.kinds import settle
+from treehood.tables.notation import is_figure
 from treehood.tables.parsing import CellError, Form, Plan
 from treehood.tables.series import Series, join_series
 from treehood.tables.survey import RawColumn, Survey
@@ -171,7 +172,7 @@ def _place_error(
         row = None if raw is None else raw.find_row(error.text)
         if row is not None:
             fault = str(error)
-            if number == 0 and row < 2 and block.lines[row] > row + 1:
+            if number == 0 and row < 2 and block.lines[row] > row + 1 and not is_figure(error.text):
                 fault += f" If the row belongs to the header, add {flag('header_rows', row + 2)}."
             return own_log.error(fault, int(block.lines[row]))
     return log.error(str(error))

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import os
 import sys
 import zlib
@@ -20,8 +21,6 @@ HEAD = 8192
 
 PIECE = 1 << 16
 """How many bytes are decoded at once."""
-
-_SAVED_BY_EXCEL = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 Source = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -155,7 +154,9 @@ def _name_encoding(data: bytes, log: ReadLog) -> str:
             return "utf-8"
     from charset_normalizer import from_bytes
 
-    found = from_bytes(data, cp_isolation=_SAVED_BY_EXCEL, preemptive_behaviour=False).best()
+    # Any letters and signs may meet in a table, so the library must not judge it as it would prose.
+    candidates = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_16", "cp1252"]
+    found = from_bytes(data, threshold=math.inf, cp_isolation=candidates).best()
     if found is None:
         raise UnicodeError("it is not UTF-8, UTF-16 or cp1252")
     name = found.encoding.replace("_", "-")

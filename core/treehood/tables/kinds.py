@@ -39,6 +39,8 @@ YEARS_AHEAD = 20
 _HAS_FIGURE = re.compile(r"\d|^[+-]?inf", re.I | re.M)
 _LEADING_ZERO = re.compile(r"^0[0-9].*", re.M)
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,299}|0)(\.00?)?")
+_GRADE = re.compile(r"\d-|\(\d\)")
+"""Among a few values, 2- or (2) is a grade or a code, and no accountant's minus."""
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -255,7 +257,8 @@ class _Column:
 
     def _try_numbers(self, required: bool) -> bool:
         texts = self._figures
-        if not required and self._has_leading_zeros():
+        are_grades = len(texts) <= FEW and any(map(_GRADE.fullmatch, texts))
+        if not required and (are_grades or self._has_leading_zeros()):
             return False
         fits = {}
         marks = self.plan.decimal or (
@@ -359,7 +362,7 @@ class _Column:
             return False
         fits = _are_found([read_time_of_day(text) for text in texts])
         if not fits.all():
-            if self._are_slips(fits):
+            if fits.sum() > FEW and self._are_slips(fits):
                 text = texts[fits.argmin()]
                 self._refuse(text, "a time of day", f"Correct it, or {self._as_gap(text)}", False)
             return False

@@ -30,7 +30,7 @@ _DAY = re.compile(rf"\d{{1,4}}[-/. ](\d\d?|{_MONTH})[-/. ]\d{{1,4}}|{_MONTH} \d\
 _DAY_FORMATS = (
     *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
+    *("%d %b %Y", "%d %b %y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 )
 _TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NINES = str.maketrans("012345678", "999999999")
@@ -129,7 +129,10 @@ def read_time_of_day(text: str) -> float | None:
 def list_date_formats(texts: Sequence[str]) -> list[str]:
     """The common formats that fit some of the first few texts."""
     sample = [text for text in texts[:12] if _DAY.match(text)]
-    return [form for form in _DAY_FORMATS if any(_parse_date(text, form) for text in sample)]
+    # 16.03.55 is a date, but 1.2.10 is a version.
+    is_padded = all(re.match(r"\d\d\.\d\d\.", text) for text in sample)
+    forms = (*_DAY_FORMATS, "%d.%m.%y") if is_padded else _DAY_FORMATS
+    return [form for form in forms if any(_parse_date(text, form) for text in sample)]
 
 
 def read_date(text: str, form: str | None, last_year: int | None = None) -> datetime | None:

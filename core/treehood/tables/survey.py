@@ -12,7 +12,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from treehood.arrays import Floats, Ints
+from treehood.arrays import Array, Floats
 from treehood.tables.column import ALL_MARKERS, Column
 from treehood.tables.inputs import Names, TableLike, as_series, positions, unpack
 from treehood.tables.notation import StoredNumber, outline
@@ -36,7 +36,7 @@ class RawColumn:
     """
 
     texts: list[str]
-    codes: Ints
+    codes: Array
     floats: Floats | None = None
     spell_out: "Callable[[], RawColumn] | None" = None
 

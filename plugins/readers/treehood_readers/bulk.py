@@ -90,8 +90,8 @@ def _are_rows(table: Any, columns: list[RawColumn], layout: Layout) -> bool:
     first = columns[0]
     is_suspect = np.array([layout.needs_a_look(text) for text in first.texts])[first.codes]
     if first.floats is not None and layout.header.cells:
-        name = read_number(layout.header.cells[0], ".")
-        is_suspect |= first.floats == (np.nan if name is None else name)
+        number = read_number(layout.header.cells[0], ".")
+        is_suspect |= first.floats == (np.nan if number is None else number)
     # A gap in the first column is no sign of anything, if another column is filled.
     is_gap = np.array([not text for text in first.tidied])[first.codes]
     if is_gap.any():

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from io import StringIO
 from itertools import islice
-from typing import IO
+from typing import IO, Literal
 
 import numpy as np
 
@@ -144,7 +144,7 @@ class _Text:
                         raise csv.Error
                     lines.extend(self._take_lines())
 
-        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
         reader = csv.reader(
             feed(), delimiter=self.delimiter, skipinitialspace=True, quoting=quoting
         )

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
+from typing import Literal
 
 from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
@@ -128,7 +129,7 @@ def single_space(line: str) -> str:
 def _sample(lines: list[str], delimiter: str, has_quotes: bool = True) -> list[list[str]]:
     """The rows that are neither blank nor comments."""
     rows = []
-    quoting = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
     with suppress(csv.Error):  # reported with its line if this delimiter is chosen
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting):
             if "".join(row).strip() and not row[0].startswith("# "):

@@ -214,7 +214,8 @@ def _are_series_of_names(cells: Row, places: list[int], body: list[Row]) -> bool
         return True
     if len(cells) < 2 or not all(map(_YEAR.fullmatch, cells)):
         return False
-    if any(_YEAR.fullmatch(cell) for place in places for cell in _get_column(body[:1], place)):
+    below = [cell for place in places for cell in _get_column(body, place) if cell]
+    if 2 * sum(map(bool, map(_YEAR.fullmatch, below))) >= len(below):
         return False
     return len({int(second) > int(first) for first, second in pairwise(cells)}) == 1
 
@@ -259,9 +260,12 @@ def _is_foreign(row: Row, body: list[Row]) -> bool:
             above_categories.append(cell)
     if not ALL_MARKERS.issuperset(above_figures):
         return len(above_figures) + len(above_categories) + n_blank > 1
-    # Rare categories may well meet in a true row, but not as one word, or beside a blank ID.
+    # Rare categories may well meet in a true row, but not as one word, as questions in every
+    # column, or beside the only blank ID.
     is_repeated = len(set(above_categories)) < len(above_categories)
-    return len(above_categories) > 1 and (is_repeated or (n_blank > 0 and not row[0]))
+    are_questions = len(row) == sum(" " in cell for cell in above_categories) > 2
+    lacks_id = not row[0] and all(_get_column(body, 0))
+    return is_repeated or are_questions or (lacks_id and bool(above_categories))
 
 
 def _name_columns(cells: Row, log: ReadLog) -> list[str]:

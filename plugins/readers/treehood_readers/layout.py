@@ -162,7 +162,7 @@ class Layout:
         is_among_rows = before != "header" and not any(reasons)
         for (line, row, kind), reason in zip(held, reasons, strict=True):
             if reason == "totals":
-                word = next(filter(None, map(tidy, row)))
+                word = next(filter(_TOTAL.fullmatch, map(tidy, row)))
                 self._log.warn(
                     f"{self._log.unit} {line} looks like totals ({quote(word)}), and was left out.",
                     topic="totals",
@@ -219,14 +219,13 @@ class Layout:
         return header is not None and list(filter(None, cells)) == list(filter(None, header))
 
     def _is_totals(self, cells: Row) -> bool:
-        word, *figures = filter(None, cells)
-        if not (_TOTAL.fullmatch(word) and figures):
-            return False
-        if not all(is_figure(cell) or cell.startswith("=") for cell in figures):
+        filled = [cell for cell in cells if cell]
+        words = [cell for cell in filled if not is_figure(cell) and not cell.startswith("=")]
+        if len(words) != 1 or len(filled) == 1 or not _TOTAL.fullmatch(words[0]):
             return False
         # "Total" is a category where other rows have it too.
         others = (row for row in self.header.body if row != cells)
-        alike = [row for row in others if likeness(word) in map(likeness, row)]
+        alike = [row for row in others if likeness(words[0]) in map(likeness, row)]
         return not alike or self.header.cells in self.header.body
 
     def _may_be_remark(self, cells: Row) -> bool:

@@ -79,7 +79,7 @@ def _choose_sheet(book: Any, wanted: str | int | None, log: ReadLog) -> Any:
     if wanted is not None:
         if wanted not in names:
             raise log.error(f"there is no sheet {quote(wanted)}. {suggest(str(wanted), names)}")
-        return load(wanted)
+        return load(str(wanted))
     if not names:
         raise log.error("the workbook has no sheets.")
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names

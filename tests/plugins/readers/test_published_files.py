@@ -91,11 +91,14 @@ def test_totals_above_a_footnote():
         assert len(read(join(HEADER, *ROWS, "Total,276,", "", "Source: survey"))) == 24
 
 
-def test_a_surveys_second_header_row():
-    answers = [f"{n},{'ab'[n % 2]},{'cde'[n % 3]}" for n in range(24)]
-    table = read(join("id,Q1,Q2", ",Response,Response", *answers))
-    assert table.columns[2].categories == ("c", "d", "e")
-    assert len(read(join("id,Q1,Q2", ",Response,Response", *answers), header_rows=1)) == 25
+@pytest.mark.parametrize(
+    "row", [",Response,Response", ",Response,", "Who is it?,Is it?,Which one?"]
+)
+def test_a_surveys_second_header_row(row):
+    answers = [f"P{n % 8},{'ab'[n % 2]},{'cde'[n % 3]}" for n in range(24)]
+    text = join("id,Q1,Q2", row, *answers)
+    assert read(text).columns[1].categories == ("a", "b")
+    assert len(read(text, header_rows=1)) == 25
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,10 @@ def test_a_common_word_among_many_numbers_is_still_refused():
     [
         ("2 3 5more 2 5more", {}, "category", None),
         ("007 120", {}, "category", None),
+        ("1 1- 2-", {}, "category", None),
+        ("1.2.10 1.3.11", {}, "category", None),
+        ("1:10 1:20 1:50 1:100", {}, "category", None),
+        ("16.03.95 01.02.99", {}, "date", "1995-03-16 1999-02-01"),
         ("007 120", {"numeric": "c"}, "number", "7 120"),
         ("1.10 1.1", {"categorical": "c"}, "category", None),
         ("1 1.0 10", {"categorical": 0}, "category", "1 1 10"),
@@ -233,11 +237,17 @@ def test_an_accent_may_first_come_late_in_a_file():
         )
 
 
+@pytest.mark.parametrize("words", ["€1 €", "°C µ½", "“x” ‘y’", "ÄÖÜ ßß", "± §"])
+def test_signs_in_cp1252(words):
+    data = "".join(f"{word},a\n" for word in ["w", *words.split()]).encode("cp1252")
+    assert read_table(io.BytesIO(data), skip=0, categorical="w").text("w") == words.split()
+
+
 def test_another_encoding_must_be_named():
-    data = ("город,класс\n" + "Москва,да\nКазань,нет\n" * 5).encode("cp1251")
+    data = "名前,種類\n東京,りんご\n大阪、,みかん\n".encode("cp932")
     with pytest.raises(DataError, match="--encoding"):
         read_table(io.BytesIO(data))
-    assert read_table(io.BytesIO(data), encoding="cp1251").names == ("город", "класс")
+    assert read_table(io.BytesIO(data), encoding="cp932").names == ("名前", "種類")
 
 
 def test_a_schema_decides_and_the_rest_stays_as_it_stood():
