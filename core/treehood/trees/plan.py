@@ -1,6 +1,6 @@
 """From a sample to a finished tree: hold rows out, grow, and prune."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -69,10 +69,10 @@ class GrowthPlan:
         growing = self._stop_early(rules, sample) if may_spare else rules
         tree = self.grow(sample, growing, threads, validation, rows=rows, reports=reports)
 
-        def regrow(parts: Sequence[Sample]) -> Iterator[Tree]:
-            if self.grow is grow:
-                return grow_side_by_side(parts, rules, threads, validation)
-            return (self.grow(part, rules, threads, validation) for part in parts)
+        def regrow(group: Sequence[Sample]) -> list[Tree]:
+            if self.grow is grow and len(group) > 1:
+                return grow_side_by_side(group, rules, threads)
+            return [self.grow(part, rules, threads, validation) for part in group]
 
         tree, notes = self.pruning(self.pruners, rules, validation, regrow)(tree, sample, reports)
         if rules.defers_stand_ins:

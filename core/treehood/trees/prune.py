@@ -1,68 +1,109 @@
 """Running pruners in turn, and making the edits that they return."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Ints
 from treehood.components.leaf import check_values
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError
 from treehood.events import wanted
 from treehood.trees.answers import Answers
-from treehood.trees.grow import fill_tree
-from treehood.trees.pruner_view import GrownTree, Regrow, rewrite_values
+from treehood.trees.pruner_view import GrownTree, rewrite_values
 from treehood.trees.pruning_steps import report_steps
+from treehood.trees.refill import fill_trees
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
+from treehood.trees.side_by_side import group_samples, start_side_by_side
 from treehood.trees.tree import Tree
+
+
+@attrs.define(eq=False)
+class _Cut:
+    """What one pruner has asked of one tree, and the tree that this leaves."""
+
+    grown: GrownTree
+    sample: Sample
+    edits: Edits
+    collapse: Ints
+    tree: Tree
+    old: Ints
+    """Each node's number in the tree that the pruner was shown."""
 
 
 @attrs.frozen(eq=False)
 class Pruning:
-    """The pruners of one fit. `regrow` grows trees as the first was grown, on other rows."""
+    """The pruners of one fit. `regrow` grows a group of trees as the first was grown."""
 
     pruners: Sequence[Pruner]
     rules: Rules
     validation: Sample | None
-    regrow: Regrow
+    regrow: Callable[[Sequence[Sample]], list[Tree]]
 
     def __call__(
         self, tree: Tree, sample: Sample, reports: bool = False
     ) -> tuple[Tree, dict[str, Any]]:
         """The pruned tree, and the notes of each pruner that left some."""
         notes = {}
+        is_watched = reports and wanted("PruningStep")
         for number, pruner in enumerate(self.pruners):
-            is_watched = reports and wanted("PruningStep")
-            validates = is_watched or pruner.declared("needs_validation")
-            grown = self._view(tree, sample, number, validates)
-            edits = _edits(pruner, grown, self.rules.offer(pruner, sample))
-            collapse = _collapsed(pruner, edits.collapse, len(grown))
-            tree = self._edited(pruner, grown, sample, collapse[collapse < len(tree)], edits)
-            if edits.notes:
-                notes[pruner.name] = _plain_notes(pruner, edits)
+            [cut] = self._run(number, [tree], [sample], is_watched)
+            if cut.edits.notes:
+                notes[pruner.name] = _plain_notes(pruner, cut.edits)
             if is_watched:
-                after = self._view(tree, sample, number, True)
+                after = self._view(cut.tree, sample, number, True)
                 is_held = self.validation is not None
-                report_steps(pruner, grown._tree, grown, collapse, edits, after, is_held)
+                report_steps(pruner, tree, cut.grown, cut.collapse, cut.edits, after, is_held)
+            tree = cut.tree
         return tree, notes
 
-    def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
-        earlier = attrs.evolve(self, pruners=self.pruners[:n_pruners])
+    def _run(
+        self, number: int, trees: list[Tree], samples: Sequence[Sample], is_watched: bool = False
+    ) -> list[_Cut]:
+        """Show each tree to one pruner, and make the edits that it returns."""
+        pruner = self.pruners[number]
+        validates = is_watched or pruner.declared("needs_validation")
+        cuts = []
+        for tree, sample in zip(trees, samples, strict=True):
+            grown = self._view(tree, sample, number, validates)
+            edits = _edits(pruner, grown, self.rules.offer(pruner, sample))
+            self._check(pruner, edits)
+            collapse = _collapsed(pruner, edits.collapse, len(grown))
+            is_leaf = tree.is_leaf.copy()
+            is_leaf[collapse[collapse < len(tree)]] = True
+            left, old = tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
+            cuts.append(_Cut(grown, sample, edits, collapse, left, old))
+        for new_branches in False, True:
+            raised = [c for c in cuts if c.edits.raised and c.edits.new_branches == new_branches]
+            if raised:
+                rows = start_side_by_side([cut.sample for cut in raised])
+                splits = [cut.tree.splits for cut in raised]
+                filled = fill_trees(rows, self.rules, splits, new_branches)
+                for cut, tree in zip(raised, filled, strict=True):
+                    cut.tree = tree
+        for cut in cuts:
+            if cut.edits.values is not None:
+                cut.tree = self._revalued(pruner, cut)
+        return cuts
 
+    def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
         def regrow(parts: Sequence[Sample]) -> Iterator[Tree]:
-            for part, grown in zip(parts, self.regrow(parts), strict=True):
-                yield earlier(grown, part)[0]
+            """Grow a tree on each part, and let the earlier pruners cut it back."""
+            for group in group_samples(parts, self.rules):
+                trees = self.regrow(group)
+                for number in range(n_pruners):
+                    trees = [cut.tree for cut in self._run(number, trees, group)]
+                yield from trees
 
         return GrownTree(tree, sample, self.validation if validates else None, regrow, self.rules)
 
-    def _edited(
-        self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
-    ) -> Tree:
+    def _check(self, pruner: Pruner, edits: Edits) -> None:
+        """Refuse edits that this kind of tree cannot take."""
         bounded_by = self.rules.bounded_by
         if bounded_by and (edits.raised or edits.values is not None):
             raise SettingError(
@@ -70,16 +111,15 @@ class Pruning:
                 f"constraint {bounded_by.name!r}. Choose a pruner that only collapses nodes, or "
                 "turn its raising off."
             )
-        is_leaf = grown._tree.is_leaf.copy()
-        is_leaf[collapse] = True
-        tree, old = grown._tree._rearrange(is_leaf, _sources(pruner, grown, edits, is_leaf))
-        if edits.raised:
-            tree = fill_tree(sample, self.rules, tree.splits, edits.new_branches)
-        if edits.values is None:
-            return tree
-        if len(tree) > len(old):
+
+    def _revalued(self, pruner: Pruner, cut: _Cut) -> Tree:
+        """The tree with the pruner's values, and the labels and mistakes that follow from them."""
+        tree = cut.tree
+        grown = cut.grown
+        sample = cut.sample
+        if len(tree) > len(cut.old):
             raise PluginError(f"{pruner.title} returned values, but none for its new branches.")
-        values = np.asarray(edits.values, np.float64)
+        values = np.asarray(cut.edits.values, np.float64)
         if values.shape != grown.value.shape:
             raise PluginError(
                 f"{pruner.title} returned values of shape {values.shape}; expected "
@@ -87,15 +127,12 @@ class Pruning:
             )
         if grown.fill is not None and values[:, 1:][:, sample.schema.is_category].any():
             raise PluginError(f"{pruner.title} returned a formula that weighs a category.")
-        values = check_values(values[old], pruner.title, sample.n_classes > 0)
-        return self._answering(tree, sample, rewrite_values(tree, np.arange(len(tree)), values))
-
-    def _answering(self, tree: Tree, sample: Sample, values: Floats) -> Tree:
-        """The tree with new values, and the labels and mistakes that follow from them."""
+        values = check_values(values[cut.old], pruner.title, sample.n_classes > 0)
+        values = rewrite_values(tree, np.arange(len(tree)), values)
         answers = Answers(sample, self.rules, tree.counts[0])
         label, _ = answers.label(values, tree.rows, tree.counts, tree.parent)
         tree = attrs.evolve(tree, estimates=values, label=label)
-        on_training = GrownTree(tree, sample, sample, self.regrow, self.rules)
+        on_training = GrownTree(tree, sample, sample, grown._regrow, self.rules)
         return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())
 
 

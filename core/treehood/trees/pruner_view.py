@@ -12,7 +12,7 @@ from treehood.errors import SettingError
 from treehood.events import Progress, report
 from treehood.forms import LEAF, STOP
 from treehood.linear import pack_formulas
-from treehood.trees.grow import renew_splits
+from treehood.trees.refill import renew_splits
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules

@@ -9,6 +9,8 @@ from treehood.arrays import Array, Floats, Ints, add_up, cached, offsets, ranges
 from treehood.forms import STOP, SplitForms
 from treehood.registry import ask_backends
 
+_MANY_ROWS = 2_000
+
 
 class Router:
     """Branch `b` of node `i` leads to node `first_child[i] + b`."""
@@ -177,5 +179,12 @@ class Router:
 def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:
     """The branch that each row takes at its split, numbered across all the splits; or `STOP`."""
     first = offsets(splits.n_branches)
+    if len(rows) > _MANY_ROWS and isinstance(X, np.ndarray):
+        # With a leaf under each branch, one step is a whole descent, which a backend may speed up.
+        stumps = SplitForms.joined([splits, SplitForms.blank(first[-1], 0)])
+        reached = Router(stumps, offsets(stumps.n_branches)[:-1] + len(splits)).descend(
+            X, rows, owners
+        )
+        return np.maximum(reached - len(splits), STOP)
     branch = Router(splits, first).choose_branches(X, rows, owners)
     return np.where(branch == STOP, STOP, first[owners] + branch)

@@ -4,14 +4,15 @@ On a small table, most of a level's time is Python's, however few rows it has. T
 by side pay that once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from treehood.arrays import offsets
+from treehood.arrays import Ints, offsets
 from treehood.threads import Threads
-from treehood.trees.grow import grow, grow_trees, store_rows
+from treehood.trees.grow import grow_trees, store_rows
+from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.tree import Tree
@@ -20,18 +21,28 @@ _CELLS_TOGETHER = 1 << 20
 """The samples of a group are copied into one table, of at most about so many cells."""
 
 
-def grow_side_by_side(
-    samples: Sequence[Sample], rules: Rules, threads: Threads, validation: Sample | None = None
-) -> Iterator[Tree]:
-    """The tree of each sample, as `grow` would give it. They share their columns and classes."""
+def group_samples(samples: Sequence[Sample], rules: Rules) -> list[Sequence[Sample]]:
+    """The samples in order, in groups that can share their levels."""
     first = samples[0]
     size = _CELLS_TOGETHER // (len(first.rows) * len(first.schema))
     if size < 2 or first.store is not None or not can_share_levels(rules):
-        for sample in samples:
-            yield grow(sample, rules, threads, validation)
-        return
-    for start in range(0, len(samples), size):
-        yield from _grow_group(samples[start : start + size], rules, threads)
+        size = 1
+    return [samples[start : start + size] for start in range(0, len(samples), size)]
+
+
+def grow_side_by_side(samples: Sequence[Sample], rules: Rules, threads: Threads) -> list[Tree]:
+    """The tree of each sample, as `grow` would give it. They share their columns and classes."""
+    stacked, roots = _stack(samples)
+    rows = store_rows(stacked, rules, threads).resample(stacked, roots)
+    return grow_trees(rows, rules, threads)
+
+
+def start_side_by_side(samples: Sequence[Sample]) -> Rows:
+    """A root for each sample."""
+    if len(samples) == 1:
+        return start_rows(samples[0])
+    stacked, roots = _stack(samples)
+    return start_rows(stacked).resample(stacked, roots)
 
 
 def can_share_levels(rules: Rules) -> bool:
@@ -51,13 +62,12 @@ def can_share_levels(rules: Rules) -> bool:
     return not (draws_lots or learns or rules.stops_on_validation)
 
 
-def _grow_group(samples: Sequence[Sample], rules: Rules, threads: Threads) -> list[Tree]:
+def _stack(samples: Sequence[Sample]) -> tuple[Sample, list[Ints]]:
+    """One sample of their rows end to end, and each one's rows in it."""
     X, y, weights = map(np.concatenate, zip(*(sample.own for sample in samples), strict=True))
     is_weighted = any(sample.weights is not None for sample in samples)
     stacked = attrs.evolve(
         samples[0], X=X, y=y, weights=weights if is_weighted else None, rows=np.arange(len(y))
     )
     starts = offsets(np.array([len(sample.rows) for sample in samples]))
-    roots = np.split(stacked.rows, starts[1:-1])
-    rows = store_rows(stacked, rules, threads).resample(stacked, roots)
-    return grow_trees(rows, rules, threads)
+    return stacked, np.split(stacked.rows, starts[1:-1])

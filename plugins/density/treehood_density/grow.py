@@ -8,7 +8,7 @@ import math
 import attrs
 import numpy as np
 
-from treehood import Array, Edits, GrownTree, Node, PluginError, Pruner, Split, Tree
+from treehood import Array, Edits, Node, PluginError, Pruner, Split, Tree
 from treehood.arrays import ROUNDING, Floats, Ints
 from treehood.forms import SplitForms
 from treehood.threads import Threads
@@ -44,15 +44,12 @@ class Points(Sample):
 class Collapsing(Pruning):
     """A node's density follows from its rows and region, so pruners may only collapse nodes."""
 
-    def _edited(
-        self, pruner: Pruner, grown: GrownTree, sample: Sample, collapse: Ints, edits: Edits
-    ) -> Tree:
+    def _check(self, pruner: Pruner, edits: Edits) -> None:
         if edits.raised or edits.values is not None:
             raise PluginError(
                 f"{pruner.title} raises subtrees or changes values, which does not apply "
                 f"{_CONTEXT}. Choose a pruner that only collapses nodes, such as cost_complexity."
             )
-        return super()._edited(pruner, grown, sample, collapse, edits)
 
 
 def lifted(lift: Floats, weight: Floats, share: Floats) -> Floats:

@@ -98,30 +98,35 @@ def _match_categories(
     x: Array, places: list[int], branch: Array, weights: Array, means: Array, must_err: bool
 ) -> Iterator[Offer]:
     """For each `x[column, row]`, every category follows the branch that most of its weight took."""
-    at, row = (~np.isnan(x) & (weights > 0)).nonzero()
-    keys, category = np.unique(at << 32 | x[at, row].astype(np.int64), return_inverse=True)
-    owner = keys >> 32
     n_branches = len(means)
+    codes = np.fmax(x, -1).astype(np.int64) + 1  # gaps are 0
+    listed = None
+    if codes.max() > x.shape[1]:  # a small node has few of a column's many categories
+        listed, numbers = np.unique(np.r_[0, codes.ravel()], return_inverse=True)
+        codes = numbers[1:].reshape(x.shape)
+    shape = len(x), codes.max() + 1, n_branches
+    cells = ((np.arange(len(x))[:, None] * shape[1] + codes) * n_branches + branch).ravel()
 
-    def add_up(group: Array, n_groups: int) -> Array:
-        cells = np.bincount(group * n_branches + branch[row], weights[row], n_groups * n_branches)
-        return cells.reshape(n_groups, n_branches)
+    def add_up(by_row: Array) -> Array:
+        """`[column, category, branch]`, without the gaps."""
+        return np.bincount(cells, np.tile(by_row, len(x)), np.prod(shape)).reshape(shape)[:, 1:]
 
     # An even category follows its column's heaviest branch, and then that of the highest target.
-    table = add_up(category, len(keys))
-    by_column = _share(add_up(at, len(x)), weights)[owner]
-    preferences = np.broadcast_to(means, table.shape), by_column, _share(table, weights)
-    side = np.lexsort(preferences)[:, -1]
-    agreement = _share(np.bincount(owner, table.max(axis=1), len(x)), weights)
-    is_right = side[category] == branch[row]
-    agreement *= np.bincount(at, is_right, len(x)) >= _FEWEST_ROWS
+    table = add_up(weights)
+    by_column = _share(table.sum(axis=1, keepdims=True), weights)
+    side = np.lexsort(np.broadcast_arrays(means, by_column, _share(table, weights)))[..., -1]
+    agreement = _share(table.max(axis=2).sum(axis=1), weights)
+    rows = add_up(weights > 0)
+    n_right = np.take_along_axis(rows, side[..., None], -1).sum(axis=(1, 2))
+    agreement *= n_right >= _FEWEST_ROWS
     if must_err:
-        agreement *= np.bincount(at, ~is_right, len(x)) >= _FEWEST_ROWS
+        agreement *= rows.sum(axis=(1, 2)) - n_right >= _FEWEST_ROWS
 
     def write(at: int) -> StandIn:
-        codes = keys[owner == at] - (at << 32)
-        sides = side[owner == at]
-        return StandIn(places[at], dict(zip(codes.tolist(), sides.tolist(), strict=True)))
+        present = rows[at].any(axis=1).nonzero()[0]
+        own_codes = present if listed is None else listed[present + 1] - 1
+        sides = side[at, present]
+        return StandIn(places[at], dict(zip(own_codes.tolist(), sides.tolist(), strict=True)))
 
     for one, place in enumerate(places):
         yield agreement[one], place, partial(write, one)

@@ -11,7 +11,8 @@ from treehood.arrays import Bools, Ints
 from treehood.components.ties import TieBreak
 from treehood.forms import MISSING, THRESHOLD, SplitForms
 from treehood.threads import Threads
-from treehood.trees.grow import fill_tree, grow
+from treehood.trees.grow import grow
+from treehood.trees.refill import fill_tree
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample

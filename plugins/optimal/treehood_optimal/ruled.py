@@ -5,7 +5,7 @@ import numpy as np
 
 from treehood import Node
 from treehood.arrays import Floats, Ints
-from treehood.trees.grow import score_given
+from treehood.trees.refill import score_given
 from treehood.trees.rows import start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample

@@ -14,7 +14,7 @@ _MOST_NEEDED = 25
 _MOST_DECIMALS = 6
 
 
-@treehood.split_shape(columns="number")
+@treehood.split_shape(columns="number", padding=True)
 def value_threshold(values: Values) -> Thresholds:
     """x <= t, where t is the largest of the node's values on the low side, as in ctree.
 
@@ -50,7 +50,7 @@ def _count_decimals(X: Array) -> Array:
     return decimals
 
 
-@treehood.split_shape(columns="number", learn=_count_decimals)
+@treehood.split_shape(columns="number", padding=True, learn=_count_decimals)
 def rpart_threshold(values: Values, learned: Array) -> Thresholds:
     """x < t, for every midpoint t: as in rpart, a value exactly there goes with the higher ones.
 
@@ -80,7 +80,7 @@ def _note_training(X: Array, n_classes: int, columns: Sequence[Column]) -> _Trai
     return _Training(values, n_classes)
 
 
-@treehood.split_shape(columns="number", task="classification", learn=_note_training)
+@treehood.split_shape(columns="number", padding=True, task="classification", learn=_note_training)
 def c45_threshold(
     values: Values, score: Callable[[Along], Array], learned: _Training
 ) -> Thresholds:
