@@ -70,11 +70,12 @@ class GrowthPlan:
         tree = self.grow(sample, growing, threads, validation, rows=rows, reports=reports)
 
         def regrow(group: Sequence[Sample]) -> list[Tree]:
-            if self.grow is grow and len(group) > 1:
+            if len(group) > 1:
                 return grow_side_by_side(group, rules, threads)
             return [self.grow(part, rules, threads, validation) for part in group]
 
-        tree, notes = self.pruning(self.pruners, rules, validation, regrow)(tree, sample, reports)
+        prune = self.pruning(self.pruners, rules, validation, regrow, self.grow is grow)
+        tree, notes = prune(tree, sample, reports)
         if rules.defers_stand_ins:
             tree = attrs.evolve(tree, splits=add_stand_ins(self.rules, sample, tree))
         return tree, notes

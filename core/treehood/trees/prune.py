@@ -44,6 +44,7 @@ class Pruning:
     rules: Rules
     validation: Sample | None
     regrow: Callable[[Sequence[Sample]], list[Tree]]
+    grows_side_by_side: bool = False
 
     def __call__(
         self, tree: Tree, sample: Sample, reports: bool = False
@@ -94,7 +95,10 @@ class Pruning:
     def _view(self, tree: Tree, sample: Sample, n_pruners: int, validates: bool) -> GrownTree:
         def regrow(parts: Sequence[Sample]) -> Iterator[Tree]:
             """Grow a tree on each part, and let the earlier pruners cut it back."""
-            for group in group_samples(parts, self.rules):
+            groups: Sequence[Sequence[Sample]] = [[part] for part in parts]
+            if self.grows_side_by_side:
+                groups = group_samples(parts, self.rules)
+            for group in groups:
                 trees = self.regrow(group)
                 for number in range(n_pruners):
                     trees = [cut.tree for cut in self._run(number, trees, group)]
