@@ -17,8 +17,9 @@ class Pruner(Component):
     With `needs_validation`, rows are held out for it if none were given.
     `weights_as_rows` is as for a criterion.
 
-    `min_mistakes` says that it only collapses nodes, sends no rows down the tree, and collapses
-    every node that has less than this share of the root's mistakes. Such nodes are then not grown.
+    `split_cost` says that it only collapses nodes, sends no rows down the tree, and keeps a subtree
+    only if that saves this share of the root's mistakes for each of its splits. Nodes that could
+    not pay are then not grown.
     """
 
     kind = "pruner"
@@ -32,7 +33,7 @@ class Pruner(Component):
 
     needs_validation: Claim = False
     weights_as_rows: Claim = False
-    min_mistakes: float | Function | None = None
+    split_cost: float | Function | None = None
 
 
 pruner = make_decorator(Pruner, "pruner")

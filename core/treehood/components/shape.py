@@ -115,6 +115,8 @@ class Values(Batch):
     """`[..., value, class]`: the weight of each class. Not in regression."""
     means: Floats
     """The mean target. Only in regression."""
+    min_rows: Floats
+    """`[...]`: the rows that the tree asks of every branch. A candidate with fewer is dropped."""
     variance: Floats
     """`[...]`: that of the node's targets. Only in regression."""
     sums: Floats

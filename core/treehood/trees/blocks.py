@@ -190,6 +190,7 @@ class Block:
             fields["means"] = self._find_means
             fields["variance"] = lambda: level.mistakes[self.nodes] / level.weight[self.nodes]
         context = f"in {board.rows.sample.task}"
+        fields["min_rows"] = lambda: np.full(len(self), board.least_in_every)
         return Values(context, column=self.columns, has_gaps=self.has_gaps, **fields)
 
     def _count_effective_rows(self) -> Floats:

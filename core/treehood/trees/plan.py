@@ -6,16 +6,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools
 from treehood.components.base import Component
 from treehood.components.pruner import Pruner
-from treehood.components.stopping import Node, stopping_rule
 from treehood.events import wanted
 from treehood.threads import Threads
 from treehood.trees.gaps import add_stand_ins
 from treehood.trees.grow import grow
 from treehood.trees.prune import Pruning
-from treehood.trees.rows import Rows, start_rows
+from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.side_by_side import grow_side_by_side
@@ -85,25 +83,15 @@ class GrowthPlan:
         rule = self.rules.gaps
         if rule.stand_ins is None:
             return False
-        if all(pruner.declared("min_mistakes") is not None for pruner in self.pruners):
+        if all(pruner.declared("split_cost") is not None for pruner in self.pruners):
             return True
         return not (rule.declared("unseen") or np.isnan(sample.X).any())
 
     def _stop_early(self, rules: Rules, sample: Sample) -> Rules:
-        """The rules, and one more that stops where the first pruner is sure to collapse."""
-        share = self.pruners[0].declared("min_mistakes")
+        """The rules, set to stop where the first pruner is sure to collapse."""
+        share = self.pruners[0].declared("split_cost")
         # A growing node knows its mistakes only if they are those of its mean or commonest label.
         is_plain = sample.costs is None and not (
             sample.leaf or sample.loss_function or rules.criterion.leaf_value or rules.bounded_by
         )
-        if not (share and is_plain):
-            return rules
-        limit = share * start_rows(sample).count().mistakes[0] * (1 - 1e-9)
-        stop = too_few_mistakes.with_params(limit=float(limit))
-        return attrs.evolve(rules, stopping=(*rules.stopping, stop))
-
-
-@stopping_rule()
-def too_few_mistakes(node: Node, *, limit: float) -> Bools:
-    """Stop at a node that would make fewer mistakes than this as a leaf."""
-    return node.error * node.weight < limit
+        return attrs.evolve(rules, split_cost=share) if share and is_plain else rules

@@ -185,7 +185,7 @@ class Rows:
         """Sort each pair's rows by value, and add up the rows of each distinct value."""
         items, pair = self.list_items(nodes)
         x = self.sample.X[self.row[items], columns[pair]]
-        order = np.lexsort((x, pair))
+        order = _sort_within(pair, x)
         items, x, firsts = items[order], x[order], offsets(self.sizes[nodes])
 
         is_new = np.empty(len(x) + 1, bool)
@@ -282,6 +282,13 @@ class Rows:
 def start_rows(sample: Sample) -> Rows:
     """One root that holds all the sample's rows."""
     return Rows(sample, sample.rows, np.zeros(len(sample.rows), np.int64), 1)
+
+
+def _sort_within(group: Ints, x: Floats) -> Ints:
+    """The order by group and then by `x`, with gaps last. It is thrice as fast as `lexsort`."""
+    by_value = np.fmin(x, np.inf).argsort()  # NaN would switch off NumPy's fastest sort
+    small_groups = group.astype(np.min_scalar_type(group.max(initial=0)))  # for a radix sort
+    return by_value[small_groups[by_value].argsort(kind="stable")]
 
 
 def _differ(a: Floats, b: Floats) -> Bools:

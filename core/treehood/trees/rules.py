@@ -39,6 +39,8 @@ class Rules:
     in_forest: bool = False
     min_leaf_rows: int = 1
     """The rows that every branch must have, whatever the stopping rules ask."""
+    split_cost: float = 0
+    """The share of the root's mistakes that each split must save, or a pruner will undo it."""
     defers_stand_ins: bool = False
     """Whether a split gets stand-ins only if its own rows need them. The rest follow pruning."""
     pick_columns: Callable[[Bools, Ints], Bools] | None = None

@@ -1,7 +1,7 @@
 """The best score of each node in each column, and the one place where candidates are judged."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -13,6 +13,7 @@ from treehood.arrays import (
     Floats,
     Ints,
     cached,
+    list_distinct,
     offsets,
     split_by_size,
 )
@@ -32,6 +33,18 @@ Describe = Callable[[Ints, Ints], SplitForms]
 
 _SHARE_ROUNDING = 1e-9
 """The shares of divided rows may add up to a hair less than a whole number."""
+
+
+class ValueBranches(NamedTuple):
+    """The values of some pairs, as in `ValueSums`, and the branch that each takes."""
+
+    bounds: Ints
+    sums: Floats
+    branch: Ints
+
+
+def _takes_counts(criterion: Criterion) -> bool:
+    return criterion.statistics is None and not criterion.needs_rows
 
 
 class Scoreboard:
@@ -57,6 +70,7 @@ class Scoreboard:
         self._describers: list[Describe] = []
         self._found_by = np.zeros(allowed.shape, np.int32)
         self._parts: list[tuple[Scoreboard, Ints, Ints]] = []
+        self._tables: list[tuple[Ints, Ints, Floats]] = []
 
     @cached
     def known(self) -> Floats:
@@ -106,12 +120,36 @@ class Scoreboard:
         nodes, columns = (np.ascontiguousarray(at) for at in is_own.nonzero())
         yield self.scorer, nodes, nodes, self.describe(nodes, columns)
 
+    def keep_tables(self, nodes: Ints, columns: Ints, values: ValueBranches) -> None:
+        """Keep the class counts of those pairs' best splits, if `choose` may want them rescored."""
+        if self.scorer.criterion.choose is None or not _takes_counts(self.scorer.criterion):
+            return
+        n_branches = np.maximum.reduceat(values.branch, values.bounds[:-1]) + 1
+        first = offsets(n_branches)
+        slot = first[:-1].repeat(np.diff(values.bounds)) + values.branch
+        counts = np.array([np.bincount(slot, one, first[-1]) for one in values.sums])
+        has_split = self.score[nodes, columns] > -np.inf
+        for size in list_distinct(n_branches[has_split]):
+            alike = (has_split & (n_branches == size)).nonzero()[0]
+            tables = counts.take(first[alike] + np.arange(size)[:, None], axis=1)
+            self._tables.append((nodes[alike], columns[alike], tables))
+
     def rescore(self, criterion: Criterion) -> Floats:
         """`[node, column]`: another criterion's scores for the same best splits."""
         scores = np.full(self.score.shape, -np.inf)
-        for scorer, its_nodes, nodes, splits in self.list_found():
-            found = scorer.with_criterion(criterion).score_splits(its_nodes, splits)
-            scores[nodes, splits.column] = self._discount(criterion, found, (nodes, splits.column))
+        is_left = self.score > -np.inf
+        for part, nodes, columns in self._parts:
+            found = part.rescore(criterion)[np.arange(len(nodes)), columns]
+            scores[nodes, columns] = self._discount(criterion, found, (nodes, columns))
+            is_left[nodes, columns] = False
+        scorer = self.scorer.with_criterion(criterion)
+        if _takes_counts(criterion) and criterion.declared("symmetric"):  # classes may be dropped
+            for nodes, columns, tables in self._tables:
+                scores[nodes, columns] = scorer.score(tables, nodes, columns)
+                is_left[nodes, columns] = False
+        nodes, columns = (np.ascontiguousarray(at) for at in is_left.nonzero())
+        if len(nodes):
+            scores[nodes, columns] = scorer.score_splits(nodes, self.describe(nodes, columns))
         return scores
 
     def _discount(self, criterion: Criterion, scores: Floats, at: tuple[Ints, Ints]) -> Floats:

@@ -16,7 +16,7 @@ from treehood.trees import storing
 from treehood.trees.blocks import Block, PairValues
 from treehood.trees.candidates import Family, part_gaps, read_candidates
 from treehood.trees.contest import Contest, score_family
-from treehood.trees.scoreboard import Describe, Scoreboard
+from treehood.trees.scoreboard import Describe, Scoreboard, ValueBranches
 
 _FEW_CLASSES = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
@@ -62,6 +62,8 @@ class _Winners:
         at = source.nodes, source.columns
         self._board.score[at] = contest.score
         self._board.n_candidates[at] = contest.n_candidates
+        sums = self._board.unstack(source.sums)[:, :-1]
+        self._board.keep_tables(*at, ValueBranches(source.bounds, sums, contest.branch[:-1]))
         self._number[at] = self._n_pairs + np.arange(len(source.nodes))
         self._n_pairs += len(source.nodes)
         sizes = np.diff(source.bounds)

@@ -17,6 +17,7 @@ from treehood.trees.search import BestSplits
 
 GROWS = -1
 """In place of the number of the rule that stops a node."""
+_ROUNDING = 1e-9
 
 
 class Stops:
@@ -34,17 +35,35 @@ class Stops:
             probe = partial(probes.make_up_nodes, CONTEXT, *key, waits)
             caller = Caller(rule, probe, key, **rules.offer(rule, sample))
             (self.asked_after if waits else self.asked_before).append((number, caller))
+        self._split_cost = rules.split_cost
+        self._price = np.zeros(0)
+        """For each root, the mistakes that a split must save."""
+        self._to_save = np.zeros(0)
+        """For each node so far, the most it could save once the splits above are paid for."""
         self._log: list[tuple[Ints, Ints]] = []
         """Nodes that the rules were asked about, and for each the rule that stopped it."""
 
     def before_search(self, level: Level) -> Bools:
         """Which nodes stay leaves: the pure ones, and those that a rule stops."""
         stops = level.is_pure.copy()
+        if self._split_cost and len(level):
+            stops |= self._cannot_pay(level)
         if self.asked_before and len(mixed := level[~stops]):
             stopped_by = self.ask_before(mixed.show(), len(mixed))
             stops[~stops] = stopped_by != GROWS
             self._log.append((mixed.number, stopped_by))
         return stops
+
+    def _cannot_pay(self, level: Level) -> Bools:
+        """Which nodes are too deep for the mistakes above them to pay for one more split."""
+        if level.depth == 0:
+            self._price = self._split_cost * level.mistakes * (1 - _ROUNDING)
+        price = self._price[level.root]
+        to_save = level.mistakes
+        if level.depth > 0:
+            to_save = np.minimum(to_save, self._to_save[level.parent] - price)
+        self._to_save = np.concatenate([self._to_save, to_save])
+        return to_save < price
 
     def after_search(self, level: Level, best: BestSplits, children: Level) -> Bools | None:
         """Which nodes' best splits a rule refuses; None if no rule looks at splits."""

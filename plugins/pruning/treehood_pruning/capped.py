@@ -23,7 +23,7 @@ def _read_cp(cp: float) -> float:
     return cp
 
 
-@treehood.pruner(min_mistakes=_read_cp)
+@treehood.pruner(split_cost=_read_cp)
 def rpart_cp(tree: GrownTree, *, cp: float = 0.01) -> Array:
     """rpart's rule: keep the subtrees that save more than `cp` of the root's error for each split.
 

@@ -67,9 +67,10 @@ def merged_intervals(
 
 
 def _merge(
-    values: Values, start: Array, alpha: float, least: int, floating: int | None = None
+    values: Values, start: Array, alpha: float, least: float, floating: int | None = None
 ) -> Array:
     """Each value's group at the end. If a group is `floating`, the others are in order."""
+    least = max(least, np.max(getattr(values, "min_rows", 1)))
     group = start.reshape(-1, start.shape[-1]).copy()
     case, n_groups = np.arange(len(group)), group.max() + 1
     counts = np.zeros((len(group), n_groups, values.counts.shape[-1]))
