@@ -13,9 +13,9 @@ from tests.benchmarks.neighbors import K, normal, row
 from treehood_compiled import accelerator
 
 
-def race(*works):
+def race(*works, repeats=3):
     works[0]()  # so that the loops are loaded
-    return timed_in_turn(*works, repeats=3)
+    return timed_in_turn(*works, repeats=repeats)
 
 
 def _to_sphere(X):
@@ -29,14 +29,14 @@ def outside_cosine(u, v):
 
 def table_row(name, distance, n_columns, against, peer, target):
     Y, _, X = normal(3_000, n_columns, 2_000)
-    mine, theirs = race(lambda: treehood.pairwise(X, Y, distance), lambda: peer(X, Y))
+    mine, theirs = race(lambda: treehood.pairwise(X, Y, distance), lambda: peer(X, Y), repeats=7)
     same = np.allclose(mine[1], theirs[1], rtol=1e-9, atol=1e-12)
     work = f"pairwise, {name}, 2,000 by 3,000 x {n_columns}"
     return Row(work, against, theirs[0] / mine[0], target, same, f"{mine[0]:.3g} s")
 
 
 def tables():
-    for n_columns in 3, 16, 128:
+    for n_columns in 128, 16, 3:
         yield table_row("Euclidean", "euclidean", n_columns, "cdist", cdist, 0.8)
     yield table_row("Manhattan", "manhattan", 16, "cdist", lambda *XY: cdist(*XY, "cityblock"), 0.8)
     for n_columns in 16, 384:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from treehood.arrays import Array, Floats, Ints
+from treehood.errors import TreehoodError
 from treehood.neighbors.find import EveryPair, slices
 from treehood.neighbors.measure import CELLS, Measure, pairs_per_call
 from treehood.neighbors.neighborhood import Neighborhood, Queries
@@ -65,30 +66,22 @@ def _measure_by_norm(
     placed_queries = queries if u_is_placed.all() else queries[u_is_placed]
     placed_rows = rows if v_is_placed.all() else rows[v_is_placed]
 
-    rng = np.random.default_rng(0)
-    which = rng.integers(len(u), size=_TRIAL_PAIRS)
-    chosen = rng.integers(len(v), size=_TRIAL_PAIRS)
-    norms = np.linalg.norm(u[which] - v[chosen], space.order, axis=1)
-    distances = measure.pairs(placed_queries, which, placed_rows, chosen)
+    norms, distances = _measure_trial_pairs(space, measure, placed_queries, placed_rows)
     law = _fit_power_law(norms, distances, space.order)
     if law is None:
         return None
     factor, power = law
     table = np.empty((len(u), len(v)))
-    if space.order == 2 and u.shape[1] >= _PRODUCT_COLUMNS and _product_is_precise(v, norms):
+    if space.order == 2 and u.shape[1] >= _PRODUCT_COLUMNS and _product_is_precise(v):
         blocks = _fill_by_product(table, u, v, factor, power)
     else:
         blocks = _fill_by_scipy(table, u, v, space.order, factor, power)
-    extremes = np.concatenate([np.c_[block.min(axis=1), block.max(axis=1)] for block in blocks])
+    highest = np.concatenate([block.max(axis=1) for block in blocks])
 
-    # A function that follows the law only so far leaves it at the nearest or the farthest pairs.
-    lines = np.r_[extremes[:, 0].argmin(), extremes[:, 1].argmax(), which[:30]]
-    sample = table[lines]
-    nearest_other = np.where(sample > 0, sample, np.inf).argmin(axis=1)
-    which = np.tile(lines, 3)
-    chosen = np.r_[sample.argmin(axis=1), nearest_other, sample.argmax(axis=1)]
-    expected = measure.pairs(placed_queries, which, placed_rows, chosen)
-    if not np.allclose(table[which, chosen], expected, rtol=1e-9, atol=1e-13 * distances.max()):
+    # A function may leave the law only beyond the pairs that were tried.
+    line = highest.argmax(keepdims=True)
+    farthest = measure.pairs(placed_queries, line, placed_rows, table[line].argmax(axis=1))
+    if not np.allclose(highest[line], farthest, rtol=1e-10, atol=0):
         return None
 
     if u_is_placed.all() and v_is_placed.all():
@@ -99,6 +92,25 @@ def _measure_by_norm(
     others = _measure_by_function(measure, placed_queries, rows[~v_is_placed])
     whole[np.ix_(u_is_placed, ~v_is_placed)] = others
     return whole
+
+
+def _measure_trial_pairs(
+    space: Space, measure: Measure, queries: Floats, rows: Floats
+) -> tuple[Floats, Floats]:
+    """The norms and the distances of some pairs, among them made-up ones that are very near."""
+    rng = np.random.default_rng(0)
+    some = queries[rng.integers(len(queries), size=_TRIAL_PAIRS)]
+    others = rows[rng.integers(len(rows), size=_TRIAL_PAIRS)]
+    steps = np.geomspace(1e-12, 1, _TRIAL_PAIRS // 4)[:, None]
+    near = slice(len(steps))
+    others[near] = some[near] * (1 - steps) + others[near] * steps
+    try:
+        u, _ = space.place(some, measure, with_gaps=False)
+        v, is_placed = space.place(others, measure, with_gaps=False)
+        distances = measure.between(some[is_placed], others[is_placed])
+    except TreehoodError:  # it refuses a made-up row, so it gets only real ones
+        return np.zeros(1), np.zeros(1)
+    return np.linalg.norm(u[is_placed] - v, space.order, axis=1), distances
 
 
 def _fit_power_law(norms: Floats, distances: Floats, order: float) -> tuple[float, float] | None:
@@ -121,7 +133,7 @@ def _fill_by_scipy(
     """Write `factor * norm(u - v) ** power`, and yield each block while it is in the cache."""
     from scipy.spatial.distance import cdist
 
-    for part in slices(len(u), max(8, CELLS // len(v))):
+    for part in slices(len(u), max(8, 2 * CELLS // len(v))):
         block = table[part]
         cdist(u[part], v, "minkowski", p=order, out=block)
         if power != 1:
@@ -138,11 +150,12 @@ def _find_centre(points: Floats) -> Floats:
     return centre
 
 
-def _product_is_precise(points: Floats, typical_norms: Floats) -> bool:
-    """Not among tight clusters that lie far apart, where most squares would cancel."""
-    sample = points[:: len(points) // 64 + 1] - _find_centre(points)
-    mean_square = np.einsum("ij,ij->", sample, sample) / len(sample)
-    return bool(np.mean(typical_norms**2 < 2 * _CANCELLED * mean_square) < 0.05)
+def _product_is_precise(points: Floats) -> bool:
+    """Not among tight clusters that lie far apart, where many squares would cancel."""
+    sample = points[:: len(points) // 128 + 1] - _find_centre(points)
+    others = sample[np.random.default_rng(0).permutation(len(sample))]
+    squares = ((sample - others) ** 2).sum(axis=1)
+    return bool(np.mean(squares < 2 * _CANCELLED * (sample**2).sum(axis=1)) < 0.05)
 
 
 def _fill_by_product(

@@ -1,7 +1,7 @@
 """Finding the nearest points by way of an index. It shortlists, and the distance measures."""
 
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ _MARGIN = 1e-6
 """A shortlist that ends this near to its k-th distance may have cut a tie off."""
 
 _TRIAL_QUERIES = 32
+_LONG_LIST = 64
 
 _PartialFindings = Generator[tuple[Ints, Found], None, Ints]
 """Findings for the queries that the index can serve. It returns the numbers of the others."""
@@ -102,8 +103,7 @@ class ByIndex:
             again = np.zeros(len(cases), bool)
             sizes = (min(k, n_indexed), length) if finds_ties else (min(length, n_indexed),)
             wanted = (*sizes, ball.radius) if ball else sizes
-            for part in slices(len(cases), BUDGET // (length + len(self._unindexed))):
-                candidates = _ask(self._index, search, points[part], wanted, n_indexed)
+            for part, candidates in self._ask_in_parts(search, points, wanted, length):
                 found, counts = self._measure(measure, queries, cases[part], candidates)
                 if finds_ties:
                     again[part] = counts == 0
@@ -124,6 +124,20 @@ class ByIndex:
                 break
             length *= 16 if finds_ties else 4
         return np.concatenate([unplaced, cases])
+
+    def _ask_in_parts(
+        self, search: IndexSearch, points: Floats, wanted: Sequence[float], length: int
+    ) -> Iterator[tuple[slice | Ints, Ints]]:
+        """Some of the queries at a time, with their candidates."""
+        for part in slices(len(points), BUDGET // (length + len(self._unindexed))):
+            candidates = _ask(self._index, search, points[part], wanted, len(self._indexed))
+            if candidates.shape[1] <= _LONG_LIST:
+                yield part, candidates
+                continue
+            # Every list is padded to the longest beside it, so those of like length go together.
+            lengths = np.count_nonzero(candidates >= 0, axis=1)
+            for lines in np.array_split(lengths.argsort(), min(6, len(lengths))):
+                yield part.start + lines, candidates[lines]
 
     def _raise_k_until_past(
         self, measure: Measure, queries: Floats, cases: Ints, reach: float
@@ -170,7 +184,7 @@ class ByIndex:
                 pair = np.stack([queries[case], self._rows[row]])
                 points, is_placed = space.place(pair, measure, self._takes_gaps)
                 if is_placed.all():
-                    return _Ball(reach, space.find_norm(*points), room=2 * k + 32)
+                    return _Ball(reach, space.find_norm(*points), room=3 * k + 32)
         return None
 
     def _list_ks(self) -> list[int]:

@@ -12,6 +12,8 @@ import treehood
 from tests.core.neighbors.samples import by_sorting
 from treehood import KNNClassifier, KNNRegressor, NearestNeighbors, PluginError, SettingError
 from treehood.threads import Threads, stop_if_abandoned
+from treehood_compiled import accelerator
+from treehood_compiled.indexes.exact import ExactSearch
 
 ROWS = [[0.0], [1.0], [2.0], [3.0]]
 
@@ -145,3 +147,22 @@ def test_a_model_s_rows_are_freed_as_soon_as_it_is():
     rows = weakref.ref(model._rows)
     del model
     assert rows() is None
+
+
+@pytest.mark.parametrize("gaps", ["expected", "skip"])
+@pytest.mark.parametrize("n_numbers", [0, 12])
+@pytest.mark.parametrize(("in_rows", "in_queries"), [(0, 0), (0, 0.1), (0.1, 0), (0.15, 0.3)])
+def test_a_product_serves_categories_and_gaps(monkeypatch, gaps, n_numbers, in_rows, in_queries):
+    rng = np.random.default_rng(0)
+    table = np.c_[rng.integers(4, size=(1300, 8)), rng.normal(size=(1300, n_numbers)).round(1)]
+    X, queries = table[:1200], table[1200:]
+    queries[::9, 2] = 7  # a category that training never saw
+    X[rng.random(X.shape) < in_rows] = np.nan
+    queries[rng.random(queries.shape) < in_queries] = np.nan
+    distance = f"euclidean(gaps={gaps!r}, weights={{'x1': 3, 'x4': 0.5}})"
+    model = treehood.NearestNeighbors(distance=distance, categorical=range(8))
+    expected = model.set_params(index="every_pair").fit(X).kneighbors(queries)
+    monkeypatch.setattr(ExactSearch, "_choose", lambda self, k: self._build("product"))
+    with accelerator.forced(True):
+        found = model.set_params(index="kd_tree").fit(X).kneighbors(queries)
+    np.testing.assert_array_equal(found, expected)

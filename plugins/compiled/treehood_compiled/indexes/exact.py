@@ -1,5 +1,6 @@
 """The search that the exact indexes return, and the choice among their three methods."""
 
+import math
 import threading
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from treehood import Array
 from treehood_compiled import accelerator
 from treehood_compiled.indexes import loops
 from treehood_compiled.indexes.coordinates import Coordinates
-from treehood_compiled.indexes.matrix_product import Product
+from treehood_compiled.indexes.matrix_product import Product, list_values
 from treehood_compiled.indexes.scan_and_tree import KDTree, Scan
 
 _METHODS: dict[str, Any] = {"tree": KDTree, "scan": Scan, "product": Product}
@@ -62,16 +63,31 @@ class ExactSearch:
             return self._build(self._method)
         form = self._coordinates.form
         n, width = self._points.shape
-        # Among many gaps, or in very long sums, the product rules too few points out.
-        is_euclidean = form.order == 2 and form.is_plain
-        has_product = is_euclidean and self._gap_share < 0.2 and width < 1e5
-        rival = Product.cost(n, width) if has_product else Scan.cost(n, width, form)
-        is_narrow = width <= (_TREE_COLUMNS_BESIDE_PRODUCT if has_product else _TREE_COLUMNS)
+        rival = "product" if self._product_cost < math.inf else "scan"
+        rival_cost = min(self._product_cost, Scan.cost(n, width, form))
+        has_fast_rival = rival == "product" and form.is_plain
+        is_narrow = width <= (_TREE_COLUMNS_BESIDE_PRODUCT if has_fast_rival else _TREE_COLUMNS)
         if is_narrow and (width <= _FEW_COLUMNS or self._may_prune):
             tree = self._build("tree")
-            if 2 * Scan.cost(tree.share_visited(k) * tree.n_slots, width, form) < rival:
+            if 2 * Scan.cost(tree.share_visited(k) * tree.n_slots, width, form) < rival_cost:
                 return tree
-        return self._build("product" if has_product else "scan")
+        return self._build(rival)
+
+    @cached_property
+    def _product_cost(self) -> float:
+        """As `Product.cost`; inf where it does not apply, or a scan is faster."""
+        form = self._coordinates.form
+        n, width = self._points.shape
+        # Where many gaps are skipped, or in very long sums, it rules too few points out.
+        if form.order != 2 or width >= 1e5 or (form.skips_gaps and self._gap_share >= 0.2):
+            return math.inf
+        if form.is_plain:
+            return Product.cost(n, width)
+        values = list_values(self._points, form).values()
+        n_numbers = width - len(values)
+        n_terms = sum(map(len, values)) + n_numbers * (3 if self._gap_share else 1)
+        cost = Product.cost(n, n_terms)
+        return cost if cost < Scan.cost(n, width, form) else math.inf
 
     @cached_property
     def _may_prune(self) -> bool:

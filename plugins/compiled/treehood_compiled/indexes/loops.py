@@ -452,16 +452,19 @@ def walk(
 
 @kernel(fastmath={"reassoc"}, forceinline=True, _nrt=False)
 def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form) -> float:
-    """The squared Euclidean distance, with its gaps counted."""
-    total, query, row = 0.0, query & _NOT_NEGATIVE, row & _NOT_NEGATIVE
-    for c in range(queries.shape[1]):
-        total += (queries[query, c] - points[row, c]) ** 2
-    if total == total:  # most pairs have no gap
-        return total
+    """The squared Euclidean distance, with its categories and gaps counted."""
+    query, row = query & _NOT_NEGATIVE, row & _NOT_NEGATIVE
+    if form.is_plain:
+        total = 0.0
+        for c in range(queries.shape[1]):
+            total += (queries[query, c] - points[row, c]) ** 2
+        if total == total:  # most pairs have no gap
+            return total
     total, shared = 0.0, 0.0
     for c in range(queries.shape[1]):
         apart = queries[query, c] - points[row, c]
-        total += form.gap_costs[c] if np.isnan(apart) else apart * apart
+        term = form.mismatch[c] if form.is_category[c] and apart != 0 else apart * apart
+        total += form.gap_costs[c] if np.isnan(apart) else term
         shared += 0.0 if np.isnan(apart) else form.shares[c]
     if not form.skips_gaps:
         return total

@@ -4,9 +4,11 @@ Half a squared distance is |q|^2 / 2 + (|x|^2 / 2 - q.x), and the bracket is a p
 Both squares are taken a little too small, by more than float32 can be wrong, so that the result
 is never above the truth. The few points that it leaves within reach are scored in float64.
 
-A gap counts as 0, and more columns in the product take the other row's square there out again.
+A gap counts as 0, and more columns in the product take the other row's square there out again,
+and put its cost in. A category is one-hot in the points, and a query has the cost of each value.
 """
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,14 +24,18 @@ from treehood_compiled.indexes.loops import STRIDE, Form, Results, Shortlists, W
 
 _QUERIES, _POINTS = 256, 8 * STRIDE
 """The size of one product, which fits the cache."""
+_LARGEST_COST = 1e30
+"""A larger cost is taken for this one, which fits a float32."""
 
 
 class Product:
     def __init__(self, points: Array, form: Form) -> None:
+        self._values = list_values(points, form)
+        self._numbers = (~form.is_category).nonzero()[0] if self._values else slice(None)
         self._points = points
         self._form = form
         # Small numbers are rounded less, so the points are centred.
-        sample = np.sort(points[:: len(points) // 256 + 1], axis=0)
+        sample = np.sort(points[:: len(points) // 256 + 1, self._numbers], axis=0)
         middle = (~np.isnan(sample)).sum(axis=0) // 2
         self._centre = np.nan_to_num(sample[middle, np.arange(len(middle))])
         # Rows with gaps come last, so that few blocks need the columns for them.
@@ -40,9 +46,9 @@ class Product:
         self._blocks: dict[bool, list[Array]] = {}
 
     @staticmethod
-    def cost(n_points: int, width: int) -> float:
+    def cost(n_points: int, n_terms: int) -> float:
         """Roughly the nanoseconds that one query takes."""
-        return n_points * (0.4 + 0.025 * width)
+        return n_points * (0.4 + 0.025 * n_terms)
 
     def fill(self, results: Results, queries: Array, wanted: Wanted, slack: Array) -> None:
         lists = loops.empty_shortlists(wanted, len(results.rows), slack)
@@ -85,13 +91,21 @@ class Product:
     def _tile(self, queries: Array, with_gaps: bool) -> tuple[Array, Array]:
         """`[query, term]`: the factors of a few queries; and what to add to their products."""
         q, is_gap, half_square = self._centre_rows(queries, with_gaps)
-        parts = [-q, np.ones((len(q), 1), np.float32)]
-        offsets = half_square - 1e-30 * q.shape[1]  # the room for squares that underflow
+        under_half = 0.5 - 2 * self._find_error(with_gaps)
+        gap_costs = self._form.gap_costs.clip(max=_LARGEST_COST) * under_half
+        offsets = half_square - 1e-30 * queries.shape[1]  # the room for squares that underflow
+        parts = []
         if with_gaps:
-            parts.insert(0, -is_gap.astype(np.float32))
-            offsets += is_gap @ self._form.gap_costs * 0.499
-        tile = np.hstack([*parts, -(q**2) / 2] if self._has_gaps else parts)
-        return tile, offsets
+            parts.append(-is_gap.astype(np.float32))
+            offsets += is_gap @ gap_costs[self._numbers]
+        parts += [-q, np.ones((len(q), 1), np.float32)]
+        for column, values in self._values.items():
+            cells = queries[:, column, None]
+            costs = (cells != values) * self._form.mismatch[column] * under_half
+            parts.append(np.where(np.isnan(cells - values), gap_costs[column], costs))
+        if self._has_gaps:
+            parts.append(~is_gap * gap_costs[self._numbers] - q**2 / 2)
+        return np.concatenate(parts, axis=1, dtype=np.float32), offsets
 
     def _block(self, start: int, for_gaps: bool) -> Array:
         """`[point, term]`: the factors that go with those of a tile of queries."""
@@ -100,26 +114,36 @@ class Product:
         x, is_gap, half_square = self._centre_rows(rows, for_gaps)
         parts = [x**2 / 2] if for_gaps else []
         parts += [x, half_square[:, None]]
+        for column, values in self._values.items():
+            parts.append(values.searchsorted(rows[:, column, None]) == np.arange(len(values)))
         if is_gap.any():
             parts.append(is_gap)
         width = sum(part.shape[1] for part in parts)
         layout: Any = "F" if width < _POINTS else "C"  # as BLAS is quickest
-        block = np.zeros((-(-len(x) // STRIDE) * STRIDE, width), np.float32, layout)
+        block = np.zeros((math.ceil(len(x) / STRIDE) * STRIDE, width), np.float32, layout)
         np.concatenate(parts, axis=1, out=block[: len(x)])
         return block
 
     def _centre_rows(self, rows: Array, with_gaps: bool) -> tuple[Array, Array, Array]:
-        """The rows with 0 for a gap, where the gaps are, and a little under half of each square."""
-        centred = np.subtract(rows, self._centre, out=np.empty(rows.shape, np.float32))
-        # Each addition rounds once, and the terms add up to less than twice the two squares.
-        error = 2 * (rows.shape[1] + 4) * 2.0**-24
+        """The numbers with 0 for a gap, where the gaps are, and just under half of each square."""
+        numbers = rows[:, self._numbers]
+        centred = np.subtract(numbers, self._centre, out=np.empty(numbers.shape, np.float32))
         is_gap = np.zeros(0, bool)
-        if with_gaps or self._has_gaps:  # there are up to three times as many terms
-            error *= 3
+        if with_gaps or self._has_gaps:
             is_gap = np.isnan(centred)
             centred[is_gap] = 0
         squares = np.einsum("ij,ij->i", centred, centred).astype(float)
-        return centred, is_gap, squares * (0.5 - error)
+        return centred, is_gap, squares * (0.5 - self._find_error(with_gaps))
+
+    def _find_error(self, with_gaps: bool) -> float:
+        """Each addition rounds once, and the terms add up to less than twice the two squares."""
+        error: float = 2 * (self._points.shape[1] + 4) * 2.0**-24
+        return 3 * error if with_gaps or self._has_gaps else error  # three times as many terms
+
+
+def list_values(points: Array, form: Form) -> dict[int, Array]:
+    """The distinct values of each category column, in order, and then NaN if it has a gap."""
+    return {column: np.unique(points[:, column]) for column in form.is_category.nonzero()[0]}
 
 
 _blas_lock = threading.Lock()
