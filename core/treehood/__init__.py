@@ -70,7 +70,7 @@ _HOMES = {
     "TreeRegressor": "treehood.estimators.tree",
     "answers_by": "treehood.estimators.answerers",
     "auc_by_class": "treehood.ranking",
-    "positions": "treehood.tables.table",
+    "positions": "treehood.tables.inputs",
     "class_colors": "treehood.colors",
     "cost_matrix": "treehood.tables.costs",
     "fingerprints": "treehood.neighbors.duplicates",
@@ -103,7 +103,7 @@ if TYPE_CHECKING:
     from treehood.reading.read import read_chunks, read_in_parts, read_table
     from treehood.saved import Saved
     from treehood.tables.costs import cost_matrix
-    from treehood.tables.table import positions
+    from treehood.tables.inputs import positions
     from treehood.trees.conditions import Condition
     from treehood.trees.decisions import Candidate, NodeDecision
     from treehood.trees.nodes import TreeNode

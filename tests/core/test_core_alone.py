@@ -73,6 +73,9 @@ for model in tree, knn:
     model.save("model.json")
     for other in model, treehood.load("model.json"), pickle.loads(pickle.dumps(model)):
         assert other.predict(X).tolist() == y
+import pandas
+for rows in [["1.5", "a"], ["NA", "b"]], pandas.DataFrame({"n": ["1.5", "NA"], "w": ["a", "b"]}):
+    assert [column.kind for column in treehood.as_table(rows).columns] == ["number", "category"]
 with pytest.raises(treehood.SettingError, match="no installed backend"):
     tree.set_params(bins=8).fit(X, y)
 assert not [name for name in sys.modules if name.startswith("treehood_")]

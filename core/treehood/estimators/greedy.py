@@ -22,8 +22,7 @@ from treehood.estimators.model import Model
 from treehood.forms import MAX_CELLS
 from treehood.leaf_fitting import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
-from treehood.tables.inputs import is_lazy
-from treehood.tables.table import positions
+from treehood.tables.inputs import is_lazy, positions
 from treehood.tables.weights import (
     name_weighting,
     rescale_to_rows,

@@ -24,7 +24,8 @@ from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.neighborhood import Merge, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import Voters
-from treehood.tables.table import Names, Table
+from treehood.tables.inputs import Names
+from treehood.tables.table import Table
 
 
 class _Answers(NamedTuple):

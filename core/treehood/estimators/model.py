@@ -35,11 +35,11 @@ from treehood.mistakes import weigh_labels
 from treehood.tables import Schema, Table, learn_schema, read_labels, read_targets, read_weights
 from treehood.tables.costs import cost_matrix
 from treehood.tables.identifiers import find_identifiers
+from treehood.tables.inputs import positions
 from treehood.tables.lazy import compute_arguments, refuse_parts
 from treehood.tables.matching import check_row_order, warn_of_lookalikes
 from treehood.tables.schema import list_declared
 from treehood.tables.sparse import ANSWERING_METHODS, answer_sparse_in_blocks, is_sparse, make_dense
-from treehood.tables.table import positions
 from treehood.tables.weights import weigh_rows
 from treehood.text import listing
 

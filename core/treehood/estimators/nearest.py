@@ -21,7 +21,8 @@ from treehood.neighbors.neighborhood import Neighborhood, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.scale import SCALES
 from treehood.tables import read_labels, read_targets
-from treehood.tables.table import Names, Schema
+from treehood.tables.inputs import Names
+from treehood.tables.table import Schema
 from treehood.text import plural
 from treehood.threads import thread_count
 

@@ -7,8 +7,7 @@ import numpy as np
 from treehood.arrays import Array, Floats, Ints
 from treehood.errors import DataConversionWarning, DataError, join_class, warn
 from treehood.tables.column import Column
-from treehood.tables.containers import find_shape
-from treehood.tables.inputs import as_series, unpack
+from treehood.tables.inputs import as_series, find_shape, unpack
 from treehood.tables.series import Series, narrowest
 from treehood.text import plural, quote
 

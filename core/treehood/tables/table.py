@@ -30,8 +30,6 @@ from treehood.tables.targets import (
 from treehood.tables.values import show_value
 from treehood.text import listing, plural, printable, quote
 
-__all__ = ["Names", "Schema", "Table", "as_table", "positions", "type_table"]
-
 _ROWS_SHOWN = 10
 _COLUMNS_SHOWN = 30
 

@@ -107,7 +107,7 @@ class Format(Group):
     ] = None
     decimal: Annotated[Text, _flag(_FILE, "CHAR", "The decimal mark: point or comma.")] = None
     dates: Annotated[Text, _flag(_FILE, "FORMAT", "How dates are written, as %d/%m/%Y.")] = None
-    encoding: Annotated[Text, _flag(_FILE, "NAME", "If not UTF-8: cp1252, utf-16, ...")] = None
+    encoding: Annotated[Text, _flag(_FILE, "NAME", "If not UTF-8, UTF-16 or cp1252.")] = None
     sheet: Annotated[Text, _flag(_FILE, "NAME", "A workbook's sheet.")] = None
     reader: Annotated[Text, _flag(_FILE, "NAME", "The format, by its reader.")] = None
 

@@ -25,6 +25,8 @@ COMMENT = ("#", "```")
 """How a comment starts."""
 
 _MOST_HEADER_ROWS = 4
+_FEWEST_BELOW = 6
+"""Fewer rows cannot show that a value is none of a column's categories."""
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 _NOT_PUNCTUATION = re.compile(r"^[-+−]|e[-+]|[\w\s.,]", re.I)
 
@@ -256,7 +258,7 @@ def _is_foreign(row: Row, body: list[Row]) -> bool:
             return False
         elif place in figure_columns:
             above_figures.append(cell)
-        elif 0 < 2 * len(set(column)) <= len(column):
+        elif len(column) >= max(_FEWEST_BELOW, 2 * len(set(column))):
             above_categories.append(cell)
     if not ALL_MARKERS.issuperset(above_figures):
         return len(above_figures) + len(above_categories) + n_blank > 1
@@ -264,7 +266,7 @@ def _is_foreign(row: Row, body: list[Row]) -> bool:
     # column, or beside the only blank ID.
     is_repeated = len(set(above_categories)) < len(above_categories)
     are_questions = len(row) == sum(" " in cell for cell in above_categories) > 2
-    lacks_id = not row[0] and all(_get_column(body, 0))
+    lacks_id = not row[0] and ALL_MARKERS.isdisjoint(_get_column(body, 0))
     return is_repeated or are_questions or (lacks_id and bool(above_categories))
 
 

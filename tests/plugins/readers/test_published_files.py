@@ -117,6 +117,10 @@ def test_a_last_row_that_was_cut_short_is_no_footnote(row):
         read(join(HEADER, *ROWS, row))
 
 
+def test_a_few_rows_cannot_show_that_the_first_is_a_header():
+    assert len(read("p,q\nred,red\nblue,blue\nblue,blue\n")) == 3
+
+
 def test_years_may_name_columns():
     rows = [f"Land {n},L{n},{n}.5,{n}.25," for n in range(5)]
     table = read(
