@@ -28,6 +28,8 @@ class NodeAnswers:
             yield f"Answers are clipped to the bounds that {self._bounded_by} sets."
 
     def derive(self, node: TreeNode, rows: RowsAtNode) -> Iterator[str]:
+        if node.tree.row_leaf is not None:  # it has no answer but for a row
+            return
         value = node.tree.value_at(np.array([node.index]))[0]
         if node.tree.classes is None:
             is_moved = self._fitted_by is None and amount(rows.mean) != node.answer
@@ -50,6 +52,9 @@ def explain_gap_routes(node: TreeNode, split: Candidate) -> Iterator[str]:
         yield f"Stand-in {turn}, where {split.column} is missing: {', '.join(ways)}."
         who = "A row that no stand-in can place"
     shares = [(child.gap_share, child.index) for child in children if child.gap_share]
+    is_guessed = any(child.path[-1].is_gap_guessed for child in children)
+    if len(shares) == 1 and is_guessed and not node.stand_ins:
+        return  # no training row had a gap here, and a textbook's solution has no such step
     if len(shares) == 1:
         yield f"{who} goes to node {shares[0][1]}."
     elif shares:

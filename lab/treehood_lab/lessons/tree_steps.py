@@ -241,7 +241,7 @@ class Growth:
             yield from answer_steps.explain_gap_routes(node, best)
             return
         yield from self._answers.derive(node, rows)
-        if decision.label_tie_rule:
+        if decision.label_tie_rule and self._tree.row_leaf is None:
             yield f"The labels tie: {tie_breaker(decision.label_tie_rule)} picks {node.prediction}."
         refusal = "ends growth here" if best is None else f"refuses the split on {best.column}"
         why = _BASE_CASES.get(cause, f"the stopping rule {cause} {refusal}")

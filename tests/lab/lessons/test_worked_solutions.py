@@ -218,6 +218,7 @@ def test_a_constraint_is_named_where_it_rules_something_out():
 def test_a_gap_that_training_never_had_is_said_to_be_unknown():
     out = told({"x": [1, 2, 3, 4, 5], "y": list("aabbb")}, queries=[[None]])
     assert "Path: x > 2.5 (x is unknown: such rows go this way). Answer: b." in out
+    assert "A row with no x" not in out
 
 
 def test_a_linear_leaf_is_worked_out():
