@@ -42,13 +42,16 @@ from treehood.errors import (
     TreehoodWarning,
 )
 from treehood.estimators.base import Estimator
+from treehood.estimators.docstrings import document_parameters
+from treehood.estimators.learner import Learner, learner
 from treehood.estimators.model import Model
 from treehood.events import Progress, listen, report
 from treehood.hookspecs import KINDS, hookimpl
 from treehood.mistakes import loss
-from treehood.registry import component, learner, plugin_problems, plugins, register
+from treehood.registry import component, plugin_problems, plugins, register
 from treehood.specs import parse_name
 from treehood.tables import Column, Schema, Table, as_table
+from treehood.tables.inputs import TableLike
 
 __version__ = "0.2.0"
 
@@ -160,6 +163,7 @@ __all__ = [
     "KNNClassifier",
     "KNNRegressor",
     "Leaf",
+    "Learner",
     "MajorityClassifier",
     "Memorizer",
     "Model",
@@ -187,6 +191,7 @@ __all__ = [
     "StandIn",
     "StoppingRule",
     "Table",
+    "TableLike",
     "Thresholds",
     "Tie",
     "TieBreaker",
@@ -209,6 +214,7 @@ __all__ = [
     "cost_matrix",
     "criterion",
     "distance",
+    "document_parameters",
     "exporter",
     "fingerprints",
     "gap_rule",

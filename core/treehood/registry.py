@@ -196,7 +196,14 @@ _registry = Registry()
 
 
 def register(component: R) -> R:
-    """Make a component known by name in this process, over any installed one of that name."""
+    """Make a plugin known by name in this process, over any installed one of that name.
+
+    Parameters
+    ----------
+    component : Component or class
+        A function under one of treehood's decorators, or a class under `@treehood.model()`. It is
+        returned, so that `register` can be a decorator too.
+    """
     record = as_component(component)
     if not isinstance(record, Component):
         raise PluginError(
@@ -208,7 +215,13 @@ def register(component: R) -> R:
 
 
 def plugins(kind: str | None = None) -> list[Component]:
-    """Every known component, or those of one kind, by kind and then name."""
+    """The plugins that are built in, installed or registered, by kind and then name.
+
+    Parameters
+    ----------
+    kind : str, optional
+        One of `KINDS`, such as "criterion". By default, all.
+    """
     found, kinds = _registry.everything(None if kind is None else _record(kind).kind), list(KINDS)
     return sorted(found, key=lambda c: (kinds.index(c.kind), c.name, str(c.provider)))
 
@@ -228,9 +241,14 @@ def ask_backends(member: str, *arguments: Any) -> Any:
 
 
 def component(kind: str, name: str) -> Any:
-    """The component that a name or a `"name(arguments)"` string stands for.
+    """The plugin of that name, which can then be called as its function can.
 
-    `KINDS` names the kinds.
+    Parameters
+    ----------
+    kind : str
+        One of `KINDS`, such as "criterion" or "distance".
+    name : str
+        Such as "gini", "minkowski(p=3)" or, to say whose it is, "my-package/gini".
     """
     return _registry.find(_record(kind).kind, name)
 
@@ -275,25 +293,6 @@ def exact_name(component: Component) -> str:
         offers = (c.provider for c in known if c.function is component.function)
         provider = min(offers, key=lambda name: name == LOCAL, default=LOCAL)
     return f"{provider}/{component.spec}"
-
-
-def learner(name: str | Component, task: str | None = None, **settings: Any) -> Any:
-    """An unfitted learner, by name. `task` is "classification" unless the learner has only another.
-
-    >>> learner("id3", max_depth=3).get_params()["max_depth"]
-    3
-    """
-    recipe: Any = _registry.find("learner", name) if isinstance(name, str) else name
-    if not isinstance(recipe, KINDS["learner"]):
-        resolve(KINDS["learner"], recipe, "learner")
-    task = recipe.tasks[0] if task is None else task
-    if task not in recipe.tasks:
-        raise SettingError(f"{recipe.title} does {' and '.join(recipe.tasks)}, not {task!r}.")
-    with recipe.guard():
-        model = recipe(task, **settings)
-    if not hasattr(model, "fit"):
-        raise PluginError(f"{recipe.title} returned {model!r}; expected an unfitted estimator.")
-    return model
 
 
 def _record(kind: str) -> type[Component]:

@@ -6,11 +6,14 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.errors import SettingError, suggest
 from treehood.estimators import scikit_learn
+from treehood.estimators.docstrings import document_parameters
 from treehood.mistakes import find_main_output
 from treehood.tables import read_targets, read_weights
+from treehood.tables.inputs import TableLike
 from treehood.tables.lazy import compute_together
 from treehood.tables.matching import check_row_order
 
@@ -60,17 +63,30 @@ class Estimator:
         cls.__signature__ = _Signature()  # type: ignore[attr-defined]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings. `type(model)(**model.get_params())` is an unfitted copy."""
+        """The settings. `type(model)(**model.get_params())` is an unfitted copy.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            scikit-learn passes it. It changes nothing here.
+        """
         return {name: getattr(self, name) for name in default_settings(type(self))}
 
     def set_params(self, **settings: Any) -> Self:
-        """Change settings. They take effect at the next `fit`."""
+        """Change settings. They take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **settings
+            Any of the constructor's arguments.
+        """
         _refuse_unknown(type(self), settings)
         for name, value in settings.items():
             setattr(self, name, value)
         return self
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    @document_parameters
+    def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy or, in regression, R squared.
 
         Of quantiles it scores the level nearest the median, and of other outputs the first.
@@ -94,11 +110,23 @@ class Estimator:
         return scikit_learn.find_r_squared(predicted, targets, weights)
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """For scikit-learn's metadata routing: which of `fit`'s further arguments to pass it."""
+        """For scikit-learn's metadata routing: which of `fit`'s further arguments to pass it.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            By argument, as in `sample_weight=True`. Text names the metadata to pass in its place.
+        """
         return scikit_learn.request(self, "fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Likewise for `score`, as in `set_score_request(sample_weight=True)`."""
+        """For scikit-learn's metadata routing: which of `score`'s further arguments to pass it.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            As for `set_fit_request`.
+        """
         return scikit_learn.request(self, "score", requests)
 
     def get_metadata_routing(self) -> Any:

@@ -18,11 +18,13 @@ from treehood.components.shape import SplitShape
 from treehood.components.stopping import StoppingRule
 from treehood.components.ties import TieBreaker
 from treehood.errors import DataError, ModelFileError, SettingError, warn
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.model import Model
+from treehood.estimators.setting_types import Seed, Several
 from treehood.forms import MAX_CELLS
 from treehood.leaf_fitting import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
-from treehood.tables.inputs import is_lazy, positions
+from treehood.tables.inputs import Names, TableLike, is_lazy, positions
 from treehood.tables.weights import (
     name_weighting,
     rescale_to_rows,
@@ -45,26 +47,27 @@ TARGET_SPREAD = (1e-140, 1e140)
 
 @attrs.define(slots=False, eq=False, repr=False)
 class Greedy(Model):
-    criterion: Any = "mutual_information"
-    stopping: Any = attrs.field(default=(), kw_only=True)
-    pruning: Any = attrs.field(default=(), kw_only=True)
+    criterion: str | Criterion = "mutual_information"
+    stopping: Several[StoppingRule] = attrs.field(default=(), kw_only=True)
+    pruning: Several[Pruner] = attrs.field(default=(), kw_only=True)
     max_depth: int | None = attrs.field(default=None, kw_only=True)
     min_samples_leaf: float = attrs.field(default=1, kw_only=True)
-    numeric_split: Any = attrs.field(default="threshold", kw_only=True)
-    categorical_split: Any = attrs.field(default="auto", kw_only=True)
-    gaps: Any = attrs.field(default="largest", kw_only=True)
-    leaf: Any = attrs.field(default=None, kw_only=True)
-    constraints: Any = attrs.field(default=(), kw_only=True)
-    split_ties: Any = attrs.field(default="first", kw_only=True)
+    numeric_split: str | SplitShape = attrs.field(default="threshold", kw_only=True)
+    categorical_split: str | SplitShape = attrs.field(default="auto", kw_only=True)
+    gaps: str | GapRule = attrs.field(default="largest", kw_only=True)
+    leaf: str | Leaf | None = attrs.field(default=None, kw_only=True)
+    constraints: Several[Constraint] = attrs.field(default=(), kw_only=True)
+    split_ties: Several[TieBreaker] = attrs.field(default="first", kw_only=True)
     validation_fraction: float = attrs.field(default=0.25, kw_only=True)
-    side_columns: Any = attrs.field(default=(), kw_only=True)
-    categorical: Any = attrs.field(default=(), kw_only=True)
+    side_columns: Names = attrs.field(default=(), kw_only=True)
+    categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     bins: int | None = attrs.field(default=None, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
-    random_state: Any = attrs.field(default=0, kw_only=True)
+    random_state: Seed = attrs.field(default=0, kw_only=True)
 
-    def contributions(self, X: Any) -> Floats:
+    @document_parameters
+    def contributions(self, X: TableLike) -> Floats:
         """Each column's Shapley value: `[row, column]`, or `[row, column, class or output]`.
 
         A row's add up, with `expected_value_`, to its probabilities or its number.

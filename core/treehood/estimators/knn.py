@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Array, Floats
 from treehood.components.base import Component
@@ -17,14 +18,16 @@ from treehood.components.model import model
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
 from treehood.errors import DataError, SettingError
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.nearest import DistanceSetting, KeepsRows
+from treehood.estimators.setting_types import Costs, Seed
 from treehood.neighbors.ballots import Ballot, write_ballots
 from treehood.neighbors.elect import Election, VotingRules, elect, training_prior
 from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.neighborhood import Merge, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import Voters
-from treehood.tables.inputs import Names
+from treehood.tables.inputs import Names, TableLike
 from treehood.tables.table import Table
 
 
@@ -49,7 +52,8 @@ class _KNN(KeepsRows):
     outputs_: tuple[str, ...]
     """The names of the columns that `predict` gives, if the leaf has several."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    @document_parameters
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep a copy of the rows. A weight multiplies a row's vote; at 0 the row is absent."""
         matrix = self._training.matrix
         targets, weights = self.read_target(y, sample_weight, len(matrix))
@@ -58,20 +62,30 @@ class _KNN(KeepsRows):
         self._assemble(TrainingRows(matrix.copy(), targets.astype(kind), weights))
         return self
 
-    def predict(self, X: Any) -> Array:
+    @document_parameters
+    def predict(self, X: TableLike) -> Array:
         """The winning label or, in regression, the voters' weighted mean or `leaf`."""
         [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=False)
         return self._named(answers.predictions)
 
+    @document_parameters
     def sweep(
-        self, X: Any, ks: Iterable[int], *, probabilities: bool = True
+        self, X: TableLike, ks: Iterable[int], *, probabilities: bool = True
     ) -> Iterator[tuple[Array, Floats | None]]:
         """For each k in turn, `(predictions, probabilities)` of a model with that k, by one search.
 
-        The probabilities are None in regression, and when they are not wanted. With `X=None` the
-        queries are the training rows, each without its own vote. What `scale`, `class_weight` and
-        the distance learned from all the rows is kept.
+        Parameters
+        ----------
+        X : table or None
+            The queries. With None they are the training rows, each without its own vote. What
+            `scale`, `class_weight` and the distance learned from all the rows is kept.
+        ks : iterable of int
+            The values of k, such as `range(1, 11)`.
+        probabilities : bool
+            Whether to work them out. They are None otherwise, and in regression.
 
+        Examples
+        --------
         >>> model = KNNClassifier(1).fit([[0], [1], [2], [9]], ["a", "a", "b", "b"])
         >>> [labels.tolist() for labels, _ in model.sweep([[2.1]], [1, 3])]
         [['b'], ['a']]
@@ -88,9 +102,12 @@ class _KNN(KeepsRows):
         results = self._answer(queries, ks, with_probabilities) if ks else []
         return ((self._named(one.predictions), one.probabilities) for one in results)
 
-    def ballots(self, X: Any) -> list[Ballot]:
+    @document_parameters
+    def ballots(self, X: TableLike) -> list[Ballot]:
         """For each query, who voted, with what weight, and how any tie was broken.
 
+        Examples
+        --------
         >>> ballot = KNNClassifier(2).fit([[0], [4]], ["b", "a"]).ballots([[1]])[0]
         >>> ballot.distances, ballot.totals, ballot.prediction, ballot.decided_by
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
@@ -107,7 +124,13 @@ class _KNN(KeepsRows):
         return [ballots[case] for case in range(len(search))]
 
     def training_rows(self, indices: Any = None) -> tuple[Table, Array]:
-        """Those training rows, or all, unscaled, and their labels or targets."""
+        """Those training rows, unscaled, and their labels or targets.
+
+        Parameters
+        ----------
+        indices : array-like or slice, optional
+            Row numbers from 0, such as `kneighbors` gives. By default, all the rows.
+        """
         self._require_fitted()
         rows = np.arange(len(self._rows.X))
         if indices is not None:
@@ -223,43 +246,18 @@ class _KNN(KeepsRows):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class KNNClassifier(_KNN):
     """The label that wins the vote of the k nearest training rows.
 
     Parameters
     ----------
-    k : int, default 5
-        How many rows vote.
-    distance : str, Distance or function, default "euclidean"
-        A name such as "manhattan", "gower" or "minkowski(p=3)", or a function of two rows.
-    vote : str or Vote, default "majority"
-        How much each neighbour counts, such as "inverse_distance".
-    leaf : str or Leaf, optional
-        Is fitted to each query's voters, with their votes as weights, and answers in their place.
-    label_ties : str, TieBreaker or a sequence of them, default ("nearest", "first")
-        The rules that choose, in turn, among labels with equal votes.
-    distance_ties : "all" or "first", default "all"
-        Whether every row as near as the k-th votes, or exactly k do, the earlier rows first.
-    scale : "auto", "standard", "range", "length" or None, default "auto"
-        How numbers are scaled before they are measured. "auto" is "range" where they stand beside
-        categories or dates, and otherwise None. `scale_` holds the choice.
-    index : str or Index, default "auto"
-        How the nearest rows are found. "auto" takes the fastest exact way.
-    categorical : names or positions of columns
-        Columns to read as categories, whatever they hold.
-    identifiers : "drop" or "keep", default "drop"
-        Whether to leave out the columns that only name or number the rows.
-    class_weight : "balanced" or dict, optional
-        What each label's rows count for in a vote.
-    costs : dict or matrix, optional
-        The cost of each mistake. The label of least expected cost then wins.
-    min_probability : float, default 0
+    leaf : str or Leaf
+        Answers in place of the vote, such as "laplace". It is fitted to each query's voters, with
+        their votes as weights.
+    min_probability : float
         A smaller probability is raised to this, and the row's are then rescaled to add up to 1.
-    n_jobs : int, optional
-        Threads for the queries; -1 for every core.
-    random_state : int, default 0
-        The seed for plugins that draw lots.
 
     Examples
     --------
@@ -281,12 +279,13 @@ class KNNClassifier(_KNN):
     categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     class_weight: str | Mapping[Any, float] | None = attrs.field(default=None, kw_only=True)
-    costs: Any = attrs.field(default=None, kw_only=True)
+    costs: Costs = attrs.field(default=None, kw_only=True)
     min_probability: float = attrs.field(default=0, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
-    random_state: Any = attrs.field(default=0, kw_only=True)
+    random_state: Seed = attrs.field(default=0, kw_only=True)
 
-    def predict_proba(self, X: Any) -> Floats:
+    @document_parameters
+    def predict_proba(self, X: TableLike) -> Floats:
         """Each class's share of the vote, `[query, class]`, in the order of `classes_`."""
         [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=True)
         assert answers.probabilities is not None
@@ -294,16 +293,16 @@ class KNNClassifier(_KNN):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class KNNRegressor(_KNN):
     """The mean target of the k nearest training rows, weighted by `vote`.
 
     Parameters
     ----------
-    k, distance, vote, distance_ties, scale, index, categorical, identifiers, n_jobs, random_state
-        As for `KNNClassifier`.
-    leaf : str or Leaf, optional
-        Answers in place of the mean, such as "median", "quantiles([0.1, 0.9])" or "linear".
+    leaf : str or Leaf
+        Answers in place of the mean, such as "median", "quantiles([0.1, 0.9])" or "linear". It is
+        fitted to each query's voters, with their votes as weights.
 
     Examples
     --------
@@ -323,4 +322,4 @@ class KNNRegressor(_KNN):
     categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
-    random_state: Any = attrs.field(default=0, kw_only=True)
+    random_state: Seed = attrs.field(default=0, kw_only=True)

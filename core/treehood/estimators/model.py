@@ -100,7 +100,11 @@ class Model(Configured):
     def set_state(self, state: dict[str, Any]) -> None:
         """The inverse of `get_state`. The settings, `schema_` and `classes_` are already there.
 
-        It may also name `version`: that of the class when the state was saved.
+        Parameters
+        ----------
+        state : dict
+            What `get_state` gave. A subclass may also name the argument `version`, to get the
+            version that its class declared when the state was saved.
         """
         raise ModelFileError(f"{type(self).__name__} has no set_state.")
 
@@ -114,9 +118,12 @@ class Model(Configured):
         return {}
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model as JSON, for `treehood.load`. An old file is replaced whole.
+        """Write the fitted model as JSON, for `treehood.load`.
 
-        A name that ends in `.gz` is compressed.
+        Parameters
+        ----------
+        path : str or path
+            An old file is replaced whole, or not at all. A name that ends in `.gz` is compressed.
         """
         self._require_fitted()
         from treehood.estimators import model_file
@@ -144,7 +151,12 @@ class Model(Configured):
     def read_target(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Floats | None]:
         """For `fit`: the class numbers or targets, and the rows' weights, or None if all are 1.
 
-        The setting `class_weight`, if there is one, is multiplied in.
+        Parameters
+        ----------
+        y, sample_weight : array-like
+            As `fit` got them. The setting `class_weight`, if there is one, is multiplied in.
+        n_rows : int
+            How many rows X has.
         """
         if self.task == "regression":
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
@@ -160,10 +172,16 @@ class Model(Configured):
         return codes, weights
 
     def choose_labels(self, totals: Floats, prior: Floats) -> Ints:
-        """The class number that wins each line of `totals[case, class]`.
+        """The class number that wins each case.
 
-        Under the setting `costs`, it is that of least expected cost. The setting `label_ties`
-        breaks ties, knowing each class's `prior` share.
+        Under the setting `costs`, it is that of least expected cost.
+
+        Parameters
+        ----------
+        totals : array, [case, class]
+            Counts, votes or probabilities.
+        prior : array, [class]
+            Each class's share of the training rows, for the setting `label_ties`.
         """
         rules = self._components(TieBreaker, "label_ties") if hasattr(self, "label_ties") else ()
         totals = weigh_labels(totals, self.costs_)

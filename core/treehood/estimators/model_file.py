@@ -17,6 +17,7 @@ from treehood.components.base import Component
 from treehood.errors import ModelFileError, PluginError, SettingError
 from treehood.estimators import json_forms
 from treehood.estimators.base import default_settings
+from treehood.estimators.learner import Learner
 from treehood.estimators.old_defaults import pin_arguments, pin_settings
 from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
 from treehood.files import replacing
@@ -52,8 +53,20 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         ) from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The model that `save` wrote. Its class must be built in, installed or registered."""
+def load(path: str | os.PathLike[str]) -> Learner:
+    """The model that `save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        A model file of this or an earlier release, compressed or not. The model's class must be
+        built in, installed or registered.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged or too new, or a plugin that the model needs is not there.
+    """
     data = _read_json(path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ModelFileError(f"{path} is JSON, but not a treehood model. `save` writes one.")
@@ -69,7 +82,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         if version == 1:  # it held only built-ins, and all their states were of version 1
             data |= {"estimator": f"treehood/{saved.get('estimator', str)}", "state_version": 1}
         saved.get("state", dict)
-        return _model_from_json(saved, is_old=saved.get("version", int) < FORMAT_VERSION)
+        model: Learner = _model_from_json(saved, is_old=saved.get("version", int) < FORMAT_VERSION)
+        return model
     except RecursionError:
         raise ModelFileError(f"{path} is damaged: it is nested too deeply.") from None
     except ModelFileError as error:

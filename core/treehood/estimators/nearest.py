@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Array, Bools, Floats, Ints, offsets
 from treehood.components.base import Component
@@ -15,13 +16,15 @@ from treehood.components.distance import Distance
 from treehood.components.index import Index
 from treehood.components.model import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.model import Model
+from treehood.estimators.setting_types import Seed
 from treehood.neighbors.all_distances import measure_all
 from treehood.neighbors.neighborhood import Neighborhood, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.scale import SCALES
 from treehood.tables import read_labels, read_targets
-from treehood.tables.inputs import Names
+from treehood.tables.inputs import Names, TableLike
 from treehood.tables.table import Schema
 from treehood.text import plural
 from treehood.threads import thread_count
@@ -47,11 +50,18 @@ class KeepsRows(Model):
     _rows: Neighborhood
     _k: int
 
-    def kneighbors(self, X: Any = None, k: int | None = None) -> tuple[Floats, Ints]:
+    @document_parameters
+    def kneighbors(self, X: TableLike = None, k: int | None = None) -> tuple[Floats, Ints]:
         """The distances and training row numbers of the k nearest, `[query, neighbour]`.
 
-        They come nearest first, and the earlier row first on a tie. With no X the queries are the
-        training rows, and none is its own neighbour.
+        They come nearest first, and the earlier row first on a tie.
+
+        Parameters
+        ----------
+        X : table
+            The queries. By default they are the training rows, and none is its own neighbour.
+        k : int
+            How many rows to give for each query, if not the model's own `k`.
         """
         queries = self._read_optional_queries(X)
         [k] = self._at_most([self._k if k is None else k], leave_one_out=X is None)
@@ -69,9 +79,21 @@ class KeepsRows(Model):
         search.run(record, self.n_jobs)
         return distances, rows
 
-    def radius_neighbors(self, X: Any = None, radius: float | None = None) -> tuple[Array, Array]:
-        """As `kneighbors`, for all the rows no further than `radius`: an array for each query.
+    @document_parameters
+    def radius_neighbors(
+        self, X: TableLike = None, radius: float | None = None
+    ) -> tuple[Array, Array]:
+        """As `kneighbors`, for all the rows within a distance: an array for each query.
 
+        Parameters
+        ----------
+        X : table
+            The queries. By default they are the training rows, and none is its own neighbour.
+        radius : float
+            The greatest distance that counts as near. It must be given.
+
+        Examples
+        --------
         >>> distances, rows = NearestNeighbors(1).fit([[0], [3], [9]]).radius_neighbors([[2]], 2)
         >>> distances[0].tolist(), rows[0].tolist()
         ([1.0, 2.0], [1, 0])
@@ -196,17 +218,16 @@ class KeepsRows(Model):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class NearestNeighbors(KeepsRows):
     """Finds the training rows most like a row. It needs no target.
 
     Parameters
     ----------
-    k : int, default 5
+    k : int
         How many rows `kneighbors` gives, unless it is told otherwise.
-    distance, scale, index, categorical, n_jobs, random_state
-        As for `KNNClassifier`.
-    identifiers : "drop" or "keep", default "drop"
+    identifiers : {"drop", "keep"}
         Whether to leave out the columns that only number the rows. Text is always measured.
 
     Examples
@@ -224,14 +245,15 @@ class NearestNeighbors(KeepsRows):
     categorical: Names | None = attrs.field(default=(), kw_only=True)
     identifiers: str = attrs.field(default="drop", kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
-    random_state: Any = attrs.field(default=0, kw_only=True)
+    random_state: Seed = attrs.field(default=0, kw_only=True)
 
     def _leave_out(self, schema: Schema, identifiers: list[int]) -> Schema:
         """Text stays, since equal names are what finds duplicates."""
         numbers = [place for place in identifiers if not schema.is_category[place]]
         return super()._leave_out(schema, numbers)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    @document_parameters
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Keep a copy of the rows. `y` is only for a distance that learns from a target."""
         matrix = self._training.matrix
         if y is not None:

@@ -5,9 +5,11 @@ from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
 from treehood.arrays import Array, Bools, Floats, Ints
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.model import Model
 from treehood.registry import ask_backends, plugins
 from treehood.saved import Saved
+from treehood.tables.inputs import TableLike
 from treehood.text import plural
 from treehood.trees import saved_tree
 from treehood.trees.tree import Tree
@@ -19,7 +21,8 @@ def maps_partitions(method: Method) -> Method:
     """Let a backend answer a table that comes in parts, such as a Dask frame."""
 
     @wraps(method)
-    def answer(self: Model, X: Any) -> Any:
+    @document_parameters
+    def answer(self: Model, X: TableLike) -> Any:
         answers = ask_backends("answer_parts", self, method.__name__, X)
         return method(self, X) if answers is None else answers
 
@@ -47,7 +50,8 @@ class SingleTree(Model):
         self._require_fitted()
         return self.tree_.importances()
 
-    def apply(self, X: Any) -> Ints:
+    @document_parameters
+    def apply(self, X: TableLike) -> Ints:
         """The number of the node that answers each row. `tree_.node(number)` describes it."""
         matrix = self._encode(X)
         return self.tree_.apply(matrix)
@@ -92,13 +96,15 @@ class SingleTree(Model):
 
 class SingleTreeClassifier(SingleTree):
     @maps_partitions
-    def predict(self, X: Any) -> Array:
+    @document_parameters
+    def predict(self, X: TableLike) -> Array:
         """A label for each row."""
         matrix = self._encode(X)
         return self.classes_[self.tree_.classify(matrix)]
 
     @maps_partitions
-    def predict_proba(self, X: Any) -> Floats:
+    @document_parameters
+    def predict_proba(self, X: TableLike) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
         matrix = self._encode(X)
         return self.tree_.answer(matrix)

@@ -3,14 +3,20 @@
 from typing import Any, Self
 
 import attrs
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
+from treehood.components.criterion import Criterion
 from treehood.components.model import model
+from treehood.components.ties import TieBreaker
 from treehood.estimators import saved_leaf
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.greedy import Greedy
+from treehood.estimators.setting_types import ClassWeight, Costs, Several
 from treehood.estimators.single import SingleTree, SingleTreeClassifier, maps_partitions
 from treehood.saved import Saved
+from treehood.tables.inputs import TableLike
 from treehood.threads import Threads
 from treehood.trees.class_order import sort_classes
 
@@ -19,14 +25,17 @@ class _GreedyTree(Greedy, SingleTree):
     pruning_: dict[str, Any]
     """The notes that pruners left, by name: the alpha that was chosen, for instance."""
 
+    @document_parameters
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: TableLike = None,
+        y_val: ArrayLike | None = None,
     ) -> Self:
-        """Grow the tree, then prune it.
-
-        If a stopping rule or pruner needs validation rows and none are given, a share
-        `validation_fraction` of the rows is held out for it.
-        """
+        """Grow the tree, then prune it."""
 
         def work() -> None:
             plan = self._plan(X, sample_weight)
@@ -49,10 +58,23 @@ class _GreedyTree(Greedy, SingleTree):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class TreeClassifier(_GreedyTree, SingleTreeClassifier):
     """A decision tree for labels. By default it grows until its leaves are pure.
 
+    `print` shows the fitted tree. For a small tree that predicts well, `learner("tuned_tree")`
+    chooses these settings by cross-validation.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The nodes. `tree_.walk()` yields each, with the condition that leads to it.
+    pruning_ : dict
+        The notes that the pruners left, such as the alpha that was chosen.
+
+    Examples
+    --------
     >>> X = {"windy": ["no", "no", "yes", "yes"], "degrees": [12, 25, 14, 27]}
     >>> print(TreeClassifier().fit(X, ["stay", "play", "stay", "stay"]))
     all rows  [play: 1, stay: 3]
@@ -62,16 +84,26 @@ class TreeClassifier(_GreedyTree, SingleTreeClassifier):
     `-- windy = yes -> stay  [stay: 2]
     """
 
-    label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
-    class_weight: Any = attrs.field(default=None, kw_only=True)
-    costs: Any = attrs.field(default=None, kw_only=True)
+    label_ties: Several[TieBreaker] = attrs.field(default=("parent", "first"), kw_only=True)
+    class_weight: ClassWeight = attrs.field(default=None, kw_only=True)
+    costs: Costs = attrs.field(default=None, kw_only=True)
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class TreeRegressor(_GreedyTree):
-    """A decision tree for numbers. A leaf answers with its mean, unless the criterion has its own.
+    """A decision tree for numbers. A leaf answers with the mean of its rows, or as `leaf` says.
 
+    Attributes
+    ----------
+    tree_ : Tree
+        The nodes. `tree_.walk()` yields each, with the condition that leads to it.
+    pruning_ : dict
+        The notes that the pruners left, such as the alpha that was chosen.
+
+    Examples
+    --------
     >>> print(TreeRegressor(max_depth=1).fit([[1], [2], [3], [4]], [10, 12, 30, 34]))
     all rows  [4 rows, 21.5]
     |-- x0 <= 2.5 -> 11  [2 rows]
@@ -80,10 +112,11 @@ class TreeRegressor(_GreedyTree):
 
     task = "regression"
 
-    criterion: Any = "variance"
+    criterion: str | Criterion = "variance"
 
     @maps_partitions
-    def predict(self, X: Any) -> Floats:
+    @document_parameters
+    def predict(self, X: TableLike) -> Floats:
         """A number for each row; or `[row, output]`, if the leaf has several outputs."""
         matrix = self._encode(X)
         return self.tree_.answer(matrix)

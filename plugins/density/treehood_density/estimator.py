@@ -5,13 +5,19 @@ from typing import Any, Self, cast
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood import Saved, SettingError, Table, TieBreaker, model
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
+from treehood.components.pruner import Pruner
+from treehood.components.stopping import StoppingRule
 from treehood.errors import warn
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.greedy import plan_of, sample_of, stopping_of
+from treehood.estimators.setting_types import Seed, Several
 from treehood.estimators.single import SingleTree
+from treehood.tables.inputs import Names, TableLike
 from treehood.tables.labels import read_weights
 from treehood.threads import Threads
 from treehood.trees import saved_tree
@@ -29,6 +35,7 @@ class _FittedDensity(SingleTree):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class DensityTree(_FittedDensity):
     """A density that is constant in each leaf: the leaf's share of the rows, over its volume.
@@ -36,6 +43,8 @@ class DensityTree(_FittedDensity):
     Splits raise the likelihood, and by default cross-validation chooses how many are kept. Beyond
     the range of the training rows the density fades, so that no number is impossible.
 
+    Examples
+    --------
     >>> model = DensityTree().fit({"pet": ["cat"] * 30 + ["dog"] * 5 + ["eel"] * 5})
     >>> print(model)
     all rows  [40 rows, 0.333333]
@@ -47,17 +56,25 @@ class DensityTree(_FittedDensity):
 
     task = "density"
 
-    stopping: Any = ()
-    pruning: Any = "cost_complexity"
+    stopping: Several[StoppingRule] = ()
+    pruning: Several[Pruner] = "cost_complexity"
     max_depth: int | None = None
     min_samples_leaf: float = 5
-    split_ties: Any = "first"
+    split_ties: Several[TieBreaker] = "first"
     validation_fraction: float = 0.25
-    categorical: Any = ()
+    categorical: Names | None = ()
     n_jobs: int | None = None
-    random_state: Any = 0
+    random_state: Seed = 0
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, X_val: Any = None) -> Self:
+    @document_parameters
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: TableLike = None,
+    ) -> Self:
         """Grow the tree, then prune it. `y` is ignored."""
 
         def work() -> None:
@@ -71,12 +88,16 @@ class DensityTree(_FittedDensity):
         restarting(work)
         return self
 
-    def score_samples(self, X: Any) -> Floats:
+    @document_parameters
+    def score_samples(self, X: TableLike) -> Floats:
         """The natural log of each row's density. It is -inf for a category that is not known."""
         matrix = self._encode(X)
         return self._density.log_density(matrix)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    @document_parameters
+    def score(
+        self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The mean log density."""
         logs = self.score_samples(X)
         weights = read_weights(sample_weight, len(logs))
@@ -87,7 +108,12 @@ class DensityTree(_FittedDensity):
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats | Table:
         """Random rows: an array if it was fitted on bare numbers, and otherwise a `Table`.
 
-        Without a `random_state` it uses the model's own, and so gives the same rows every time.
+        Parameters
+        ----------
+        n_samples : int, default 1
+            How many rows to draw.
+        random_state : int, optional
+            The seed. By default it is the model's own, which gives the same rows every time.
         """
         self._require_fitted()
         if isinstance(n_samples, bool) or not isinstance(n_samples, Integral) or n_samples < 0:

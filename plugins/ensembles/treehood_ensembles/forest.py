@@ -8,15 +8,22 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood import Array, Progress, Saved, SettingError, Tree, model, report
 from treehood.arrays import ROUNDING, Bools, Floats, Ints
 from treehood.components.caller import restarting
+from treehood.components.criterion import Criterion
+from treehood.components.shape import SplitShape
+from treehood.components.ties import TieBreaker
 from treehood.estimators import saved_leaf
+from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.greedy import Greedy
+from treehood.estimators.setting_types import ClassWeight, Costs, Several
 from treehood.estimators.single import maps_partitions
 from treehood.forms import MAX_CELLS
 from treehood.mistakes import weigh_labels
+from treehood.tables.inputs import TableLike
 from treehood.threads import Threads
 from treehood.trees import saved_tree
 from treehood.trees.answers import Answers
@@ -56,14 +63,21 @@ class _FittedForest(Greedy):
 @attrs.define(slots=False, eq=False, repr=False)
 class _Forest(_FittedForest):
     n_trees: int = attrs.field(default=100, kw_only=True)
-    max_features: Any = attrs.field(default="sqrt", kw_only=True)
+    max_features: int | float | str | None = attrs.field(default="sqrt", kw_only=True)
     max_features_per: str = attrs.field(default="node", kw_only=True)
     bootstrap: bool = attrs.field(default=True, kw_only=True)
-    categorical_split: Any = attrs.field(default="auto", kw_only=True)
-    split_ties: Any = attrs.field(default="random", kw_only=True)
+    categorical_split: str | SplitShape = attrs.field(default="auto", kw_only=True)
+    split_ties: Several[TieBreaker] = attrs.field(default="random", kw_only=True)
 
+    @document_parameters
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: TableLike = None,
+        y_val: ArrayLike | None = None,
     ) -> Self:
         """Grow the trees, on threads or on whatever `joblib.parallel_config` names."""
 
@@ -92,7 +106,8 @@ class _Forest(_FittedForest):
         shares: Floats = totals / (totals.sum() or 1)
         return shares
 
-    def apply(self, X: Any) -> Ints:
+    @document_parameters
+    def apply(self, X: TableLike) -> Ints:
         """`[row, tree]`: the number of the node that answers the row."""
         matrix = self._encode(X)
         with Threads(self.n_jobs) as threads:
@@ -250,29 +265,41 @@ class _Forest(_FittedForest):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class ForestClassifier(_Forest):
     """The mean class probabilities of many trees, each grown on random rows and columns.
 
+    Attributes
+    ----------
+    trees_ : list of Tree
+        The trees. A seed gives the same ones on any number of threads.
+    oob_error_ : float or None
+        The error of each training row's answer by the trees that never saw it.
+
+    Examples
+    --------
     >>> X = {"degrees": [8, 10, 12, 14, 24, 26, 28, 30]}
     >>> forest = ForestClassifier().fit(X, ["stay"] * 4 + ["play"] * 4)
     >>> forest.predict({"degrees": [9, 27]}).tolist(), forest.oob_error_
     (['stay', 'play'], 0.0)
     """
 
-    label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
-    class_weight: Any = attrs.field(default=None, kw_only=True)
-    costs: Any = attrs.field(default=None, kw_only=True)
+    label_ties: Several[TieBreaker] = attrs.field(default=("parent", "first"), kw_only=True)
+    class_weight: ClassWeight = attrs.field(default=None, kw_only=True)
+    costs: Costs = attrs.field(default=None, kw_only=True)
 
     @maps_partitions
-    def predict(self, X: Any) -> Array:
+    @document_parameters
+    def predict(self, X: TableLike) -> Array:
         """A label for each row: the most probable, or that of least expected cost."""
         matrix = self._encode(X)
         merits = weigh_labels(self._means(matrix), self.costs_)
         return self.classes_[self._decided(merits, matrix)]
 
     @maps_partitions
-    def predict_proba(self, X: Any) -> Floats:
+    @document_parameters
+    def predict_proba(self, X: TableLike) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
         return np.clip(self._means(self._encode(X)), 0, 1)
 
@@ -309,10 +336,20 @@ class ForestClassifier(_Forest):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class ForestRegressor(_Forest):
-    """The mean answer of many trees, each grown on random rows and columns.
+    """The mean answer of many trees, each grown on random rows.
 
+    Attributes
+    ----------
+    trees_ : list of Tree
+        The trees. A seed gives the same ones on any number of threads.
+    oob_error_ : float or None
+        The error of each training row's answer by the trees that never saw it.
+
+    Examples
+    --------
     >>> forest = ForestRegressor().fit([[x] for x in range(20)], [0] * 10 + [8] * 10)
     >>> forest.predict([[1], [18]]).tolist()
     [0.0, 8.0]
@@ -320,11 +357,12 @@ class ForestRegressor(_Forest):
 
     task = "regression"
 
-    criterion: Any = "variance"
-    max_features: Any = attrs.field(default="all", kw_only=True)
+    criterion: str | Criterion = "variance"
+    max_features: int | float | str | None = attrs.field(default="all", kw_only=True)
 
     @maps_partitions
-    def predict(self, X: Any) -> Floats:
+    @document_parameters
+    def predict(self, X: TableLike) -> Floats:
         """A number for each row; or `[row, output]`, if the leaf has several outputs."""
         matrix = self._encode(X)
         return self._means(matrix) if self._pool is None else self._pool.answer(matrix)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 import treehood
 from treehood import Array
@@ -38,9 +39,12 @@ class _Baseline(treehood.Model):
 
 
 @treehood.model()
+@treehood.document_parameters
 class MajorityClassifier(_Baseline):
     """Always the commonest training label, or with `costs` the cheapest, whatever the row.
 
+    Examples
+    --------
     >>> print(MajorityClassifier().fit([[1], [2], [3]], ["a", "b", "b"]))
     Always 'b' (66.7% of the training rows)
     """
@@ -48,19 +52,24 @@ class MajorityClassifier(_Baseline):
     _shares: Array
     _answer: int
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    @treehood.document_parameters
+    def fit(
+        self, X: treehood.TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Count the labels."""
         _, codes, weights = self._read(X, y, sample_weight)
         self._shares = np.bincount(codes, weights, len(self.classes_)) / weights.sum()
         self._answer = int(self.choose_labels(self._shares[None], self._shares)[0])
         return self
 
-    def predict(self, X: Any) -> Array:
+    @treehood.document_parameters
+    def predict(self, X: treehood.TableLike) -> Array:
         """The commonest label, once for each row."""
         n_rows = len(self._rows_of(X))
         return self.classes_.take(np.full(n_rows, self._answer))
 
-    def predict_proba(self, X: Any) -> Array:
+    @treehood.document_parameters
+    def predict_proba(self, X: treehood.TableLike) -> Array:
         """The classes' shares of the training rows, once for each row."""
         n_rows = len(self._rows_of(X))
         return np.tile(self._shares, (n_rows, 1))
@@ -98,12 +107,15 @@ class MajorityClassifier(_Baseline):
 
 
 @treehood.model()
+@treehood.document_parameters
 class Memorizer(_Baseline):
     """Looks a row up, and answers with the majority of the training rows identical to it.
 
     For any other row it guesses, each training label being equally likely. A guess depends only on
     `random_state` and the row, so asking again, or in another batch, gives the same.
 
+    Examples
+    --------
     >>> model = Memorizer().fit([[1], [1], [1], [2]], ["a", "a", "b", "b"])
     >>> model.predict([[1], [2]]).tolist()
     ['a', 'b']
@@ -117,19 +129,24 @@ class Memorizer(_Baseline):
     _guesses: Array
     _seed: int
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    @treehood.document_parameters
+    def fit(
+        self, X: treehood.TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Remember the rows."""
         self._memorize(*self._read(X, y, sample_weight))
         self._seed = int(self.make_rng().integers(2**53))
         self._answers = self._find_majorities()
         return self
 
-    def predict(self, X: Any) -> Array:
+    @treehood.document_parameters
+    def predict(self, X: treehood.TableLike) -> Array:
         """The remembered label, or a guess."""
         answers = self._look_up(self._rows_of(X))[0]
         return self.classes_.take(answers)
 
-    def predict_proba(self, X: Any) -> Array:
+    @treehood.document_parameters
+    def predict_proba(self, X: treehood.TableLike) -> Array:
         """The labels' shares among the identical training rows. A guess is given as certain."""
         answers, known, places = self._look_up(self._rows_of(X))
         totals = np.zeros((len(answers), len(self.classes_)))

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import treehood
 
@@ -29,7 +30,10 @@ class Tuned(treehood.Model):
     n_jobs: int | None
     random_state: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    @treehood.document_parameters
+    def fit(
+        self, X: treehood.TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Try the candidates by cross-validation, and fit the best on all the rows."""
         seed = self.random_state
         if not isinstance(seed, Integral):  # every candidate must get the same folds
@@ -42,7 +46,8 @@ class Tuned(treehood.Model):
         self.scores_ = scores
         return self
 
-    def predict(self, X: Any) -> Any:
+    @treehood.document_parameters
+    def predict(self, X: treehood.TableLike) -> Any:
         """The chosen model's answers."""
         return self._answerer().predict(X)
 
@@ -138,6 +143,7 @@ def name_score(metric: str, loss: float) -> dict[str, float]:
 class Classifies(Tuned):
     metric: str
 
-    def predict_proba(self, X: Any) -> Any:
+    @treehood.document_parameters
+    def predict_proba(self, X: treehood.TableLike) -> Any:
         """The chosen model's probabilities, `[row, class]`."""
         return self._answerer().predict_proba(X)

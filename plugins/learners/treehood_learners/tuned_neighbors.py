@@ -157,9 +157,20 @@ class _TunedKNN(Tuned):
 
 
 @treehood.model()
+@treehood.document_parameters
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class TunedKNNClassifier(_TunedKNN, Classifies):
-    """What `tuned_knn` builds for labels."""
+    """A kNN for labels that chooses k, the distance and the vote by cross-validation: `tuned_knn`.
+
+    Attributes
+    ----------
+    chosen_ : dict
+        The settings that it chose.
+    scores_ : list of dict
+        All that it tried, best first.
+    best_estimator_ : Model
+        The chosen model, fitted on all the rows.
+    """
 
     class_weight: Any = None
     costs: Any = None
@@ -170,8 +181,19 @@ class TunedKNNClassifier(_TunedKNN, Classifies):
 
 
 @treehood.model()
+@treehood.document_parameters
 class TunedKNNRegressor(_TunedKNN):
-    """What `tuned_knn` builds for numbers."""
+    """A kNN for numbers that chooses k, the distance and the vote by cross-validation.
+
+    Attributes
+    ----------
+    chosen_ : dict
+        The settings that it chose.
+    scores_ : list of dict
+        All that it tried, best first.
+    best_estimator_ : Model
+        The chosen model, fitted on all the rows.
+    """
 
     task = "regression"
 

@@ -206,9 +206,28 @@ def _short_between(low: float, high: float) -> float:
 
 
 @treehood.model()
+@treehood.document_parameters
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class TunedTreeClassifier(_TunedTree, Classifies):
-    """What `tuned_tree` builds for labels."""
+    """A tree for labels that chooses its criterion and size by cross-validation: `tuned_tree`.
+
+    Parameters
+    ----------
+    max_leaves : int
+        The most leaves that the chosen tree may have.
+    oblique : bool
+        Whether to try a tree whose splits weigh several numbers together. It may be smaller and
+        more accurate, but is harder to read.
+
+    Attributes
+    ----------
+    chosen_ : dict
+        The settings that it chose.
+    scores_ : list of dict
+        All that it tried, best first.
+    best_estimator_ : Model
+        The chosen model, fitted on all the rows.
+    """
 
     class_weight: Any = None
     costs: Any = None
@@ -219,8 +238,27 @@ class TunedTreeClassifier(_TunedTree, Classifies):
 
 
 @treehood.model()
+@treehood.document_parameters
 class TunedTreeRegressor(_TunedTree):
-    """What `tuned_tree` builds for numbers."""
+    """A tree for numbers that chooses its splits and size by cross-validation: `tuned_tree`.
+
+    Parameters
+    ----------
+    max_leaves : int
+        The most leaves that the chosen tree may have.
+    oblique : bool
+        Whether to try a tree whose splits weigh several numbers together. It may be smaller and
+        more accurate, but is harder to read.
+
+    Attributes
+    ----------
+    chosen_ : dict
+        The settings that it chose.
+    scores_ : list of dict
+        All that it tried, best first.
+    best_estimator_ : Model
+        The chosen model, fitted on all the rows.
+    """
 
     task = "regression"
 

@@ -7,12 +7,19 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood import Saved, SettingError, component, model
 from treehood.components.caller import restarting
+from treehood.components.criterion import Criterion
+from treehood.components.shape import SplitShape
+from treehood.components.ties import TieBreaker
 from treehood.errors import warn
+from treehood.estimators.docstrings import document_parameters
+from treehood.estimators.setting_types import ClassWeight, Costs, Several
 from treehood.estimators.single import SingleTreeClassifier
 from treehood.estimators.tree import _GreedyTree
+from treehood.tables.inputs import TableLike
 from treehood.threads import Threads
 from treehood.trees.plan import GrowthPlan
 from treehood_optimal.find import Finder
@@ -25,13 +32,32 @@ class _FittedOptimal(_GreedyTree, SingleTreeClassifier):
 
 
 @model()
+@document_parameters
 @attrs.define(slots=False, eq=False, repr=False)
 class OptimalTreeClassifier(_FittedOptimal):
     """The tree of lowest training error within `max_depth`, and of fewest leaves among those.
 
-    The search starts from the greedy tree of the same settings, and ends after `time_limit` seconds
-    (None: never). Greedy search spends six leaves on this table:
+    The search starts from the greedy tree of the same settings. Its time grows exponentially with
+    the depth. On the table of the example, greedy search spends six leaves.
 
+    Parameters
+    ----------
+    time_limit : float or None
+        After so many seconds it returns the best tree so far, with a warning. None never stops.
+    criterion : str or Criterion
+        Grows the greedy tree that the search starts from.
+    numeric_split : str or SplitShape
+        Only "threshold" can be searched in full.
+    categorical_split : str or SplitShape
+        "multiway" or "one_vs_rest".
+
+    Attributes
+    ----------
+    is_optimal_ : bool
+        Whether the search proved that no tree is better.
+
+    Examples
+    --------
     >>> X = {"A": list("00001111"), "B": list("00110011"), "C": list("01010101")}
     >>> print(OptimalTreeClassifier(categorical=["A", "B", "C"]).fit(X, list("++-+---+")))
     all rows  [+: 4, -: 4]
@@ -45,14 +71,21 @@ class OptimalTreeClassifier(_FittedOptimal):
 
     max_depth: int | None = None
     time_limit: float | None = attrs.field(default=60, kw_only=True)
-    criterion: Any = attrs.field(default="mutual_information", kw_only=True)
-    categorical_split: Any = attrs.field(default="multiway", kw_only=True)
-    label_ties: Any = attrs.field(default=("parent", "first"), kw_only=True)
-    class_weight: Any = attrs.field(default=None, kw_only=True)
-    costs: Any = attrs.field(default=None, kw_only=True)
+    criterion: str | Criterion = attrs.field(default="mutual_information", kw_only=True)
+    categorical_split: str | SplitShape = attrs.field(default="multiway", kw_only=True)
+    label_ties: Several[TieBreaker] = attrs.field(default=("parent", "first"), kw_only=True)
+    class_weight: ClassWeight = attrs.field(default=None, kw_only=True)
+    costs: Costs = attrs.field(default=None, kw_only=True)
 
+    @document_parameters
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: TableLike = None,
+        y_val: ArrayLike | None = None,
     ) -> Self:
         """Search among the trees that the stopping rules allow, then prune the one found."""
 
