@@ -27,6 +27,8 @@ class SplitShape(Component):
     - `empty_branches`: each category is a branch, so those that no row took can be shown too.
     - `padding`: a case may end with values of no rows, whose `x` repeats the last. Nodes with
       unequal numbers of values then share a batch, which is far faster.
+    - `ends_only`: the function reads only `column`, and the first and last of `x`, and returns
+      `Thresholds` with one candidate. The engine then shows it just those two, in one batch.
     - `min_rows`: a node with fewer rows is not shown to the shape, and has no candidates.
     - `instead`: called once for each column, it may name `n_values` (the column's categories),
       `n_rows` (the table's) and `in_forest`. It returns another shape for the column, or None.
@@ -54,6 +56,7 @@ class SplitShape(Component):
     every_threshold: bool = False
     empty_branches: bool = False
     padding: bool = False
+    ends_only: bool = False
     min_rows: int = 0
     instead: Function | None = None
     learn: Function | None = None
@@ -70,6 +73,8 @@ class SplitShape(Component):
             problem = f"unseen={self.unseen!r}; write 'stop' or 'rest'"
         elif self.columns != "number" and (self.gaps or self.every_threshold):
             problem = "gaps or every_threshold, which are for columns='number'"
+        elif self.ends_only and (self.columns != "number" or self.gaps):
+            problem = "ends_only, which is for columns='number', without gaps"
         elif self.columns != "category" and (self.unseen == "rest" or self.empty_branches):
             problem = "unseen or empty_branches, which are for columns='category'"
         elif self.columns != "category" and self.instead is not None:

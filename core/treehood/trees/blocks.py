@@ -7,6 +7,7 @@ import numpy as np
 
 from treehood.arrays import CELLS_AT_ONCE, Floats, Ints, argsort_small, cached
 from treehood.components.shape import SplitShape, Values
+from treehood.trees.rows import ValueSums
 from treehood.trees.scoreboard import Scoreboard
 
 _CELLS_WORTH_A_CALL = 4096
@@ -19,11 +20,11 @@ class PairValues:
     The arrays over values have one more at the end, with no rows, which padding points at.
     """
 
-    def __init__(self, board: Scoreboard, nodes: Ints, columns: Ints, width: int) -> None:
+    def __init__(self, board: Scoreboard, nodes: Ints, columns: Ints, found: ValueSums) -> None:
         self.board = board
         self.nodes = nodes
         self.columns = columns
-        self._found = board.rows.sum_values(board.tally, nodes, columns, width)
+        self._found = found
         self.bounds = self._found.bounds
         self.x = self._found.x
         self.sums = board.stack(self._found, nodes, columns, padding=1)
@@ -63,7 +64,7 @@ class PairValues:
         if shape.columns == "number" and not shape.gaps:
             hides_gaps = np.isnan(self.x[self.bounds[1:] - 1])
         n_shown = sizes - hides_gaps
-        is_padded = shape.padding and is_batched
+        is_padded = (shape.padding or shape.ends_only) and is_batched
         lengths = _choose_lengths(n_shown) if is_padded else n_shown
 
         # Pairs of one kind show equally many values, and all hide gaps or none does.

@@ -163,6 +163,8 @@ def _read_thresholds(block: Block, thresholds: Thresholds) -> Iterator[Family]:
     n_left[n_left == block.length] = 0
 
     def sum_left(pairs: Some) -> Floats:
+        if block.length == 2:  # the first value or none, so no running sums are needed
+            return block.source.sums.take(block.starts[pairs, None], axis=1) * n_left[pairs]
         return block.source.sums_before.take(block.starts[pairs, None] + n_left[pairs], axis=1)
 
     def find_branches(pairs: Ints, cut: Ints) -> Array:

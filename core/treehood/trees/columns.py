@@ -10,6 +10,7 @@ from treehood.arrays import Bools, Ints, split_by_size
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
+from treehood.trees.allowed_thresholds import scan_allowed_thresholds
 from treehood.trees.cut_log import CutLog
 from treehood.trees.level import Level
 from treehood.trees.own_scans import scan_nodes
@@ -100,7 +101,7 @@ class ColumnSearch:
 
         threads = self._threads.for_work(len(rows.row) * allowed.shape[1])
         tasks = [
-            (self._choose_search(shape, rows), share)
+            (self._choose_search(shape, board), share)
             for shape, columns in self._shapes
             for share in threads.deal(columns)
         ]
@@ -115,17 +116,19 @@ class ColumnSearch:
         return board
 
     def _choose_search(
-        self, shape: SplitShape, rows: Rows
+        self, shape: SplitShape, board: Scoreboard
     ) -> Callable[[Scoreboard, Ints], Describe]:
+        rows = board.rows
         if not (shape.every_threshold or shape.columns == "several"):
             inputs = self._rules.offer(shape, self._sample)
             inputs |= {"learned": self._learned.get(shape), "in_forest": self._rules.in_forest}
             return partial(try_shape, shape, inputs)
-        if self._rules.candidate_constraints:  # they need more sums than a store's own scan makes
+        if rows.scan_thresholds is None or self._logs_cuts:  # a store's scan keeps only the best
             return try_thresholds
-        if self._logs_cuts:  # a store's own scan keeps only the best
-            return try_thresholds
-        return rows.scan_thresholds or try_thresholds
+        if not self._rules.candidate_constraints:
+            return rows.scan_thresholds  # type: ignore[no-any-return]
+        is_random = any("rng" in plugin.inputs for plugin in self._rules.candidate_constraints)
+        return try_thresholds if is_random or board.needs_every_score else scan_allowed_thresholds
 
 
 def _group_by_shape(sample: Sample, rules: Rules, columns: Ints) -> list[tuple[SplitShape, Ints]]:

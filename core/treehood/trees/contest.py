@@ -49,8 +49,9 @@ class Contest:
         self._waiting: list[_Entry] = []
         self._n_cells = 0
 
-    def enter(self, family: Family) -> None:
-        for entry in _divide(family, self._width):
+    def enter(self, family: Family, first: int = 0) -> None:
+        """Add the candidates of a family's pairs, from the `first` on."""
+        for entry in _divide(family, self._width, first):
             self._waiting.append(entry)
             self._n_cells += (entry.stop - entry.start) * entry.n_each * self._width
             if self._n_cells >= _CELLS_A_CALL:
@@ -147,13 +148,13 @@ def _log_entries(log: CutLog, entries: list[_Entry], scores: Floats, is_offered:
             )
 
 
-def _divide(family: Family, width: int) -> Iterator[_Entry]:
+def _divide(family: Family, width: int, first: int = 0) -> Iterator[_Entry]:
     """Parts that are small enough for one call."""
     if not family.n:
         return
     n_pairs = len(family.block)
     step = max(1, _CELLS_A_CALL // (width * family.n * family.n_sides))
-    for start in range(0, n_pairs, step):
+    for start in range(first, n_pairs, step):
         yield _Entry(family, start, min(start + step, n_pairs))
 
 

@@ -133,8 +133,9 @@ def _ask_shares(rule: GapRule, inputs: dict[str, Any], split: Split) -> Floats:
     else:
         with rule.guard():
             shares = np.full(split.weights.shape, rule.run(rule.function, **inputs), np.float64)
-    wrong = np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))
-    if len(wrong):
+    shares = np.asfortranarray(shares)  # so that a sum over the branches is fast
+    if not (shares.min() >= 0 and shares.max() < np.inf):
+        wrong = np.flatnonzero((~np.isfinite(shares) | (shares < 0)).any(axis=1))
         raise PluginError(
             f"{rule.title} gave the shares {one_line(shares[wrong[0]])}; expected finite numbers "
             "of 0 or more."

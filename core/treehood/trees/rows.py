@@ -5,7 +5,7 @@ value in a column (`sum_values`), and which child each row goes to (`partition`)
 plain NumPy. A faster store is a subclass that gives exactly the same answers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import attrs
@@ -44,6 +44,10 @@ class ValueSums(NamedTuple):
     weights: Floats
     sums: Floats
     """`[position, value]`: class counts, or whatever else the `Tally` adds up."""
+
+
+ChooseCuts = Callable[[Floats, Floats], Floats]
+"""Gives a threshold for each pair, from its lowest and its highest value."""
 
 
 class Rows:
@@ -197,6 +201,22 @@ class Rows:
         weights = rows if self.weights is None else add_up(value, self.weights[items])
         sums = tally.add_up(items, value, len(rows), width)
         return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
+
+    def sum_sides(
+        self, tally: Tally, nodes: Ints, columns: Ints, width: int, choose: ChooseCuts
+    ) -> ValueSums:
+        """`sum_values`, for pairs that will be cut only where `choose` says.
+
+        A faster store may make one value, the lowest or the highest, of all those on one side.
+        """
+        found = self.sum_values(tally, nodes, columns, width)
+        starts = found.bounds[:-1]
+        choose(found.x[starts], np.fmax.reduceat(found.x, starts))
+        return found
+
+    def split_at_mean(self, tally: Tally, mean: Floats) -> tuple[Array, Floats]:
+        """The tally's own `split_at_mean`, unless the store has a faster way."""
+        return tally.split_at_mean(mean)
 
     def sum_branches(self, tally: Tally, nodes: Ints, splits: SplitForms) -> tuple[Floats, Floats]:
         """The sums `[position, branch]` and the weights `[branch]`, of one split at each node.

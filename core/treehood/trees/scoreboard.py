@@ -1,6 +1,7 @@
 """The best score of each node in each column, and the one place where candidates are judged."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import attrs
@@ -19,6 +20,7 @@ from treehood.arrays import (
 )
 from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
+from treehood.events import wanted
 from treehood.forms import SplitForms
 from treehood.trees.constraints import allow_candidates
 from treehood.trees.cut_log import CutLog
@@ -55,22 +57,44 @@ class Scoreboard:
     """
 
     def __init__(self, scorer: Scorer, allowed: Bools, rules: Rules) -> None:
-        self.scorer, self.tally, self.rows = scorer, scorer.tally, scorer.rows
-        self.allowed, self.rules = allowed, rules
+        self.scorer = scorer
+        self.tally = scorer.tally
+        self.rows = scorer.rows
+        self.rules = rules
+        self.tolerance = scorer.tolerance
         slack = 0 if self.rows.shares is None else _SHARE_ROUNDING
         self.least = rules.least_rows[0] - slack
         """The rows that two branches must have."""
         self.least_in_every = rules.least_rows[1] - slack
-        self.tolerance = scorer.tolerance
-        self.score: Floats = np.full(allowed.shape, -np.inf)
-        self.n_candidates: Floats = np.zeros(allowed.shape)
-        self._n_extra = 2 + self._answers.width if rules.candidate_constraints else 1
         self.cuts: CutLog | None = None
         """Where the searches note every cut, if someone listens."""
+        self._n_extra = 2 + self.answers.width if rules.candidate_constraints else 1
+        self._clear(allowed)
+
+    def _clear(self, allowed: Bools) -> None:
+        self.allowed = allowed
+        self.score: Floats = np.full(allowed.shape, -np.inf)
+        self.n_candidates: Floats = np.zeros(allowed.shape)
         self._describers: list[Describe] = []
         self._found_by = np.zeros(allowed.shape, np.int32)
         self._parts: list[tuple[Scoreboard, Ints, Ints]] = []
         self._tables: list[tuple[Ints, Ints, Floats]] = []
+
+    def start_over(self, allowed: Bools, is_constrained: bool = True) -> "Scoreboard":
+        """An empty board for the same nodes, which may leave the constraints out."""
+        if not is_constrained:
+            return Scoreboard(self.scorer, allowed, attrs.evolve(self.rules, constraints=()))
+        board = copy(self)
+        board._clear(allowed)
+        return board
+
+    @property
+    def needs_every_score(self) -> bool:
+        """Whether even the columns that are sure to lose must be scored."""
+        criterion = self.scorer.criterion
+        is_compared = criterion.choose is not None or self.rules.numeric_split.columns == "several"
+        reads_more = bool({"rng", "column"} & set(criterion.inputs))
+        return is_compared or reads_more or wanted("NodeDecision")
 
     @cached
     def known(self) -> Floats:
@@ -159,7 +183,7 @@ class Scoreboard:
     @cached
     def totals(self) -> Floats:
         """`[position, node]`: each node's stacked sums."""
-        extra = [self.scorer.level.weight, *self._answers.totals.T] if self._n_extra > 1 else []
+        extra = [self.scorer.level.weight, *self.answers.totals.T] if self._n_extra > 1 else []
         return np.vstack([self.rows.n_rows, *extra, self.tally.totals.T])
 
     def batch_pairs(
@@ -187,7 +211,8 @@ class Scoreboard:
         """`[position, value]`: the stacked sums of those pairs' values, then `padding` zeros."""
         parts = [values.rows[None], values.sums]
         if self._n_extra > 1:
-            parts[1:1] = values.weights[None], self.sum_answers(nodes, columns)
+            answers = values.sums if self.sums_answers else self.sum_answers(nodes, columns)
+            parts[1:1] = values.weights[None], answers
         n_values = len(values.x)
         stacked = np.empty((self._n_extra + len(values.sums), n_values + padding))
         np.concatenate(parts, out=stacked[:, :n_values])
@@ -200,7 +225,7 @@ class Scoreboard:
         parts = [np.bincount(group, shares, n_groups), self.tally.add_up(items, group, n_groups)]
         if self._n_extra > 1:
             weights = np.bincount(group, self.tally.weights[items], n_groups)
-            parts[1:1] = weights, self._answers.add_up(items, group, n_groups)
+            parts[1:1] = weights, self.answers.add_up(items, group, n_groups)
         return np.vstack(parts)
 
     def unstack(self, stacked: Floats) -> Floats:
@@ -209,7 +234,7 @@ class Scoreboard:
 
     def sum_answers(self, nodes: Ints, columns: Ints) -> Floats:
         """`[position, value]`: those pairs' class counts or, in regression, sums of targets."""
-        return self.rows.sum_values(self._answers, nodes, columns, self._answers.width).sums
+        return self.rows.sum_values(self.answers, nodes, columns, self.answers.width).sums
 
     @property
     def sums_answers(self) -> bool:
@@ -223,7 +248,8 @@ class Scoreboard:
         return self.scorer.level.weight / self.rows.sum_squared_weights()
 
     @cached
-    def _answers(self) -> Tally:
+    def answers(self) -> Tally:
+        """What each row adds to its class counts or, in regression, its sum of targets."""
         return tally_answers(self.rows, self.scorer.level)
 
     def is_large_enough(self, rows: Floats) -> Bools:
@@ -250,20 +276,35 @@ class Scoreboard:
         scores = self.scorer.score(self.unstack(tables), nodes, columns, repeats)
         if self._n_extra == 1:
             return scores
-        sample, values = self.rows.sample, (tables[2 : self._n_extra] / tables[1]).T
-        column = columns.repeat(repeats)
+        nodes = nodes.repeat(repeats)
+        columns = columns.repeat(repeats)
+        is_allowed = self.ask_constraints(tables, nodes, columns, is_ordered, parts_gaps)
+        return np.where(is_allowed, scores, -np.inf)
+
+    def ask_constraints(
+        self,
+        tables: Floats,
+        nodes: Ints,
+        columns: Ints,
+        is_ordered: bool | Bools,
+        parts_gaps: bool | Bools,
+    ) -> Bools:
+        """Whether they allow stacked `tables`, given each candidate's node and column."""
+        sample = self.rows.sample
+
+        def find_values() -> Floats:
+            values: Floats = (tables[2 : self._n_extra] / tables[1]).T
+            return values if sample.n_classes else values[..., 0]
+
         proposal = Proposal(
-            column=column,
-            is_ordered=is_ordered & ~sample.schema.is_category[column],
-            parts_gaps=np.full(len(column), parts_gaps),
+            column=columns,
+            is_ordered=lambda: is_ordered & ~sample.schema.is_category[columns],
+            parts_gaps=lambda: np.full(len(columns), parts_gaps),
             rows=tables[0].T,
             weights=tables[1].T,
-            values=values if sample.n_classes else values[..., 0],
+            values=find_values,
         )
-        level, nodes = self.scorer.level, nodes.repeat(repeats)
-        return np.where(
-            allow_candidates(self.rules, sample, level, nodes, proposal), scores, -np.inf
-        )
+        return allow_candidates(self.rules, sample, self.scorer.level, nodes, proposal)
 
     def find_first_best(self, nodes: Ints, sizes: Ints, scores: Floats) -> Ints:
         """In each node's run of so many scores, the place of the first that ties with the best."""

@@ -107,7 +107,7 @@ class Scorer:
             scale = np.abs(self.impurity) if is_impurity else level.mistakes / level.weight
             return ROUNDING * scale + _NOISE
         # Scores in regression have the criterion's own units. Splitting at the mean shows them.
-        n_above, sums = self.tally.split_at_mean(level.mean)
+        n_above, sums = self.rows.split_at_mean(self.tally, level.mean)
         scale = np.zeros(len(level))
         for width, nodes in self.tally.by_width:
             if len(nodes := nodes[n_above[nodes] < self.rows.sizes[nodes]]):

@@ -1,6 +1,6 @@
 """Asking a split shape for its candidates in some columns, and keeping the best of each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,14 +9,17 @@ import numpy as np
 from treehood.arrays import Floats, Ints, offsets, ranges
 from treehood.components.audit import Audit
 from treehood.components.caller import Caller, Restart
-from treehood.components.shape import SplitShape, Values
+from treehood.components.shape import SplitShape, Thresholds, Values
 from treehood.errors import PluginError
-from treehood.forms import THRESHOLD, SplitForms
+from treehood.forms import STOP, THRESHOLD, SplitForms
 from treehood.trees import storing
 from treehood.trees.blocks import Block, PairValues
 from treehood.trees.candidates import Family, part_gaps, read_candidates
 from treehood.trees.contest import Contest, score_family
+from treehood.trees.rows import Rows
 from treehood.trees.scoreboard import Describe, Scoreboard, ValueBranches
+
+Propose = Callable[[Block], list[Family]]
 
 _FEW_CLASSES = 32
 """Up to so many classes, dropping a node's absent ones saves less than the extra calls cost."""
@@ -28,16 +31,20 @@ def try_shape(
     """Put each node's best candidate in each of those columns on the board."""
     audit = Caller(shape).audit
     is_batched = audit.is_batched  # read once, since another thread may change it
-    ask = _ask_batch if is_batched else _ask_alone
     winners = _Winners(shape, board)
     if board.cuts is not None:
         board.cuts.shapes.update(dict.fromkeys(columns.tolist(), shape))
-    by_width = board.tally.width > _FEW_CLASSES
+    by_width = board.tally.width > _FEW_CLASSES and not shape.ends_only
     for nodes, pair_columns, width in board.batch_pairs(columns, by_width, shape.min_rows):
-        source = PairValues(board, nodes, pair_columns, width)
+        if shape.ends_only:
+            source, propose = _ask_about_ends(shape, inputs, board, nodes, pair_columns, width)
+        else:
+            found = board.rows.sum_values(board.tally, nodes, pair_columns, width)
+            source = PairValues(board, nodes, pair_columns, found)
+            propose = partial(_ask_batch if is_batched else _ask_alone, shape, inputs, audit)
         contest = Contest(source, board.cuts)
         for block in source.make_blocks(shape, is_batched):
-            families = ask(shape, inputs, block, audit) if block.length > 1 else []
+            families = propose(block) if block.length > 1 else []
             if block.has_gaps:
                 families.insert(1, part_gaps(block))
             for family in families:
@@ -45,6 +52,42 @@ def try_shape(
         contest.settle()
         winners.add(source, contest)
     return winners.describe
+
+
+def _ask_about_ends(
+    shape: SplitShape,
+    inputs: dict[str, Any],
+    board: Scoreboard,
+    nodes: Ints,
+    columns: Ints,
+    width: int,
+) -> tuple[PairValues, Propose]:
+    """Ask for every pair's threshold first, so that only the sums on its two sides are needed."""
+    thresholds = np.full((len(nodes), 1), np.inf)
+
+    def call(given: Mapping[str, Any]) -> Floats:
+        proposed = shape.apply(**given)
+        if not isinstance(proposed, Thresholds):
+            raise PluginError(f"{shape.title} declares ends_only, so it must return Thresholds.")
+        return np.where(np.isnan(proposed.t), np.inf, proposed.t)
+
+    def choose(low: Floats, high: Floats) -> Floats:
+        varied = (low < high).nonzero()[0]
+        if len(varied):
+            ends = np.array([low[varied], high[varied]]).T
+            values = Values("to a shape that declares ends_only", x=ends, column=columns[varied])
+            caller = Caller(shape, key="ends", call=call, **inputs)
+            thresholds[varied] = caller((len(varied), 1), values=values)
+        return thresholds[:, 0]
+
+    def propose(block: Block) -> list[Family]:
+        return list(read_candidates(block, Thresholds(thresholds[block.pairs])))
+
+    # Constraints and logs read other sums of every value, so no values may be merged.
+    is_exact = board.rules.candidate_constraints or board.cuts is not None
+    store = Rows if is_exact else type(board.rows)
+    found = store.sum_sides(board.rows, board.tally, nodes, columns, width, choose)
+    return PairValues(board, nodes, columns, found), propose
 
 
 class _Winners:
@@ -70,20 +113,30 @@ class _Winners:
         self._parts.append((sizes, contest.threshold, source.x, contest.branch[:-1]))
 
     def describe(self, nodes: Ints, columns: Ints) -> SplitForms:
-        sizes, threshold, x, branch = map(np.concatenate, zip(*self._parts, strict=True))
+        parts = zip(*self._parts, strict=True)
+        sizes, threshold, x, branch = (np.concatenate(p) if len(p) > 1 else p[0] for p in parts)
         pairs = self._number[nodes, columns]
-        places = ranges(offsets(sizes)[pairs], sizes[pairs])
-        won = columns, offsets(sizes[pairs]), x[places], branch[places].astype(np.int64)
-        if self._shape.columns == "category":
-            return storing.store_categories(self._shape, *won)
-        splits = storing.store_numbers(self._shape, *won)
-        is_given = ~np.isnan(threshold[pairs]) & (splits.shape == THRESHOLD)
+        bounds = offsets(sizes)
+        is_given = ~np.isnan(threshold[pairs])
+        if is_given.all() and not self._shape.gaps:  # then only the gaps' branch is yet to find
+            last = bounds[pairs + 1] - 1
+            splits = SplitForms.blank(len(pairs))
+            splits.shape[:] = THRESHOLD
+            splits.column[:] = columns
+            splits.gap[:] = np.where(np.isnan(x[last]), branch[last], STOP)
+        else:
+            places = ranges(bounds[pairs], sizes[pairs])
+            won = columns, offsets(sizes[pairs]), x[places], branch[places].astype(np.int64)
+            if self._shape.columns == "category":
+                return storing.store_categories(self._shape, *won)
+            splits = storing.store_numbers(self._shape, *won)
+        is_given &= splits.shape == THRESHOLD
         splits.high[is_given] = threshold[pairs[is_given]]
         return self._board.rows.place_cuts(splits)
 
 
 def _ask_batch(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, audit: Audit
+    shape: SplitShape, inputs: dict[str, Any], audit: Audit, block: Block
 ) -> list[Family]:
     """The shape's candidates. Now and then, the audit sees whether a pair gets the same alone."""
     values = block.show()
@@ -113,16 +166,19 @@ def _evaluate(
 
 
 def _summarise(block: Block, families: list[Family]) -> Floats:
-    """`[pair, 2]`: the best candidate's score, and its threshold if the shape gave one."""
+    """`[pair, 2]`: the best candidate's score, and its threshold if the shape gave one.
+
+    The audit compares only the last pair, so the others' candidates are not scored.
+    """
     contest = Contest(block.source)
     for family in families:
-        contest.enter(family)
+        contest.enter(family, first=len(family.block) - 1)
     contest.settle()
     return np.column_stack([contest.score[block.pairs], contest.threshold[block.pairs]])
 
 
 def _ask_alone(
-    shape: SplitShape, inputs: dict[str, Any], block: Block, audit: Audit
+    shape: SplitShape, inputs: dict[str, Any], audit: Audit, block: Block
 ) -> list[Family]:
     """The candidates of a shape that cannot take a batch, whose blocks each have one pair."""
     values = block.show()

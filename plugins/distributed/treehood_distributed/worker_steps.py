@@ -15,7 +15,7 @@ from treehood.trees.level import Level
 from treehood.trees.tally import Tally
 from treehood.trees.tallying import tally_answers, tally_for
 from treehood_compiled.binned.store import CodedRows
-from treehood_compiled.rows.presorted import sum_exactly
+from treehood_compiled.rows.exact_sums import sum_exactly
 
 _EXAMPLES = 64
 

@@ -6,7 +6,7 @@ import treehood
 from treehood import Thresholds, Values
 
 
-@treehood.split_shape(columns="number")
+@treehood.split_shape(columns="number", ends_only=True)
 def random_threshold(values: Values, rng: np.random.Generator) -> Thresholds:
     """x <= t, for one t drawn uniformly between the column's lowest and highest value in the node.
 

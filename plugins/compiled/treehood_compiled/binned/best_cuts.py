@@ -24,7 +24,6 @@ from treehood_compiled.binned.histograms import (
 )
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
-from treehood_compiled.rows.shortlist import _needs_every_score
 from treehood_compiled.rows.sorting import ROW
 from treehood_compiled.rows.thresholds import score_cuts
 
@@ -65,7 +64,7 @@ class _Room(NamedTuple):
 
 def can_find_best_cuts(board: Scoreboard) -> bool:
     criterion = board.scorer.criterion
-    if not criterion.declared("squared_error") or criterion.needs_rows or _needs_every_score(board):
+    if not criterion.declared("squared_error") or criterion.needs_rows or board.needs_every_score:
         return False
     if board.rows.sample.n_classes:
         return board.rows.sample.n_classes == 2 and not board.scorer.has_statistics

@@ -36,7 +36,7 @@ def rank_rows(sample: Sample, rules: Rules, threads: Threads) -> Rows | None:
     """The rows with a bin for every value, if a forest grows faster so than on sorted columns.
 
     A node then reads only the columns that it drew, where sorted ones must all be kept in order.
-    That pays if most columns have few values. The trees are the same.
+    That pays if most columns have few values, or the shape needs no order. The trees are the same.
     """
     if rules.criterion.needs_rows or rules.numeric_split.columns == "several":
         return None
@@ -44,7 +44,8 @@ def rank_rows(sample: Sample, rules: Rules, threads: Threads) -> Rows | None:
     n_values = (np.diff(np.sort(some_rows, axis=0), axis=0) > 0).sum(axis=0)
     n_varied = np.count_nonzero(n_values > len(some_rows) // 2)
     has_long_list = any(len(column.categories) >= MOST_BINS for column in sample.schema.columns)
-    if 3 * n_varied > len(n_values) or has_long_list:
+    is_sorting_faster = 3 * n_varied > len(n_values) and not rules.numeric_split.ends_only
+    if is_sorting_faster or has_long_list:
         return None
     survey = BinSurvey.of(sample.X, MOST_BINS - 1, sample.rows)
     if any(values is None for values in survey.distinct):

@@ -10,17 +10,17 @@ from treehood.arrays import Bools, Floats, Ints, cached, offsets
 from treehood.forms import STOP, SplitForms
 from treehood.threads import Threads
 from treehood.trees.level import Level
-from treehood.trees.rows import Rows, ValueSums
+from treehood.trees.rows import ChooseCuts, Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
-from treehood_compiled.binned import histograms, moving
+from treehood_compiled.binned import histograms, moving, sides
 from treehood_compiled.binned.bin_cuts import scan_bins
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.held_counts import HeldCounts
 from treehood_compiled.binned.moving import Division, Items
 from treehood_compiled.rows import routing
-from treehood_compiled.rows.presorted import sum_exactly
+from treehood_compiled.rows.exact_sums import measure_targets, split_at_mean, sum_exactly
 
 _ALL_ONES = np.zeros(0)
 _FEW_CLASSES = 8
@@ -167,7 +167,9 @@ class _WholeRows(CodedRows):
         return super().weights
 
     def count(self) -> Level:
-        if self.sample.weights is not None or not self.sample.n_classes:
+        if not self.sample.n_classes:
+            return measure_targets(self)
+        if self.sample.weights is not None:
             return super().count()
         counts = self._counts
         by_class = np.ascontiguousarray(self._counts.T)
@@ -204,6 +206,16 @@ class BinnedRows(_WholeRows):
         if len(nodes) == self.n_nodes:
             return self
         return self.gather(self._stay(), self.sizes, nodes)
+
+    def split_at_mean(self, tally: Tally, mean: Floats) -> tuple[Array, Floats]:
+        return split_at_mean(self, tally, mean)
+
+    def sum_sides(
+        self, tally: Tally, nodes: Ints, columns: Ints, width: int, choose: ChooseCuts
+    ) -> ValueSums:
+        weights = _ALL_ONES if self.weights is None else self.weights
+        pairs = np.ascontiguousarray(nodes), np.ascontiguousarray(columns)
+        return sides.sum_sides(self._source(tally), self.codes.bins, weights, pairs, width, choose)
 
     def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
         return scan_bins(self._source(board.tally), self.codes.bins, self.held, board, columns)

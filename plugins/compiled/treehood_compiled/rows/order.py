@@ -131,7 +131,10 @@ def _partition(
         column = entries[c]
         for parent in range(len(old_bounds) - 1):
             first, last = first_kept[parent], first_kept[parent + 1]
-            start, stop = old_bounds[parent] & ROW, old_bounds[parent + 1] & ROW
+            if first == last:
+                continue
+            start = old_bounds[parent] & ROW
+            stop = old_bounds[parent + 1] & ROW
             if column[start] ^ column[stop - 1] <= ROW:  # one value, so the rows are in order
                 rank = column[start] & ~ROW
                 for i in range(bounds[first] & ROW, bounds[last] & ROW):
@@ -146,7 +149,7 @@ def _partition(
                     if at >= 0:
                         column[cursor[node[at]]] = spare[i] & ~ROW | at
                         cursor[node[at]] += 1
-            elif last > first:
+            else:
                 # Write to both sides and advance one: the side is too random to branch on.
                 left, right, pivot = bounds[first], 0, bounds[first + 1]
                 for i in range(start, stop):

@@ -1,19 +1,18 @@
 """`Rows` whose columns stay sorted within each node. It gives exactly what the plain store does."""
 
-import math
-
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints, cached, offsets, read_only
+from treehood.arrays import Array, Bools, Floats, Ints, cached, offsets, read_only
 from treehood.forms import LEAF, MISSING, ONE_VS_REST, REST, STOP, THRESHOLD, SplitForms
 from treehood.threads import Threads
 from treehood.trees.level import Level
-from treehood.trees.rows import Rows, ValueSums
+from treehood.trees.rows import ChooseCuts, Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import routing, thresholds
+from treehood_compiled.rows.exact_sums import measure_targets, split_at_mean, sum_exactly
 from treehood_compiled.rows.order import Order, restrict
 from treehood_compiled.rows.shortlist import shortlist
 from treehood_compiled.rows.sorting import GAP, ROW
@@ -53,7 +52,7 @@ class _CompiledRows(Rows):
     def count(self) -> Level:
         sample, n = self.sample, self.n_nodes
         if not sample.n_classes:
-            return self._measure_targets()
+            return measure_targets(self)
         if not self.has_whole_weights:
             return super().count()
         counts, weight, mistakes = np.zeros((n, sample.n_classes)), np.zeros(n), np.zeros(n)
@@ -62,13 +61,6 @@ class _CompiledRows(Rows):
         totals = counts, self.sizes, weight, mistakes
         _count((read_only(sample.y), weights), self.row, self.node, totals)
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
-
-    def _measure_targets(self) -> Level:
-        y, weights = self.sample.y.take(self.row), self.weights
-        totals = np.zeros((5, self.n_nodes))
-        _measure(y, np.zeros(0) if weights is None else weights, self.node, self.sizes, totals)
-        weight, least, most, mean, mistakes = totals
-        return Level(self.sizes, weight, np.empty((len(mean), 0)), mean, mistakes, least >= most)
 
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
         return routing.find_branches(splits, self.sample.X, rows, owners)
@@ -97,6 +89,26 @@ class SortedRows(_CompiledRows):
     def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
         allowed = shortlist(self.order, board, columns, self.has_whole_weights)
         return thresholds.scan_thresholds(self.order, board, columns, allowed)
+
+    def split_at_mean(self, tally: Tally, mean: Floats) -> tuple[Array, Floats]:
+        return split_at_mean(self, tally, mean)
+
+    def sum_sides(
+        self, tally: Tally, nodes: Ints, columns: Ints, width: int, choose: ChooseCuts
+    ) -> ValueSums:
+        table = read_only(self.sample.X), self.order.entries, self.bounds, self.row
+        ends = np.empty((2, len(nodes)))
+        _find_ends(table, nodes, columns, ends)
+        cuts = choose(*ends)
+        bounds = np.zeros(len(nodes) + 1, np.int64)
+        x, rows, weights = np.empty((3, 3 * len(nodes)))
+        sums = np.zeros((width, 3 * len(nodes)))
+        by_item = tally.slots, tally.values, tally.weights
+        totals = np.add.reduceat(tally.weights, self.bounds[:-1]), tally.totals
+        pairs = nodes, columns, ends, cuts
+        _sum_sides(table, by_item, totals, pairs, (bounds, x, rows, weights, sums))
+        n = bounds[-1]
+        return ValueSums(bounds, x[:n], rows[:n], weights[:n], sums[:, :n])
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
         room, bounds = len(self.row) * len(self.order.entries), np.zeros(len(nodes) + 1, np.int64)
@@ -156,13 +168,6 @@ class _Children(_CompiledRows):
         return SortedRows(self.sample, order, above.threads, self.has_whole_weights)
 
 
-def sum_exactly(values: Floats, node: Ints, sizes: Ints) -> Floats:
-    """What `Rows.sum_exactly` does, for items at those nodes."""
-    sums = np.zeros((len(sizes), values.shape[1]))
-    _add_on_grid(values, node, sizes, np.zeros(sums.shape), sums)
-    return sums
-
-
 Table = tuple[Floats, Ints, Ints, Ints]
 """The table's cells, and an `Order`'s entries, bounds and rows."""
 
@@ -188,46 +193,6 @@ def _count(
 
 
 @kernel()
-def _measure(y: Floats, weights: Floats, node: Ints, sizes: Ints, totals: Floats) -> None:
-    """Each node's weight, and its targets' least, most, mean and squared error, as `Rows.count`."""
-    weight, least, most, mean, mistakes = totals[0], totals[1], totals[2], totals[3], totals[4]
-    for n in range(len(sizes)):
-        least[n], most[n] = np.inf, -np.inf
-    for i in range(len(y)):
-        n = node[i] & ROW
-        weight[n] += weights[i] if len(weights) else 1.0
-        least[n], most[n] = min(least[n], y[i]), max(most[n], y[i])
-    terms, sums = np.empty((len(y), 1)), np.zeros((4, len(sizes), 1))
-    for i in range(len(y)):
-        terms[i, 0] = (y[i] - least[node[i] & ROW]) * (weights[i] if len(weights) else 1.0)
-    _add_on_grid(terms, node, sizes, sums[0], sums[1])
-    for n in range(len(sizes)):
-        mean[n] = least[n] + sums[1, n, 0] / weight[n]
-    for i in range(len(y)):
-        terms[i, 0] = (y[i] - mean[node[i] & ROW]) ** 2 * (weights[i] if len(weights) else 1.0)
-    _add_on_grid(terms, node, sizes, sums[2], sums[3])
-    for n in range(len(sizes)):
-        mistakes[n] = sums[3, n, 0]
-
-
-@kernel()
-def _add_on_grid(values: Floats, node: Ints, sizes: Ints, grid: Floats, sums: Floats) -> None:
-    for s in range(values.shape[1]):
-        for row in range(len(node)):
-            grid[node[row], s] = max(grid[node[row], s], abs(values[row, s]))
-        for n in range(len(sizes)):
-            bits = math.frexp(grid[n, s])[1] + math.frexp(float(sizes[n]))[1]
-            grid[n, s] = math.ldexp(1.0, max(bits - 53, -1074))
-        for row in range(len(node)):
-            value, step = values[row, s], grid[node[row], s]
-            rounded = np.rint(value / step) * step
-            if rounded == 0 and value > 0:  # however light, a row still weighs something
-                rounded = step
-            values[row, s] = rounded
-            sums[node[row], s] += rounded
-
-
-@kernel()
 def _sum_values(
     table: Table,
     tally: tuple[Ints, Floats, Floats],
@@ -249,13 +214,105 @@ def _sum_values(
             for s in range(values.shape[1]):
                 sums[(int(slots[row]) + s) & ROW, n_found] += values[row, s]
             if i + 1 == stop or (entries[column, i] ^ entries[column, i + 1]) >> 32:
-                x[n_found] = X[table_rows[row], column]
-                weights[n_found], rows[n_found] = weight, i + 1 - first
-                n_found, first, weight = n_found + 1, i + 1, 0.0
+                x[n_found] = table_rows[row]
+                weights[n_found] = weight
+                rows[n_found] = i + 1 - first
+                n_found += 1
+                first = i + 1
+                weight = 0.0
+        # So far `x` holds a row of each value. In a loop of their own, the loads overlap.
+        for value in range(bounds[pair] & ROW, n_found & ROW):
+            x[value] = X[int(x[value]) & ROW, column]
         bounds[pair + 1] = n_found
 
 
-@kernel()
+@kernel(forceinline=True)
+def _skip_gaps(entries: Ints, column: int, start: int, stop: int) -> int:
+    """Where the gaps begin, which come last among a node's entries."""
+    while stop > start and entries[column, stop - 1] >> 32 == GAP:
+        stop -= 1
+    return stop
+
+
+@kernel(forceinline=True)
+def _find_cut(table: Table, column: int, start: int, stop: int, threshold: float) -> int:
+    """The first of those entries whose value is above the threshold."""
+    X, entries, _, rows = table
+    while start < stop:
+        middle = (start + stop) // 2
+        if X[rows[entries[column, middle] & ROW], column] <= threshold:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
+@kernel(_nrt=False)
+def _find_ends(table: Table, nodes: Ints, columns: Ints, ends: Floats) -> None:
+    """Each pair's lowest and highest value; NaN if it has only gaps."""
+    X, entries, bounds, rows = table
+    for pair in range(len(nodes)):
+        column = columns[pair]
+        start = bounds[nodes[pair]]
+        stop = _skip_gaps(entries, column, start, bounds[nodes[pair] + 1])
+        ends[0, pair] = X[rows[entries[column, start] & ROW], column]
+        ends[1, pair] = X[rows[entries[column, max(start, stop - 1)] & ROW], column]
+
+
+@kernel(_nrt=False)
+def _sum_sides(
+    table: Table,
+    tally: tuple[Ints, Floats, Floats],
+    totals: tuple[Floats, Floats],
+    pairs: tuple[Ints, Ints, Floats, Floats],
+    found: tuple[Ints, Floats, Floats, Floats, Floats],
+) -> None:
+    """Up to three values for each pair: those up to its cut, those above it, and the gaps.
+
+    The part with the most rows is not added up: it is what the others leave of the node's totals.
+    """
+    _, entries, node_bounds, _ = table
+    slots, values, row_weights = tally
+    nodes, columns, ends, cuts = pairs
+    bounds, x, rows, weights, sums = found
+    n = 0
+    for pair in range(len(nodes)):
+        node = nodes[pair] & ROW
+        column = columns[pair] & ROW
+        start = node_bounds[node]
+        stop = node_bounds[node + 1]
+        first_gap = _skip_gaps(entries, column, start, stop)
+        edges = start, _find_cut(table, column, start, first_gap, cuts[pair]), first_gap, stop
+        most_rows = max(edges[1] - start, first_gap - edges[1], stop - first_gap)
+        largest = -1
+        for part in range(3):
+            size = edges[part + 1] - edges[part]
+            if size == 0:
+                continue
+            x[n] = ends[part, pair] if part < 2 else np.nan
+            rows[n] = size
+            weights[n] = 0.0
+            if size == most_rows and largest < 0:
+                largest = n
+                size = 0
+            for i in range(edges[part] & ROW, (edges[part] + size) & ROW):
+                row = entries[column, i] & ROW
+                weights[n] += row_weights[row]
+                for s in range(values.shape[1]):
+                    sums[(int(slots[row]) + s) & ROW, n] += values[row, s]
+            n += 1
+        weights[largest] = totals[0][node]
+        for s in range(len(sums)):
+            sums[s, largest] = totals[1][node, s]
+        for other in range(bounds[pair], n):
+            if other != largest:
+                weights[largest] -= weights[other]
+                for s in range(len(sums)):
+                    sums[s, largest] -= sums[s, other]
+        bounds[pair + 1] = n
+
+
+@kernel(_nrt=False)
 def _find_children(
     table: Table,
     tests: tuple[Ints, Ints, Floats, Ints],
@@ -276,19 +333,14 @@ def _find_children(
             for i in range(start, stop):
                 child[i] = STOP
             continue
-        while stop > start and entries[column, stop - 1] >> 32 == GAP:
-            stop -= 1
-            child[entries[column, stop] & ROW] = STOP if gap[node] == STOP else first + gap[node]
+        end = stop
+        stop = _skip_gaps(entries, column, start, end)
+        for i in range(stop, end):
+            child[entries[column, i] & ROW] = STOP if gap[node] == STOP else first + gap[node]
 
         if shape[node] <= MISSING:
-            n_left = start if shape[node] == THRESHOLD else stop
-            end = stop
-            while n_left < end:
-                middle = (n_left + end) // 2
-                if X[rows[entries[column, middle] & ROW], column] <= high[node]:
-                    n_left = middle + 1
-                else:
-                    end = middle
+            threshold = high[node] if shape[node] == THRESHOLD else np.inf
+            n_left = _find_cut(table, column, start, stop, threshold)
             for i in range(start, stop & ROW):
                 child[entries[column, i] & ROW] = first + int(i >= n_left)
             continue

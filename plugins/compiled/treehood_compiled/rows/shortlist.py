@@ -15,7 +15,6 @@ import numpy as np
 
 from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
-from treehood.events import wanted
 from treehood.trees.scoreboard import Scoreboard
 from treehood_compiled.jit import kernel
 from treehood_compiled.rows import scan
@@ -35,7 +34,7 @@ def shortlist(order: Order, board: Scoreboard, columns: Ints, has_whole_weights:
     """`board.allowed`, without those of `columns` that another of them is sure to beat."""
     scorer, criterion, level = board.scorer, board.scorer.criterion, board.scorer.level
     is_worth_it = len(columns) > 1 and len(order.rows) * len(columns) > _WORTH_IT
-    if not is_worth_it or _needs_every_score(board):
+    if not is_worth_it or board.needs_every_score:
         return board.allowed
     allowed, pairs = board.allowed.copy(), (order.entries, order.bounds, columns, int(board.least))
     tally, counts_classes = board.tally, not (scorer.has_statistics or criterion.needs_rows)
@@ -43,7 +42,7 @@ def shortlist(order: Order, board: Scoreboard, columns: Ints, has_whole_weights:
 
     if is_squared and not board.rows.sample.n_classes:
         centred = (tally.y - level.mean[order.node]) * tally.weights
-        totals = board.rows.sum_exactly(centred[:, None])
+        totals = np.add.reduceat(centred, order.bounds[:-1])[:, None]
         # Squares of numbers outside this range could overflow, or vanish.
         scale = np.where(
             (level.mistakes > 1e-100) & (level.mistakes < 1e100), level.mistakes, np.inf
@@ -65,12 +64,6 @@ def shortlist(order: Order, board: Scoreboard, columns: Ints, has_whole_weights:
 def _weights_or_none(board: Scoreboard) -> Floats:
     """An empty array stands for weights of 1, so that one compiled loop serves both."""
     return np.zeros(0) if board.rows.weights is None else board.tally.weights
-
-
-def _needs_every_score(board: Scoreboard) -> bool:
-    criterion = board.scorer.criterion
-    sees_columns = criterion.choose is not None or board.rules.numeric_split.columns == "several"
-    return sees_columns or bool({"rng", "column"} & set(criterion.inputs)) or wanted("NodeDecision")
 
 
 def _has_mass(board: Scoreboard) -> bool:

@@ -1,7 +1,5 @@
 """Trying every threshold. Compiled loops fill a buffer with cuts, and one call scores them."""
 
-import math
-
 import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints, read_only
@@ -16,6 +14,9 @@ from treehood_compiled.rows.sorting import GAP, ROW
 CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
 """Enough that Python's share of a call is small, and few enough to stay near the processor."""
 
+_POWERS = np.array([float(f"1e{power}") for power in range(-9, 15)])
+_SCALES = np.array([float(f"1e{digits}") for digits in range(22, -1, -1)])
+"""For a number from each of those powers up to the next, what brings it to 14 digits."""
 _NO_SIZES = np.zeros((2, 0))
 
 
@@ -88,10 +89,14 @@ def _describe(
     gap: Ints,
 ) -> None:
     X, entries, bounds, rows = table
+    sides = np.empty((len(nodes), 2))
+    for s in range(len(nodes)):  # in a loop of their own, the loads overlap
+        for side in range(2):
+            sides[s, side] = X[rows[entries[columns[s], keys[s] // 2 + side] & ROW], columns[s]]
     for s in range(len(nodes)):
-        column, i = columns[s], keys[s] // 2
-        below = X[rows[entries[column, i] & ROW], column]
-        above = X[rows[entries[column, i + 1] & ROW], column]
+        column = columns[s]
+        below = sides[s, 0]
+        above = sides[s, 1]
         has_gaps = entries[column, bounds[nodes[s] + 1] - 1] >> 32 == GAP
         gap[s] = keys[s] % 2 if has_gaps else STOP
         shape[s] = THRESHOLD if above == above else MISSING
@@ -105,12 +110,14 @@ def midpoint(below: float, above: float) -> float:
     It is the core's `find_midpoints`, for loops to call.
     """
     middle = below / 2 + above / 2
-    digits = 13 - math.floor(math.log10(max(abs(below), abs(above))))
-    if 0 <= digits <= 22:
-        scale = 1.0
-        for _ in range(digits):
-            scale *= 10.0
-        low, high = np.rint(below * scale), np.rint(above * scale)
+    size = max(abs(below), abs(above))
+    if _POWERS[0] <= size < _POWERS[-1]:
+        n_below = 0
+        for power in _POWERS:
+            n_below += power <= size
+        scale = _SCALES[n_below - 1]
+        low = np.rint(below * scale)
+        high = np.rint(above * scale)
         if low / scale == below and high / scale == above:
             middle = (low + high) / 2 / scale
     return middle + 0.0 if below <= middle < above else below + 0.0
