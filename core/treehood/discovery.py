@@ -79,7 +79,13 @@ def _read_name(package: Any) -> str:
 
 
 def components_in(path: str | PathLike[str]) -> list[Component]:
-    """The components of a Python file, which needs no hook and may import files beside it."""
+    """The components of a Python file, which needs no hook and may import files beside it.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, which is run. Pass each component to `register` to use it by name.
+    """
     path = Path(path)
     if not path.is_file():
         raise PluginError(f"There is no plugin file {str(path)!r}. Check the path.")
@@ -103,7 +109,8 @@ def _call_hooks(plugin: object) -> list[Component | Backend] | None:
     manager = pluggy.PluginManager("treehood")  # its own, so that a fault is traced to this plugin
     manager.register(plugin)
     hooks = {hook.name: hook for hook in manager.get_hookcallers(plugin) or ()}
-    if specs := {name: getattr(hookspecs, name) for name in hooks.keys() & HOOKS.keys()}:
+    specs = {name: getattr(hookspecs, name) for name in hooks.keys() & HOOKS.keys()}
+    if specs:
         manager.add_hookspecs(type("Specs", (), specs))  # only those in use, to start faster
     for name in HOOKS.keys() - hooks.keys():
         if callable(getattr(plugin, name, None)):

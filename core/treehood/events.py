@@ -16,7 +16,17 @@ _listeners: ContextVar[tuple[tuple[type, Callable[[Any], object]], ...]] = Conte
 
 @attrs.frozen
 class Progress:
-    """`done` of `total` units of some work. Compiling has no total, and is `done` at 1."""
+    """How far some work has come. Long fits and studies `report` it, for a progress bar.
+
+    Parameters
+    ----------
+    what : str
+        The work, such as "Growing the forest".
+    done : int
+        How many units of it are finished.
+    total : int or None
+        How many there are. Compiling has no total, and is `done` at 1.
+    """
 
     what: str
     done: int
@@ -25,7 +35,15 @@ class Progress:
 
 @contextmanager
 def listen(kind: type[E], listener: Callable[[E], object]) -> Iterator[None]:
-    """Call `listener` with every event of that class that work inside the block reports."""
+    """Hear of what the work inside a `with` block does.
+
+    Parameters
+    ----------
+    kind : class
+        The events to hear: `Progress`, `NodeDecision`, `PruningStep`, or a class of your own.
+    listener : function
+        It is called with each such event.
+    """
     token = _listeners.set((*_listeners.get(), (kind, listener)))
     try:
         yield
@@ -39,7 +57,13 @@ def wanted(name: str) -> bool:
 
 
 def report(event: object) -> None:
-    """Hand an event to its listeners."""
+    """Hand an event to its listeners.
+
+    Parameters
+    ----------
+    event : object
+        Such as a `Progress`. Nothing happens if nobody listens for its class.
+    """
     for kind, listener in _listeners.get():
         if isinstance(event, kind):
             listener(event)

@@ -10,10 +10,15 @@ from typing import IO, Any
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], *, binary: bool = False) -> Iterator[IO[Any]]:
-    """An open file, of UTF-8 text or bytes, that takes the place of `path` if the block ends well.
+    """An open file that takes the place of `path`, if the `with` block ends well.
 
-    `~` is the home folder. A link is followed, and an old file's permissions are kept. A pipe or a
-    device cannot be replaced, so it is written to.
+    Parameters
+    ----------
+    path : str or path
+        `~` is the home folder. A link is followed, and an old file's permissions are kept. A pipe
+        or a device cannot be replaced, so it is written to.
+    binary : bool, default False
+        Whether bytes are written, or UTF-8 text.
     """
     target = Path(os.path.expanduser(path))
     how: dict[str, Any] = {"mode": "wb"}

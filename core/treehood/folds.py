@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Array
 
@@ -14,26 +15,47 @@ _identifiers: ContextVar[frozenset[str]] = ContextVar("identifiers", default=fro
 _is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
-def stratified_order(y: Any, rng: np.random.Generator) -> Array:
+def stratified_order(y: ArrayLike, rng: np.random.Generator) -> Array:
     """Row numbers in order of their target, shuffled where it is equal.
 
     Rows taken from it at even steps have a fair share of every label, or range of numbers.
+
+    Parameters
+    ----------
+    y : array-like
+        The label or number of each row.
+    rng : numpy.random.Generator
+        It does the shuffling.
     """
-    rows = rng.permutation(len(y))
-    return rows[np.asarray(y)[rows].argsort(kind="stable")]
+    targets = np.asarray(y)
+    rows = rng.permutation(len(targets))
+    return rows[targets[rows].argsort(kind="stable")]
 
 
-def stratified_folds(y: Any, n_folds: int, rng: np.random.Generator) -> list[Array]:
+def stratified_folds(y: ArrayLike, n_folds: int, rng: np.random.Generator) -> list[Array]:
     """Each fold's row numbers, dealt like cards from `stratified_order`.
 
     No fold is empty, so few rows make fewer folds. One row makes none: nothing is left to train on.
 
+    Parameters
+    ----------
+    y : array-like
+        The label or number of each row.
+    n_folds : int
+        How many folds to make.
+    rng : numpy.random.Generator
+        It does the shuffling.
+
+    Examples
+    --------
     >>> y = np.array(list("aaaabb"))
     >>> ["".join(y[fold]) for fold in stratified_folds(y, 2, np.random.default_rng(0))]
     ['aab', 'aab']
     """
     order = stratified_order(y, rng)
-    return [order[first::n_folds] for first in range(min(n_folds, len(y)))] if len(y) > 1 else []
+    if len(order) < 2:
+        return []
+    return [order[first::n_folds] for first in range(min(n_folds, len(order)))]
 
 
 def hold_out(y: Array, fraction: float, has_classes: bool, rng: np.random.Generator) -> Array:
@@ -50,16 +72,25 @@ def hold_out(y: Array, fraction: float, has_classes: bool, rng: np.random.Genera
 
 @contextmanager
 def inner_fits(
-    y: Any = None, *, quiet: bool = True, identifiers: Collection[str] = ()
+    y: ArrayLike | None = None, *, quiet: bool = True, identifiers: Collection[str] = ()
 ) -> Iterator[Any]:
-    """Mark the fits in this block as made on parts of a table whose labels are `y`.
+    """Mark the fits in a `with` block as made on parts of one table, as in a cross-validation.
 
-    A setting such as `class_weight` may then name any of those labels, even one that a part lacks.
-    The estimators do not warn about the data: that is for the fit on the whole table to do, once.
-    If there is no such fit, make one part's with `quiet=False`.
-    `identifiers` names the whole table's, which a small part may have too few rows to show.
     The block gets the whole table's `y`: the outermost that was given, or None.
 
+    Parameters
+    ----------
+    y : array-like, optional
+        The whole table's labels. A setting such as `class_weight` may then name any of them, even
+        one that a part lacks.
+    quiet : bool, default True
+        Whether the fits leave warnings about the data to the fit on the whole table. If there is
+        no such fit, make one part's with `quiet=False`.
+    identifiers : collection of str, optional
+        The whole table's identifier columns, which a small part may have too few rows to show.
+
+    Examples
+    --------
     >>> import treehood
     >>> model = treehood.TreeClassifier(class_weight={"rare": 5})
     >>> with inner_fits(["cat", "dog", "rare"]):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treehood.arrays import Floats
 
@@ -17,9 +17,20 @@ def weigh_labels(totals: Floats, costs: Floats | None) -> Floats:
     return totals if costs is None else totals @ (costs.max(axis=1, keepdims=True) - costs)
 
 
-def loss(answers: Any, y: Any, task: str) -> Floats:
+def loss(answers: ArrayLike, y: ArrayLike, task: str) -> Floats:
     """For each row: 1 for a wrong label and 0 for the right one; in regression, the squared error.
 
+    Parameters
+    ----------
+    answers : array-like
+        What a model answered for each row.
+    y : array-like
+        The true labels or numbers.
+    task : {"classification", "regression"}
+        Which of the two they are.
+
+    Examples
+    --------
     >>> loss(["a", "b"], ["a", "a"], "classification"), loss([1, 5], [1, 2], "regression")
     (array([0., 1.]), array([0., 9.]))
     """

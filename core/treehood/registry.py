@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 C = TypeVar("C", bound=Component)
 R = TypeVar("R", bound=Component | type)
 
-BUILT_IN, LOCAL = "treehood", "local"
+BUILT_IN = "treehood"
+LOCAL = "local"
 
 _OUR_NAMES = {
     ("criterion", "squared_error"): "variance",
@@ -60,7 +61,8 @@ class Registry:
             )
 
     def find(self, kind: str, text: str) -> Component:
-        if (known := self._found.get((kind, text))) is not None:
+        known = self._found.get((kind, text))
+        if known is not None:
             return known
         spec = specs.parse_name(text)
         with self._lock:
@@ -151,9 +153,11 @@ class Registry:
         if spec.provider is None:
             message = f"There is no {noun} {spec.name[:80]!r}. "
             others = [c.noun for c in everything if spec.name in _names(c)]
-            message += f"That is the name of a {others[0]}. " if others else ""
+            if others:
+                message += f"That is the name of a {others[0]}. "
             ours = _OUR_NAMES.get((kind, spec.name))
-            message += f"That is scikit-learn's name for {ours}. " if ours else ""
+            if ours:
+                message += f"That is scikit-learn's name for {ours}. "
         elif spec.provider == LOCAL:
             message = (
                 f"The {noun} {spec.name!r} came from your own code. Load it again with "
@@ -222,7 +226,8 @@ def plugins(kind: str | None = None) -> list[Component]:
     kind : str, optional
         One of `KINDS`, such as "criterion". By default, all.
     """
-    found, kinds = _registry.everything(None if kind is None else _record(kind).kind), list(KINDS)
+    found = _registry.everything(None if kind is None else _record(kind).kind)
+    kinds = list(KINDS)
     return sorted(found, key=lambda c: (kinds.index(c.kind), c.name, str(c.provider)))
 
 

@@ -26,8 +26,15 @@ def floats_to_json(values: Array) -> list[Any]:
 class Saved:
     """Reads a dict from a model file, such as a state, and raises `ModelFileError` at any fault.
 
-    `where` starts the messages.
+    Parameters
+    ----------
+    data : dict
+        What `set_state` was given, or a part of it.
+    where : str, optional
+        Starts the messages, such as "state.".
 
+    Examples
+    --------
     >>> Saved({"sizes": [3, 9]}).ints("sizes", 2, high=10)
     array([3, 9])
     """
@@ -39,33 +46,94 @@ class Saved:
         self.data: dict[str, Any] = data
 
     def refuse(self, key: str, fault: str) -> NoReturn:
+        """Raise `ModelFileError`.
+
+        Parameters
+        ----------
+        key : str
+            The entry at fault.
+        fault : str
+            The rest of the sentence, such as "is negative".
+        """
         raise ModelFileError(f"{self._where}{key} {fault}.")
 
     def require(self, holds: object, key: str, fault: str) -> None:
+        """Raise `ModelFileError` unless something holds.
+
+        Parameters
+        ----------
+        holds : bool
+            Whether the entry is sound.
+        key : str
+            The entry at fault.
+        fault : str
+            The rest of the sentence, such as "is negative".
+        """
         if not holds:
             self.refuse(key, fault)
 
     def get(self, key: str, kind: type[T]) -> T:
-        """A value of exactly that JSON type."""
+        """A value of exactly that JSON type.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        kind : type
+            Such as `int`, `str`, `list` or `dict`.
+        """
         self.require(key in self.data, key, "is missing")
         value: T = self.data[key]
         self.require(type(value) is kind, key, f"is not of type {kind.__name__}")
         return value
 
     def one_of(self, key: str, options: Collection[str]) -> str:
+        """A text that is one of a few.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        options : collection of str
+            The texts that it may be.
+        """
         value = self.get(key, str)
         self.require(value in options, key, f"is {value[:40]!r}, not one of {', '.join(options)}")
         return value
 
     def part(self, key: str) -> "Saved":
+        """A dict within this one.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        """
         return Saved(self.get(key, dict), f"{self._where}{key}.")
 
     def parts(self, key: str) -> list["Saved"]:
+        """A list of dicts within this one.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        """
         items = self.get(key, list)
         return [Saved(item, f"{self._where}{key}[{i}].") for i, item in enumerate(items)]
 
     def ints(self, key: str, length: int | None, low: int = 0, high: int = 2**53) -> Array:
-        """A flat array of whole numbers from `low` up to, but not including, `high`."""
+        """A flat array of whole numbers.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        length : int or None
+            How many items it must have, or None for any number.
+        low, high : int
+            Each must be `low` or more, and below `high`.
+        """
         items = self._flat(key, length, "i")
         if isinstance(items, list):
             self.require(set(map(type, items)) <= {int}, key, "holds more than whole numbers")
@@ -79,7 +147,17 @@ class Saved:
     def floats(
         self, key: str, length: int | None, *, gaps: bool = False, infinite: bool = False
     ) -> Array:
-        """A flat array of numbers. They must be finite, unless told otherwise."""
+        """A flat array of numbers. They must be finite, unless told otherwise.
+
+        Parameters
+        ----------
+        key : str
+            The entry to read.
+        length : int or None
+            How many items it must have, or None for any number.
+        gaps, infinite : bool, default False
+            Whether NaN, and whether infinities, are allowed.
+        """
         items = self._flat(key, length, "f")
         try:
             if isinstance(items, list) and not set(map(type, items)) <= {int, float}:

@@ -28,10 +28,17 @@ class Spec:
 
 
 def parse_name(text: str, read: Callable[[str], Any] | None = None) -> Spec:
-    """Take a `"provider/name(arguments)"` string apart.
+    """Take a plugin's name apart, into its provider, name and arguments.
 
-    The arguments must be literals, unless `read` is given to make a value of each one's text.
+    Parameters
+    ----------
+    text : str
+        Such as "gini" or "treehood/minkowski(p=3)". The arguments must be literals.
+    read : function, optional
+        Makes a value of each argument's text, which then need not be a literal.
 
+    Examples
+    --------
     >>> parse_name("treehood/minkowski(3, weights=[1, 0.5])")
     Spec(provider='treehood', name='minkowski', args=(3,), kwargs={'weights': [1, 0.5]})
     """

@@ -10,10 +10,7 @@ from treehood import registry
 from treehood.arrays import once
 from treehood.components.base import Component
 from treehood.components.leaf import Leaf
-from treehood.errors import (
-    SettingError,
-    suggest,
-)
+from treehood.errors import SettingError, suggest
 from treehood.estimators.base import Estimator
 
 C = TypeVar("C", bound=Component)
@@ -68,9 +65,9 @@ class Configured(Estimator):
             raise SettingError(f"{setting} is {value!r}. {suggest(str(value), map(str, options))}")
         return value
 
-    def _count(self, setting: str, least: int, otherwise: str = "") -> int:
+    def _count(self, setting: str, minimum: int, otherwise: str = "") -> int:
         value = getattr(self, setting)
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-            wanted = f"a whole number of {least} or more{otherwise}"
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+            wanted = f"a whole number of {minimum} or more{otherwise}"
             raise SettingError(f"{setting} is {value!r}; give {wanted}.")
         return int(value)
