@@ -32,8 +32,8 @@ from treehood.tables.weights import (
     weigh_classes,
 )
 from treehood.threads import Threads
+from treehood.trees.ask_constraints import check_constraints
 from treehood.trees.class_order import order_classes
-from treehood.trees.constraints import check_constraints
 from treehood.trees.plan import GrowthPlan
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules

@@ -10,7 +10,7 @@ import numpy as np
 from treehood.arrays import Bools, Ints
 from treehood.forms import MISSING, SplitForms
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.thresholds import try_thresholds
+from treehood.trees.try_thresholds import try_thresholds
 
 _MOST_SCANS = 3
 """A node whose winners are refused so often has its other columns searched cut by cut."""

@@ -8,11 +8,11 @@ from treehood.components.leaf import check_values
 from treehood.components.ties import winning_labels
 from treehood.leaf_fitting import LeafFitter
 from treehood.mistakes import weigh_labels
+from treehood.trees.criterion_sums import tally_for
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.tallying import tally_for
 
 
 class Answers:

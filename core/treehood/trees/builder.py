@@ -5,7 +5,7 @@ import numpy as np
 from treehood.arrays import Array, Bools, Floats, Ints, add_up, argsort_small
 from treehood.forms import SplitForms
 from treehood.trees.answers import Answers
-from treehood.trees.constraints import inherit_bounds
+from treehood.trees.ask_constraints import inherit_bounds
 from treehood.trees.gaps import guess_gaps
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows

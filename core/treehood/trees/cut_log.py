@@ -11,7 +11,7 @@ import numpy as np
 
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.shape import SplitShape
-from treehood.trees.scorer import Scorer
+from treehood.trees.call_criterion import Scorer
 
 _MOST_CELLS = 5_000_000
 """The most branch numbers or sums that are kept for one column at one node."""

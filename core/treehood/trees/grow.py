@@ -8,8 +8,8 @@ from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.search import SplitSearch
-from treehood.trees.stops import Stops
 from treehood.trees.tree import Tree
+from treehood.trees.when_to_stop import Stops
 
 
 def grow_trees(

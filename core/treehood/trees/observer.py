@@ -13,8 +13,8 @@ from treehood.trees.column_cuts import ColumnCuts
 from treehood.trees.decisions import DecisionLog
 from treehood.trees.level import Level
 from treehood.trees.search import BestSplits
-from treehood.trees.stops import Stops
 from treehood.trees.tree import Tree
+from treehood.trees.when_to_stop import Stops
 
 _WORK, _WORTH_REPORTING = "Growing the tree", 200_000
 

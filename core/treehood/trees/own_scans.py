@@ -5,8 +5,8 @@ import numpy as np
 from treehood.arrays import Bools, Floats, Ints, read_only, split_by_size
 from treehood.errors import PluginError
 from treehood.forms import STOP, SplitForms
+from treehood.trees.make_splits import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.storing import make_thresholds
 
 
 def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:

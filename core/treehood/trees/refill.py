@@ -7,12 +7,12 @@ import numpy as np
 from treehood.arrays import Floats, offsets, ranges
 from treehood.forms import MULTIWAY, STOP, SplitForms
 from treehood.trees.builder import TreeBuilder
+from treehood.trees.call_criterion import Scorer
 from treehood.trees.gaps import route_gaps
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.scorer import Scorer
 from treehood.trees.tree import Tree
 
 

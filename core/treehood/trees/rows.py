@@ -58,7 +58,7 @@ class Rows:
     """
 
     scan_thresholds: Any = None
-    """A store's own, faster way to do what `thresholds.try_thresholds` does."""
+    """A store's own, faster way to do what `try_thresholds` does."""
     make_tally: Any = None
     """Its own `Tally`, given a criterion (None for the answers' sums) and the level."""
 

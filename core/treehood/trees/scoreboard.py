@@ -22,13 +22,13 @@ from treehood.components.constraint import Proposal
 from treehood.components.criterion import Criterion
 from treehood.events import wanted
 from treehood.forms import SplitForms
-from treehood.trees.constraints import allow_candidates
+from treehood.trees.ask_constraints import allow_candidates
+from treehood.trees.call_criterion import Scorer
+from treehood.trees.criterion_sums import tally_answers
 from treehood.trees.cut_log import CutLog
 from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
-from treehood.trees.scorer import Scorer
 from treehood.trees.tally import Tally
-from treehood.trees.tallying import tally_answers
 
 Describe = Callable[[Ints, Ints], SplitForms]
 """What a search returns: it gives the best split that was found, for pairs of nodes and columns."""

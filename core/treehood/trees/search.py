@@ -13,15 +13,15 @@ from treehood.components.ties import TieBreak
 from treehood.errors import PluginError
 from treehood.forms import SplitForms
 from treehood.threads import Threads
-from treehood.trees.columns import ColumnSearch
-from treehood.trees.constraints import allow_columns
+from treehood.trees.ask_constraints import allow_columns
+from treehood.trees.column_search import ColumnSearch
 from treehood.trees.gaps import route_gaps
 from treehood.trees.level import Level
-from treehood.trees.planes import try_planes
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Scoreboard
+from treehood.trees.try_planes import try_planes
 
 
 @attrs.define(eq=False)

@@ -112,14 +112,14 @@ def _count_columns(schema: "Schema") -> float:
 @cache
 def _is_warm() -> bool:
     """Whether numba has kept machine code for the row store. Asking numba would mean loading it."""
-    sources = Path(__file__).with_name("rows")
+    sources = Path(__file__).with_name("presorted")
     pattern = f"*.py{sys.version_info.major}{sys.version_info.minor}*.nbi"
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     if not chosen and os.access(sources, os.W_OK):
         indexes = sources.glob(f"__pycache__/{pattern}")
     else:
         folder = Path(chosen or os.path.expanduser("~/.cache/numba"))
-        indexes = folder.glob(f"rows_*/{pattern}")
+        indexes = folder.glob(f"presorted_*/{pattern}")
     for index in indexes:
         source = sources / (index.name.partition(".")[0] + ".py")
         if source.exists() and source.stat().st_mtime <= index.stat().st_mtime:

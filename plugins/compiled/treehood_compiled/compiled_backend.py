@@ -34,9 +34,9 @@ def store_rows(
         ranked = rank_rows(sample, rules, threads)
         if ranked is not None:
             return ranked
-    from treehood_compiled.rows import presorted
+    from treehood_compiled.presorted import sorted_rows
 
-    return presorted.store_rows(sample, threads)
+    return sorted_rows.store_rows(sample, threads)
 
 
 def read_parts(
@@ -56,7 +56,7 @@ def router(
     """A compiled descent, if there are rows enough."""
     if not accelerator.is_worth_routing(len(splits), n_rows):
         return None
-    from treehood_compiled.rows.routing import pack_splits
+    from treehood_compiled.descent import pack_splits
 
     return pack_splits(splits, first_child)
 

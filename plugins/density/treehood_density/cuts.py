@@ -9,11 +9,11 @@ from treehood.arrays import ROUNDING, Floats, Ints, read_only
 from treehood.forms import MISSING, ONE_VS_REST, STOP, THRESHOLD, SplitForms
 from treehood.threads import Threads
 from treehood.trees.sample import Sample
+from treehood_compiled.exact_sums import sum_exactly
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.exact_sums import sum_exactly
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.sorting import GAP, ROW
-from treehood_compiled.rows.thresholds import midpoint
+from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.order import Order
+from treehood_compiled.presorted.scan_sorted import midpoint
 from treehood_density.regions import Regions
 
 NUMBER, ORDERED, CATEGORY = range(3)

@@ -16,11 +16,11 @@ from treehood.trees.prune import Pruning
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.search import make_column_ties
-from treehood.trees.stops import GROWS, Stops
+from treehood.trees.when_to_stop import GROWS, Stops
 from treehood_compiled import accelerator
-from treehood_compiled.rows.exact_sums import sum_exactly
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.routing import find_branches
+from treehood_compiled.descent import find_branches
+from treehood_compiled.exact_sums import sum_exactly
+from treehood_compiled.presorted.order import Order
 from treehood_density.cuts import CutFinder
 from treehood_density.regions import Box
 

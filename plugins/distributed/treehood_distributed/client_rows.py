@@ -11,13 +11,13 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from treehood import Array, Criterion, SettingError
 from treehood.arrays import Bools, Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.trees.criterion_sums import tally_answers
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.tally import Tally
-from treehood.trees.tallying import tally_answers
 from treehood_compiled.binned.bins import Bins
-from treehood_compiled.binned.store import sum_branches
+from treehood_compiled.binned.coded_rows import sum_branches
 from treehood_distributed import worker_steps
 from treehood_distributed.partitions import Partitions
 from treehood_distributed.worker_steps import Grid

@@ -13,16 +13,16 @@ from treehood.estimators.in_parts import spell_order
 from treehood.tables.survey import Survey
 from treehood.tables.weights import warn_of_large_counts, weigh_classes
 from treehood.threads import Threads
+from treehood.trees.ask_constraints import check_constraints
 from treehood.trees.class_order import order_classes
-from treehood.trees.constraints import check_constraints
 from treehood.trees.plan import GrowthPlan
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.census import Census, Encoder
+from treehood_compiled.binned.coded_rows import BinnedRows, store_rows
 from treehood_compiled.binned.from_memory import check_bins
 from treehood_compiled.binned.intake import Intake
 from treehood_compiled.binned.quantiles import BinSurvey
-from treehood_compiled.binned.store import BinnedRows, store_rows
 from treehood_distributed.client_rows import OnWorkers, PartitionedRows
 from treehood_distributed.pairing import Source, list_sources
 from treehood_distributed.partitions import Partitions

@@ -11,11 +11,11 @@ import numpy as np
 from treehood import Array, Criterion
 from treehood.arrays import Floats, Ints, offsets
 from treehood.forms import SplitForms
+from treehood.trees.criterion_sums import tally_answers, tally_for
 from treehood.trees.level import Level
 from treehood.trees.tally import Tally
-from treehood.trees.tallying import tally_answers, tally_for
-from treehood_compiled.binned.store import CodedRows
-from treehood_compiled.rows.exact_sums import sum_exactly
+from treehood_compiled.binned.coded_rows import CodedRows
+from treehood_compiled.exact_sums import sum_exactly
 
 _EXAMPLES = 64
 

@@ -12,11 +12,11 @@ import numpy as np
 from treehood import DataError
 from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets
 from treehood.forms import MISSING, MULTIWAY, ONE_VS_REST, STOP, THRESHOLD, SplitForms
+from treehood.trees.make_splits import make_category_maps
 from treehood.trees.sample import Sample
-from treehood.trees.storing import make_category_maps
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.sorting import ROW
-from treehood_compiled.rows.thresholds import midpoint
+from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.presorted.order import Order
+from treehood_compiled.presorted.scan_sorted import midpoint
 
 MAX_CELLS = 1 << 23
 """Slots times classes."""

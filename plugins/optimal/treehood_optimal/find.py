@@ -18,7 +18,7 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.search import make_column_ties
 from treehood_compiled import accelerator
-from treehood_compiled.rows.order import Order
+from treehood_compiled.presorted.order import Order
 from treehood_optimal.coding import Coding
 from treehood_optimal.ruled import RuledSearch
 from treehood_optimal.search import NO_KEY, UNLIMITED, OutOfTime, Search, Subtree

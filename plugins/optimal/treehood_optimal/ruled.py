@@ -5,12 +5,12 @@ import numpy as np
 
 from treehood import Node
 from treehood.arrays import Floats, Ints
+from treehood.trees.call_criterion import Scorer
 from treehood.trees.refill import score_given
 from treehood.trees.rows import start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.scorer import Scorer
-from treehood.trees.stops import GROWS, Stops
+from treehood.trees.when_to_stop import GROWS, Stops
 from treehood_optimal.coding import Coding
 from treehood_optimal.search import Search, Subproblem, Subtree
 

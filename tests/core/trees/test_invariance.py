@@ -9,8 +9,8 @@ from tests.tables import mixed, take
 from treehood import TreeClassifier, TreeRegressor
 from treehood.threads import Threads
 from treehood_compiled import accelerator
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.sorting import GAP, ROW
+from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.order import Order
 
 SHAPES = [
     {},

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import treehood
 from tests.reference import tree as reference
-from treehood_compiled.rows import thresholds
+from treehood_compiled.presorted import scan_sorted
 
 REGRESSION = ("variance", "absolute_error")
 
@@ -100,5 +100,5 @@ def test_small_tables(either_way, **case):
 def test_tables_that_overflow_the_buffer(
     either_way, monkeypatch, seed, criterion, n_classes, least
 ):
-    monkeypatch.setattr(thresholds, "MOST_CELLS", 300)
+    monkeypatch.setattr(scan_sorted, "MOST_CELLS", 300)
     check(seed, 300, criterion, "threshold", "multiway", 60, n_classes, least=least)

@@ -173,7 +173,7 @@ def test_cuts_are_logged_only_for_a_listener_and_change_no_tree(monkeypatch):
     with recording() as record:
         heard = str(model.fit(table, y))
     assert record.cuts
-    monkeypatch.setattr("treehood.trees.columns.CutLog", None)
+    monkeypatch.setattr("treehood.trees.column_search.CutLog", None)
     with treehood.listen(treehood.NodeDecision, id):
         assert str(model.fit(table, y)) == heard
 

@@ -10,8 +10,8 @@ from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegr
 from treehood.threads import Threads
 from treehood.trees.saved_tree import to_json
 from treehood_compiled import accelerator
-from treehood_compiled.binned import bin_cuts
 from treehood_compiled.binned import quantiles as binning
+from treehood_compiled.binned import scan_bins
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.quantiles import BinSurvey
 
@@ -107,7 +107,7 @@ def test_the_loop_that_finds_best_cuts_agrees_with_the_criterion(kind, least, mo
     for weights in None, rng.lognormal(sigma=4, size=len(y)):
         quick = pickle.loads(pickle.dumps(forest.fit(X, y.round(1), weights)))
         with monkeypatch.context() as patch:
-            patch.setattr(bin_cuts, "can_find_best_cuts", lambda board: False)
+            patch.setattr(scan_bins, "can_find_best_cuts", lambda board: False)
             forest.fit(X, y.round(1), weights)
         np.testing.assert_equal(quick.get_state(), forest.get_state())
 

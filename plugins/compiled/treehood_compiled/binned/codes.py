@@ -10,7 +10,7 @@ from treehood.arrays import Floats, Ints, read_only
 from treehood.threads import Threads
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.sorting import ROW
+from treehood_compiled.presorted.entries import ROW
 
 _GRID = 2048
 _BLOCK = 1024

@@ -16,10 +16,10 @@ from treehood.threads import Threads
 from treehood.trees.plan import GrowthPlan
 from treehood.trees.sample import Sample
 from treehood_compiled.binned.census import Census
+from treehood_compiled.binned.coded_rows import store_rows
 from treehood_compiled.binned.from_memory import check_bins, expect_cells
 from treehood_compiled.binned.intake import Intake
 from treehood_compiled.binned.quantiles import BinSurvey
-from treehood_compiled.binned.store import store_rows
 
 
 class _UnsettledTextError(Exception):

@@ -14,9 +14,9 @@ from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood_compiled import accelerator
 from treehood_compiled.binned.bins import MOST_BINS
+from treehood_compiled.binned.coded_rows import store_rows
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.quantiles import BinSurvey
-from treehood_compiled.binned.store import store_rows
 
 STEPS_IN_A_CELL = 20
 """About how many steps of its loops a fit takes for each cell of the table."""

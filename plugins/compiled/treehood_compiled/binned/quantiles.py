@@ -8,7 +8,7 @@ import numpy as np
 from treehood import Array, DataError, Schema
 from treehood.arrays import Floats, Ints, offsets, read_only
 from treehood.threads import Threads
-from treehood.trees.storing import find_midpoints
+from treehood.trees.make_splits import find_midpoints
 from treehood_compiled.binned.bins import MOST_BINS, Bins
 from treehood_compiled.jit import kernel
 

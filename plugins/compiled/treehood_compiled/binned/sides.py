@@ -10,7 +10,7 @@ from treehood.trees.rows import ChooseCuts, ValueSums
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.histograms import Source
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.sorting import ROW
+from treehood_compiled.presorted.entries import ROW
 
 _LOW, _HIGH, _GAPS = range(3)
 

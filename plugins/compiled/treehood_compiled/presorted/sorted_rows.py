@@ -10,12 +10,13 @@ from treehood.trees.rows import ChooseCuts, Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
+from treehood_compiled import descent
+from treehood_compiled.exact_sums import measure_targets, split_at_mean, sum_exactly
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows import routing, thresholds
-from treehood_compiled.rows.exact_sums import measure_targets, split_at_mean, sum_exactly
-from treehood_compiled.rows.order import Order, restrict
-from treehood_compiled.rows.shortlist import shortlist
-from treehood_compiled.rows.sorting import GAP, ROW
+from treehood_compiled.presorted import scan_sorted
+from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.order import Order, restrict
+from treehood_compiled.presorted.shortlist import shortlist
 
 _FEW_CELLS = 20_000
 """Clearing so many sums is quicker than working out how few are needed."""
@@ -63,7 +64,7 @@ class _CompiledRows(Rows):
         return Level(self.sizes, weight, counts, np.zeros(n), mistakes, mistakes == 0)
 
     def route(self, splits: SplitForms, rows: Ints, owners: Ints) -> Ints:
-        return routing.find_branches(splits, self.sample.X, rows, owners)
+        return descent.find_branches(splits, self.sample.X, rows, owners)
 
     def sum_exactly(self, values: Floats) -> Floats:
         return sum_exactly(values, self.node, self.sizes)
@@ -88,7 +89,7 @@ class SortedRows(_CompiledRows):
 
     def scan_thresholds(self, board: Scoreboard, columns: Ints) -> Describe:
         allowed = shortlist(self.order, board, columns, self.has_whole_weights)
-        return thresholds.scan_thresholds(self.order, board, columns, allowed)
+        return scan_sorted.scan_thresholds(self.order, board, columns, allowed)
 
     def split_at_mean(self, tally: Tally, mean: Floats) -> tuple[Array, Floats]:
         return split_at_mean(self, tally, mean)

@@ -11,7 +11,7 @@ from treehood import Array
 from treehood.arrays import Floats, Ints, offsets
 from treehood.threads import Threads
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.sorting import ROW, sort
+from treehood_compiled.presorted.entries import ROW, sort
 
 _CELLS_AT_ONCE, _CELLS_IN_CACHE = 1 << 17, 1 << 16
 

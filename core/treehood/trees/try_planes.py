@@ -8,8 +8,8 @@ from treehood.arrays import Floats, Ints, offsets, read_only
 from treehood.components.shape import SplitShape
 from treehood.errors import PluginError
 from treehood.forms import OBLIQUE, STOP, SplitForms
+from treehood.trees.make_splits import find_midpoints
 from treehood.trees.scoreboard import Scoreboard
-from treehood.trees.storing import find_midpoints
 
 
 def try_planes(

@@ -23,9 +23,9 @@ from treehood_compiled.binned.histograms import (
     Source,
 )
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows import scan
-from treehood_compiled.rows.sorting import ROW
-from treehood_compiled.rows.thresholds import score_cuts
+from treehood_compiled.presorted import cut_loops
+from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.presorted.scan_sorted import score_cuts
 
 _MARGIN = 1e-9
 """A cut is dropped only if it loses by more than this share of the node's own squared error."""
@@ -85,7 +85,7 @@ def find_best_cuts(source: Source, board: Scoreboard, columns: Ints, best_key: I
     most = np.count_nonzero(board.allowed) | 1
     left = np.empty((board.tally.width, most))
     runs = np.empty((3, most), np.int64)
-    cuts = scan.CutBuffer(left, np.empty(most, np.int64), runs, board.n_candidates)
+    cuts = cut_loops.CutBuffer(left, np.empty(most, np.int64), runs, board.n_candidates)
     allowed = board.allowed.copy()
     wanted = columns, allowed, int(board.least)
     # numba takes plain tuples far faster than named ones.
@@ -114,7 +114,7 @@ def _search(
     targets: _Targets,
     wanted: tuple[Ints, Bools, int],
     room: _Room,
-    cuts: scan.CutBuffer,
+    cuts: cut_loops.CutBuffer,
 ) -> int:
     """Write each node's winners as runs of one cut, and clear `allowed` for all that is decided."""
     columns, allowed, least = wanted

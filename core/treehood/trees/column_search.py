@@ -11,6 +11,7 @@ from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
 from treehood.trees.allowed_thresholds import scan_allowed_thresholds
+from treehood.trees.call_criterion import Scorer
 from treehood.trees.cut_log import CutLog
 from treehood.trees.level import Level
 from treehood.trees.own_scans import scan_nodes
@@ -18,9 +19,8 @@ from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.scorer import Scorer
-from treehood.trees.shaping import try_shape
-from treehood.trees.thresholds import try_thresholds
+from treehood.trees.try_shapes import try_shape
+from treehood.trees.try_thresholds import try_thresholds
 
 _WORTH_SCANNING = 50
 """Up to so many rows, one batch of a level's nodes is faster than a criterion's own `scan`."""

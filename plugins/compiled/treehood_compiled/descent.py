@@ -20,7 +20,7 @@ from treehood.forms import (
     SplitForms,
 )
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.sorting import ROW
+from treehood_compiled.presorted.entries import ROW
 
 _BLOCK = 128
 """Rows that descend together, so that the processor can wait on many nodes at once."""

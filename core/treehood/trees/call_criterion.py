@@ -17,9 +17,9 @@ from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
 from treehood.forms import SplitForms
 from treehood.text import one_line
+from treehood.trees.criterion_sums import tally_for
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
-from treehood.trees.tallying import tally_for
 
 _NOISE = 4e-15
 """What rounding can do to a score made of proportions, however small the score itself is."""

@@ -4,12 +4,12 @@ import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.forms import MISSING, STOP, THRESHOLD, SplitForms
+from treehood.trees.call_criterion import Scorer
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.scorer import Scorer
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows import scan
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.sorting import GAP, ROW
+from treehood_compiled.presorted import cut_loops
+from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.order import Order
 
 CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000
 """Enough that Python's share of a call is small, and few enough to stay near the processor."""
@@ -23,32 +23,32 @@ _NO_SIZES = np.zeros((2, 0))
 def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Bools) -> Describe:
     """Put each node's best threshold on the board, in those of the columns that it is allowed."""
     scorer, tally, criterion = board.scorer, board.tally, board.scorer.criterion
-    adds = scan.UNIT_CLASSES if board.rows.weights is None else scan.CLASSES
-    adds = scan.STATISTICS if scorer.has_statistics else adds
+    adds = cut_loops.UNIT_CLASSES if board.rows.weights is None else cut_loops.CLASSES
+    adds = cut_loops.STATISTICS if scorer.has_statistics else adds
     counts_classes = not (scorer.has_statistics or criterion.needs_rows or scorer.is_random)
     skips_runs = counts_classes and bool(criterion.declared("strictly_concave"))
     best_key = np.zeros(board.score.shape, np.int64)
 
     for width, nodes in tally.by_width:
         room = max(32, min(CUTS_AT_ONCE, MOST_CELLS // (2 * width)))
-        length = min(room // 4, scan.LONGEST_PIECE)
+        length = min(room // 4, cut_loops.LONGEST_PIECE)
         room = min(room, 2 * len(order.rows) * len(columns))
         room |= 1  # strides of 2^n fight for the cache
-        given = scan.Given(
+        given = cut_loops.Given(
             order.entries, order.bounds, nodes, columns, allowed,
             tally.slots, tally.values, adds, int(board.least), skips_runs,
         )  # fmt: skip
-        progress = scan.Resume(np.zeros(5, np.int64), np.empty(width))
+        progress = cut_loops.Resume(np.zeros(5, np.int64), np.empty(width))
         places = np.empty((3, length + 1), np.int64)
-        piece = scan.Piece(places[0], places[1], places[2], np.empty((2, length)))
+        piece = cut_loops.Piece(places[0], places[1], places[2], np.empty((2, length)))
         keys, runs = np.empty(room, np.int64), np.empty((3, room), np.int64)
-        cuts = scan.CutBuffer(np.empty((width, room)), keys, runs, board.n_candidates)
+        cuts = cut_loops.CutBuffer(np.empty((width, room)), keys, runs, board.n_candidates)
         while progress.state[0] < len(nodes):
             # numba takes plain tuples far faster than named ones.
-            n, n_runs = scan.fill(given[:], progress[:], piece[:], cuts[:])  # type: ignore[arg-type]
+            n, n_runs = cut_loops.fill(given[:], progress[:], piece[:], cuts[:])  # type: ignore[arg-type]
             if n:
                 scores = score_cuts(scorer, cuts, n, n_runs)
-                scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
+                cut_loops.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
 
     table = read_only(board.rows.sample.X), order.entries, order.bounds, order.rows
 
@@ -62,18 +62,18 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Boo
     return describe
 
 
-def score_cuts(scorer: Scorer, cuts: scan.CutBuffer, n: int, n_runs: int) -> Floats:
+def score_cuts(scorer: Scorer, cuts: cut_loops.CutBuffer, n: int, n_runs: int) -> Floats:
     """What `Scorer.score` gives, with an impurity's arithmetic done in fewer passes."""
     left, runs, totals, weight = cuts.left, cuts.runs, scorer.tally.totals, scorer.level.weight
     nodes, columns, repeats = runs[0, :n_runs], runs[1, :n_runs], runs[2, :n_runs]
     if not scorer.criterion.is_impurity or scorer.criterion.needs_rows:
         tables = np.empty((len(left), 2, n))
-        scan.both_sides(left, runs, n_runs, totals, weight, tables, _NO_SIZES)
+        cut_loops.both_sides(left, runs, n_runs, totals, weight, tables, _NO_SIZES)
         return read_only(np.ascontiguousarray(scorer.score(tables, nodes, columns, repeats)))
     means, sizes = np.empty((len(left) - scorer.has_statistics, 2, n)), np.empty((2, n))
-    scan.both_sides(left, runs, n_runs, totals, weight, means, sizes)
+    cut_loops.both_sides(left, runs, n_runs, totals, weight, means, sizes)
     impurities = read_only(np.ascontiguousarray(scorer.measure(means, nodes, repeats)))
-    scan.gains(impurities, sizes, runs, n_runs, scorer.impurity, weight)
+    cut_loops.gains(impurities, sizes, runs, n_runs, scorer.impurity, weight)
     gains: Floats = sizes[0]
     return read_only(gains)
 

@@ -10,7 +10,7 @@ from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.tally import Tally
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows.sorting import ROW
+from treehood_compiled.presorted.entries import ROW
 
 _ALL_ONES = np.zeros(0)
 """No weights stand for weights of 1, so that one compiled loop serves both."""

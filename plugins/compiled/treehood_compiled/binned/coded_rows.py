@@ -14,13 +14,13 @@ from treehood.trees.rows import ChooseCuts, Rows, ValueSums
 from treehood.trees.sample import Sample
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
+from treehood_compiled import descent
 from treehood_compiled.binned import histograms, moving, sides
-from treehood_compiled.binned.bin_cuts import scan_bins
 from treehood_compiled.binned.codes import Codes
 from treehood_compiled.binned.held_counts import HeldCounts
 from treehood_compiled.binned.moving import Division, Items
-from treehood_compiled.rows import routing
-from treehood_compiled.rows.exact_sums import measure_targets, split_at_mean, sum_exactly
+from treehood_compiled.binned.scan_bins import scan_bins
+from treehood_compiled.exact_sums import measure_targets, split_at_mean, sum_exactly
 
 _ALL_ONES = np.zeros(0)
 _FEW_CLASSES = 8
@@ -61,7 +61,7 @@ def sum_branches(values: ValueSums, splits: SplitForms) -> tuple[Floats, Floats]
 def _route(splits: SplitForms, tested: Floats, owners: Ints) -> Ints:
     """The branch of each value, given that it is from the column that its split tests."""
     on_first_column = attrs.evolve(splits, column=0 * splits.column)
-    return routing.find_branches(on_first_column, tested[:, None], np.arange(len(tested)), owners)
+    return descent.find_branches(on_first_column, tested[:, None], np.arange(len(tested)), owners)
 
 
 class CodedRows(Rows):

@@ -17,9 +17,9 @@ from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
 from treehood.trees.scoreboard import Scoreboard
 from treehood_compiled.jit import kernel
-from treehood_compiled.rows import scan
-from treehood_compiled.rows.order import Order
-from treehood_compiled.rows.sorting import GAP, ROW
+from treehood_compiled.presorted import cut_loops
+from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.order import Order
 
 _MARGIN = 1e-9
 """A column is dropped only if it loses by more than this share of the node's own mass."""
@@ -91,7 +91,9 @@ def _drop_by_mass(pairs: Pairs, board: Scoreboard, allowed: Bools) -> None:
             if not n:
                 continue
             means, masses = np.empty((width, 2, n)), np.empty((2, n))
-            scan.both_sides(left, runs, n_runs, tally.totals, scorer.level.weight, means, masses)
+            cut_loops.both_sides(
+                left, runs, n_runs, tally.totals, scorer.level.weight, means, masses
+            )
             masses *= scorer.measure(means, runs[0, :n_runs], runs[2, :n_runs])
             margin = scorer.level.weight * (_MARGIN * scorer.impurity + board.tolerance)
             _drop_bounded(masses, runs, n_runs, margin, allowed, board.n_candidates)

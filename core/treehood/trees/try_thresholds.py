@@ -5,8 +5,8 @@ import numpy as np
 from treehood.arrays import Floats, Ints
 from treehood.forms import STOP, SplitForms
 from treehood.trees.cut_log import CutLog
+from treehood.trees.make_splits import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.storing import make_thresholds
 
 
 def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:

@@ -4,14 +4,14 @@ import numpy as np
 
 from treehood.arrays import Bools, Floats, Ints
 from treehood.forms import STOP, SplitForms
+from treehood.trees.make_splits import make_thresholds
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood.trees.storing import make_thresholds
 from treehood_compiled.binned import histograms
-from treehood_compiled.binned.best_cuts import can_find_best_cuts, find_best_cuts
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.held_counts import HeldCounts
-from treehood_compiled.rows import scan
-from treehood_compiled.rows.thresholds import score_cuts
+from treehood_compiled.binned.squared_error import can_find_best_cuts, find_best_cuts
+from treehood_compiled.presorted import cut_loops
+from treehood_compiled.presorted.scan_sorted import score_cuts
 
 CUTS_AT_ONCE = 32_000
 MOST_CELLS = 600_000
@@ -68,7 +68,7 @@ def _score_every_cut(
         n_cuts = (n_cuts + 2 * most_bins) | 1  # strides of 2^n fight for the cache
         keys = np.empty(n_cuts, np.int64)
         runs = np.empty((3, n_cuts), np.int64)
-        cuts = scan.CutBuffer(np.empty((width, n_cuts)), keys, runs, board.n_candidates)
+        cuts = cut_loops.CutBuffer(np.empty((width, n_cuts)), keys, runs, board.n_candidates)
         wanted = histograms.Wanted(nodes, columns, allowed, by_column, least, skips_runs)
         room = histograms.Workspace.make(most_bins, width + counts_rows)
         pair = 0
@@ -77,4 +77,4 @@ def _score_every_cut(
             n, n_runs, pair = histograms.fill(source[:], wanted[:], held, room[:], cuts[:], pair)  # type: ignore[arg-type]
             if n:
                 scores = score_cuts(scorer, cuts, n, n_runs)
-                scan.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)
+                cut_loops.keep(scores, keys, runs, n_runs, board.tolerance, board.score, best_key)

@@ -12,7 +12,7 @@ from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Thresholds, Values
 from treehood.errors import PluginError
 from treehood.forms import STOP, THRESHOLD, SplitForms
-from treehood.trees import storing
+from treehood.trees import make_splits
 from treehood.trees.blocks import Block, PairValues
 from treehood.trees.candidates import Family, part_gaps, read_candidates
 from treehood.trees.contest import Contest, score_family
@@ -128,8 +128,8 @@ class _Winners:
             places = ranges(bounds[pairs], sizes[pairs])
             won = columns, offsets(sizes[pairs]), x[places], branch[places].astype(np.int64)
             if self._shape.columns == "category":
-                return storing.store_categories(self._shape, *won)
-            splits = storing.store_numbers(self._shape, *won)
+                return make_splits.store_categories(self._shape, *won)
+            splits = make_splits.store_numbers(self._shape, *won)
         is_given &= splits.shape == THRESHOLD
         splits.high[is_given] = threshold[pairs[is_given]]
         return self._board.rows.place_cuts(splits)
