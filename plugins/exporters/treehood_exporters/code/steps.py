@@ -75,10 +75,11 @@ def _expand(subtree: _Subtree, nesting: list[int]) -> Iterator[Step | _Subtree]:
     children = node.children
     tests = tests_of(children)
     detour = find_detour(node, children)
-    # Where the nesting allows, the branch that takes gaps comes last, and needs no test for them.
+    # Where the nesting allows, categories that take gaps come last, and need no list of markers.
+    lists_markers = [test.gaps and bool(test.categories) for test in tests]
     last = max(
         reversed(range(len(children))),
-        key=lambda place: (nesting[children[place].index], tests[place].gaps),
+        key=lambda place: (nesting[children[place].index], lists_markers[place]),
     )
     for place, child in enumerate(children):
         if place == last:
