@@ -61,6 +61,18 @@ def amount(number: float, digits: int = 6) -> str:
     return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:.{digits}g}"
 
 
+def grouped(number: str) -> str:
+    """A number's text with its thousands set apart, from five digits on, so a year has none.
+
+    >>> grouped("227525.5"), grouped("1985")
+    ('227,525.5', '1985')
+    """
+    whole, point, fraction = number.partition(".")
+    if len(whole.removeprefix("-")) < 5 or "e" in number:
+        return number
+    return f"{int(whole):,}{point}{fraction}"
+
+
 def tally(totals: Mapping[Any, float], most: int = 8, *, zeros: bool = False) -> str:
     """The largest totals with their labels, in their own order.
 

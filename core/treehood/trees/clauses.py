@@ -30,7 +30,7 @@ class Clause:
 
     def narrow(self, test: Condition) -> "Clause":
         """The clause for the values that also pass the test."""
-        clause = attrs.evolve(self, gaps=self.gaps and test.gaps)
+        clause = attrs.evolve(self, gaps=self.gaps and test.mentions_gaps)
         named = frozenset(test.categories)
         if test.operator == "present":
             return clause

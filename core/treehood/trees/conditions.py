@@ -19,6 +19,7 @@ from treehood.forms import (
 )
 from treehood.tables.column import Column
 from treehood.tables.table import Schema
+from treehood.text import grouped
 
 Operator = Literal["<=", ">", "between", "outside", "in", "not in", "missing", "present"]
 
@@ -57,84 +58,111 @@ class Condition:
         """The column's name, or the weighted sum."""
         return self._write_subject(_SUM.show, " * ")
 
-    def brief(self) -> tuple[str, str]:
+    @property
+    def is_strict(self) -> bool:
+        """Whether the cut is just below a short number: `x <= 1.1999999999999997` is `x < 1.2`."""
+        if self.operator not in ("<=", ">") or (self.column or _SUM).kind != "number":
+            return False
+        return len(_SUM.show(self._above_cut)) + 4 < len(_SUM.show(self._cut))
+
+    @property
+    def _cut(self) -> float:
+        return (self.high if self.operator == "<=" else self.low) or 0.0
+
+    @property
+    def _above_cut(self) -> float:
+        return math.nextafter(self._cut, math.inf)
+
+    def brief(self, strict: bool | None = None) -> tuple[str, str]:
         """The subject and the test apart, as a picture writes them. "~" marks a rounded number.
 
-        >>> Condition(Column("dose", "number"), "<=", high=0.1 + 0.2).brief()
-        ('dose', '≤ ~0.3')
+        Parameters
+        ----------
+        strict : bool, optional
+            Whether to write a number's cut with < and ≥. By default, where that is shorter.
+
+        Examples
+        --------
+        >>> Condition(Column("dose", "number"), "<=", high=2 / 3).brief()
+        ('dose', '≤ ~0.66667')
         """
-        column = self.column or _SUM
+        subject = self._write_subject(_round, "·")
         if self.operator in ("missing", "present"):
-            return self._write_subject(_rounded, "·"), self.operator
-        low, high = self._write_cuts(_rounded if column.kind == "number" else column.show_cut)
-        values = ", ".join(self._write_categories())
-        tests = {
-            "<=": f"≤ {high}",
-            ">": f"> {low}",
-            "between": f"> {low} and ≤ {high}",
-            "outside": f"≤ {low} or > {high}",
-            "in": values,
-            "not in": f"not {values}",
-        }
-        if strict := self._write_strict_cut():
-            tests |= {"<=": f"< {strict}", ">": f"≥ {strict}"}
-        test = tests[self.operator]
-        if self.mentions_gaps and self.operator != "not in":  # "not red" takes in gaps already
-            test += " or missing"
-        return self._write_subject(_rounded, "·"), test
+            return subject, self.operator
+        if self.operator == "not in":  # "not red" takes in gaps already
+            return subject, f"not {' nor '.join(self.write_categories())}"
+        test = " or ".join(self.write_categories()) or self._write_brief_cuts(strict)
+        return subject, f"{test} or missing" if self.mentions_gaps else test
+
+    def _write_brief_cuts(self, strict: bool | None) -> str:
+        column = self.column or _SUM
+        is_number = column.kind == "number" and not column.clock
+        low, high = self._write_cuts(self._round_cut if is_number else column.show_cut)
+        if self.operator == "between":
+            return f"> {low} and ≤ {high}"
+        if self.operator == "outside":
+            return f"≤ {low} or > {high}"
+        if is_number and (self.is_strict if strict is None else strict):
+            return f"{'<' if self.operator == '<=' else '≥'} {_round(self._above_cut)}"
+        return f"≤ {high}" if self.operator == "<=" else f"> {low}"
+
+    def _round_cut(self, cut: float) -> str:
+        """A cut that lies a hair above a short number, as a midpoint may, is that number."""
+        shown = float((self.column or _SUM).show_cut(cut))
+        return _round(min(shown, float(f"{shown:.14g}")))
 
     def __str__(self) -> str:
-        name, values = self.subject, self._write_categories()
+        name = self.subject
         if self.operator in ("missing", "present"):
             return f"{name} is {self.operator}"
+        values = self.write_categories()
         if self.operator == "not in" and len(values) == 1:
             return f"{name} != {values[0]}"
-        low, high = self._write_cuts((self.column or _SUM).show_cut)
-        listed = ", ".join(values)
+        column = self.column or _SUM
+        low, high = self._write_cuts(column.show_cut)
+        listed = ", ".join(f'"{value}"' if "," in value else value for value in values)
         tests = {
             "<=": f"{name} <= {high}",
             ">": f"{name} > {low}",
             "between": f"{low} < {name} <= {high}",
             "outside": f"{name} <= {low} or > {high}",
-            "in": f"{name} = {listed}" if len(values) == 1 else f"{name} in {{{listed}}}",
+            "in": f"{name} = {values[0]}" if len(values) == 1 else f"{name} in {{{listed}}}",
             "not in": f"{name} not in {{{listed}}}",
         }
-        if strict := self._write_strict_cut():
-            tests |= {"<=": f"{name} < {strict}", ">": f"{name} >= {strict}"}
+        if self.is_strict:
+            above = column.show(self._above_cut)
+            tests |= {"<=": f"{name} < {above}", ">": f"{name} >= {above}"}
         test = tests[self.operator]
         return f"{test} or missing" if self.mentions_gaps else test
+
+    def write_categories(self) -> list[str]:
+        """Its `categories`, as text."""
+        column = self.column or _SUM
+        return [column.show(code) for code in column.codes_of(self.categories)]
 
     def _write_subject(self, show: Callable[[float], str], times: str) -> str:
         if self.column is not None:
             return self.column.name
         written = ""
         for weight, column in self.terms:
-            sign = (" - " if weight < 0 else " + ") if written else "-" * (weight < 0)
-            factor = "" if abs(weight) == 1 else show(abs(weight)) + times
-            written += sign + factor + column.name
+            if weight < 0:
+                written += " - " if written else "-"
+            elif written:
+                written += " + "
+            if abs(weight) != 1:
+                written += show(abs(weight)) + times
+            written += column.name
         return written
 
     def _write_cuts(self, show: Callable[[float], str]) -> list[str]:
         return ["" if cut is None else show(cut) for cut in (self.low, self.high)]
 
-    def _write_strict_cut(self) -> str:
-        """The short number just above the cut, if any: `x <= 1.1999999999999997` is `x < 1.2`."""
-        cut = self.high if self.operator == "<=" else self.low
-        if cut is None or (self.column or _SUM).kind != "number":
-            return ""
-        above = _SUM.show(math.nextafter(cut, math.inf))
-        return above if len(above) + 4 < len(_SUM.show(cut)) else ""
 
-    def _write_categories(self) -> list[str]:
-        column = self.column or _SUM
-        return [column.show(code) for code in column.codes_of(self.categories)]
-
-
-def _rounded(number: float) -> str:
+def _round(number: float) -> str:
     """A short number as it is; a long one to five digits, or to the first decimal, with a mark."""
     exact = _SUM.show(number)
     short = _SUM.show(float(f"{number:.1f}" if 1e4 <= abs(number) < 1e16 else f"{number:.5g}"))
-    return exact if len(exact) <= len(short) + 3 else f"~{short}"
+    return grouped(exact) if len(exact) <= len(short) + 3 else f"~{grouped(short)}"
 
 
 def list_conditions(splits: SplitForms, index: int, schema: Schema) -> list[Condition]:

@@ -8,6 +8,7 @@ import numpy as np
 from treehood.forms import MULTIWAY, SHAPES
 from treehood.text import amount, tally
 from treehood.trees.conditions import Condition, list_conditions
+from treehood.trees.formula_text import read_formula
 
 
 @attrs.frozen(repr=False)
@@ -36,8 +37,11 @@ class TreeNode:
     @property
     def condition(self) -> Condition | None:
         """What leads here from the parent; None at the root."""
-        if self._condition is not None or (parent := self.parent) is None:
+        if self._condition is not None:
             return self._condition
+        parent = self.parent
+        if parent is None:
+            return None
         return parent.children[self.index - int(self.tree.first_child[parent.index])].condition
 
     @property
@@ -45,8 +49,8 @@ class TreeNode:
         """The conditions from the root to here."""
         steps: list[Condition] = []
         node: TreeNode | None = self
-        while node is not None and (condition := node.condition) is not None:
-            steps.append(condition)
+        while node is not None and node.condition is not None:
+            steps.append(node.condition)
             node = node.parent
         return steps[::-1]
 
@@ -105,26 +109,38 @@ class TreeNode:
     @property
     def gap_share(self) -> float:
         """Its share of a row that its parent's test and stand-ins cannot place."""
-        if self.is_empty or (condition := self.condition) is None:
+        condition = self.condition
+        if self.is_empty or condition is None:
             return 0.0
         routes = self.tree.splits.gaps
         return float(condition.gaps or (routes is not None and routes.shares[self.index - 1]))
 
     @property
+    def met_gaps(self) -> bool:
+        """Whether training had gaps at its split. If not, text and drawings omit their route."""
+        return not (self.is_leaf or self.tree.splits.is_gap_guessed[self.index])
+
+    @property
     def gap_note(self) -> str:
-        """`gap_share` in words, such as "40% of gaps". Empty if 0, or if the condition says it."""
-        if self.tree.splits.gaps is None or not (share := self.gap_share):
+        """`gap_share` in words, such as "40% of gaps".
+
+        It is empty if that is 0, if the condition says it, or if the parent met no gaps.
+        """
+        routes = self.tree.splits.gaps
+        parent = self.parent
+        if routes is None or parent is None or not parent.met_gaps:
             return ""
-        if self.condition and self.condition.gaps:
+        share = self.gap_share
+        if not share or (self.condition and self.condition.gaps):
             return ""
-        has_stand_ins = self.tree.splits.gaps.n_stand_ins[self.tree.parent[self.index]] > 0
-        gaps = "other gaps" if has_stand_ins else "gaps"
+        gaps = "other gaps" if routes.n_stand_ins[parent.index] else "gaps"
         return gaps if share == 1 else f"{amount(100 * share, 3)}% of {gaps}"
 
     @property
     def takes_unseen(self) -> bool:
         """Whether a category that its split never saw goes on as a gap does, or stops here."""
-        return (routes := self.tree.splits.gaps) is not None and routes.takes_unseen
+        routes = self.tree.splits.gaps
+        return routes is not None and routes.takes_unseen
 
     @property
     def stand_ins(self) -> list[list[Condition | None]]:
@@ -132,7 +148,8 @@ class TreeNode:
 
         Each has a condition for every child; None where it sends no row there.
         """
-        if self.is_leaf or (routes := self.tree.splits.gaps) is None:
+        routes = self.tree.splits.gaps
+        if self.is_leaf or routes is None:
             return []
         first = int(routes.n_stand_ins[: self.index].sum())
         places = range(first, first + routes.n_stand_ins[self.index])
@@ -196,16 +213,13 @@ class TreeNode:
         """The prediction as text: "yes", "3.5", "0.05: 1, 0.95: 8" or "2 + 0.5 * x"."""
         if self.tree.row_leaf is not None:
             return self.tree.row_leaf.leaf.name
+        if self.tree.fill is not None:
+            return str(read_formula(self.tree, self.index))
         found = self.prediction
         if not isinstance(found, dict):
             return amount(found) if self.tree.classes is None else str(found)
-        if self.tree.fill is None:
-            items = [f"{name}: {amount(number)}" for name, number in found.items()]
-            return ", ".join(items if len(items) <= 5 else [*items[:2], "...", items[-1]])
-        terms = (
-            f" {'-+'[w > 0]} {amount(abs(w))} * {n}" for n, w in found.items() if n is not None
-        )
-        return amount(found[None]) + "".join(terms)
+        items = [f"{name}: {amount(number)}" for name, number in found.items()]
+        return ", ".join(items if len(items) <= 5 else [*items[:2], "...", items[-1]])
 
     def __repr__(self) -> str:
         return f"<TreeNode {self.condition or 'root'}: {self.prediction!r}, {self.rows} rows>"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from treehood.text import listing, printable
+from treehood.trees.formula_text import read_formula
 from treehood.trees.node_arrays import NodeArrays
 from treehood.trees.nodes import TreeNode
 
@@ -47,15 +48,20 @@ def render(tree: NodeArrays, empty: bool, max_lines: int | None) -> str:
 
 def _describe(node: TreeNode) -> str:
     """Its test and its rows. A leaf's answer follows an arrow; a split's number, its rows."""
-    test, is_number = str(node.condition or "all rows"), node.tree.classes is None
-    if note := node.gap_note:
-        test += f" (and {note})"
-    answer = node.answer
+    tree = node.tree
+    test = str(node.condition or "all rows")
+    if node.gap_note:
+        test += f" (and {node.gap_note})"
     # Weights that stand for repeated rows print as those rows would.
-    as_repeats = node.tree.weighting == "repeats" and not (is_number or node.is_empty)
+    as_repeats = tree.weighting == "repeats" and tree.classes is not None and not node.is_empty
     contents = node._tally() if as_repeats else node.contents
     if node.is_leaf:
+        limits = "" if tree.fill is None else read_formula(tree, node.index).write_limits()
+        answer = f"{node.answer}, {limits}" if limits else node.answer
         return printable(f"{test} -> {answer}  [{contents}]")
-    others = [next(filter(None, tests)).subject for tests in node.stand_ins]
+    if tree.classes is None:
+        contents += f", {node.answer}"
+    stand_ins = node.stand_ins if node.met_gaps else []
+    others = [next(filter(None, tests)).subject for tests in stand_ins]
     follow = f"  gaps follow {listing(others, 3, quoted=False)}" if others else ""
-    return printable(f"{test}  [{contents}{f', {answer}' * is_number}]{follow}")
+    return printable(f"{test}  [{contents}]{follow}")

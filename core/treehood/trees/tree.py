@@ -119,6 +119,11 @@ class Tree(NodeArrays):
         """Every node, each before its children. `empty` adds the branches that no row took."""
         return printing.walk(self, empty)
 
+    def with_gap_routes(self) -> Self:
+        """The same tree, whose text and drawings say where gaps go even where training had none."""
+        splits = attrs.evolve(self.splits, is_gap_guessed=np.zeros(len(self), bool))
+        return attrs.evolve(self, splits=splits)
+
     def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
         """A line for each node. Past `max_lines`, deep levels fold, and a last line says so."""
         return printing.render(self, empty, max_lines)
@@ -126,8 +131,8 @@ class Tree(NodeArrays):
     def svg(self, *, max_leaves: int | None = 16, root: int = 0, highlight: Any = None) -> str:
         """A drawing of the tree, or of the part under the node `root`.
 
-        The lightest nodes are folded until `max_leaves` ends are left. `highlight` is a
-        node, or a list of them, whose path is unfolded and stands out.
+        The splits that change the answer least are folded until `max_leaves` ends are left.
+        `highlight` is a node, or a list of them, whose path is unfolded and stands out.
         """
         exporter = component("exporter", "svg")
         drawing = exporter.with_params(max_leaves=max_leaves, root=root, highlight=highlight)

@@ -21,8 +21,8 @@ def command(
             "--format",
             "-f",
             metavar="FORMAT",
-            help="text, or an exporter such as rules, dot, svg, python or sql. Default: by the "
-            "ending of -o, or text.",
+            help="text, or an exporter such as rules, dot, svg, python, sql or onnx. Default: by "
+            "the ending of -o, or text.",
         ),
     ] = None,
     output: Output = None,
@@ -31,6 +31,9 @@ def command(
     ] = None,
     empty: Annotated[
         bool, Option("--empty", help="text: list the branches that no row took.")
+    ] = False,
+    gap_routes: Annotated[
+        bool, Option("--gap-routes", help="Say where gaps go even where training had none.")
     ] = False,
     max_leaves: Annotated[
         int | None,
@@ -73,6 +76,7 @@ def command(
             table=table,
             tree=tree,
             empty=empty,
+            gap_routes=gap_routes,
             max_leaves=max_leaves,
             root=root,
             probabilities=probabilities,

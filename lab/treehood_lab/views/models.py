@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import treehood
+from treehood.text import plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.predicting import schema_of
@@ -56,6 +57,21 @@ def title_of(model: Any) -> str:
         if key != "n_jobs" and (key == "k" or setting(value) != setting(defaults.get(key)))
     ]
     return clipped(f"{type(model).__name__}({', '.join(changed)})", 100)
+
+
+def describe(model: Any) -> str:
+    """The model in a few words, such as "a tree of 12 leaves"."""
+    facts = facts_of(model)
+    if facts.tree is not None:
+        return f"a tree of {plural(facts.n_leaves or 0, 'leaf', 'leaves')}"
+    if facts.answers_by == "forest":
+        return f"a forest of {plural(len(facts.trees), 'tree')}"
+    settings = learners.settings_of(model)
+    if facts.is_knn and settings.get("radius") is not None:
+        return f"the neighbours within {setting(settings['radius'])}"
+    if facts.is_knn and "k" in settings:
+        return f"the {plural(settings['k'], 'nearest neighbour')}"
+    return type(model).__name__
 
 
 def copy_for(model: Any, table: treehood.Table, **settings: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from treehood import Array, Condition, Tree, TreeNode
 from treehood.text import amount, plural
 from treehood.trees.detours import Detour, columns_in, find_detour, passes
+from treehood.trees.formula_text import read_formula
 from treehood_lab.outputs import text
 
 MOST_PIECES = 12
@@ -98,23 +99,25 @@ class PathWriter:
 
     def _work_out(self, node: TreeNode, row: Traveller, name: str) -> list[str]:
         """A linear formula, term by term."""
-        assert self.tree.fill is not None
-        means = dict(zip(self.tree.schema.names, self.tree.fill.tolist(), strict=True))
-        weights = node.prediction
-        terms = [["intercept", "", "", amount(weights.pop(None))]]
-        for column, weight in weights.items():
-            x = means[column] if math.isnan(row.values[column]) else row.values[column]
-            seen = f"{amount(x)}, the mean" if math.isnan(row.values[column]) else amount(x, 10)
-            terms.append([column, amount(weight), seen, amount(weight * x)])
-        terms.append(["sum", "", "", amount(self._answer(row, [node.index])[0, 0])])
-        return text.table([f"Formula of {name}", "Weight", "This row", "Adds"], terms).split("\n")
+        formula = read_formula(self.tree, node.index)
+        lines = [["intercept", "", "", amount(formula.constant)]]
+        total = formula.constant
+        for term in formula.terms:
+            cell = row.values[term.column.name]
+            x = term.measure(cell)
+            seen = f"{amount(x)}, the mean" if math.isnan(cell) else amount(x, 10)
+            lines.append([term.subject, amount(term.slope), seen, amount(term.slope * x)])
+            total += term.slope * x
+        lines.append(["sum", "", "", amount(total)])
+        if not formula.low <= total <= formula.high:
+            answer = self._answer(row, [node.index])[0, 0]
+            lines.append([formula.write_limits(), "", "", amount(answer)])
+        return text.table([f"Formula of {name}", "Weight", "This row", "Adds"], lines).split("\n")
 
     def _answer(self, row: Traveller, nodes: list[int]) -> Array:
         """`[node, figure]`: what each node answers the row."""
-        values = self.tree.value_at(np.array(nodes))
-        if self.tree.fill is not None:
-            x = np.array(list(row.values.values()))
-            values = values @ np.r_[1, np.where(np.isnan(x), self.tree.fill, x)]
+        X = np.array([list(row.values.values())])
+        values = self.tree.answer_at(X, np.zeros(len(nodes), np.int64), np.array(nodes))
         return values.reshape(len(nodes), -1)
 
     def _average(self, row: Traveller, shown: list[TreeNode]) -> list[str]:
@@ -146,6 +149,8 @@ def _place(row: Traveller, child: TreeNode, detour: Detour | None) -> tuple[str,
     test = child.condition
     assert test is not None
     seen = row.quote(test)
+    if test.is_gap_guessed and not row.passes(attrs.evolve(test, gaps=False)):
+        return f"{seen}, by default", 1.0
     if detour is None or row.passes(test):
         return seen, 1.0
     for tests in detour.stand_ins:

@@ -19,6 +19,7 @@ def show(
     output: PathLike | None = None,
     tree: int | None = None,
     empty: bool = False,
+    gap_routes: bool = False,
     max_leaves: int | None = None,
     root: int | None = None,
     table: str | None = None,
@@ -31,7 +32,7 @@ def show(
     ----------
     model : fitted model, or the name of a model file
     format : str or Exporter, optional
-        "text", or an exporter: "rules", "dot", "svg", "python", "sql", or one of a plugin.
+        "text", or an exporter: "rules", "dot", "svg", "python", "sql", "onnx", or a plugin's.
         By default it goes by the ending of `output`, or else is "text".
     output : path, optional
         A file to write as well.
@@ -39,6 +40,8 @@ def show(
         One of a forest's trees, counted from 1.
     empty : bool
         In text, list the branches that no row took.
+    gap_routes : bool
+        In text, rules and drawings, say where gaps go even where training had none.
     max_leaves : int, optional
         The size to which a drawing is folded. The default is 16, and 0 is no limit.
     root : int, optional
@@ -61,6 +64,7 @@ def show(
     flags = {
         "tree": tree,
         "empty": empty or None,
+        "gap_routes": gap_routes or None,
         "max_leaves": max_leaves,
         "root": root,
         "table": table,
@@ -82,12 +86,12 @@ def show(
 
 
 @treehood.exporter()
-def text(model: Any, *, tree: int | None = None, empty: bool = False) -> str:
+def text(model: Any, *, tree: int | None = None, empty: bool = False, gap_routes: bool = False) -> str:
     """What `print` gives. Every model has it, so it is no plugin."""
-    if tree is None and not empty:
+    if tree is None and not (empty or gap_routes):
         return str(model)
-    wanted = "empty branches" if empty else "trees"
-    return treehood.pick_tree(model, tree, wanted).text(empty=empty)
+    picked = treehood.pick_tree(model, tree, "branches")
+    return (picked.with_gap_routes() if gap_routes else picked).text(empty=empty)
 
 
 def find_exporter(format: str | Exporter | None, output: PathLike | None) -> Exporter:

@@ -1,6 +1,7 @@
 """Models written out for people and for other programs.
 
 Each exporter imports its writer when it first runs. `tree` picks one of a forest's, from 1.
+`gap_routes` says where gaps go even at the splits where training had none.
 """
 
 from importlib.util import find_spec
@@ -11,19 +12,19 @@ from treehood_exporters.voters import find_voters
 
 
 @treehood.exporter(suffixes=[".rules"])
-def rules(model: Model, *, tree: int | None = None) -> str:
+def rules(model: Model, *, tree: int | None = None, gap_routes: bool = False) -> str:
     """A rule for each leaf, with the tests of one column merged."""
     from treehood_exporters.rule_list import write_rules
 
-    return write_rules(treehood.pick_tree(model, tree, "rules"))
+    return write_rules(_pick(model, tree, gap_routes, "rules"))
 
 
 @treehood.exporter(suffixes=[".dot", ".gv"])
-def dot(model: Model, *, tree: int | None = None) -> str:
+def dot(model: Model, *, tree: int | None = None, gap_routes: bool = False) -> str:
     """The whole tree in Graphviz's language."""
     from treehood_exporters.graphviz import write_dot
 
-    return write_dot(treehood.pick_tree(model, tree, "dot export"))
+    return write_dot(_pick(model, tree, gap_routes, "dot export"))
 
 
 @treehood.exporter(suffixes=[".svg"])
@@ -34,11 +35,12 @@ def svg(
     max_leaves: int | None = 16,
     root: int = 0,
     highlight: int | list[int] | None = None,
+    gap_routes: bool = False,
 ) -> str:
     """A drawing of the part under the node `root`, folded to `max_leaves` ends."""
     from treehood_exporters.drawing.svg import render
 
-    return render(treehood.pick_tree(model, tree, "drawing"), max_leaves, root, highlight)
+    return render(_pick(model, tree, gap_routes, "drawing"), max_leaves, root, highlight)
 
 
 @treehood.exporter(suffixes=[".py", ".python"])
@@ -81,6 +83,11 @@ def onnx(model: Model, *, tree: int | None = None) -> bytes:
     from treehood_exporters.ensemble.model import write_onnx
 
     return write_onnx(voters)
+
+
+def _pick(model: Model, number: int | None, gap_routes: bool, wanted: str) -> "treehood.Tree":
+    tree = treehood.pick_tree(model, number, wanted)
+    return tree.with_gap_routes() if gap_routes else tree
 
 
 @treehood.hookimpl

@@ -1,9 +1,7 @@
 """Notes for the exports that people read."""
 
-import numpy as np
-
-from treehood import Tree
-from treehood.text import amount
+from treehood import Tree, TreeNode
+from treehood.trees.formula_text import read_formula
 
 
 def marker_notes(tree: Tree) -> list[str]:
@@ -12,15 +10,9 @@ def marker_notes(tree: Tree) -> list[str]:
     return [f"These values count as missing: {', '.join(map(repr, own))}"] if own else []
 
 
-def fill_notes(tree: Tree) -> list[str]:
-    """How a linear formula reads gaps, dates and categories."""
-    if tree.fill is None:
+def formula_notes(node: TreeNode) -> list[str]:
+    """Where a linear formula's answers are cut off, and how it reads gaps."""
+    if node.tree.fill is None:
         return []
-    is_weighed = np.count_nonzero(tree.value[:, 1:], axis=0)
-    units = {"date": " (in seconds since 1970)", "ordered": " (its place in the order, from 0)"}
-    means = [
-        f"{column.name}{units.get(column.kind, '')} = {amount(tree.fill[place])}"
-        for place, column in enumerate(tree.schema.columns)
-        if is_weighed[place]
-    ]
-    return [f"In a formula, a gap counts as {', '.join(means)}"] if means else []
+    formula = read_formula(node.tree, node.index)
+    return [note for note in (formula.write_limits(), formula.write_fills()) if note]

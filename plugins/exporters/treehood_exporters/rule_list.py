@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import attrs
 
 from treehood import Tree, TreeNode
+from treehood.forms import STOP
 from treehood.text import amount, printable
 from treehood.trees.clauses import Clause, Path, extend_path, join_clauses, walk_paths
 from treehood.trees.detours import Detour, find_detour, staying, tests_of
-from treehood_exporters.notes import fill_notes, marker_notes
+from treehood_exporters.notes import formula_notes, marker_notes
 
 
 @attrs.frozen
@@ -21,7 +22,8 @@ class Rule:
     def __str__(self) -> str:
         premise = f"IF {join_clauses(self.clauses)} THEN" if self.clauses else "ALWAYS"
         support = f"  [{self.node.contents}]" if self.node.is_leaf else ""
-        return printable(f"{premise} {_write_answer(self.node)}{support}")
+        answer = "; ".join([_write_answer(self.node), *formula_notes(self.node)])
+        return printable(f"{premise} {answer}{support}")
 
 
 def write_rules(tree: Tree) -> str:
@@ -37,15 +39,17 @@ def write_rules(tree: Tree) -> str:
     detours: list[str] = []
     for node, path in walk_paths(tree):
         detour = find_detour(node)
-        if detour is not None:
+        if detour is not None and node.met_gaps:
             detours += map(printable, _describe_detour(node, path, detour))
     if detours:
         lines += ["", "A row that a test cannot place goes on by the first line that fits it:"]
         lines += detours
-    if tree.splits.divides_rows:
+    if detours and tree.splits.divides_rows:
         lines.append("A divided row gets the mean of its parts' answers, weighted by their shares.")
-    if tree.fill is not None:
-        lines += ["", *map(printable, fill_notes(tree))]
+    splits = tree.splits
+    has_route = (splits.gap != STOP) | (splits.gaps is not None)
+    if (splits.is_gap_guessed & has_route & ~tree.is_leaf).any():
+        lines += ["", "Some tests met no gap in training. --gap-routes shows where one would go."]
     return "\n".join(lines)
 
 

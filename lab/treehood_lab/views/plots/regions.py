@@ -10,7 +10,7 @@ import treehood
 from treehood import Array, Schema, Table
 from treehood.text import printable
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.outputs.text import setting
+from treehood_lab.outputs.text import clipped, setting
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
 from treehood_lab.views.plots.canvas import FAINT, INK, headed, plain
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Columns = Sequence[str | int] | None
 
+_DEEPEST = 0.55
+"""How much of its class's colour a region has where the model is sure."""
 _MOST_CELLS = 20_000_000
 """Of the grid, counting every column."""
 
@@ -62,7 +64,10 @@ def plot_regions(
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
     ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale_ is None)
-    _paint(ax, plane, palette, answers, shape)
+    probabilities = None
+    if task == "classification" and facts.gives_probabilities and len(classes):
+        probabilities = np.asarray(model.predict_proba(_like(grid, X, model)))
+    _paint(ax, plane, palette, answers, shape, probabilities)
     points, keys = plane.points()[rows], []
     if labels is None:
         ax.scatter(points[:, 0], points[:, 1], s=8, c="white", edgecolors=INK, linewidths=0.5)
@@ -77,10 +82,13 @@ def plot_regions(
             ax.scatter(x, y, s=size, c="none", edgecolors=INK, linewidths=width)
             keys.append((mark("o", fillstyle="none", markersize=8), "answered wrongly"))
     palette.key(ax, *keys)
-    elsewhere = "Rows with other values there may get other answers." * (not plane.is_whole)
+    notes = [plane.held(rest)]
+    if not plane.is_whole:
+        notes.append("Rows with other values there may get other answers.")
+    if probabilities is not None:
+        notes.append(_explain_shades(ax, palette, probabilities))
     what = "Decision regions" if task == "classification" else "Answers"
-    title = f"{what} of {models.title_of(model)}"
-    headed(ax, title, plane.held(rest), elsewhere, plane.left_out())
+    headed(ax, f"{what} of {models.describe(model)}", *notes, plane.left_out())
     return ax
 
 
@@ -111,7 +119,7 @@ def plot_voronoi(
     drawn = plane.drawn()
     palette.scatter(ax, plane.points()[drawn], labels[drawn], s=16 if len(drawn) < 400 else 7)
     palette.key(ax)
-    alone = "Distances are measured along these columns alone." * (not whole.is_whole)
+    alone = "" if whole.is_whole else "Distances are measured along these columns alone."
     title = f"Cells of 1-NN under {setting(distance)}"
     if model.scale_ is not None:
         title += f", scale={model.scale_}"
@@ -161,11 +169,50 @@ def _like(rows: Table, X: Any, model: Any) -> Any:
     return narwhals.from_dict(columns, backend=frame.implementation).to_native()
 
 
-def _paint(ax: "Axes", plane: Plane, palette: Palette, answers: Array, shape: Any) -> None:
+def _shade(palette: Palette, answers: Array, probabilities: Array) -> Array:
+    """`[answer, RGBA]`: the surer the model, the deeper the colour. White is a toss-up."""
+    assert palette.labels is not None
+    n_classes = probabilities.shape[1]
+    if n_classes == 2:  # costs may give the less likely answer, so go by the probabilities alone
+        answers = np.array(palette.labels[:2], object)[probabilities.argmax(axis=1)]
+    own = probabilities[np.arange(len(answers)), palette.codes(answers)]
+    lead = ((own - 1 / n_classes) / max(1 - 1 / n_classes, 0.5)).clip(0, 1)
+    depth = _DEEPEST * lead[:, None] if n_classes == 2 else 0.1 + 0.3 * lead[:, None]
+    shades: Array = depth * palette.colors(answers) + 1 - depth
+    return shades.clip(0, 1)
+
+
+def _explain_shades(ax: "Axes", palette: Palette, probabilities: Array) -> str:
+    """Of two classes, draw a colour bar. Of more, return a sentence."""
+    from matplotlib import cm, colors, ticker
+
+    assert palette.labels is not None
+    if probabilities.shape[1] != 2:
+        return "A deeper shade is a higher probability."
+    shares = np.linspace(0, 1, 101)
+    shades = _shade(palette, shares, np.column_stack([1 - shares, shares]))
+    scale = cm.ScalarMappable(colors.Normalize(0, 1), colors.ListedColormap(shades))
+    room = ax.inset_axes((1.04, 0, 0.03, 0.55))
+    title = plain(f"Probability of {clipped(palette.labels[1])}")
+    ax.figure.colorbar(scale, cax=room, label=title, format=ticker.PercentFormatter(1))
+    return ""
+
+
+def _paint(
+    ax: "Axes",
+    plane: Plane,
+    palette: Palette,
+    answers: Array,
+    shape: Any,
+    probabilities: Array | None = None,
+) -> None:
     """Pale colours, so that rows stand out. Numbers keep those of the colour bar."""
     image = palette.colors(answers).reshape(*shape, 4)
     if palette.labels is not None:
-        image[..., :3] = 0.3 * image[..., :3] + 0.7
+        if probabilities is None:
+            image[..., :3] = 0.3 * image[..., :3] + 0.7
+        else:
+            image = _shade(palette, answers, probabilities).reshape(*shape, 4)
         _outline(ax, plane, palette.codes(answers).reshape(shape), color=INK, linewidths=0.6)
     place: Any = {"extent": extent(plane), "origin": "lower", "aspect": ax.get_aspect()}
     ax.imshow(image, interpolation="nearest", **place)

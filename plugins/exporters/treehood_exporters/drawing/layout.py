@@ -1,50 +1,10 @@
-"""Which nodes a drawing has room for, and where they go."""
+"""Where a drawing's boxes go."""
 
-import heapq
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from treehood import Array, Tree
-
-
-def unfolded(
-    tree: Tree, root: int, max_leaves: int | None, keep: Collection[int] = ()
-) -> dict[int, list[int]]:
-    """The children to draw under each open node: the heaviest open first, while there is room.
-
-    A split with more branches than fit shows its heaviest, and leaves a place to say so. The nodes
-    in `keep`, paths down from the root, are drawn whatever the limit.
-    """
-    room = len(tree) if max_leaves is None else max_leaves - 1
-    shown: dict[int, list[int]] = {}
-    waiting = [(False, 0.0, root)]
-    while waiting:
-        node = heapq.heappop(waiting)[-1]
-        first = int(tree.first_child[node])
-        children = list(range(first, first + tree.n_children[node]))
-        if not children:
-            continue
-        if len(children) - 1 <= room:
-            room -= len(children) - 1
-        elif node == root or room >= 4 or any(child in keep for child in children):
-            children.sort(key=lambda child: (child not in keep, -tree.weight[child]))
-            children = sorted(children[: max(room // 2, 2, sum(c in keep for c in children))])
-            room -= len(children)
-        else:
-            continue
-        shown[node] = children
-        for child in children:
-            heapq.heappush(waiting, (child not in keep, -float(tree.weight[child]), child))
-    return shown
-
-
-def leaves_below(tree: Tree) -> Array:
-    """How many leaves each node's subtree has."""
-    leaves, parents = tree.is_leaf.astype(int).tolist(), tree.parent.tolist()
-    for node in range(len(tree) - 1, 0, -1):
-        leaves[parents[node]] += leaves[node]
-    return np.array(leaves)
+from treehood import Array
 
 
 def tidy(parents: Sequence[int], widths: Sequence[float], gap: float) -> Array:
@@ -62,10 +22,12 @@ def tidy(parents: Sequence[int], widths: Sequence[float], gap: float) -> Array:
     x = np.zeros(len(parents))  # at first, from the parent's centre
     outlines: dict[int, tuple[Array, Array]] = {}  # a subtree's edges at each depth
     for box in reversed(range(len(parents))):
-        left, right = np.zeros(0), np.zeros(0)
+        left = np.zeros(0)
+        right = np.zeros(0)
         for child in children[box]:
             starts, ends = outlines.pop(child)
-            if shared := min(len(right), len(starts)):
+            shared = min(len(right), len(starts))
+            if shared:
                 x[child] = (right[:shared] - starts[:shared]).max() + gap
             left = np.concatenate([left, starts[shared:] + x[child]])
             right = np.concatenate([ends + x[child], right[shared:]])

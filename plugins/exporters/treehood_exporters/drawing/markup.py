@@ -44,7 +44,7 @@ def width_of(text: str, size: int, bold: bool = False) -> float:
         _EMS.get(c, 0.58) if c < "\u0250" or c in "≤≥≠…" else _foreign_width(c)
         for c in printable(text)
     )
-    return sum(ems) * size * (1.07 if bold else 1)
+    return sum(ems) * size * (1.12 if bold else 1)
 
 
 def _foreign_width(character: str) -> float:

@@ -1,15 +1,22 @@
-"""A tree as a picture."""
+"""A tree as a picture: where its cards go, and how they are painted."""
 
 from numbers import Integral
-from typing import Any
 
-import attrs
 import numpy as np
 
-from treehood import SettingError, Tree, TreeNode
+from treehood import SettingError, Tree
 from treehood.colors import GREY, N_COLORS, RAMP, class_colors, ramp_color
-from treehood.text import amount, plural
-from treehood_exporters.drawing import layout
+from treehood.text import plural
+from treehood_exporters.drawing import folding, layout
+from treehood_exporters.drawing.cards import (
+    LEADING,
+    SMALL,
+    TITLE,
+    Card,
+    CardWriter,
+    write_number,
+    write_tooltip,
+)
 from treehood_exporters.drawing.markup import (
     FAINT,
     FONT,
@@ -22,82 +29,72 @@ from treehood_exporters.drawing.markup import (
     wrapped,
 )
 
-MARGIN, GAP, DROP = 16, 14, 44
-"""Around the picture, between neighbours, and from a card down to its branches' tests."""
-TITLE, SMALL, LEADING = 13, 11, 15
-WIDEST_EDGE, EDGE = 20, "#8795a5"
+MARGIN = 16
+GAP = 14
+"""Between neighbouring cards."""
+DROP = 34
+"""From a card down to its branches' tests."""
+WIDEST_EDGE = 20
+EDGE = "#8795a5"
+EMPTY = "#e4e7eb"
+NOTE_LEADING = 17
 
 
-@attrs.define
-class _Card:
-    """A node, with the test that leads to it written above."""
-
-    node: TreeNode | None
-    """None for the card that stands for the branches that did not fit."""
-    parent: int
-    level: int
-    weight: float
-    test: list[str]
-    title: list[str]
-    note: str
-    folded: str = ""
-    is_rounded: bool = False
-    x: float = 0
-    y: float = 0
-    floor: float = 0
-    """Where the tallest card of its level ends."""
-
-    @property
-    def width(self) -> float:
-        title = max(width_of(line, TITLE, bold=True) for line in self.title)
-        return max(60, title, width_of(self.note, SMALL), width_of(self.folded, SMALL)) + 16
-
-    @property
-    def test_width(self) -> float:
-        return max((width_of(line, TITLE) + 8 for line in self.test), default=0)
-
-    @property
-    def height(self) -> float:
-        return 39 + LEADING * (len(self.title) + bool(self.folded))
-
-
-def render(tree: Tree, max_leaves: int | None, root: int, highlight: Any) -> str:
+def render(tree: Tree, max_leaves: int | None, root: int, highlight: int | list[int] | None) -> str:
     """What `Tree.svg` returns."""
     if max_leaves is not None and not (isinstance(max_leaves, Integral) and max_leaves >= 2):
         raise SettingError(f"max_leaves is {max_leaves!r}; give a whole number of 2 or more.")
-    ends = [] if highlight is None else highlight if isinstance(highlight, list) else [highlight]
-    for name, node in ("root", root), *(("highlight", end) for end in ends):
-        if not (isinstance(node, Integral) and 0 <= int(node) < len(tree)):
+    ends = highlight if isinstance(highlight, list) else [highlight]
+    named = [("root", root), *(("highlight", end) for end in ends if end is not None)]
+    for name, node in named:
+        if not (isinstance(node, Integral) and 0 <= node < len(tree)):
             raise SettingError(f"{name} is {node!r}; the nodes are numbered 0 to {len(tree) - 1}.")
-    return _Drawing(tree, max_leaves, int(root), ends).svg()
+    return _Drawing(tree, max_leaves, int(root), [node for _, node in named[1:]]).paint()
 
 
 class _Drawing:
     def __init__(self, tree: Tree, max_leaves: int | None, root: int, ends: list[int]) -> None:
-        self.tree, self.root = tree, root
+        self.tree = tree
+        self.root = root
         self.path: set[int] = set()
         for node in ends:
             while node >= 0:
                 self.path.add(int(node))
                 node = tree.parent[node]
-        self.leaves = layout.leaves_below(tree)
-        self.has_formulas = tree.fill is not None  # which have no one number to take a colour from
-        if tree.classes is None:
+        writer = CardWriter(tree, folding.unfold(tree, root, max_leaves, self.path))
+        self.cards = writer.write_cards(root)
+        self.n_leaves = int(writer.n_leaves[root])
+        self.colors = class_colors(0 if tree.classes is None else len(tree.classes))
+        # A formula has no one number to take a colour from.
+        self.has_numbers = tree.classes is None and tree.fill is None and tree.row_leaf is None
+        if self.has_numbers:
             self.numbers = tree.value.reshape(len(tree), -1)[:, 0]
-            self.low, self.high = float(self.numbers.min()), float(self.numbers.max())
-        else:
-            self.colors = class_colors(len(tree.classes))
-        self.cards = self._cards(layout.unfolded(tree, root, max_leaves, self.path))
+            drawn = self.numbers[[card.node.index for card in self.cards if card.node]]
+            self.low = float(drawn.min())
+            self.high = float(drawn.max())
 
-    def svg(self) -> str:
-        width, bottom = self._place()
-        shift = max(0, 300 - width) / 2  # a legend needs some width
+    def paint(self) -> str:
+        cards_width, bottom = self._place_cards()
+        notes = self._list_notes()
+        width = max(cards_width, 300, *(1.05 * width_of(note, SMALL) for note in notes))
         for card in self.cards:
-            card.x += MARGIN + shift
-        width += 2 * shift
-        key, bottom = self._key(width, bottom + 28)
-        parts = [*self._edges(), *map(self._card, self.cards), *key]
-        width, height = round(width + 2 * MARGIN), round(bottom + MARGIN)
+            card.x += MARGIN + (width - cards_width) / 2
+        parts = [*self._paint_edges(), *map(self._paint_card, self.cards)]
+
+        y = bottom + 28
+        if self.has_numbers:
+            parts += self._paint_scale(y)
+        elif self.tree.classes is not None:
+            legend, y = self._paint_legend(width, y)
+            parts += legend
+        else:
+            y -= NOTE_LEADING
+        for note in notes:
+            y += NOTE_LEADING
+            parts.append(words(note, MARGIN, y, SMALL, fill=FAINT, text_anchor="start"))
+
+        width = round(width + 2 * MARGIN)
+        height = round(y + MARGIN)
         paper = element("rect", width=width, height=height, rx=6, fill="#fff")
         return element(
             "svg",
@@ -110,60 +107,15 @@ class _Drawing:
             text_anchor="middle",
             fill=INK,
             role="img",
-            aria_label=f"A decision tree of {plural(self.leaves[self.root], 'leaf', 'leaves')}",
+            aria_label=f"A decision tree of {plural(self.n_leaves, 'leaf', 'leaves')}",
         )
 
-    def _cards(self, shown: dict[int, list[int]]) -> list[_Card]:
-        cards = [self._describe(self.tree.node(self.root), -1, 0, shown)]
-        for place, card in enumerate(cards):  # which grows as it is read
-            if card.node is None or card.node.index not in shown:
-                continue
-            drawn, left_out = set(shown[card.node.index]), []
-            for child in card.node.children:
-                if child.index in drawn:
-                    cards.append(self._describe(child, place, card.level + 1, shown))
-                else:
-                    left_out.append(child)
-            if left_out:
-                weight, rows = sum(c.weight for c in left_out), sum(c.rows for c in left_out)
-                title, note = [f"{len(left_out):,} more", "branches"], _count(rows)
-                cards.append(_Card(None, place, card.level + 1, weight, [], title, note))
-        return cards
-
-    def _describe(
-        self, node: TreeNode, parent: int, level: int, shown: dict[int, list[int]]
-    ) -> _Card:
-        card = _Card(node, parent, level, node.weight, [], [], _count(node.rows))
-        if parent >= 0 and (condition := node.condition):
-            test = condition.brief()[1]
-            plain = test.removesuffix(" or missing") if condition.gaps else test
-            card.test = wrapped(plain, 18, 3) + ["or missing"] * (plain != test)
-            card.test += [f"and {node.gap_note}"] * bool(node.gap_note)
-            card.is_rounded = not condition.categories and "~" in test
-        if node.is_leaf and self.tree.classes is None:
-            card.title = _write_numbers(node)
-        elif node.is_leaf:
-            card.title = wrapped(str(node.prediction), 16, 3)
-            counts = self.tree.counts[node.index]
-            right = counts[self.tree.label[node.index]]
-            if not node.is_empty and right < counts.sum():
-                card.note += f" · {min(right / node.weight, 0.99):.0%}"
-        elif question := node.children[0].condition:
-            subject = question.brief()[0]
-            card.title = wrapped(subject, 24 if question.terms else 16, 4 if question.terms else 3)
-            card.is_rounded |= bool(question.terms) and "~" in subject
-            if self.tree.classes is None and not self.has_formulas:
-                card.note += f" · {self.numbers[node.index]:.4g}"
-            if node.index not in shown:
-                card.folded = f"+ {self.leaves[node.index]:,} leaves"
-        return card
-
-    def _place(self) -> tuple[float, float]:
+    def _place_cards(self) -> tuple[float, float]:
         """Give every card its place. Returns their width and the lowest point."""
         cards = self.cards
         widths = [max(card.width, card.test_width) for card in cards]
         centres = layout.tidy([card.parent for card in cards], widths, GAP)
-        levels: list[list[_Card]] = [[] for _ in range(cards[-1].level + 1)]
+        levels: list[list[Card]] = [[] for _ in range(cards[-1].level + 1)]
         for card, x in zip(cards, centres.tolist(), strict=True):
             card.x = x
             levels[card.level].append(card)
@@ -173,33 +125,43 @@ class _Drawing:
                 y += DROP + 10 + LEADING * max(len(card.test) for card in level)
             floor = y + max(card.height for card in level)
             for card in level:
-                card.y, card.floor = y, floor
+                card.y = y
+                card.floor = floor
             y = floor
         return float((centres + np.array(widths) / 2).max()), y
 
-    def _share(self, index: int) -> float:
-        """How far a node's number lies from the tree's lowest to its highest."""
-        value, span = self.numbers[index], self.high - self.low
-        return float((value - self.low) / span) if span else 0.5
+    def _find_share(self, index: int) -> float:
+        """How far a node's number lies from the lowest that is drawn to the highest."""
+        span = self.high - self.low
+        return float((self.numbers[index] - self.low) / span) if span else 0.5
 
-    def _color(self, card: _Card) -> str:
-        """That of a leaf's answer. Rows that are yet to be told apart have none."""
-        if card.node is None or not card.node.is_leaf or self.has_formulas:
-            return EDGE
-        if self.tree.classes is None:
-            return ramp_color(self._share(card.node.index))
-        return self.colors[int(self.tree.label[card.node.index])]
+    def _choose_color(self, card: Card) -> str:
+        """That of its answer. Rows that are yet to be told apart have none."""
+        if card.label is not None:
+            return self.colors[card.label]
+        if card.node is not None and card.is_answer and self.has_numbers:
+            return ramp_color(self._find_share(card.node.index))
+        return EDGE
 
-    def _is_faded(self, card: _Card) -> bool:
+    def _choose_opacity(self, card: Card) -> float:
+        """The surer a label, the deeper its tint."""
+        if card.node is None or card.label is None:
+            return 0.16
+        counts = self.tree.counts[card.node.index]
+        lead = 2 * counts[card.label] / counts.sum() - 1
+        return 0.06 + 0.16 * max(float(lead), 0)
+
+    def _is_faded(self, card: Card) -> bool:
         return bool(self.path) and (card.node is None or card.node.index not in self.path)
 
-    def _edges(self) -> list[str]:
+    def _paint_edges(self) -> list[str]:
         """Ribbons that leave a card side by side, each as wide as its share of the weight."""
         scale = WIDEST_EDGE / self.cards[0].weight
         used = [0.0] * len(self.cards)
         edges = []
         for card in self.cards[1:]:
-            above, width = self.cards[card.parent], card.weight * scale
+            above = self.cards[card.parent]
+            width = card.weight * scale
             x = above.x - above.weight * scale / 2 + used[card.parent] + width / 2
             used[card.parent] += width
             end = card.y - 8 - LEADING * len(card.test)
@@ -210,37 +172,32 @@ class _Drawing:
                     d=f"M{x:.1f} {above.y + above.height:.1f}V{above.floor:.1f}"
                     f"C{x:.1f} {middle:.1f} {card.x:.1f} {middle:.1f} {card.x:.1f} {end:.1f}",
                     fill="none",
-                    stroke=self._color(card),
-                    stroke_width=max(width, 1.0),
+                    stroke=self._choose_color(card),
+                    stroke_width=max(width, 1.5),
                     stroke_opacity="0.15" if self._is_faded(card) else "0.6",
                 )
             )
         return edges
 
-    def _card(self, card: _Card) -> str:
-        node, x, y = card.node, card.x, card.y
-        left = x - card.width / 2
-        box = {"width": card.width, "height": card.height, "rx": 6}
-        parts = [tooltip(self._details(node))] if node else []
-        if card.folded:
-            parts.append(element("rect", "", x=left + 4, y=y + 4, fill="#fff", stroke=LINE, **box))
-        if node and node.is_leaf:
-            color = self._color(card)
-            tint = {"fill": color, "fill_opacity": "0.16", "stroke": color, "stroke_width": 1.5}
-            parts.append(element("rect", "", x=left, y=y, **tint, **box))
-        else:
-            outline = {"fill": "#fff", "stroke": LINE, "stroke_dasharray": None if node else "4 3"}
-            parts.append(element("rect", "", x=left, y=y, **outline, **box))
+    def _paint_card(self, card: Card) -> str:
+        node = card.node
+        parts = [tooltip(write_tooltip(node))] if node else []
+        parts += self._paint_box(card)
         for row, line in enumerate(reversed(card.test)):
-            parts.append(words(line, x, y - 7 - LEADING * row, TITLE))
+            parts.append(words(line, card.x, card.y - 7 - LEADING * row, TITLE))
+        y = card.y + 3
         for line in card.title:
             y += LEADING
-            parts.append(words(line, x, y + 3, TITLE, font_weight="bold" if node else None))
+            parts.append(words(line, card.x, y, TITLE, font_weight="bold" if node else None))
         if node:
-            parts += self._bar(node.index, left + 8, y + 10, card.width - 16)
-        parts.append(words(card.note, x, y + 32, SMALL, fill=FAINT))
-        if card.folded:
-            parts.append(words(card.folded, x, y + 32 + LEADING, SMALL, font_style="italic"))
+            width = card.width - 20
+            parts += self._paint_bar(node.index, card.x - width / 2, y + 7, width)
+        y += 15
+        for line in card.notes:
+            y += LEADING - 1
+            color = None if line is card.figure else FAINT
+            style = "italic" if line is card.folded else None
+            parts.append(words(line, card.x, y, SMALL, fill=color, font_style=style))
         return element(
             "g",
             "".join(parts),
@@ -248,16 +205,33 @@ class _Drawing:
             opacity="0.3" if self._is_faded(card) else None,
         )
 
-    def _bar(self, index: int, x: float, y: float, width: float) -> list[str]:
+    def _paint_box(self, card: Card) -> list[str]:
+        """A folded card is the top of a stack. An answer is tinted."""
+        left = card.x - card.width / 2
+        color = self._choose_color(card) if card.is_answer else LINE
+
+        def paint(shift: float, **look: object) -> str:
+            box = {"width": card.width, "height": card.height, "rx": 6}
+            return element("rect", "", x=left + shift, y=card.y + shift, **box, **look)
+
+        parts = [paint(4, fill="#fff", stroke=color)] if card.folded else []
+        parts.append(paint(0, fill="#fff", stroke=color, stroke_dasharray=None if card.node else 4))
+        if card.is_answer:
+            opacity = f"{self._choose_opacity(card):.2f}"
+            parts.append(paint(0, fill=color, fill_opacity=opacity, stroke=color, stroke_width=1.5))
+        return parts
+
+    def _paint_bar(self, index: int, x: float, y: float, width: float) -> list[str]:
         """The shares of the classes or, in regression, where the node's number lies."""
-        if self.has_formulas:
-            pieces = [(1.0, "#e4e7eb")]
+        if self.has_numbers:
+            share = self._find_share(index)
+            filled = 0.04 + 0.96 * share
+            pieces = [(filled, ramp_color(share)), (1 - filled, EMPTY)]
         elif self.tree.classes is None:
-            filled = 0.04 + 0.96 * self._share(index)
-            pieces = [(filled, ramp_color(self._share(index))), (1 - filled, "#e4e7eb")]
+            pieces = [(1.0, EMPTY)]
         else:
             shares = self.tree.counts[index] / self.tree.weight[index]
-            pieces = [*zip(shares[:N_COLORS].tolist(), self.colors, strict=False)]
+            pieces = list(zip(shares[:N_COLORS].tolist(), self.colors, strict=False))
             pieces.append((float(shares[N_COLORS:].sum()), GREY))
         bar = []
         for share, color in pieces:
@@ -266,83 +240,53 @@ class _Drawing:
                 x += share * width
         return bar
 
-    def _details(self, node: TreeNode) -> list[str]:
-        lines = [f"Node {node.index}: {node.condition or 'all rows'}", node.contents]
-        if not node.is_leaf and (question := node.children[0].condition):
-            lines.append(f"Splits on {question.subject}")
-        for turn, tests in enumerate(node.stand_ins, 1):
-            pairs = zip(tests, node.children, strict=True)
-            ways = (f"{test} counts as {child.condition}" for test, child in pairs if test)
-            lines.append(f"Stand-in {turn}: {'; '.join(ways)}")
-        is_plain = not isinstance(node.prediction, dict)
-        return [*lines, f"Answer: {node.prediction if is_plain else node.answer}"]
-
-    def _key(self, width: float, y: float) -> tuple[list[str], float]:
-        """The legend and the footnotes, and where they end."""
-        parts, y = self._scale(y) if self.tree.classes is None else self._legend(width, y)
+    def _list_notes(self) -> list[str]:
+        nodes = [card.node for card in self.cards if card.node]
         notes = []
-        if self.has_formulas:
-            parts, y = [], y - 17
-        if self.tree.outputs:
+        if self.tree.outputs and self.has_numbers:
             notes.append(f"Colours and bars show {self.tree.outputs[0]}.")
-        if any(card.node and card.node.stand_ins for card in self.cards):
+        if self.tree.fill is not None:
+            notes.append("A leaf's tooltip has its whole formula, and any limits of its answers.")
+        if any(node.met_gaps and node.stand_ins for node in nodes):
             notes.append("Gaps follow the stand-ins in a node's tooltip first.")
-        drawn = sum(card.node.is_leaf for card in self.cards if card.node)
-        if drawn < self.leaves[self.root]:
-            notes.append(f"Folded: the whole has {self.leaves[self.root]:,} leaves.")
+        if sum(node.is_leaf for node in nodes) < self.n_leaves:
+            notes.append(f"Folded: the whole has {self.n_leaves:,} leaves.")
         if self.tree.is_weighted:
             notes.append("Widths, bars and percentages go by weight.")
         if self.root:
             notes.append(f"This is the part under node {self.root}.")
         if any(card.is_rounded for card in self.cards):
             notes.append("~ marks a rounded number; a node's tooltip has it in full.")
-        for note in notes:
-            y += 17
-            parts.append(words(note, MARGIN, y, SMALL, fill=FAINT, text_anchor="start"))
-        return parts, y
+        return notes
 
-    def _legend(self, width: float, y: float) -> tuple[list[str], float]:
+    def _paint_legend(self, width: float, y: float) -> tuple[list[str], float]:
+        """The classes' colours, and the height of the last line."""
         labels = list(self.tree.node(self.root).counts)
         present = self.tree.counts[self.root].nonzero()[0]
         entries = [(str(labels[at]), self.colors[at]) for at in present[present < N_COLORS]]
         if len(present) > len(entries):
             entries.append((f"{len(present) - len(entries):,} more", GREY))
-        parts, x = [], 0.0
+        parts = []
+        x = 0.0
         for label, color in entries:
             name = wrapped(label, 32, 1)[0]
             needed = 17 + width_of(name, TITLE)
             if x and x + needed > width:
-                x, y = 0, y + 19
+                x = 0
+                y += 19
             swatch = element("rect", x=MARGIN + x, y=y - 11, width=12, height=12, rx=2, fill=color)
             text = words(name, MARGIN + x + 17, y, TITLE, text_anchor="start")
             parts.append(element("g", tooltip([label]) + swatch + text))
             x += needed + 14
         return parts, y
 
-    def _scale(self, y: float) -> tuple[list[str], float]:
-        low, high = amount(self.low), amount(self.high)
-        x, n = MARGIN + width_of(low, TITLE) + 6, 6 * len(RAMP)
+    def _paint_scale(self, y: float) -> list[str]:
+        low = write_number(self.low)
+        x = MARGIN + 1.1 * width_of(low, TITLE) + 6
+        n_steps = 6 * len(RAMP)
         parts = [words(low, x - 6, y, TITLE, text_anchor="end")]
-        for step in range(n):
-            color = ramp_color(step / (n - 1))
+        for step in range(n_steps):
+            color = ramp_color(step / (n_steps - 1))
             parts.append(element("rect", x=x + 4 * step, y=y - 11, width=5, height=12, fill=color))
-        return [*parts, words(high, x + 4 * n + 7, y, TITLE, text_anchor="start")], y
-
-
-def _count(rows: float) -> str:
-    """Divided rows leave long fractions."""
-    return plural(float(amount(rows, 4)), "row")
-
-
-def _write_numbers(node: TreeNode) -> list[str]:
-    """A regression leaf's number or, a line to each, its outputs or the terms of its formula."""
-    found = node.prediction
-    if not isinstance(found, dict):
-        return [amount(found)]
-    if node.tree.outputs:
-        lines = [f"{wrapped(name, 16, 1)[0]}: {amount(x, 4)}" for name, x in found.items()]
-    else:
-        lines = [amount(found.pop(None))]
-        for name, weight in found.items():
-            lines.append(f"{'-+'[weight > 0]} {amount(abs(weight))}·{wrapped(name, 16, 1)[0]}")
-    return lines if len(lines) <= 6 else [*lines[:5], f"and {len(lines) - 5:,} more"]
+        high = write_number(self.high)
+        return [*parts, words(high, x + 4 * n_steps + 7, y, TITLE, text_anchor="start")]
