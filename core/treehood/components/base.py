@@ -292,7 +292,16 @@ class Component:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
             return False
-        return (other.function, other.spec) == (self.function, self.spec)
+        if (other.function, other.spec) != (self.function, self.spec):
+            return False
+        # One function may be declared twice, as a shape for numbers and as one for categories.
+        return other is self or self._list_declarations() == other._list_declarations()
+
+    def _list_declarations(self) -> list[object]:
+        """The words, numbers and flags that its kind lets it declare."""
+        fields = attrs.fields(type(self))[len(attrs.fields(Component)) :]
+        claims = [getattr(self, field.name) for field in fields]
+        return [claim for claim in claims if isinstance(claim, str | int)]
 
     def __hash__(self) -> int:
         return hash((self.function, self.spec))
