@@ -86,7 +86,9 @@ def show(
 
 
 @treehood.exporter()
-def text(model: Any, *, tree: int | None = None, empty: bool = False, gap_routes: bool = False) -> str:
+def text(
+    model: Any, *, tree: int | None = None, empty: bool = False, gap_routes: bool = False
+) -> str:
     """What `print` gives. Every model has it, so it is no plugin."""
     if tree is None and not (empty or gap_routes):
         return str(model)

@@ -48,7 +48,11 @@ def test_the_printed_figures_come_to_the_answer(gaps, numbers, categories, leaf)
             total = sum(float(share) * float(answer) for share, answer in parts)
         elif leaf:
             first = next(at for at, line in enumerate(lines) if line.startswith("intercept"))
-            total = sum(float(line.split()[-1]) for line in lines[first:-1])
+            last = next(at for at, line in enumerate(lines) if line.startswith("sum "))
+            total = sum(float(line.split()[-1]) for line in lines[first:last])
+            limits = re.match(r"kept from (\S+) to (\S+)", lines[-1])
+            if limits:
+                total = min(max(total, float(limits[1])), float(limits[2]))
         else:
             total = float(re.findall(r"answer (\S+)", " ".join(lines))[-1])
         assert total == pytest.approx(one.prediction, abs=5e-3)
@@ -101,6 +105,7 @@ def drawn(svg):
 
 def test_the_drawing_shows_shares_stand_ins_and_every_path_of_a_divided_row():
     tree = TreeClassifier(gaps="surrogates(divide=True)").fit(SHOES, list("aabbb")).tree_
+    tree = tree.with_gap_routes()
     assert "and 40% of other gaps" in drawn(tree.svg())
     assert "shoe <= 39.5 counts as height <= 2.5" in "".join(drawn(tree.svg()))
     assert [tree.svg(highlight=ends).count('opacity="0.3"') for ends in ([1], [1, 2])] == [1, 0]

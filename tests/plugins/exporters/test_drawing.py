@@ -30,5 +30,5 @@ def test_a_notebook_gets_the_drawing_with_the_users_text_as_text():
 def test_a_large_tree_is_folded():
     tree = treehood.TreeRegressor().fit([[x] for x in range(32)], range(32)).tree_
     words = words_in(tree.svg(max_leaves=4))
-    assert words.count("+ 8 leaves") == 4
+    assert words.count("8 leaves") == 4
     assert "Folded: the whole has 32 leaves." in words

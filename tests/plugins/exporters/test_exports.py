@@ -111,17 +111,20 @@ def test_a_formula_of_dates_is_exported_as_python_and_refused_as_sql():
 def test_rules_and_dot_say_where_gaps_go():
     X = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
     model = TreeClassifier(gaps="surrogates(divide=True)").fit(X, list("aabbb"))
-    assert show(model).splitlines()[:2] == [
+    for format in "text", "dot", "svg":
+        assert "gaps" not in show(model, format).lower()
+    assert "missing" not in show(model, "rules")
+    assert show(model, gap_routes=True).splitlines()[:2] == [
         "all rows  [a: 2, b: 3]  gaps follow shoe",
         "|-- height <= 2.5 (and 40% of other gaps) -> a  [a: 2]",
     ]
-    assert show(model, "rules").splitlines()[4:8] == [
+    assert show(model, "rules", gap_routes=True).splitlines()[4:8] == [
         "IF height is missing THEN",
         "  if shoe <= 39.5, count it as height <= 2.5",
         "  if shoe > 39.5, count it as height > 2.5",
         "  otherwise count 40% as height <= 2.5, 60% as height > 2.5",
     ]
-    assert r"stand-in 1: shoe > 39.5\nand 60% of other gaps" in show(model, "dot")
+    assert r"stand-in 1: shoe > 39.5\nand 60% of other gaps" in show(model, "dot", gap_routes=True)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.15])
@@ -138,7 +141,9 @@ def test_a_row_meets_only_the_rule_of_the_node_that_answers_it(numbers, categori
         return value not in clause.never if clause.only is None else value in clause.only
 
     model = TreeClassifier(numeric_split=numbers, categorical_split=categories)
-    rules, X = list(merged_rules(model.fit(*mixed(0, 200, gaps)[:2]).tree_)), queries(0, 200)
+    model.fit(*mixed(0, 200, gaps)[:2])
+    rules = list(merged_rules(model.tree_.with_gap_routes()))
+    X = queries(0, 200)
     met = [
         [r.node.index for r in rules if all(meets(c, row[c.subject]) for c in r.clauses)]
         for row in records(X)
