@@ -1,4 +1,7 @@
-"""Numbers, dates and times of day, as people write them."""
+"""Numbers, dates and times of day, as people write them.
+
+The page of a report reads a typed cell by the same rules, in its `cells.js`.
+"""
 
 import re
 import unicodedata
@@ -27,12 +30,12 @@ _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap]
 
 _MONTH = r"[^\W\d]{3,9}"
 _DAY = re.compile(rf"\d{{1,4}}[-/. ](\d\d?|{_MONTH})[-/. ]\d{{1,4}}|{_MONTH} \d\d?, \d{{4}}")
-_DAY_FORMATS = (
+DAY_FORMATS = (
     *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
     *("%d %b %Y", "%d %b %y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 )
-_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NINES = str.maketrans("012345678", "999999999")
 _DIGIT = re.compile(r"\d")
 
@@ -131,7 +134,7 @@ def list_date_formats(texts: Sequence[str]) -> list[str]:
     sample = [text for text in texts[:12] if _DAY.match(text)]
     # 16.03.55 is a date, but 1.2.10 is a version.
     is_padded = all(re.match(r"\d\d\.\d\d\.", text) for text in sample)
-    forms = (*_DAY_FORMATS, "%d.%m.%y") if is_padded else _DAY_FORMATS
+    forms = (*DAY_FORMATS, "%d.%m.%y") if is_padded else DAY_FORMATS
     return [form for form in forms if any(_parse_date(text, form) for text in sample)]
 
 
@@ -160,7 +163,7 @@ def read_date(text: str, form: str | None, last_year: int | None = None) -> date
 
 def _parse_date(text: str, form: str) -> datetime | None:
     has_time = ":" in text and "%M" not in form
-    for time in _TIME_FORMATS if has_time else [""]:
+    for time in TIME_FORMATS if has_time else [""]:
         try:
             moment = datetime.strptime(text, form + time)
         except (ValueError, re.error):
