@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial, wraps
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -289,6 +290,35 @@ class Model(Configured):
         # Last, since `set_params` may have changed the settings after the fit.
         vars(self).update(attributes)
 
+    @contextmanager
+    def _fitting(
+        self, X: Any, y: Any, sample_weight: Any, has_own_state: bool = True
+    ) -> Iterator[None]:
+        """The steps before and after every fit. If it fails, the last fit is put back."""
+        last_fit = vars(self).copy()
+        try:
+            self._forget_fit()
+            self._settings = self.get_params()
+            self._plugins = {}
+            self._training = _Training()
+            try:
+                self._read_input(X, y, sample_weight)
+            except DataError:
+                if has_own_state:  # otherwise it may well convert its input for its parent's fit
+                    raise
+            yield
+            is_outermost = "_training" not in last_fit
+            self._learned = self._list_learned(by_ending=has_own_state and is_outermost)
+            if is_outermost:
+                del self._training
+                self._tell_of_identifiers()
+        except SystemExit as error:
+            self.__dict__ = last_fit
+            raise PluginError(f"{type(self).__name__}.fit failed: {describe(error)}.") from error
+        except BaseException:
+            self.__dict__ = last_fit
+            raise
+
     def _forget_fit(self) -> None:
         """A fit that a subclass's fit calls leaves alone what that one has learned so far."""
         is_outermost = "_training" not in vars(self)
@@ -413,30 +443,8 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
         if isinstance(X, Table) and X.weights is not None and "_training" not in vars(self):
             _pass_weights(given, X.weights)
             args, kwargs = given.args[1:], given.kwargs
-        last_fit = vars(self).copy()
-        try:
-            self._forget_fit()
-            self._settings = self.get_params()
-            self._plugins = {}
-            self._training = _Training()
-            try:
-                self._read_input(X, y, given.arguments.get("sample_weight"))
-            except DataError:
-                if has_own_state:  # otherwise it may well convert its input for its parent's fit
-                    raise
-            result = fit(self, *args, **kwargs)
-            is_outermost = "_training" not in last_fit
-            self._learned = self._list_learned(by_ending=has_own_state and is_outermost)
-            if is_outermost:
-                del self._training
-                self._tell_of_identifiers()
-        except SystemExit as error:
-            self.__dict__ = last_fit
-            raise PluginError(f"{type(self).__name__}.fit failed: {describe(error)}.") from error
-        except BaseException:
-            self.__dict__ = last_fit
-            raise
-        return result
+        with self._fitting(X, y, given.arguments.get("sample_weight"), has_own_state):
+            return fit(self, *args, **kwargs)
 
     return whole_fit
 

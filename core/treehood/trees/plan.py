@@ -16,7 +16,7 @@ from treehood.trees.prune import Pruning
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.side_by_side import grow_side_by_side
+from treehood.trees.side_by_side import can_share_levels, grow_side_by_side
 from treehood.trees.tree import Tree
 
 
@@ -41,6 +41,17 @@ class GrowthPlan:
         plugins = (rules.criterion, *rules.stopping, *rules.constraints, *self.pruners)
         return [plugin for plugin in plugins if plugin.declared("weights_as_rows")]
 
+    def can_grow_beside_others(self, sample: Sample) -> bool:
+        """Whether the sample's tree may be grown elsewhere, and given to `tree` as `grown`."""
+        is_watched = wanted("NodeDecision") or wanted("PruningStep")
+        # A tree that grows alone is spared work that its pruners would discard.
+        saves_more_alone = bool(self.pruners) and (
+            self.rules.gaps.stand_ins is not None or bool(self.pruners[0].declared("split_cost"))
+        )
+        is_plain = self.grow is grow and sample.store is None and sample.leaf is None
+        is_needed_here = is_watched or saves_more_alone or self.needs_validation
+        return is_plain and not is_needed_here and can_share_levels(self.rules)
+
     def tree(
         self,
         sample: Sample,
@@ -48,15 +59,21 @@ class GrowthPlan:
         threads: Threads,
         *,
         rows: Rows | None = None,
+        grown: Tree | None = None,
         reports: bool = False,
     ) -> tuple[Tree, dict[str, Any]]:
         """The grown and pruned tree, and its pruners' notes."""
         if validation is None and self.needs_validation:
             sample, validation = sample.hold_out(self.validation_fraction, self.rules.rng())
             rows = None
+
+        def grow_by(rules: Rules) -> Tree:
+            if grown is not None:
+                return grown
+            return self.grow(sample, rules, threads, validation, rows=rows, reports=reports)
+
         if not self.pruners:
-            tree = self.grow(sample, self.rules, threads, validation, rows=rows, reports=reports)
-            return tree, {}
+            return grow_by(self.rules), {}
 
         # Work on what will be pruned away is spared, unless someone wants to see it.
         is_watched = reports and (wanted("NodeDecision") or wanted("PruningStep"))
@@ -64,8 +81,7 @@ class GrowthPlan:
         rules = self.rules
         if may_spare and validation is None and self._can_defer_stand_ins(sample):
             rules = attrs.evolve(rules, defers_stand_ins=True)
-        growing = self._stop_early(rules, sample) if may_spare else rules
-        tree = self.grow(sample, growing, threads, validation, rows=rows, reports=reports)
+        tree = grow_by(self._stop_early(rules, sample) if may_spare else rules)
 
         def regrow(group: Sequence[Sample]) -> list[Tree]:
             if len(group) > 1:

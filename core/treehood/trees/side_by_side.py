@@ -4,7 +4,7 @@ On a small table, most of a level's time is Python's, however few rows it has. T
 by side pay that once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import attrs
 import numpy as np
@@ -21,11 +21,24 @@ _CELLS_TOGETHER = 1 << 20
 """The samples of a group are copied into one table, of at most about so many cells."""
 
 
+def count_together(n_rows: int, n_columns: int) -> int:
+    """How many samples of that size make a group."""
+    return max(1, _CELLS_TOGETHER // max(1, n_rows * n_columns))
+
+
+def describe_growth(sample: Sample, rules: Rules) -> Hashable:
+    """All that can differ between fits with the same settings. Equal ones can share levels."""
+    shapes = tuple(rules.choose_shape(column).spec for column in sample.schema.columns)
+    classes = None if sample.classes is None else tuple(sample.classes.tolist())
+    costs = None if sample.costs is None else sample.costs.tobytes()
+    return sample.schema.columns, shapes, classes, costs, sample.weighting, rules.least_rows
+
+
 def group_samples(samples: Sequence[Sample], rules: Rules) -> list[Sequence[Sample]]:
     """The samples in order, in groups that can share their levels."""
     first = samples[0]
-    size = _CELLS_TOGETHER // (len(first.rows) * len(first.schema))
-    if size < 2 or first.store is not None or not can_share_levels(rules):
+    size = count_together(len(first.rows), len(first.schema))
+    if first.store is not None or not can_share_levels(rules):
         size = 1
     return [samples[start : start + size] for start in range(0, len(samples), size)]
 

@@ -1,7 +1,9 @@
 """The unit of work: learners fitted on one fold's training rows, and scored on its others."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any
 
 import attrs
@@ -9,6 +11,8 @@ import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.estimators import together
+from treehood.trees.side_by_side import count_together
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
@@ -22,6 +26,9 @@ from treehood_lab.studies.wording import assignments
 
 MOST_EXACT_QUERIES = 500
 """The held-out rows of a fold that an approximate index is checked on. More would undo its gain."""
+
+MOST_TOGETHER = 20
+"""Folds whose trees grow side by side. More gain little, and would hold back a study's log."""
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -50,7 +57,7 @@ class FitOutcome:
 
 @attrs.frozen(eq=False)
 class FitJob:
-    """One fold, and either one learner or several that differ only in k."""
+    """One fold, and either one learner or several that differ only in k or in max_depth."""
 
     problem: LearningProblem
     fold: Fold
@@ -62,7 +69,7 @@ class FitJob:
         """An outcome for each learner."""
         start = time.perf_counter()
         problem = self.problem
-        learner = self.learners[0]
+        learner = self.fitted_learner
         chosen = None
         if learner.grid:
             inner = problem.within(self.fold.train, learner.inner_folds)
@@ -70,16 +77,49 @@ class FitJob:
             learner = learner.varied(chosen, problem.task)
 
         train = problem.data.take(self.fold.train)
-        held = problem.held.take(self.fold.test)
-        is_first = problem.warns and self.fold.number == self.fold.repeat == 0
-        with treehood.inner_fits(
-            problem.classes, quiet=not is_first, identifiers=problem.identifiers
-        ):
+        with self.mark_inner_fits():
             model = fit_on(learner.build(problem.task, self.seed), train)
+        return self.score(model, train, time.perf_counter() - start, chosen)
+
+    @property
+    def fitted_learner(self) -> Learner:
+        """The one whose fit serves them all: the deepest tree, or else the first."""
+        if len(self.learners) == 1 or "max_depth" not in self.learners[0].settings:
+            return self.learners[0]
+        return max(self.learners, key=_get_depth)
+
+    def mark_inner_fits(self) -> AbstractContextManager[object]:
+        """The block in which it fits. Only a study's first fold warns about the data."""
+        problem = self.problem
+        is_first = problem.warns and self.fold.number == self.fold.repeat == 0
+        return treehood.inner_fits(
+            problem.classes, quiet=not is_first, identifiers=problem.identifiers
+        )
+
+    def score(
+        self, model: Any, train: Examples, fit_seconds: float, chosen: Any = None
+    ) -> list[FitOutcome]:
+        """An outcome for each learner, given the fitted model."""
+        held = self.problem.held.take(self.fold.test)
+        if len(self.learners) == 1 or not together.is_plain_tree(model):
+            return self._score_model(model, train, held, fit_seconds, chosen)
+        share = fit_seconds / len(self.learners)
+        outcomes = []
+        for learner in self.learners:
+            shallower = together.cut_to_depth(model, learner.settings["max_depth"])
+            alone = attrs.evolve(self, learners=[learner])
+            outcomes += alone._score_model(shallower, train, held, share, None)
+        return outcomes
+
+    def _score_model(
+        self, model: Any, train: Examples, held: Examples, fit_seconds: float, chosen: Any
+    ) -> list[FitOutcome]:
+        start = time.perf_counter()
+        problem = self.problem
         # A few held-out rows may look odd by chance. A test file that does is worth a warning.
         with treehood.inner_fits(quiet=problem.held is problem.data):
             on_held = self._ask(model, held)
-        seconds = (time.perf_counter() - start) / len(self.learners)
+        seconds = (fit_seconds + time.perf_counter() - start) / len(self.learners)
 
         with treehood.inner_fits(identifiers=problem.identifiers):
             recall = (
@@ -159,24 +199,73 @@ def index_recall(model: Any, train: Examples, held: Examples) -> float | None:
 
 
 def group_by_search(learners: Sequence[Learner], task: str) -> list[list[int]]:
-    """The learners by number. Those that differ only in k go together, for one search."""
-    together: dict[Any, list[int]] = {}
+    """The learners by number. Those that one fit can serve go together."""
+    groups: dict[Hashable, list[int]] = {}
     for place, learner in enumerate(learners):
-        key: Any = place
-        if "k" in learner.settings and not learner.grid and _sweeps(learner.build(task)):
-            others = [
-                (name, value if isinstance(value, str | treehood.Component) else id(value))
-                for name, value in learner.settings.items()
-                if name != "k"
-            ]
-            key = (id(learner.source), *others)
-        together.setdefault(key, []).append(place)
-    return list(together.values())
+        groups.setdefault(_describe_fit(learner, task) or place, []).append(place)
+    return list(groups.values())
 
 
-def _sweeps(model: Any) -> bool:
-    """Whether `sweep` gives its answers for several k. A subclass may answer in another way."""
-    return type(model) in (treehood.KNNClassifier, treehood.KNNRegressor)
+def _describe_fit(learner: Learner, task: str) -> Hashable:
+    """What a learner shares with those that differ only in k or max_depth; None if nothing."""
+    swept = "k" if "k" in learner.settings else "max_depth"
+    if learner.grid or swept not in learner.settings:
+        return None
+    model = learner.build(task)
+    if not _can_sweep(model, swept, learner.settings[swept]):
+        return None
+    given = [
+        (name, value if isinstance(value, str | int | treehood.Component) else id(value))
+        for name, value in learner.settings.items()
+        if name != swept
+    ]
+    # A recipe may derive other settings from the one that is swept.
+    return id(learner.source), repr(model.get_params() | {swept: None}), *given
+
+
+def _can_sweep(model: Any, setting: str, value: object) -> bool:
+    """Whether one fit answers for several values. A subclass may answer in another way."""
+    if setting == "k":
+        return type(model) in (treehood.KNNClassifier, treehood.KNNRegressor)
+    is_depth = value is None or (type(value) is int and value >= 0)
+    if not (is_depth and together.is_plain_tree(model) and model.max_depth == value):
+        return False
+    return together.holds_shallower_trees(model)
+
+
+def _get_depth(learner: Learner) -> float:
+    depth = learner.settings["max_depth"]
+    return np.inf if depth is None else float(depth)
+
+
+def choose_companions(jobs: Sequence[FitJob], waiting: Sequence[int]) -> list[int]:
+    """The first of the waiting jobs, and those whose trees can grow beside its tree."""
+    first = jobs[waiting[0]]
+    learner = first.fitted_learner
+    if learner.grid or not together.is_plain_tree(learner.build(first.problem.task)):
+        return [waiting[0]]
+    most = count_together(len(first.fold.train), len(first.problem.data.X.names))
+    alike = (
+        place
+        for place in waiting
+        if jobs[place].problem is first.problem and jobs[place].fitted_learner is learner
+    )
+    return list(islice(alike, min(most, MOST_TOGETHER)))
+
+
+def run_together(jobs: Sequence[FitJob]) -> list[list[FitOutcome]]:
+    """The outcomes of jobs that are companions. They share the time of the fit equally."""
+    if len(jobs) == 1:
+        return [jobs[0].run()]
+    start = time.perf_counter()
+    problem = jobs[0].problem
+    trains = [problem.data.take(job.fold.train) for job in jobs]
+    models = [job.fitted_learner.build(problem.task, job.seed) for job in jobs]
+    with jobs[0].mark_inner_fits():
+        together.fit_together(models, [together.Part(one.X, one.y, one.weights) for one in trains])
+    share = (time.perf_counter() - start) / len(jobs)
+    fits = zip(jobs, models, trains, strict=True)
+    return [job.score(model, train, share) for job, model, train in fits]
 
 
 def score_all_folds(
@@ -201,7 +290,10 @@ def _best_of_grid(problem: LearningProblem, learner: Learner, seed: int) -> Any:
     folds = problem.folds()
     scores = np.zeros(len(variants))
     for batch in group_by_search(variants, problem.task):
-        together = [variants[at] for at in batch]
-        found = [FitJob(problem, fold, together, seed).run() for fold in folds]
+        jobs = [FitJob(problem, fold, [variants[at] for at in batch], seed) for fold in folds]
+        found: list[list[FitOutcome]] = []
+        while len(found) < len(jobs):
+            places = choose_companions(jobs, range(len(found), len(jobs)))
+            found += run_together([jobs[place] for place in places])
         scores[batch] = [score_all_folds(problem, folds, own) for own in zip(*found, strict=True)]
     return learner.grid[problem.metric.best(scores)]

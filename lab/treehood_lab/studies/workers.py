@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -16,7 +16,13 @@ import treehood
 from treehood import SettingError
 from treehood.threads import thread_count
 from treehood_lab.studies import shipping
-from treehood_lab.studies.fits import FitJob, FitOutcome, group_by_search
+from treehood_lab.studies.fits import (
+    FitJob,
+    FitOutcome,
+    choose_companions,
+    group_by_search,
+    run_together,
+)
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import LearningProblem
 from treehood_lab.studies.shipping import PickledJob, SharedInput
@@ -107,17 +113,17 @@ class Workers:
         return found
 
     def _results(self, jobs: Sequence[FitJob]) -> Generator[tuple[int, JobResult]]:
-        done = 0
+        waiting = list(range(len(jobs)))
         if self.scheduler is None and self.n_jobs in (None, 1, -1):
             times: list[float] = []
-            while done < len(jobs) and not self._is_long(times, len(jobs) - done):
+            while waiting and not self._is_long(times, len(waiting)):
                 start = time.perf_counter()
-                result = _attempt(jobs[done], self.timeout)
-                times.append(time.perf_counter() - start)
-                yield done, result
-                done += 1
-        if done < len(jobs):
-            yield from self._elsewhere(jobs, done)
+                results = _attempt_next(jobs, waiting, self.timeout)
+                times += [(time.perf_counter() - start) / len(results)] * len(results)
+                waiting = [place for place in waiting if place not in results]
+                yield from results.items()
+        if waiting:
+            yield from self._elsewhere(jobs, waiting)
 
     def _is_long(self, times: list[float], left: int) -> bool:
         if self.n_jobs != -1 or left < 2 or not times:
@@ -129,14 +135,17 @@ class Workers:
 
         return bool(joblib.cpu_count() > 1)
 
-    def _elsewhere(self, jobs: Sequence[FitJob], first: int) -> Iterator[tuple[int, JobResult]]:
+    def _elsewhere(
+        self, jobs: Sequence[FitJob], places: list[int]
+    ) -> Iterator[tuple[int, JobResult]]:
         from concurrent.futures import BrokenExecutor
 
         import joblib
 
+        packed = shipping.pack_jobs([jobs[place] for place in places])
         calls = (
             joblib.delayed(_remote)(place, *parts, self.timeout)
-            for place, parts in enumerate(shipping.pack_jobs(jobs[first:]), first)
+            for place, parts in zip(places, packed, strict=True)
         )
         with ExitStack() as stack:
             if self.scheduler is not None:
@@ -144,7 +153,7 @@ class Workers:
             n_jobs = -1
             if self.scheduler is None and self.n_jobs is not None:
                 wanted = joblib.cpu_count() if self.n_jobs == -1 else thread_count(self.n_jobs)
-                n_jobs = max(2, min(wanted, len(jobs) - first))
+                n_jobs = max(2, min(wanted, len(places)))
             results = _as_they_end(calls, n_jobs)
             stack.callback(_abandon, results)
             try:
@@ -228,6 +237,20 @@ def _remote(
 
 class _OutOfTime(BaseException):
     """No `Exception`, so that a plugin's own handlers let it pass."""
+
+
+def _attempt_next(
+    jobs: Sequence[FitJob], waiting: list[int], timeout: float | None
+) -> dict[int, JobResult]:
+    """The results of the first waiting job, and of any that are faster done with it."""
+    if timeout is None:  # a limit is for one fold
+        # After a failure the first job is tried alone, so that each error goes with its own job.
+        with suppress(Exception, SystemExit):
+            places = choose_companions(jobs, waiting)
+            if len(places) > 1:
+                outcomes = run_together([jobs[place] for place in places])
+                return dict(zip(places, outcomes, strict=True))
+    return {waiting[0]: _attempt(jobs[waiting[0]], timeout)}
 
 
 def _attempt(job: FitJob, timeout: float | None) -> JobResult:
