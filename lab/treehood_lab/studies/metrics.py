@@ -237,8 +237,18 @@ def is_auc(metric: Metric) -> bool:
     return _function_of(metric) in (_auc, _auc_of)
 
 
-def is_lift(metric: Metric) -> bool:
-    return _function_of(metric) is _lift_of
+def ranks_rows(metric: Metric, y: Array, n_classes: int, weights: Weights) -> bool:
+    """Whether a metric of probabilities depends on their order among rows of those classes.
+
+    All the rows get the same probabilities, but for a tiny nudge towards their own class or away
+    from it. That reverses the order, and moves a metric such as the log loss by next to nothing.
+    """
+    shares = np.sqrt(np.arange(n_classes) + 2.0)  # no round numbers, where a metric may have a step
+    shares /= shares.sum()
+    nudge = 1e-8 * (np.eye(n_classes)[y] - shares)
+    towards = metric.of(y, shares + nudge, weights)
+    away = metric.of(y, shares - nudge, weights)
+    return not np.isclose(towards, away, rtol=1e-4, atol=1e-6, equal_nan=True)
 
 
 def is_rmse(metric: Metric) -> bool:

@@ -222,16 +222,13 @@ def check_folds(problem: LearningProblem, folds: Sequence[Fold]) -> None:
                 f"AUC comes from {mixed:,} of the {len(folds):,} folds of {held.name}: the others "
                 "hold one class each. Use fewer folds."
             )
-    elif metrics.is_lift(metric) and not problem.averages_folds(folds):
-        raise SettingError(
-            "A fold has one row, and one row has no lift. Ranking rows from different fits "
-            "together would bias it. Use larger folds, such as --folds 2."
-        )
     elif metric.probabilities and not problem.averages_folds(folds):
-        doubts.append(
-            f"A fold has one row, so {metric.name} gets the probabilities of all the fits "
-            "together. A metric that ranks rows comes out too low that way. Use fewer folds."
-        )
+        y = problem.scorer.number(held.y)
+        if metrics.ranks_rows(metric, y, len(problem.classes), held.weights):
+            raise SettingError(
+                f"A fold has one row, and one row has no {metric.name}. Ranking rows from "
+                "different fits together would bias it. Use larger folds, such as --folds 2."
+            )
     absent = np.setdiff1d(problem.classes, np.concatenate(present))
     if len(absent):
         doubts.append(

@@ -8,7 +8,6 @@ from sklearn import metrics as theirs
 
 import treehood
 from treehood_lab import compare, curve, evaluate, tune
-from treehood_lab.studies import Metric
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:AUC comes from", "ignore:No held-out row", "ignore::UserWarning:sklearn"
@@ -186,11 +185,17 @@ def test_auc_is_refused_where_no_fold_has_two_classes(study, way):
         study({"t": table} if study is compare else table, metric="auc", **way)
 
 
-@pytest.mark.filterwarnings("ignore:Only one class")
-def test_a_users_ranking_metric_is_warned_of_under_leave_one_out():
-    auc = Metric(lambda y, shares: theirs.roc_auc_score(y, shares[:, 1]), probabilities=True)
-    with pytest.warns(treehood.TreehoodWarning, match="all the fits together"):
-        evaluate(RARE, metric=auc, folds="loo")
+@pytest.mark.parametrize("metric", [theirs.roc_auc_score, theirs.average_precision_score])
+def test_a_users_ranking_metric_is_refused_under_leave_one_out(metric):
+    with pytest.raises(treehood.SettingError, match=f"one row has no {metric.__name__}"):
+        evaluate(RARE, metric=metric, folds="loo")
+
+
+@pytest.mark.filterwarnings("error::treehood.TreehoodWarning")
+def test_a_users_metric_of_each_rows_probability_is_exact_under_leave_one_out():
+    rows = (np.ones((10, 1)), ["a"] * 7 + ["b"] * 3)
+    result = evaluate(rows, "majority", metric=theirs.brier_score_loss, folds="loo")
+    assert result.score == pytest.approx(0.7 * (3 / 9) ** 2 + 0.3 * (7 / 9) ** 2)
 
 
 def test_a_class_that_is_never_held_out_is_named():
