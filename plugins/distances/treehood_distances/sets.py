@@ -11,6 +11,8 @@ from treehood_distances.columns import Learned
 
 _YES = {"true", "yes", "1"}
 _NO = {"false", "no", "0"}
+_INITIALS = ({"y": "yes", "n": "no"}, {"t": "true", "f": "false"})
+"""A letter stands for its word only in a column of just that pair: "n" may also be north."""
 
 
 def _find_absent(column: Column) -> float:
@@ -18,6 +20,9 @@ def _find_absent(column: Column) -> float:
     if not column.is_category:
         return 0
     words = [str(value).lower() for value in column.categories]
+    for spelt_out in _INITIALS:
+        if spelt_out.keys() >= set(words):
+            words = [spelt_out[word] for word in words]
     for code, word in enumerate(words):
         if word in _NO:
             return code
@@ -35,8 +40,9 @@ def _learn_absences(columns: Sequence[Column]) -> Learned:
 def jaccard(u: Array, v: Array, learned: Learned | None = None) -> Any:
     """1 - shared items / items in either row. What both rows lack does not count.
 
-    A cell is an item unless it is 0, False, "no" or a gap. Any other number means that the row has
-    the item, and each category is an item of its own. Two rows with no items are 0 apart.
+    A cell is an item unless it is 0, False, "no" or a gap. A column of only y and n, or t and f,
+    is read as yes and no. Any other number means that the row has the item, and each category is
+    an item of its own. Two rows with no items are 0 apart.
 
     >>> float(jaccard(np.array([1, 1, 1, 0, 0]), np.array([0, 1, 1, 1, 0])))
     0.5

@@ -21,9 +21,16 @@ def _find_latitude(X: Array, columns: Sequence[Column], *, radius: float) -> Lea
             f"{len(columns)}. Leave the others out."
         )
     first, second = (column.name.lower() for column in columns)
-    latitude = int("lat" in second and "lat" not in first)
+    latitude = int(_suggests_latitude(second) > _suggests_latitude(first))
     _read_angles(X, {"latitude": latitude})
     return {"latitude": latitude}
+
+
+def _suggests_latitude(name: str) -> int:
+    """1 for a latitude's name, -1 for a longitude's, and 0 for one that says neither, or both."""
+    is_latitude = "lat" in name or name == "y"
+    is_longitude = "lon" in name or "lng" in name or name == "x"
+    return is_latitude - is_longitude
 
 
 def _read_angles(X: Array, learned: Learned | None) -> tuple[Array, Array]:
@@ -51,8 +58,8 @@ def _in_space(X: Array, learned: Learned) -> Array:
 def haversine(u: Array, v: Array, learned: Learned | None = None, *, radius: float = 6371.0) -> Any:
     """Kilometres over the Earth's surface, between a latitude and longitude in degrees and another.
 
-    The latitude is the first column, unless only the second has "lat" in its name. `radius` is the
-    sphere's: 3959 gives miles, and 1 the angle in radians.
+    The latitude is the first column, unless names such as lon and lat, or x and y, say otherwise.
+    `radius` is the sphere's: 3959 gives miles, and 1 the angle in radians.
 
     >>> round(float(haversine(np.array([0.0, 0.0]), np.array([90.0, 0.0]))))  # equator to pole
     10008

@@ -13,6 +13,8 @@ FORMS = {
     "counts": lambda has: has * 3,
     "truths": lambda has: has.tolist(),
     "words": lambda has: np.where(has, "Yes", "No").tolist(),
+    "y and n": lambda has: np.where(has, "Y", "N").tolist(),
+    "t and f": lambda has: np.where(has, "t", "f").tolist(),
     "blanks": lambda has: np.where(has, "x", None).tolist(),
 }
 
@@ -43,6 +45,13 @@ def test_haversine(index):
     with accelerator.forced(False):
         rows = NearestNeighbors(2, distance="haversine", index=index).fit(named).kneighbors()[1]
     assert rows.tolist() == expected.argsort(axis=1)[:, 1:3].tolist()
+
+
+@pytest.mark.parametrize("names", ["lat lon", "y x", "north lng", "plate_lat plate_long"])
+def test_haversine_reads_the_order_from_the_names(names):
+    latitude, longitude = names.split()
+    cities = {longitude: [-0.13, 2.35], latitude: [51.51, 48.86]}
+    assert pairwise(cities, distance="haversine")[0, 1] == pytest.approx(343, abs=1)
 
 
 def test_haversine_refuses_what_is_no_place():
