@@ -19,13 +19,13 @@ from treehood.errors import DataError, ModelFileError, PluginError, SettingError
 from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.model import Model
 from treehood.estimators.setting_types import Seed
-from treehood.neighbors.all_distances import measure_all
+from treehood.neighbors.all_distances import measure_all, measure_from_training_rows
 from treehood.neighbors.neighborhood import Neighborhood, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.scale import SCALES
 from treehood.tables import read_labels, read_targets
-from treehood.tables.inputs import Names, TableLike
-from treehood.tables.table import Schema
+from treehood.tables.inputs import Names, TableLike, unpack
+from treehood.tables.table import Schema, Table
 from treehood.text import plural
 from treehood.threads import thread_count
 
@@ -223,6 +223,9 @@ class KeepsRows(Model):
 class NearestNeighbors(KeepsRows):
     """Finds the training rows most like a row. It needs no target.
 
+    Fit it on a table, and then ask `kneighbors` or `radius_neighbors`. It keeps the rows, and so
+    does a file that it is saved to.
+
     Parameters
     ----------
     k : int
@@ -268,47 +271,64 @@ class NearestNeighbors(KeepsRows):
         raise AttributeError("NearestNeighbors predicts nothing, so it has no score.")
 
 
+@document_parameters
 def pairwise(
-    X: Any,
-    Y: Any = None,
+    X: TableLike,
+    Y: TableLike = None,
     distance: DistanceSetting = "euclidean",
     *,
-    y: Any = None,
-    **settings: Any,
+    y: ArrayLike | None = None,
+    **settings: object,
 ) -> Floats:
-    """The distance from each row of X to each row of Y, `[row of X, row of Y]`.
+    """The distance from each row of X to each row of Y.
 
     Parameters
     ----------
-    X : table
-        An array, a list of rows, a dict of columns, a data frame or a `Table`.
-    Y : table, default X
-        Stands for the training rows: the scaling and the distance learn their ranges from it.
-    distance : str, Distance or function, default "euclidean"
-        As for `KNNClassifier`.
-    y : array, optional
+    Y : table
+        By default X. It stands for the training rows: the scaling and the distance learn their
+        ranges from it. One row has no range, so then they learn from X.
+    y : array-like
         Y's target, for a distance that learns from one.
-    **settings
+    settings : keywords
         `scale`, `categorical` and `identifiers`, as for `NearestNeighbors`.
+
+    Returns
+    -------
+    array, `[row of X, row of Y]`
+        More than 250 million pairs are refused. A large table of numbers may be filled by SciPy or
+        a matrix product, so its last digits may differ from those of `kneighbors`.
 
     Examples
     --------
     >>> pairwise([[5, "a"]], [[0, "a"], [10, "b"]], "gower").tolist()
     [[0.25, 0.75]]
     """
-    fitted = NearestNeighbors(1, distance=distance, **settings).fit(X if Y is None else Y, y)
-    rows = fitted._rows
-    queries = None if Y is None else fitted._read_queries(X)
+    finder = NearestNeighbors(1, distance=distance).set_params(**settings)
+    if Y is None:
+        rows = finder.fit(X, y)._rows
+        queries = None
+    elif y is None and unpack(Y).n_rows == 1 < unpack(X).n_rows:
+        rows = finder.fit(_keep_columns(X, like=Y))._rows
+        lone_row = finder._read_queries(Y)
+        return restarting(lambda: measure_from_training_rows(rows, lone_row))
+    else:
+        rows = finder.fit(Y, y)._rows
+        queries = finder._read_queries(X)
     n_queries = len(rows.X if queries is None else queries.X)
     _refuse_too_many(n_queries * len(rows.X), "NearestNeighbors finds only the near ones.")
-    if len(rows.X) == 1 < n_queries:
-        has_no_spread = any(
-            isinstance(value, np.ndarray) and np.isinf(value).any()
-            for value in rows.learned.values()
-        )
-        if has_no_spread or rows.scale in ("standard", "range"):
-            warn("The columns' spreads are learned from Y, which is one row. Swap X and Y.")
     return restarting(lambda: measure_all(rows, queries))
+
+
+def _keep_columns(X: TableLike, like: TableLike) -> TableLike:
+    """X with only the other table's columns, in its order, if it has them all by name."""
+    given = unpack(X)
+    wanted = unpack(like)
+    if not (given.named and wanted.named and set(wanted.names) <= set(given.names)):
+        return X
+    if isinstance(X, Table):
+        return X.select(wanted.names)
+    columns = dict(zip(given.names, given.columns, strict=True))
+    return {name: columns[name] for name in wanted.names}
 
 
 def _split_runs(values: Array, sizes: Ints) -> Array:

@@ -42,6 +42,12 @@ def measure_all(rows: Neighborhood, asked: Queries | None) -> Floats:
     return table.take(rows.point_of_row, axis=1)
 
 
+def measure_from_training_rows(rows: Neighborhood, asked: Queries) -> Floats:
+    """`[training row, query]`. It is no transpose, since a distance need not be symmetric."""
+    table = _measure_by_function(rows.make_measure(asked), rows.points, asked.rows)
+    return table[rows.point_of_row]
+
+
 def _measure_by_function(measure: Measure, queries: Floats, rows: Floats) -> Floats:
     table = np.empty((len(queries), len(rows)))
     if table.size:

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treehood
@@ -10,6 +11,7 @@ from tests.core.neighbors.samples import DISTANCES, INDEXES, cells, sample, spec
 from tests.reference import knn as reference
 from treehood import KNNClassifier, NearestNeighbors, SettingError, TreehoodWarning, pairwise
 from treehood.estimators import nearest
+from treehood.tables.table import as_table
 from treehood_compiled import accelerator
 
 pytestmark = pytest.mark.filterwarnings("ignore:No value in")
@@ -122,6 +124,22 @@ def test_it_is_saved_and_pickled_with_what_it_learned(tmp_path):
         np.testing.assert_array_equal(other.kneighbors(), model.kneighbors())
 
 
+@pytest.mark.parametrize("distance", ["euclidean", "gower"])
+@pytest.mark.parametrize("form", [dict, as_table, pd.DataFrame])
+def test_one_row_has_no_range_so_pairwise_learns_from_the_other_table(distance, form):
+    people = {"age": [30, 70, 30, 50], "city": ["Oslo", "Rome", "Oslo", None]}
+    me = {"city": ["Oslo"], "age": [40]}
+    expected = pairwise(me, people, distance).T
+    np.testing.assert_allclose(pairwise(form(people | {"x": range(4)}), me, distance), expected)
+
+
+def test_pairwise_to_one_row_keeps_the_direction():
+    def climb(u, v):
+        return np.maximum(v - u, 0).sum(axis=-1)
+
+    assert pairwise([[0], [9], [0]], [[5]], climb).tolist() == [[5], [0], [5]]
+
+
 def test_mistakes_are_named(monkeypatch):
     rows = [[0], [1], [2]]
     with pytest.raises(SettingError, match="learns from a target"):
@@ -133,8 +151,6 @@ def test_mistakes_are_named(monkeypatch):
             NearestNeighbors(1).fit(rows).radius_neighbors(rows, radius)
     with pytest.warns(TreehoodWarning, match="k = 3 is more than the 2"):
         assert NearestNeighbors(3).fit(rows).kneighbors()[1].shape == (3, 2)
-    with pytest.warns(TreehoodWarning, match="Swap X and Y"):
-        pairwise(rows, [[1]], "gower")
     monkeypatch.setattr(nearest, "MOST_PAIRS", 8)
     with pytest.raises(SettingError, match="more than 8 pairs"):
         pairwise(rows)

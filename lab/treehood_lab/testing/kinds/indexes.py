@@ -113,12 +113,14 @@ class Indexes(Subject):
         return None
 
     def _exact(self, seed: Seed) -> Fault | None:
-        found, true = self.value(seed), self._find(seed, "treehood/every_pair")
+        found = self.value(seed)
+        true = self._find(seed, "treehood/every_pair")
         if found is None or same(found, true):
             return None
+        query = next(at for at in range(len(true)) if not same(found[at], true[at]))
         return Fault(
-            f"It declares exact=True, but finds neighbours at {show(found)}, where the nearest are "
-            f"at {show(true)}.",
+            f"It declares exact=True, but for queries[{query}] it finds neighbours at "
+            f"{show(found[query])}, where the nearest are at {show(true[query])}.",
             self.shown(seed),
             self._advise_on_exactness(),
         )
