@@ -30,6 +30,9 @@ from treehood.trees.routing import Router, find_branches
 from treehood.trees.sample import Sample
 from treehood.trees.tally import Tally
 
+_COUNTS_A_ROW = 8
+"""Up to so many categories for each row, counting them all is faster than sorting the rows."""
+
 
 class ValueSums(NamedTuple):
     """The distinct values of some pairs of a node and a column, end to end.
@@ -186,21 +189,20 @@ class Rows:
         return splits
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
-        """Sort each pair's rows by value, and add up the rows of each distinct value."""
+        """Add up each pair's rows of each distinct value."""
         items, pair = self.list_items(nodes)
         x = self.sample.X[self.row[items], columns[pair]]
-        order = _sort_within(pair, x)
-        items, x, firsts = items[order], x[order], offsets(self.sizes[nodes])
-
-        is_new = np.empty(len(x) + 1, bool)
-        is_new[1:-1] = _differ(x[1:], x[:-1])
-        is_new[firsts] = True
-        starts = is_new.nonzero()[0]
-        value = is_new[:-1].cumsum() - 1
+        n_categories = self.sample.schema._n_categories[columns]
+        if n_categories.all() and n_categories.sum() <= _COUNTS_A_ROW * len(x):
+            value, distinct, bounds = _number_categories(pair, x, n_categories)
+        else:
+            order = _sort_within(pair, x)
+            items = items[order]
+            value, distinct, bounds = _number_sorted(x[order], offsets(self.sizes[nodes]))
         rows = add_up(value, None if self.shares is None else self.shares[items])
         weights = rows if self.weights is None else add_up(value, self.weights[items])
         sums = tally.add_up(items, value, len(rows), width)
-        return ValueSums(starts.searchsorted(firsts), x[starts[:-1]], rows, weights, sums)
+        return ValueSums(bounds, distinct, rows, weights, sums)
 
     def sum_sides(
         self, tally: Tally, nodes: Ints, columns: Ints, width: int, choose: ChooseCuts
@@ -302,6 +304,31 @@ class Rows:
 def start_rows(sample: Sample) -> Rows:
     """One root that holds all the sample's rows."""
     return Rows(sample, sample.rows, np.zeros(len(sample.rows), np.int64), 1)
+
+
+def _number_sorted(x: Floats, firsts: Ints) -> tuple[Ints, Floats, Ints]:
+    """Number the distinct values of pairs that start at `firsts`, and are each sorted.
+
+    Returns each item's number, each number's value, and the numbers at which the pairs start.
+    """
+    is_new = np.empty(len(x) + 1, bool)
+    is_new[1:-1] = _differ(x[1:], x[:-1])
+    is_new[firsts] = True
+    starts = is_new.nonzero()[0]
+    return is_new[:-1].cumsum() - 1, x[starts[:-1]], starts.searchsorted(firsts)
+
+
+def _number_categories(pair: Ints, x: Floats, n_categories: Ints) -> tuple[Ints, Floats, Ints]:
+    """The same for codes, which need no sorting: each has a slot, and gaps have a pair's last."""
+    first_slot = offsets(n_categories + 1)
+    slot = first_slot[pair] + np.fmin(x, n_categories[pair]).astype(np.int64)
+    is_used = np.zeros(first_slot[-1], bool)
+    is_used[slot] = True
+    number = offsets(is_used)
+    value = number[slot]
+    distinct = np.empty(number[-1])
+    distinct[value] = x
+    return value, distinct, number[first_slot]
 
 
 def _sort_within(group: Ints, x: Floats) -> Ints:
