@@ -11,7 +11,7 @@ from treehood import Along, Array, Column, Thresholds, Values
 _SLACK = 1e-6
 _CLOSEST = 1e-5
 _MOST_NEEDED = 25
-_MOST_DECIMALS = 6
+_MOST_DECIMALS = 7
 
 
 @treehood.split_shape(columns="number", padding=True)
@@ -42,20 +42,11 @@ def _allow_for_float32(threshold: Array, next_value: Array) -> Array:
     return np.where((threshold < twin) & (twin < next_value), twin, threshold)
 
 
-def _count_decimals(X: Array) -> Array:
-    """How many decimals each column's values have; infinite if over `_MOST_DECIMALS`."""
-    decimals = np.full(X.shape[1], np.inf)
-    for n in range(_MOST_DECIMALS, -1, -1):
-        decimals[(X.round(n) == X).all(axis=0, where=~np.isnan(X))] = n
-    return decimals
-
-
-@treehood.split_shape(columns="number", padding=True, learn=_count_decimals)
-def rpart_threshold(values: Values, learned: Array) -> Thresholds:
+@treehood.split_shape(columns="number", padding=True)
+def rpart_threshold(values: Values) -> Thresholds:
     """x < t, for every midpoint t: as in rpart, a value exactly there goes with the higher ones.
 
-    It is stored as x <= the number just below t. A midpoint with more decimals than any training
-    value is stored as it is, since that reads better and no value is likely to meet it.
+    It is stored as x <= the number just below t.
 
     >>> model = treehood.TreeClassifier(numeric_split="rpart_threshold").fit([[1], [3]], list("ab"))
     >>> model.predict([[1.99], [2]]).tolist()
@@ -64,9 +55,14 @@ def rpart_threshold(values: Values, learned: Array) -> Thresholds:
     low = values.x[..., :-1]
     high = values.x[..., 1:]
     middle = low / 2 + high / 2
-    scale = 10 ** learned[values.column, None]
-    steps = np.rint(low * scale) + np.rint(high * scale)  # the midpoint, in halves of a last digit
-    return Thresholds(np.where(steps % 2 == 1, steps / 2 / scale, np.nextafter(middle, low)))
+    # Rounding may leave it a hair below a short number, which reads better and parts the same rows.
+    short = middle.round(_MOST_DECIMALS)
+    just_below = np.nextafter(middle, low)
+    is_hair_below = (
+        (middle < short) & (short - middle <= 2 * (middle - just_below)) & (short <= high)
+    )
+    just_below[is_hair_below] = np.nextafter(short[is_hair_below], -np.inf)
+    return Thresholds(just_below)
 
 
 class _Training(NamedTuple):

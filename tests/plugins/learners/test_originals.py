@@ -87,7 +87,7 @@ def test_ctree_takes_tiny_weights_for_whole_rows():
 
 @pytest.mark.parametrize(
     ("low", "high", "left", "right"),
-    [(1, 3, 1.99, 2), (0.82, 0.86, 0.83, 0.84), (1.9, 3, 2.45, 2.46), (1 / 3, 2 / 3, 0.49, 0.5)],
+    [(1, 3, 1.99, 2), (0.82, 0.86, 0.83, 0.84), (1.9, 3, 2.44, 2.45), (1 / 3, 2 / 3, 0.49, 0.5)],
 )
 def test_rpart_sends_a_value_at_the_cut_to_the_right(low, high, left, right):
     model = treehood.learner("rpart").fit([[low], [high]] * 10, list("ab") * 10)
