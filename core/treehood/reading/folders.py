@@ -18,7 +18,7 @@ def list_files(folder: Path) -> list[Path]:
         raise _unsupported(folder, "a Hudi table")
     is_delta = (folder / "_delta_log").is_dir()
     paths = _list_delta_files(folder) if is_delta else list(_walk(folder))
-    suffixes = Counter(path.suffix.lower() for path in paths)
+    suffixes = Counter(Path(path.name.lower().removesuffix(".gz")).suffix for path in paths)
     if len(suffixes) != 1:
         found = " and ".join(f"{n:,} *{suffix}" for suffix, n in suffixes.items()) or "no"
         raise DataError(

@@ -19,6 +19,9 @@ class ReadLog:
     unit: str = "row"
     is_typed: bool = False
     """Whether its reader yields finished tables."""
+    header_rows: int = 1
+    second_row: tuple[str, ...] = ()
+    """The cells below the names, by which the parts of a folder are seen to have one header."""
     warnings: dict[str, str] = attrs.Factory(dict)
     _notes: dict[str, None] = attrs.Factory(dict)
     _skipped: dict[str, list[int]] = attrs.Factory(dict)

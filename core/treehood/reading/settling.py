@@ -66,6 +66,7 @@ class FileSurvey:
         whole = cls(ReadLog(name), Survey.join(part.cells for part in filled))
         whole.has_header = first.has_header
         whole.log.is_typed = first.log.is_typed
+        _check_headers([part.log for part in filled])
         for part in filled:
             odd = sorted(part._list_named() ^ first._list_named())
             if odd:
@@ -146,6 +147,18 @@ class FileSurvey:
             class_column=class_column,
             declared_numbers=[name for name in forms if self.declared[name].kind == "number"],
         )
+
+
+def _check_headers(logs: Sequence[ReadLog]) -> None:
+    """A part of few rows cannot show that its second row is more of the header, as others do."""
+    longer = {log.second_row: log for log in logs if log.header_rows > 1}
+    for log in logs:
+        other = longer.get(log.second_row)
+        if other and log.header_rows == 1:
+            raise log.error(
+                f"its first row, {listing(log.second_row, 3)}, was taken for more of the header in "
+                f"{other.name}. If it is, add {flag('header_rows', other.header_rows)}; or else 1."
+            )
 
 
 def _hold_to(form: Form, plan: Plan) -> Plan:

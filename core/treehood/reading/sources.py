@@ -8,7 +8,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +21,9 @@ HEAD = 8192
 
 PIECE = 1 << 16
 """How many bytes are decoded at once."""
+
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+"""What spreadsheets save text in. The library takes the middle two only by their marks."""
 
 Source = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -135,30 +138,30 @@ def decode(file: IO[bytes], encoding: str, log: ReadLog) -> Iterator[str]:
 
 
 def _decode_pieces(file: IO[bytes], encoding: str, log: ReadLog) -> Iterator[str]:
-    """Bytes that are not the default UTF-8 are what the library says, if all before was ASCII."""
+    """ASCII is the same in UTF-8 and cp1252, so the first other piece shows the encoding."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    is_open = encoding == "utf-8"
-    is_first = True
+    is_settled = encoding != "utf-8"
     while data := file.read(PIECE):
-        if is_open and (not data.isascii() or (is_first and b"\0" in data[:4])):
-            is_open = False
+        if not (is_settled or data.isascii()):
+            is_settled = True
+            while not data[-1:].isascii() and (more := file.read(4)):  # to a character's end
+                data += more
             decoder = codecs.getincrementaldecoder(_name_encoding(data, log))()
-        is_first = False
         yield decoder.decode(data)
     yield decoder.decode(b"", final=True)
 
 
 def _name_encoding(data: bytes, log: ReadLog) -> str:
-    with suppress(UnicodeDecodeError):
-        if "\0" not in codecs.utf_8_decode(data, "strict", len(data) < PIECE)[0][:4]:
-            return "utf-8"
     from charset_normalizer import from_bytes
 
     # Any letters and signs may meet in a table, so the library must not judge it as it would prose.
-    candidates = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_16", "cp1252"]
-    found = from_bytes(data, threshold=math.inf, cp_isolation=candidates).best()
-    if found is None:
+    matches = from_bytes(
+        data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    if not fitting:
         raise UnicodeError("it is not UTF-8, UTF-16 or cp1252")
-    name = found.encoding.replace("_", "-")
-    log.note(f"The text is not UTF-8, and was read as {name}; {flag('encoding')} sets another.")
+    name = min(fitting, key=_ENCODINGS.index).replace("_", "-")
+    if name != "utf-8":
+        log.note(f"The text is not UTF-8, and was read as {name}; {flag('encoding')} sets another.")
     return name

@@ -26,11 +26,11 @@ UNSEEN = -1
 USUAL_MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
 """What marks a gap in any column, unless other markers are named."""
 
-ERROR_CELLS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!")
+ERROR_CELLS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!")
 """What a spreadsheet writes where it has no value. These are gaps too."""
 
 NO_FIGURE = (
-    *("-", "--", "–", "—", ".", "..", "...", "…", ":"),
+    *("-", "--", "---", "–", "—", "−", ".", "..", "...", "…", ":"),
     *("na", "n.a.", "N.A.", "None", "<NA>", "NaT", "\\N"),
 )
 """What marks a gap among numbers or dates. Among words, it may be a category."""

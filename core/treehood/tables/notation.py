@@ -12,7 +12,7 @@ from treehood.tables.values import EXACT, to_date, to_number
 
 Number = int | float
 
-_CURRENCY = "$€£¥₹"
+_CURRENCY = "$€£¥₹₩₽₺₪₫₱฿"
 _NUMBER_LIKE = re.compile(rf"[-+−(){_CURRENCY}% .,．'’\de]+|[-+]?inf(inity)?", re.I)
 _SIGN = re.compile(rf"^([-+−]?)[{_CURRENCY}] ?| ?[{_CURRENCY}%]$")
 _ACCOUNTANTS_MINUS = re.compile(r"\((.+)\)|(.+)-")
@@ -81,10 +81,10 @@ def read_number(text: str, mark: str) -> Number | None:
         return to_number(text)
     if not _NUMBER_LIKE.fullmatch(text):
         return None
+    text = _SIGN.sub(r"\1", text).lstrip()  # the sign may stand outside the brackets, or inside
     negative = _ACCOUNTANTS_MINUS.fullmatch(text)
     if negative:
-        text = "-" + (negative[1] or negative[2])
-    text = _SIGN.sub(r"\1", text)
+        text = "-" + _SIGN.sub(r"\1", negative[1] or negative[2])
     if not text.isascii():
         digits = (str(unicodedata.decimal(sign, sign)) for sign in text)
         text = "".join(digits).replace("−", "-").replace("．", ".")

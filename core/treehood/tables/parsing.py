@@ -111,11 +111,13 @@ class Form:
         """The cells that were changed by more than spaces at their ends. SQL must list them."""
         if raw.tidied is raw.texts and not self.spellings:
             return ()
-        return tuple(
+        pairs = zip(raw.texts, raw.tidied, strict=True)
+        changed = {
             str(cell)
-            for cell, text in zip(raw.texts, raw.tidied, strict=True)
+            for cell, text in pairs
             if cell.strip(" ") != self.spellings.get(text.casefold(), text)
-        )
+        }
+        return tuple(sorted(changed))
 
     def _read_numbers(self, texts: list[str]) -> list[Number | None]:
         if self.column.clock:

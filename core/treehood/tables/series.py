@@ -267,10 +267,12 @@ def join_series(pieces: Sequence[Series]) -> Series:
     if first.is_coded:
         found = dict.fromkeys(value for piece in pieces for value in piece.column.categories)
         categories = tuple(in_order(found) if column.is_category else found)
-        spellings = dict.fromkeys(text for piece in pieces for text in piece.column.spellings)
+        spellings = sorted({text for piece in pieces for text in piece.column.spellings})
         column = attrs.evolve(column, categories=categories, spellings=tuple(spellings))
         arrays = [
-            np.array([*column.codes_of(piece.column.categories), GAP])[piece.data]
+            piece.data
+            if piece.column.categories == categories
+            else np.array([*column.codes_of(piece.column.categories), GAP])[piece.data]
             for piece in pieces
         ]
     elif column.kind == "date":

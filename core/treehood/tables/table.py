@@ -12,7 +12,6 @@ from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.errors import DataError, suggest, warn
 from treehood.tables.column import Column
 from treehood.tables.inputs import Names, TableLike, Unpacked, as_series, positions, unpack
-from treehood.tables.kinds import explain_in_memory, read_as, settle_frames
 from treehood.tables.matching import warn_of_lookalikes
 from treehood.tables.matrix import check_finite, plain_matrix, stack
 from treehood.tables.parsing import CellError, Form
@@ -27,6 +26,7 @@ from treehood.tables.targets import (
     own_values,
     values_like,
 )
+from treehood.tables.text_in_memory import explain_in_memory, read_as, settle_frames
 from treehood.tables.values import show_value
 from treehood.text import listing, plural, printable, quote
 

@@ -51,6 +51,11 @@ def _are_quotes_stray(head: list[str], delimiter: str) -> bool:
 
 
 def _refuse_other_formats(head: list[str], log: ReadLog) -> None:
+    if head and "\0" in head[0].rstrip("\0\r\n"):
+        raise log.error(
+            "its first line has null characters. If it is text, name its encoding, as with "
+            f"{flag('encoding', 'utf-16-le')}."
+        )
     if _JSON.match("".join(head[:3])):
         raise log.error(
             "it is JSON, which no built-in reader reads. Save it as CSV, or load a reader for it "

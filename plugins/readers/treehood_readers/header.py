@@ -37,7 +37,7 @@ class Header:
 
     `cells` is the header as it stands, or None if there is none. `further` are its other rows.
     `names` has a name for every place, also those in `unnamed`. `body` is a sample of the rows, and
-    `first_line` the line from which on they come.
+    `first_line` the line from which on they come. `has_title` says that lines lie above it.
     """
 
     cells: Row | None
@@ -46,6 +46,7 @@ class Header:
     unnamed: set[str]
     body: list[Row]
     first_line: int
+    has_title: bool = False
 
 
 def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_csv: bool) -> Header:
@@ -66,6 +67,8 @@ def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_c
         raise log.error("it has only comments." if rows else "it is empty.")
     width = max(widths, key=lambda size: (widths[size], size))
     start = 0 if options.skip is not None else _find_start(rows, width, options)
+    if options.skip is None and options.header and _is_set_off_title(head, sample[start:], options):
+        start += 1
     for line, row in sample[:start]:
         log.skip(line, "comment" if row[0].startswith(COMMENT) else "above the table")
 
@@ -86,6 +89,10 @@ def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_c
     further = below[:n_further]
     for line in lines[start + 1 :][:n_further]:
         log.skip(line, "more of the header")
+    if further and options.header_rows is None:
+        log.note(f"If the header has only one row, add {flag('header_rows', 1)}.")
+    log.second_row = tuple(below[0]) if below else ()
+    log.header_rows = 1 + len(further)
     body = [row for row in below[n_further:] if not is_comment(row, width)]
     if _has_row_names(cells, body):
         if is_csv:  # the extra cell may as well come from a decimal comma
@@ -107,7 +114,8 @@ def find_header(head: Sequence[Record], options: ReadOptions, log: ReadLog, is_c
         )
     names = _name_columns(cells, log)
     unnamed = [name for name, cell in zip(names, cells, strict=True) if not cell]
-    return Header(cells, further, names, set(unnamed), body, lines[start + len(further)] + 1)
+    first_line = lines[start + len(further)] + 1
+    return Header(cells, further, names, set(unnamed), body, first_line, has_title=start > 0)
 
 
 def list_filled(row: Row) -> list[int]:
@@ -167,19 +175,31 @@ def _find_start(rows: list[Row], width: int, options: ReadOptions) -> int:
     sample = [row for row in rows[start : start + SAMPLE] if len(row) == width]
     used = {place for row in sample for place in list_filled(row)}
     partial = None
-    for place, row in enumerate(rows[start : start + 30], start):
+    for place, row in enumerate(rows[start : start + SAMPLE // 2], start):
         filled = set(list_filled(row))
         if row[0].startswith("# "):
             continue
         if len(filled) > 1 and _names_model(row, options):
             return place
-        if used <= filled or (used - {0} <= filled and len(used) > 1):
+        is_too_wide = max(filled) >= width  # as a title with commas in it may be
+        spans = used <= filled or (used - {0} <= filled and len(used) > 1)
+        if spans and not is_too_wide:
             if partial is None or _heads_figures(row, rows[place + 1 :]):
                 return place
             break
         if partial is None and len(filled) > max(1, len(used) / 2):
             partial = place
     return start if partial is None else partial
+
+
+def _is_set_off_title(head: Sequence[Record], sample: list[Record], options: ReadOptions) -> bool:
+    """Whether a line as wide as the table is a title, with a blank line and the names below it."""
+    if len(sample) < 3 or options.header_rows or _names_model(sample[0][1], options):
+        return False
+    (line, first), (next_line, second) = sample[:2]
+    is_set_off = any(line < other < next_line for other, _ in head[: 5 * SAMPLE])
+    are_names = all(second) and len(set(second)) == len(second) == len(first)
+    return is_set_off and are_names and _is_foreign(second, [row for _, row in sample[2:]])
 
 
 def _is_hashed_header(rows: list[Row], place: int, start: int, width: int) -> bool:
@@ -254,7 +274,7 @@ def _is_foreign(row: Row, body: list[Row]) -> bool:
         column = _get_column(body, place)
         if not cell:
             n_blank += bool(column) and all(column)
-        elif cell in column or is_figure(cell):
+        elif cell in column or is_figure(cell) or cell.startswith("="):  # a formula is data
             return False
         elif place in figure_columns:
             above_figures.append(cell)
@@ -262,9 +282,9 @@ def _is_foreign(row: Row, body: list[Row]) -> bool:
             above_categories.append(cell)
     if not ALL_MARKERS.issuperset(above_figures):
         return len(above_figures) + len(above_categories) + n_blank > 1
-    # Rare categories may well meet in a true row, but not as one word, as questions in every
-    # column, or beside the only blank ID.
-    is_repeated = len(set(above_categories)) < len(above_categories)
+    # Rare categories may well meet in a true row, but not as one word throughout, as questions in
+    # every column, or beside the only blank ID.
+    is_repeated = len(above_categories) > 1 and len(set(above_categories)) == 1
     are_questions = len(row) == sum(" " in cell for cell in above_categories) > 2
     lacks_id = not row[0] and ALL_MARKERS.isdisjoint(_get_column(body, 0))
     return is_repeated or are_questions or (lacks_id and bool(above_categories))

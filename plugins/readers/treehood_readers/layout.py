@@ -1,6 +1,7 @@
 """The table is the block of rows that have one shape. This sorts them from what lies around it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -25,8 +26,16 @@ from treehood_readers.header import (
 
 ROWS_IN_BLOCK = 20_000
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|summe:?|sum:?|gesamt:?", re.I)
-_FOOTNOTE = re.compile(r"[*†‡©]+\s*\w.* |[^\W\d][\w ]*:(\s|$)")
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
+_MOST_TOTALS = 2
+"""A word that starts more rows is a category, as "Total" is beside "Male" and "Female"."""
+
+_FOOTNOTE = re.compile(r"[*†‡©]+\s*\w.* |(data )?(source|note|footnote)s?\s*:", re.I)
+"""How a line starts that is no row, even where it would fit the table."""
+
+_LABELLED = re.compile(r"[^\W\d][\w ]*:(\s|$)")
+"""As in "Updated: May". A row may start so too, as a film's title does."""
+
 _LOOK_CLOSER = re.compile(rf"\s*($|#|```|({_TOTAL.pattern})\s*$)", re.I)
 """How the first cell starts, in a line that may be no row though it has all its cells."""
 
@@ -132,6 +141,9 @@ class Layout:
             self._is_header(cells, own) for own in self.header.further
         ):
             kind = "header"
+        follows_blank = bool(self._held) and self._held[-1][2] == "blank"
+        if kind == "row" and follows_blank and self.width > 1 and list_filled(cells) == [0]:
+            kind = "remark"  # a title may be a figure, such as a year
         self._is_after_header = kind == "header"
         if kind == "comment":
             self._log.skip(line, "comment")
@@ -148,33 +160,41 @@ class Layout:
         """Keep or skip what was held back, now that a "row", the "header" or the "end" follows."""
         held = self._held
         self._held = []
-        reasons = []
-        is_set_off = False
-        for _, row, kind in held:
-            is_set_off |= kind == "blank"
-            if kind == "totals" and before != "row":
-                is_set_off = True
-                reasons.append("totals")
-            elif kind == "remark" and self._is_remark(row, is_set_off, before):
-                reasons.append("below the table" if before == "end" else "between tables")
-            else:
-                reasons.append("")
-        is_among_rows = before != "header" and not any(reasons)
+        reasons = self._list_reasons_to_skip(held, before)
+        kept = [one for one, reason in zip(held, reasons, strict=True) if not reason]
+        last_kept = max((line for line, _, kind in kept if kind != "blank"), default=0)
+        are_all_rows = before != "header" and not any(reasons)
         for (line, row, kind), reason in zip(held, reasons, strict=True):
             if reason == "totals":
-                word = next(filter(_TOTAL.fullmatch, map(tidy, row)))
+                word = quote(_find_total(row))
                 self._log.warn(
-                    f"{self._log.unit} {line} looks like totals ({quote(word)}), and was left out.",
+                    f"{self._log.unit} {line} looks like totals ({word}), and was left out.",
                     topic="totals",
                 )
             if reason:
                 self._log.skip(line, reason)
             elif kind != "blank":
                 self._keep(line, row)
-            elif is_among_rows and self._is_row_of_gaps(row, before):
+            elif (are_all_rows or line < last_kept) and self._is_row_of_gaps(row, before):
                 self._keep(line, [""] * self.width)
             elif before != "end":
                 self._log.skip(line, "blank")
+
+    def _list_reasons_to_skip(self, held: list[tuple[int, Row, str]], before: str) -> list[str]:
+        """Why each line that was held back is no row. A row and a blank line have no reason."""
+        totals = Counter(_find_total(row) for _, row, kind in held if kind == "totals")
+        reasons = []
+        is_set_off = False
+        for _, row, kind in held:
+            is_set_off |= kind == "blank"
+            if kind == "totals" and before != "row" and totals[_find_total(row)] <= _MOST_TOTALS:
+                is_set_off = True
+                reasons.append("totals")
+            elif kind == "remark" and self._is_remark(row, is_set_off, before):
+                reasons.append("below the table" if before == "end" else "between tables")
+            else:
+                reasons.append("")
+        return reasons
 
     def _is_row_of_gaps(self, row: Row, before: str) -> bool:
         """A model must answer an empty row, or every later answer would move up a line."""
@@ -229,14 +249,22 @@ class Layout:
         return not alike or self.header.cells in self.header.body
 
     def _may_be_remark(self, cells: Row) -> bool:
-        """Whether words start a line that has none of the table's figures, and does not fill it."""
+        """Whether a line is mostly empty or lacks the table's shape, and is no row with a slip."""
         filled = list_filled(cells)
         first = cells[filled[0]]
-        if first in ALL_MARKERS or is_figure(first) or (filled[0] and self._fits_shape(cells)):
+        fits = self._fits_shape(cells)
+        if first in ALL_MARKERS:
             return False
-        if any(is_figure(cells[place]) for place in self._figure_columns if place in filled):
-            return not self._fits_shape(cells) and bool(_FOOTNOTE.match(first))
-        return len(filled) <= max(1, self.least_width // 2) or not self._fits_shape(cells)
+        if is_figure(first):
+            return len(filled) == 1 and not fits
+        if self._has_figures(cells):
+            return not fits and (len(filled) < self.least_width or _is_labelled(first))
+        if not fits or _FOOTNOTE.match(first):
+            return True
+        return filled[0] == 0 and len(filled) <= max(1, self.least_width // 2)
+
+    def _has_figures(self, cells: Row) -> bool:
+        return any(is_figure(cells[at]) for at in self._figure_columns if at < len(cells))
 
     def _fits_shape(self, cells: Row) -> bool:
         """Whether it has the table's width, and no word where the table has figures."""
@@ -249,13 +277,29 @@ class Layout:
         """Whether what may be a remark is one, by where it stands. Else it is taken for a row."""
         cells = list(map(tidy, row))
         words = [cell for cell in cells if cell]
-        if before == "header":
-            return True
+        is_prose = " " in words[0] and not is_figure(words[0])
+        fits = self._fits_shape(cells)
+        if before == "header":  # where the first block has no title, the others have none either
+            return is_set_off or self.header.has_title or not fits
         if before == "end" and _FOOTNOTE.match(words[0]):
-            return is_set_off or len(words) == 1 or not self._fits_shape(cells)
-        is_prose = " " in words[0]
-        if self._fits_shape(cells):  # it may be a row with many gaps
-            return before == "end" and is_set_off and is_prose and len(words) == 1
+            return is_set_off or len(words) == 1 or not fits
+        if fits:  # it may be a row with many gaps, which a model must answer
+            is_alone = is_set_off and is_prose and len(words) == 1
+            return before == "end" and is_alone and not self._options.schema
+        if before == "end" and _is_labelled(words[0]):
+            return True
+        if self._has_figures(cells):  # it may be a row that was cut short
+            is_misplaced = 0 in self._figure_columns and not is_figure(words[0])
+            return before == "end" and is_set_off and (is_prose or is_misplaced)
         if is_set_off:
             return is_prose or len(words) < self.least_width
         return before == "end" and is_prose and len(words) == 1
+
+
+def _find_total(row: Row) -> str:
+    """The word that makes a row look like totals."""
+    return next(filter(_TOTAL.fullmatch, map(tidy, row)))
+
+
+def _is_labelled(text: str) -> bool:
+    return bool(_FOOTNOTE.match(text) or _LABELLED.match(text))

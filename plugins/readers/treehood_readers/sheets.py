@@ -23,7 +23,7 @@ from treehood.reading.table_file import Block
 from treehood.tables.notation import StoredNumber
 from treehood.tables.values import flag, show_value
 from treehood.text import listing, quote
-from treehood_readers.header import SAMPLE, find_header
+from treehood_readers.header import SAMPLE, Record, find_header
 from treehood_readers.layout import Layout
 
 Place = tuple[int, int]
@@ -42,24 +42,24 @@ def read_sheet(file: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[
     except CalamineError as error:
         raise log.error(f"it is not a workbook that can be read ({error}).") from None
     for row, column in _find_bare_formulas(stream, sheet.name):
-        with suppress(IndexError):  # outside the table
+        # calamine leaves out the last rows if they hold nothing else.
+        rows += [[""] * len(rows[0]) for _ in range(len(rows), row + 1) if rows]
+        with suppress(IndexError):  # beside the table
             rows[row][column] = _NO_VALUE
     try:
-        merges = sheet.merged_cell_ranges or ()
+        merges = list(sheet.merged_cell_ranges or ())
     except MergedCellsNotSupported:
-        merges = _find_ods_merges(stream, sheet.name)
-    for (top, left), (bottom, right) in merges:
-        _fill_merged(rows[top : bottom + 1], left, right)
+        merges = list(_find_ods_merges(stream, sheet.name))
+    for line in range(min(options.skip or 0, len(rows))):
+        log.skip(line + 1, "as asked")
+    for merge in merges:
+        _fill_down(rows, *merge)
+    header = find_header(_list_records(rows, sheet, options, 5 * SAMPLE), options, log, False)
+    for merge in merges:
+        _fill_across(rows, *merge, header.first_line)
 
-    top, left = sheet.start or (0, 0)
-    records = []
-    for line, cells in enumerate(rows[top:], top + 1):
-        if line > (options.skip or 0):
-            records.append((line, [_write_cell(cell) for cell in cells[left:]]))
-        else:
-            log.skip(line, "as asked")
-    header = find_header(records[: 5 * SAMPLE], options, log, is_csv=False)
     layout = Layout(header, options, log)
+    records = _list_records(rows, sheet, options, len(rows))
     body = (record for record in records if record[0] >= header.first_line)
     for block in [*layout.add(body), *layout.finish()]:
         _refuse_bare_formulas(block, options, log)
@@ -92,18 +92,32 @@ def _choose_sheet(book: Any, wanted: str | int | None, log: ReadLog) -> Any:
     return sheet
 
 
-def _fill_merged(rows: list[list[Any]], left: int, right: int) -> None:
-    """Give a merged cell's value to every row that it spans.
+def _list_records(
+    rows: list[list[Any]], sheet: Any, options: ReadOptions, most: int
+) -> list[Record]:
+    """The first rows as text, from the sheet's first filled row and column on."""
+    top, left = sheet.start or (0, 0)
+    top = max(top, options.skip or 0)
+    numbered = enumerate(rows[top : top + most], top + 1)
+    return [(line, [_write_cell(cell) for cell in cells[left:]]) for line, cells in numbered]
 
-    Only among a row's figures does it span the columns too: a title must not look like a header.
-    """
-    if not rows or left >= len(rows[0]):
-        return
-    value = rows[0][left]
-    has_figures = any(isinstance(cell, float | int) for cell in rows[0])
-    for row in rows:
-        for place in range(left, min(right + 1, len(row)) if has_figures else left + 1):
-            row[place] = value
+
+def _fill_down(rows: list[list[Any]], first: Place, last: Place) -> None:
+    """Give a merged cell's value to every row that it spans."""
+    top, left = first
+    for row in rows[top + 1 : last[0] + 1]:
+        if left < len(row):
+            row[left] = rows[top][left]
+
+
+def _fill_across(rows: list[list[Any]], first: Place, last: Place, first_line: int) -> None:
+    """Give it to every column too, but only in the table's rows: a title must not look like one."""
+    top, left = first
+    bottom, right = last
+    for row in rows[max(top, first_line - 1) : bottom + 1]:
+        if any(cell != "" for cell in row[:left] + row[right + 1 :]):
+            for place in range(left, min(right + 1, len(row))):
+                row[place] = row[left]
 
 
 def _find_ods_merges(stream: IO[bytes], sheet: str) -> Iterator[tuple[Place, Place]]:

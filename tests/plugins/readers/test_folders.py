@@ -140,3 +140,11 @@ def test_a_delta_tables_removed_files_are_not_read(tmp_path):
 def test_a_folder_that_is_no_table(tmp_path, files, message):
     with pytest.raises(DataError, match=message):
         read_table(write(tmp_path, **files))
+
+
+def test_a_short_part_does_not_turn_a_second_header_row_into_a_class(tmp_path):
+    header = "id,a,b\n,Response,Response\n"
+    write(tmp_path, a=header + "P1,x,p\nP2,x,q\n" * 9, b=header + "P3,x,p\n")
+    with pytest.raises(DataError, match=r"b\.csv: its first row.*--header-rows 2"):
+        read_table(tmp_path)
+    assert read_table(tmp_path, header_rows=2).columns[2].categories == ("p", "q")

@@ -65,6 +65,14 @@ AROUND = {
         join(HEADER, "kg,d,", *ROWS[:12], "South,,", HEADER, "kg,d,", *ROWS[12:]),
         "16, 17 (the header again)",
     ),
+    "a dated footnote": (join(HEADER, *ROWS, "", "Updated on,Jan 2 2024,"), "27 (below"),
+    "a counted footnote": (join(HEADER, *ROWS, "", "Trees sampled,12"), "27 (below"),
+    "a footnote at the right": (join(HEADER, *ROWS, ",,Source: survey"), "26 (below"),
+    "years for titles": (
+        join("2023,,", HEADER, *ROWS[:12], ",,", "2024,,", HEADER, *ROWS[12:]),
+        "16 (between tables)",
+    ),
+    "a title as wide": (join("Orchard,Kent,May", "", HEADER, *ROWS), "1 (above the table)"),
     "stray commas": (join(HEADER + ",", *(row + "," * (n % 3) for n, row in enumerate(ROWS))), ""),
     "another case": (CLEAN.replace("ripe", "Ripe", 3), "took 'Ripe' for 'ripe'"),
 }
@@ -84,6 +92,12 @@ def test_what_lies_around_a_table(text, note, command):
         assert str(treehood.load("m.json")) == str(treehood.load("clean.json"))
     if note != "2 (more of the header)":
         assert command("predict m.json t.csv")[1] == command("predict m.json clean.csv")[1]
+
+
+def test_a_title_with_more_commas_than_the_table():
+    assert cells(read(join("Apples, pears, plums, and cherries", HEADER, *ROWS))) == cells(
+        read(CLEAN)
+    )
 
 
 def test_totals_above_a_footnote():
@@ -209,6 +223,8 @@ def test_a_dash_among_words_is_a_category():
     [
         (["$1,000", "$2,500"], [1000, 2500]),
         (["$1,000.50", "($3)", "-$4"], [1000.5, -3, -4]),
+        (["$ 1,000", "$ (20)"], [1000, -20]),
+        (["€1,000", "€20"], [1000, 20]),
         (["1,5 €", "1.200,5 €"], [1.5, 1200.5]),
         (["12%", "0", "7.5 %"], [12, 0, 7.5]),
         (["06:00", "17:30", "1:00 PM"], [21600, 63000, 46800]),
@@ -386,3 +402,45 @@ def test_sparse_arff():
     table = read(ARFF + join("{0 3,1 q}", "{}", "{0 ?}"))
     assert cells(table) == {"x": ["3", "0", ""], "y": ["q", "p", "p"]}
     assert table.declared_numbers == ("x",)
+
+
+@pytest.mark.parametrize("n_rows", [3, 300])
+@pytest.mark.parametrize("word", ["Total", "Average"])
+def test_many_last_rows_of_totals_are_a_category(word, n_rows):
+    rows = [f"{sex},{n}" for sex in ("Male", "Female") for n in range(150)]
+    rows += [f"{word},{n}" for n in range(n_rows)]
+    assert len(read(join("sex,n", *rows))) == len(rows)
+
+
+def test_files_joined_end_to_end_lose_no_row_with_gaps():
+    assert len(read(join("who,n,y", "Al,1,a", "Bo Li,,", "who,n,y", "Cy,2,b"))) == 3
+
+
+def test_a_rare_word_twice_in_the_first_row_is_no_header():
+    rows = [f"{'pq'[n % 2]},{'rs'[n % 2]},{'xy'[n % 2]}" for n in range(23)]
+    assert len(read(join("a,b,c", "other,other,z", *rows))) == 24
+
+
+@pytest.mark.parametrize("end", [[], [",,", "Source: us,,"]])
+def test_a_model_answers_a_name_with_nothing_beside_it(end):
+    text = join("who,mass,days", "Al,100,1", ",,", "Bo Li,,", *end)
+    assert read(text, schema=saved_schema(read(CLEAN))).text("who") == ["Al", "", "Bo Li"]
+
+
+def test_a_merged_cell_spans_the_columns_of_a_row_but_not_of_a_title():
+    text = join("2024,,", "a,b,y", "p,,u", "q,r,v")
+    table = read_table(io.BytesIO(as_workbook(text, ["A1:C1", "A3:B3"])))
+    assert cells(table) == {"a": ["p", "q"], "b": ["p", "r"], "y": ["u", "v"]}
+
+
+@pytest.mark.parametrize("place", [0, 12, 24])
+def test_a_row_of_formulas_with_no_stored_values_is_refused_anywhere(place):
+    text = join(HEADER, *ROWS[:place], "=1+1,=2+2,", *ROWS[place:])
+    with pytest.raises(DataError, match=f"row {place + 2}: .* no stored value"):
+        read_table(io.BytesIO(as_workbook(text)))
+
+
+@pytest.mark.parametrize("text", ["p,y\n1.000 €,a\n2.500 €,b\n", "p;y\n€1,459;a\n€1,559;b\n"])
+def test_euros_are_written_with_either_mark(text):
+    with pytest.raises(DataError, match="--decimal"):
+        read(text)

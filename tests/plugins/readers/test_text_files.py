@@ -221,11 +221,24 @@ def test_bad_options(options):
         read(CLEAN, **options)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32"])
 def test_the_encodings_that_excel_saves(encoding):
     table = read_table(io.BytesIO(CLEAN.encode(encoding)))
     assert cells(table) == CELLS
     assert f"was read as {encoding}" in table.notes[0]
+
+
+def test_utf_16_without_its_mark_must_be_named():
+    data = CLEAN.encode("utf-16-le")
+    with pytest.raises(DataError, match="--encoding utf-16-le"):
+        read_table(io.BytesIO(data))
+    assert cells(read_table(io.BytesIO(data), encoding="utf-16-le")) == CELLS
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_piece_of_utf_8_may_end_inside_a_character(shift):
+    text = 'n,charset="cp1252"' + "x" * shift + "\n" + "1,東京東京\n" * 6000
+    assert read_table(io.BytesIO(text.encode())).columns[1].categories == ("東京東京",)
 
 
 def test_an_accent_may_first_come_late_in_a_file():

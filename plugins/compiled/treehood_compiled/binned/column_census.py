@@ -80,8 +80,13 @@ class ColumnCensus:
 
     def then(self, later: "ColumnCensus") -> "ColumnCensus":
         """Of these rows and those that follow them. Rows with only gaps have no say in the kind."""
+        filled = self if self.n_filled or not later.n_filled else later
+        column = filled.column
+        if filled.categories is not None:  # or else they would grow with the rows
+            spellings = {*self.column.spellings, *later.column.spellings}
+            column = attrs.evolve(column, spellings=tuple(sorted(spellings)))
         if not (self.n_filled and later.n_filled):
-            return attrs.evolve(later if later.n_filled else self, steps=None)
+            return attrs.evolve(filled, column=column, steps=None)
         _check_alike(self.column, later.column)
         categories = None
         keys = None
@@ -94,7 +99,7 @@ class ColumnCensus:
             steps = self.steps.then(later.steps)
         n_filled = self.n_filled + later.n_filled
         may_identify = self.may_identify and later.may_identify
-        joined = ColumnCensus(self.column, n_filled, may_identify, categories, keys, steps)
+        joined = ColumnCensus(column, n_filled, may_identify, categories, keys, steps)
         return joined._within_limit()
 
     def is_identifier(self, n_rows: int, is_sorted_by_target: bool) -> bool:

@@ -11,13 +11,14 @@ from treehood.arrays import Floats, Ints
 from treehood.estimators.greedy import Greedy
 from treehood.estimators.in_parts import drops_identifiers
 from treehood.tables.inputs import as_series, positions, unpack
-from treehood.tables.kinds import Form, settle_frames
 from treehood.tables.labels import read_labels, read_weights
 from treehood.tables.matching import check_row_order
+from treehood.tables.parsing import Form
 from treehood.tables.schema import list_declared
 from treehood.tables.survey import Survey
 from treehood.tables.table import Schema, type_table
 from treehood.tables.targets import own_values
+from treehood.tables.text_in_memory import settle_frames
 
 
 @attrs.frozen(eq=False)
