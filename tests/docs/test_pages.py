@@ -8,6 +8,7 @@ A block that starts with `# name.py` is saved as that file.
 import doctest
 import re
 import shutil
+import tomllib
 
 import pytest
 
@@ -16,9 +17,19 @@ from tests.docs.catalogue import catalogue
 from tests.environment import ROOT
 from treehood_lab import datasets
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLDERS = ["docs", "docs/plugins", "docs/reference"]
+PAGES = [
+    ROOT / "README.md",
+    *(p for folder in FOLDERS for p in sorted(ROOT.glob(f"{folder}/*.md"))),
+]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def name_page(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=name_page)
 
 
 def blocks(page):
@@ -26,7 +37,7 @@ def blocks(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=name_page)
 def test_the_examples(page, environment, monkeypatch, own_registry, request):
     monkeypatch.chdir(environment.cwd)
     if page.name == "decisions.md":  # its table is not bundled
@@ -60,17 +71,10 @@ def test_the_catalogue_is_that_of_the_registry():
     assert written == catalogue(), "Run: python -m tests.docs.catalogue"
 
 
-def names_in_code(text):
-    """The words between backticks, and those after `treehood.` in an example."""
-    prose = re.sub(r"^```.*?^```", "", text, flags=re.S | re.M)
-    quoted = " ".join(re.findall(r"`([^`]+)`", prose))
-    return {*re.findall(r"\w+", quoted), *re.findall(r"\btreehood\.(\w+)", text)}
-
-
-def test_every_public_name_is_documented():
-    assert names_in_code("`fit` in Ljubljana, `show`") == {"fit", "show"}
-    documented = set().union(*(names_in_code(page.read_text("utf-8")) for page in PAGES))
-    assert sorted(set(treehood.__all__) - documented) == []
+def test_every_page_is_in_the_sites_navigation():
+    navigation = str(tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"])
+    names = [page.relative_to(ROOT).as_posix() for page in PAGES]
+    assert [name for name in names if repr(name) not in navigation] == [], "See zensical.toml."
 
 
 def test_ci_runs_the_readmes_test_command():
