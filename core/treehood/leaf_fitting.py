@@ -241,7 +241,7 @@ def apply_loss(plugin: Leaf | Criterion, answers: Floats, y: Array, side: Floats
     found = call_loss(plugin, answers, y, side)
     with plugin.guard():
         losses = np.asarray(found, np.float64)
-    if losses.shape != y.shape or not (np.isfinite(losses) & (losses >= 0)).all():
+    if losses.shape != (len(y),) or not (np.isfinite(losses) & (losses >= 0)).all():
         raise PluginError(
             f"{plugin.title} has a loss that gave {one_line(losses)} for {len(y)} rows; expected a "
             "finite number of 0 or more for each."

@@ -6,7 +6,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from treehood.arrays import Bools, Floats, Ints
+from treehood.arrays import Array, Bools, Floats, Ints, read_only
 from treehood.components.base import (
     Claim,
     Component,
@@ -17,6 +17,13 @@ from treehood.components.base import (
 )
 from treehood.components.batch import Batch
 from treehood.errors import PluginError
+
+ROW_INPUTS = ("side", "X", "columns")
+"""What `statistics` and `scan` may name, besides the targets."""
+
+
+def _count_rows(X: Floats) -> Floats:
+    return np.ones((len(X), 1))
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -30,17 +37,23 @@ class Criterion(Component):
     - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
     - `squared_error`: the score ranks a node's cuts as the fall in squared error does (of the
       target, or of each class's 0 or 1). A fast search then only shows it the best columns.
-    - `statistics(y, side)`: a vector for each row, `[row, statistic]`, summed with the rows'
-      weights in place of counts. `y` holds targets or class numbers; `side[row, column]` holds the
-      tree's `side_columns`.
+    - `statistics(y, side, X, columns)`: a vector for each row, `[row, statistic]`, summed with the
+      rows' weights in place of counts. It names what it needs. `y` holds targets or class numbers,
+      `side[row, column]` the tree's `side_columns`, and `X[row, column]` the encoded rows. A node
+      is pure when its rows agree in the target and in all that is named.
+    - `needs_target`: if False, it reads no `y`, and a regressor may be fitted as `fit(X)`. A node
+      is then pure when its rows are alike. Without `statistics`, it gets the branches' weights.
+    - `several_targets`: where there are several, it takes `y[row, target]` whole, and `leaf_value`
+      answers for all. Any other criterion is called for each target, and the scores are added.
     - `centred`: `y` arrives less its node's mean, which is added back to `leaf_value`.
     - `needs_rows`: the function gets `weights[..., branch, row]`, and `y[..., row]` (ascending) and
-      `side[..., row, column]` if it names them. Equal rows are merged, and padding weighs 0.
+      `side` and `X`, both `[..., row, column]`, if it names them. Equal rows are merged, and
+      padding weighs 0.
     - `leaf_value(sums)`: a node's answer from its own counts, sums or row weights: a number in
       regression, class probabilities otherwise.
     - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
       -inf rules a column out.
-    - `scan(y, weights, side)`: with `needs_rows`, a faster way to score every threshold. It gets
+    - `scan(y, weights, side, X)`: with `needs_rows`, a faster way to score every threshold. It gets
       a node's rows in a column's order, and scores the cut after each but the last.
     - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
     - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
@@ -61,7 +74,7 @@ class Criterion(Component):
     )
     leading = ("counts",)
     optional = ("y", "side", "rng")
-    offered = ("column", "node", "columns")
+    offered = ("column", "node", "columns", "X")
 
     is_impurity: bool = False
     task: Task = attrs.field(default=None)
@@ -71,6 +84,8 @@ class Criterion(Component):
     statistics: Function | None = None
     centred: bool = False
     needs_rows: bool = False
+    needs_target: bool = True
+    several_targets: bool = False
     leaf_value: Function | None = None
     choose: Function | None = None
     scan: Function | None = None
@@ -79,6 +94,8 @@ class Criterion(Component):
     weights_as_rows: Claim = False
 
     def __attrs_post_init__(self) -> None:
+        if not (self.needs_target or self.needs_rows or self.statistics):
+            vars(self)["statistics"] = _count_rows
         summed = self.statistics is not None
         usual = "any" if summed or self.needs_rows else "classification"
         vars(self)["task"] = self.task or ("regression" if self.centred else usual)
@@ -90,14 +107,40 @@ class Criterion(Component):
             problem = "regression, which has no class counts; declare statistics or needs_rows too"
         elif self.centred and not (summed and self.task == "regression"):
             problem = "centred, which needs statistics and task='regression'"
-        elif {"y", "side"} & set(self.inputs) and not self.needs_rows:
-            problem = "an argument y or side; declare needs_rows=True, or use them in statistics"
+        elif {"y", "side", "X"} & set(self.inputs) and not self.needs_rows:
+            problem = "an argument y, side or X; declare needs_rows=True, or use them in statistics"
+        elif not self.needs_target and (self.centred or "y" in self.inputs):
+            problem = "needs_target=False, but reads y"
+        elif self.several_targets and not (summed or self.needs_rows):
+            problem = "several_targets, which needs statistics or needs_rows"
         elif self.scan is not None and not self.needs_rows:
             problem = "scan, which needs needs_rows=True"
         elif self.is_impurity and "column" in self.inputs:
             problem = "an argument column, but an impurity is of a node. Use @treehood.criterion()"
         if problem:
             raise PluginError(f"{self.title} declares {problem}.")
+        if self.statistics is not None and not self.needs_target:  # it must not wait for y
+            self._wire(self.statistics, (), ROW_INPUTS)
+
+    def reads(self, name: str) -> bool:
+        """Whether its scores depend on that input of the rows: "side" or "X"."""
+        if self.statistics is _count_rows or name in self.defaults:
+            return False
+        return name in self.inputs or self.asks(self.statistics, name)
+
+    def find_statistics(self, y: Array, **inputs: Any) -> Floats:
+        """`[row, statistic]`, from the rows' targets and those of `ROW_INPUTS` that it names."""
+        assert self.statistics is not None
+        leading = [read_only(y)] if self.needs_target else []
+        found = self.run(self.statistics, *leading, **inputs)
+        with self.guard():
+            vectors = np.asarray(found, np.float64)
+        if vectors.ndim != 2 or len(vectors) != len(y) or not vectors.size:
+            raise PluginError(
+                f"{self.title} has statistics of shape {vectors.shape} for {len(y)} rows; expected "
+                "[row, statistic]. np.stack([...], axis=-1) makes that."
+            )
+        return vectors
 
     def score(self, counts: Any, **inputs: Any) -> Any:
         """The score of the splits `counts[..., branch, class]`. An impurity's is its gain.
@@ -140,6 +183,8 @@ class Cuts(Batch):
     """`[...]`: the weight of the node's rows."""
     rows: Ints
     """`[...]`: how many rows the node has."""
+    n_targets: int
+    """Over how many targets each score is added up."""
 
     _rescore: Callable[[Criterion], Floats]
 

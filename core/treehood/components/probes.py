@@ -50,7 +50,8 @@ def make_up_splits(
         inputs["y"] = np.sort(rng.integers(1, 9, (n, width)), axis=1) * 1.0
     for name, (values, length) in real.items():
         if name in criterion.inputs:
-            inputs[name] = values[rng.integers(length, size=(n, width) if name == "side" else n)]
+            is_by_row = name in ("y", "side", "X")
+            inputs[name] = values[rng.integers(length, size=(n, width) if is_by_row else n)]
     return inputs, (n,)
 
 

@@ -124,6 +124,10 @@ class Values(Batch):
     """`[...]`: the rows that the tree asks of every branch. A candidate with fewer is dropped."""
     variance: Floats
     """`[...]`: that of the node's targets. Only in regression."""
+    offsets: Floats
+    """`[..., value, output]`: only with several targets, in place of `counts`, `means` and
+    `variance`. Each output's mean less the node's, in units that give the node's rows a total
+    variance of 1. An output is a target or, for labels, one class of one."""
     sums: Floats
     """`[..., value, statistic]`: what the criterion adds up. These are at hand, and so the fastest.
     They may lack a node's absent classes. If it takes whole rows, they are sums of targets."""

@@ -89,7 +89,8 @@ class Estimator:
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy or, in regression, R squared.
 
-        Of quantiles it scores the level nearest the median, and of other outputs the first.
+        Of quantiles it scores the level nearest the median, and of other outputs the first. With
+        several targets, it is the share of rows with every label right, or the mean R squared.
         """
         predict = self.predict  # type: ignore[attr-defined]
         if self._reads_in_parts(X):  # only the answers leave Dask's workers
@@ -101,6 +102,9 @@ class Estimator:
             answers = predict(X)
         predicted = np.asarray(answers)
         weights = read_weights(sample_weight, len(predicted))
+        targets = getattr(self, "_targets", None)
+        if targets is not None:
+            return scikit_learn.score_several(predicted, y, weights, targets)
         if self.task == "classification":
             classes = getattr(self, "classes_", predicted)
             return scikit_learn.find_accuracy(predicted, y, weights, classes)
@@ -147,7 +151,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        return scikit_learn.make_tags(self.task)
+        return scikit_learn.make_tags(self.task, getattr(self, "takes_several_targets", False))
 
 
 class _Signature:

@@ -25,20 +25,23 @@ from treehood.forms import MAX_CELLS
 from treehood.leaf_fitting import LeafFitter
 from treehood.tables import Column, as_table, read_labels, read_targets, read_weights
 from treehood.tables.inputs import Names, TableLike, is_lazy, positions
+from treehood.tables.several import Combinations, Targets, combine, read_like
 from treehood.tables.weights import (
     name_weighting,
     rescale_to_rows,
     warn_of_large_counts,
     weigh_classes,
+    weigh_each_target,
 )
 from treehood.threads import Threads
+from treehood.trees.added_criterion import add_over_targets
 from treehood.trees.ask_constraints import check_constraints
 from treehood.trees.class_order import order_classes
 from treehood.trees.plan import GrowthPlan
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
-from treehood.trees.target_check import require_loss
+from treehood.trees.target_check import check_several_targets, require_loss
 from treehood.trees.tree import Tree, check_size
 
 TARGET_SPREAD = (1e-140, 1e140)
@@ -47,6 +50,8 @@ TARGET_SPREAD = (1e-140, 1e140)
 
 @attrs.define(slots=False, eq=False, repr=False)
 class Greedy(Model):
+    takes_several_targets = True
+
     criterion: str | Criterion = "mutual_information"
     stopping: Several[StoppingRule] = attrs.field(default=(), kw_only=True)
     pruning: Several[Pruner] = attrs.field(default=(), kw_only=True)
@@ -101,7 +106,7 @@ class Greedy(Model):
         categorical_split = self._shape("categorical_split")
         keeps_small_branches = categorical_split.empty_branches  # each category is promised one
         rules = Rules(
-            criterion=criterion,
+            criterion=add_over_targets(criterion, self._targets),
             stopping=stopping_of(self, X, sample_weight),
             numeric_split=self._shape("numeric_split"),
             categorical_split=categorical_split,
@@ -129,19 +134,32 @@ class Greedy(Model):
     def _samples(
         self, plan: GrowthPlan, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> tuple[Sample, Sample | None]:
+        criterion = plan.rules.criterion
+        has_no_target = y is None and not criterion.needs_target and self.task == "regression"
         if self._reads_in_parts(X):
+            if criterion.reads("X") or not criterion.needs_target:
+                raise SettingError(
+                    f"{criterion.title} reads the rows of X, and a table in chunks or partitions "
+                    "keeps only its bins. Read the table whole, with treehood.read_table."
+                )
             parts = registry.ask_backends("read_parts", self, plan, X, y, sample_weight)
             if parts is None:
                 raise SettingError("No installed backend reads X in parts. Pass it as one table.")
             sample, sample_weight = parts
         else:
             matrix = self._training.matrix
-            target, weights = self.read_target(y, sample_weight, len(matrix))
+            if has_no_target:
+                weights = read_weights(sample_weight, len(matrix))
+                target = self._stand_in_for_target(plan, weights)
+            else:
+                target, weights = self.read_target(y, sample_weight, len(matrix))
             sample = self._make_sample(plan, matrix, target, weights, sample_weight)
             if self.bins is not None:
                 sample = self._put_in_bins(sample, plan.rules)
         if plan.pruners or plan.needs_validation:
             require_loss(sample, plan.rules)
+        if has_no_target and X_val is not None:
+            y_val = self._stand_in_for_validation(X_val)
         if (X_val is None) != (y_val is None):
             raise DataError("Validation rows need both X_val and y_val.")
         if X_val is None:
@@ -152,6 +170,36 @@ class Greedy(Model):
                 'To prune on them, set pruning="reduced_error" (--pruning reduced_error).'
             )
         return sample, self._validation(sample, sample_weight, X_val, y_val)
+
+    def _stand_in_for_target(self, plan: GrowthPlan, weights: Floats | None) -> Array:
+        """Without y, a node answers with the means of X's numbers, or as a plugin says."""
+        matrix = self._training.matrix
+        side = positions(self.side_columns, self.schema_.names, " for side_columns")
+        is_filled = ~np.isnan(matrix if weights is None else matrix[weights > 0]).all(axis=0)
+        places = [
+            place
+            for place, column in enumerate(self.schema_.columns)
+            if column.kind == "number" and is_filled[place] and place not in side
+        ]
+        criterion = plan.rules.criterion
+        if places and self.leaf is None and criterion.leaf_value is None:
+            targets = Targets(tuple(self.schema_.names[place] for place in places))
+            self._training.several, numbers = combine(targets, matrix[:, places])
+            self._remember_targets(targets)
+            return numbers
+        if plan.needs_validation:
+            raise SettingError(
+                "Without y, validation rows can only judge the means of X's numbers, and this tree "
+                "answers otherwise. Limit it with max_depth or min_samples_leaf instead."
+            )
+        return np.zeros(len(matrix))
+
+    def _stand_in_for_validation(self, X_val: Any) -> Array:
+        """Validation rows' own values in the columns that stand as targets; else zeros."""
+        matrix = self._encode(X_val)
+        if self._targets is None:
+            return np.zeros(len(matrix))
+        return matrix[:, positions(self._targets.names, self.schema_.names)]
 
     def _put_in_bins(self, sample: Sample, rules: Rules) -> Sample:
         """The sample as a backend has binned it. Its `store` then serves every fold and tree."""
@@ -174,6 +222,7 @@ class Greedy(Model):
             own_weights = read_weights(sample_weight, len(X))
             warn_of_large_counts(own_weights, counters)
             sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
+        check_several_targets(sample, plan.rules)
         sample = order_classes(sample, self._training.y)
         sample = self._add_leaf(sample, plan.rules)
         check_constraints(sample, plan.rules)
@@ -189,6 +238,8 @@ class Greedy(Model):
                 else sample
             )
         leaf = self._component(Leaf, "leaf")
+        if sample.targets is not None:
+            raise sample.targets.refuse(leaf.title)
         fitter = LeafFitter(
             leaf, sample.schema, *sample.own, sample.n_classes, rules.rng, sample.side
         )
@@ -197,6 +248,8 @@ class Greedy(Model):
     def _validation(self, sample: Sample, sample_weight: Any, X_val: Any, y_val: Any) -> Sample:
         matrix = self._encode(X_val)
         rows = np.arange(len(matrix))
+        if sample.several is not None:
+            return self._validate_several(sample, sample.several, matrix, sample_weight, y_val)
         if sample.classes is None:
             return attrs.evolve(
                 sample, X=matrix, y=read_targets(y_val, len(rows)), weights=None, rows=rows
@@ -214,6 +267,23 @@ class Greedy(Model):
         per_class = weigh_classes(class_weight, sample.classes, sample.y, own_weights)
         weights = None if per_class is None else np.append(per_class, 1)[y]
         return attrs.evolve(sample, X=matrix, y=y, weights=weights, rows=rows)
+
+    def _validate_several(
+        self, sample: Sample, several: Combinations, X: Floats, sample_weight: Any, y_val: Any
+    ) -> Sample:
+        targets = several.targets
+        values = y_val if self._training.y is None else read_like(y_val, len(X), targets)
+        weights = None
+        class_weight = self.get_params().get("class_weight")
+        if class_weight is not None and targets.classes is not None:
+            own_weights = read_weights(sample_weight, len(sample.y))
+            codes = several.look_up(sample.y)
+            by_target = weigh_each_target(class_weight, targets.classes, codes, own_weights)
+            pairs = zip(by_target, values.T, strict=True)
+            weights = np.prod([np.append(per_class, 1)[own] for per_class, own in pairs], axis=0)
+        held, y = combine(targets, values)
+        rows = np.arange(len(X))
+        return attrs.evolve(sample, X=X, y=y * 1.0, several=held, weights=weights, rows=rows)
 
     def _to_matrix(self, X: Any) -> Floats:
         """Side columns matter only to the fit, so new rows with names may lack them."""
@@ -234,6 +304,9 @@ class Greedy(Model):
 def _check_size_ahead(sample: Sample, n_full_trees: int) -> None:
     """Refuse what is sure to be too large, before any of it is grown."""
     n_classes = sample.n_classes
+    if sample.task == "classification" and sample.several is not None:
+        n_classes = len(sample.outputs)
+        check_size(len(sample.rows), n_classes)  # each row has a 0 or a 1 for every class
     for place in sample.schema.is_category.nonzero()[0]:  # each category is tried as a node
         check_size(len(sample.schema.columns[place].categories), n_classes)
     if n_full_trees * n_classes**2 > MAX_CELLS:  # a full tree has about a leaf for each class
@@ -281,8 +354,14 @@ def sample_of(
     """The rows that weigh something."""
     rows = np.arange(len(X)) if weights is None else weights.nonzero()[0]
     classes = model.classes_ if model.task == "classification" else None
+    several = model._training.several
+    values = y
+    if several is not None:
+        classes = None
+        values = several.look_up(y)
+        y = y.astype(np.float64)
     if classes is None:
-        spread = float(y[rows].max()) - float(y[rows].min())
+        spread = float(np.max(np.nanmax(values[rows], axis=0) - np.nanmin(values[rows], axis=0)))
         if spread and not TARGET_SPREAD[0] < spread < TARGET_SPREAD[1]:
             raise DataError(
                 f"The targets (y) span {spread:.3g}, and squared errors of that size do not fit in "
@@ -302,6 +381,7 @@ def sample_of(
         weights=weights,
         rows=rows,
         classes=classes,
+        several=several,
         side=side,
         weighting=weighting,
         costs=model.costs_,

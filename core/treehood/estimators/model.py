@@ -40,8 +40,9 @@ from treehood.tables.inputs import positions
 from treehood.tables.lazy import compute_arguments, refuse_parts
 from treehood.tables.matching import check_row_order, warn_of_lookalikes
 from treehood.tables.schema import list_declared
+from treehood.tables.several import Combinations, Targets, count_targets, read_several
 from treehood.tables.sparse import ANSWERING_METHODS, answer_sparse_in_blocks, is_sparse, make_dense
-from treehood.tables.weights import weigh_rows
+from treehood.tables.weights import weigh_rows, weigh_rows_by_each
 from treehood.text import listing
 
 
@@ -53,7 +54,9 @@ class _Training:
     """X, encoded."""
     y: Any = None
     codes: Ints | None = None
-    """Each row's class number, if `y` has been read as labels."""
+    """Each row's class number, if `y` has been read as labels; or its combination's."""
+    several: Combinations | None = None
+    """What `y` holds, if that is several targets."""
 
 
 class Model(Configured):
@@ -73,6 +76,11 @@ class Model(Configured):
     saved_as: ClassVar[ModelClass | None] = None
     """The mark that `@treehood.model()` gave it, or else gave its nearest parent."""
 
+    takes_several_targets: ClassVar[bool] = False
+    """Whether `y` may be `[row, target]`. `classes_` is then a list, with an array for each."""
+
+    _targets: Targets | None = None
+    """Those that it was fitted to, if there were several."""
     _gap_shares: Floats | None = None
     """Each column's share of gaps in training, if that is known."""
     _learned: frozenset[str] = frozenset()
@@ -93,6 +101,17 @@ class Model(Configured):
         """The columns that it did not learn from, since they only name or number the rows."""
         self._require_fitted()
         return tuple(self.schema_.names[place] for place in self.schema_.identifiers)
+
+    @property
+    def n_outputs_(self) -> int:
+        """How many targets it was fitted to, under scikit-learn's name for that."""
+        return len(self.target_names_) or 1
+
+    @property
+    def target_names_(self) -> tuple[str, ...]:
+        """If there were several targets, their names: those of y's columns, or y0, y1 and so on."""
+        self._require_fitted()
+        return () if self._targets is None else self._targets.names
 
     def get_state(self) -> dict[str, Any]:
         """What `fit` learned: numbers, text, arrays, lists, dicts and other models."""
@@ -159,9 +178,16 @@ class Model(Configured):
         n_rows : int
             How many rows X has.
         """
+        training = self.__dict__.get("_training")
+        if training is not None and training.several is not None and y is training.y:
+            weights = read_weights(sample_weight, n_rows)
+            class_weight = getattr(self, "class_weight", None)
+            numbers = training.several.look_up(training.codes)
+            classes = training.several.targets.classes
+            return training.codes, weigh_rows_by_each(class_weight, classes, numbers, weights)
+        self._refuse_several(y)
         if self.task == "regression":
             return read_targets(y, n_rows), read_weights(sample_weight, n_rows)
-        training = self.__dict__.get("_training")
         if training is not None and training.codes is not None and y is training.y:
             codes = training.codes
         else:
@@ -210,7 +236,8 @@ class Model(Configured):
         return Snapshot(
             settings=self._settings,
             schema=self.schema_,
-            classes=self.__dict__.get("classes_"),
+            classes=self.__dict__.get("classes_") if self._targets is None else None,
+            targets=self._targets,
             costs=self.costs_,
             gap_shares=self._gap_shares,
             state=self.get_state(),
@@ -229,6 +256,8 @@ class Model(Configured):
         self._gap_shares = snapshot.gap_shares
         if snapshot.classes is not None:
             self.classes_ = snapshot.classes
+        if snapshot.targets is not None:
+            self._remember_targets(snapshot.targets)
         if snapshot.costs is not None:
             self.costs_ = snapshot.costs
         wants_version = "version" in inspect.signature(self.set_state).parameters
@@ -334,14 +363,19 @@ class Model(Configured):
         check_row_order({"X": X, "y": y, "sample_weight": sample_weight})
         categorical = getattr(self, "categorical", ())
         schema, matrix = learn_schema(X, categorical)
-        if self.task == "classification":
+        if self.takes_several_targets and count_targets(y) > 1:
+            self._read_several(y, len(matrix))
+        elif self.task == "classification":
+            self._refuse_several(y)
             self._training.y = y
             self._training.codes = self._read_labels(y, len(matrix))
             if not isinstance(X, Table) and not is_quiet():  # `split_target` has warned for a Table
                 warn_of_lookalikes("y", self.classes_.tolist())
         if self._drops_identifiers() and schema.named:
-            is_regression = self.task == "regression"
-            target = read_targets(y, len(matrix)) if is_regression else self._training.codes
+            target = self._training.codes
+            if self.task == "regression" and target is None and y is not None:
+                self._refuse_several(y)
+                target = read_targets(y, len(matrix))
             found = find_identifiers(schema.columns, matrix, target)
             found += [at for at, name in enumerate(schema.names) if name in outer_identifiers()]
             declared = list_declared(X, categorical, schema)
@@ -350,6 +384,35 @@ class Model(Configured):
         self._remember(schema)
         self._gap_shares = measure_gaps(matrix)
         self._training.matrix = matrix
+
+    def _read_several(self, y: Any, n_rows: int) -> None:
+        several, self._training.codes = read_several(y, n_rows, self.task)
+        self._training.y = y
+        self._training.several = several
+        self._remember_targets(several.targets)
+        if getattr(self, "costs", None) is not None:
+            raise several.targets.refuse("The setting costs")
+
+    def _remember_targets(self, targets: Targets) -> None:
+        self._targets = targets
+        if targets.classes is not None:
+            self.classes_ = list(targets.classes)  # type: ignore[assignment]
+
+    def _refuse_several(self, y: Any) -> None:
+        n_targets = count_targets(y)
+        if n_targets > 1:
+            raise DataError(
+                f"A {type(self).__name__} takes one target, so y should be a 1d array, but it has "
+                f"{n_targets:,} columns. Fit a model for each, or use a plain tree, forest or kNN."
+            )
+
+    def _to_labels(self, numbers: Ints) -> Array:
+        """The labels of class numbers `[row]`, or `[row, target]`."""
+        return self.classes_[numbers] if self._targets is None else self._targets.to_labels(numbers)
+
+    def _split_by_target(self, probabilities: Floats) -> Any:
+        """`[row, output]` as `predict_proba` gives it: with several targets, an array for each."""
+        return probabilities if self._targets is None else self._targets.split(probabilities)
 
     def _drops_identifiers(self) -> bool:
         if "identifiers" not in self._settings:

@@ -23,6 +23,7 @@ from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
 from treehood.files import replacing
 from treehood.saved import Saved
 from treehood.specs import parse_name
+from treehood.tables.several import Targets
 from treehood.tables.table import Schema
 from treehood.trees.saved_tree import read_costs
 
@@ -152,6 +153,8 @@ def _model_to_json(model: Any, packs: bool = False) -> dict[str, Any]:
     classes = None
     if snapshot.classes is not None:
         classes = json_forms.array_to_json(snapshot.classes, "The labels", "labels")
+    if snapshot.targets is not None:
+        content["targets"] = _targets_to_json(snapshot.targets)
     return content | {
         "schema": snapshot.schema.to_json(),
         "gap_shares": None if snapshot.gap_shares is None else snapshot.gap_shares.tolist(),
@@ -198,20 +201,47 @@ def _read_snapshot(saved: Saved, model: Any, nested: Callable[[Saved], Any]) -> 
         shares = saved.floats("gap_shares", len(schema))
         saved.require(((shares >= 0) & (shares <= 1)).all(), "gap_shares", "are not shares")
     classes = None
-    if model.task == "classification":
-        part = saved.part("classes")
-        classes = json_forms.array_from_json(part, "labels")
-        are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
-        part.require(are_labels, "labels", "are not distinct labels")
+    targets = None
+    if "targets" in saved.data:
+        saved.require(model.takes_several_targets, "targets", "do not suit the model")
+        targets = _read_targets(saved.part("targets"), model.task)
+    elif model.task == "classification":
+        classes = _read_classes(saved.part("classes"))
     return Snapshot(
         settings=model.get_params(),
         schema=schema,
         classes=classes,
+        targets=targets,
         costs=None if classes is None else read_costs(saved, len(classes)),
         gap_shares=shares,
         state=json_forms.from_json(saved.get("state", dict), "state", nested),
         state_version=saved.get("state_version", int),
     )
+
+
+def _targets_to_json(targets: Targets) -> dict[str, Any]:
+    classes = [
+        json_forms.array_to_json(own, "The labels", "labels") for own in targets.classes or ()
+    ]
+    return {"names": list(targets.names), "classes": classes}
+
+
+def _read_targets(saved: Saved, task: str) -> Targets:
+    names = saved.get("names", list)
+    distinct = {name for name in names if isinstance(name, str)}
+    saved.require(len(distinct) == len(names) > 0, "names", "are not different names")
+    if task != "classification":
+        return Targets(tuple(names))
+    classes = tuple(_read_classes(part) for part in saved.parts("classes"))
+    saved.require(len(classes) == len(names), "classes", "are not one list for each target")
+    return Targets(tuple(names), classes)
+
+
+def _read_classes(saved: Saved) -> np.ndarray:
+    classes = json_forms.array_from_json(saved, "labels")
+    are_labels = len(set(classes.tolist())) == len(classes) > 0 and (classes == classes).all()
+    saved.require(are_labels, "labels", "are not distinct labels")
+    return classes
 
 
 def _check_plugins(plugins: Mapping[str, Any]) -> None:

@@ -11,6 +11,7 @@ from treehood.arrays import Array
 from treehood.errors import DataError, SettingError, suggest, warn
 from treehood.tables.column import Column
 from treehood.tables.labels import read_labels
+from treehood.tables.several import Targets, match_targets, read_like
 
 E = TypeVar("E")
 
@@ -39,6 +40,18 @@ def find_r_squared(predicted: Array, targets: Array, weights: Array | None) -> f
     return float(1 - missed / spread) if spread else float(missed == 0)
 
 
+def score_several(predicted: Array, y: Any, weights: Array | None, targets: Targets) -> float:
+    """The share of rows with every label right, or the mean of the targets' R squared."""
+    if targets.classes is None:
+        pairs = zip(predicted.T, read_like(y, len(predicted), targets).T, strict=True)
+        return float(np.mean([find_r_squared(*pair, weights) for pair in pairs]))
+    is_right = np.ones(len(predicted), bool)
+    columns = match_targets(y, targets).columns
+    for answers, labels, classes in zip(predicted.T, columns, targets.classes, strict=True):
+        is_right &= _as_classes(labels, len(predicted), classes) == answers.astype(object)
+    return float(np.average(is_right, weights=weights))
+
+
 def _as_classes(y: Any, n_rows: int, classes: Any) -> Array:
     """Each label as the class that it spells, so that "1" finds 1. None where there is none."""
     labels, codes = read_labels(y, n_rows)
@@ -59,14 +72,16 @@ def _as_classes(y: Any, n_rows: int, classes: Any) -> Array:
     return found
 
 
-def make_tags(task: str) -> Any:
+def make_tags(task: str, takes_several: bool) -> Any:
     from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
     roles = {"classification": "classifier", "regression": "regressor", "neighbors": None}
     return Tags(
         estimator_type=roles.get(task, "density_estimator"),
-        target_tags=TargetTags(required=task not in ("density", "neighbors")),
-        classifier_tags=ClassifierTags() if task == "classification" else None,
+        target_tags=TargetTags(task not in ("density", "neighbors"), multi_output=takes_several),
+        classifier_tags=ClassifierTags(multi_label=takes_several)
+        if task == "classification"
+        else None,
         regressor_tags=RegressorTags() if task == "regression" else None,
         input_tags=InputTags(allow_nan=True, sparse=True),
     )

@@ -90,7 +90,7 @@ class SingleTree(Model):
     def set_state(self, state: dict[str, Any]) -> None:
         saved = Saved(state, "state.")
         self.tree_ = saved_tree.from_json(
-            saved.part("tree"), self.schema_, self.__dict__.get("classes_")
+            saved.part("tree"), self.schema_, self.__dict__.get("classes_"), targets=self._targets
         )
 
 
@@ -98,13 +98,13 @@ class SingleTreeClassifier(SingleTree):
     @maps_partitions
     @document_parameters
     def predict(self, X: TableLike) -> Array:
-        """A label for each row."""
+        """A label for each row; `[row, target]` if there are several targets."""
         matrix = self._encode(X)
-        return self.classes_[self.tree_.classify(matrix)]
+        return self._to_labels(self.tree_.classify(matrix))
 
     @maps_partitions
     @document_parameters
     def predict_proba(self, X: TableLike) -> Floats:
-        """`[row, class]`, with the classes in the order of `classes_`."""
+        """`[row, class]`, in the order of `classes_`. Several targets give a list."""
         matrix = self._encode(X)
-        return self.tree_.answer(matrix)
+        return cast(Floats, self._split_by_target(self.tree_.answer(matrix)))

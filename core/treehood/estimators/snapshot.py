@@ -6,6 +6,7 @@ import attrs
 
 from treehood.arrays import Array, Floats
 from treehood.tables import Schema
+from treehood.tables.several import Targets
 
 FORMAT_VERSION = 3
 """The version of what model files and pickles hold. Releases wrote 1 and 2."""
@@ -24,5 +25,7 @@ class Snapshot:
     state: dict[str, Any]
     """What `get_state` gave."""
     state_version: int
+    targets: Targets | None = None
+    """If there are several. `classes` is then None."""
     plugins: dict[str, Any] = attrs.field(factory=dict)
     """By setting, the components that it calls to predict. Only a pickle can carry them along."""

@@ -29,7 +29,7 @@ class _GreedyTree(Greedy, SingleTree):
     def fit(
         self,
         X: TableLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         X_val: TableLike = None,
@@ -42,7 +42,7 @@ class _GreedyTree(Greedy, SingleTree):
             sample, validation = self._samples(plan, X, y, sample_weight, X_val, y_val)
             with Threads(self.n_jobs) as threads:
                 tree, self.pruning_ = plan.tree(sample, validation, threads, reports=True)
-            self.tree_ = sort_classes(tree)
+            self.tree_ = sort_classes(tree, self.__dict__.get("classes_"))
 
         restarting(work)
         return self
@@ -117,6 +117,6 @@ class TreeRegressor(_GreedyTree):
     @maps_partitions
     @document_parameters
     def predict(self, X: TableLike) -> Floats:
-        """A number for each row; or `[row, output]`, if the leaf has several outputs."""
+        """A number for each row; or `[row, output]`, for several targets or a leaf's outputs."""
         matrix = self._encode(X)
         return self.tree_.answer(matrix)

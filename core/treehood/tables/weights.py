@@ -30,6 +30,38 @@ def weigh_rows(
     return weights
 
 
+def weigh_rows_by_each(
+    class_weight: object, classes: Sequence[Array] | None, codes: Array, weights: Array | None
+) -> Array | None:
+    """`weigh_rows` for several targets, given `codes[row, target]`. Their weights multiply."""
+    if class_weight is None or classes is None:
+        return weights
+    product = np.ones(len(codes)) if weights is None else weights
+    by_target = weigh_each_target(class_weight, classes, codes, weights)
+    for per_class, own_codes in zip(by_target, codes.T, strict=True):
+        product = product * per_class[own_codes]
+    if not product.any():
+        raise SettingError("class_weight is zero for every row, which leaves none to learn.")
+    return product
+
+
+def weigh_each_target(
+    class_weight: object, classes: Sequence[Array], codes: Array, weights: Array | None
+) -> list[Array]:
+    """`weigh_classes` for each of several targets."""
+    each = [class_weight] * len(classes) if isinstance(class_weight, str) else class_weight
+    if not (isinstance(each, list | tuple) and len(each) == len(classes)):
+        raise SettingError(
+            f"class_weight is {class_weight!r}, but there are {len(classes)} targets. Give "
+            '"balanced", or a list with a dict (or None) for each target.'
+        )
+    found = []
+    for given, own_classes, own_codes in zip(each, classes, codes.T, strict=True):
+        per_class = weigh_classes(given, own_classes, own_codes, weights)
+        found.append(np.ones(len(own_classes)) if per_class is None else per_class)
+    return found
+
+
 def weigh_classes(
     class_weight: object, classes: Array, codes: Array, weights: Array | None
 ) -> Array | None:

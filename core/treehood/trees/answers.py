@@ -1,5 +1,6 @@
 """What each node answers: its value, and the label that ties may have to settle."""
 
+import attrs
 import numpy as np
 
 from treehood.arrays import ROUNDING, Floats, Ints
@@ -8,8 +9,10 @@ from treehood.components.leaf import check_values
 from treehood.components.ties import winning_labels
 from treehood.leaf_fitting import LeafFitter
 from treehood.mistakes import weigh_labels
+from treehood.tables.several import Targets
 from treehood.trees.criterion_sums import tally_for
 from treehood.trees.level import Level
+from treehood.trees.output_means import find_means, list_outputs
 from treehood.trees.rows import Rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -32,7 +35,9 @@ class Answers:
         Below a root, the nodes arrive with their parents' estimates.
         """
         sample = self._sample
-        if sample.leaf is None:
+        if sample.targets is not None:
+            level.estimates = self._estimate_several(sample.targets, rows, level)
+        elif sample.leaf is None:
             level.estimates = self._estimate(rows, level)
         else:
             level.estimates = self._fit_leaves(sample.leaf, rows, level)
@@ -48,7 +53,7 @@ class Answers:
         """Whether mistakes are added up row by row. Otherwise they follow from a node's totals."""
         sample = self._sample
         has_own_answers = sample.leaf is not None and not sample.has_node_labels
-        return sample.loss_function is not None or has_own_answers
+        return sample.loss_function is not None or sample.several is not None or has_own_answers
 
     def _fit_leaves(self, leaf: LeafFitter, rows: Rows, level: Level) -> Floats:
         sample = self._sample
@@ -72,22 +77,55 @@ class Answers:
         n_classes = self._sample.n_classes
         if criterion.leaf_value is None:
             return None if n_classes else level.mean
+        values = self._ask_criterion(rows, level, (n_classes,) if n_classes else ())
+        values = values + level.mean if criterion.centred else values
+        return check_values(values, f"{criterion.title} has a leaf_value that", n_classes > 0)
+
+    def _estimate_several(self, targets: Targets, rows: Rows, level: Level) -> Floats:
+        """`[node, output]`: the means, unless the criterion has answers of its own."""
+        criterion = self.rules.criterion
+        values = find_means(rows, list_outputs(rows))
+        if level.estimates is not None:  # a column of X that stands as a target may be all gaps
+            values = np.where(np.isnan(values), level.estimates, values)
+        if criterion.leaf_value is not None:
+            own = self._ask_criterion(rows, level, values.shape[1:])
+            values = own + values if criterion.centred else own
+            check_outputs(values, f"{criterion.title} has a leaf_value that", targets)
+        if level.depth == 0:
+            self._prior = values * level.weight[:, None]
+        return values
+
+    def _ask_criterion(self, rows: Rows, level: Level, shape: tuple[int, ...]) -> Floats:
+        """What its `leaf_value` gives each node, which must have that shape."""
+        criterion = self.rules.criterion
         tally = tally_for(criterion, rows, level)
         ends_with_weight = criterion.statistics is not None and criterion.is_impurity
         sums = tally.totals[:, :-1] if ends_with_weight else tally.totals
-        call = criterion.bind(criterion.leaf_value, ("sums",), tuple(tally.row_inputs))
-        caller = Caller(criterion, key="leaf_value", call=call)
-        values = np.empty((len(sums), n_classes) if n_classes else len(sums))
+        call = criterion.bind(criterion.leaf_value, ("sums",), (*tally.row_inputs, "columns"))
+        caller = Caller(criterion, key="leaf_value", call=call, columns=self._sample.schema.columns)
+        values = np.empty((len(sums), *shape))
         for width, nodes in tally.by_width:
             inputs = {name: given[nodes, :width] for name, given in tally.row_inputs.items()}
             values[nodes] = caller(values[nodes].shape, sums=sums[nodes, :width], **inputs)
-        values = values + level.mean if criterion.centred else values
-        return check_values(values, f"{criterion.title} has a leaf_value that", n_classes > 0)
+        return values
+
+    def count_classes(self, counts: Floats, values: Floats, weight: Floats) -> Floats:
+        """Nodes' class counts, for `label`. With several targets they follow from the values."""
+        return counts if self._sample.several is None else values * weight[:, None]
 
     def label(
         self, values: Floats, rows: Ints, counts: Floats, parent: Ints, root: Ints | None = None
     ) -> tuple[Ints, Ints]:
         """Each node's class, and the rule that broke its tie. `counts[parent]` are its parent's."""
+        targets = self._sample.targets
+        if targets is not None and targets.classes is not None:
+            labels = []
+            for classes, part in zip(targets.classes, targets.parts, strict=True):
+                alone = attrs.evolve(self._sample, classes=classes, several=None)
+                answers = Answers(alone, self.rules, self._prior[:, part])
+                found, _ = answers.label(values[:, part], rows, counts[:, part], parent, root)
+                labels.append(found)
+            return np.column_stack(labels), np.full(len(values), -1)
         if self._sample.classes is None:
             return np.zeros(len(values), np.int64), np.full(len(values), -1)
         roots = np.zeros(len(values), np.int64) if root is None else root
@@ -104,6 +142,13 @@ class Answers:
             parent=lambda cases: counts[parent[cases]] * (parent[cases] >= 0)[:, None],
         )
         return labels, decided_by
+
+
+def check_outputs(values: Floats, culprit: str, targets: Targets) -> Floats:
+    """`check_values`, for each of several targets."""
+    for part in targets.parts:
+        check_values(values[:, part], culprit, targets.classes is not None)
+    return values
 
 
 def _clip(level: Level, n_classes: int) -> Floats:

@@ -185,12 +185,15 @@ class Block:
             "effective_rows": self._count_effective_rows,
             "sums": lambda: board.tally.show_sums(board.unstack(self.sums), self.nodes),
         }
-        if board.rows.sample.n_classes:
+        context = f"in {board.rows.sample.task}"
+        if board.rows.sample.several is not None:
+            context = "with several targets"
+            fields["offsets"] = self._find_offsets
+        elif board.rows.sample.n_classes:
             fields["counts"] = lambda: self._sum_answers().transpose(1, 2, 0)
         else:
             fields["means"] = self._find_means
             fields["variance"] = lambda: level.mistakes[self.nodes] / level.weight[self.nodes]
-        context = f"in {board.rows.sample.task}"
         fields["min_rows"] = lambda: np.full(len(self), board.least_in_every)
         return Values(context, column=self.columns, has_gaps=self.has_gaps, **fields)
 
@@ -201,6 +204,12 @@ class Block:
 
     def _sum_answers(self) -> Floats:
         return _gather(self.source.answers, self.places)
+
+    def _find_offsets(self) -> Floats:
+        variance = self.board.spreads[self.nodes] / self.board.scorer.level.weight[self.nodes]
+        scale = self.weights * np.sqrt(variance)[:, None]
+        offsets: Floats = self._sum_answers() / np.where(scale > 0, scale, np.inf)
+        return offsets.transpose(1, 2, 0)
 
     def _find_means(self) -> Floats:
         sums = self._sum_answers()[0]

@@ -8,6 +8,7 @@ from treehood.trees.answers import Answers
 from treehood.trees.ask_constraints import inherit_bounds
 from treehood.trees.gaps import guess_gaps
 from treehood.trees.level import Level
+from treehood.trees.purity import find_pure_nodes
 from treehood.trees.rows import Rows, start_rows
 from treehood.trees.rules import Rules
 from treehood.trees.sample import Sample
@@ -22,7 +23,8 @@ class TreeBuilder:
 
     def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
         self.sample, self.rules = rows.sample, rules
-        self.roots = roots = rows.count()
+        roots = self._count(rows)
+        self.roots = roots
         self.answers = Answers(self.sample, rules, roots.counts)
         roots.place = roots.number = roots.root = np.arange(len(roots))
         roots.parent = np.full(len(roots), -1)
@@ -44,8 +46,9 @@ class TreeBuilder:
 
     def count_children(self, level: Level, splits: SplitForms, rows: Rows) -> Level:
         """The children that the splits would make, given the rows that they partitioned."""
-        check_size(self._n_nodes + rows.n_nodes, self.sample.n_classes)
-        children, parent = rows.count(), np.arange(len(level)).repeat(splits.n_branches)
+        check_size(self._n_nodes + rows.n_nodes, self.sample.n_classes or len(self.sample.outputs))
+        children = self._count(rows)
+        parent = np.arange(len(level)).repeat(splits.n_branches)
         children.depth, children.place = level.depth + 1, np.arange(len(parent))
         children.parent, children.root = level.number[parent], level.root[parent]
         if len(parent):
@@ -102,8 +105,9 @@ class TreeBuilder:
         estimates = None if self.roots.estimates is None else self._join("estimates")
         if self._held is None:
             values = counts if estimates is None else estimates
+            above = self.answers.count_classes(counts, values, weight)
             label, self.label_rule = self.answers.label(
-                values, rows, counts, self._join("parent"), self._join("root")
+                values, rows, above, self._join("parent"), self._join("root")
             )
         else:
             label, self.label_rule = self._join("label"), self._join("label_rule")
@@ -127,6 +131,7 @@ class TreeBuilder:
         joined = Tree(
             schema=self.sample.schema,
             classes=self.sample.classes,
+            targets=self.sample.targets,
             splits=splits,
             score=score,
             rows=rows,
@@ -149,6 +154,11 @@ class TreeBuilder:
         by_root = np.split(argsort_small(root), np.bincount(root).cumsum()[:-1])
         return [joined._take(nodes, joined.splits.take(nodes), score[nodes]) for nodes in by_root]
 
+    def _count(self, rows: Rows) -> Level:
+        level = rows.count()
+        level.is_pure = find_pure_nodes(self.rules.criterion, rows, level.is_pure)
+        return level
+
     def _join(self, field: str) -> Array:
         return np.concatenate([getattr(level, field) for level in self._levels])
 
@@ -164,7 +174,8 @@ class TreeBuilder:
         assert self._held is not None
         held, validation = self._held, self._held.sample
         values = level.counts if level.estimates is None else level.estimates
-        level.label, level.label_rule = self.answers.label(values, level.rows, above.counts, parent)
+        counts = self.answers.count_classes(above.counts, above.values, above.weight)
+        level.label, level.label_rule = self.answers.label(values, level.rows, counts, parent)
 
         def find_losses(nodes: Level, at: Ints) -> Floats:
             by_node = nodes.label if self.sample.has_node_labels else nodes.values

@@ -17,6 +17,7 @@ from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
 from treehood.forms import SplitForms
 from treehood.text import one_line
+from treehood.trees.added_criterion import add_over_targets
 from treehood.trees.criterion_sums import tally_for
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
@@ -39,6 +40,7 @@ class Scorer:
 
     def with_criterion(self, criterion: Criterion) -> "Scorer":
         """A scorer of the same nodes."""
+        criterion = add_over_targets(criterion, self.rows.sample.targets)
         return Scorer(criterion, self._rng, self.rows, self.level)
 
     def score(self, tables: Floats, nodes: Ints, columns: Ints, repeats: Ints | int = 1) -> Floats:
@@ -149,5 +151,10 @@ class Scorer:
         real = {"column": (columns, len(columns)), "node": (self.level.show(), len(self.level))}
         if "side" in self.criterion.inputs:
             real["side"] = self.tally.side, len(self.rows.row)
+        if "X" in self.criterion.inputs:
+            real["X"] = self.rows.sample.X.take(self.rows.row, axis=0), len(self.rows.row)
+        several = self.rows.sample.several
+        if several is not None and "y" in self.criterion.inputs:
+            real["y"] = several.values.astype(np.float64), len(several.values)
         statistics = self.tally.values if self.has_statistics else None
         return probes.make_up_splits(self.criterion, size, statistics, real, n, rng)

@@ -31,11 +31,17 @@ def order_classes(sample: Sample, y: Any) -> Sample:
     )
 
 
-def sort_classes(tree: Tree) -> Tree:
+def find_places(wanted: Array, classes: Array) -> Ints:
+    """Where each of the `wanted` is among the same `classes` in another order."""
+    place = {label: number for number, label in enumerate(classes.tolist())}
+    return np.array([place[label] for label in wanted.tolist()])
+
+
+def sort_classes(tree: Tree, classes: Array | None) -> Tree:
     """The same tree, with its classes in the order of `classes_`."""
-    if tree.classes is None:
+    if tree.classes is None or classes is None or tree.classes is classes:
         return tree
-    order = tree.classes.argsort(kind="stable")
+    order = find_places(classes, tree.classes)
     if (np.diff(order) > 0).all():
         return tree
     estimates = tree.estimates

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from treehood.arrays import offsets, read_only
+from treehood.arrays import offsets
 from treehood.components.criterion import Criterion
 from treehood.errors import PluginError
 from treehood.text import one_line
 from treehood.trees.level import Level
+from treehood.trees.output_means import centre_outputs
 from treehood.trees.rows import Rows
 from treehood.trees.tally import Tally, rank_within
 
@@ -18,11 +19,11 @@ def tally_for(criterion: Criterion, rows: Rows, level: Level) -> Tally:
         return own
     if criterion.statistics is not None:
         return _tally_statistics(criterion, rows, level)
-    return _tally_rows(rows) if criterion.needs_rows else tally_answers(rows, level)
+    return _tally_rows(criterion, rows) if criterion.needs_rows else tally_answers(rows, level)
 
 
 def tally_answers(rows: Rows, level: Level) -> Tally:
-    """Class counts or, in regression, the sum of the targets."""
+    """Class counts, or the sum of the targets, or of several's outputs less the node's means."""
     own: Tally | None = rows.make_tally and rows.make_tally(None, level)
     if own is not None:
         return own
@@ -35,7 +36,8 @@ def tally_answers(rows: Rows, level: Level) -> Tally:
         tally.values, tally.totals = tally.weights[:, None], level.counts
     else:
         tally.slots = np.zeros(len(rows.row), np.uint8)
-        tally.values = (tally.y * tally.weights)[:, None]
+        outputs = tally.y[:, None] if rows.sample.several is None else centre_outputs(rows)
+        tally.values = np.ascontiguousarray(outputs * tally.weights[:, None])
         tally.totals = rows.sum_exactly(tally.values)
     return tally
 
@@ -43,14 +45,12 @@ def tally_answers(rows: Rows, level: Level) -> Tally:
 def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
     """An impurity takes means, so its statistics end with the weight to divide by."""
     tally, n = Tally(rows), len(rows.row)
-    assert criterion.statistics is not None
-    y = tally.y - level.mean[rows.node] if criterion.centred else tally.y
-    vectors = np.asarray(criterion.run(criterion.statistics, read_only(y), side=tally.side), float)
-    if vectors.ndim != 2 or len(vectors) != n or not vectors.size:
-        raise PluginError(
-            f"{criterion.title} has statistics of shape {vectors.shape} for {n} rows; expected "
-            "[row, statistic]. np.stack([...], axis=-1) makes that."
-        )
+    several = rows.sample.several
+    if several is None:
+        y = tally.y - level.mean[rows.node] if criterion.centred else tally.y
+    else:
+        y = centre_outputs(rows) if criterion.centred else several.look_up(tally.y)
+    vectors = criterion.find_statistics(y, **tally.gather_inputs(criterion, criterion.statistics))
     tally.values = np.empty((n, vectors.shape[1] + criterion.is_impurity))
     for position, statistic in enumerate(vectors.T):
         np.multiply(statistic, tally.weights, out=tally.values[:, position])
@@ -60,17 +60,19 @@ def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
         item = np.isfinite(tally.values).all(axis=1).argmin()
         raise PluginError(
             f"{criterion.title} has the statistics {one_line(vectors[item])} for row "
-            f"{rows.row[item]}; they must be finite. Has a side column a gap?"
+            f"{rows.row[item]}; they must be finite. Has a column that it reads a gap?"
         )
     tally.slots, tally.totals = np.zeros(n, np.uint8), rows.sum_exactly(tally.values)
     return tally
 
 
-def _tally_rows(rows: Rows) -> Tally:
+def _tally_rows(criterion: Criterion, rows: Rows) -> Tally:
     """A position for each distinct row of a node, in order of the target."""
     tally = Tally(rows)
-    side = tally.side
-    keys = np.column_stack([rows.node, tally.y, side])
+    cells = {"side": tally.side}
+    if "X" in criterion.inputs or criterion.asks(criterion.leaf_value, "X"):
+        cells["X"] = rows.sample.X.take(rows.row, axis=0)
+    keys = np.column_stack([rows.node, tally.y, *cells.values()])
     order = np.lexsort(keys.T[::-1])
     is_new = np.concatenate([[True], (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
     distinct = order[is_new]
@@ -82,5 +84,6 @@ def _tally_rows(rows: Rows) -> Tally:
     np.add.at(tally.totals, (rows.node, tally.slots), tally.weights)
     padded = np.minimum(np.arange(tally.width), n_used[:, None] - 1)
     source = distinct[offsets(n_used)[:-1, None] + padded]
-    tally.row_inputs = {"y": tally.y[source].astype(np.float64), "side": side[source]}
+    tally.row_inputs = {name: values[source] for name, values in cells.items()}
+    tally.row_inputs["y"] = rows.sample.look_up_targets(rows.row[source]).astype(np.float64)
     return tally

@@ -164,11 +164,12 @@ def _ask_stand_ins(
         items = slice(*rows.bounds[node : node + 2])
         X = sample.X[rows.row[items]]
         X[:, list(sample.side)] = np.nan  # new rows need not have these
+        y = sample.look_up_targets(rows.row[items])
         given = rule.run(
             rule.stand_ins,
             np.where(child[items] == STOP, STOP, child[items] - first[node]),
             X=X,
-            y=sample.y[rows.row[items]],
+            y=y if y.ndim == 1 else np.nan_to_num(y[:, 0]),  # the first of several targets
             weights=read_only(weights[items]),
             column=int(splits.sole_column[node]),
             columns=sample.schema.columns,

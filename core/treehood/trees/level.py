@@ -6,7 +6,7 @@ import numpy as np
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.stopping import Node
 
-CONTEXT = "here: counts are for classification, and validation needs needs_validation=True"
+CONTEXT = "here: counts are for one target of labels, and validation needs needs_validation=True"
 """Ends the message for a plugin that reads a field which does not apply."""
 
 _UNSET = np.zeros(0, np.int64)

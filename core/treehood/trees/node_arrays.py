@@ -11,6 +11,7 @@ from treehood.leaf_fitting import find_answers
 from treehood.linear import Formula
 from treehood.row_leaf import RowLeaf
 from treehood.tables import Schema
+from treehood.tables.several import Targets
 
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
@@ -19,7 +20,10 @@ class NodeArrays:
 
     schema: Schema
     classes: Array | None
-    """None in regression."""
+    """None in regression, and with several targets."""
+    targets: Targets | None = None
+    """If there are several: their `names` and `classes`. `value` is then `[node, output]`, `label`
+    is `[node, target]` for labels, and `mistakes` is a mean over the targets."""
     splits: SplitForms
     score: Floats
     """The criterion's score for each node's split; 0 at a leaf."""

@@ -34,6 +34,8 @@ class Observer:
         self.wants_cuts = reports and wanted("ColumnCuts") and can_log
         self._shows_progress = reports and self._n_rows * len(sample.schema) > _WORTH_REPORTING
         if self.wants_cuts or (reports and wanted("NodeDecision")):
+            if sample.targets is not None:
+                raise sample.targets.refuse("A trace")
             has_choose = tree.rules.criterion.choose is not None
             self._log = DecisionLog(sample.schema, sample.split_columns, has_choose)
 

@@ -13,8 +13,8 @@ from treehood.components.leaf import check_values
 from treehood.components.pruner import Edits, Pruner
 from treehood.errors import PluginError, SettingError
 from treehood.events import wanted
-from treehood.trees.answers import Answers
-from treehood.trees.pruner_view import GrownTree, rewrite_values
+from treehood.trees.answers import Answers, check_outputs
+from treehood.trees.pruner_view import GrownTree, TakesOneTarget, rewrite_values
 from treehood.trees.pruning_steps import report_steps
 from treehood.trees.refill import fill_trees
 from treehood.trees.rules import Rules
@@ -133,16 +133,24 @@ class Pruning:
             raise PluginError(f"{pruner.title} returned a formula that weighs a category.")
         values = check_values(values[cut.old], pruner.title, sample.n_classes > 0)
         values = rewrite_values(tree, np.arange(len(tree)), values)
-        answers = Answers(sample, self.rules, tree.counts[0])
-        label, _ = answers.label(values, tree.rows, tree.counts, tree.parent)
+        counts = tree.counts
+        if sample.targets is not None:
+            check_outputs(values, pruner.title, sample.targets)
+            counts = tree.value * tree.weight[:, None]
+        answers = Answers(sample, self.rules, counts[0])
+        label, _ = answers.label(values, tree.rows, counts, tree.parent)
         tree = attrs.evolve(tree, estimates=values, label=label)
         on_training = GrownTree(tree, sample, sample, grown._regrow, self.rules)
         return attrs.evolve(tree, mistakes=on_training.validation_mistakes[: len(tree)].copy())
 
 
 def _edits(pruner: Pruner, grown: GrownTree, inputs: dict[str, Any]) -> Edits:
-    with pruner.guard():
-        result = pruner.apply(tree=grown, **inputs)
+    try:
+        with pruner.guard():
+            result = pruner.apply(tree=grown, **inputs)
+    except TakesOneTarget as error:
+        advice = "Choose a pruner that counts mistakes, such as cost_complexity or reduced_error."
+        raise error.targets.refuse(pruner.title, advice) from None
     return result if isinstance(result, Edits) else Edits(collapse=result)
 
 

@@ -12,6 +12,7 @@ from treehood.errors import SettingError
 from treehood.events import Progress, report
 from treehood.forms import LEAF, STOP
 from treehood.linear import pack_formulas
+from treehood.tables.several import Targets
 from treehood.trees.refill import renew_splits
 from treehood.trees.routing import Router
 from treehood.trees.rows import Rows
@@ -21,6 +22,14 @@ from treehood.trees.tree import Tree, find_heaviest
 
 Regrow = Callable[[Sequence[Sample]], Iterator[Tree]]
 """Grows a tree on each of those samples, in the way that the first tree was grown."""
+
+
+class TakesOneTarget(SettingError):
+    """A pruner read the classes of a tree that has those of several targets."""
+
+    def __init__(self, targets: Targets) -> None:
+        super().__init__("A tree of several targets has no class counts.")
+        self.targets = targets
 
 
 class GrownTree:
@@ -45,7 +54,7 @@ class GrownTree:
     rows: Array
     weight: Floats
     label: Ints
-    """The class that the node answers with, by number."""
+    """The class that the node answers with, by number; `[node, target]` if there are several."""
     mistakes: Floats
     """The training weight that the node would get wrong as a leaf, or its squared error."""
     costs: Floats | None
@@ -100,6 +109,7 @@ class GrownTree:
     @cached_property
     def counts(self) -> Floats:
         """`[node, class]`: training weight. In regression there are no classes."""
+        self._require_one_set_of_classes()
         sample = self._training
         classes = np.arange(self._sample.n_classes)
         return self._with_empty(
@@ -197,8 +207,9 @@ class GrownTree:
 
     @cached_property
     def y(self) -> Array:
-        """`[row]`: the training rows' class numbers or targets."""
-        return read_only(self._sample.y[self._sample.rows])
+        """`[row]`: the training rows' class numbers or targets; `[row, target]` for several."""
+        self._require_one_set_of_classes()
+        return read_only(self._sample.look_up_targets(self._sample.rows))
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -331,6 +342,11 @@ class GrownTree:
         leaf = np.arange(len(self._tree))
         leaf[self._owners] = np.arange(len(self._tree), len(self))
         return leaf[ends]
+
+    def _require_one_set_of_classes(self) -> None:
+        targets = self._sample.targets
+        if targets is not None and targets.classes is not None:
+            raise TakesOneTarget(targets)
 
     def _require_validation(self) -> Sample:
         if self._validation is None:

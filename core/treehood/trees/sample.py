@@ -14,6 +14,7 @@ from treehood.leaf_fitting import LeafFitter, apply_loss
 from treehood.mistakes import loss, weigh_labels
 from treehood.row_leaf import RowLeaf
 from treehood.tables import Schema
+from treehood.tables.several import Combinations, Targets
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -23,10 +24,15 @@ class Sample:
     schema: Schema
     X: Floats
     y: Array
-    """Class numbers (-1 for a validation label that training never saw), or targets."""
+    """Class numbers (-1 for a validation label that training never saw), or targets.
+
+    With `several` targets, the number of each row's combination of them, as a float.
+    """
     weights: Floats | None
     rows: Ints
     classes: Array | None
+    """None in regression, and with several targets."""
+    several: Combinations | None = None
     side: tuple[int, ...] = ()
     """Columns that the criterion sees, and that are never split on."""
     weighting: str = "none"
@@ -44,8 +50,26 @@ class Sample:
         return 0 if self.classes is None else len(self.classes)
 
     @property
+    def targets(self) -> Targets | None:
+        """Their names and classes, if there are several."""
+        return None if self.several is None else self.several.targets
+
+    @property
     def task(self) -> str:
-        return "regression" if self.classes is None else "classification"
+        classes = self.classes if self.targets is None else self.targets.classes
+        return "regression" if classes is None else "classification"
+
+    def look_up_targets(self, rows: Ints) -> Array:
+        """Those rows' targets as a plugin sees them: `[row]`, or `[row, target]`."""
+        y = self.y.take(rows)
+        return y if self.several is None else self.several.look_up(y)
+
+    def select_target(self, target: int) -> "Sample":
+        """The same rows, with only one of their several targets."""
+        assert self.several is not None
+        classes = self.several.targets.classes
+        y = np.ascontiguousarray(self.several.look_up(self.y)[:, target])
+        return attrs.evolve(self, y=y, classes=classes and classes[target], several=None)
 
     def weights_of(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
@@ -61,6 +85,8 @@ class Sample:
 
     @property
     def outputs(self) -> tuple[str, ...]:
+        if self.targets is not None:
+            return self.targets.outputs
         return () if self.leaf is None else self.leaf.outputs
 
     @property
@@ -79,7 +105,7 @@ class Sample:
     @property
     def counts_labels(self) -> bool:
         """Whether a mistake is a wrong label."""
-        return self.classes is not None and self.loss_function is None
+        return self.task == "classification" and self.loss_function is None
 
     def find_losses(self, rows: Ints, nodes: Ints, by_node: Array) -> Floats:
         """Each row's loss, given the nodes' labels if `has_node_labels`, or what they store."""
@@ -93,9 +119,10 @@ class Sample:
     def losses(self, rows: Ints, answers: Array) -> Floats:
         """Each row's loss: as declared, or else a wrong label's cost, or the squared error."""
         if self.loss_function is not None:
-            return apply_loss(
-                self.loss_function, answers, self.y[rows], self.X[rows[:, None], list(self.side)]
-            )
+            side = self.X[rows[:, None], list(self.side)]
+            return apply_loss(self.loss_function, answers, self.look_up_targets(rows), side)
+        if self.several is not None:
+            return self.several.find_losses(self.y[rows], answers)
         if self.costs is not None:
             return np.where(self.y[rows] < 0, 1, self.costs[self.y[rows], answers])
         return loss(answers[:, 0] if answers.ndim > 1 else answers, self.y[rows], self.task)

@@ -9,6 +9,7 @@ from treehood.arrays import Array
 from treehood.forms import MAX_CELLS, STOP, GapRoutes, SplitForms
 from treehood.linear import pack_formulas
 from treehood.saved import Saved
+from treehood.tables.several import Targets
 from treehood.tables.table import Schema
 from treehood.trees.tree import Tree
 
@@ -40,7 +41,7 @@ def to_json(tree: Tree) -> dict[str, Any]:
         "counts": tree.counts.ravel()[cells],
         "values": None if tree.estimates is None else tree.value,
         "formulas": None if tree.fill is None else _formulas_to_json(tree),
-        "outputs": list(tree.outputs),
+        "outputs": list(tree.outputs) if tree.targets is None else [],
         "fill": tree.fill,
         "divided": tree.rows.dtype.kind == "f",
     }
@@ -66,7 +67,17 @@ def _splits_to_json(splits: SplitForms) -> dict[str, Any]:
     }
 
 
-def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: int = 1) -> Tree:
+def from_json(
+    saved: Saved,
+    schema: Schema,
+    classes: Array | None,
+    least_rows: int = 1,
+    *,
+    targets: Targets | None = None,
+) -> Tree:
+    """The inverse of `to_json`, with every part checked. Several `targets` replace `classes`."""
+    if targets is not None:
+        classes = None
     splits = _read_splits(saved, schema)
     size = splits.n_branches
     is_tree = (
@@ -92,6 +103,8 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
     counts.ravel()[cells] = amounts
     estimates = None
     outputs, fill = ((), None) if n_classes else _read_form(saved, schema)
+    if targets is not None:
+        outputs, fill = targets.outputs, None
     if not n_classes or saved.data.get("values", ()) is not None:
         width = n_classes or len(outputs) or (0 if fill is None else 1 + len(schema))
         estimates = saved.floats("values", n * max(1, width)).reshape((n, width) if width else n)
@@ -101,10 +114,15 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         )
         estimates = _read_formulas(saved, estimates, fill)
     if n_classes and estimates is not None:
-        are_shares = ((estimates >= 0) & (estimates <= 2)).all() and np.allclose(
-            estimates.sum(axis=1), 1
-        )
-        saved.require(are_shares, "values", "are not probabilities")
+        _check_shares(saved, estimates)
+    if targets is not None and targets.classes is not None and estimates is not None:
+        for shares in targets.split(estimates):
+            _check_shares(saved, shares)
+        sizes = [len(own) for own in targets.classes]
+        label = saved.ints("label", n * len(sizes), 0).reshape(n, len(sizes))
+        saved.require((label < sizes).all(), "label", "is not a class")
+    else:
+        label = saved.ints("label", n, 0, max(1, n_classes))
     is_divided = saved.data.get("divided") is True
     rows = saved.floats("rows", n) if is_divided else saved.ints("rows", n, least_rows)
     saved.require((rows >= 0).all(), "rows", "is negative")
@@ -116,7 +134,8 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         rows=rows,
         weight=weight,
         counts=counts,
-        label=saved.ints("label", n, 0, max(1, n_classes)),
+        label=label,
+        targets=targets,
         mistakes=saved.floats("mistakes", n, infinite=True),
         costs=read_costs(saved, n_classes),
         estimates=estimates,
@@ -127,6 +146,11 @@ def from_json(saved: Saved, schema: Schema, classes: Array | None, least_rows: i
         if "weighting" in saved.data
         else ("none" if (weight == rows).all() else "weights"),
     )
+
+
+def _check_shares(saved: Saved, shares: Array) -> None:
+    are_shares = ((shares >= 0) & (shares <= 2)).all() and np.allclose(shares.sum(axis=1), 1)
+    saved.require(are_shares, "values", "are not probabilities")
 
 
 def read_costs(saved: Saved, n_classes: int) -> Array | None:

@@ -26,6 +26,7 @@ from treehood.trees.ask_constraints import allow_candidates
 from treehood.trees.call_criterion import Scorer
 from treehood.trees.criterion_sums import tally_answers
 from treehood.trees.cut_log import CutLog
+from treehood.trees.output_means import find_spreads
 from treehood.trees.rows import ValueSums
 from treehood.trees.rules import Rules
 from treehood.trees.tally import Tally
@@ -252,6 +253,11 @@ class Scoreboard:
         """What each row adds to its class counts or, in regression, its sum of targets."""
         return tally_answers(self.rows, self.scorer.level)
 
+    @cached
+    def spreads(self) -> Floats:
+        """With several targets: each node's squared error, added up over the outputs."""
+        return find_spreads(self.rows)
+
     def is_large_enough(self, rows: Floats) -> Bools:
         """Whether splits with `rows[branch, ...]` are candidates at all."""
         fits: Bools = np.add.reduce(rows >= self.least) >= 2
@@ -297,12 +303,13 @@ class Scoreboard:
             return values if sample.n_classes else values[..., 0]
 
         proposal = Proposal(
+            "with several targets",
             column=columns,
             is_ordered=lambda: is_ordered & ~sample.schema.is_category[columns],
             parts_gaps=lambda: np.full(len(columns), parts_gaps),
             rows=tables[0].T,
             weights=tables[1].T,
-            values=find_values,
+            **({"values": find_values} if sample.several is None else {}),
         )
         return allow_candidates(self.rules, sample, self.scorer.level, nodes, proposal)
 

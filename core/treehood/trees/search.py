@@ -135,6 +135,7 @@ class SplitSearch:
             known=lambda: board.known,
             weight=level.weight,
             rows=level.rows,
+            n_targets=1 if self._sample.targets is None else len(self._sample.targets),
         )
         cuts._rescore = rescore
         call = criterion.bind(criterion.choose, ("cuts",), ("rng",))

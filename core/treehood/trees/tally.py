@@ -1,10 +1,12 @@
 """What each row adds to the sums that a criterion scores."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from treehood.arrays import Array, Floats, Ints, cached, list_distinct, offsets
+from treehood.arrays import Array, Floats, Ints, cached, list_distinct, offsets, read_only
+from treehood.components.base import Function
+from treehood.components.criterion import Criterion
 from treehood.trees.sample import Sample
 
 _WORTH_NARROWING = 20_000
@@ -46,7 +48,7 @@ class Tally:
         self.n_used: Ints | None = None
         """How many positions each node uses, where some use fewer than all."""
         self.row_inputs: dict[str, Floats] = {}
-        """`y` and `side` by `[node, position]`, where the positions stand for rows."""
+        """`y`, `side` and `X` by `[node, position]`, where the positions stand for rows."""
 
     @cached
     def y(self) -> Array:
@@ -58,6 +60,14 @@ class Tally:
         if not sample.side:
             return np.empty((len(self.weights), 0))
         return sample.X[self.rows.row[:, None], list(sample.side)]
+
+    def gather_inputs(self, criterion: Criterion, function: Function | None) -> dict[str, Any]:
+        """Those of the rows' `side`, `X` and `columns` that a criterion's function names."""
+        sample = self.rows.sample
+        inputs: dict[str, Any] = {"side": self.side, "columns": sample.schema.columns}
+        if criterion.asks(function, "X"):
+            inputs["X"] = read_only(sample.X.take(self.rows.row, axis=0))
+        return inputs
 
     @property
     def width(self) -> int:
@@ -109,7 +119,7 @@ class Tally:
         if not self.row_inputs:
             return sums.transpose(1, 2, 0)
         y = self.row_inputs["y"][nodes, : len(sums)]
-        targets: Floats = np.einsum("pnv,np->nv", sums, y)[..., None]
+        targets: Floats = np.einsum("pnv,npt->nvt", sums, y.reshape(*y.shape[:2], -1))
         return targets
 
 

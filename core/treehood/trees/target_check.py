@@ -1,9 +1,10 @@
-"""Refusing to prune by squared error a tree whose leaves are no estimate of the target."""
+"""Refusing plugins that do not suit the target: its number of columns, or its loss."""
 
 import attrs
 import numpy as np
 
 from treehood.errors import PluginError, SettingError
+from treehood.trees.added_criterion import AddedCriterion
 from treehood.trees.answers import Answers
 from treehood.trees.rows import start_rows
 from treehood.trees.rules import Rules
@@ -13,9 +14,26 @@ _N_ROWS = 2_000
 """The test takes so many rows. A small table's are repeated, which outweighs any prior."""
 
 
+def check_several_targets(sample: Sample, rules: Rules) -> None:
+    """Refuse the shapes and constraints that read the rows' one target, or bound its answers."""
+    if sample.targets is None:
+        return
+    shapes = {rules.choose_shape(sample.schema.columns[place]) for place in sample.split_columns}
+    for plugin in (*shapes, *rules.constraints):
+        reads_y = "y" in plugin.inputs or plugin.asks(getattr(plugin, "learn", None), "y")
+        if reads_y or plugin is rules.bounded_by:
+            raise sample.targets.refuse(plugin.title)
+
+
 def require_loss(sample: Sample, rules: Rules) -> None:
     """Refuse a criterion that needs a `loss` for its mistakes to be counted, and declares none."""
     criterion = rules.criterion
+    if isinstance(criterion, AddedCriterion) and sample.targets is not None:
+        for target in range(len(sample.targets)):
+            alone = attrs.evolve(rules, criterion=criterion.single)
+            require_loss(sample.select_target(target), alone)
+    if sample.several is not None:
+        return
     counts_squares = not (sample.n_classes or sample.loss_function or sample.leaf)
     if counts_squares and criterion.leaf_value and not _estimates_target(sample, rules):
         raise SettingError(

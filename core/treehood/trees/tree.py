@@ -47,6 +47,12 @@ class Tree(NodeArrays):
         def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
             if share is None and self.row_leaf is None:
                 return self.label[node]
+            if self.targets is not None:
+                mixed_labels = self.targets.choose_classes(self._mix(X, row, node, share))
+                is_divided = (np.bincount(row) > 1)[:, None]
+                return np.where(
+                    is_divided, mixed_labels, self.label[node[find_heaviest(row, share)]]
+                )
             mixed = weigh_labels(self._mix(X, row, node, share), self.costs)
             best = choose_first_best(mixed)
             if self.row_leaf is not None:
@@ -76,7 +82,9 @@ class Tree(NodeArrays):
         step = (
             _ROWS_AT_ONCE
             if is_whole
-            else max(1, 8 * CELLS_AT_ONCE // (len(self) + self.counts.size))
+            else max(
+                1, 8 * CELLS_AT_ONCE // (len(self) * (1 + len(self.outputs)) + self.counts.size)
+            )
         )
         for start in range(0, len(matrix) or 1, step):
             X = matrix[start : start + step]

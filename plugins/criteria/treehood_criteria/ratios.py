@@ -35,14 +35,14 @@ def _best_ratio_of_the_good(cuts: Cuts, *, slack: float) -> Array:
     if not (isinstance(slack, int | float) and slack >= 0):
         raise treehood.SettingError(f"c45_gain_ratio was given slack={slack!r}; give 0 or more.")
     charge = np.log2(np.maximum(cuts.n_candidates, 1)) / cuts.weight[..., None]
-    gain = cuts.score - np.where(cuts.numeric, charge, 0)
+    gain = cuts.score / cuts.n_targets - np.where(cuts.numeric, charge, 0)
     # A column that is nearly an ID would lift the average out of every other column's reach.
     is_plain = cuts.variety < 0.3
     counted = np.where(cuts.numeric, gain > slack, gain >= 0)
     counted &= is_plain | ~is_plain.any(axis=-1, keepdims=True)
     average = np.where(counted, gain, 0).sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1)
     good = (gain > 0) & (gain >= average[..., None] - 1e-3) & counted.any(axis=-1, keepdims=True)
-    divisor = cuts.rescore(split_information)
+    divisor = cuts.rescore(split_information) / cuts.n_targets
     if (cuts.known < 1).any():  # the gaps that were left out count as one more branch
         divisor = divisor + mutual_information(np.stack([cuts.known, 1 - cuts.known], -1).clip(0))
     ratio = np.where(good, np.where(good, gain, 0) / np.maximum(divisor, 1e-300), -np.inf)

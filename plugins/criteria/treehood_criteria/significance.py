@@ -27,7 +27,11 @@ def _most_significant(cuts: Cuts, *, alpha: float) -> Array:
         raise treehood.SettingError(
             f"chi_square_test was given alpha={alpha!r}; give a chance above 0 and at most 1."
         )
-    adjusted = cuts.rescore(surprise) - np.log(np.maximum(cuts.n_candidates, 1))
+    evidence = cuts.rescore(surprise)
+    if cuts.n_targets > 1:
+        # However the targets are related, e times the geometric mean of their p-values is one too.
+        evidence = evidence / cuts.n_targets - 1
+    adjusted = evidence - np.log(np.maximum(cuts.n_candidates, 1))
     return np.where(np.maximum(adjusted, 0) >= -np.log(alpha), adjusted, -np.inf)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import attrs
 import numpy as np
@@ -27,7 +27,7 @@ from treehood.tables.inputs import TableLike
 from treehood.threads import Threads
 from treehood.trees import saved_tree
 from treehood.trees.answers import Answers
-from treehood.trees.class_order import sort_classes
+from treehood.trees.class_order import find_places, sort_classes
 from treehood.trees.grow import store_rows
 from treehood.trees.joined import join_trees
 from treehood.trees.plan import GrowthPlan
@@ -73,7 +73,7 @@ class _Forest(_FittedForest):
     def fit(
         self,
         X: TableLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         X_val: TableLike = None,
@@ -135,21 +135,33 @@ class _Forest(_FittedForest):
     def _sort_classes(self, sample: Sample) -> None:
         """Number the classes as `classes_` does, if the trees were grown with another order."""
         if sample.classes is not None:
-            self.trees_ = [sort_classes(tree) for tree in self.trees_]
-            self._tie_order = sample.classes.argsort(kind="stable").argsort()[self._tie_order]
+            self.trees_ = [sort_classes(tree, self.classes_) for tree in self.trees_]
+            self._tie_order = find_places(sample.classes, self.classes_)[self._tie_order]
+
+    def _list_parts(self) -> list[slice]:
+        """Where each target's classes are among the probabilities, and in `_tie_order`."""
+        return [slice(0, len(self.classes_))] if self._targets is None else self._targets.parts
 
     def _decided(self, merits: Floats, matrix: Floats | None) -> Ints:
-        """The class of most merit for each row. With `matrix`, a tie goes to the trees' votes."""
+        """The class of most merit for each row, or for each row and target."""
+        parts = enumerate(self._list_parts())
+        found = [self._decide_one(merits[:, part], matrix, target, part) for target, part in parts]
+        return found[0] if self._targets is None else np.column_stack(found)
+
+    def _decide_one(self, merits: Floats, matrix: Floats | None, target: int, part: slice) -> Ints:
+        """For one target. With `matrix`, a tie goes to the trees' votes."""
         tied = merits >= merits.max(axis=1, keepdims=True) * (1 - ROUNDING)
         cases = (tied.sum(axis=1) > 1).nonzero()[0]
         if matrix is not None and len(cases) and self._ties_by_votes:
             rows = matrix[cases]
             votes = np.zeros((len(cases), merits.shape[1]))
             for tree in self.trees_:
-                votes[np.arange(len(cases)), tree.classify(rows)] += 1
+                labels = tree.classify(rows).reshape(len(cases), -1)
+                votes[np.arange(len(cases)), labels[:, target]] += 1
             votes[~tied[cases]] = -1
             tied[cases] = votes == votes.max(axis=1, keepdims=True)
-        decided: Ints = self._tie_order[tied[:, self._tie_order].argmax(axis=1)]
+        order = self._tie_order[part]
+        decided: Ints = order[tied[:, order].argmax(axis=1)]
         return decided
 
     def _bagging(self, plan: GrowthPlan, sample: Sample, validation: Sample | None) -> Bagging:
@@ -186,7 +198,7 @@ class _Forest(_FittedForest):
                         out_of_bag.add(bagged)
                     self.trees_.append(bagged.tree)
                 n_nodes = sum(map(len, self.trees_)) * len(seeds) // len(self.trees_)
-                check_size(n_nodes, sample.n_classes)  # the trees to come are about as large
+                check_size(n_nodes, sample.n_classes or len(sample.outputs))  # as the rest will be
                 report(Progress("Growing the forest", len(self.trees_), len(seeds)))
         if sample.leaf is not None and levels:
             pool = Pool.gather(self.trees_, sample, sample.leaf)
@@ -252,7 +264,9 @@ class _Forest(_FittedForest):
         for part in parts:
             room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")
-            self.trees_.append(saved_tree.from_json(part, self.schema_, classes))
+            self.trees_.append(
+                saved_tree.from_json(part, self.schema_, classes, targets=self._targets)
+            )
         forms = {(tree.outputs, tree.fill is None) for tree in self.trees_}
         saved.require(len(forms) == 1, "trees", "have different outputs")
         self.trees_ = saved_leaf.restore(self, state, self.trees_)
@@ -295,27 +309,21 @@ class ForestClassifier(_Forest):
         """A label for each row: the most probable, or that of least expected cost."""
         matrix = self._encode(X)
         merits = weigh_labels(self._means(matrix), self.costs_)
-        return self.classes_[self._decided(merits, matrix)]
+        return self._to_labels(self._decided(merits, matrix))
 
     @maps_partitions
     @document_parameters
     def predict_proba(self, X: TableLike) -> Floats:
         """`[row, class]`, with the classes in the order of `classes_`."""
-        return np.clip(self._means(self._encode(X)), 0, 1)
+        probabilities = np.clip(self._means(self._encode(X)), 0, 1)
+        return cast(Floats, self._split_by_target(probabilities))
 
     def _prepare(self, sample: Sample, rules: Rules) -> None:
-        """Rank the classes as `label_ties` would at a root, so that predicting needs no plugin."""
-        counts: Array = np.bincount(
-            sample.y[sample.rows], sample.weights_of(sample.rows), sample.n_classes
-        )
-        answers = Answers(attrs.evolve(sample, costs=None), rules, counts)
-        left = np.ones((1, sample.n_classes))
+        samples = [sample]
+        if sample.targets is not None:
+            samples = [sample.select_target(target) for target in range(len(sample.targets))]
         self._ties_by_votes = True
-        self._tie_order = np.zeros(sample.n_classes, np.int64)
-        for place in range(sample.n_classes):
-            label, _ = answers.label(left, np.ones(1, np.int64), counts[None], np.array([-1]))
-            self._tie_order[place] = label[0]
-            left[0, label] = 0
+        self._tie_order = np.concatenate([_rank_classes(one, rules) for one in samples])
 
     def get_facts(self) -> dict[str, Any]:
         return super().get_facts() | self._describe_ties()
@@ -329,9 +337,10 @@ class ForestClassifier(_Forest):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         saved = Saved(state, "state.")
-        n = len(self.classes_)
-        self._tie_order = saved.ints("tie_order", n, 0, n)
-        saved.require(len(set(self._tie_order)) == n, "tie_order", "has a class twice")
+        parts = self._list_parts()
+        self._tie_order = saved.ints("tie_order", parts[-1].stop, 0, parts[-1].stop)
+        for order in (self._tie_order[part] for part in parts):
+            saved.require(set(order) == set(range(len(order))), "tie_order", "has a class twice")
         self._ties_by_votes = state.get("ties_by_votes") is not False
 
 
@@ -366,6 +375,20 @@ class ForestRegressor(_Forest):
         """A number for each row; or `[row, output]`, if the leaf has several outputs."""
         matrix = self._encode(X)
         return self._means(matrix) if self._pool is None else self._pool.answer(matrix)
+
+
+def _rank_classes(sample: Sample, rules: Rules) -> Ints:
+    """The classes as `label_ties` would rank them at a root, so that predicting needs no plugin."""
+    weights = sample.weights_of(sample.rows)
+    counts: Array = np.bincount(sample.y[sample.rows], weights, sample.n_classes)
+    answers = Answers(attrs.evolve(sample, costs=None), rules, counts)
+    left = np.ones((1, sample.n_classes))
+    order = np.zeros(sample.n_classes, np.int64)
+    for place in range(sample.n_classes):
+        label, _ = answers.label(left, np.ones(1, np.int64), counts[None], np.array([-1]))
+        order[place] = label[0]
+        left[0, label] = 0
+    return order
 
 
 class _OutOfBag:

@@ -41,7 +41,7 @@ def rpart_cp(tree: GrownTree, *, cp: float = 0.01) -> Array:
     children = list_children(tree)
     alpha = _read_cp(cp) * risks[0]
     collapse = np.zeros(len(tree), bool)
-    if tree.task == "classification":
+    if tree.task == "classification" and tree.label.ndim == 1:
         means = tree.counts @ np.arange(tree.counts.shape[1]) / np.maximum(tree.weight, 1e-300)
     else:
         means = tree.value.reshape(len(tree), -1)[:, 0]

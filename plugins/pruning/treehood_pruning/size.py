@@ -21,7 +21,8 @@ def merge_leaves(tree: GrownTree) -> Array:
     if tree.answers_from_rows:  # each node has a model of its own
         return np.zeros(len(tree), bool)
     if tree.task == "classification":
-        differs = tree.label != tree.label[tree.parent]
+        labels = tree.label.reshape(len(tree), -1)  # a column for each target
+        differs = (labels != labels[tree.parent]).any(axis=1)
     elif tree.value.ndim > 1:  # vectors, or the terms of formulas
         differs = ~np.isclose(tree.value, tree.value[tree.parent], ROUNDING, 0).all(axis=1)
     else:

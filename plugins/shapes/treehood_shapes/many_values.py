@@ -76,6 +76,9 @@ def _compare_with_node(values: Values) -> tuple[Array, Array, Array]:
     the variance of the node's rows. Each class is a target of 0 or 1. Regression has one target.
     """
     weights = values.weights
+    if hasattr(values, "offsets"):  # several targets, of which those that differ most come first
+        offsets = np.moveaxis(values.offsets, -1, 0)
+        return (offsets**2 * weights).sum(axis=-1), offsets, np.ones(weights.shape[:-1])
     if hasattr(values, "counts"):
         sums = np.moveaxis(values.counts, -1, 0)
     else:

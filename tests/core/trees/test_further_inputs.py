@@ -99,7 +99,7 @@ def test_a_criterion_of_rows_sees_only_side_values_that_the_table_has():
         return ABSOLUTE(weights, y)
 
     model = treehood.TreeRegressor(choosy, side_columns=["s"])
-    assert model.fit({"x": [1, 2, 4], "s": [0, 10, 0]}, [0, 0, 5]).n_leaves_ == 2
+    assert model.fit({"x": [1, 2, 4], "s": [0, 10, 0]}, [0, 1, 5]).n_leaves_ == 3
 
 
 def test_a_stopping_rule_is_told_the_splits_column():
