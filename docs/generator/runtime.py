@@ -18,8 +18,8 @@ class Runtime(griffe.Extension):
         found = find(cls)
         if found is None:
             return
-        if issubclass(found, treehood.Component) and found.__name__ in find_decorators():
-            decorator = find_decorators()[found.__name__]
+        if found in treehood.KINDS.values():  # its docstring is shown once, for its decorator
+            decorator = re.findall(r"@treehood\.(\w+)", found.decorators)[-1]
             set_docstring(cls, f"What [`@treehood.{decorator}`][treehood.{decorator}] makes.")
             return
         set_docstring(cls, found.__doc__)
@@ -51,14 +51,6 @@ def find(described):
         return pkgutil.resolve_name(described.path)
     except (AttributeError, ImportError):  # it is only for type checkers, or needs an extra
         return None
-
-
-def find_decorators():
-    """The name of each kind's decorator, by that of the record that has the same docstring."""
-    public = {name: getattr(treehood, name) for name in treehood.__all__}
-    by_text = {one.__doc__: name for name, one in public.items() if inspect.isfunction(one)}
-    records = treehood.KINDS.values()
-    return {one.__name__: by_text[one.__doc__] for one in records if one.__doc__ in by_text}
 
 
 def set_docstring(described, text):

@@ -88,7 +88,12 @@ def _wiring(
 class Component:
     """A named function with its parameters, and the properties that it declares.
 
-    Each kind is a subclass, whose class variables are all that others need to know of the kind.
+    The decorators make these. Each kind is a subclass, whose class variables are all that others
+    need to know of the kind.
+
+    The function names only the inputs that it needs. Its leading inputs come first, under any
+    names. Any other input is named after those and before the `*`. Arguments after the `*` are its
+    parameters, even where one has an input's name.
     """
 
     kind: ClassVar[str]
@@ -111,10 +116,13 @@ class Component:
     """
 
     function: Function
+    """The function that was decorated."""
     name: str = attrs.field(default=None, kw_only=True)
     """By default, the function's own."""
     aliases: tuple[str, ...] = attrs.field(default=(), converter=to_tuple, kw_only=True)
+    """Other names for it."""
     task: Task = attrs.field(default="any", kw_only=True)
+    """The task that it serves, or "any"."""
     params: Mapping[str, Any] = attrs.field(factory=dict, converter=_frozen, kw_only=True)
     """The parameters that were set. The others keep their `defaults`."""
     provider: str | None = attrs.field(default=None, kw_only=True)
@@ -350,6 +358,15 @@ def _rebuilt(kind: Callable[..., Component], fields: bytes) -> Component:
 C = TypeVar("C", bound=Component)
 P = ParamSpec("P")
 
+_SHARED_KEYWORDS = {
+    "name": "name : str\n    What settings call it. By default, the function's own name.\n",
+    "aliases": "aliases : list of str\n    Other names for it.\n",
+    "task": (
+        'task : {"classification", "regression", "any"}\n'
+        "    The task that it serves. It is refused in the other one.\n"
+    ),
+}
+
 
 def make_decorator(
     record: Callable[Concatenate[Function, P], C], name: str
@@ -366,8 +383,21 @@ def make_decorator(
     shown = [own.parameters["_"], *(field for field in fields if field.name not in hidden)]
     declare.__signature__ = own.replace(parameters=shown)  # type: ignore[attr-defined]
     declare.__name__ = declare.__qualname__ = name
-    declare.__doc__, declare.__module__ = record.__doc__, record.__module__
+    declare.__doc__ = _add_shared_keywords(record.__doc__ or "", [field.name for field in shown])
+    declare.__module__ = record.__module__
     return cast(Function, declare)
+
+
+def _add_shared_keywords(docstring: str, keywords: list[str]) -> str:
+    """List first, under Parameters, those keywords that the kind does not describe itself."""
+    heading = "Parameters\n----------\n"
+    summary, _, own = inspect.cleandoc(docstring).partition(heading)
+    shared = [
+        entry
+        for name, entry in _SHARED_KEYWORDS.items()
+        if name in keywords and f"\n{name} : " not in f"\n{own}"
+    ]
+    return f"{summary.rstrip()}\n\n{heading}{''.join(shared)}{own}"
 
 
 def require_brackets(misplaced: object) -> None:

@@ -18,7 +18,12 @@ class DoesNotApply(AttributeError):
 class Batch:
     """Named arrays that share their leading axis. `batch[i]` is one case.
 
-    A field is given as a value, or as a function of no arguments that makes it.
+    Parameters
+    ----------
+    context : str
+        Where it is used, as the end of the sentence "... does not apply".
+    **fields : array or function
+        Each field's value, or a function of no arguments that makes it when it is first read.
     """
 
     called: ClassVar[str]

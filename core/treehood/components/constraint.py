@@ -12,15 +12,23 @@ from treehood.errors import PluginError
 class Constraint(Component):
     """A constraint is a function of a `Node` that returns `allowed[..., column]`.
 
-    It is asked before the search, and may name the node's `X[..., row, column]`, `y` and `weights`,
-    where padding weighs 0; and what is `allowed` so far. A function that names `split` is asked
-    about each `Proposal` instead, and returns `allowed[...]`.
+    It is asked before the search. It may name the node's `X[..., row, column]`, `y` and `weights`,
+    where padding weighs 0, and `allowed`: the columns that are not side columns, and that earlier
+    constraints have left. A function that names `split` is asked about each `Proposal` instead, and
+    returns `allowed[...]`. Either may name `columns` and `rng`.
 
-    `bounds(node, split)` returns `low, high[..., branch]` for a split that was made. The children
-    inherit them as `node.low` and `node.high`, and their answers are clipped to them. With two
-    classes, they bound the probability of the second.
-    With `oblique=False`, a shape that weighs several columns in one split is refused.
-    `weights_as_rows` is as for a criterion.
+    Parameters
+    ----------
+    bounds : function (node, split)
+        Returns `low, high[..., branch]` for a split that was made. The children inherit them as
+        `node.low` and `node.high`, and their answers are clipped to them: every output or, with two
+        classes, the probability of the second. Bounds are refused beside more classes, linear
+        leaves, stand-ins, and pruners that raise subtrees or change answers.
+    oblique : bool
+        False refuses a shape that weighs several columns in one split.
+    weights_as_rows : bool
+        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
+        whole numbers are then rescaled to average 1.
     """
 
     kind = "constraint"
@@ -60,6 +68,8 @@ class Proposal(Batch):
     parts_gaps: Bools
     """`[...]`: whether it only parts the rows that have a value from those that have a gap."""
     rows: Floats
+    """The rows that each branch would get."""
     weights: Floats
+    """Their total weight."""
     values: Floats
     """The mean target or, `[..., branch, class]`, the classes' shares."""

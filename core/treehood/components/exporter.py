@@ -16,7 +16,14 @@ class Exporter(Component):
     over the model that it chose. `treehood show` passes its flags, such as `--table`, to the
     parameters of the same names.
 
-    suffixes: the endings of the files for which `treehood show -o` picks it.
+    `Tree.svg` and notebooks call the exporter named `svg`, and hand it the `Tree` itself, which
+    `pick_tree` takes too.
+
+    Parameters
+    ----------
+    suffixes : list of str
+        The endings of the files for which `treehood show -o` picks it. Among exporters that claim
+        one suffix, your own comes first and then a built-in; any other clash is an error.
     """
 
     kind = "exporter"

@@ -19,23 +19,35 @@ class Leaf(Component):
     """A leaf is a function of `y[..., row]` and `weights[..., row]`. Padding weighs 0.
 
     It returns class probabilities `[..., class]`, or a number `[...]`, or several `[..., output]`.
-    It may name `X` and `side`, both `[..., row, column]`, and `n_classes`, `columns` and `learned`.
+    It may name `X` and `side`, both `[..., row, column]`, and `n_classes`, `columns`, `learned` and
+    `rng`. Every node is fitted, before pruning.
 
-    - `outputs`: the names of a vector's entries, or a function of the parameters and `learned` that
-      gives them. Scores use the first entry.
-    - `levels`: says that the outputs are the target's quantiles at these levels. A node with too
-      few rows for them then answers as its parent does, and a forest pools its leaves' rows.
-    - `linear`: it returns an intercept and a weight for each column, `[..., 1 + column]`. Gaps are
-      filled with the means of its rows. Categories and side columns arrive as 0, and weigh 0.
-    - `extrapolation`: how far a linear answer may pass the range of the leaf's targets, as a share
-      of that range. None sets no limit.
-    - `answer(stored, X)`: the leaf returns parameters `[..., parameter]`, and this answers from
-      the row. It gets each row's `stored[row, parameter]` and `X[row, column]`, and may name
-      `learned`, `columns` and `n_classes`. It returns probabilities or numbers `[row, ...]`.
-      The model then needs the plugin to load. Side columns arrive as 0.
-    - `learn`: what all the nodes share, passed on as `learned`. It names any of the training `X`,
-      `y`, `weights`, `side`, `columns` and `rng`.
-    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
+    Parameters
+    ----------
+    outputs : list or function
+        The names of a vector's entries, or a function of the parameters and `learned` that gives
+        them. Scores use the first or, of quantiles named `q0.05` and so on, the one nearest the
+        median.
+    levels : list of float, or function
+        The outputs are the target's quantiles at these levels. A node with too few rows for them
+        then answers as its parent does, and a forest pools its leaves' rows.
+    linear : bool
+        It returns an intercept and a weight for each column, `[..., 1 + column]`. Gaps are filled
+        with the means of its rows. Categories and side columns arrive as 0, and weigh 0.
+    extrapolation : float or None
+        How far a linear answer may pass the range of the leaf's targets, as a share of that range.
+        None sets no limit.
+    answer : function (stored, X)
+        The leaf returns parameters `[..., parameter]`, and this answers from the row. It gets each
+        row's `stored[row, parameter]` and `X[row, column]`, and may name `learned`, `columns` and
+        `n_classes`. It returns probabilities or numbers `[row, ...]`. The model then needs the
+        plugin to load. Side columns arrive as 0.
+    learn : function
+        Returns what all the nodes share, which is passed on as `learned`. It names any of the
+        training `X`, `y`, `weights`, `side`, `columns` and `rng`.
+    loss : function (answer, y, side)
+        Each row's loss, 0 or more, which pruners and studies count as mistakes. For labels it gets
+        probabilities and class numbers; a label that training lacked is -1.
     """
 
     kind = "leaf"

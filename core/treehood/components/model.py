@@ -26,6 +26,7 @@ class ModelClass(Component):
     leading = ()
 
     version: int = 1
+    """The version of the state that the class saves."""
 
     @property
     def summary(self) -> str:
@@ -61,9 +62,17 @@ def model(
 ) -> Callable[[M], M]:
     """Mark a subclass of `Model` as one that can be saved. It stays the same class.
 
-    `version` is that of its state: raise it when `get_state` changes, and let `set_state` read the
-    old ones too. `aliases` are the names that it was saved under before. `task`, if given, is set
-    on the class.
+    Parameters
+    ----------
+    version : int
+        That of its state. Raise it when `get_state` changes, and let `set_state` read the old ones
+        too.
+    name : str
+        What model files and `--learner` call it. By default, the class's own name.
+    aliases : list of str
+        The names that it was saved under before.
+    task : {"classification", "regression", "any"}
+        If given, it is set on the class.
     """
     require_brackets(_)
 

@@ -11,15 +11,23 @@ from treehood.components.base import Claim, Component, Function, make_decorator
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Pruner(Component):
-    """A pruner is a function of a `GrownTree`.
+    """A pruner is a function of a `GrownTree` that says which nodes become leaves.
 
-    It returns a mask over the nodes (True collapses one), node numbers to collapse, or `Edits`.
-    With `needs_validation`, rows are held out for it if none were given.
-    `weights_as_rows` is as for a criterion.
+    It returns a mask over the nodes (True collapses one), node numbers in the order that it chose
+    them, or `Edits`. It may also name `columns` and `rng`. Each declaration may be a function of
+    the parameters.
 
-    `split_cost` says that it only collapses nodes, sends no rows down the tree, and keeps a subtree
-    only if that saves this share of the root's mistakes for each of its splits. Nodes that could
-    not pay are then not grown.
+    Parameters
+    ----------
+    needs_validation : bool
+        It reads the tree's validation figures, so rows are held out if none were given.
+    weights_as_rows : bool
+        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
+        whole numbers are then rescaled to average 1.
+    split_cost : float
+        A promise that it only collapses nodes, sends no rows down the tree, and keeps a subtree
+        only if that saves this share of the root's mistakes for each of its splits. Nodes that
+        could not pay are then not grown.
     """
 
     kind = "pruner"
@@ -46,7 +54,8 @@ class Edits:
     collapse: Array | Sequence[int] = ()
     """Nodes to make leaves: a mask, or node numbers in the order that they were chosen."""
     values: Array | None = None
-    """A new answer for every node: `[node, class]` probabilities, or `[node]` numbers."""
+    """A new answer for every node, in the shape of `GrownTree.value`. A linear formula that is
+    rewritten gets the root's limits."""
     raised: Mapping[int, int] = attrs.field(factory=dict)
     """For some nodes, a descendant whose subtree takes the node's place and all its rows."""
     new_branches: bool = False

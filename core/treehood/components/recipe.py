@@ -7,10 +7,15 @@ from treehood.components.base import Component, make_decorator, to_tuple
 
 @attrs.frozen(slots=False, eq=False, repr=False, kw_only=True)
 class Recipe(Component):
-    """A learner is a function `(task, **settings)` that returns an unfitted estimator.
+    """A recipe is a function `(task, **settings)` that returns an unfitted estimator.
 
-    `tasks` are those that it serves, of "classification", "regression" and "density". The first is
-    its default. `task="regression"` is short for `tasks=["regression"]`.
+    Parameters
+    ----------
+    task : {"classification", "regression", "any"}
+        `task="regression"` is short for `tasks=["regression"]`.
+    tasks : list of str
+        Those that it serves, of "classification", "regression" and "density". The first is its
+        default.
     """
 
     kind = "learner"

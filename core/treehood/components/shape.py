@@ -15,30 +15,47 @@ class SplitShape(Component):
     """A split shape is a function of `Values` that returns candidates.
 
     Candidates are each value's branch `[..., candidate, value]` (True and False are faster than 1
-    and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. The best is kept,
-    and the earliest on a tie. The function may name `score`, which scores such candidates, and
-    `tolerance`, within which scores tie, and `in_forest`.
+    and 0), or `Branches`, `Along`, `Thresholds` or `Within`, or a list of these. Empty branches are
+    dropped, and so are candidates left with one. A number's branch must be one interval, or the
+    outside of one. The best candidate is kept, and the earliest on a tie.
 
-    - `columns`: "number" (dates and ordered categories too), "category", or "several".
-    - `unseen`: whether a new category stops at the split, or goes down its last branch ("rest").
-    - `gaps`: a number's gaps arrive as one more value, as a category's do.
-    - `every_threshold`: the candidates are just `Along(values.x[..., None, :])`, so the engine can
-      scan them without a call.
-    - `empty_branches`: each category is a branch, so those that no row took can be shown too.
-    - `padding`: a case may end with values of no rows, whose `x` repeats the last. Nodes with
-      unequal numbers of values then share a batch, which is far faster.
-    - `ends_only`: the function reads only `column`, and the first and last of `x`, and returns
-      `Thresholds` with one candidate. The engine then shows it just those two, in one batch.
-    - `min_rows`: a node with fewer rows is not shown to the shape, and has no candidates.
-    - `instead`: called once for each column, it may name `n_values` (the column's categories),
-      `n_rows` (the table's) and `in_forest`. It returns another shape for the column, or None.
-    - `learn`: called once for each tree, it may name the training `X`, `y` and `weights`,
-      `n_classes` and `columns`. The function gets its result as `learned`.
+    The function may name `score`, which scores such candidates, and `tolerance`, within which
+    scores tie; also `in_forest`, `learned`, `columns` and `rng`.
 
     With `columns="several"` the function runs after the thresholds, once for each node. It may name
     `X`, `y`, `weights`, `scores[column]`, `to_beat`, `tolerance` and `cut(direction)`, whose result
     has a `score`, a `threshold`, and the sums `below` and `above` it. It returns a direction (a
     weight for each column) and a threshold, or None.
+
+    Parameters
+    ----------
+    columns : {"number", "category", "several"}
+        What it splits. Dates and ordered categories count as numbers.
+    unseen : {"stop", "rest"}
+        Whether a new category stops at the split, or goes down its last branch.
+    gaps : bool
+        A number's gaps arrive as one more value, last and NaN, as a category's do. Otherwise the
+        engine tries them in each branch.
+    every_threshold : bool
+        The candidates are just `Along(values.x[..., None, :])`, so the engine can scan them without
+        a call.
+    ends_only : bool
+        The function reads only `column`, and the first and last of `x`, and returns `Thresholds`
+        with one candidate. The engine then shows it just those two, in one batch.
+    empty_branches : bool
+        Each category is a branch, so those that no row took can be shown too.
+    padding : bool
+        A case may end with values of no rows, whose `x` repeats the last. Nodes with unequal
+        numbers of values then share a batch, which is far faster.
+    min_rows : int
+        A node with fewer rows is not shown to the shape, and has no candidates.
+    instead : function
+        Called once for each column of categories, it returns another shape for that column, or
+        None. It may name `n_values` (the column's categories), `n_rows` (the table's) and
+        `in_forest`.
+    learn : function
+        Called once for each tree. The shape gets its result as `learned`. It may name the training
+        `X`, `y` and `weights`, `n_classes` and `columns`.
     """
 
     kind = "split_shape"
@@ -112,7 +129,9 @@ class Values(Batch):
     x: Floats
     """The number, or the category's code. Where gaps are a value, they are NaN, and last."""
     rows: Floats
+    """How many rows have the value."""
     weights: Floats
+    """Their total weight."""
     effective_rows: Floats
     """How many rows of equal weight would give as sure a mean. Weights that stand for repeated rows
     count in full."""
@@ -142,6 +161,7 @@ class Branches:
     """Each value's branch `[..., candidate, value]`, for a shape that states `n_candidates`."""
 
     branch: Any
+    """`[..., candidate, value]`: branch numbers."""
     n_candidates: Any = attrs.field(default=None, kw_only=True)
     """How many splits these stand for: one number, or `[...]`."""
 
@@ -151,6 +171,7 @@ class Along:
     """Every cut of the values, when sorted by `key[..., order, value]`, for each of the orders."""
 
     key: Any
+    """`[..., order, value]`: the numbers to sort by."""
     rest: Any = attrs.field(default=None, kw_only=True)
     """`[..., order]`: the key of a category that the node lacks. Its side is the last branch.
     With it, values that have equal keys stay together."""
@@ -163,7 +184,9 @@ class Thresholds:
     """The splits `x <= t[..., candidate]`. They are stored as given; NaN is no candidate."""
 
     t: Any
+    """`[..., candidate]`: the thresholds."""
     n_candidates: Any = attrs.field(default=None, kw_only=True)
+    """How many splits these stand for: one number, or `[...]`."""
 
 
 @attrs.frozen(eq=False)
@@ -171,7 +194,10 @@ class Within:
     """A run of values against the rest: from place `first[..., candidate]` to `last`, inclusive."""
 
     first: Any
+    """`[..., candidate]`: the place of the run's first value."""
     last: Any
+    """`[..., candidate]`: the place of its last."""
     gaps: bool | None = attrs.field(default=None, kw_only=True)
     """Whether a number's gaps go with the run. None tries both."""
     n_candidates: Any = attrs.field(default=None, kw_only=True)
+    """How many splits these stand for: one number, or `[...]`."""

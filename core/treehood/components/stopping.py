@@ -13,12 +13,21 @@ from treehood.components.batch import Batch
 class StoppingRule(Component):
     """A stopping rule is a function of a `Node` that returns True to stop.
 
-    A function that names `split` is asked after the search, and sees the best `Split` too.
+    A function that names `split` is asked after the search, and sees the best `Split` too. It may
+    also name `columns` and `rng`. Each declaration may be a function of the parameters.
 
-    - `needs_validation`: it reads validation mistakes, so rows are held out if none were given.
-    - `min_branch_rows`: splits with a smaller branch are not candidates. A multiway split needs
-      only two branches that large, unless the rule declares `every_branch`.
-    - `weights_as_rows`: as for a criterion.
+    Parameters
+    ----------
+    needs_validation : bool
+        It reads validation mistakes, so rows are held out if none were given.
+    min_branch_rows : int
+        Splits with a smaller branch are not candidates, so the best of the others is taken. A
+        multiway split needs only two branches that large.
+    every_branch : bool
+        `min_branch_rows` holds for every branch of a multiway split.
+    weights_as_rows : bool
+        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
+        whole numbers are then rescaled to average 1.
     """
 
     kind = "stopping_rule"
@@ -47,6 +56,7 @@ class Node(Batch):
     counts: Floats
     """`[..., class]`: the weight of each class. Not in regression."""
     weight: Floats
+    """The total weight of its rows."""
     rows: Ints
     """A row that the gap rule has divided counts by its share."""
     depth: Ints
@@ -64,6 +74,7 @@ class Node(Batch):
     low: Floats
     """The lowest answer that the constraints allow it; -inf if they set no bound."""
     high: Floats
+    """The highest answer that they allow it; inf if they set no bound."""
 
 
 class Split(Batch):
@@ -72,6 +83,7 @@ class Split(Batch):
     called = "split"
 
     score: Floats
+    """The criterion's score for it."""
     column: Ints
     """Its place in the table; -1 if the split weighs several."""
     weights: Floats

@@ -21,9 +21,15 @@ class TieBreaker(Component):
     """A tie-breaker is a function of a `Tie` that returns a preference `[..., option]`.
 
     The highest wins. A tie that remains goes to the next rule, and after the last to the first
-    option. `prefers_first` declares that it always prefers that one too, which saves the call.
-    `is_uniform` declares that it gives each an equal chance, so that a forest may draw for it.
-    In a tree, the function may name `columns`.
+    option. The function may name `rng` and, in a tree, `columns`. One that reads a field where it
+    does not apply is refused at `fit`.
+
+    Parameters
+    ----------
+    prefers_first : bool
+        It always prefers the first of the tied options, so it need not be called.
+    is_uniform : bool
+        It gives each option an equal chance, so a forest may draw for it.
     """
 
     kind = "tie_breaker"
