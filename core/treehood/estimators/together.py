@@ -63,7 +63,7 @@ def _fit_all(models: Sequence[PlainTree], parts: Sequence[Part]) -> None:
         grown = _grow_alike(plans, samples, threads)
         for place, (model, plan, sample) in enumerate(zip(models, plans, samples, strict=True)):
             tree, notes = plan.tree(sample, None, threads, grown=grown.get(place), reports=True)
-            model.tree_ = sort_classes(tree)
+            model.tree_ = sort_classes(tree, vars(model).get("classes_"))
             model.pruning_ = notes
 
 
