@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import attrs
 import numpy as np
@@ -28,6 +28,8 @@ from treehood.neighbors.neighborhood import Merge, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import Voters
 from treehood.tables.inputs import Names, TableLike
+from treehood.saved import Saved
+from treehood.tables.several import Combinations
 from treehood.tables.table import Table
 
 
@@ -36,21 +38,27 @@ class _Answers(NamedTuple):
 
     predictions: Array
     """Class numbers, or numbers."""
-    probabilities: Floats | None
+    probabilities: list[Floats]
+    """For each target, if they are wanted."""
 
 
 class _KNN(KeepsRows):
     """What the classifier and the regressor share."""
 
+    takes_several_targets = True
+
     leaf: str | Leaf | None
+    _several: Combinations | None = None
+    """With several targets, each row holds the number of its combination of them."""
     _vote: Vote
     _tie_breakers: tuple[TieBreaker, ...]
     _leaf: tuple[Leaf, ...]
-    _rules: VotingRules
+    _rules: tuple[VotingRules, ...]
+    """For each target."""
     _local_formulas: bool = True
     """False in format 2, where a linear leaf fills gaps from all rows, with no limits."""
     outputs_: tuple[str, ...]
-    """The names of the columns that `predict` gives, if the leaf has several."""
+    """The names of the columns that `predict` gives, for several targets or a leaf's outputs."""
 
     @document_parameters
     def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -58,13 +66,17 @@ class _KNN(KeepsRows):
         matrix = self._training.matrix
         targets, weights = self.read_target(y, sample_weight, len(matrix))
         weights = np.ones(len(matrix)) if weights is None else weights.copy()
-        kind = np.int64 if self.task == "classification" else np.float64
+        self._several = self._training.several
+        kind = np.float64 if self._count_labels() is None else np.int64
         self._assemble(TrainingRows(matrix.copy(), targets.astype(kind), weights))
         return self
 
     @document_parameters
     def predict(self, X: TableLike) -> Array:
-        """The winning label or, in regression, the voters' weighted mean or `leaf`."""
+        """The winning label or, in regression, the voters' weighted mean or `leaf`.
+
+        With several targets it is `[query, target]`: the same neighbours vote on each.
+        """
         [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=False)
         return self._named(answers.predictions)
 
@@ -100,7 +112,7 @@ class _KNN(KeepsRows):
         ks = [min(int(k), len(self._rows.present)) for k in ks]
         with_probabilities = probabilities and self.task == "classification"
         results = self._answer(queries, ks, with_probabilities) if ks else []
-        return ((self._named(one.predictions), one.probabilities) for one in results)
+        return ((self._named(one.predictions), self._get_probabilities(one)) for one in results)
 
     @document_parameters
     def ballots(self, X: TableLike) -> list[Ballot]:
@@ -112,13 +124,15 @@ class _KNN(KeepsRows):
         >>> ballot.distances, ballot.totals, ballot.prediction, ballot.decided_by
         ((1.0, 3.0), {'a': 1.0, 'b': 1.0}, 'b', 'nearest')
         """
+        if self._targets is not None:
+            raise self._targets.refuse("A ballot", "kneighbors gives the rows that voted.")
         search = self._start_search(self._read_queries(X), self._k)
         ballots: dict[int, Ballot] = {}
 
         def record() -> None:
-            for election in self._hold_elections(search, [self._k]):
+            for _, election in self._hold_elections(search, [self._k]):
                 cases = election.voters.queue.cases.tolist()
-                ballots.update(zip(cases, write_ballots(election, self._rules), strict=True))
+                ballots.update(zip(cases, write_ballots(election, self._rules[0]), strict=True))
 
         search.run(record, self.n_jobs)
         return [ballots[case] for case in range(len(search))]
@@ -141,23 +155,28 @@ class _KNN(KeepsRows):
                 raise DataError(
                     f"The training rows are numbered 0 to {len(rows) - 1}: {error}."
                 ) from None
-        return self.schema_.decode(self._rows.X[rows]), self._named(self._rows.y[rows])
+        y = self._rows.y[rows]
+        if self._several is not None:
+            y = self._several.look_up(y)
+        return self.schema_.decode(self._rows.X[rows]), self._named(y)
 
-    def _hold_elections(self, search: Search, ks: Sequence[int]) -> Iterator[Election]:
-        """The algorithm: find each query's nearest rows, and let the k nearest vote."""
+    def _hold_elections(self, search: Search, ks: Sequence[int]) -> Iterator[tuple[int, Election]]:
+        """The algorithm: find each query's nearest rows, and let the k nearest vote on each target."""
         for batch in search.take_batches():
             for queue in search.find(batch):
                 for k in ks:
                     voters = Voters(queue, k)
-                    yield elect(voters, self._rules, search)
+                    for target, rules in enumerate(self._rules):
+                        yield target, elect(voters, rules, search)
 
     def _start_search(self, queries: Queries | None, k: int) -> Search:
         merge: Merge | None = "wholly"
-        if self._rules.leaf is not None:
+        if self._leaf:
             merge = None  # a leaf sees each row's own values
-        elif self.task == "classification" or self._vote.uses_labels:
+        elif self._count_labels() is not None or self._vote.uses_labels:
             merge = "by label"
-        return Search(self._rows, queries, k, merge=merge, n_totals=len(self._rules.class_weights))
+        n_totals = max(len(rules.class_weights) for rules in self._rules)
+        return Search(self._rows, queries, k, merge=merge, n_totals=n_totals)
 
     def _answer(
         self, queries: Queries | None, ks: list[int], with_probabilities: bool
@@ -165,38 +184,58 @@ class _KNN(KeepsRows):
         """The answers at each k, from one search."""
         search = self._start_search(queries, max(ks))
         shape = (len(search), len(self.outputs_)) if self.outputs_ else (len(search),)
-        n_classes = len(self._rules.class_weights)
+        kind = np.int64 if self.task == "classification" else np.float64
+        widths = [len(rules.class_weights) for rules in self._rules] if with_probabilities else []
         answers = {}
         for k in ks:
-            probabilities = np.empty((len(search), n_classes)) if with_probabilities else None
-            answers[k] = _Answers(np.empty(shape, self._rows.y.dtype), probabilities)
+            probabilities = [np.empty((len(search), n_classes)) for n_classes in widths]
+            answers[k] = _Answers(np.empty(shape, kind), probabilities)
 
         def record() -> None:
-            for election in self._hold_elections(search, list(answers)):
+            for target, election in self._hold_elections(search, list(answers)):
                 predictions, probabilities = answers[election.voters.k]
                 cases = election.voters.queue.cases
-                predictions[cases] = election.answers
-                if probabilities is not None:
-                    probabilities[cases] = election.find_probabilities(self._rules.min_probability)
+                place = cases if self._several is None else (cases, target)
+                predictions[place] = election.answers
+                if probabilities:
+                    least = self._rules[target].min_probability
+                    probabilities[target][cases] = election.find_probabilities(least)
 
         search.run(record, self.n_jobs)
         return [answers[k] for k in ks]
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"local_formulas": self._local_formulas}
+        state = super().get_state() | {"local_formulas": self._local_formulas}
+        return state if self._several is None else state | {"combinations": self._several.values}
 
     def set_state(self, state: dict[str, Any]) -> None:
         self._local_formulas = state.get("local_formulas") is True
+        if self._targets is not None:
+            self._several = Combinations.from_state(Saved(state, "state."), self._targets)
         super().set_state(state)
 
+    def _count_labels(self) -> int | None:
+        return super()._count_labels() if self._several is None else len(self._several.values)
+
+    def _get_probabilities(self, answers: _Answers) -> Any:
+        """As `predict_proba` gives them, or None if they were not worked out."""
+        found = answers.probabilities
+        return found[0] if len(found) == 1 else found or None
+
     def _named(self, answers: Array) -> Array:
-        return self.classes_[answers] if self.task == "classification" else answers
+        return self._to_labels(answers) if self.task == "classification" else answers
 
     def _voting_plugins(self) -> Sequence[Component]:
         has_labels = self.task == "classification"
         self._vote = self._component(Vote, "vote")
         self._tie_breakers = self._components(TieBreaker, "label_ties") if has_labels else ()
         self._leaf = () if self.leaf is None else (self._component(Leaf, "leaf"),)
+        if self._targets is not None:
+            distance = self._resolve_distance()
+            if distance.asks(distance.learn, "y"):
+                raise self._targets.refuse(distance.title)
+            if self._leaf:
+                raise self._targets.refuse(self._leaf[0].title)
         return self._vote, *self._tie_breakers, *self._leaf
 
     def _describe_voting(self) -> list[str]:
@@ -207,24 +246,37 @@ class _KNN(KeepsRows):
         if self.task == "classification":
             names = [rule.spec for rule in self._tie_breakers] or ["their order"]
             lines.append(f"tied labels: {', then '.join(names)}")
-        if self._rules.min_probability:
-            lines.append(f"least probability: {self._rules.min_probability:g}")
+        if self._rules[0].min_probability:
+            lines.append(f"least probability: {self._rules[0].min_probability:g}")
+        if self._targets is not None:
+            lines.append(f"targets: {', '.join(self._targets.names)}")
         return lines
 
     def _assemble(self, training: TrainingRows) -> None:
         super()._assemble(training)
+        if self._several is None:
+            classes = self.classes_ if self.task == "classification" else None
+            rules = self._make_rules(classes, None)
+            self._rules = (rules,)
+            self.outputs_ = rules.leaf.outputs if rules.leaf else ()
+            return
+        targets = self._several.targets
+        pairs = zip(targets.classes or [None] * len(targets), self._several.values.T, strict=True)
+        self._rules = tuple(self._make_rules(classes, values.copy()) for classes, values in pairs)
+        self.outputs_ = targets.names
+
+    def _make_rules(self, classes: Array | None, by_combination: Array | None) -> VotingRules:
+        """How one target is voted on."""
         rows = self._rows
-        classes = self.classes_ if self.task == "classification" else None
-        class_weights, mean = training_prior(
-            rows.y[rows.present], rows.weights[rows.present], classes
-        )
+        y = rows.y if by_combination is None else by_combination[rows.y]
+        class_weights, mean = training_prior(y[rows.present], rows.weights[rows.present], classes)
         n_classes = 0 if classes is None else len(classes)
         local_leaf = None
         for leaf in self._leaf:
             local_leaf = restarting(
                 partial(LocalLeaf, leaf, rows, self.schema_, n_classes, self._local_formulas)
             )
-        self._rules = VotingRules(
+        rules = VotingRules(
             vote=self._vote,
             tie_breakers=self._tie_breakers,
             classes=classes,
@@ -234,9 +286,10 @@ class _KNN(KeepsRows):
             costs=self.costs_,
             leaf=local_leaf,
             min_probability=self._read_min_probability(),
+            by_combination=by_combination,
         )
-        restarting(self._rules.try_out)
-        self.outputs_ = local_leaf.outputs if local_leaf else ()
+        restarting(rules.try_out)
+        return rules
 
     def _read_min_probability(self) -> float:
         least = getattr(self, "min_probability", 0)
@@ -286,10 +339,12 @@ class KNNClassifier(_KNN):
 
     @document_parameters
     def predict_proba(self, X: TableLike) -> Floats:
-        """Each class's share of the vote, `[query, class]`, in the order of `classes_`."""
+        """Each class's share of the vote, `[query, class]`, in the order of `classes_`.
+
+        With several targets it is a list, with such an array for each.
+        """
         [answers] = self._answer(self._read_queries(X), [self._k], with_probabilities=True)
-        assert answers.probabilities is not None
-        return answers.probabilities
+        return cast(Floats, self._get_probabilities(answers))
 
 
 @model()

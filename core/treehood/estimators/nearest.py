@@ -141,9 +141,8 @@ class KeepsRows(Model):
         return self._rows.get_training_rows().to_state()
 
     def set_state(self, state: dict[str, Any]) -> None:
-        n_classes = len(self.classes_) if self.task == "classification" else None
         try:
-            self._assemble(TrainingRows.from_state(state, self.schema_, n_classes))
+            self._assemble(TrainingRows.from_state(state, self.schema_, self._count_labels()))
         except (PluginError, DataError) as error:
             raise ModelFileError(f"its plugins do not work with what it holds. {error}") from None
 
@@ -171,6 +170,10 @@ class KeepsRows(Model):
         self._k = min(k, len(self._rows.present))
         if not is_loaded:
             self._at_most([k])
+
+    def _count_labels(self) -> int | None:
+        """How many different labels the rows may hold; None if they hold numbers."""
+        return len(self.classes_) if self.task == "classification" else None
 
     def _resolve_distance(self) -> Distance:
         if isinstance(self.distance, Component) or not callable(self.distance):

@@ -41,6 +41,12 @@ class VotingRules:
     leaf: LocalLeaf | None = None
     """Turns the votes into the answers, or the classes' shares, in its own way."""
     min_probability: float = 0
+    by_combination: Array | None = None
+    """Where rows hold a combination of several targets: the value of this one in each."""
+
+    def read_labels(self, held: Array) -> Array:
+        """The class numbers or numbers that are voted on, given what the rows hold."""
+        return held if self.by_combination is None else self.by_combination.take(held)
 
     def caller(self, rng: np.random.Generator | None = None) -> Caller:
         n_classes = None if self.classes is None else len(self.classes)
@@ -96,7 +102,10 @@ def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
     queue = voters.queue
     queries = search.queries.rows[queue.cases]
     n = len(queries)
-    labels = voters.padded(queue.labels)
+    labels = rules.read_labels(voters.padded(queue.labels))
+    left_out = queue.left_out
+    if left_out is not None:
+        left_out = left_out._replace(labels=rules.read_labels(left_out.labels))
     fields: dict[str, Any] = {
         "distances": lambda: voters.padded(queue.distances),
         "labels": labels,
@@ -105,13 +114,13 @@ def elect(voters: Voters, rules: VotingRules, search: Search) -> Election:
     }
     if rules.classes is None:
         votes = _weigh(Neighbors("in regression", **fields), voters, rules, queries)
-        means, from_prior = _average(labels, votes, rules, queue.left_out)
+        means, from_prior = _average(labels, votes, rules, left_out)
         answers = (
             rules.leaf.answer(search.queries.X[queue.cases], voters, votes) if rules.leaf else means
         )
         return Election(voters, answers, votes, from_prior)
 
-    prior = _prior(rules.class_weights, queue.left_out, n)
+    prior = _prior(rules.class_weights, left_out, n)
     neighbors = Neighbors(**fields, prior=lambda: np.take_along_axis(prior, labels, axis=1))
     votes = _weigh(neighbors, voters, rules, queries)
     n_classes = len(rules.classes)

@@ -14,6 +14,7 @@ import numpy as np
 
 from treehood.arrays import ROUNDING, Array, Floats, Ints, offsets
 from treehood.errors import DataError, SettingError
+from treehood.saved import Saved
 from treehood.tables.column import Column
 from treehood.tables.inputs import Unpacked, find_shape, unpack
 from treehood.tables.labels import read_labels, read_targets
@@ -93,6 +94,17 @@ class Combinations:
     targets: Targets
     values: Array
     """`[combination, target]`: numbers, or class numbers."""
+
+    @classmethod
+    def from_state(cls, saved: Saved, targets: Targets) -> "Combinations":
+        """Those whose `values` a model has saved as "combinations"."""
+        name = "combinations"
+        flat = saved.floats(name, None) if targets.classes is None else saved.ints(name, None, 0)
+        saved.require(len(flat) and not len(flat) % len(targets), name, "do not suit the targets")
+        values = flat.reshape(-1, len(targets))
+        if targets.classes is not None:
+            saved.require((values < list(map(len, targets.classes))).all(), name, "are not classes")
+        return cls(targets, values)
 
     def look_up(self, numbers: Array) -> Array:
         """`[..., target]`: the combinations that have those numbers."""
