@@ -167,7 +167,7 @@ class TablePart:
     def __call__(self) -> Iterator[Table]:
         log = ReadLog(self._file.options.name)
         for blocks in _gather(self._file.read_blocks(log), self._rows):
-            table = self._form.join([self._form.read(block, log) for block in blocks])
+            table = self._form.read([(block, log) for block in blocks])
             yield from _cut(table, self._rows)
 
 
@@ -261,10 +261,7 @@ def _read_whole(source: Source, options: ReadOptions) -> Table:
     whole = FileSurvey.join(surveys, options.name)
     form = whole.settle(options, lambda: blocks)
     _give_warnings(whole.log)
-    tables = []
-    while blocks:  # each block's memory is free as soon as it is typed
-        tables.append(form.read(*blocks.pop(0)))
-    return form.join(tables)
+    return form.read(blocks)
 
 
 def _read_stream(file: TableFile, rows: int) -> Iterator[Table]:
@@ -279,7 +276,7 @@ def _read_stream(file: TableFile, rows: int) -> Iterator[Table]:
         form = survey.settle(file.options, lambda: [(one, log) for one in blocks], used)  # noqa: B023
         _give_warnings(log, warned)
         warned.update(log.warnings)
-        table = form.join([form.read(block, log) for block in blocks])
+        table = form.read([(block, log) for block in blocks])
         for name, own in form.forms.items():
             if survey.cells.column(name).counts.keys() - own.gaps:
                 used[name] = own

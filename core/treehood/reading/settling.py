@@ -11,7 +11,6 @@ from treehood.reading.log import ReadLog
 from treehood.reading.options import ReadOptions
 from treehood.reading.plans import plan_columns
 from treehood.reading.table_file import Block, Declared
-from treehood.tables.inputs import unpack
 from treehood.tables.kinds import settle
 from treehood.tables.notation import is_figure
 from treehood.tables.parsing import CellError, Form, Plan
@@ -20,8 +19,10 @@ from treehood.tables.survey import RawColumn, Survey
 from treehood.tables.table import Table
 from treehood.tables.values import flag
 from treehood.text import listing, quote
+from treehood.threads import Threads
 
 _NOTES_OF_PARTS = 12
+_ROWS_WORTH_THREADS = 100_000
 
 FindBlocks = Callable[[], Iterable[tuple[Block, ReadLog]]]
 """Gives the blocks again, each with its file's log. It is called only to place an error."""
@@ -216,15 +217,29 @@ class TableForm:
             return self.forms
         return {name: form for name, form in self.forms.items() if name != self.weight_column}
 
-    def read(self, block: Block, log: ReadLog) -> Table:
-        n_rows = len(block.lines)
-        weights = block.weights
-        if self.has_weights and weights is None:
-            weights = np.ones(n_rows)
+    def read(self, blocks: Sequence[tuple[Block, ReadLog]]) -> Table:
+        """The table of those blocks, end to end. Each comes with its file's log."""
+
+        def read_column(name: str) -> Series:
+            return join_series([self._read_column(name, block, log) for block, log in blocks])
+
+        weights = None
         if self.weight_column:
-            weights = self._read_column(self.weight_column, block, log).floats()
-        series = [self._read_column(name, block, log) for name in self.columns]
-        return self._make_table(series, n_rows, weights)
+            weights = read_column(self.weight_column).floats()
+        elif self.has_weights:
+            weights = np.concatenate([_list_weights(block) for block, _ in blocks])
+        n_rows = sum(len(block.lines) for block, _ in blocks)
+        with Threads(-1 if n_rows >= _ROWS_WORTH_THREADS else 1) as threads:
+            series = threads.map(read_column, list(self.columns))
+        return Table(
+            series,
+            n_rows,
+            notes=self.notes,
+            weights=weights,
+            weight_column=self.weight_column,
+            class_column=self.class_column,
+            declared_numbers=self.declared_numbers,
+        )
 
     def _read_column(self, name: str, block: Block, log: ReadLog) -> Series:
         cells = block.columns.get(name)
@@ -241,25 +256,6 @@ class TableForm:
             return attrs.evolve(series, text=texts[cells.codes], declared=True)
         return series
 
-    def join(self, tables: Sequence[Table]) -> Table:
-        """Tables that were read in this form, end to end."""
-        if len(tables) == 1:
-            return tables[0]
-        pieces = zip(*(unpack(table).columns for table in tables), strict=True)
-        weights = [table.weights for table in tables if table.weights is not None]
-        return self._make_table(
-            list(map(join_series, pieces)),
-            sum(map(len, tables)),
-            np.concatenate(weights) if weights else None,
-        )
 
-    def _make_table(self, series: list[Series], n_rows: int, weights: Floats | None) -> Table:
-        return Table(
-            series,
-            n_rows,
-            notes=self.notes,
-            weights=weights,
-            weight_column=self.weight_column,
-            class_column=self.class_column,
-            declared_numbers=self.declared_numbers,
-        )
+def _list_weights(block: Block) -> Floats:
+    return np.ones(len(block.lines)) if block.weights is None else block.weights

@@ -5,11 +5,7 @@ from typing import Any
 
 from treehood.tables.column import Column
 from treehood.tables.draft import FEW, Draft, are_found
-from treehood.tables.notation import (
-    list_date_formats,
-    read_date,
-    read_time_of_day,
-)
+from treehood.tables.notation import list_date_formats, read_date, read_time_of_day
 from treehood.tables.parsing import CellError
 from treehood.tables.series import have_zones
 from treehood.tables.values import flag
@@ -36,6 +32,7 @@ def try_times(draft: Draft) -> bool:
 
 
 def try_dates(draft: Draft, required: bool) -> bool:
+    """Whether it is dates. If they are `required`, any other cell is refused."""
     texts = draft.figures
     if not required and not any(map(str.isdigit, "".join(texts[:12]))):
         return False

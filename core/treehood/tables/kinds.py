@@ -15,6 +15,7 @@ from treehood.tables.category_text import take_categories
 from treehood.tables.column import Column, Kind
 from treehood.tables.date_text import try_dates, try_times
 from treehood.tables.draft import Draft
+from treehood.tables.notation import may_hold_a_number
 from treehood.tables.number_text import settle_mark, try_numbers
 from treehood.tables.parsing import Form, Plan
 from treehood.tables.survey import RawColumn, Survey
@@ -89,8 +90,10 @@ def _suits(draft: Draft, stored: Kind) -> bool:
 def _try_figures(draft: Draft) -> bool:
     if not _HAS_FIGURE.search("\n".join(draft.figures)):
         return False
-    if draft.plan.kind != "text" and (try_numbers(draft, required=False) or try_times(draft)):
-        return True
+    if draft.plan.kind != "text":
+        is_numbers = may_hold_a_number(draft.figures) and try_numbers(draft, required=False)
+        if is_numbers or try_times(draft):
+            return True
     return try_dates(draft, required=False)
 
 

@@ -109,6 +109,11 @@ def read_numbers(texts: Sequence[str], mark: str) -> list[Number | None]:
     return [read_number(text, mark) for text in texts]
 
 
+def may_hold_a_number(texts: Sequence[str]) -> bool:
+    """Whether any text has only the characters of a number. That is quick to see."""
+    return any(map(_NUMBER_LIKE.fullmatch, texts))
+
+
 def find_unit(text: str) -> str:
     """A number's currency or percent sign, or else nothing."""
     return next((sign for sign in _CURRENCY + "%" if sign in text), "")

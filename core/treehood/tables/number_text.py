@@ -4,11 +4,7 @@ import re
 
 from treehood.tables.column import Column
 from treehood.tables.draft import FEW, Draft, are_found
-from treehood.tables.notation import (
-    find_unit,
-    read_number,
-    read_numbers,
-)
+from treehood.tables.notation import find_unit, read_number, read_numbers
 from treehood.tables.parsing import CellError
 from treehood.tables.values import flag
 from treehood.text import listing, quote
@@ -20,20 +16,20 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 
 def try_numbers(draft: Draft, required: bool) -> bool:
+    """Whether it is numbers. If they are `required`, any other cell is refused."""
     texts = draft.figures
     are_grades = len(texts) <= FEW and any(map(_GRADE.fullmatch, texts))
     if not required and (are_grades or _has_leading_zeros(draft)):
         return False
     fits = {}
-    marks = draft.plan.decimal or (
-        ".," if any("," in text or "." in text for text in texts) else "."
-    )
+    joined = "".join(texts)
+    marks = draft.plan.decimal or (".," if "," in joined or "." in joined else ".")
     for mark in marks:
         fits[mark] = are_found(read_numbers(texts, mark))
         if fits[mark].all():
             _take_numbers(draft, mark, required)
             return True
-    best = max(fits.values(), key=lambda fit: draft.count(fit))
+    best = max(fits.values(), key=draft.count)
     text = texts[best.argmin()]
     misfits = [text for text, fit in zip(texts, best, strict=True) if not fit]
     if all(read_number(t, ".") is not None or read_number(t, ",") is not None for t in misfits):

@@ -4,7 +4,6 @@ A survey counts each column's distinct texts. Surveys of a table's parts add up 
 whole, in bounded room, so a table in parts is typed just as the whole is.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -22,7 +21,6 @@ from treehood.tables.values import show_value, tidy
 MOST_TEXTS = 10_000
 """Past this many distinct texts, a survey keeps only a few of each `outline`."""
 
-_PADDING = re.compile(r"\n[\0-\t\v- ]|[\0-\t\v- ]\n")
 _TEXTS_PER_OUTLINE = 25
 _STORED_NUMBERS = 100
 
@@ -52,14 +50,16 @@ class RawColumn:
 
     @cached_property
     def tidied(self) -> list[str]:
-        joined = "\n".join(["", *self.texts, ""])
-        if (
-            joined.isascii()
-            and joined.count("\n") == len(self.texts) + 1
-            and not _PADDING.search(joined)
-        ):
+        joined = "".join(self.texts)
+        is_plain = joined.isascii() and "\0" not in joined
+        if is_plain and list(map(str.strip, self.texts)) == self.texts:
             return self.texts
         return [tidy(text) if type(text) is str else text for text in self.texts]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """How many rows have each code."""
+        return list(np.bincount(self.codes, minlength=len(self.texts)).tolist())
 
     def find_row(self, text: str) -> int | None:
         """The first row that holds a tidied text."""
@@ -96,8 +96,7 @@ class ColumnSurvey:
             column = RawColumn.of(_thin_stored(column))
         else:
             self.has_text = True
-        counts = np.bincount(column.codes, minlength=len(column.texts)).tolist()
-        self._count(zip(column.tidied, counts, strict=True))
+        self._count(zip(column.tidied, column.counts, strict=True))
 
     def fill_up(self, n_rows: int) -> None:
         """Count as gaps the rows of the blocks that lacked the column."""

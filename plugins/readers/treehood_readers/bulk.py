@@ -5,7 +5,7 @@ same either way.
 """
 
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,25 +14,58 @@ import pyarrow.compute
 import pyarrow.csv
 
 from treehood.arrays import Array, Bools
-from treehood.reading.sources import PIECE
 from treehood.tables.notation import read_number
 from treehood.tables.survey import RawColumn
 from treehood.tables.values import EXACT
+from treehood.threads import Threads
 from treehood_readers.layout import Layout
+
+_PIECES_IN_BATCH = 32
+"""A thread parses two megabytes at a time. Smaller batches cost more in all."""
 
 _WITNESSES = 100
 """So many rows of a column of numbers stay text, for the column to be typed by."""
 
-_SURE_POINT = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+(e[-+]?\d+)?", re.ASCII)
-"""A plain number whose point cannot be one that sets thousands apart."""
+_SURE_POINT = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)\d*\.0*[1-9]\d*(e[-+]?\d+)?", re.ASCII)
+"""A plain number with a fraction, whose point cannot be one that sets thousands apart."""
 
 _WHOLE = re.compile(r"[1-9][0-9]*")
 
 
 def parse_rows(
-    data: bytes, delimiter: str, has_quotes: bool, layout: Layout, may_parse_numbers: bool
+    pieces: Sequence[bytes],
+    delimiter: str,
+    has_quotes: bool,
+    layout: Layout,
+    may_parse_numbers: bool,
 ) -> list[RawColumn] | None:
-    """The columns of whole lines of UTF-8; None unless each line is a row."""
+    """The columns of pieces of UTF-8, which hold whole lines; None unless each line is a row."""
+
+    def parse(start: int) -> Any:
+        data = b"".join(pieces[start : start + _PIECES_IN_BATCH])
+        return _parse_lines(data, delimiter, has_quotes, layout)
+
+    def convert(cells: Any) -> RawColumn:
+        column = (_parse_numbers(cells) if may_parse_numbers else None) or _encode_texts(cells)
+        column.counts  # noqa: B018  (they are counted here, on every core, and kept)
+        return column
+
+    with Threads(pyarrow.cpu_count()) as threads:
+        batches = threads.map(parse, range(0, len(pieces), _PIECES_IN_BATCH))
+        if any(batch is None or batch.shape[1] != batches[0].shape[1] for batch in batches):
+            return None
+        table = pyarrow.concat_tables(batches)
+        columns = threads.map(convert, table.columns)
+    if any(any(stray.tidied) for stray in columns[layout.width :]):
+        return None
+    if not _are_rows(table, columns, layout):
+        return None
+    empty = RawColumn([""], np.zeros(len(table), np.int32))
+    return columns[: layout.width] + [empty] * (layout.width - len(columns))
+
+
+def _parse_lines(data: bytes, delimiter: str, has_quotes: bool, layout: Layout) -> Any:
+    """An Arrow table of text, with a row for each line; or else None."""
     has_quotes = has_quotes and b'"' in data
     if has_quotes and _has_odd_quotes(data, delimiter):
         return None
@@ -40,11 +73,13 @@ def parse_rows(
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.BufferReader(data),
-            pyarrow.csv.ReadOptions(autogenerate_column_names=True),
+            pyarrow.csv.ReadOptions(
+                autogenerate_column_names=True, use_threads=False, block_size=len(data) + 1
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char='"' if has_quotes else False,
-                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -53,20 +88,9 @@ def parse_rows(
         )
     except pyarrow.ArrowInvalid:
         return None
-    if len(table) != _count_lines(data) or not layout.least_width <= table.shape[1] <= most_cells:
-        return None
-
-    def convert(cells: Any) -> RawColumn:
-        return (_parse_numbers(cells) if may_parse_numbers else None) or _encode_texts(cells)
-
-    with ThreadPoolExecutor(pyarrow.cpu_count()) as threads:
-        columns = list(threads.map(convert, table.columns))
-    if any(any(stray.tidied) for stray in columns[layout.width :]):
-        return None
-    if not _are_rows(table, columns, layout):
-        return None
-    empty = RawColumn([""], np.zeros(len(table), np.int32))
-    return columns[: layout.width] + [empty] * (layout.width - len(columns))
+    if has_quotes and len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+        return None  # a cell spans lines
+    return table if layout.least_width <= table.shape[1] <= most_cells else None
 
 
 def _has_odd_quotes(data: bytes, delimiter: str) -> bool:
@@ -76,13 +100,6 @@ def _has_odd_quotes(data: bytes, delimiter: str) -> bool:
         return True
     after_spaces = rf'(^|[\n{re.escape(delimiter)}]) +"'.encode()
     return b' "' in data and bool(re.search(after_spaces, data))
-
-
-def _count_lines(data: bytes) -> int:
-    """Three times as fast as `bytes.count`."""
-    signs = np.frombuffer(data, np.uint8)
-    pieces = (signs[start : start + PIECE] for start in range(0, len(signs), PIECE))
-    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 def _are_rows(table: Any, columns: list[RawColumn], layout: Layout) -> bool:

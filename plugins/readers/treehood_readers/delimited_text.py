@@ -59,8 +59,10 @@ def _read_in_bulk(text: "_Text", layout: Layout, options: ReadOptions) -> Iterat
         size = min(size, len(text.ahead) - 1)
         columns = None
         if layout.is_between_rows:
-            lines = b"".join(islice(text.ahead, size))
-            columns = parse_rows(lines, text.delimiter, text.has_quotes, layout, not options.schema)
+            pieces = list(islice(text.ahead, size))
+            columns = parse_rows(
+                pieces, text.delimiter, text.has_quotes, layout, not options.schema
+            )
         if columns:
             yield from layout.flush()
             yield layout.make_block(columns, text.pass_over(size, len(columns[0].codes)))

@@ -39,6 +39,7 @@ def both_ways(monkeypatch):
     """Compares the two ways, and says how many blocks pyarrow parsed."""
     monkeypatch.setattr(sources, "PIECE", 1024)
     monkeypatch.setattr(bulk, "_WITNESSES", 20)
+    monkeypatch.setattr(bulk, "_PIECES_IN_BATCH", 2)
     parse = bulk.parse_rows
 
     def compare(text, **options):
@@ -73,6 +74,17 @@ def test_odd_lines_that_belong_together_on_either_side_of_a_blocks_end(both_ways
 def test_an_odd_cell_among_many_whole_numbers(both_ways, odd):
     rows = [f"{1000 + row},some words to fill the line\n" for row in range(700)]
     assert both_ways("".join(["n,y\n", *rows[:500], f"{odd},w\n", *rows[500:]]))
+
+
+def test_a_late_fraction_among_many_categories_that_look_whole(both_ways):
+    rows = [f"{1000 + row}.0,some words to fill the line\n" for row in range(700)]
+    assert both_ways("".join(["n,y\n", *rows[:500], "7.5,w\n", *rows[:150]]), categorical="n")
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_other_line_ends_keep_the_lines_numbers(both_ways, end):
+    text = "".join(["a,b,c,y\n", *ROWS[:450], "\n", *ROWS[:150], "1.5,1,oops,w\n", *ROWS[:150]])
+    assert both_ways(text.replace("\n", end))
 
 
 def test_a_header_of_numbers_is_known_again(both_ways):
