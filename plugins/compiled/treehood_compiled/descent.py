@@ -24,7 +24,9 @@ from treehood_compiled.presorted.entries import ROW
 
 _BLOCK = 128
 """Rows that descend together, so that the processor can wait on many nodes at once."""
-_STEPS_AT_ONCE, _SHAPE_BITS = 5, 4
+_STEPS_AT_ONCE = 5
+_MASK_STEPS_AT_ONCE = 3
+_SHAPE_BITS = 4
 _LAST_CODE = 60.0
 """Categories from this code on share one bit."""
 _NODES_A_ROW = 8
@@ -135,6 +137,7 @@ def _descend_masks(X: Floats, rows: Ints, reached: Ints, packed: Ints, highs: Fl
     moving = np.empty(_BLOCK, np.int64)
     at = np.empty(_BLOCK, np.int64)
     first_cell = np.empty(_BLOCK, np.int64)
+    goes_on = np.empty(_BLOCK, np.int64)
     for start in range(0, len(rows), _BLOCK):
         n_moving = min(_BLOCK, len(rows) - start)
         for j in range(n_moving):
@@ -142,22 +145,27 @@ def _descend_masks(X: Floats, rows: Ints, reached: Ints, packed: Ints, highs: Fl
             at[j] = reached[start + j]
             first_cell[j] = rows[start + j] * X.shape[1]
         while n_moving:
+            for _ in range(_MASK_STEPS_AT_ONCE):
+                for j in range(n_moving):
+                    node = at[j] & ROW
+                    word = packed[node, 0]
+                    x = cells[(first_cell[j] + (word & ROW)) & _INDEX]
+                    # Bit 0 is for a gap, and bit 1 for a category that training never saw.
+                    low = x if x > -1.0 else -1.0
+                    bit = (int(low if low < _LAST_CODE else _LAST_CODE) + 1 + int(x == x)) & 63
+                    child = (word >> 32) + (int(x > highs[node, 1]) | packed[node, 2] >> bit & 1)
+                    goes_on[j] = ~packed[node, 3] >> bit & 1
+                    at[j] = node + goes_on[j] * (child - node)
             still = 0
-            for j in range(n_moving):
+            for j in range(n_moving):  # drop the rows that have stopped
                 i = moving[j]
-                node = at[j] & ROW
+                node = at[j]
                 cell = first_cell[j]
-                word = packed[node, 0]
-                x = cells[(cell + (word & ROW)) & _INDEX]
-                # Bit 0 is for a gap, and bit 1 for a category that training never saw.
-                low = x if x > -1.0 else -1.0
-                bit = int(low if low < _LAST_CODE else _LAST_CODE) + 1 + int(x == x)
-                goes_right = int(x > highs[node, 1]) | packed[node, 2] >> bit & 1
                 reached[i & ROW] = node
                 moving[still & ROW] = i
-                at[still & ROW] = (word >> 32) + goes_right
+                at[still & ROW] = node
                 first_cell[still & ROW] = cell
-                still += ~packed[node, 3] >> bit & 1
+                still += goes_on[j]
             n_moving = still
 
 

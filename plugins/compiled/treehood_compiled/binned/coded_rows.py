@@ -29,20 +29,19 @@ _FEW_CLASSES = 8
 def store_rows(codes: Codes, sample: Sample, threads: Threads) -> "BinnedRows":
     """One root that holds all the sample's rows."""
     weight = _ALL_ONES if sample.weights is None else sample.weights[sample.rows]
-    items = _make_items(sample, weight)
+    items = _make_items(sample, weight, len(sample.rows) == len(sample.y) and not len(weight))
     rows = BinnedRows(codes, sample, items, np.array([len(items.row)]), threads)
     if sample.n_classes and sample.weights is None:
         rows.held = HeldCounts.plan_level(codes.bins, sample.n_classes, rows.sizes)
     return rows
 
 
-def _make_items(sample: Sample, weight: Floats) -> Items:
+def _make_items(sample: Sample, weight: Floats, is_every_row: bool) -> Items:
+    """With `is_every_row`, the labels are in order already, and need no copy."""
     row = sample.rows.astype(np.uint32, copy=False)
-    kind = np.int32
     if not sample.n_classes:
         return Items(row, np.zeros(len(row), np.uint8), weight)
-    labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else kind, copy=False)
-    is_every_row = len(row) == len(labels) and not len(weight)  # a bootstrap's rows have weights
+    labels = sample.y.astype(np.uint8 if sample.n_classes <= 256 else np.int32, copy=False)
     return Items(row, labels if is_every_row else labels[sample.rows], weight)
 
 
@@ -70,6 +69,8 @@ class CodedRows(Rows):
     codes: Codes
     _weight: Floats
     """Each item's, before any rounding; empty if all are 1. A bootstrap's draws count here."""
+    may_vary: Bools | None = None
+    """`[node, column]`: False where the node's rows, or its parent's, were found to be alike."""
 
     @cached
     def weights(self) -> Floats | None:
@@ -87,9 +88,10 @@ class CodedRows(Rows):
         return rows
 
     def find_varying(self) -> Bools:
-        varies = np.empty((self.n_nodes, self.codes.shape[1]), bool)
-        moving.find_varying(self.codes.by_column, self.row, self.bounds, varies)
-        return varies
+        if self.may_vary is None:
+            self.may_vary = np.ones((self.n_nodes, self.codes.shape[1]), bool)
+        moving.find_varying(self.codes.by_column, self.row, self.bounds, self.may_vary)
+        return self.may_vary
 
     def count_values(self, nodes: Ints, columns: Ints) -> Ints:
         return np.minimum(self.sizes[nodes], self.codes.bins.sizes[columns])
@@ -207,6 +209,13 @@ class BinnedRows(_WholeRows):
             return self
         return self.gather(self._stay(), self.sizes, nodes)
 
+    def sum_squared_weights(self) -> Floats:
+        if self.weights is None or self.sample.weights is not None:
+            return super().sum_squared_weights()
+        sums = np.empty(self.n_nodes)
+        moving.sum_squares(self.weights, self.bounds, sums)
+        return sums
+
     def split_at_mean(self, tally: Tally, mean: Floats) -> tuple[Array, Floats]:
         return split_at_mean(self, tally, mean)
 
@@ -265,8 +274,11 @@ class BinnedRows(_WholeRows):
         if is_pruned:  # then there is one tree, and its pruners ask the sample
             by_row: Array = np.bincount(sample.rows, weight, len(whole.y))
             sample = attrs.evolve(sample, weights=by_row)
+        elif whole.weights is None and weight.max() == 1:
+            weight = _ALL_ONES
+        items = _make_items(sample, weight, is_every_row=False)
         sizes = np.array([len(at) for at in drawn])
-        return BinnedRows(self.codes, sample, _make_items(sample, weight), sizes, Threads())
+        return BinnedRows(self.codes, sample, items, sizes, Threads())
 
     def count_children(self, division: Division) -> tuple[Ints, Floats]:
         """How many items each child gets, and `[child, class]` their weight."""
@@ -330,8 +342,10 @@ class _BinnedChildren(_WholeRows):
     def keep(self, nodes: Ints) -> Rows:
         above = self._above
         rows = above.gather(self._division, self.sizes, nodes)
+        parent = np.arange(above.n_nodes).repeat(self._n_branches)[nodes]
+        if above.may_vary is not None:
+            rows.may_vary = above.may_vary.take(parent, axis=0)
         if above.held is not None:
-            parent = np.arange(above.n_nodes).repeat(self._n_branches)[nodes]
             are_all = rows.sizes[:-1] + rows.sizes[1:] == above.sizes[parent[1:]]
             has_twin = np.append(are_all & (parent[:-1] == parent[1:]), False)
             rows.held = HeldCounts.plan_level(

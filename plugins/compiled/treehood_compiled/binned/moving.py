@@ -30,6 +30,8 @@ Division = tuple[Ints, Ints, Array]
 Tests = tuple[Ints, Ints, Floats, Ints, Ints, Ints, Floats]
 """The `shape`, `column`, `high`, `gap`, `bounds`, `keys` and `values` of `SplitForms`."""
 
+WORTH_A_SEARCH = 48
+"""For so many rows, finding a threshold's bin is quicker than looking up each row's value."""
 _UNLISTED = -2
 
 
@@ -62,9 +64,15 @@ def find_children(
                 child[i] = STOP
         elif shape[node] <= MISSING:
             threshold = high[node] if shape[node] == THRESHOLD else np.inf
+            if len(items) < WORTH_A_SEARCH:
+                for i in items:
+                    value = values[first_bin + np.int64(codes[column, rows[i]])]
+                    child[i] = left + (value > threshold) if value == value else of_gaps
+                continue
+            n_low = np.searchsorted(values[first_bin : first_bin + gap_bin], threshold, "right")
             for i in items:
-                value = values[first_bin + np.int64(codes[column, rows[i]])]
-                child[i] = left + (value > threshold) if value == value else of_gaps
+                code = codes[column, rows[i]]
+                child[i] = left + (code >= n_low) if code != gap_bin else of_gaps
         elif shape[node] == ONE_VS_REST:
             for i in items:
                 code = codes[column, rows[i]]
@@ -153,11 +161,24 @@ def move(
 
 @kernel()
 def find_varying(codes: Array, rows: Array, bounds: Ints, varies: Bools) -> None:
+    """Clear `varies[node, column]` where the node's rows all have one code."""
     for column in range(len(codes)):
         for node in range(len(varies)):
+            if not varies[node, column]:
+                continue
             i = bounds[node] & ROW  # no node is empty
             last = (bounds[node + 1] - 1) & ROW
             code = codes[column, rows[last]]
             while i < last and codes[column, rows[i]] == code:
                 i += 1
             varies[node, column] = i < last
+
+
+@kernel(fastmath={"reassoc"})
+def sum_squares(weights: Floats, bounds: Ints, sums: Floats) -> None:
+    """Each node's sum of squared weights. They must be whole, so that their order is no matter."""
+    for node in range(len(sums)):
+        total = 0.0
+        for i in range(bounds[node] & ROW, bounds[node + 1] & ROW):
+            total += weights[i] * weights[i]
+        sums[node] = total
