@@ -77,6 +77,7 @@ _HOMES = {
     "class_colors": "treehood.colors",
     "cost_matrix": "treehood.tables.costs",
     "fingerprints": "treehood.neighbors.duplicates",
+    "from_sklearn": "treehood.estimators.imported",
     "inner_fits": "treehood.folds",
     "load": "treehood.estimators.model_file",
     "pairwise": "treehood.estimators.nearest",
@@ -93,6 +94,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from treehood.colors import class_colors
     from treehood.estimators.answerers import answers_by, pick_tree
+    from treehood.estimators.imported import from_sklearn
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.model_file import load
     from treehood.estimators.nearest import NearestNeighbors, pairwise
@@ -217,6 +219,7 @@ __all__ = [
     "document_parameters",
     "exporter",
     "fingerprints",
+    "from_sklearn",
     "gap_rule",
     "hookimpl",
     "impurity",

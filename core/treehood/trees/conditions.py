@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import attrs
+import numpy as np
 
 from treehood.forms import (
     INTERVALS,
@@ -63,7 +64,8 @@ class Condition:
         """Whether the cut is just below a short number: `x <= 1.1999999999999997` is `x < 1.2`."""
         if self.operator not in ("<=", ">") or (self.column or _SUM).kind != "number":
             return False
-        return len(_SUM.show(self._above_cut)) + 4 < len(_SUM.show(self._cut))
+        last, first = _find_neighbours(self._cut)
+        return len(_SUM.show(first)) < 0.75 * len(_SUM.show(last))
 
     @property
     def _cut(self) -> float:
@@ -71,7 +73,7 @@ class Condition:
 
     @property
     def _above_cut(self) -> float:
-        return math.nextafter(self._cut, math.inf)
+        return _find_neighbours(self._cut)[1]
 
     def brief(self, strict: bool | None = None) -> tuple[str, str]:
         """The subject and the test apart, as a picture writes them. "~" marks a rounded number.
@@ -155,7 +157,25 @@ class Condition:
         return written
 
     def _write_cuts(self, show: Callable[[float], str]) -> list[str]:
-        return ["" if cut is None else show(cut) for cut in (self.low, self.high)]
+        cuts = [self.low, self.high]
+        if (self.column or _SUM).kind == "number":
+            cuts = [cut and _find_neighbours(cut)[0] for cut in cuts]
+        return ["" if cut is None else show(cut) for cut in cuts]
+
+
+def _find_neighbours(cut: float) -> tuple[float, float]:
+    """The last number that is at most the cut, and the first that is above it.
+
+    A long cut at the very place where rounding to float32 changes sides belongs to a tree that
+    compares in float32, as scikit-learn's do. Its neighbours are then the two float32 numbers.
+
+    >>> _find_neighbours(42.50000190734863)
+    (42.5, 42.500004)
+    """
+    above = math.nextafter(cut, math.inf)
+    if len(repr(cut)) < 14 or not abs(cut) < 1e38 or np.float32(cut) == np.float32(above):
+        return cut, above
+    return float(str(np.float32(cut))), float(str(np.float32(above)))
 
 
 def _round(number: float) -> str:

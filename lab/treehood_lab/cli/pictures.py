@@ -78,7 +78,8 @@ class Plotting(Group):
         X, y = model.training_rows() if data is None else (data.X, data.y)
         columns = names(self.axes) or None
         if picture == "regions":
-            return views.plot_regions(model, X, y, columns=columns)
+            target = data.target if data and isinstance(data.target, str) else "target"
+            return views.plot_regions(model, X, y, columns=columns, target=target)
         if y is None:
             raise treehood.SettingError(f"The picture {picture!r} needs a target.")
         if picture == "voronoi":

@@ -1,6 +1,6 @@
 """Two columns of a table as the axes of a picture, and the grid of rows that fills it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import attrs
@@ -135,12 +135,12 @@ class Plane:
             matrix[:, self.y.place] = ys.repeat(len(xs))
         return self.schema.decode(matrix), (len(ys), len(xs))
 
-    def held(self, rest: Array) -> str:
-        """A sentence on where the columns that are not shown stand."""
+    def held(self, rest: Array, used: Collection[str] | None = None) -> str:
+        """A sentence on where the columns that are not shown stand, or those that are `used`."""
         values = [
             f"{clipped(column.name)}={clipped(_brief(column, rest[at]))}"
             for at, column in enumerate(self.schema.columns)
-            if at not in self.places
+            if at not in self.places and (used is None or column.name in used)
         ]
         return f"The regions are those at {listing(values, 5, quoted=False)}." if values else ""
 
@@ -148,9 +148,13 @@ class Plane:
         """Sentences on the rows that are not drawn, or not drawn at their values."""
         placed = len(self.placed())
         gaps = len(self.matrix) - placed
-        notes = [f"Not drawn: {plural(gaps, 'row')} with a gap here."] * bool(gaps)
-        notes += [f"A sample of {MOST_POINTS:,} rows is drawn."] * (placed > MOST_POINTS)
-        notes += ["Rows of one value are spread out."] * any(a.is_banded for a in self.axes)
+        notes = []
+        if gaps:
+            notes.append(f"Not drawn: {plural(gaps, 'row')} with a gap here.")
+        if placed > MOST_POINTS:
+            notes.append(f"A sample of {MOST_POINTS:,} rows is drawn.")
+        if any(axis.is_banded for axis in self.axes):
+            notes.append("Rows of one value are spread out.")
         return " ".join(notes)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import treehood
 from treehood import Array, Schema, Table
 from treehood.text import printable
-from treehood_lab.inputs.facts import facts_of
+from treehood.trees.detours import used_columns
+from treehood_lab.inputs.facts import ModelFacts, facts_of
 from treehood_lab.outputs.text import clipped, setting
 from treehood_lab.views import models
 from treehood_lab.views.plane import Plane, choose_columns, merit_of
@@ -23,6 +24,8 @@ Columns = Sequence[str | int] | None
 
 _DEEPEST = 0.55
 """How much of its class's colour a region has where the model is sure."""
+_MOST_RINGS = 100
+"""More rings around the wrong answers would only hide the rows."""
 _MOST_CELLS = 20_000_000
 """Of the grid, counting every column."""
 
@@ -35,12 +38,26 @@ def plot_regions(
     columns: Columns = None,
     at: Mapping[str, Any] | None = None,
     resolution: int = 300,
+    target: str = "target",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """What any fitted model answers over two `columns`, by default those that matter most.
+    """What any fitted model answers over two columns. A deeper shade is a higher probability.
 
-    The other columns are held at their medians and commonest categories, or as `at` says. The rows
-    `X` and `y` are drawn on top; a kNN has its own.
+    Parameters
+    ----------
+    model : fitted model, or the name of a model file
+    X, y : table and column, optional
+        The rows to draw on top, which also set the axes' ranges. A kNN has its own.
+    columns : two names or places, optional
+        The axes. By default they are the columns that matter most to the model.
+    at : dict, optional
+        Values of the other columns. The default is a column's median or commonest category.
+    resolution : int
+        The number of cells along a numeric axis.
+    target : str
+        The title of a regression's colour bar.
+    ax : matplotlib axes, optional
+        Where to draw. They are returned.
     """
     model = models.predictor(model)
     facts = facts_of(model)
@@ -58,7 +75,7 @@ def plot_regions(
     answers, rows = np.asarray(answer(_like(grid, X, model))), plane.drawn()
     labels = None if y is None else np.asarray(y)[rows]
     classes: Any = [] if facts.classes is None and task == "classification" else facts.classes
-    name = "log density" if task == "density" else "target"
+    name = "log density" if task == "density" else printable(target)
     if answers.ndim > 1:  # a vector is drawn by its first entry, by which it is scored too
         answers, name = answers[:, 0], printable(facts.outputs[0] if facts.outputs else name)
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
@@ -76,14 +93,15 @@ def plot_regions(
     if labels is not None and classes is not None and len(rows):
         own = _like(plane.schema.decode(plane.matrix[rows]), X, model)
         wrong = palette.codes(labels) != palette.codes(model.predict(own))
-        if wrong.any():
+        if 0 < wrong.sum() <= _MOST_RINGS:
             size, width = (80, 0.7) if len(rows) < 400 else (40, 0.35)
             x, y = points[wrong].T
             ax.scatter(x, y, s=size, c="none", edgecolors=INK, linewidths=width)
             keys.append((mark("o", fillstyle="none", markersize=8), "answered wrongly"))
     palette.key(ax, *keys)
-    notes = [plane.held(rest)]
-    if not plane.is_whole:
+    held = plane.held(rest, _list_used(facts))
+    notes = [held]
+    if held:
         notes.append("Rows with other values there may get other answers.")
     if probabilities is not None:
         notes.append(_explain_shades(ax, palette, probabilities))
@@ -137,6 +155,13 @@ def _plane(model: Any, X: Any, y: Any, task: str, columns: Columns) -> Plane:
         raise treehood.DataError(f"X has {len(matrix):,} rows, but y has the shape {np.shape(y)}.")
     merit = merit_of(model, schema, matrix, y, task) if columns is None else np.zeros(0)
     return Plane.of(schema, matrix, choose_columns(schema, matrix, merit, columns))
+
+
+def _list_used(facts: ModelFacts) -> list[str] | None:
+    """The columns that a tree or forest reads. None for a model that may read any."""
+    if facts.answers_by not in ("tree", "forest"):
+        return None
+    return [column.name for tree in facts.trees for column in used_columns(tree)]
 
 
 def _held_at(plane: Plane, values: Mapping[str, Any]) -> Array:

@@ -1,11 +1,13 @@
 """Rows and answers on a plane, in the colours of their classes or numbers."""
 
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import treehood
 from treehood import Array
+from treehood.text import amount, grouped
 from treehood_lab.outputs.text import clipped
 from treehood_lab.views.plane import Plane
 from treehood_lab.views.plots.canvas import INK, axes, legend, name_ticks, plain, require_matplotlib
@@ -49,24 +51,34 @@ class Palette:
 
     def scatter(self, ax: "Axes", points: Array, answers: Any, **look: Any) -> None:
         """A class has a shape as well as a colour."""
-        look = {"s": 26 if len(points) < 400 else 13, "zorder": 3, "linewidths": 0.4} | look
+        size = float(np.interp(len(points), [300, 800, 3000], [26, 13, 5]))
+        look = {"s": size, "zorder": 3, "linewidths": size / 40} | look
         colors = self.colors(answers)
         rims = colors * (0.6, 0.6, 0.6, 1)
         shapes = np.zeros(len(points)) if self.labels is None else self.codes(answers)
-        for shape in np.unique(shapes % len(_MARKERS)):
-            own, marker = shapes % len(_MARKERS) == shape, _MARKERS[int(shape)]
+        shapes = shapes % len(_MARKERS)
+        # In a crowd the classes take turns, or the last one drawn would seem the commonest.
+        n_layers = 1 + len(points) // 300
+        layers = np.arange(len(points)) % n_layers
+        for layer, shape in product(range(n_layers), np.unique(shapes)):
+            own = (layers == layer) & (shapes == shape)
             x, y = points[own].T
+            marker = _MARKERS[int(shape)]
             ax.scatter(x, y, c=colors[own], marker=marker, edgecolors=rims[own], **look)
 
     def key(self, ax: "Axes", *more: tuple[Any, str]) -> None:
+        from matplotlib import ticker
+
         if self.labels is None:
-            ax.figure.colorbar(self._ramp, ax=ax, label=plain(self._name), shrink=0.8)
+            bar = ax.figure.colorbar(self._ramp, ax=ax, label=plain(self._name), shrink=0.8)
+            bar.formatter = ticker.FuncFormatter(lambda tick, _: grouped(amount(tick, 12)))
             return
         entries = [
             (mark(_MARKERS[code % len(_MARKERS)], tuple(self._colors[code])), clipped(label))
             for code, label in enumerate(self.labels[:_MOST_IN_KEY])
         ]
-        if others := self.labels[_MOST_IN_KEY:]:
+        others = self.labels[_MOST_IN_KEY:]
+        if others:
             entries.append((mark("o", tuple(self._colors[-1])), f"{len(others):,} more"))
         legend(ax, [*entries, *more])
 

@@ -19,7 +19,7 @@ from treehood_exporters.code.answers import (
     numbers_at,
     write_sum,
 )
-from treehood_exporters.code.steps import Step, list_forks, list_steps
+from treehood_exporters.code.steps import OPPOSITE, Step, list_forks, list_steps, shorten_cut
 from treehood_exporters.spellings import list_numeric_markers
 
 _HEAD = '''\
@@ -265,9 +265,11 @@ class _Program:
         if test.operator == "present":
             passes = f"not isnan({x})"
         elif test.operator == "<=":
-            passes = f"{x} <= {test.high!r}"
+            sign, cut = shorten_cut(test.high or 0.0)
+            passes = f"{x} {sign} {cut!r}"
         elif test.operator == ">":
-            passes = f"{x} > {test.low!r}"
+            sign, cut = shorten_cut(test.low or 0.0)
+            passes = f"{x} {OPPOSITE[sign]} {cut!r}"
         elif test.operator == "between":
             passes = f"{test.low!r} < {x} <= {test.high!r}"
         else:

@@ -12,6 +12,7 @@ from typing import Any
 
 from treehood import Column, DataError
 from treehood_exporters.code.sql_text import is_bigint, write_double, write_name, write_value
+from treehood_exporters.code.steps import OPPOSITE, shorten_cut
 from treehood_exporters.spellings import (
     holds_truths,
     list_numeric_markers,
@@ -84,10 +85,12 @@ class NumberCell(Cell):
         self.gap = " OR ".join([f"{x} IS NULL", f"{x} > {LARGEST}", *marked])
 
     def at_most(self, cut: float) -> str:
-        return " AND ".join([f"{self.x} <= {write_double(cut)}", *self._unmarked])
+        sign, number = shorten_cut(cut)
+        return " AND ".join([f"{self.x} {sign} {write_double(number)}", *self._unmarked])
 
     def above(self, cut: float) -> str:
-        return f"{self.x} > {write_double(cut)} AND {self.present}"
+        sign, number = shorten_cut(cut)
+        return f"{self.x} {OPPOSITE[sign]} {write_double(number)} AND {self.present}"
 
     def as_number(self, fill: float | None) -> str:
         otherwise = "" if fill is None else f" ELSE {write_double(fill)}"

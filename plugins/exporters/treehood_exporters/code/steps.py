@@ -5,6 +5,7 @@ been ruled out, it carries on in the same block. Choosing the branch that would 
 the nesting within log2 of the number of leaves.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,6 +13,19 @@ import attrs
 
 from treehood import Condition, Tree, TreeNode
 from treehood.trees.detours import Detour, find_detour, passes, staying, tests_of, untaken
+
+OPPOSITE = {"<=": ">", "<": ">="}
+
+
+def shorten_cut(cut: float) -> tuple[str, float]:
+    """The sign and the number that say "at most the cut" exactly, and in the fewest digits.
+
+    >>> shorten_cut(2.45), shorten_cut(60.99999999999999)
+    (('<=', 2.45), ('<', 61.0))
+    """
+    above = math.nextafter(cut, math.inf)
+    is_shorter = math.isfinite(above) and len(repr(above)) + 4 < len(repr(cut))
+    return ("<", above) if is_shorter else ("<=", cut)
 
 
 @attrs.frozen

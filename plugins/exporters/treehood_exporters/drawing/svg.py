@@ -228,7 +228,7 @@ class _Drawing:
             filled = 0.04 + 0.96 * share
             pieces = [(filled, ramp_color(share)), (1 - filled, EMPTY)]
         elif self.tree.classes is None:
-            pieces = [(1.0, EMPTY)]
+            return [element("rect", x=x, y=y + 4, width=width, height=1, fill=LINE)]
         else:
             shares = self.tree.counts[index] / self.tree.weight[index]
             pieces = list(zip(shares[:N_COLORS].tolist(), self.colors, strict=False))
