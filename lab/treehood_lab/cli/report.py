@@ -68,6 +68,9 @@ def command(
         {"holdout": size, "validation": validation, "seed": learning.seed},
         learning.n_jobs,
     )
-    report_on(subject, positive, names(axes) or None).write(output)
+    made = report_on(subject, positive, names(axes) or None)
+    made.write(output)
     if output != "-":
         console.note(f"Wrote {output}. Open it in a browser.")
+    if made.caution:
+        console.note(made.caution)

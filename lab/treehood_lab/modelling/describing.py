@@ -103,10 +103,7 @@ def model_facts(setup: Setup, model: Any) -> Facts:
     """The learner and its size, and whatever it decided for itself."""
     known = facts_of(model)
     answerer = known.answerer
-    facts = [("Learner", _learner(setup, model))]
-    if known.identifiers:
-        names = listing(known.identifiers, _MOST_COLUMNS, quoted=False)
-        facts.append(("Left out", f"{names} (as identifiers; --identifiers keep learns from them)"))
+    facts = [("Learner", _learner(setup, model)), *identifier_facts(model)]
     if answerer is not model:
         facts.append(("Chose", _assignments(known.chosen.items())))
     if known.size is not None:
@@ -115,6 +112,15 @@ def model_facts(setup: Setup, model: Any) -> Facts:
     if isinstance(answerer, treehood.TreeClassifier | treehood.TreeRegressor):
         facts += _pruning_facts(setup, answerer)
     return facts
+
+
+def identifier_facts(model: Any) -> Facts:
+    """The columns that the model left out, if any."""
+    identifiers = facts_of(model).identifiers
+    if not identifiers:
+        return []
+    names = listing(identifiers, _MOST_COLUMNS, quoted=False)
+    return [("Left out", f"{names} (as identifiers; --identifiers keep learns from them)")]
 
 
 def describe_saved(model: Any, path: object) -> str:

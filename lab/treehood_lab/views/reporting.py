@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import treehood
-from treehood.text import printable
+from treehood.text import plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import ModelFacts, facts_of
 from treehood_lab.modelling.setup import set_up, settings_and_reading
@@ -17,11 +17,12 @@ from treehood_lab.outputs.files import PathLike, check_output, writing
 from treehood_lab.outputs.progress import working
 from treehood_lab.outputs.text import setting
 from treehood_lab.views import models
+from treehood_lab.views.page.baseline import baseline_figures
 from treehood_lab.views.page.document import document
 from treehood_lab.views.page.names import is_bare, shorten
 from treehood_lab.views.page.ranking_figures import find_positive, ranking_figures
 from treehood_lab.views.page.region_figures import region_figures
-from treehood_lab.views.page.scoring import ScoredRows, labels_of
+from treehood_lab.views.page.scoring import MOST_DOTS, ScoredRows, labels_of
 from treehood_lab.views.page.subject import (
     PageSubject,
     check_task,
@@ -39,13 +40,30 @@ MOST_IMPORTANCES = 12
 
 @attrs.frozen(repr=False)
 class Report:
-    """A page, and the model that it is about. A notebook shows it."""
+    """A page, and the model that it is about. A notebook shows it.
+
+    Attributes
+    ----------
+    html : str
+        The whole page.
+    model : estimator
+        The one that was given, loaded or fitted.
+    caution : str
+        What the page holds of single rows, in a sentence. Empty if it draws none as a point.
+    """
 
     html: str
     model: Any
+    caution: str = ""
 
     def write(self, path: PathLike) -> None:
-        """Write the page, or print it if the path is "-"."""
+        """Write the page.
+
+        Parameters
+        ----------
+        path : str or path
+            A file, or "-" to print it.
+        """
         with writing(path) as stream:
             stream.write(self.html)
 
@@ -74,14 +92,40 @@ def report(
 ) -> Report:
     """A page about a fitted model or a model file; or about a learner, fitted on a table.
 
-    A model is measured on the rows `test`. Its own rows, as `train`, add the training error and the
-    splits that lost. With a table, the held-out rows are those of `test`, or else a share or number
-    `holdout`: a quarter by default, and 0 for none.
+    Parameters
+    ----------
+    data : estimator, path or table
+        A fitted model, or a file that ends in `.json` or `.json.gz`. Anything else is a table.
+    learner : str or estimator, default "tree"
+        What to fit on a table.
+    output : str or path, optional
+        Where to write the page.
+    holdout : float or int, optional
+        The share or number of a table's rows to hold out, or 0 for none. By default a quarter,
+        but none of a table of up to 20 rows.
+    test : path or table, optional
+        The held-out rows. A fitted model needs them.
+    train : path or table, optional
+        A fitted model's own rows. They add the training error and the splits that lost.
+    validation : path or table, optional
+        Rows for a pruner or stopping rule that needs some.
+    positive : label, optional
+        The class that ROC, lift and calibration start on. By default the rarest.
+    axes : two str, optional
+        The columns of the decision regions, for a model that is not one tree.
+    seed : int, optional
+        For the choice of held-out rows, and for the learner.
+    n_jobs : int, optional
+        The threads for the fit.
+    **keywords
+        The learner's settings, and how to read the table, as in `fit`.
 
-    ROC, lift and calibration start on the class `positive`, by default the rarest. `axes` names the
-    two columns of the decision regions. Other keywords are the learner's settings, or say how to
-    read the table, as in `fit`.
+    Returns
+    -------
+    Report
 
+    Examples
+    --------
     >>> made = report("iris", max_depth=2)
     >>> made, report(made.model, test="iris").model is made.model
     (<Report on TreeClassifier(max_depth=2)>, True)
@@ -118,7 +162,10 @@ def find_subject(
         return fit_subject(setup, fitting["holdout"], test)
     unused = [name for name, value in fitting.items() if value is not None]
     unused += [name for name in ("task", "categorical", "numeric") if name in reading]
-    if unused := [*["learner"] * (learner != "tree"), *settings, *unused]:
+    unused = [*settings, *unused]
+    if learner != "tree":
+        unused.insert(0, "learner")
+    if unused:
         raise treehood.SettingError(
             f"The page describes the model as it is, and fits nothing, so it has no use for "
             f"{unused[0]}. Leave that out, or give the training table in place of the model."
@@ -127,8 +174,10 @@ def find_subject(
 
 
 def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -> Report:
+    """Measure the subject's model on its rows, and make the page. The rest is as in `report`."""
     model = facts_of(subject.fitted).answerer
-    facts, summary = facts_of(model), subject.summary
+    facts = facts_of(model)
+    summary = subject.summary
     if facts.tree is not None and axes:
         raise treehood.SettingError(
             "A tree's page has no decision regions, so it takes no axes. Draw them with fit --plot."
@@ -148,14 +197,17 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
             figures = tree_figures(model, subject.setup, parts)
         else:
             figures = region_figures(model, parts[0], measured, axes)
-        figures["baseline"] = parts[-1].score_baseline(parts[0])
+        figures["baseline"] = baseline_figures(model, parts)
         if facts.gives_probabilities and chosen is not None:
             figures["ranking"] = ranking_figures(model, measured, chosen)
     classes = [] if labels is None else [printable(label) for label in labels.categories]
-    target, truth = printable(parts[-1].rows.target), parts[0].truth
+    target = printable(parts[-1].rows.target)
+    truth = parts[0].truth
+    caution = _describe_points(figures, parts, target)
     figures |= {
         "title": printable(subject.title),
         "summary": printable(f"It predicts {target}. {summary}"),
+        "caution": caution,
         "target": target,
         "sets": list(subject.rows),
         "weighted": any(part.rows.weights is not None for part in parts),
@@ -171,7 +223,22 @@ def report_on(subject: PageSubject, positive: Any, axes: Sequence[str] | None) -
         "facts": [[title, printable(fact)] for title, fact in subject.facts],
         "importances": _importances(facts),
     }
-    return Report(document(figures), subject.fitted)
+    return Report(document(figures), subject.fitted, caution)
+
+
+def _describe_points(figures: dict[str, Any], parts: list[ScoredRows], target: str) -> str:
+    """Whoever hands the page on should know that single rows can be read off it."""
+    if figures.get("maps"):
+        drawn = max(figures["maps"], key=lambda one: len(one["points"]))
+        rows = plural(len(drawn["points"]), f"{drawn['set']} row")
+        names = ", ".join(axis["name"] for axis in drawn["axes"])
+        held = f"the {names} and {target} of {rows}"
+    elif parts[0].labels is None:
+        counts = [plural(min(len(part.rows), MOST_DOTS), f"{part.name} row") for part in parts]
+        held = f"the {target} of {' and '.join(counts)}"
+    else:
+        return ""
+    return f"The page holds {held} as points, so share it only as you would the table."
 
 
 def _name_measure(facts: ModelFacts, part: ScoredRows) -> str:

@@ -1,45 +1,14 @@
 """The report's controls, in a browser."""
 
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import treehood
 from tests.tables import AWKWARD, GAP_RULES, OUTSIDE_SHAPES, gappy, mixed, queries, records, related
 from treehood_lab import datasets, report
 from treehood_lab.studies.intervals import wilson
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Open a report. It must raise no error, and fetch nothing."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("file:") or faults.append(request))
-
-    def open_page(made):
-        made.write(tmp_path / "report.html")
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert not faults
+pytestmark = pytest.mark.slow
 
 
 def errors(page):
@@ -133,7 +102,7 @@ def test_a_typed_row_gets_the_models_answer(opened, shapes):
         type_row(page, row)
         assert page.inner_text("#answer") == expected
     page.select_option("#fields [aria-label=colour]", label="(any other value)")
-    page.fill("#fields [aria-label=size]", "1,5")
+    page.fill("#fields [aria-label=size]", "1,5x")
     assert "size must be a number" in page.inner_text("#path")
 
 
@@ -165,7 +134,8 @@ def test_an_empty_field_is_called_missing_and_bare_labels_get_the_targets_name(o
     type_row(page, {"x": None})
     assert "x is missing" in page.inner_text("#path")
     assert page.inner_text("#answer") == "late = 0"
-    assert "late = 0, the commonest label, has a training error of 33.3%" in page.inner_text("body")
+    baseline = "late = 0, the commonest label in training, has a training error of 33.3%"
+    assert baseline in page.inner_text("#baseline")
 
 
 def test_the_best_size_is_named_and_a_click_away(opened, noisy):
@@ -181,9 +151,9 @@ def test_the_best_size_is_named_and_a_click_away(opened, noisy):
     page.click("#to-best")
     assert errors(page)[1] == min(error for error, _ in curve) < fitted[1]
     assert page.inner_text("#stage-value").startswith(page.text_content("#best")[6:])
-    close_up = page.inner_html("#chart")
-    page.uncheck("#close-up")
-    assert page.inner_html("#chart") != close_up
+    chart = page.inner_html("#chart")
+    page.click("#close-up")
+    assert page.inner_html("#chart") != chart
     page.click("#to-fitted")
     assert errors(page) == fitted
 
@@ -227,6 +197,90 @@ def test_zoom(opened, noisy):
     page.click("#unfold")
     page.click("#fit")
     assert page.evaluate("drawing.scrollWidth <= drawing.clientWidth")
+
+
+def test_fit_takes_in_a_tall_tree(opened):
+    page = opened(report({"x": range(24), "y": list("ab" * 12)}, holdout=0, identifiers="keep"))
+    page.click("#unfold")
+    assert page.evaluate("drawing.scrollHeight > 3 * drawing.clientHeight")
+    page.click("#fit")
+    assert page.evaluate("drawing.scrollHeight <= drawing.clientHeight")
+
+
+@pytest.mark.parametrize("close_up", [False, True])
+def test_the_held_out_curve_spans_the_chart(opened, close_up):
+    """Many classes make the error fall slowly, so most of the curve is far above its lowest."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 20, 900)
+    y = np.where(rng.random(900) < 0.1, rng.integers(20, size=900), x.astype(int))
+    page = opened(report({"x": x, "y": [f"class {label}" for label in y]}))
+    page.set_checked("#close-up", close_up)
+    across, down = page.evaluate(
+        """() => {
+            const area = document.querySelector("#chart svg svg").viewBox.baseVal;
+            const shown = [...[...document.querySelectorAll("#chart polyline")].at(-1).points]
+                .filter(({x, y}) => x >= area.x && y >= area.y && y <= area.y + area.height);
+            const span = (values) => Math.max(...values) - Math.min(...values);
+            return [span(shown.map(p => p.x)) / area.width,
+                    span(shown.map(p => p.y)) / area.height];
+        }"""
+    )
+    assert across > 0.9
+    assert down > 0.6
+
+
+def test_a_costed_answer_comes_with_its_probabilities_and_costs(opened):
+    rows = {"x": [0] * 10 + [1] * 10, "y": ["good"] * 6 + ["bad"] * 4 + ["good"] * 10}
+    page = opened(report(rows, costs={"bad": {"good": 5}}))
+    page.click("#node-1")
+    assert " ".join(page.inner_text("#counts").split()) == "bad 4 40.0% 0.6 good 6 60.0% 2"
+    assert "expected to cost least" in page.inner_text("#node")
+    type_row(page, {"x": 0})
+    assert " ".join(page.inner_text("#chances").split()) == "bad 40.0% 0.6 good 60.0% 2"
+
+
+@pytest.mark.parametrize("settings", [{"pruning": "shrinkage(30)"}, {"gaps": "fractional"}])
+def test_a_typed_row_gets_the_models_probabilities(opened, settings):
+    X, y, _ = related(0)
+    made = report(X | {"y": y}, holdout=0, max_depth=3, **settings)
+    page, rows = opened(made), gappy(0, 5)
+    for row, chances in zip(records(rows), made.model.predict_proba(rows), strict=True):
+        type_row(page, row)
+        words = page.inner_text("#chances").split()
+        said = dict(zip(words[::2], words[1::2], strict=True))
+        shown = [float(said.get(label, "0").strip("%")) for label in made.model.classes_]
+        assert shown == pytest.approx(100 * chances, abs=0.051)
+
+
+def test_a_leaf_that_needs_python_gets_no_made_up_answer(opened):
+    @treehood.leaf(task="regression", answer=lambda stored, X: stored[:, 0] + X[:, 0])
+    def offset(y, weights, X):
+        return np.average(y - X[..., 0], axis=-1, weights=weights)[..., None]
+
+    x = np.arange(20.0)
+    made = report({"x": x, "y": x + 100.5 * (x > 9)}, leaf=offset, max_depth=1)
+    page = opened(made)
+    assert errors(page) == pytest.approx([0], abs=1e-9)
+    type_row(page, {"x": 3})
+    assert "use treehood predict" in page.inner_text("#answer")
+
+
+@pytest.mark.parametrize("learner", ["rpart", "ctree", "j48", "tree"])
+def test_gap_routes_show_only_where_training_had_gaps(opened, learner):
+    X, y, _ = related(0, gaps=0)
+    page = opened(report(X | {"y": y}, learner, holdout=0))
+    shown = page.text_content("#drawing") + page.inner_text("#leaves")
+    assert len(page.locator("#drawing .card").all()) > 1
+    assert "gap" not in shown
+    assert "missing" not in shown
+    assert "Where a gap goes" not in page.inner_text("#node")
+
+
+def test_a_split_that_met_gaps_says_where_they_go(opened):
+    X, y, _ = related(0)
+    page = opened(report({"size": X["size"], "mass": X["size"][::-1], "y": y}, "j48", holdout=0))
+    assert "% of gaps" in page.text_content("#drawing")
+    assert "Where a gap goes" in page.inner_text("#node")
 
 
 def test_a_phones_matrix_keeps_its_row_names_and_tells_long_ones_apart(opened):
@@ -282,9 +336,7 @@ def test_the_slider_for_k(opened):
 @pytest.mark.parametrize("learner", ["tree", "knn"])
 @pytest.mark.filterwarnings("ignore::treehood.TreehoodWarning")
 def test_a_narrow_window_needs_no_sideways_scrolling(opened, learner, target):
-    page = opened(report("penguins", learner, target=target))
-    page.set_viewport_size({"width": 340, "height": 700})
-    page.reload()
+    page = opened(report("penguins", learner, target=target), 340, 700)
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
 

@@ -134,3 +134,55 @@ def test_long_names_stay_apart():
     names = [f"{'x' * 30}{a}{'y' * 30}{b}" for a in "12" for b in "12"] + ["x" * 30, "x"]
     assert len(set(shorten(names))) == len(names)
     assert max(map(len, shorten(names))) <= 26
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_rows_kept_for_pruning_are_in_no_leafs_count(task, is_saved):
+    X, labels, targets = related(0, 200)
+    rows = X | {"y": labels if task == "classification" else targets}
+    made = report(rows, holdout=0, pruning="reduced_error")
+    found = figures_of(report(made.model, test=rows) if is_saved else made)
+    for leaf in found["leaves"]["listed"]:
+        node = made.model.tree_.node(leaf["node"])
+        assert leaf["sets"][0]["rows"] == node.rows or not node.is_leaf
+    assert "the 150 rows that grew it" in found["tree"]["countsNote"]
+    assert ("those kept" if is_saved else "other 50 training rows") in found["tree"]["countsNote"]
+    assert figures_of(report(rows, max_depth=2))["tree"]["countsNote"] == ""
+
+
+@pytest.mark.filterwarnings("ignore:The search reached")
+def test_a_search_that_ran_out_of_time_is_not_called_optimal():
+    rows = {name: values for name, values in table(0).items() if name in ("size", "tier", "y")}
+    late = report(rows, "optimal_tree", max_depth=4, time_limit=0)
+    for found in figures_of(late), figures_of(report(late.model, test=rows)):
+        assert "optimal" not in found["title"].lower()
+        assert "ran out of time" in found["summary"]
+    assert "optimal" in figures_of(report(rows, "optimal_tree", max_depth=1))["title"]
+
+
+def test_a_split_that_is_ruled_out_has_a_reason():
+    rows = {
+        "telling": list("aaaaaaaabbbbbbbb"),
+        "weak": list("cccccdddcccddddd"),
+        "idle": list("efefefefefefefef"),
+        "noise": [0, 2, 4, 6, 9, 11, 13, 15, 1, 3, 5, 7, 8, 10, 12, 14],
+        "y": list("++++++++--------"),
+    }
+    root = figures_of(report(rows, "c45"))["tree"]["nodes"][0]
+    fates = {split.split()[0]: fate for split, _, fate in root["rivals"]}
+    assert fates["weak"] == "ruled out: its gain is below the average"
+    assert fates["idle"] == "ruled out: it gains nothing"
+    assert fates["noise"].startswith("ruled out: its gain does not pay for trying")
+    assert "at least average gain" in root["why"]
+
+
+def test_a_page_says_which_rows_it_holds_as_points():
+    rows = {"x": range(6), "y": list("aaabbb")}
+    knn = report(rows, "knn", k=1)
+    assert "the x and y of 6 training rows as points" in knn.caution
+    assert figures_of(knn)["caution"] == knn.caution
+    assert "6 training rows" in report(knn.model, test={"x": [1, 4], "y": ["a", "b"]}).caution
+    numbers = report({"x": range(8), "y": np.arange(8) / 3}, holdout=2)
+    assert "the y of 6 training rows and 2 held-out rows" in numbers.caution
+    assert report(rows).caution == ""

@@ -34,10 +34,12 @@ class RoutedRows:
 
 def split_order(tree: Tree) -> list[int]:
     """The splits as if added one at a time, each the one that gains most. Cutting undoes that."""
-    gains, order = tree.gain.tolist(), []
+    gains = tree.gain.tolist()
+    order = []
     waiting = [] if tree.is_leaf[0] else [(0.0, 0)]
     while waiting:
-        order.append(node := heapq.heappop(waiting)[1])
+        node = heapq.heappop(waiting)[1]
+        order.append(node)
         first = int(tree.first_child[node])
         for child in range(first, first + tree.n_children[node]):
             if not tree.is_leaf[child]:
@@ -57,18 +59,23 @@ def score_stops(tree: Tree, order: list[int], stops: Array, rows: RoutedRows) ->
     """The rows' `errors` at each stop, and what the page needs to pair truth with answer there.
 
     A whole row gets a node's stored answer, so the page follows its end up the tree: `ends`. Rows
-    that are divided, or that meet a formula, have their `pairs` listed for each stop.
+    that are divided, or whose leaf works on them, have their `pairs` listed for each stop.
     """
-    part, n_pieces = rows.part, np.bincount(rows.row)
+    part = rows.part
+    n_pieces = np.bincount(rows.row)
     end = rows.node[n_pieces.cumsum() - 1]
-    is_worked_out = (n_pieces > 1) | (tree.fill is not None)
+    leaves_read_rows = tree.fill is not None or tree.row_leaf is not None
+    is_worked_out = (n_pieces > 1) | leaves_read_rows
     stored = tree.value if tree.classes is None else tree.label
     stored = stored if tree.fill is None else np.zeros(len(tree))
     shown = np.arange(len(end))
     shown = shown if tree.classes is not None else some(shown, MOST_DOTS)
-    followed, listed = shown[~is_worked_out[shown]], shown[is_worked_out[shown]]
-    listed_part, matrix = part.take(listed), rows.matrix[is_worked_out]
-    errors, pairs = [], []
+    followed = shown[~is_worked_out[shown]]
+    listed = shown[is_worked_out[shown]]
+    listed_part = part.take(listed)
+    matrix = rows.matrix[is_worked_out]
+    errors = []
+    pairs = []
     for stop, answerer in zip(stops, _find_answerers(tree, order, stops), strict=True):
         answers = stored[answerer[end]]
         if len(matrix):
@@ -86,6 +93,6 @@ def _find_answerers(tree: Tree, order: list[int], stops: Array) -> Iterator[Arra
         is_split[order[:stop]] = True
         answerer = np.where(is_split[tree.parent], np.arange(len(tree)), tree.parent)
         answerer[0] = 0
-        while ((above := answerer[answerer]) != answerer).any():
-            answerer = above
+        while (answerer[answerer] != answerer).any():
+            answerer = answerer[answerer]
         yield answerer

@@ -1,33 +1,39 @@
 // The panel about the selected node: its rows, its gaps and the splits that lost.
 
-const CLASSES_AT_FIRST = 6;
-
 function detailsOf(view, node) {
-  const number = (text) => html("td", { class: "number" }, text);
-  const counts = [...(node.counts ?? [])].sort((a, b) => b[1] - a[1]).map(([label, weight]) =>
-    html("tr", {}, html("td", {}, swatch(colorOf(label)), labelOf(label, figures.classes)),
-      number(amount(weight)), number(percent(weight / node.weight))));
-  const rivals = (node.rivals ?? []).map(([split, scores, fate]) =>
-    html("tr", { class: fate === "chosen" && "strong" },
-      html("td", {}, split), scores.map(number), html("td", { class: "fate" }, fate)));
-  const heads = (node.heads ?? []).map((head) => html("th", { class: "figure" }, head));
   const isCut = node.children.length && view.isLeaf(node);
+  const { rowLeaf } = figures.tree;
   return [
     html("h2", {}, `Node ${node.index}: ${node.test?.text ?? "all rows"}`),
     node === view.chosen ? null : html("p", { class: "note" },
       `It stands for node ${view.chosen.index}, which the slider has cut away.`),
-    html("p", {}, `${counted(node.rows, "training row")}. Its answer: `, html("b", {}, answerOf(node))),
+    html("p", {}, `${counted(node.rows, "training row")}. ${rowLeaf ? "As a whole" : "Its answer"}: `,
+      html("b", {}, answerOf(node)), node.limitsNote ? `, ${node.limitsNote}` : null,
+      rowLeaf ? `. Each row's own answer comes from the leaf ${rowLeaf}.` : null),
     "spread" in node ? html("p", { id: "spread" }, `There ${figures.target} has a mean of ${amount(node.mean)}, ` +
       `and a standard deviation of ${amount(node.spread, 3)}.`) : null,
-    figures.tree.weighted && node.counts
-      ? html("p", { class: "note" }, "Each class's weight, and its share:") : null,
-    html("table", { id: "counts" }, counts.slice(0, CLASSES_AT_FIRST)),
-    counts.length > CLASSES_AT_FIRST ? html("details", {},
-      html("summary", {}, `${counts.length - CLASSES_AT_FIRST} more`), html("table", {}, counts.slice(CLASSES_AT_FIRST))) : null,
+    node.counts ? reasonsOf("counts", meansOf([{ node, share: 1 }]), node.answer, node.counts) : null,
     html("p", { class: "note" }, isCut ? "The slider has cut its split away. " : null, node.why),
-    rivals.length ? html("h3", {}, `Each column's best split, under ${figures.tree.criterion}`) : null,
-    html("table", { id: "rivals" }, rivals.length ? html("tr", {}, html("td", {}), heads) : null, rivals),
-    node.detour ? detourOf(view, node) : null,
+    node.rivals?.length ? rivalsOf(node) : null,
+    node.detour && node.metGaps ? detourOf(view, node) : null,
+  ];
+}
+
+// With several figures there is no room beside them, so each split gets a line of its own.
+function rivalsOf({ rivals, heads }) {
+  const isStacked = heads.length > 1;
+  const lines = rivals.map(([split, scores, fate]) => {
+    const words = html("td", { colspan: isStacked ? heads.length : null },
+      split, fate ? [" ", html("span", { class: "fate" }, fate)] : null);
+    const numbers = scores.map((score) => html("td", { class: "number" }, score));
+    return html("tbody", { class: fate === "chosen" && "strong" },
+      isStacked ? [html("tr", {}, words), html("tr", {}, numbers)] : html("tr", {}, words, numbers));
+  });
+  const headings = heads.map((head) => html("th", { class: "figure" }, head));
+  return [
+    html("h3", {}, `Each column's best split, under ${figures.tree.criterion}`),
+    html("table", { id: "rivals", class: isStacked && "stacked" },
+      html("thead", {}, html("tr", {}, isStacked ? null : html("td"), headings)), lines),
   ];
 }
 

@@ -8,17 +8,11 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-_SCRIPTS: tuple[str, ...] = (
-    "elements",
-    "chart",
-    "matrix",
-    "ranking",
-    "layout",
-    "drawing",
-    "overview",
-    "details",
+_SCRIPTS = (
+    *("elements", "chart", "matrix", "ranking", "regions"),
+    *("layout", "drawing", "overview", "answers", "details", "leaves"),
+    *("cells", "row", "scrolling", "tree", "main"),
 )
-_SCRIPTS += ("row", "leaves", "tree", "regions", "main")
 
 
 def document(figures: dict[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 const LEADING = 15, DROP = 62, WIDEST_EDGE = 20, EDGE = "#8795a5";
 
-const answerOf = (node) => node.says?.join(node.formula ? " " : ", ") ?? labelOf(node.answer, figures.classes);
 const idOf = (card) => (card.node ? `node-${card.node.index}` : `more-${card.owner.index}`);
 
 // A leaf's answer, in lines that fit a card.
@@ -15,7 +14,7 @@ function titleOf({ says, answer }) {
 
 function cardOf(view, node) {
   const isLeaf = view.isLeaf(node), test = node.test?.brief ?? "";
-  const plain = node.test?.gaps ? test.replace(/ or missing$/, "") : test;
+  const plain = node.test?.mentionsGaps ? test.replace(/ or missing$/, "") : test;
   const card = {
     node, isLeaf, weight: node.weight, note: counted(node.rows, "row"),
     test: node.test ? [...wrapped(plain, 18), ...(plain === test ? [] : ["or missing"])] : [],
@@ -27,6 +26,7 @@ function cardOf(view, node) {
     const right = node.counts.find(([label]) => label === node.answer)?.[1] ?? 0;
     card.note += ` · ${Math.min(Math.round((100 * right) / node.weight), 99)}%`;
     if (figures.tree.weighted) card.note += " by weight";
+    if (node.counts.some(([, weight]) => weight > right) && figures.tree.costs) card.note += " · cheapest";
   }
   return card;
 }
@@ -124,7 +124,7 @@ function drawCard(view, card) {
   const item = {
     id: idOf(card), role: "treeitem", tabindex: isSelected ? 0 : -1,
     class: node ? `card${isSelected ? " selected" : ""}` : "more",
-    click: () => (node ? view.select(node) : view.widen(card.owner)),
+    click: () => (node ? view.tap(node) : view.widen(card.owner)),
     "aria-level": card.level + 1, "aria-selected": `${isSelected}`,
     "aria-expanded": node && !card.isLeaf ? `${node.isOpen}` : null,
     "aria-label": node
@@ -141,7 +141,7 @@ function drawTree(view) {
   const cards = cardsOf(view), width = tidy(cards, 14), height = stack(cards);
   const hadFocus = byId("drawing").contains(document.activeElement);
   const size = { width: width * view.zoom, height: height * view.zoom, viewBox: `0 0 ${width} ${height}` };
-  Object.assign(view, { cards, width });
+  Object.assign(view, { cards, width, height });
   byId("drawing").replaceChildren(svg("svg", { ...size, role: "tree", "aria-label": "The tree" },
     cards.map((card) => ribbonsOf(view, card)), cards.map((card) => drawCard(view, card))));
   if (hadFocus) byId(`node-${view.selected.index}`)?.focus({ preventScroll: true });

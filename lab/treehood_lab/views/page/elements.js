@@ -9,8 +9,25 @@ function filled(element, attributes, children) {
     else if (typeof value === "function") element.addEventListener(name, value);
     else if (value !== null && value !== false) element.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child !== null) element.append(child);
+  const wraps = element instanceof HTMLElement && element.tagName !== "OPTION";
+  for (const child of children.flat(Infinity)) {
+    if (child !== null) element.append(wraps && typeof child === "string" ? withBreaks(child) : child);
+  }
   return element;
+}
+
+// Lines break between words. A date or a negative number stays whole, though it has a hyphen.
+// Only a word too long for a phone breaks anywhere.
+function withBreaks(text) {
+  const pieces = text.split(/(\S{25,}|\S*-\d\S*)/);
+  if (pieces.length === 1) return text;
+  const whole = document.createElement("span");
+  pieces.forEach((piece, at) => {
+    if (at % 2 === 0) return whole.append(piece);
+    const className = piece.length < 25 ? "unbroken" : "long";
+    whole.append(Object.assign(document.createElement("span"), { className, textContent: piece }));
+  });
+  return whole;
 }
 
 const html = (tag, attributes = {}, ...children) =>
@@ -41,8 +58,9 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const counted = (n, one, many = one + "s") => `${amount(n)} ${n === 1 ? one : many}`;
 
 function amount(number, digits = 4) {
-  const isLong = Math.abs(number) >= 10 ** (digits - 1) && Math.abs(number) < 1e15;
-  return isLong ? Math.round(number).toLocaleString("en") : String(+number.toPrecision(digits));
+  const isLong = Math.abs(number) >= Math.min(10 ** (digits - 1), 1e4) && Math.abs(number) < 1e15;
+  const rounded = Math.abs(number) >= 10 ** (digits - 1) && isLong ? Math.round(number) : +number.toPrecision(digits);
+  return isLong ? rounded.toLocaleString("en", { maximumFractionDigits: digits }) : String(rounded);
 }
 
 function errorText(error) {

@@ -8,37 +8,38 @@ import numpy as np
 from treehood import Array, Tree
 from treehood.text import printable
 from treehood.trees.clauses import describe_paths
-from treehood_lab.studies.intervals import effective_size
+from treehood_lab.studies.intervals import UPPER_QUANTILE, effective_size
 from treehood_lab.views.page.cutting import RoutedRows
 
 MOST_LEAVES = 500
 _FEWEST_FOR_A_MEAN = 5
 
 
-def leaf_figures(tree: Tree, sets: list[RoutedRows], spreads: Array | None) -> dict[str, Any]:
+def leaf_figures(
+    tree: Tree, training: RoutedRows | None, others: list[RoutedRows], spreads: Array | None
+) -> dict[str, Any]:
     """The heaviest leaves, and the splits at which some row stays.
 
-    Without training rows, the tree's own counts stand for them.
+    `training` has the rows that grew the tree. Without them, its own counts stand for them.
     """
-    ends = np.union1d(tree.is_leaf.nonzero()[0], np.concatenate([one.node for one in sets]))
-    stayed = sum(np.bincount(one.node, one.share, len(tree)) for one in sets)
+    sets = others if training is None else [training, *others]
+    stayed = np.zeros(len(tree))
+    for routed in sets:
+        stayed += np.bincount(routed.node, routed.share, len(tree))
+    ends = (tree.is_leaf | (stayed > 0)).nonzero()[0]
     size = np.where(tree.is_leaf, tree.rows, stayed)[ends]
-    listed = ends[np.argsort(-size, kind="stable")[:MOST_LEAVES]].tolist()
-    rules = describe_paths(tree, listed)
-    has_training = sets[0].part.name == "training"
+    largest = ends[np.argsort(-size, kind="stable")[:MOST_LEAVES]].tolist()
+    rules = describe_paths(tree, largest)
+    listed = []
+    for node in largest:
+        first = _recall(tree, node, spreads) if training is None else _measure(training, node)
+        found = [first, *(_measure(routed, node) for routed in others)]
+        listed.append({"node": node, "rule": printable(rules[node]), "sets": found})
     return {
         "more": len(ends) - len(listed),
-        "sets": ["training"] * (not has_training) + [one.part.name for one in sets],
-        "fromCounts": not has_training,
-        "listed": [
-            {
-                "node": node,
-                "rule": printable(rules[node]),
-                "sets": ([] if has_training else [_recall(tree, node, spreads)])
-                + [_measure(one, node) for one in sets],
-            }
-            for node in listed
-        ],
+        "sets": ["training", *(routed.part.name for routed in others)],
+        "fromCounts": training is None,
+        "listed": listed,
     }
 
 
@@ -47,7 +48,8 @@ def _measure(routed: RoutedRows, node: int) -> dict[str, Any]:
     here = (routed.node == node).nonzero()[0]
     if not len(here):
         return {"rows": 0}
-    truth, share = routed.part.truth[routed.row[here]], routed.share[here]
+    truth = routed.part.truth[routed.row[here]]
+    share = routed.share[here]
     weights = routed.part.weights[routed.row[here]] * share
     found = {"rows": float(share.sum()), "n": min(effective_size(weights), float(share.sum()))}
     if routed.part.labels is not None:
@@ -61,7 +63,7 @@ def _recall(tree: Tree, index: int, spreads: Array | None) -> dict[str, Any]:
     """As `_measure`, from what the tree remembers of its training rows."""
     node = tree.node(index)
     if not node.is_leaf:
-        return {"rows": 0}
+        return {"rows": round(node.rows - sum(child.rows for child in node.children))}
     found: dict[str, Any] = {"rows": node.rows, "n": node.rows}
     if tree.classes is not None:
         return found | {"shares": _list_shares(tree.counts[index])}
@@ -76,13 +78,14 @@ def _list_shares(totals: Array) -> dict[int, float]:
 
 
 def _around(mean: float, spread: float, n: float) -> list[float] | None:
-    """Student's 95% interval for a mean. His quantile is the normal's, expanded in 1 / (n - 1).
+    """Student's 95% interval for the mean of n rows with that standard deviation.
 
-    >>> [round(end, 2) for end in _around(0, 3, 10)]  # the tables give 2.262
-    [-2.26, 2.26]
+    >>> [round(end, 3) for end in _around(0, 3, 10)]
+    [-2.262, 2.262]
     """
     if n < _FEWEST_FOR_A_MEAN - 1e-9 or not math.isfinite(spread):
         return None
-    free = n - 1
-    half = (1.96 + 2.372 / free + 2.823 / free**2 + 2.556 / free**3) * spread / math.sqrt(free)
+    from scipy.special import stdtrit
+
+    half = stdtrit(n - 1, UPPER_QUANTILE) * spread / math.sqrt(n - 1)
     return [float(mean - half), float(mean + half)]

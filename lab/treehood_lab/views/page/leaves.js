@@ -30,45 +30,88 @@ function intervalsOf(estimates) {
     }));
 }
 
+const writeEstimate = (value) => (figures.classes ? percent(value) : amount(value));
+
+// One set's rows in a leaf, their rate or mean, and its interval.
+function estimateCells(rows, { value, interval }) {
+  return [
+    html("td", { class: "number" }, amount(rows)),
+    html("td", { class: "number" }, value === undefined ? "" : writeEstimate(value)),
+    html("td", { class: "note interval" }, interval ? interval.map(writeEstimate).join(" to ") : ""),
+  ];
+}
+
+function estimateHeads() {
+  const numbers = ["rows", figures.classes ? "rate" : "mean"].map((head) => html("th", { class: "number" }, head));
+  return [numbers, html("th", {}, "95% interval")];
+}
+
+// A line for each leaf.
+function wideLeaves(leaves) {
+  const { sets } = figures.leaves;
+  const heads = ["node", "rule", figures.areBare ? `answer for ${clipped(figures.target, 16)}` : "answer"];
+  return [
+    html("thead", {},
+      html("tr", {}, html("td", { colspan: 3 }), sets.map((set) => html("th", { colspan: 3, class: set }, set))),
+      html("tr", {}, heads.map((head) => html("th", {}, head)), sets.map(estimateHeads))),
+    leaves.map(({ node, link, rule, sets: found, estimates }) => html("tbody", { id: `leaf-${node.index}` },
+      html("tr", {},
+        html("th", { scope: "row" }, link),
+        html("td", { class: "rule-text" }, rule),
+        html("td", { class: "answer-text" }, figures.shortClasses[node.answer] ?? answerOf(node)),
+        estimates.map((estimate, at) => estimateCells(found[at].rows, estimate)),
+        html("td", {}, intervalsOf(estimates))))),
+  ];
+}
+
+// Where that is too wide, each leaf has its rule on top, and under that a line for each set.
+function stackedLeaves(leaves) {
+  const { sets } = figures.leaves;
+  return [
+    html("thead", {}, html("tr", {}, html("td"), estimateHeads())),
+    leaves.map(({ node, link, rule, sets: found, estimates }) => html("tbody", { id: `leaf-${node.index}` },
+      html("tr", {}, html("td", { colspan: 4, class: "rule-text" }, link, " ", rule, " → ", html("b", {}, answerOf(node)))),
+      estimates.map((estimate, at) => html("tr", {},
+        html("th", { scope: "row", class: sets[at] }, sets[at]), estimateCells(found[at].rows, estimate))))),
+  ];
+}
+
 // With `positive` null, each leaf's rate is that of its own answer.
 function listLeaves(view, positive) {
-  const { sets, listed, more, fromCounts } = figures.leaves, write = figures.classes ? percent : amount;
-  const number = (...parts) => html("td", { class: "number" }, parts);
-  const isNarrow = innerWidth < 700; // then the figures come first, and the rule last
-  const classOf = (leaf) => positive ?? view.nodes[leaf.node].answer;
-  const rows = listed.slice(0, leavesShown)
-    .map((leaf) => ({ ...leaf, estimates: leaf.sets.map((found) => estimateOf(found, classOf(leaf))) }))
-    .sort((a, b) => (b.estimates[0].value ?? -Number.MAX_VALUE) - (a.estimates[0].value ?? -Number.MAX_VALUE))
-    .map(({ node: index, rule, sets: found, estimates }) => {
-      const node = view.nodes[index];
-      const words = html("td", { class: "rule-text" }, rule, node.children.length ? ", and no branch fits" : null);
-      return html("tr", { id: `leaf-${index}` },
-        html("th", { scope: "row" }, html("a", { href: "#tree", click: () => view.reveal(node) }, `${index}`)),
-        isNarrow ? null : words,
-        html("td", { class: "answer-text" }, figures.shortClasses[node.answer] ?? answerOf(node)),
-        estimates.map(({ value, interval }, at) => [
-          number(amount(found[at].rows)),
-          number(value === undefined ? "" : write(value)),
-          html("td", { class: "note interval" }, interval ? interval.map((end) => write(end)).join(" to ") : ""),
-        ]),
-        html("td", {}, intervalsOf(estimates)), isNarrow ? words : null);
-    });
-  const what = figures.classes ? "rate" : "mean";
-  fill("leaf-table",
-    html("thead", {},
-      html("tr", {}, html("th", {}), html("td", { colspan: isNarrow ? 1 : 2 }),
-        sets.map((set) => html("th", { colspan: 3, class: set }, set))),
-      html("tr", {}, ["node", ...(isNarrow ? [] : ["rule"]), `answer${figures.areBare ? ` for ${clipped(figures.target, 16)}` : ""}`].map((head) => html("th", {}, head)),
-        sets.map(() => [["rows", what].map((head) => html("th", { class: "number" }, head)), html("th", {}, "95% interval")]),
-        isNarrow ? [html("td", {}), html("th", {}, "rule")] : null)),
-    html("tbody", {}, rows));
+  const { listed, more, fromCounts } = figures.leaves;
+  const leaves = listed.slice(0, leavesShown).map((leaf) => {
+    const node = view.nodes[leaf.node];
+    const click = (event) => {
+      event.preventDefault(); // following the link would drop the focus
+      view.visit(node);
+    };
+    return {
+      node, sets: leaf.sets,
+      link: html("a", { id: `to-${node.index}`, href: "#tree", click }, `${node.index}`),
+      rule: node.children.length ? `${leaf.rule}, and no branch fits` : leaf.rule,
+      estimates: leaf.sets.map((found) => estimateOf(found, positive ?? node.answer)),
+    };
+  });
+  const trainingValue = (leaf) => leaf.estimates[0].value ?? -Number.MAX_VALUE;
+  leaves.sort((a, b) => trainingValue(b) - trainingValue(a));
+
+  const frame = byId("leaf-frame"), focused = frame.contains(document.activeElement) && document.activeElement.id;
+  fill("leaf-table", wideLeaves(leaves)).classList.remove("stacked");
+  if (frame.scrollWidth > frame.clientWidth) fill("leaf-table", stackedLeaves(leaves)).classList.add("stacked");
+  if (focused) byId(focused)?.focus({ preventScroll: true });
+
   const all = listed.length + more;
   fill("leaves-note", "Of the model as fitted. A leaf was chosen for its training rows, so trust the others more.",
-    rows.length < all ? ` These are the largest ${rows.length} of ${amount(all)}.` : null,
+    leaves.length < all ? ` These are the largest ${leaves.length} of ${amount(all)}.` : null,
     fromCounts && figures.tree.weighted ? " The training figures go by the weights of the fit." : null,
-    view.nodes.some((node) => node.detour) ? " A row with a gap counts where it is sent." : null);
-  Object.assign(byId("more-leaves"), { hidden: rows.length === listed.length, onclick: () => {
+    view.nodes.some((node) => node.detour && node.metGaps) ? " A row with a gap counts where it is sent." : null,
+    figures.tree.costs ? " Each answer is the label of least expected cost." : null,
+    ` ${figures.tree.countsNote}`);
+  Object.assign(byId("more-leaves"), { hidden: leaves.length === listed.length, onclick: () => {
+    const added = new Set(listed.slice(leavesShown).map((leaf) => `to-${leaf.node}`));
     leavesShown = listed.length;
     listLeaves(view, positive);
+    // The button is gone now, so the focus goes on to the first leaf that it brought.
+    [...frame.querySelectorAll("a")].find((link) => added.has(link.id)).focus();
   } });
 }

@@ -50,6 +50,7 @@ function showClass() {
 }
 
 function baselineText() {
+  if (!figures.baseline) return "To compare it with one answer for all rows, give the training rows with --train.";
   const { answer, why, error } = figures.baseline, said = figures.classes ? labelOf(answer) : answer;
   return `For comparison: always answering ${said}, ${why}, has a ${figures.sets.at(-1)} ` +
     `${figures.measure} of ${errorText(error)}.`;
@@ -65,6 +66,7 @@ function bestText() {
 }
 
 fill("summary", figures.summary);
+fill("caution", figures.caution);
 fill("stage-name", !hasStages ? "The model" : figures.tree ? "Size of the tree:" : "Neighbours:");
 fill("baseline", baselineText());
 fill("best-note", bestText());
@@ -91,7 +93,7 @@ byId("confusion").classList.toggle("wide", figures.classes?.length > 22);
 Object.assign(slider, { max: stages.x.length - 1, value: stages.start, hidden: !hasStages, oninput: showStage });
 Object.assign(byId("to-best"), { hidden: best === null, onclick: () => goTo(best) });
 Object.assign(byId("to-fitted"), { hidden: !hasStages, onclick: () => goTo(stages.start) });
-Object.assign(byId("close-up"), { checked: best !== null && best !== stages.start, onchange: showStage });
+Object.assign(byId("close-up"), { checked: needsCloseUp(), onchange: showStage });
 Object.assign(byId("set"), { value: figures.sets.length - 1, onchange: showMatrix });
 Object.assign(byId("positive"), { value: figures.positive, onchange: () => {
   byId("leaf-rate").value = "positive";

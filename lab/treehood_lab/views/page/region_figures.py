@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import attrs
 import numpy as np
 
 import treehood
@@ -24,15 +23,16 @@ _SHADES = 32
 def region_figures(
     model: Any, training: ScoredRows, parts: list[ScoredRows], columns: Sequence[str | int] | None
 ) -> dict[str, Any]:
-    ks, own = [0], 0
+    """The figures `stages` and `maps`. The rows of `training` are drawn on the maps."""
+    ks = [0]
+    own = 0
     if facts_of(model).is_knn:
         if training.name != "training":  # a saved kNN has its own rows
-            X, y = model.training_rows()
-            rows = attrs.evolve(training.rows, X=X, y=y, weights=None)
-            training = ScoredRows.of("training", rows, training.labels, model)
+            training = training.recall_training()
         own = min(model.k, len(training.rows))
         ks = sorted({own, *(k for k in _KS if k <= len(training.rows))})
-    errors, pairs = [], []
+    errors = []
+    pairs = []
     for part in parts:
         answers = [coded(one, part.labels) for one in _answers(model, part.rows.X, ks)]
         errors.append([part.score(one) for one in answers])
@@ -69,7 +69,8 @@ def _maps(
         # A slice of many columns says little about what k does. But a distance may need them all.
         with suppress(treehood.TreehoodError):
             alone, placed = plane.alone()
-            table, some_rows = alone.schema.decode(alone.matrix), rows.take(placed)
+            table = alone.schema.decode(alone.matrix)
+            some_rows = rows.take(placed)
             copy = models.copy_for(model, table, k=1)
             copy.fit(table, some_rows.y, some_rows.weights)
             note = (
@@ -87,7 +88,8 @@ def _map(
 ) -> dict[str, Any]:
     resolution = min(_RESOLUTION, int((_MOST_CELLS / len(plane.schema)) ** 0.5))
     grid, shape = plane.grid(resolution, plane.typical())
-    low, high = training.truth.min(), training.truth.max()
+    low = training.truth.min()
+    high = training.truth.max()
 
     def shades(answers: Array) -> Array:
         """Class numbers, or numbers in a few steps from the lowest target to the highest."""
@@ -105,6 +107,7 @@ def _map(
     points[:, 1] += 0 if plane.y else 0.5
     return {
         "name": name,
+        "set": training.name,
         "note": printable(note.strip()),
         "axes": [_axis(axis) for axis in plane.axes],
         "shape": shape,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood import Candidate, Condition, NodeDecision, TreeNode
+from treehood import Candidate, Condition, NodeDecision, TreeNode, registry
 from treehood.text import amount, listing, plural, printable
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples
@@ -19,6 +19,8 @@ from treehood_lab.outputs.text import setting
 MOST_RECORDED = 100_000
 """Nodes times columns. Below the depth where a tree passes this, losing splits are not kept."""
 MOST_RIVALS = 40
+_MOST_CATEGORIES = 6
+_NO_GAIN = 1e-12
 
 _WHY_A_LEAF = {
     "pure": "It is a leaf because its rows agree.",
@@ -28,8 +30,11 @@ _WHY_A_LEAF = {
 
 
 class Rivals:
+    """The splits that each node of a model's tree chose from."""
+
     def __init__(self, model: Any, setup: Setup | None, training: Examples) -> None:
         self.criterion = setting(learners.settings_of(model).get("criterion", ""))
+        self.rule_name, self.rule_summary = _describe_criterion(model)
         self.decisions: dict[int, NodeDecision] = {}
         if not isinstance(model, treehood.TreeClassifier | treehood.TreeRegressor):
             self.excuse = "This model does not tell which splits lost."
@@ -46,20 +51,46 @@ class Rivals:
 
     def describe(self, node: TreeNode) -> dict[str, Any]:
         """`why`, in words; `rivals`, each a split, its figures and its fate; and their `heads`."""
-        if (decision := self.decisions.get(node.index)) is None:
+        decision = self.decisions.get(node.index)
+        if decision is None:
             if node.is_leaf:
                 return {"why": ""}
             return {"why": f"Its split scores {amount(node.score, 4)}. {self.excuse}"}
         best = decision.best
         ranked = sorted(decision.candidates, key=lambda one: (one is not best, *_merit(one)))
         figures = self._tabulate(ranked[:MOST_RIVALS], node)
-        rivals = [
-            [_split(one.conditions), [found[at] for found in figures.values()], fate]
-            for at, one in enumerate(ranked[:MOST_RIVALS])
-            for fate in [_fate(one, decision, node)]
-        ]
+        rivals = []
+        for at, candidate in enumerate(ranked[:MOST_RIVALS]):
+            own_figures = [found[at] for found in figures.values()]
+            fate = self._name_fate(candidate, decision, node)
+            rivals.append([_split(candidate.conditions), own_figures, fate])
         why = printable(" ".join(self._explain(node, decision, figures)))
         return {"why": why, "rivals": rivals, "heads": list(figures)}
+
+    def _name_fate(self, candidate: Candidate, decision: NodeDecision, node: TreeNode) -> str:
+        if candidate is decision.best and decision.stopped_by:
+            return "refused"
+        if candidate is decision.best:
+            return "pruned" if node.is_leaf else "chosen"
+        if candidate.preference == -math.inf:
+            return f"ruled out: {self._say_why_out(candidate, decision)}"
+        return "tied" if candidate.column in decision.tied_columns else ""
+
+    def _say_why_out(self, candidate: Candidate, decision: NodeDecision) -> str:
+        """A criterion only says that a column is out, so the built-in ones' rules are read here."""
+        if self.rule_name == "chi_square_test":
+            return "it is not significant"
+        if self.rule_name != "c45_gain_ratio":
+            return "by the criterion's own rule"
+        if candidate.score <= _NO_GAIN:
+            return "it gains nothing"
+        column = candidate.conditions[0].column
+        charge = math.log2(max(candidate.n_candidates, 1)) / decision.node.weight
+        if column is not None and not column.is_category and candidate.score <= charge:
+            return f"its gain does not pay for trying {plural(candidate.n_candidates, 'cut')}"
+        if column is not None and not column.is_category and charge:
+            return "its gain, less the price of its cuts, is below the average"
+        return "its gain is below the average"
 
     def _tabulate(self, ranked: list[Candidate], node: TreeNode) -> dict[str, list[str]]:
         """The candidates' figures, by their headings."""
@@ -67,8 +98,9 @@ class Rivals:
             return {}
         columns = {"score" if ranked[0].after is None else "gain": [one.score for one in ranked]}
         if node.tree.classes is not None and "gain_ratio" in self.criterion:
+            # As in C4.5, a column gains only on the share of the rows that have a value.
             columns = {
-                title: [float(scorer.score(np.array(one.sums))) for one in ranked]
+                title: [one.known * float(scorer.score(np.array(one.sums))) for one in ranked]
                 for title, name in (("information gain", "entropy"), ("gain ratio", "gain_ratio"))
                 for scorer in [treehood.component("criterion", f"treehood/{name}")]
             }
@@ -84,29 +116,45 @@ class Rivals:
     def _explain(
         self, node: TreeNode, decision: NodeDecision, figures: dict[str, list[str]]
     ) -> Iterator[str]:
-        if stopped_by := decision.stopped_by:
+        stopped_by = decision.stopped_by
+        if stopped_by:
             yield _WHY_A_LEAF.get(stopped_by, f"It is a leaf because {stopped_by} stopped it.")
         elif node.is_leaf:
             yield "It was split, and then pruned."
-        if not math.isclose(rows := decision.node.rows, node.rows):
-            grown_on = plural(float(amount(rows, 4)), "row")
+        if not math.isclose(decision.node.rows, node.rows):
+            grown_on = plural(float(amount(decision.node.rows, 4)), "row")
             yield f"Pruning moved it up the tree. The figures are of its first {grown_on}."
         if decision.column_tie_rule:
             tied = listing(decision.tied_columns, quoted=False)
             yield f"{tied} tied, and {decision.column_tie_rule} chose."
         if decision.label_tie_rule:
             yield f"Its labels tied, and {decision.label_tie_rule} chose."
+        if decision.ruled_out:
+            yield f"A constraint kept out {listing(decision.ruled_out, quoted=False)}."
+        if any(one.preference == -math.inf for one in decision.candidates):
+            yield self.rule_summary
         if any(one.preference is not None for one in decision.candidates):
-            yield f"Of the columns that it does not rule out, the highest {[*figures][-1]} wins."
+            yield f"Of the columns that are left, the highest under {[*figures][-1]!r} wins."
         if "adjusted" in figures:
             yield "That is the ratio once a column has paid for its choice of cuts, and its gaps."
         if len(decision.candidates) > MOST_RIVALS:
             yield f"These are the best {MOST_RIVALS} of {len(decision.candidates):,} columns."
 
 
+def _describe_criterion(model: Any) -> tuple[str, str]:
+    """Its bare name, and the first paragraph of its docstring. Empty if it is not installed."""
+    given = learners.settings_of(model).get("criterion")
+    try:
+        criterion = registry.resolve(treehood.Criterion, given, "criterion")
+    except treehood.TreehoodError:
+        return "", ""
+    return criterion.name, criterion.summary
+
+
 def _hear_decisions(model: Any, setup: Setup, training: Examples) -> dict[int, NodeDecision]:
     """What the engine decided at the model's nodes, by their indices."""
-    tree, settings = model.tree_, learners.settings_of(model)
+    tree = model.tree_
+    settings = learners.settings_of(model)
     room = MOST_RECORDED // len(tree.schema)
     enough = int(tree.depth[min(room, len(tree) - 1)]) + 1
     own_limit = math.inf if settings["max_depth"] is None else settings["max_depth"]
@@ -127,7 +175,8 @@ def _match(root: TreeNode, decisions: list[NodeDecision]) -> dict[int, NodeDecis
     """Pair each node with the one that it was before pruning."""
     grown = {decision.node.index: decision for decision in decisions}
     is_same = grown and grown[0].node.rows == root.rows and grown[0].node.counts == root.counts
-    found, waiting = {}, [(root, grown[0].node)] if is_same else []
+    found = {}
+    waiting = [(root, grown[0].node)] if is_same else []
     while waiting:
         own, place = waiting.pop()
         children = {_key(child): child for child in own.children}
@@ -144,7 +193,8 @@ def _heaviest_first(node: TreeNode) -> Iterator[TreeNode]:
     """The node, and then those below it. C4.5 raises the heaviest branch."""
     waiting = [node]
     while waiting:
-        yield (node := waiting.pop())
+        node = waiting.pop()
+        yield node
         waiting += sorted(node.children, key=lambda child: (child.weight, -child.index))
 
 
@@ -160,14 +210,10 @@ def _merit(candidate: Candidate) -> tuple[float, float]:
 
 
 def _split(tests: Sequence[Condition]) -> str:
+    """A split that lost is not worth a long list of categories, which may be people's names."""
+    n_listed = len(tests[0].categories)
+    if len(tests) == 2 and n_listed > _MOST_CATEGORIES:
+        return printable(f"{tests[0].subject}, {n_listed:,} values against the others")
     if len(tests) == 2:
         return printable(tests[0])
     return printable(f"{tests[0].subject}, {len(tests):,} ways")
-
-
-def _fate(candidate: Candidate, decision: NodeDecision, node: TreeNode) -> str:
-    if candidate is decision.best:
-        return "refused" if decision.stopped_by else "pruned" if node.is_leaf else "chosen"
-    if candidate.preference == -math.inf:
-        return "ruled out"
-    return "tied" if candidate.column in decision.tied_columns else ""

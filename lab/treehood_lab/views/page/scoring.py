@@ -6,12 +6,11 @@ import attrs
 import numpy as np
 
 from treehood import Array, Column
-from treehood.text import amount
 from treehood_lab.inputs.examples import Examples
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.losses import find_loss_plugin, find_losses
 from treehood_lab.studies import metrics
-from treehood_lab.studies.scoring import Scorer, expand_costs, fit_baseline
+from treehood_lab.studies.scoring import Scorer, expand_costs
 from treehood_lab.views.plane import some
 
 MOST_DOTS = 400
@@ -41,24 +40,17 @@ class ScoredRows:
             self, rows=self.rows.take(rows), truth=self.truth[rows], weights=self.weights[rows]
         )
 
+    def recall_training(self) -> Self:
+        """The training rows that a kNN holds."""
+        X, y = self.model.training_rows()
+        rows = attrs.evolve(self.rows, X=X, y=y, weights=None)
+        return self.of("training", rows, self.labels, self.model)
+
     def score(self, answers: Array) -> float:
         """The score of coded answers."""
         if metrics.is_loss(self.scorer.metric):
             answers = find_losses(self.model, self.rows, answers)
         return self.scorer.score(self.truth, self._main(answers), self.weights).score
-
-    def score_baseline(self, training: "ScoredRows") -> dict[str, Any]:
-        """The best answer for all the training rows at once, why, and its error on these rows."""
-        baseline = fit_baseline(
-            self.scorer, attrs.evolve(training.rows, y=training.truth), self.model
-        )
-        assert baseline is not None
-        error = self.scorer.score(self.truth, baseline.answers(self.rows), self.weights).score
-        if metrics.is_loss(self.scorer.metric):
-            answer = baseline.answer.tree_.node(0).answer
-            return {"answer": answer, "why": "as one leaf would", "error": error}
-        answer = amount(baseline.answer, 4) if self.labels is None else baseline.answer
-        return {"answer": answer, "why": baseline.reason, "error": error}
 
     def pairs(self, answers: Array) -> list[list[float]]:
         """`[truth, answer, weight]`: of every pair that occurs or, in regression, of some rows."""

@@ -10,7 +10,7 @@ from treehood.text import listing, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, check_labels, is_path, name_of, read, weights_in
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.modelling.describing import Facts, other_rows, reading_facts
+from treehood_lab.modelling.describing import Facts, identifier_facts, other_rows, reading_facts
 from treehood_lab.modelling.predicting import schema_of
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.outputs.progress import working
@@ -60,9 +60,9 @@ def fit_subject(setup: Setup, holdout: float | None, test: Any) -> PageSubject:
     name = setup.learner if isinstance(setup.learner, str) else type(fitted).__name__
     return PageSubject(
         fitted=fitted,
-        title=f"{name} on {_base(setup.data.name)}",
-        summary=summary,
-        facts=reading_facts(setup),
+        title=_write_title(fitted, name, setup.data),
+        summary=summary + _describe_search(fitted),
+        facts=reading_facts(setup) + identifier_facts(fitted),
         rows={"training": training} | ({} if held_out is None else {"held-out": held_out}),
         setup=setup,
     )
@@ -71,7 +71,8 @@ def fit_subject(setup: Setup, holdout: float | None, test: Any) -> PageSubject:
 def load_subject(source: Any, test: Any, train: Any, reading: dict[str, Any]) -> PageSubject:
     """A model that is fitted already. It is only ever asked for its answers."""
     fitted = treehood.load(source) if is_path(source) else source
-    check_task(model := models.predictor(fitted))
+    model = models.predictor(fitted)
+    check_task(model)
     if facts_of(model).schema is None:
         raise treehood.SettingError(f"A {type(model).__name__} is not a treehood model.")
     if test is None:
@@ -81,7 +82,8 @@ def load_subject(source: Any, test: Any, train: Any, reading: dict[str, Any]) ->
         )
     given = {"training": train, "test": test}
     rows = {name: _read_for(model, one, reading) for name, one in given.items() if one is not None}
-    if (classes := facts_of(model).classes) is not None:
+    classes = facts_of(model).classes
+    if classes is not None:
         check_labels(attrs.evolve(rows["test"], y=classes, weights=None), rows["test"])
     setup = None
     if train is not None:
@@ -89,20 +91,41 @@ def load_subject(source: Any, test: Any, train: Any, reading: dict[str, Any]) ->
         setup = Setup(data=rows["training"], learner=model, settings={}, reading=reading, **unset)
     name = _base(name_of(source)) if is_path(source) else type(fitted).__name__
     facts = [fact for title, part in rows.items() for fact in other_rows(title.title(), part)]
+    summary = f"This is the model as it was given, tested on {_count(rows['test'])}."
     return PageSubject(
         fitted=fitted,
-        title=f"{name} on {_base(rows['test'].name)}",
-        summary=f"This is the model as it was given, tested on {_count(rows['test'])}.",
-        facts=[*facts, ("Target", str(rows["test"].target))],
+        title=_write_title(fitted, name, rows["test"]),
+        summary=summary + _describe_search(fitted),
+        facts=[*facts, ("Target", str(rows["test"].target)), *identifier_facts(fitted)],
         rows=rows,
         setup=setup,
     )
 
 
+def _write_title(fitted: Any, name: str, rows: Examples) -> str:
+    """A tree is not called optimal unless the search has shown that it is."""
+    if facts_of(fitted).is_optimal is False:
+        name = "The best tree found"
+    return f"{name} on {_base(rows.name)}"
+
+
+def _describe_search(fitted: Any) -> str:
+    """A further sentence, if an exhaustive search fell short."""
+    if facts_of(fitted).is_optimal is not False:
+        return ""
+    cause = "ran out of time"
+    if getattr(fitted, "costs_", None) is not None and len(fitted.classes_) > 2:
+        cause += ", or could only use each class's mean cost"
+    return f" The search {cause}, so there may be a better tree."
+
+
 def _read_for(model: Any, source: Any, reading: dict[str, Any]) -> Examples:
     """Rows read as the model's were. The target is the column that the model does not read."""
-    options, facts, schema = dict(reading), facts_of(model), schema_of(model)
-    target, weights = options.pop("target", None), options.pop("weights", None)
+    facts = facts_of(model)
+    schema = schema_of(model)
+    options = dict(reading)
+    target = options.pop("target", None)
+    weights = options.pop("weights", None)
     table = read(source, **options, schema=schema)
     spare = [name for name in table.names if name not in (*model.schema_.names, weights)]
     if not (schema.named and table.named):
@@ -148,7 +171,8 @@ def _divided(
         return data, None, f"Fitted on all {_count(data)}. None is held out (--holdout, --test)."
     splits = Splits(holdout=HOLDOUT if holdout is None else holdout, seed=setup.seed or 0)
     [fold] = splits.of(data.y.astype(float) if data.task == "regression" else data.y)
-    training, held = data.take(fold.train), data.take(fold.test)
+    training = data.take(fold.train)
+    held = data.take(fold.test)
     return training, held, f"Fitted on {_count(training)}, with {len(held):,} more held out."
 
 

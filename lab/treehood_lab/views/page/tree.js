@@ -14,6 +14,7 @@ class TreeView {
     this.zoom = 1;
 
     byId("tree").hidden = byId("whole").hidden = false;
+    fill("counts-note", figures.tree.countsNote);
     byId("row").hidden = !figures.tree.columns.length;
     fill("tree-key", legend());
     fill("fields", figures.tree.columns.map((column) => fieldOf(column, () => this.type(true))));
@@ -21,10 +22,10 @@ class TreeView {
     byId("unfold").onclick = () => this.refold(MOST_UNFOLDED);
     byId("fold").onclick = () => this.refold(0);
     byId("zoom").oninput = ({ target }) => this.zoomTo(target.value / 100);
-    byId("fit").onclick = () => this.zoomTo(Math.min((byId("drawing").clientWidth - 2) / this.width, 1));
+    byId("fit").onclick = () => this.fit();
     byId("drawing").onkeydown = (event) => this.press(event);
     byId("clear").onclick = () => {
-      for (const column of figures.tree.columns) column.field.value = "";
+      for (const input of byId("fields").querySelectorAll("input, select")) input.value = "";
       this.type(false);
     };
   }
@@ -46,6 +47,11 @@ class TreeView {
   // The node that was picked or, while the slider has cut that away, the leaf in its place.
   get selected() {
     return this.chosen.answerer;
+  }
+
+  // The selected node's element.
+  get card() {
+    return byId(`node-${this.selected.index}`);
   }
 
   isLeaf(node) {
@@ -129,6 +135,21 @@ class TreeView {
     this.draw();
   }
 
+  tap(node) {
+    this.select(node);
+    showCard(this.card);
+    showPanel();
+  }
+
+  // Go to a node from elsewhere on the page, and take the keyboard along.
+  visit(node) {
+    this.reveal(node);
+    byId("tree").scrollIntoView();
+    this.card.focus({ preventScroll: true });
+    showCard(this.card);
+    showPanel();
+  }
+
   // Select a node that may be folded away, or out of view.
   reveal(node) {
     this.openAbove(node);
@@ -143,7 +164,7 @@ class TreeView {
     const { node, owner } = here, level = this.cards.filter((card) => card.level === here.level);
     const go = (card) => {
       if (card?.node) this.select(card.node);
-      if (card) byId(idOf(card)).focus();
+      if (card) byId(idOf(card)).focus({ preventScroll: true });
     };
     const fold = () => (node ? !here.isLeaf && this.toggle(node) : this.widen(owner));
     const act = {
@@ -159,8 +180,19 @@ class TreeView {
       Enter: fold,
       " ": fold,
     }[event.key];
-    if (act) event.preventDefault();
-    act?.();
+    if (!act) return;
+    event.preventDefault();
+    act();
+    showCard(document.activeElement);
+  }
+
+  // Zoom out until all that is unfolded shows, across and down.
+  fit() {
+    const frame = byId("drawing"), room = parseFloat(getComputedStyle(frame).maxHeight);
+    const border = 2 * frame.clientLeft + 1;
+    this.zoomTo(Math.min((frame.offsetWidth - border) / this.width, (room - border) / this.height, 1));
+    const { top, bottom } = frame.getBoundingClientRect();
+    showInWindow(top, bottom);
   }
 
   zoomTo(zoom) {
@@ -188,7 +220,7 @@ class TreeView {
 
   // Redraw, so that the selected node stays where it is on the screen.
   draw() {
-    const place = () => byId(`node-${this.selected.index}`)?.getBoundingClientRect().left;
+    const place = () => this.card?.getBoundingClientRect().left;
     const before = place();
     drawTree(this);
     drawOverview(this);

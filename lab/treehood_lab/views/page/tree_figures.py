@@ -6,45 +6,57 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood import Array, Column, Condition, Tree, TreeNode
-from treehood.mistakes import weigh_labels
-from treehood.text import amount, printable
+from treehood import Array, Condition, Tree, TreeNode, registry
+from treehood.text import amount, grouped, plural, printable
 from treehood.trees.detours import columns_in, find_detour, used_columns
+from treehood.trees.formula_text import read_formula
+from treehood.trees.trimming import trim_categories
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
-from treehood_lab.inputs.losses import find_loss_plugin
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.views.page.cutting import RoutedRows, list_stops, score_stops, split_order
+from treehood_lab.views.page.fields import NOTATION, describe_column
 from treehood_lab.views.page.leaf_figures import leaf_figures
 from treehood_lab.views.page.rivals import Rivals
 from treehood_lab.views.page.scoring import ScoredRows
+from treehood_lab.views.page.spreads import measure_spreads, recall_spreads
 
 MOST_NODES = 100_000
 
 
 def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> dict[str, Any]:
+    """The figures `stages`, `tree` and `leaves`. `setup` can fit the model again."""
     tree = facts_of(model).trees[0]
     if len(tree) > MOST_NODES:
         raise treehood.SettingError(
             f"The tree has {len(tree):,} nodes, and a page holds {MOST_NODES:,}. Make it smaller, "
             "as with --max-depth 12 or --min-samples-leaf 20."
         )
-    sets, columns = [RoutedRows.of(model, tree, part) for part in parts], used_columns(tree)
+    sets = [RoutedRows.of(model, tree, part) for part in parts]
+    # Like a model file, the page lists no names or addresses that the tree never asks about.
+    [trimmed] = trim_categories([tree])
+    columns = used_columns(trimmed)
     places = {column.name: place for place, column in enumerate(columns)}
-    rivals, divides = Rivals(model, setup, parts[0].rows), tree.splits.divides_rows
+    rivals = Rivals(model, setup, parts[0].rows)
+    is_strict = _are_most_cuts_strict(trimmed)
     described = [
-        _describe_node(node, places)
-        | _describe_answer(node, places, divides)
+        _describe_node(node, places, is_strict)
+        | _describe_answer(node, places)
         | rivals.describe(node)
-        for node in sorted(tree.walk(), key=lambda node: node.index)
+        for node in sorted(trimmed.walk(), key=lambda node: node.index)
     ]
     order = split_order(tree)
     for rank, split in enumerate(order):
         described[split]["rank"] = rank
-    stored_spreads = _recall_spreads(model, tree)
-    means, spreads = tree.value, stored_spreads
-    if tree.classes is None and parts[0].name == "training":
-        means, spreads = _measure_spreads(tree, sets[0])
+
+    # Unless the tree grew on just the page's training rows, its own counts speak for it.
+    n_training = len(parts[0].rows) if parts[0].name == "training" else None
+    has_own_rows = n_training is not None and _fall_as_counted(tree, sets[0])
+    stored_spreads = recall_spreads(model, tree)
+    means = tree.value
+    spreads = stored_spreads
+    if tree.classes is None and has_own_rows:
+        means, spreads = measure_spreads(tree, sets[0])
     if spreads is not None:
         for index in np.isfinite(spreads).nonzero()[0]:
             described[index] |= {"mean": float(means[index]), "spread": float(spreads[index])}
@@ -52,6 +64,7 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
     stops = list_stops(len(order))
     leaves = np.r_[1, 1 + (tree.n_children[order] - 1).cumsum()]
     scores = [score_stops(tree, order, stops, rows) for rows in sets]
+    others = [rows for rows in sets if rows.part.name != "training"]
     return {
         "stages": {
             "x": leaves[stops].tolist(),
@@ -66,38 +79,71 @@ def tree_figures(model: Any, setup: Setup | None, parts: list[ScoredRows]) -> di
             "ends": [one["ends"] for one in scores],
             "criterion": rivals.criterion,
             "outputs": [printable(name) for name in tree.outputs],
-            "savings": _list_savings(tree),
-            "columns": [_describe_column(tree, column) for column in columns],
+            "costs": None if tree.costs is None else tree.costs.tolist(),
+            "rowLeaf": None if tree.row_leaf is None else printable(tree.row_leaf.leaf.name),
+            "columns": [describe_column(column) for column in columns],
+            "notation": NOTATION,
+            "countsNote": "" if has_own_rows else _explain_counts(model, tree, n_training),
         },
-        "leaves": leaf_figures(tree, sets, stored_spreads),
+        "leaves": leaf_figures(tree, sets[0] if has_own_rows else None, others, stored_spreads),
     }
 
 
-def _list_savings(tree: Tree) -> list[list[float]] | None:
-    """`[predicted][actual]`: what a label saves beside the worst answer, if there are costs."""
-    if tree.costs is None:
-        return None
-    return list(weigh_labels(np.eye(len(tree.costs)), tree.costs).T.tolist())
+def _fall_as_counted(tree: Tree, rows: RoutedRows) -> bool:
+    """Whether each leaf gets as many of the rows as the tree says that it has."""
+    reached = np.bincount(rows.node, rows.share, len(tree))
+    is_whole = math.isclose(reached.sum(), tree.rows[0])
+    return is_whole and np.allclose(reached[tree.is_leaf], tree.rows[tree.is_leaf])
 
 
-def _describe_column(tree: Tree, column: Column) -> dict[str, Any]:
-    return {
-        "name": printable(column.name),
-        "kind": column.kind,
-        "categories": [printable(column.show(code)) for code in range(len(column.categories))],
-        "fill": None if tree.fill is None else tree.fill[tree.schema.names.index(column.name)],
-    }
+def _explain_counts(model: Any, tree: Tree, n_training: int | None) -> str:
+    """Which rows the tree's counts are of, if those may not be all the training rows."""
+    n_grown = round(float(tree.rows[0]))
+    counts = f"The tree's counts are of the {plural(n_grown, 'row')} that grew it"
+    keeps_rows = _keeps_rows_back(model)
+    if n_training is None:
+        return f"{counts}, without those kept to stop or prune it." if keeps_rows else ""
+    if keeps_rows and n_grown < n_training:
+        return (
+            f"{counts}. The other {plural(n_training - n_grown, 'training row')} were kept to "
+            "stop or prune it, and count only in the training error, its matrix and its curves."
+        )
+    return f"{counts}. The {n_training:,} training rows here fall into its leaves otherwise."
 
 
-def _describe_node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
+def _keeps_rows_back(model: Any) -> bool:
+    """Whether a stopping rule or a pruner needs rows that the tree did not grow on."""
+    settings = learners.settings_of(model)
+    try:
+        rules = registry.resolve_all(treehood.StoppingRule, settings.get("stopping"), "stopping")
+        pruners = registry.resolve_all(treehood.Pruner, settings.get("pruning"), "pruning")
+    except treehood.TreehoodError:  # a saved tree opens without its plugins
+        return False
+    return any(plugin.declared("needs_validation") for plugin in (*rules, *pruners))
+
+
+def _are_most_cuts_strict(tree: Tree) -> bool:
+    """A drawing writes all its cuts with < or all with ≤: whichever most of them need."""
+    tests = [node.condition for node in tree.walk()]
+    cuts = [test for test in tests if test and test.operator == "<="]
+    return 2 * sum(test.is_strict for test in cuts) > len(cuts)
+
+
+def _describe_node(node: TreeNode, places: dict[str, int], is_strict: bool) -> dict[str, Any]:
     """Its size, the test that leads to it, and where it sends the rows that it cannot place."""
-    found: dict[str, Any] = {"parent": int(node.tree.parent[node.index]), "rows": node.rows}
-    found["weight"] = node.weight
-    if test := node.condition:
-        found["test"] = _describe_test(test, places)
-    if note := node.gap_note:
-        found["gapNote"] = note
-    if detour := find_detour(node):
+    found: dict[str, Any] = {
+        "parent": int(node.tree.parent[node.index]),
+        "rows": node.rows,
+        "weight": node.weight,
+    }
+    if node.condition is not None:
+        found["test"] = _describe_test(node.condition, places, is_strict)
+    if node.gap_note:
+        found["gapNote"] = node.gap_note
+    if node.met_gaps:
+        found["metGaps"] = True
+    detour = find_detour(node)
+    if detour is not None:
         found["detour"] = {
             "takesUnseen": node.takes_unseen,
             "shares": list(detour.shares.items()),
@@ -109,8 +155,10 @@ def _describe_node(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
     return found
 
 
-def _describe_test(test: Condition, places: dict[str, int]) -> dict[str, Any]:
-    subject, brief = map(printable, test.brief())
+def _describe_test(
+    test: Condition, places: dict[str, int], is_strict: bool | None = None
+) -> dict[str, Any]:
+    subject, brief = map(printable, test.brief(is_strict))
     terms = test.terms or [(1.0, column) for column in columns_in(test)]
     return {
         "text": printable(test),
@@ -122,67 +170,55 @@ def _describe_test(test: Condition, places: dict[str, int]) -> dict[str, Any]:
         "high": test.high,
         "codes": test.column.codes_of(test.categories) if test.column else [],
         "gaps": test.gaps,
+        "mentionsGaps": test.mentions_gaps,
     }
 
 
-def _describe_answer(node: TreeNode, places: dict[str, int], divides: bool) -> dict[str, Any]:
-    """`answer` is a class's number, or what is scored. `values` are averaged for a divided row."""
-    tree, index, prediction = node.tree, node.index, node.prediction
-    if tree.classes is not None:
-        found = {"answer": int(tree.label[index]), "counts": _list_present(tree.counts[index])}
-        return found | (
-            {"values": _list_present(tree.value_at(np.array([index]))[0])} if divides else {}
-        )
+def _describe_answer(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
+    """`answer` is a class's number, or what is scored. `values` are averaged for a divided row.
+
+    A classifier's nodes have `values` only where those are not the shares of their `counts`.
+    """
+    tree = node.tree
     if tree.fill is not None:
-        intercept = prediction.pop(None)
-        return {
-            "formula": [intercept, [(weight, places[name]) for name, weight in prediction.items()]],
-            "says": [amount(intercept)]
-            + [printable(f"{'-+'[w > 0]} {amount(abs(w))}·{x}") for x, w in prediction.items()],
+        return _describe_formula(node, places)
+    values = np.atleast_1d(tree.value_at(np.array([node.index]))[0])
+    if tree.classes is not None:
+        found: dict[str, Any] = {
+            "answer": int(tree.label[node.index]),
+            "counts": _list_present(tree.counts[node.index]),
         }
+        if tree.estimates is not None:
+            found["values"] = _list_present(values)
+        return found
+    says = [_write_number(values[0])]
     if tree.outputs:
-        values = list(prediction.values())
-        says = [printable(f"{name}: {amount(value, 4)}") for name, value in prediction.items()]
-    else:
-        values, says = [prediction], [amount(prediction)]
-    return {"answer": values[0], "values": list(enumerate(values)), "says": says}
+        pairs = zip(tree.outputs, values, strict=True)
+        says = [printable(f"{name}: {_write_number(value, 4)}") for name, value in pairs]
+    return {"answer": float(values[0]), "values": list(enumerate(values.tolist())), "says": says}
+
+
+def _describe_formula(node: TreeNode, places: dict[str, int]) -> dict[str, Any]:
+    """Each term is a slope, its column's place, and the number that fills a gap."""
+    tree = node.tree
+    formula = tree.formula_at(node.index)
+    terms = [
+        (float(formula.slopes[at]), places[tree.schema.names[at]], float(formula.fill[at]))
+        for at in formula.slopes.nonzero()[0]
+    ]
+    limits = [float(end) if math.isfinite(end) else None for end in (formula.low, formula.high)]
+    readable = read_formula(tree, node.index)
+    return {
+        "formula": {"intercept": float(formula.intercept), "terms": terms, "limits": limits},
+        "says": [printable(term) for term in readable.write_terms("·", _write_number)],
+        "limitsNote": readable.write_limits(),
+    }
+
+
+def _write_number(number: float, digits: int = 6) -> str:
+    return grouped(amount(number, digits))
 
 
 def _list_present(values: Array) -> list[tuple[int, float]]:
     present = values.nonzero()[0]
     return [*zip(present.tolist(), values[present].tolist(), strict=True)]
-
-
-def _measure_spreads(tree: Tree, rows: RoutedRows) -> tuple[Array, Array]:
-    """The mean and standard deviation of the targets that pass through each node."""
-    truth, centre = rows.part.truth[rows.row], float(np.median(rows.part.truth))
-    unit = float(np.abs(truth - centre).max()) or 1.0  # so that no square overflows
-    y, weights = (truth - centre) / unit, rows.part.weights[rows.row] * rows.share
-    sums = np.transpose([np.bincount(rows.node, weights * y**n, len(tree)) for n in range(3)])
-    for node in range(len(tree) - 1, 0, -1):
-        sums[tree.parent[node]] += sums[node]
-    mean, square = sums.T[1:] / np.where(sums[:, 0] > 0, sums[:, 0], math.nan)
-    variance = square - mean**2
-    return centre + unit * mean, unit * np.sqrt(np.where(variance < 1e-14 * square, 0, variance))
-
-
-def _recall_spreads(model: Any, tree: Tree) -> Array | None:
-    """The standard deviations, if the tree's answers are means and its mistakes squared errors."""
-    settings = learners.settings_of(model)
-    if tree.classes is not None or settings.get("leaf") or "criterion" not in settings:
-        return None
-    if not _is_installed(settings["criterion"]) or find_loss_plugin(model):
-        return None
-    totals, inner = tree.weight * tree.value, ~tree.is_leaf
-    if not np.allclose(np.bincount(tree.parent[1:], totals[1:], len(tree))[inner], totals[inner]):
-        return None  # means would add up
-    spreads: Array = np.sqrt(tree.mistakes / tree.weight)
-    return spreads
-
-
-def _is_installed(criterion: Any) -> bool:
-    """A saved tree opens without its criterion, and then nothing says what its mistakes are."""
-    try:
-        return not isinstance(criterion, str) or bool(treehood.component("criterion", criterion))
-    except treehood.TreehoodError:
-        return False
