@@ -27,8 +27,8 @@ from treehood.neighbors.local import LocalLeaf
 from treehood.neighbors.neighborhood import Merge, Queries, TrainingRows
 from treehood.neighbors.queries import Search
 from treehood.neighbors.voters import Voters
-from treehood.tables.inputs import Names, TableLike
 from treehood.saved import Saved
+from treehood.tables.inputs import Names, TableLike
 from treehood.tables.several import Combinations
 from treehood.tables.table import Table
 
@@ -161,7 +161,7 @@ class _KNN(KeepsRows):
         return self.schema_.decode(self._rows.X[rows]), self._named(y)
 
     def _hold_elections(self, search: Search, ks: Sequence[int]) -> Iterator[tuple[int, Election]]:
-        """The algorithm: find each query's nearest rows, and let the k nearest vote on each target."""
+        """The algorithm: find each query's nearest rows, and let the k nearest vote."""
         for batch in search.take_batches():
             for queue in search.find(batch):
                 for k in ks:

@@ -15,7 +15,9 @@ def make_table(seed, n_values):
     return rng.integers(n_values, size=(80, 2)) * 1.0, rng.integers([2, 3, 4], size=(80, 3))
 
 
-@pytest.mark.parametrize(("vote", "weights"), [("majority", "uniform"), ("inverse_distance", "distance")])
+@pytest.mark.parametrize(
+    ("vote", "weights"), [("majority", "uniform"), ("inverse_distance", "distance")]
+)
 def test_it_equals_scikit_learns(vote, weights):
     X, y = make_table(0, 10**6)
     queries = make_table(1, 10**6)[0]

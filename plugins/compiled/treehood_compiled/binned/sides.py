@@ -115,7 +115,12 @@ def _count_up_to(bin_values: Floats, base: int, n_bins: int, cut: float) -> int:
 
 @kernel(_nrt=False, forceinline=True)
 def _add_rows(
-    sides: Array, start: int, size: int, tally: tuple[Array, Floats, Floats], sums: Floats, pair: int
+    sides: Array,
+    start: int,
+    size: int,
+    tally: tuple[Array, Floats, Floats],
+    sums: Floats,
+    pair: int,
 ) -> None:
     """Add `size` items from `start` on, each to its side."""
     slots, values, weights = tally
