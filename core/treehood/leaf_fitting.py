@@ -44,7 +44,7 @@ class LeafFitter:
         learned = None
         if leaf.learn is not None:
             rows = {"X": X, "y": y, "weights": weights, "side": X[:, self._side]}
-            seeded = {"rng": rng()} if leaf.asks(leaf.learn, "rng") else {}
+            seeded: dict[str, Any] = {"rng": rng()} if leaf.asks(leaf.learn, "rng") else {}
             given = {name: read_only(values) for name, values in rows.items()}
             learned = leaf.run(leaf.learn, **given, **seeded, **self._constants)
         self._constants["learned"] = learned
@@ -112,11 +112,11 @@ class LeafFitter:
         constants = self._constants | {"rng": np.random.default_rng(0)}
         try:
             with self.leaf.guard():
-                return np.shape(self.leaf.apply(**inputs, **constants))
+                return tuple(np.shape(self.leaf.apply(**inputs, **constants)))
         except PluginError:  # it may count on having a batch axis
             batch = {name: values[None] for name, values in inputs.items()}
             with self.leaf.guard():
-                return np.shape(self.leaf.apply(**batch, **constants))[1:]
+                return tuple(np.shape(self.leaf.apply(**batch, **constants))[1:])
 
     def _fit_formulas(
         self,
@@ -160,7 +160,7 @@ class LeafFitter:
         self, inputs: dict[str, Array], rng: Callable[[], np.random.Generator]
     ) -> Floats:
         leaf = self.leaf
-        seeded = {"rng": rng()} if "rng" in leaf.inputs else {}
+        seeded: dict[str, Any] = {"rng": rng()} if "rng" in leaf.inputs else {}
         caller = Caller(leaf, key=self._value_shape, **seeded, **self._constants)
         values = np.array(caller((len(inputs["y"]), *self._value_shape), **inputs))
         if leaf.answer is not None:  # parameters may be any numbers

@@ -5,7 +5,7 @@ import math
 import attrs
 import numpy as np
 
-from treehood.arrays import CELLS_AT_ONCE, Floats, Ints, read_only
+from treehood.arrays import CELLS_AT_ONCE, Array, Floats, Ints, read_only
 from treehood.components.leaf import Leaf, check_values
 from treehood.errors import PluginError
 from treehood.tables import Column
@@ -39,7 +39,7 @@ class RowLeaf:
     def n_parameters(self) -> int:
         return math.prod(self.parameter_shape)
 
-    def pack(self, y: Floats, weights: Floats, parameters: Floats) -> Floats:
+    def pack(self, y: Array, weights: Floats, parameters: Floats) -> Floats:
         """The rows to store, for cases of `y[case, row]` with those weights and parameters."""
         shares = weights / weights.sum(axis=1, keepdims=True)
         stored = np.zeros((len(y), self.width + self.n_parameters))

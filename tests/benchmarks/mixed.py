@@ -1,6 +1,7 @@
 """Forests on mixed tables, and trees with other shapes and constraints, in under three minutes."""
 
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -12,11 +13,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_regression
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    IsolationForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 import treehood
 from tests.benchmarks.harness import Row, timed, timed_in_turn
+from tests.environment import ROOT
 from treehood import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 
 ADULT = Path(__file__).parents[3] / "shared" / "data" / "uci" / "adult.csv"
@@ -126,6 +134,20 @@ def time_trees():
     yield race_threads("full tree, 200,000 x 20", partial(TreeClassifier, "gini"), X, y)
 
 
+def time_isolation():
+    example = runpy.run_path(str(ROOT / "docs/examples/isolation/isolation.py"))
+    rng = np.random.default_rng(0)
+    for n_rows in 1000, 100_000:
+        X = np.r_[rng.normal(size=(n_rows, 10)), rng.uniform(-3, 3, (n_rows // 20, 10))]
+        models = example["IsolationForest"](), IsolationForest(random_state=0)
+        works = [lambda model=model, X=X: model.fit(X).score_samples(X) for model in models]
+        (mine, ours), (other, theirs) = timed_in_turn(*works)
+        aucs = [roc_auc_score(np.arange(len(X)) >= n_rows, -scores) for scores in (ours, theirs)]
+        work = f"the example isolation forest, fit and score, {len(X):,} x 10"
+        note = "AUC {:.3f} and {:.3f}".format(*aucs)
+        yield Row(work, "scikit-learn", other / mine, 0.2, abs(aucs[0] - aucs[1]) < 0.02, note)
+
+
 def time_first_command():
     """An empty folder for numba's cache stands for a new machine."""
     command = [Path(sys.executable).with_name("treehood"), "fit", ADULT]
@@ -143,5 +165,6 @@ def run():
     yield from time_mixed_forests()
     yield from time_numeric_forests()
     yield from time_trees()
+    yield from time_isolation()
     if ADULT.exists():
         yield time_first_command()

@@ -3,10 +3,15 @@
 import csv
 import json
 import re
+import runpy
 import shutil
 
+import numpy as np
 import pytest
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
 
+import treehood
 from tests.environment import ROOT
 
 EXAMPLES = ROOT / "docs" / "examples"
@@ -203,3 +208,27 @@ def test_the_homework_scripts_on_a_table_of_our_own(environment):
     assert tree == "(a\n  (b\n    predict=0.0\n    predict=1.0)\n  predict=1.0)\n"
     metrics = run("knn.py or.tsv or.tsv or.tsv 1 0 1 1 a b c d; cat d")
     assert metrics == "k=1 cross-validation error rate: 0.0\ntest error rate: 0.0\n"
+
+
+def test_the_isolation_forest_finds_the_outliers_that_scikit_learns_does(tmp_path, own_registry):
+    isolation = runpy.run_path(str(EXAMPLES / "isolation" / "isolation.py"))["IsolationForest"]
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(size=(2000, 6)), rng.uniform(-3, 3, (100, 6))]
+    is_odd = np.arange(len(X)) >= 2000
+    model = isolation().fit(X)
+    theirs = IsolationForest(random_state=0).fit(X)
+    expected = roc_auc_score(is_odd, -theirs.score_samples(X))
+    assert roc_auc_score(is_odd, -model.score_samples(X)) == pytest.approx(expected, abs=0.02)
+
+    treehood.register(isolation)
+    model.save(tmp_path / "model.json")
+    loaded = treehood.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.score_samples(X), model.score_samples(X))
+
+
+def test_the_isolation_forest_runs_as_its_page_says(environment):
+    shutil.copytree(EXAMPLES / "isolation", environment.cwd, dirs_exist_ok=True)
+    [code] = re.findall(r"(?s)```python\n(.*?)```", (environment.cwd / "README.md").read_text())
+    (environment.cwd / "page.py").write_text(code)
+    assert "131" in environment.run("python page.py")
+    assert "2 of 2 passed" in environment.run("treehood check isolation.py")

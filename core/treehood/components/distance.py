@@ -149,8 +149,8 @@ class Distance(Component):
             if y is not None or not self.asks(self.learn, "y"):
                 raise
             raise SettingError(
-                f"{self.title} learns from a target, and has none. Give one as y (--target), or "
-                'choose another distance, such as "gower".'
+                f"{self.title} learns from a target, and has none, or several. Give one as y "
+                '(--target), or choose another distance, such as "gower".'
             ) from error
         if not isinstance(found, Mapping):
             raise PluginError(f"{self.title} learned a {type(found).__name__}; {_WHAT_TO_LEARN}")

@@ -175,7 +175,8 @@ class Greedy(Model):
         """Without y, a node answers with the means of X's numbers, or as a plugin says."""
         matrix = self._training.matrix
         side = positions(self.side_columns, self.schema_.names, " for side_columns")
-        is_filled = ~np.isnan(matrix if weights is None else matrix[weights > 0]).all(axis=0)
+        present = matrix if weights is None else matrix[weights > 0]
+        is_filled = np.asarray(~np.isnan(present).all(axis=0))
         places = [
             place
             for place, column in enumerate(self.schema_.columns)

@@ -230,12 +230,8 @@ class _KNN(KeepsRows):
         self._vote = self._component(Vote, "vote")
         self._tie_breakers = self._components(TieBreaker, "label_ties") if has_labels else ()
         self._leaf = () if self.leaf is None else (self._component(Leaf, "leaf"),)
-        if self._targets is not None:
-            distance = self._resolve_distance()
-            if distance.asks(distance.learn, "y"):
-                raise self._targets.refuse(distance.title)
-            if self._leaf:
-                raise self._targets.refuse(self._leaf[0].title)
+        if self._targets is not None and self._leaf:
+            raise self._targets.refuse(self._leaf[0].title)
         return self._vote, *self._tie_breakers, *self._leaf
 
     def _describe_voting(self) -> list[str]:

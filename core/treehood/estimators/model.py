@@ -372,7 +372,7 @@ class Model(Configured):
             if not isinstance(X, Table) and not is_quiet():  # `split_target` has warned for a Table
                 warn_of_lookalikes("y", self.classes_.tolist())
         if self._drops_identifiers() and schema.named:
-            target = self._training.codes
+            target: Array | None = self._training.codes
             if self.task == "regression" and target is None and y is not None:
                 self._refuse_several(y)
                 target = read_targets(y, len(matrix))

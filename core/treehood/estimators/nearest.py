@@ -164,6 +164,7 @@ class KeepsRows(Model):
             index=index,
             all_ties=not is_voting or self._option("distance_ties", ("all", "first")) == "all",
             scale=self._option("scale", SCALES),
+            has_one_target=self._targets is None,
         )
         restarting(lambda: self._rows.try_out(is_loaded))
         self.scale_ = self._rows.scale

@@ -85,7 +85,7 @@ def _measure_by_norm(
     highest = np.concatenate([block.max(axis=1) for block in blocks])
 
     # A function may leave the law only beyond the pairs that were tried.
-    line = highest.argmax(keepdims=True)
+    line = np.array([highest.argmax()])
     farthest = measure.pairs(placed_queries, line, placed_rows, table[line].argmax(axis=1))
     if not np.allclose(highest[line], farthest, rtol=1e-10, atol=0):
         return None

@@ -103,6 +103,7 @@ class Neighborhood:
         index: Index,
         scale: str | None,
         all_ties: bool,
+        has_one_target: bool = True,
     ) -> None:
         self.X = training.X
         self.y = np.zeros(len(self.X), np.int64) if training.y is None else training.y
@@ -127,7 +128,7 @@ class Neighborhood:
         rows = self._scaling(rows)
         strings = list_strings(schema.columns) if distance.text else None
         if training.learned is None:
-            y = None if training.y is None else training.y[self.present]
+            y = training.y[self.present] if has_one_target and training.y is not None else None
             weights = self.weights[self.present]
             self.learned = distance.learn_from(rows, y, weights, schema.columns, self.seed, strings)
         else:

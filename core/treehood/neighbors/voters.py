@@ -131,7 +131,9 @@ class Queue:
     def all_rows(self) -> Found:
         """The distances and row numbers, with the earlier row first on a tie."""
         found = Found(self.distances, self.rows)
-        return found if self._first_tied is None else Found(*map(np.copy, found)).sort()
+        if self._first_tied is None:
+            return found
+        return Found(self.distances.copy(), self.rows.copy()).sort()
 
     def nearest_rows(self, k: int, present: Ints) -> Found:
         """Exactly k rows each. Where too few are finitely far, the earliest others follow."""

@@ -17,7 +17,7 @@ from treehood.tables.date_text import try_dates, try_times
 from treehood.tables.draft import Draft
 from treehood.tables.notation import may_hold_a_number
 from treehood.tables.number_text import settle_mark, try_numbers
-from treehood.tables.parsing import Form, Plan
+from treehood.tables.parsing import TRUTHS, Form, Plan
 from treehood.tables.survey import RawColumn, Survey
 from treehood.text import listing
 
@@ -76,6 +76,8 @@ def _settle_kind(draft: Draft) -> None:
         take_categories(draft)
     elif kind == "date":
         try_dates(draft, required=True)
+    elif kind == "number" and draft.words and all(word.lower() in TRUTHS for word in draft.words):
+        draft.column = Column(draft.plan.name, "number")  # as pandas writes its dummy columns
     elif kind == "number" or not draft.words:
         if not try_times(draft):
             try_numbers(draft, required=True)

@@ -17,6 +17,9 @@ from treehood.tables.values import argument, flag, show_value, to_number
 from treehood.tables.vectors import with_gaps
 from treehood.text import quote
 
+TRUTHS = {"false": "0", "true": "1"}
+"""What these words stand for, in a column that is known to hold numbers."""
+
 
 class CellError(DataError):
     """A cell that does not suit its column. Whoever holds the rows adds where it is.
@@ -122,6 +125,8 @@ class Form:
     def _read_numbers(self, texts: list[str]) -> list[Number | None]:
         if self.column.clock:
             return self._require(list(map(read_time_of_day, texts)), texts, "a time of day")
+        if self.plan.kind == "number" and texts and texts[0].lower() in TRUTHS:
+            texts = [TRUTHS.get(text.lower(), text) for text in texts]
         numbers = self._require(read_numbers(texts, self.column.decimal or "."), texts, "a number")
         for infinity in math.inf, -math.inf:
             if infinity in numbers:

@@ -210,6 +210,8 @@ def _unpack_targets(y: Any) -> Unpacked:
     if isinstance(y, np.ndarray):  # `unpack` would turn True and False into numbers
         columns: Sequence[Any] = list(np.asanyarray(y.A if isinstance(y, np.matrix) else y).T)
         return Unpacked(_name_by_place(len(columns)), columns, len(y), False)
+    if isinstance(y, Table):
+        return Unpacked(y.names, list(map(y.read_target, y.names)), len(y), y.named)
     try:
         table = unpack(y)
     except DataError as error:

@@ -217,6 +217,17 @@ class Table:
         warn_of_lookalikes(target.column.name, target.column.categories)
         return rest, own_values(target)
 
+    def read_target(self, name: str) -> Array:
+        """A column's values, in the type that `split_target` gives them unless there are gaps.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+        """
+        target = self._named(name)
+        return target.values() if target.gaps().any() else own_values(target)
+
     def encode(self) -> tuple["Schema", Floats]:
         """The schema that a model would learn from this table, and the matrix that it would see."""
         if 0 in self.shape:

@@ -52,7 +52,8 @@ def add_over_targets(criterion: Criterion, targets: Targets | None) -> Criterion
         declared["loss"] = _name_inputs(each.find_losses, ["answer", "y", "side"], {})
     # The shortcuts that these allow are for one target's counts or sums.
     declared |= dict.fromkeys(["strictly_concave", "symmetric", "squared_error"], False)
-    return AddedCriterion(**declared | {"several_targets": True}, single=criterion)
+    declared["several_targets"] = True
+    return AddedCriterion(**declared, single=criterion)
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ column searched cut by cut, and the next best column scanned for.
 
 import numpy as np
 
-from treehood.arrays import Bools, Ints
+from treehood.arrays import Array, Bools, Ints
 from treehood.forms import MISSING, SplitForms
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.try_thresholds import try_thresholds
@@ -36,7 +36,7 @@ def scan_allowed_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         is_leading[accepted] = False
         _search_every_cut(found, is_leading, columns)
 
-        goes_on = is_leading.any(axis=1)
+        goes_on = np.asarray(is_leading.any(axis=1))
         goes_on[accepted[0]] = False
         is_open &= ~is_leading & goes_on[:, None]
         if not is_open.any():
@@ -69,7 +69,7 @@ def _ask_constraints(board: Scoreboard, nodes: Ints, splits: SplitForms) -> Bool
     cell = branch * len(nodes) + owner
     stacked = sides.rows, sides.weights, *sides.sums
     sums = np.array([np.bincount(cell, part, 2 * len(nodes)) for part in stacked])
-    tables = sums.reshape(len(sums), 2, len(nodes))
+    tables: Array = sums.reshape(len(sums), 2, len(nodes))
     return board.ask_constraints(tables, nodes, splits.column, True, parts_gaps)
 
 

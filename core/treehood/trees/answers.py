@@ -119,13 +119,13 @@ class Answers:
         """Each node's class, and the rule that broke its tie. `counts[parent]` are its parent's."""
         targets = self._sample.targets
         if targets is not None and targets.classes is not None:
-            labels = []
+            by_target = []
             for classes, part in zip(targets.classes, targets.parts, strict=True):
                 alone = attrs.evolve(self._sample, classes=classes, several=None)
                 answers = Answers(alone, self.rules, self._prior[:, part])
                 found, _ = answers.label(values[:, part], rows, counts[:, part], parent, root)
-                labels.append(found)
-            return np.column_stack(labels), np.full(len(values), -1)
+                by_target.append(found)
+            return np.column_stack(by_target), np.full(len(values), -1)
         if self._sample.classes is None:
             return np.zeros(len(values), np.int64), np.full(len(values), -1)
         roots = np.zeros(len(values), np.int64) if root is None else root

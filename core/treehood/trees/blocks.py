@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class PairValues:
     @cached
     def weights(self) -> Floats:
         if self.board.rows.weights is None:
-            return self.sums[0]
+            return cast(Floats, self.sums[0])
         return np.append(self._found.weights, 0)
 
     @cached
@@ -212,8 +213,9 @@ class Block:
         return offsets.transpose(1, 2, 0)
 
     def _find_means(self) -> Floats:
-        sums = self._sum_answers()[0]
-        return np.divide(sums, self.weights, out=sums, where=self.weights > 0)
+        means: Floats = self._sum_answers()[0]
+        np.divide(means, self.weights, out=means, where=self.weights > 0)
+        return means
 
 
 def _gather(by_value: Floats, places: Ints) -> Floats:

@@ -76,7 +76,7 @@ def route_gaps(rules: Rules, rows: Rows, splits: SplitForms) -> SplitForms:
     is_placed = child != STOP
     sizes = None if rows.shares is None else rows.shares[is_placed]
     branch_rows = np.bincount(child[is_placed], sizes, first[-1])
-    branch_weights = np.bincount(child[is_placed], weights[is_placed], first[-1])
+    branch_weights: Array = np.bincount(child[is_placed], weights[is_placed], first[-1])
     _share_out(rules, rows.sample, bare, routes, ~is_settled, branch_rows, branch_weights)
     return bare
 

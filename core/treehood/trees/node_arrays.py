@@ -89,6 +89,11 @@ class NodeArrays:
         return share * self.score
 
     @property
+    def has_several_labels(self) -> bool:
+        """Whether it answers several targets, each with a label."""
+        return self.targets is not None and self.targets.classes is not None
+
+    @property
     def is_weighted(self) -> bool:
         """Whether `weight` and `counts` add up weights, and not rows."""
         return self.weighting != "none"

@@ -196,12 +196,15 @@ class TreeNode:
     def prediction(self) -> Any:
         """The label, or the number, that it answers with.
 
-        A vector is a dict by output. A linear formula is a dict of the weights that are not 0, by
-        column, with the intercept under None.
+        A vector is a dict by output, and several targets a dict by target. A linear formula is a
+        dict of the weights that are not 0, by column, with the intercept under None.
         """
         tree = self.tree
         if tree.classes is not None:
             return tree.classes[[tree.label[self.index]]].tolist()[0]
+        if tree.has_several_labels:
+            [labels] = tree.targets.to_labels(tree.label[[self.index]]).tolist()
+            return dict(zip(tree.targets.names, labels, strict=True))
         value = tree.value_at(np.array([self.index]))[0].tolist()
         if tree.fill is not None:
             terms = zip(tree.schema.names, value[1:], strict=True)
@@ -212,13 +215,14 @@ class TreeNode:
     def answer(self) -> str:
         """The prediction as text: "yes", "3.5", "0.05: 1, 0.95: 8" or "2 + 0.5 * x"."""
         if self.tree.row_leaf is not None:
-            return self.tree.row_leaf.leaf.name
+            return str(self.tree.row_leaf.leaf.name)
         if self.tree.fill is not None:
             return str(read_formula(self.tree, self.index))
         found = self.prediction
         if not isinstance(found, dict):
             return amount(found) if self.tree.classes is None else str(found)
-        items = [f"{name}: {amount(number)}" for name, number in found.items()]
+        write = str if self.tree.has_several_labels else amount
+        items = [f"{name}: {write(value)}" for name, value in found.items()]
         return ", ".join(items if len(items) <= 5 else [*items[:2], "...", items[-1]])
 
     def __repr__(self) -> str:

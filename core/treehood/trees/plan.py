@@ -107,7 +107,8 @@ class GrowthPlan:
         """The rules, set to stop where the first pruner is sure to collapse."""
         share = self.pruners[0].declared("split_cost")
         # A growing node knows its mistakes only if they are those of its mean or commonest label.
-        is_plain = sample.costs is sample.several is None and not (
+        is_plain = sample.costs is None and sample.several is None
+        is_plain = is_plain and not (
             sample.leaf or sample.loss_function or rules.criterion.leaf_value or rules.bounded_by
         )
         return attrs.evolve(rules, split_cost=share) if share and is_plain else rules

@@ -131,7 +131,7 @@ class Rows:
     def sum_squared_weights(self) -> Floats:
         """For each node, once the items are sorted. It shows how unequal the weights are."""
         if self.weights is None:
-            return self.sizes * 1.0
+            return self.sizes.astype(float)
         return np.add.reduceat(self.weights**2, self.bounds[:-1])
 
     def keep(self, nodes: Ints) -> "Rows":

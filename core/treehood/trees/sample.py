@@ -69,7 +69,8 @@ class Sample:
         assert self.several is not None
         classes = self.several.targets.classes
         y = np.ascontiguousarray(self.several.look_up(self.y)[:, target])
-        return attrs.evolve(self, y=y, classes=classes and classes[target], several=None)
+        own = None if classes is None else classes[target]
+        return attrs.evolve(self, y=y, classes=own, several=None)
 
     def weights_of(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]

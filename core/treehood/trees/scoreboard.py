@@ -177,7 +177,9 @@ class Scoreboard:
             scores[nodes, columns] = scorer.score_splits(nodes, self.describe(nodes, columns))
         return scores
 
-    def _discount(self, criterion: Criterion, scores: Floats, at: tuple[Ints, Ints]) -> Floats:
+    def _discount(
+        self, criterion: Criterion, scores: Floats, at: tuple[Ints, Ints | int]
+    ) -> Floats:
         """A score counts for the share of rows that had the value. A total does so already."""
         return scores if criterion.declared("is_total") else scores * self.known[at]
 

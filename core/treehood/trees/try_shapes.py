@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Floats, Ints, offsets, ranges
+from treehood.arrays import Array, Floats, Ints, offsets, ranges
 from treehood.components.audit import Audit
 from treehood.components.caller import Caller, Restart
 from treehood.components.shape import SplitShape, Thresholds, Values
@@ -106,11 +106,12 @@ class _Winners:
         self._board.score[at] = contest.score
         self._board.n_candidates[at] = contest.n_candidates
         sums = self._board.unstack(source.sums)[:, :-1]
-        self._board.keep_tables(*at, ValueBranches(source.bounds, sums, contest.branch[:-1]))
+        branch: Array = contest.branch[:-1]
+        self._board.keep_tables(*at, ValueBranches(source.bounds, sums, branch))
         self._number[at] = self._n_pairs + np.arange(len(source.nodes))
         self._n_pairs += len(source.nodes)
         sizes = np.diff(source.bounds)
-        self._parts.append((sizes, contest.threshold, source.x, contest.branch[:-1]))
+        self._parts.append((sizes, contest.threshold, source.x, branch))
 
     def describe(self, nodes: Ints, columns: Ints) -> SplitForms:
         parts = zip(*self._parts, strict=True)

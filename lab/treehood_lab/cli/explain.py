@@ -47,7 +47,7 @@ def command(
 
     For example: treehood explain model.json penguins --row 7
     """
-    fitted = models.predictor(model)
+    fitted = models.predictor(model, "An explanation")
     _check_picture(fitted, plot, axes, model, file)
     table = explaining.rows_for(fitted, file, layout.keywords())
     asked = _numbers(names(rows) or [f"1-{min(len(table), ROWS_SHOWN)}"], len(table))

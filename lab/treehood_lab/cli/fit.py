@@ -92,7 +92,7 @@ def command(
 
     For example: treehood fit penguins --max-depth 2 -o model.json
     """
-    read: Callable[..., Setup] = set_up
+    read: Callable[..., Setup] = partial(set_up, takes_several=plotting.plot is None)
     make: Callable[..., Fit] = Fit
     has_bins = learning.settings().get("bins") is not None
     if has_bins or scheduler is not None:

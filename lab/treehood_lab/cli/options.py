@@ -131,7 +131,7 @@ class Reading(Format):
 
     target: Annotated[
         Text,
-        _flag(_COLUMNS, "COLUMN", "What to predict. Default: the last column that could be one."),
+        _flag(_COLUMNS, "COLUMN", "What to predict, or A,B. Default: the last that could be one."),
     ] = None
     task: Annotated[
         Text, _flag(_COLUMNS, "TASK", "classification or regression. Default: inferred.", "--task")

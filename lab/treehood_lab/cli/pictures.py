@@ -59,9 +59,10 @@ class Plotting(Group):
     def draw(self, model: Any, data: Examples | None, validation: Examples | None = None) -> None:
         """Draw a fitted model, with the rows that it was fitted on. A kNN has its own."""
         if self.plot is not None:
-            from treehood_lab.views.models import fitted
+            from treehood_lab.views.models import predictor
 
-            views.save_plot(self._picture(fitted(model), data, validation), self.plot)
+            picture = self._picture(predictor(model, "A plot"), data, validation)
+            views.save_plot(picture, self.plot)
 
     def _picture(self, model: Any, data: Examples | None, validation: Examples | None) -> Any:
         facts, settings = facts_of(model), settings_of(model)

@@ -11,7 +11,14 @@ import numpy as np
 import treehood
 from treehood.text import listing
 from treehood_lab import datasets
-from treehood_lab.inputs.targets import DefaultTarget, find_default_target, infer_task
+from treehood_lab.inputs.targets import (
+    DefaultTarget,
+    drop_unlabelled,
+    find_default_target,
+    list_targets,
+    refuse_several,
+    take_targets,
+)
 
 TASKS = ("classification", "regression", "density")
 
@@ -70,9 +77,18 @@ class Examples:
     times: Any = None
     """Each row's time, as a number. Rows are held out only of fits on earlier ones."""
     time_column: str | None = None
+    several: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
+    """Each target's values, if a model learns several at once. `y` is the one that is scored."""
+    answered: dict[str, Any] | None = attrs.field(default=None, repr=False)
+    """By method, what a model said of all the targets, so that it is asked only once."""
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def fitted_y(self) -> Any:
+        """What a model's `fit` is given."""
+        return self.several or self.y
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -84,7 +100,8 @@ class Examples:
         """Some rows, by indices or a mask."""
         by_row = {name: getattr(self, name) for name in ("y", "weights", "groups", "times")}
         taken = {name: values[rows] for name, values in by_row.items() if values is not None}
-        return attrs.evolve(self, X=self.X.take(rows), **taken)
+        several = {name: y[rows] for name, y in self.several.items()}
+        return attrs.evolve(self, X=self.X.take(rows), several=several, answered=None, **taken)
 
     def without_weightless(self) -> Self:
         """A row of weight 0 is absent."""
@@ -112,31 +129,38 @@ class Examples:
         """Test or validation rows, read as these were. Their weights are optional."""
         schema = self.X.encode()[0]
         table = read(source, **self.layout, schema=schema)
-        if self.target is None:
-            X = table
-            y = None
-        else:
-            target = self._target_in(table, source)
+        known = self.several or ({} if self.target is None else {self.target: self.y})
+        names = [self._find_target(table, name, source) for name in known]
+        X = drop_unlabelled(table, names) if self.several else table
+        found = {}
+        for name, (target, like) in zip(names, known.items(), strict=True):
             try:
-                X, y = table.split_target(target, like=self.y)
+                X, found[target] = X.split_target(name, like=like)
             except treehood.DataError as error:
                 message = f"{name_of(source)}: {error}"
                 if self.task == "classification":
-                    message += f" The training labels are {listing(np.unique(self.y).tolist())}."
+                    message += f" The training labels are {listing(np.unique(like).tolist())}."
                 raise treehood.DataError(message) from None
         weights = weights_in(X, self.weight_column) if self.weight_column in X.names else X.weights
         X = X.select(schema.names) if set(schema.names) <= set(X.names) else X
         return attrs.evolve(
-            self, name=name_of(source), X=X, y=y, weights=weights, groups=None, times=None
+            self,
+            name=name_of(source),
+            X=X,
+            y=None if self.target is None else found[self.target],
+            several=found if self.several else {},
+            weights=weights,
+            groups=None,
+            times=None,
         )
 
-    def _target_in(self, table: treehood.Table, source: Any) -> str:
+    def _find_target(self, table: treehood.Table, target: str, source: Any) -> str:
         spare = [name for name in table.names if name not in self.X.names]
-        for name in sorted(spare, key=lambda name: name != self.target):
-            if name.casefold() == str(self.target).casefold():
+        for name in sorted(spare, key=lambda name: name != target):
+            if name.casefold() == target.casefold():
                 return name
         raise treehood.DataError(
-            f"{name_of(source)} lacks the target column {self.target!r}, so there is nothing to "
+            f"{name_of(source)} lacks the target column {target!r}, so there is nothing to "
             "measure against. To get answers for its rows, use treehood predict."
         )
 
@@ -144,18 +168,20 @@ class Examples:
 def examples(
     source: Any,
     *,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     task: str | None = None,
     weights: str | None = None,
     group: str | None = None,
     time: str | None = None,
     tasks: Sequence[str] = ("classification", "regression"),
+    takes_several: bool = False,
     **options: Any,
 ) -> Examples:
     """Read a table, and take its target and its weights out.
 
     By default the target is the last column that could be one. Unless `task` is given it is
     inferred, among the `tasks` that the learner does. `group` and `time` are as in `mark_order`.
+    Several targets are refused, unless the caller says that it `takes_several`.
 
     >>> iris = examples("iris")
     >>> iris.X.shape, iris.task
@@ -175,39 +201,42 @@ def examples(
     if weights is not None:
         table.select(weights)  # refuses an unknown name
     default = None
+    names = list_targets(target, table.names)
     if (task or tasks[0]) == "density":
-        X = table if target is None else table.drop(target)
-        y = None
+        X = table.drop(names)
+        values: dict[str, Any] = {}
         task = "density"
-        target = None
     else:
-        if target is None:
+        if not names:
             default = find_default_target(table, taken=(weights, group, time))
-            target = default.name
+            names = [default.name]
             table = table.drop(list(default.passed_over))
-        if target == weights:
-            raise treehood.SettingError(f"{target!r} cannot be both the target and the weights.")
-        X, y = table.split_target(target)
-        is_number = table.select(target).columns[0].kind == "number"
-        if task is None and is_number:
-            is_declared = target in (*as_list(options.get("numeric")), *table.declared_numbers)
-            task = infer_task(y, tasks, target, is_declared)
-        task = task or "classification"
-        has_fractions = is_number and bool((y % 1).any())
-        if task == "classification" and (has_fractions or y.dtype.kind == "M"):
-            y = np.array([text for text in table.text(target) if text], object)
+        if weights in names:
+            raise treehood.SettingError(f"{weights!r} cannot be both the target and the weights.")
+        if not takes_several:
+            refuse_several(names, "This")
+        declared = [*as_list(options.get("numeric")), *table.declared_numbers]
+        X, values, task = take_targets(table, names, task, tasks, declared)
     found = Examples(
         name=name_of(source),
         X=X if weights is None else X.drop(weights),
-        y=y,
+        y=next(iter(values.values()), None),
+        several=values if len(values) > 1 else {},
         weights=X.weights if weights is None else weights_in(X, weights),
         task=task,
-        target=target,
+        target=next(iter(values), None),
         default_target=default,
         weight_column=weights,
         options=options,
     )
     return mark_order(found, group, time, ignored)
+
+
+def list_by_target(rows: Examples) -> list[Examples]:
+    """The rows once for each target, with that one as `y`. They serve to score one model."""
+    answered: dict[str, Any] = {}
+    pairs = rows.several.items()
+    return [attrs.evolve(rows, target=name, y=y, answered=answered) for name, y in pairs] or [rows]
 
 
 def mark_order(rows: Examples, group: str | None, time: str | None, ignored: list[Any]) -> Examples:
@@ -229,7 +258,7 @@ def mark_order(rows: Examples, group: str | None, time: str | None, ignored: lis
 
 
 def _read_order(rows: Examples, role: str, name: str) -> treehood.Array:
-    if name == rows.target:
+    if name == rows.target or name in rows.several:
         raise treehood.SettingError(f"{name!r} is both the {role} and the target. Set --target.")
     column = rows.X.select(name)
     if role == "time" and column.columns[0].is_category:
@@ -262,6 +291,11 @@ def check_labels(train: Examples, test: Examples) -> None:
     """Warn of test labels that are no class, and refuse a table that has only those."""
     if train.task != "classification":
         return
+    for pair in zip(list_by_target(train), list_by_target(test), strict=True):
+        _check_labels_of_target(*pair)
+
+
+def _check_labels_of_target(train: Examples, test: Examples) -> None:
     is_known = has_known_label(train, test)
     if is_known.all():
         return
@@ -275,7 +309,7 @@ def check_labels(train: Examples, test: Examples) -> None:
         f"{test.name} has labels that no training row has: {unknown}. Those rows count as "
         f"mistakes. {remedy}",
         treehood.TreehoodWarning,
-        stacklevel=4,
+        stacklevel=5,
     )
 
 

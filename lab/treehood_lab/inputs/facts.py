@@ -24,6 +24,8 @@ class ModelFacts:
     is_fitted: bool
     schema: treehood.Schema | None
     classes: treehood.Array | None
+    """None too if it has several `targets`."""
+    targets: tuple[str, ...] = ()
     answerer: Any
     """The model itself, or the one that a tuned learner chose."""
     chosen: Mapping[str, Any] = attrs.field(factory=dict)
@@ -47,6 +49,8 @@ class ModelFacts:
     @property
     def outputs(self) -> tuple[str, ...]:
         """The names of the entries, where a prediction is a vector."""
+        if self.targets:
+            return self.targets
         own = getattr(self.answerer, "outputs_", None)
         return tuple(own or (self.trees[0].outputs if self.trees and self.answers_by else ()))
 
@@ -90,13 +94,15 @@ def facts_of(model: Any) -> ModelFacts:
         stated |= _check_keys(model, model.get_facts()) if is_fitted else {}
     else:
         stated = _guess(model)
-    classes = getattr(model, "classes_", None)
+    targets = getattr(model, "target_names_", ()) if is_fitted else ()
+    classes = None if targets else getattr(model, "classes_", None)
     found: dict[str, Any] = {
         "task": tasks_of(model)[0],
         "gives_probabilities": hasattr(model, "predict_proba"),
         "is_fitted": is_fitted,
         "schema": getattr(model, "schema_", None),
         "classes": None if classes is None else np.asarray(classes),
+        "targets": targets,
         "answerer": model,
     }
     return ModelFacts(**found | stated)

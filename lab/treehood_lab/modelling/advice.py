@@ -36,7 +36,7 @@ def advice(
     # A forest fits its training rows by design, and is none the worse for it.
     if known.answers_by == "forest" or baseline is None:
         return []
-    if training.name == "loss":  # the tuned learners, which advice points to, declare none
+    if training.name == "loss" or setup.data.several:  # the tuned learners would not serve
         return []
     found = rare_class_advice(setup, model, held_out or training, baseline)
     if known.answerer is not model:

@@ -9,7 +9,7 @@ import numpy as np
 import treehood
 from treehood.text import amount, listing, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, list_by_target
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.targets import list_reasons
 from treehood_lab.modelling.measuring import measure
@@ -30,7 +30,9 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     if data.target is None:
         return [*facts, ("Task", "density: every column is modelled, and there is no target")]
     choice = data.default_target
-    if choice is None:
+    if data.several:
+        facts.append(("Targets", listing(data.several, _MOST_COLUMNS, quoted=False)))
+    elif choice is None:
         facts.append(("Target", data.target))
     else:
         facts.append(("Target", f"{data.target} ({choice.reason}; --target sets it)"))
@@ -38,11 +40,9 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
             facts.append(("Passed over", f"{list_reasons(choice.passed_over)}; not learned from"))
     inferred = "" if reading.get("task") else " (inferred; --task sets it)"
     facts.append(("Task", data.task + inferred))
-    if data.task == "classification":
-        totals = attrs.evolve(data, weights=None).class_totals()  # rows, never weights
-        facts.append(("Classes", list_classes(totals)))
-    elif data.y.dtype.kind in "iuf":
-        facts.append(("Range", f"{amount(data.y.min())} to {amount(data.y.max())}"))
+    for rows in list_by_target(data)[:_MOST_COLUMNS]:
+        name = f"{rows.target}: " if data.several else ""
+        facts += [(title, name + values) for title, values in _describe_values(rows)]
     if data.weight_column:
         facts.append(("Weights", data.weight_column))
     elif data.weights is not None:
@@ -52,6 +52,15 @@ def target_facts(data: Examples, reading: Mapping[str, Any]) -> Facts:
     if data.time_column:
         facts.append(("Time", f"{data.time_column} (earlier rows predict later ones)"))
     return facts
+
+
+def _describe_values(data: Examples) -> Facts:
+    if data.task == "classification":
+        totals = attrs.evolve(data, weights=None).class_totals()  # rows, never weights
+        return [("Classes", list_classes(totals))]
+    if data.y.dtype.kind in "iuf":
+        return [("Range", f"{amount(data.y.min())} to {amount(data.y.max())}")]
+    return []
 
 
 def list_classes(totals: Mapping[Any, float]) -> str:

@@ -124,6 +124,7 @@ class Fit(Document):
             *map(document.verbatim, tables),
             document.facts(self.model_facts()),
             document.facts(self.scores()),
+            *self._tabulate_targets(),
             *map(document.sentences, self.advice),
         ]
 
@@ -147,8 +148,22 @@ class Fit(Document):
         """Each score's name, and its figure with what it was measured on."""
         found = self._scores()
         width = max(len(score.figure) for _, score in found)
-        lines = [(f"{t} {s.name}", f"{s.figure:>{width}}  ({s.basis})") for t, s in found]
+        lines = []
+        for title, score in found:
+            lines.append((f"{title} {score.name}", f"{score.figure:>{width}}  ({score.basis})"))
         return lines + ([("Estimate", self._no_estimate)] if self._no_estimate else [])
+
+    def _tabulate_targets(self) -> list[TextBlock]:
+        """Each of several targets' own scores."""
+        scores = [(title, score) for title, score in self._scores() if score.by_target]
+        if not scores:
+            return []
+        header = ["Target", *(f"{title} {score.name}" for title, score in scores)]
+        rows = [
+            [name, *(score.by_target[name].figure for _, score in scores)]
+            for name in self.data.several
+        ]
+        return [document.table(header, rows)]
 
     def _scores(self) -> list[tuple[str, Score]]:
         scores = {
@@ -200,7 +215,14 @@ def fit(
     check_output(output, data, test, validation)
     settings, reading = settings_and_reading(keywords)
     setup = set_up(
-        data, learner, settings, reading, validation=validation, seed=seed, n_jobs=n_jobs
+        data,
+        learner,
+        settings,
+        reading,
+        validation=validation,
+        seed=seed,
+        n_jobs=n_jobs,
+        takes_several=True,
     )
     result = Fit(setup, test=test, estimate=estimate, output=output, max_lines=max_lines)
     result.train()

@@ -19,7 +19,12 @@ from treehood.text import plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.examples import Examples, as_list, check_labels, examples, is_bundled, read
 from treehood_lab.inputs.losses import build_one_leaf, find_loss_plugin
-from treehood_lab.inputs.targets import find_default_target, infer_task
+from treehood_lab.inputs.targets import (
+    find_default_target,
+    infer_task,
+    list_targets,
+    refuse_several,
+)
 from treehood_lab.modelling import describing, measuring
 from treehood_lab.modelling.fitting import Fit
 from treehood_lab.modelling.measuring import Part, Score
@@ -101,6 +106,7 @@ def set_up_parts(
     # The time serves only the estimate, and a table in chunks gets none.
     left_out = [] if group is None or group in as_list(options.get("ignore")) else [group]
     target = reading.get("target")
+    refuse_several(list_targets(target, parts.names), "A table that is read in parts")
     default = None
     if target is None:
         default = find_default_target(parts, taken=(weights, group, reading.get("time")))

@@ -11,12 +11,19 @@ import numpy as np
 import treehood
 from treehood.text import amount, plural
 from treehood_lab.inputs import learners
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, list_by_target
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.losses import find_band, find_loss_plugin
 from treehood_lab.modelling.setup import Setup
 from treehood_lab.studies import metrics
-from treehood_lab.studies.scoring import PartScore, Scorer, ask, expand_costs, fit_baseline
+from treehood_lab.studies.scoring import (
+    PartScore,
+    Scorer,
+    ask,
+    expand_costs,
+    fit_baseline,
+    get_classes,
+)
 from treehood_lab.studies.splits import Splits
 
 FOLDS = 5
@@ -39,6 +46,8 @@ class Score:
     """Beside an error, the AUC or the log loss, if the learner chose by that."""
     coverage: "Score | None" = None
     """Beside the loss of quantiles, the share of targets between the lowest and the highest."""
+    by_target: Mapping[str, "Score"] = attrs.field(factory=dict)
+    """Where this is the mean over several targets, each one's own."""
 
     @property
     def figure(self) -> str:
@@ -65,7 +74,8 @@ def choose_scorers(model: Any, *parts: Examples) -> dict[str, Scorer]:
     classes = None
     if task == "classification":
         labels = [np.unique(part.y) for part in parts]
-        classes = np.unique(np.concatenate([*labels, getattr(model, "classes_", labels[0])]))
+        known = get_classes(model, parts[0]) if hasattr(model, "classes_") else labels[0]
+        classes = np.unique(np.concatenate([*labels, known]))
     chosen = {"value": metrics.default_metric(task)}
     if find_loss_plugin(answerer) is not None:
         chosen["value"] = metrics.LOSS
@@ -112,7 +122,7 @@ def summarise(
     facts = facts_of(model)
     if main.name == "error" and method is None and not is_weighted:
         main = attrs.evolve(main, basis=f"{round(main.value * n_rows):,} of {basis}")
-    if main.name == "RMSE" and facts.outputs:
+    if main.name == "RMSE" and facts.outputs and not facts.targets:
         output = facts.outputs[facts.main_output]
         main = attrs.evolve(main, basis=f"{basis}, by the output {output}")
     if "cost" in found:
@@ -127,13 +137,23 @@ def summarise(
 
 def measure(model: Any, rows: Examples, where: str = "") -> Score:
     """The model's score on those rows, by their weights."""
-    scorers = choose_scorers(model, rows)
-    part = score_part(model, rows, scorers)
-    return summarise(model, scorers, [part], rows.weights is not None, where)
+    scores = []
+    for own in list_by_target(rows.without_weightless()):
+        scorers = choose_scorers(model, own)
+        part = score_part(model, own, scorers)
+        scores.append(summarise(model, scorers, [part], rows.weights is not None, where))
+    return _average_targets(rows, scores)
 
 
 def measure_baseline(model: Any, train: Examples, rows: Examples) -> Score | None:
     """The score on `rows` of the best single answer for the training rows. A density has none."""
+    pairs = zip(list_by_target(train), list_by_target(rows), strict=True)
+    found = [_measure_one_baseline(model, *pair) for pair in pairs]
+    scores = [score for score in found if score is not None]
+    return _average_targets(rows, scores) if scores else None
+
+
+def _measure_one_baseline(model: Any, train: Examples, rows: Examples) -> Score | None:
     train = train.without_weightless()
     rows = rows.without_weightless()
     found = {}
@@ -162,9 +182,9 @@ def estimate(setup: Setup, model: Any) -> Score:
     if data.time_column is not None:
         method += f", in order of {data.time_column}"
 
-    scorers = choose_scorers(model, data)
+    scorers = [choose_scorers(model, own) for own in list_by_target(data)]
     what = "Estimating the error (--no-estimate skips it)"
-    parts = []
+    parts: list[list[Part]] = [[] for _ in scorers]
     try:
         # The fit on all the rows has given every warning that concerns the user's model.
         quietly = warnings.catch_warnings(action="ignore", category=treehood.TreehoodWarning)
@@ -172,10 +192,28 @@ def estimate(setup: Setup, model: Any) -> Score:
             for done, fold in enumerate(folds):
                 treehood.report(treehood.Progress(what, done, len(folds)))
                 separate = setup.fit(data.take(fold.train))
-                parts.append(score_part(separate, data.take(fold.test), scorers))
+                for target, held in enumerate(list_by_target(data.take(fold.test))):
+                    parts[target].append(score_part(separate, held, scorers[target]))
     finally:
         treehood.report(treehood.Progress(what, len(folds), len(folds)))
-    return summarise(model, scorers, parts, data.weights is not None, method=method)
+    is_weighted = data.weights is not None
+    pairs = zip(scorers, parts, strict=True)
+    scores = [summarise(model, *pair, is_weighted, method=method) for pair in pairs]
+    return _average_targets(data, scores)
+
+
+def _average_targets(rows: Examples, scores: Sequence[Score]) -> Score:
+    """The mean of the targets' scores. For the RMSE it is the root of their mean square."""
+    first = scores[0]
+    if not rows.several:
+        return first
+    metric = metrics.default_metric(rows.task) if first.name != "loss" else metrics.LOSS
+    value = metric.mean([score.value for score in scores], [1] * len(scores))
+    basis = f"over {len(scores):,} targets"
+    if all(score.basis == first.basis for score in scores):
+        basis += f"; {first.basis}"
+    by_target = dict(zip(rows.several, scores, strict=True))
+    return Score(first.name, value, first.rows, basis, by_target=by_target)
 
 
 def _name(scorer: Scorer) -> str:

@@ -153,11 +153,16 @@ def _answers(model: Any, table: treehood.Table, probabilities: bool, leaf: bool)
     found = np.asarray(model.score_samples(table) if is_density else model.predict(table))
     check_outputs(model, found, len(table))
     if found.ndim == 2:
-        columns = _by_name(facts.outputs, found)
+        predicted = [f"prediction({name})" for name in facts.targets]
+        columns = _by_name(predicted or facts.outputs, found)
     else:
         columns = {"log_density" if is_density else "prediction": found.tolist()}
     with treehood.inner_fits():  # `predict` has given the warnings
-        if probabilities:
+        if probabilities and facts.targets:
+            by_target = zip(facts.targets, model.classes_, model.predict_proba(table), strict=True)
+            for target, classes, shares in by_target:
+                columns |= _by_name([f"P({target}={label})" for label in classes.tolist()], shares)
+        elif probabilities:
             names = [f"P({label})" for label in model.classes_.tolist()]
             columns |= _by_name(names, model.predict_proba(table))
         if leaf and facts.tree is not None:

@@ -39,7 +39,7 @@ class Setup:
         model = self.build() if model is None else model
         extras = {} if rows.weights is None else {"sample_weight": rows.weights}
         if self.validation is not None:
-            extras |= {"X_val": self.validation.X, "y_val": self.validation.y}
+            extras |= {"X_val": self.validation.X, "y_val": self.validation.fitted_y}
         takes = inspect.signature(model.fit).parameters
         takes_any = any(one.kind is one.VAR_KEYWORD for one in takes.values())
         for name, flag in ("sample_weight", "--weights"), ("X_val", "--validation"):
@@ -48,7 +48,7 @@ class Setup:
                 if name == "X_val":
                     message += " To measure the error on other rows, use --test."
                 raise treehood.SettingError(message)
-        model.fit(rows.X, rows.y, **extras)
+        model.fit(rows.X, rows.fitted_y, **extras)
         return model
 
 
@@ -61,11 +61,12 @@ def set_up(
     validation: Any = None,
     seed: int | None = None,
     n_jobs: int | None = None,
+    takes_several: bool = False,
 ) -> Setup:
     """Read the rows, as that learner needs them."""
     tasks = learners.tasks_of(learner)
     with working(f"Reading {name_of(source)}"):
-        data = examples(source, tasks=tasks, **reading)
+        data = examples(source, tasks=tasks, takes_several=takes_several, **reading)
     return Setup(
         data=data,
         validation=None if validation is None else data.alike(validation),

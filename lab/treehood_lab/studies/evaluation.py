@@ -12,7 +12,7 @@ from treehood_lab.inputs.losses import find_band
 from treehood_lab.outputs import document
 from treehood_lab.outputs.document import Document, Row, TextBlock
 from treehood_lab.studies import metrics, summary
-from treehood_lab.studies.fits import needs_all_answers
+from treehood_lab.studies.fits import FitOutcome, needs_all_answers
 from treehood_lab.studies.importance import Importance, rank_columns
 from treehood_lab.studies.learner import Learner
 from treehood_lab.studies.problem import (
@@ -33,6 +33,7 @@ MOST_CLASSES = 2_000
 
 MOST_CHOICES_SHOWN = 5
 MOST_COLUMNS_SHOWN = 30
+_FIGURES = ["held out", "95% interval", "training", "baseline"]
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -66,6 +67,9 @@ class Evaluation(Document):
     """By name, every metric that was asked for. The first is the `metric`."""
     importances: list[Importance] = attrs.field(factory=list)
     """With `importance=True`, every column's in that metric, the largest first."""
+    by_target: dict[str, "Evaluation"] = attrs.field(factory=dict)
+    """With several targets, each one's own figures. Those above are then means over the targets,
+    with no interval, confusion matrix or importances, and `predictions` is `[row, target]`."""
 
     @property
     def precision(self) -> dict[Any, float]:
@@ -86,15 +90,35 @@ class Evaluation(Document):
         del about["held_out_rows"], about["predictions"]
         about["scores"] = {name: attrs.asdict(one) for name, one in self.scores.items()}
         about["importances"] = [attrs.asdict(one) for one in self.importances]
+        about["by_target"] = {name: one.to_dict() for name, one in self.by_target.items()}
+        if not self.by_target:
+            del about["by_target"]
         return about | {"precision": self.precision, "recall": self.recall}
 
     def blocks(self) -> Iterator[TextBlock]:
         yield document.line(f"{self.learner} on {self.data}: {self.splits}")
+        if self.by_target:
+            yield from self._targets()
+            return
         yield self._figures()
         yield from self._other_metrics()
         yield from self._classes()
         yield from self._importances()
         yield from self._choices()
+
+    def _targets(self) -> Iterator[TextBlock]:
+        rows = [
+            [target, *_list_figures(name, scores)]
+            for target, own in self.by_target.items()
+            for name, scores in own.scores.items()
+        ]
+        means = [self.score, self.training_score, self.baseline]
+        held_out, *others = map(number, means)
+        rows.append(["(all)", self.metric, held_out, "", *others])
+        yield document.table(["target", "metric", *_FIGURES], rows, "<<>>>>")
+        for target, own in self.by_target.items():
+            for table in own._importances():
+                yield document.joined(document.line(f"For {target}:"), table)
 
     def _figures(self) -> TextBlock:
         simplest = "majority" if self.task == "classification" else "mean"
@@ -116,14 +140,9 @@ class Evaluation(Document):
         return document.table([], rows, "<><")
 
     def _other_metrics(self) -> Iterator[TextBlock]:
-        others = [
-            [name, number(s.score), span(s.interval), number(s.training_score), number(s.baseline)]
-            for name, s in list(self.scores.items())[1:]
-        ]
+        others = [_list_figures(name, scores) for name, scores in self.scores.items()][1:]
         if others:
-            yield document.table(
-                ["also", "held out", "95% interval", "training", "baseline"], others
-            )
+            yield document.table(["also", *_FIGURES], others)
 
     def _importances(self) -> Iterator[TextBlock]:
         shown = self.importances[:MOST_COLUMNS_SHOWN]
@@ -174,6 +193,11 @@ class Evaluation(Document):
         yield document.table([corner, *heads, "total", "precision", "recall"], rows)
 
 
+def _list_figures(metric: str, scores: summary.MetricScores) -> list[str]:
+    held_out = [number(scores.score), span(scores.interval)]
+    return [metric, *held_out, number(scores.training_score), number(scores.baseline)]
+
+
 def evaluate(
     data: Any,
     learner: Any = None,
@@ -206,7 +230,7 @@ def evaluate(
     own, settings = split_keywords(options)
     workers = Workers(n_jobs, scheduler)
     subject = Learner.of(learner, settings)
-    problem, folds, splits = prepare(data, subject.tasks, own, subject.costs)
+    problem, folds, splits = prepare(data, subject.tasks, own, subject.costs, takes_several=True)
     problem = default_to_declared_loss(problem, [subject], own)
     if importance and needs_all_answers(problem, folds):
         raise SettingError(
@@ -226,6 +250,45 @@ def run_evaluation(
     [outcomes] = workers.cross_validate(
         problem, folds, [learner], summary.scored_on_training(folds)
     )
+    by_target = zip(*([first, *first.later_targets] for first in outcomes), strict=True)
+    pairs = zip(problem.by_target(), by_target, strict=True)
+    found = [_summarise(own, folds, splits, learner, outcomes) for own, outcomes in pairs]
+    if not problem.data.several:
+        return found[0]
+    return _average_targets(problem.metric, dict(zip(problem.data.several, found, strict=True)))
+
+
+def _average_targets(metric: metrics.Metric, by_target: dict[str, Evaluation]) -> Evaluation:
+    evaluations = list(by_target.values())
+    names = {one.metric for one in evaluations}  # such as "F1 of yes" and "macro F1"
+
+    def average(field: str) -> float:
+        return metric.mean([getattr(one, field) for one in evaluations], [1] * len(evaluations))
+
+    return attrs.evolve(
+        evaluations[0],
+        metric=" or ".join(sorted(names)),
+        score=average("score"),
+        interval=(np.nan, np.nan),
+        training_score=average("training_score"),
+        baseline=average("baseline"),
+        classes=[],
+        confusion=np.zeros((0, 0)),
+        folds=[{"target": name} | row for name, one in by_target.items() for row in one.folds],
+        predictions=np.column_stack([one.predictions for one in evaluations]),
+        scores={},
+        importances=[],
+        by_target=by_target,
+    )
+
+
+def _summarise(
+    problem: LearningProblem,
+    folds: Sequence[Fold],
+    splits: str,
+    learner: Learner,
+    outcomes: Sequence[FitOutcome],
+) -> Evaluation:
     rows = np.concatenate([fold.test for fold in folds])
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])
     held = problem.held

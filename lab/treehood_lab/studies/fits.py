@@ -13,7 +13,7 @@ import treehood
 from treehood import Array
 from treehood.estimators import together
 from treehood.trees.side_by_side import count_together
-from treehood_lab.inputs.examples import Examples
+from treehood_lab.inputs.examples import Examples, list_by_target
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.inputs.learners import settings_of
 from treehood_lab.studies.frames import columns_for
@@ -49,6 +49,8 @@ class FitOutcome:
     others: tuple["FitOutcome", ...] = ()
     """The same under each of the problem's further metrics."""
     shuffled: Sequence[BlockScores] = ()
+    later_targets: tuple["FitOutcome", ...] = ()
+    """The same for each target after the first, where there are several."""
 
     def under(self, metric: int) -> "FitOutcome":
         """By the metric's place among all of the problem's."""
@@ -101,6 +103,15 @@ class FitJob:
     ) -> list[FitOutcome]:
         """An outcome for each learner, given the fitted model."""
         held = self.problem.held.take(self.fold.test)
+        if held.several:
+            views = self.problem.by_target(), list_by_target(train), list_by_target(held)
+            first, *later = (
+                attrs.evolve(self, problem=own)._score_model(
+                    model, trained, tested, fit_seconds, chosen
+                )[0]
+                for own, trained, tested in zip(*views, strict=True)
+            )
+            return [attrs.evolve(first, later_targets=tuple(later))]
         if len(self.learners) == 1 or not together.is_plain_tree(model):
             return self._score_model(model, train, held, fit_seconds, chosen)
         share = fit_seconds / len(self.learners)
@@ -173,7 +184,8 @@ class FitJob:
 
 def fit_on(model: Any, rows: Examples) -> Any:
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
-    model.fit(columns_for(model, rows), None if rows.task == "density" else rows.y, **weighted)
+    y = None if rows.task == "density" else rows.fitted_y
+    model.fit(columns_for(model, rows), y, **weighted)
     return model
 
 
@@ -262,7 +274,8 @@ def run_together(jobs: Sequence[FitJob]) -> list[list[FitOutcome]]:
     trains = [problem.data.take(job.fold.train) for job in jobs]
     models = [job.fitted_learner.build(problem.task, job.seed) for job in jobs]
     with jobs[0].mark_inner_fits():
-        together.fit_together(models, [together.Part(one.X, one.y, one.weights) for one in trains])
+        parts = [together.Part(one.X, one.fitted_y, one.weights) for one in trains]
+        together.fit_together(models, parts)
     share = (time.perf_counter() - start) / len(jobs)
     fits = zip(jobs, models, trains, strict=True)
     return [job.score(model, train, share) for job, model, train in fits]

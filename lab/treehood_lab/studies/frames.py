@@ -29,8 +29,8 @@ def with_frame(rows: Examples, source: Any) -> Examples:
         return rows
     places = np.arange(len(frame))
     if len(rows) < len(frame):  # those without a target were dropped
-        target = treehood.as_table(source).select(str(rows.target))
-        places = places[~np.isnan(target.encode()[1][:, 0])]
+        target = treehood.as_table(source).select(list(rows.several) or str(rows.target))
+        places = places[~np.isnan(target.encode()[1]).any(axis=1)]
     return FrameExamples(**_fields(rows), frame=source, places=places)
 
 
@@ -57,7 +57,7 @@ def with_column_from(rows: Examples, name: str, donors: Examples) -> Examples:
     place = rows.X.names.index(name)
     matrix = matrix.copy()
     matrix[:, place] = schema.select([place]).encode(donors.X.select(name))[:, 0]
-    rows = attrs.evolve(rows, X=schema.decode(matrix))
+    rows = attrs.evolve(rows, X=schema.decode(matrix), answered=None)
     if not (isinstance(rows, FrameExamples) and isinstance(donors, FrameExamples)):
         return rows
     frame = nw.from_native(rows.frame, eager_only=True)

@@ -13,16 +13,18 @@ import numpy as np
 import treehood
 from treehood import Array, DataError, SettingError
 from treehood.tables.identifiers import find_identifiers
+from treehood.tables.several import count_targets
 from treehood_lab.inputs.examples import (
     Examples,
     as_list,
     check_labels,
     examples,
     is_path,
+    list_by_target,
     mark_order,
 )
 from treehood_lab.inputs.losses import identify_loss
-from treehood_lab.inputs.targets import infer_task, list_reasons
+from treehood_lab.inputs.targets import agree_on_task, infer_task, list_reasons, refuse_several
 from treehood_lab.studies import metrics
 from treehood_lab.studies.frames import with_frame, without_frame
 from treehood_lab.studies.learner import Learner
@@ -54,6 +56,8 @@ class LearningProblem:
     metric: Metric
     others: tuple[Metric, ...] = ()
     """Further metrics to report. Only the first one, `metric`, ranks and chooses."""
+    later_metrics: tuple[tuple[Metric, ...], ...] = ()
+    """All the metrics of each target after the first. They may be about its own classes."""
     costs: Array | None = None
     """`[actual, predicted]`."""
     shuffles_columns: bool = False
@@ -75,6 +79,22 @@ class LearningProblem:
     def by_metric(self) -> list["LearningProblem"]:
         """The problem with each of its metrics alone."""
         return [attrs.evolve(self, metric=one, others=()) for one in (self.metric, *self.others)]
+
+    def by_target(self) -> list["LearningProblem"]:
+        """The problem with each of several targets as the one that is scored."""
+        problems = [self]
+        later = zip(list_by_target(self.data)[1:], list_by_target(self.held)[1:], strict=True)
+        for (data, held), (metric, *others) in zip(later, self.later_metrics, strict=True):
+            own = attrs.evolve(
+                self,
+                data=data,
+                held=data if self.held is self.data else held,
+                classes=_list_classes(data, held),
+                metric=metric,
+                others=tuple(others),
+            )
+            problems.append(own)
+        return problems
 
     def folds(self) -> list[Fold]:
         if self.held is not self.data:
@@ -101,6 +121,7 @@ class LearningProblem:
             splits=splits,
             warns=False,
             others=(),
+            later_metrics=tuple(own[:1] for own in self.later_metrics),
             shuffles_columns=False,
         )
 
@@ -118,7 +139,11 @@ def split_keywords(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
 
 
 def prepare(
-    source: Any, tasks: Sequence[str], options: Mapping[str, Any], costs: Any = None
+    source: Any,
+    tasks: Sequence[str],
+    options: Mapping[str, Any],
+    costs: Any = None,
+    takes_several: bool = False,
 ) -> tuple[LearningProblem, list[Fold], str]:
     """Read the rows and divide them: the problem, its folds, and those in words.
 
@@ -126,6 +151,8 @@ def prepare(
     """
     test = options.get("test")
     data = _read(source, tasks, options)
+    if not takes_several:
+        refuse_several(list(data.several), "This study")
     way = {key: options[key] for key in attrs.fields_dict(Splits) if key in options}
     clash = [key for key in way if key != "seed"]
     if test is not None and clash:
@@ -144,31 +171,42 @@ def prepare(
     held = data if held is None else held
     if test is not None:
         check_labels(data, held)
-    classes = np.union1d(data.y, held.y) if data.task == "classification" else None
+    classes = _list_classes(data, held)
     costs = options.get("costs", costs)
     if costs is not None and classes is None:
         raise SettingError(f"Costs are for labels, and this is {data.task}. Leave them out.")
+    if costs is not None:
+        refuse_several(list(data.several), "The setting costs")
     if classes is not None:
         costs = treehood.cost_matrix(costs, classes)
-    metric, *others = metrics.choose_all(
-        options.get("metric"), data.task, data.y, classes, options.get("positive"), costs
-    )
+    chosen = []
+    for own, own_held in zip(list_by_target(data), list_by_target(held), strict=True):
+        labels = _list_classes(own, own_held)
+        given = options.get("metric"), data.task, own.y, labels, options.get("positive"), costs
+        chosen.append(tuple(metrics.choose_all(*given)))
+    (metric, *others), *later_metrics = chosen
     problem = LearningProblem(
         data=data,
         held=held,
         classes=classes,
         metric=metric,
         others=tuple(others),
+        later_metrics=tuple(later_metrics),
         costs=costs,
         splits=Splits(**way),
         identifiers=_name_identifiers(data),
     )
     folds = problem.folds()
-    for one in problem.by_metric():
-        check_folds(one, folds)
+    for of_target in problem.by_target():
+        for one in of_target.by_metric():
+            check_folds(one, folds)
     if test is not None:
         return problem, folds, f"{len(data):,} rows to train and {len(held):,} of {held.name}"
     return problem, folds, problem.splits.describe(folds, data.group_column, data.time_column)
+
+
+def _list_classes(data: Examples, held: Examples) -> Array | None:
+    return np.union1d(data.y, held.y) if data.task == "classification" else None
 
 
 def default_to_declared_loss(
@@ -178,7 +216,7 @@ def default_to_declared_loss(
     is_asked = metrics.LOSS in (problem.metric, *problem.others)
     if not is_asked and (options.get("metric") is not None or problem.costs is not None):
         return problem
-    if _share_a_loss(learners, problem.task):
+    if not problem.data.several and _share_a_loss(learners, problem.task):
         return problem if is_asked else attrs.evolve(problem, metric=metrics.LOSS)
     if is_asked and learners:
         raise SettingError(
@@ -254,7 +292,7 @@ def _read(source: Any, tasks: Sequence[str], options: Mapping[str, Any]) -> Exam
     reading = {key: options[key] for key in (*READING, "group", "time") if key in options}
     if is_pair(source):
         return with_frame(_from_pair(source[0], source[1], tasks, **reading), source[0])
-    rows = examples(source, tasks=tasks, **reading)
+    rows = examples(source, tasks=tasks, takes_several=True, **reading)
     default = rows.default_target
     if default is not None and default.passed_over:  # a study prints no summary of the table
         warnings.warn(
@@ -283,9 +321,13 @@ def _from_pair(
     ignored = as_list(ignore)
     table = treehood.as_table(X, categorical)
     table = table.drop([name for name in ignored if name not in (group, time)])
-    values = np.asarray(y)
-    if task is None:
-        task = tasks[0] if len(tasks) == 1 else infer_task(values, tasks, "y")
+    values = {"y": np.asarray(y)}
+    if count_targets(y) > 1:
+        targets = treehood.as_table(y)
+        values = {name: targets.read_target(name) for name in targets.names}
+    if task is None and len(tasks) > 1:
+        task = agree_on_task({name: infer_task(own, tasks, name) for name, own in values.items()})
+    task = task or tasks[0]
     # The simplest learner of the task refuses bad targets and weights, in the core's own words.
     stump = treehood.learner("treehood/tree", task, max_depth=0)
     # A pandas frame lends its index, so that a y in another order is refused.
@@ -296,8 +338,15 @@ def _from_pair(
         if weights is None
         else np.broadcast_to(np.asarray(weights, float), len(table))
     )
+    target = next(iter(values))
     rows = Examples(
-        name="the table", X=table, y=values.ravel(), weights=weights, task=task, target="y"
+        name="the table",
+        X=table,
+        y=values[target].ravel(),
+        several=values if len(values) > 1 else {},
+        weights=weights,
+        task=task,
+        target=target,
     )
     return mark_order(rows, group, time, ignored)
 
@@ -320,8 +369,9 @@ def _present(rows: Examples) -> Examples:
     if rows.task == "density":
         rows = attrs.evolve(rows, y=np.zeros(len(rows)))
     elif rows.task == "regression":
-        treehood.TreeRegressor(max_depth=0).fit(np.zeros((len(rows), 1)), rows.y)
-        rows = attrs.evolve(rows, y=rows.y.astype(float))
+        treehood.TreeRegressor(max_depth=0).fit(np.zeros((len(rows), 1)), rows.fitted_y)
+        several = {name: y.astype(float) for name, y in rows.several.items()}
+        rows = attrs.evolve(rows, y=rows.y.astype(float), several=several)
     return rows.without_weightless()
 
 

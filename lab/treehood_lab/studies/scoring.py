@@ -148,12 +148,34 @@ def ask(model: Any, rows: Examples, asked: Sequence[Metric], classes: Array | No
     X = columns_for(model, rows)
     if rows.task == "density":
         return _read_answers(model, rows, asked, classes, model.score_samples(X), None)
-    predictions = model.predict(X)
+    predictions = _call(model, "predict", X, rows)
     probabilities = None
     if _needs_probabilities(model, asked, classes):
         with treehood.inner_fits():  # `predict` has given the warnings
-            probabilities = model.predict_proba(X)
+            probabilities = _call(model, "predict_proba", X, rows)
     return _read_answers(model, rows, asked, classes, predictions, probabilities)
+
+
+def _call(model: Any, method: str, X: Any, rows: Examples) -> Any:
+    """What the method gives for the target that is being scored."""
+    if not rows.several:
+        return getattr(model, method)(X)
+    answered = {} if rows.answered is None else rows.answered
+    if method not in answered:
+        answered[method] = getattr(model, method)(X)
+    place = list(rows.several).index(str(rows.target))
+    if method == "predict_proba":
+        return answered[method][place]
+    column = np.asarray(answered[method])[:, place]
+    # The labels of all the targets came in one type.
+    return column.astype(get_classes(model, rows).dtype if rows.task == "classification" else float)
+
+
+def get_classes(model: Any, rows: Examples) -> Array:
+    """The model's classes, of the target that is being scored."""
+    if not rows.several:
+        return np.asarray(model.classes_)
+    return np.asarray(model.classes_[list(rows.several).index(str(rows.target))])
 
 
 def ask_each_k(
@@ -259,7 +281,7 @@ def _read_answers(
     if probabilities is not None and classes is not None:  # its training rows may lack a class
         known = probabilities
         probabilities = np.zeros((len(rows), len(classes)))
-        probabilities[:, classes.searchsorted(model.classes_)] = known
+        probabilities[:, classes.searchsorted(get_classes(model, rows))] = known
     return Answers(predictions, probabilities, losses, bands)
 
 

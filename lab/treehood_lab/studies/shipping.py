@@ -95,7 +95,7 @@ def pack_jobs(jobs: Sequence[FitJob]) -> Iterator[tuple["PickledJob", SharedInpu
             wants_frame = is_outsider(job.learners[0].build(problem.task))
         key = (id(problem), wants_frame)
         if key not in tables:
-            bare = attrs.evolve(problem, metric=None, others=())  # type: ignore[arg-type]
+            bare = attrs.evolve(problem, metric=None, others=(), later_metrics=())  # type: ignore[arg-type]
             if not wants_frame:
                 data = without_frame(problem.data)
                 held = data if problem.held is problem.data else without_frame(problem.held)
@@ -122,7 +122,7 @@ class PickledJob:
         import cloudpickle
 
         try:
-            metrics = job.problem.metric, job.problem.others
+            metrics = job.problem.metric, job.problem.others, job.problem.later_metrics
             pickled = cloudpickle.dumps((metrics, job.learners, job.seed, job.scores_training))
         except Exception as error:
             raise treehood.PluginError(
@@ -145,12 +145,11 @@ class PickledJob:
                 noun = kind.replace("_", " ")
                 raise treehood.PluginError(f"{_worker()} lacks the {noun} {name!r}. {advice}")
         try:
-            (metric, others), *rest = pickle.loads(self.pickled)
+            (metric, others, later), *rest = pickle.loads(self.pickled)
         except Exception as error:
             raise treehood.PluginError(f"{_worker()} cannot load the learner. {error}") from None
-        return FitJob(
-            attrs.evolve(table.content, metric=metric, others=others), fold.content, *rest
-        )
+        problem = attrs.evolve(table.content, metric=metric, others=others, later_metrics=later)
+        return FitJob(problem, fold.content, *rest)
 
 
 @contextmanager

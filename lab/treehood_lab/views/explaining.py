@@ -77,7 +77,7 @@ def explain(
       size          3            +0.667
       in all                      1.000
     """
-    model = models.predictor(model)
+    model = models.predictor(model, "An explanation")
     table = rows_for(model, data, reading)
     return Explanations(explained(model, table, numbers_in(table, rows, name_of(data))))
 

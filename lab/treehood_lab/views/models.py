@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import treehood
-from treehood.text import plural
+from treehood.text import listing, plural
 from treehood_lab.inputs import learners
 from treehood_lab.inputs.facts import facts_of
 from treehood_lab.modelling.predicting import schema_of
@@ -30,12 +30,18 @@ def fitted(model: Any) -> Any:
     return facts.answerer
 
 
-def predictor(model: Any) -> Any:
+def predictor(model: Any, view: str) -> Any:
     """As `fitted`, for the views that show a model's answers."""
     model = fitted(model)
     if facts_of(model).task == "neighbors":
         raise treehood.SettingError(
             "This model only finds neighbours, so it has no answers to show. Call its kneighbors."
+        )
+    targets = facts_of(model).targets
+    if targets:
+        raise treehood.SettingError(
+            f"{view} takes one target, and this model has {len(targets):,}: {listing(targets)}. "
+            "Print it with show, or fit a model for each target."
         )
     return model
 

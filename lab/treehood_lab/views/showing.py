@@ -71,7 +71,7 @@ def show(
         "probabilities": probabilities or None,
         "leaf": leaf or None,
     }
-    given = {name: value for name, value in flags.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if max_leaves == 0:
         given["max_leaves"] = None
     for name in given:

@@ -19,8 +19,7 @@ from treehood.forms import (
     THRESHOLD,
     SplitForms,
 )
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW, kernel
 
 _BLOCK = 128
 """Rows that descend together, so that the processor can wait on many nodes at once."""

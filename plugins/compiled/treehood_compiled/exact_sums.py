@@ -9,8 +9,7 @@ from treehood.arrays import Floats, Ints
 from treehood.trees.level import Level
 from treehood.trees.rows import Rows
 from treehood.trees.tally import Tally
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW, kernel
 
 _ALL_ONES = np.zeros(0)
 """No weights stand for weights of 1, so that one compiled loop serves both."""

@@ -19,6 +19,9 @@ from treehood_compiled.accelerator import is_compiling
 P = ParamSpec("P")
 R = TypeVar("R")
 
+ROW = (1 << 32) - 1
+"""A mask for the low 32 bits. numba then knows that an index is not negative, and is faster."""
+
 _lock = threading.RLock()
 
 

@@ -10,8 +10,8 @@ from treehood.forms import MISSING, ONE_VS_REST, STOP, THRESHOLD, SplitForms
 from treehood.threads import Threads
 from treehood.trees.sample import Sample
 from treehood_compiled.exact_sums import sum_exactly
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.jit import ROW, kernel
+from treehood_compiled.presorted.entries import GAP
 from treehood_compiled.presorted.order import Order
 from treehood_compiled.presorted.scan_sorted import midpoint
 from treehood_density.regions import Regions

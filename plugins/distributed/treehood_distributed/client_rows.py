@@ -140,7 +140,7 @@ class PartitionedRows(Rows):
 
     def sum_squared_weights(self) -> Floats:
         if self.weights is None:
-            return self.sizes * 1.0
+            return self.sizes.astype(float)
         return self._sum_on_grid(worker_steps.sum_squared_weights)
 
     def _sum_deviations(self, centre: Floats, power: int) -> Floats:

@@ -164,7 +164,7 @@ class Bagging:
             if self.n_columns == len(self.sample.split_columns):
                 return varies
             picked = np.zeros(varies.shape, bool)
-            chances = _draw_by_tree(generators, roots, n_chances)
+            chances = _draw_by_tree(generators, roots, int(n_chances))
             _pick(np.ascontiguousarray(varies), is_counted, self.n_columns, chances, picked)
             if self.per_tree:
                 of_tree.append(picked.copy())

@@ -184,6 +184,8 @@ class _Forest(_FittedForest):
         """Take the trees in order, and let each answer the rows that it never saw."""
         sample = bagging.sample
         levels = () if sample.leaf is None else sample.leaf.levels
+        if bagging.plan.rules.bounded_by:  # the bounds hold for the trees' answers, not their rows
+            levels = ()
         self.trees_ = []
         self._has_loss = sample.loss_function is not None
         out_of_bag = _OutOfBag(sample, len(seeds))
@@ -204,6 +206,7 @@ class _Forest(_FittedForest):
             pool = Pool.gather(self.trees_, sample, sample.leaf)
             self._pool, self.oob_error_ = pool.tune(sample, is_unseen)
             return
+        answers: Array
         rows, answers = out_of_bag.find_means()
         self.oob_error_ = None
         if len(rows):
@@ -216,8 +219,8 @@ class _Forest(_FittedForest):
         """The mean of the trees' values. Every row adds them in one order, on any thread."""
         if 0 < len(matrix) <= _FEW_ROWS:
             answers = join_trees(self.trees_).answer(matrix)
-            total: Floats = (answers - answers[0]).cumsum(axis=0)[-1]
-            return answers[0] + total / len(self.trees_)
+            total = (answers - answers[0]).cumsum(axis=0)[-1]
+            return cast(Floats, answers[0] + total / len(self.trees_))
 
         def mean(start: int) -> Floats:
             rows = matrix[start : start + _ROWS_AT_ONCE]

@@ -119,7 +119,7 @@ class Pool:
         rows = _sort_rows(sample)
         is_unseen = is_unseen[:, rows]
         weights = sample.weights_of(rows)
-        asked = is_unseen.any(axis=0).nonzero()[0]
+        asked = np.flatnonzero(is_unseen.any(axis=0))
         if not len(asked):
             return self, None
         work = sum(m.size[m.node].clip(_SIZES_TRIED[-1]).sum(dtype=float) for m in self.members)

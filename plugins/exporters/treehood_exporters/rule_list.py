@@ -84,6 +84,8 @@ def _describe_detour(node: TreeNode, path: Path, detour: Detour) -> Iterator[str
 
 def _write_answer(node: TreeNode) -> str:
     """As `TreeNode.answer`, but a long vector keeps every entry."""
+    if node.tree.has_several_labels:
+        return ", ".join(f"{name}: {label}" for name, label in node.prediction.items())
     if not node.tree.outputs:
         return node.answer
     return ", ".join(f"{name}: {amount(number)}" for name, number in node.prediction.items())

@@ -30,6 +30,8 @@ def find_voters(model: Model, number: int | None, wanted: str) -> Voters:
                 f"{tree.row_leaf.leaf.title} answers from the row, by code of its own, so the "
                 f"model has no {wanted}. Predict with treehood, or fit with another leaf."
             )
+        if tree.targets is not None and tree.has_several_labels:
+            raise tree.targets.refuse(f"For labels, the {wanted}")
     if number is not None or treehood.answers_by(model) != "forest":
         return Voters([treehood.pick_tree(model, number, wanted)])
     facts = model.get_facts() if isinstance(model, Model) else {"trees": model.trees_}

@@ -92,7 +92,7 @@ class Tuned(treehood.Model):
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         """What a notebook shows: the chosen model's drawing, if it has one."""
-        chosen = self.__dict__.get("best_estimator_")
+        chosen: Any = self.__dict__.get("best_estimator_")
         bundle = chosen._repr_mimebundle_() if hasattr(chosen, "_repr_mimebundle_") else {}
         return {**bundle, "text/plain": str(self)}
 

@@ -13,8 +13,8 @@ def m5(task: str, *, smoothing: float = 15, **settings: Any) -> Any:
     It splits by the fall in standard deviation, and is pruned and smoothed by the pruner `m5`.
     Categories are split on, but are in no formula.
 
-    >>> m5("regression").fit([[x] for x in range(9)], range(0, 18, 2)).predict([[50]]).round(3)
-    array([100.])
+    >>> m5("regression").fit([[x] for x in range(9)], range(0, 18, 2)).predict([[4.25]]).round(3)
+    array([8.5])
     """
     defaults: dict[str, Any] = {
         "criterion": "standard_deviation",

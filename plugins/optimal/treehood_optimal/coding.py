@@ -14,7 +14,7 @@ from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets
 from treehood.forms import MISSING, MULTIWAY, ONE_VS_REST, STOP, THRESHOLD, SplitForms
 from treehood.trees.make_splits import make_category_maps
 from treehood.trees.sample import Sample
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW
 from treehood_compiled.presorted.order import Order
 from treehood_compiled.presorted.scan_sorted import midpoint
 

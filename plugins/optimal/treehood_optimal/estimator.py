@@ -69,6 +69,8 @@ class OptimalTreeClassifier(_FittedOptimal):
         `-- C = 1 -> +  [+: 2]
     """
 
+    takes_several_targets = False
+
     max_depth: int | None = None
     time_limit: float | None = attrs.field(default=60, kw_only=True)
     criterion: str | Criterion = attrs.field(default="mutual_information", kw_only=True)
@@ -81,7 +83,7 @@ class OptimalTreeClassifier(_FittedOptimal):
     def fit(
         self,
         X: TableLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         X_val: TableLike = None,

@@ -55,8 +55,8 @@ def read_sheet(file: IO[bytes], options: ReadOptions, log: ReadLog) -> Iterator[
     for merge in merges:
         _fill_down(rows, *merge)
     header = find_header(_list_records(rows, sheet, options, 5 * SAMPLE), options, log, False)
-    for merge in merges:
-        _fill_across(rows, *merge, header.first_line)
+    for first, last in merges:
+        _fill_across(rows, first, last, header.first_line)
 
     layout = Layout(header, options, log)
     records = _list_records(rows, sheet, options, len(rows))

@@ -18,7 +18,7 @@ def min_gain(split: Split, *, gain: float = 0.0) -> Array:
     return split.score <= gain * (1 + 1e-12)
 
 
-@treehood.stopping_rule(weights_as_rows=True)
+@treehood.stopping_rule(task="classification", weights_as_rows=True)
 def chi_square(split: Split, *, alpha: float = 0.05, corrected: bool = True) -> Array:
     """Split only where Pearson's test finds that branch and label depend on each other.
 

@@ -199,7 +199,8 @@ def test_a_package_whose_entry_point_lists_its_hooks_waits_for_their_kinds(entry
 
 
 def test_a_decorators_help_is_that_of_its_record():
-    assert treehood.distance.__doc__ == treehood.Distance.__doc__
+    assert treehood.distance.__doc__.startswith(treehood.Distance.__doc__.splitlines()[0])
+    assert "\nmetric" in treehood.distance.__doc__
     keywords = inspect.signature(treehood.distance).parameters
     assert list(keywords)[:5] == ["_", "name", "aliases", "task", "metric"]
     with pytest.raises(TypeError, match="metrik"):

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
     check_class_weight_classifiers,
+    check_classifier_multioutput,
     check_classifiers_train,
     check_estimator,
 )
@@ -55,6 +56,7 @@ CONFLICTS = {
         ("KNN",),
         "A tied vote goes to the nearest neighbour's label, not to the first.",
     ),
+    "check_classifier_multioutput": (("KNN",), "As for one target."),
 }
 
 
@@ -72,6 +74,7 @@ def test_check_estimator(model):
 
 def test_the_excused_checks_pass_under_settings_that_remove_the_conflict():
     check_classifiers_train("KNNClassifier", treehood.KNNClassifier(label_ties="first"))
+    check_classifier_multioutput("KNNClassifier", treehood.KNNClassifier(label_ties="first"))
     check_class_weight_classifiers("TreeClassifier", treehood.TreeClassifier(min_samples_leaf=10))
 
 

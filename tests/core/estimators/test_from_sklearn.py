@@ -105,7 +105,7 @@ def test_its_exports_give_scikit_learns_answers(seed):
 
 
 def test_it_prints_short_numbers_that_are_true_of_float32():
-    X = pd.DataFrame({"age": [20, 25, 60, 70], "dose": [1.9, 3.0, 1.9, 3.0]})
+    X = pd.DataFrame({"age": [25, 25, 60, 70], "dose": [1.9, 3.0, 1.9, 3.0]})
     estimator = tree.DecisionTreeClassifier(random_state=0).fit(X, list("abcc"))
     assert estimator.predict(pd.DataFrame({"age": [20], "dose": [2.45]})) == ["b"]
     assert str(treehood.from_sklearn(estimator)).splitlines() == [

@@ -62,7 +62,7 @@ def test_what_takes_one_target_is_refused_by_name():
     X, y = make_table(0, 9)
     with pytest.raises(SettingError, match="'median' takes one target"):
         KNNRegressor(leaf="median").fit(X, y)
-    with pytest.raises(SettingError, match="'hvdm' takes one target"):
-        KNNClassifier(distance="hvdm").fit(X, y)
+    with pytest.raises(SettingError, match=r"'value_difference' learns from .* several"):
+        KNNClassifier(distance="value_difference").fit(X, y)
     with pytest.raises(SettingError, match="ballot takes one target"):
         KNNClassifier().fit(X, y).ballots(X)

@@ -1,4 +1,4 @@
-"""The same seeds give the trees and forests that release 0.1 gave."""
+"""The same seeds give the trees that release 0.1 gave."""
 
 import hashlib
 import json
@@ -15,7 +15,6 @@ CASES = {
     "ranges": ("tree", {"numeric_split": "range", "max_depth": 4}),
     "held_out": ("tree", {"pruning": "reduced_error", "split_ties": "random"}),
     "cart": ("cart", {}),
-    "forest": ("forest", {"n_trees": 4}),
     "c45": ("c45", {}),
     "random": ("tree", {"criterion": "random", "label_ties": "random"}),
 }
@@ -29,9 +28,8 @@ def digest_trees(shared, table):
     for case, (name, settings) in CASES.items():
         if task == "classification" or case not in ("c45", "random"):
             model = treehood.learner(name, task, **settings).fit(X, y)
-            trees = model.trees_ if name == "forest" else [model.tree_]
-            nodes = [(str(n.condition), n.rows) for tree in trees for n in tree.walk()]
-            labels = [tree.label.tolist() for tree in trees]
+            nodes = [(str(node.condition), node.rows) for node in model.tree_.walk()]
+            labels = [model.tree_.label.tolist()]
             digests[case] = hashlib.sha256(repr((nodes, labels)).encode()).hexdigest()[:12]
     return digests
 

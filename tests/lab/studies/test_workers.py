@@ -138,7 +138,7 @@ def test_processes_give_identical_results_and_pass_warnings_on(noisy):
 
 
 def test_a_study_that_proves_long_moves_to_processes_midway(noisy, monkeypatch):
-    study = {"vary": "max_depth=0,1", "folds": 2}
+    study = {"vary": "k=1,3", "folds": 2}  # trees would grow together, in one step
     expected, here, run = untimed(compare(noisy, **study)), [], workers.FitJob.run
     monkeypatch.setattr(workers.FitJob, "run", lambda job: here.append(job) or run(job))
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)

@@ -225,6 +225,24 @@ plant(
 plant(declaring(distance, learn=lambda X: X.std(axis=0)), l1, "runs", "expected a dict")
 plant(declaring(distance, learn=lambda X: {"unit": "cm"}), l1, "runs", "cannot be saved")
 
+
+def learn_a_marked_tree(X):
+    tree = treehood.TreeRegressor().fit(np.eye(2), [0, 1])
+    tree.stretch = 2  # no file holds this
+    return {"tree": tree}
+
+
+def stretched(u, v, learned):
+    return l1(u, v) * getattr(learned["tree"], "stretch", 1)
+
+
+plant(declaring(distance, learn=learn_a_marked_tree), stretched, "learned", "saved and loaded")
+plant(
+    declaring(distance, learn=lambda columns: {"n": 1 + (columns[0].name == "x0") * np.nan}),
+    lambda u, v, learned: l1(u, v) * np.nan_to_num(learned["n"], nan=1.0),
+    "in_a_model",
+)
+
 plant(vote, lambda neighbors: doubled(neighbors.distances), "inputs_unchanged")
 plant(vote, lambda neighbors: neighbors.distance, "runs", "Did you mean 'distances'")
 plant(vote, lambda neighbors: 1, "shape", "one number; expected shape (1,)")
@@ -347,6 +365,7 @@ plant(index, lambda points: points.sort(), "inputs_unchanged")
 plant(index, lambda points: by_sorting(points, at_random), "repeatable")
 plant(index, lambda points: by_sorting(points, lambda order, k: order[:, -k:]), "finds", "reversed")
 plant(partial(index, exact=True), by_sorting, "exact", "p = ", "minkowski=[2]")
+plant(partial(index, radius=True, minkowski=[2]), by_sorting, "radius", "ties=True")
 
 
 def rows_of(file):

@@ -106,7 +106,7 @@ def test_a_middling_fit_loads_the_loops_but_does_not_wait_to_compile_them(tmp_pa
 
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert not takes_over()
-    index = tmp_path / "rows_0" / "routing._descend-1.py{}{}.nbi".format(*sys.version_info)
+    index = tmp_path / "presorted_0" / "entries._rank-1.py{}{}.nbi".format(*sys.version_info)
     index.parent.mkdir()
     index.touch()
     assert takes_over()

@@ -114,7 +114,7 @@ def test_unequal_weights_count_for_as_many_rows_as_in_memory():
     seen.clear()
     model.fit(LAZY[["town"]], LAZY.grade, LAZY.weight)
     assert here.sum() < 0.9 * np.count_nonzero(FRAME.weight)
-    np.testing.assert_array_equal(seen[-1], here)
+    np.testing.assert_allclose(seen[-1], here, rtol=1e-13)  # they add in another order
 
 
 @pytest.mark.usefixtures("in_process")

@@ -17,7 +17,7 @@ def leaves(stopping, X=X, y=Y, **fit):
 def rows_of(counts):
     """One categorical column, and labels, with those counts `[branch, class]`."""
     branch, label = np.indices(np.shape(counts)).reshape(2, -1).repeat(np.ravel(counts), axis=1)
-    return {"x": branch.astype(str)}, label
+    return {"x": np.array(list("pqrstu"))[branch]}, label
 
 
 @pytest.mark.parametrize(
@@ -43,9 +43,10 @@ def test_min_samples_leaf_moves_the_cut_instead_of_refusing_it():
     assert [n.threshold for n in model.tree_.walk() if not n.is_leaf] == [4.5, 6.5]
 
 
-def test_a_multiway_split_needs_only_two_large_branches():
-    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 3
-    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 1], [1, 0]])) == 1
+def test_a_multiway_split_pools_its_small_branches_unless_two_large_ones_will_do():
+    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 2
+    assert leaves("min_samples_leaf(2, every=False)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 3
+    assert leaves("min_samples_leaf(2, every=False)", *rows_of([[2, 0], [0, 1], [1, 0]])) == 1
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,7 @@ class Fits(Subject):
                 raise
             # It may be meant for trees whose leaves are formulas.
             self.models[seed] = model.set_params(leaf="treehood/linear").fit(X, y, **more)
-        return str(self.models[seed])
+        return self.models[seed].tree_.with_gap_routes().text()
 
 
 def _reads_side(own: treehood.Component) -> bool:

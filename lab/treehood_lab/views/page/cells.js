@@ -62,6 +62,8 @@ function secondsSinceMidnight(cell) {
 
 // `rowMark` is the decimal mark that the row's other numbers show, if they agree on one.
 function readNumber(column, cell, rowMark) {
+  const truth = ["false", "true"].indexOf(cell.toLowerCase());
+  if (truth >= 0) return truth;
   const time = secondsSinceMidnight(cell);
   if (time !== null) return time;
   const mark = /[.,]/.test(cell) ? markShownBy(cell) ?? rowMark ?? column.decimal : ".";
@@ -70,7 +72,7 @@ function readNumber(column, cell, rowMark) {
     const example = column.decimal === "," ? "2,5" : "2.5";
     return new CellFault(column.clock ? "must be a time, such as 06:30" : `must be a number, such as ${example}`);
   }
-  if (!mark && cell.includes(",")) {
+  if (!mark && /[,€]/.test(cell)) {
     return new CellFault(`may mean ${number} or ${numberIn(cell, ",")}. Write it with a point, or with no mark`);
   }
   return column.gapNumbers.includes(number) ? NaN : number;

@@ -71,7 +71,7 @@ def fit_subject(setup: Setup, holdout: float | None, test: Any) -> PageSubject:
 def load_subject(source: Any, test: Any, train: Any, reading: dict[str, Any]) -> PageSubject:
     """A model that is fitted already. It is only ever asked for its answers."""
     fitted = treehood.load(source) if is_path(source) else source
-    model = models.predictor(fitted)
+    model = models.predictor(fitted, "A report")
     check_task(model)
     if facts_of(model).schema is None:
         raise treehood.SettingError(f"A {type(model).__name__} is not a treehood model.")

@@ -24,7 +24,7 @@ def plot_neighbors(
     model: Any, query: Any, *, columns: Sequence[str | int] | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """One row, and the neighbours that a fitted kNN finds for it, along two `columns`."""
-    model = models.predictor(model)
+    model = models.predictor(model, "A plot")
     if not (facts := facts_of(model)).is_knn:
         raise treehood.SettingError(f"A {type(model).__name__} has no neighbours; give a kNN.")
     schema, query = model.schema_, models.as_rows(query)

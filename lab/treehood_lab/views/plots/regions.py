@@ -59,7 +59,7 @@ def plot_regions(
     ax : matplotlib axes, optional
         Where to draw. They are returned.
     """
-    model = models.predictor(model)
+    model = models.predictor(model, "A plot")
     facts = facts_of(model)
     task = facts.task
     if X is None and not facts.is_knn:

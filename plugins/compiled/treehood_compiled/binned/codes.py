@@ -9,8 +9,7 @@ from treehood import Array
 from treehood.arrays import Floats, Ints, read_only
 from treehood.threads import Threads
 from treehood_compiled.binned.bins import Bins
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW, kernel
 
 _GRID = 2048
 _BLOCK = 1024

@@ -11,9 +11,8 @@ import numpy as np
 
 from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted.cut_loops import CutBuffer
-from treehood_compiled.presorted.entries import ROW
 
 GAPS_LEFT, GAPS_RIGHT, NO_GAPS = range(3)
 BELOW = 18

@@ -49,7 +49,7 @@ class Intake:
 
     @classmethod
     def of(cls, model: Greedy) -> "Intake":
-        side_columns = () if model.side_columns is None else model.side_columns
+        side_columns: Any = () if model.side_columns is None else model.side_columns
         if len(np.atleast_1d(side_columns)):
             raise SettingError(
                 "side_columns must keep their exact values, and a table in chunks or partitions "

@@ -7,8 +7,7 @@ import numpy as np
 from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
 from treehood.forms import LEAF, MISSING, ONE_VS_REST, REST, STOP, THRESHOLD
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW, kernel
 
 
 class Items(NamedTuple):

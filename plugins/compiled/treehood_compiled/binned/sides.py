@@ -11,8 +11,7 @@ from treehood.trees.rows import ChooseCuts, ValueSums
 from treehood_compiled.binned.bins import Bins
 from treehood_compiled.binned.histograms import Source
 from treehood_compiled.binned.moving import WORTH_A_SEARCH
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW
+from treehood_compiled.jit import ROW, kernel
 
 _LOW, _HIGH, _GAPS = range(3)
 _AT_ONCE = 1024
@@ -125,11 +124,11 @@ def _add_rows(
     """Add `size` items from `start` on, each to its side."""
     slots, values, weights = tally
     if not len(values) and sums.shape[2] == 4:  # two classes are counted in registers
-        n_high = 0
-        n_gaps = 0
-        n_ones = 0
-        high_ones = 0
-        gap_ones = 0
+        n_high = np.int64(0)
+        n_gaps = np.int64(0)
+        n_ones = np.int64(0)
+        high_ones = np.int64(0)
+        gap_ones = np.int64(0)
         for j in range(size):
             is_one = np.int64(slots[start + j])
             is_high = np.int64(sides[j]) & 1

@@ -22,9 +22,8 @@ from treehood_compiled.binned.histograms import (
     NO_GAPS,
     Source,
 )
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted import cut_loops
-from treehood_compiled.presorted.entries import ROW
 from treehood_compiled.presorted.scan_sorted import score_cuts
 
 _MARGIN = 1e-9

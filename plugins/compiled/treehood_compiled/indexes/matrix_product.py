@@ -143,7 +143,8 @@ class Product:
 
 def list_values(points: Array, form: Form) -> dict[int, Array]:
     """The distinct values of each category column, in order, and then NaN if it has a gap."""
-    return {column: np.unique(points[:, column]) for column in form.is_category.nonzero()[0]}
+    columns = np.flatnonzero(form.is_category).tolist()
+    return {column: np.unique(points[:, column]) for column in columns}
 
 
 _blas_lock = threading.Lock()

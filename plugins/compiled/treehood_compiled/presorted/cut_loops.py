@@ -14,8 +14,8 @@ import numpy as np
 
 from treehood import Array
 from treehood.arrays import ROUNDING, Bools, Floats, Ints
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.jit import ROW, kernel
+from treehood_compiled.presorted.entries import GAP
 
 CLASSES, UNIT_CLASSES, STATISTICS = range(3)
 """What a row adds: its weight to a class, 1 to a class, or a vector."""

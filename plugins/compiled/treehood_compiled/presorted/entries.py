@@ -4,9 +4,8 @@ import numpy as np
 
 from treehood.arrays import Bools, Ints
 from treehood_compiled.accelerator import is_compiling
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 
-ROW = (1 << 32) - 1
 GAP = (1 << 31) - 1
 """The rank of a gap, which sorts last."""
 

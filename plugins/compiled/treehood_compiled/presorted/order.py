@@ -10,8 +10,8 @@ import numpy as np
 from treehood import Array
 from treehood.arrays import Floats, Ints, offsets
 from treehood.threads import Threads
-from treehood_compiled.jit import kernel
-from treehood_compiled.presorted.entries import ROW, sort
+from treehood_compiled.jit import ROW, kernel
+from treehood_compiled.presorted.entries import sort
 
 _CELLS_AT_ONCE, _CELLS_IN_CACHE = 1 << 17, 1 << 16
 

@@ -6,9 +6,9 @@ from treehood.arrays import Bools, Floats, Ints, read_only
 from treehood.forms import MISSING, STOP, THRESHOLD, SplitForms
 from treehood.trees.call_criterion import Scorer
 from treehood.trees.scoreboard import Describe, Scoreboard
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted import cut_loops
-from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.entries import GAP
 from treehood_compiled.presorted.order import Order
 
 CUTS_AT_ONCE, MOST_CELLS = 32_000, 600_000

@@ -16,9 +16,9 @@ import numpy as np
 from treehood import Array
 from treehood.arrays import Bools, Floats, Ints
 from treehood.trees.scoreboard import Scoreboard
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted import cut_loops
-from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.entries import GAP
 from treehood_compiled.presorted.order import Order
 
 _MARGIN = 1e-9

@@ -12,9 +12,9 @@ from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.tally import Tally
 from treehood_compiled import descent
 from treehood_compiled.exact_sums import measure_targets, split_at_mean, sum_exactly
-from treehood_compiled.jit import kernel
+from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted import scan_sorted
-from treehood_compiled.presorted.entries import GAP, ROW
+from treehood_compiled.presorted.entries import GAP
 from treehood_compiled.presorted.order import Order, restrict
 from treehood_compiled.presorted.shortlist import shortlist
 

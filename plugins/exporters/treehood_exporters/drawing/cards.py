@@ -139,7 +139,7 @@ class CardWriter:
         """Of two classes, the rarer one's share. Of more, the answer's. Or a split's number."""
         tree = self.tree
         if tree.classes is None:
-            has_number = tree.fill is None and tree.row_leaf is None and not node.is_leaf
+            has_number = answers_with_numbers(tree) and not node.is_leaf
             found = node.prediction if has_number else None
             number = next(iter(found.values())) if isinstance(found, dict) else found
             return "" if number is None else write_number(number)
@@ -152,6 +152,12 @@ class CardWriter:
         if card.label is None:
             return ""
         return f"{_write_percent(counts[card.label] / counts.sum())} right"
+
+
+def answers_with_numbers(tree: Tree) -> bool:
+    """Whether each node has a number of its own, and not labels, a formula or a model."""
+    has_labels = tree.classes is not None or tree.has_several_labels
+    return not has_labels and tree.fill is None and tree.row_leaf is None
 
 
 def write_number(number: float) -> str:
@@ -221,6 +227,8 @@ def _write_numbers(node: TreeNode) -> list[str]:
     if tree.fill is not None:
         terms = read_formula(tree, node.index).write_terms("·", write_number)
         lines = [line for term in terms for line in wrapped(term, 30, 2)]
+    elif tree.has_several_labels:
+        lines = [wrapped(f"{name}: {label}", 30, 1)[0] for name, label in node.prediction.items()]
     elif tree.outputs:
         numbers = node.prediction.items()
         lines = [f"{wrapped(name, 16, 1)[0]}: {write_number(x)}" for name, x in numbers]

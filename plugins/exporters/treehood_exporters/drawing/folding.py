@@ -80,6 +80,8 @@ def _measure_changes(tree: Tree) -> Array:
 
 def _lead_to_each_label(tree: Tree, root: int, room: int) -> set[int]:
     """The paths to the heaviest answer of each label but the root's, which need no help."""
+    if tree.classes is None:
+        return set()
     agreed = find_agreed_labels(tree)
     settled = ((agreed >= 0) & (agreed != tree.label[root])).nonzero()[0]
     by_weight = settled[np.argsort(-tree.weight[settled], kind="stable")]

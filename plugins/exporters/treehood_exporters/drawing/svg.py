@@ -14,6 +14,7 @@ from treehood_exporters.drawing.cards import (
     TITLE,
     Card,
     CardWriter,
+    answers_with_numbers,
     write_number,
     write_tooltip,
 )
@@ -66,7 +67,7 @@ class _Drawing:
         self.n_leaves = int(writer.n_leaves[root])
         self.colors = class_colors(0 if tree.classes is None else len(tree.classes))
         # A formula has no one number to take a colour from.
-        self.has_numbers = tree.classes is None and tree.fill is None and tree.row_leaf is None
+        self.has_numbers = answers_with_numbers(tree)
         if self.has_numbers:
             self.numbers = tree.value.reshape(len(tree), -1)[:, 0]
             drawn = self.numbers[[card.node.index for card in self.cards if card.node]]

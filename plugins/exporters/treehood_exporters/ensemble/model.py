@@ -34,7 +34,7 @@ def write_onnx(voters: Voters) -> bytes:
 
     weighed = []
     if trees[0].fill is not None:
-        weighed = answers[:, 1 : 1 + len(schema)].any(axis=0).nonzero()[0].tolist()
+        weighed = np.flatnonzero(answers[:, 1 : 1 + len(schema)].any(axis=0)).tolist()
     graph = Graph(taken=schema.names)
     matrix, names, found = _find_answers(graph, trees[0], stages, weighed)
 
