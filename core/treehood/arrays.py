@@ -1,7 +1,7 @@
 """Array types, and the few array idioms that several modules share."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +56,18 @@ def read_only(array: A) -> A:
 def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
     """The sum of the values in each group or, with no values, its size."""
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
+
+
+def take_cells(table: A, rows: Ints, columns: Ints) -> A:
+    """`table[rows, columns]`, which NumPy looks up far faster by one index than by two."""
+    if not table.flags.c_contiguous:
+        return cast(A, table[rows, columns])
+    return cast(A, table.take(rows * np.int64(table.shape[1]) + columns))
+
+
+def find_row_maxima(table: A) -> A:
+    """`table.max(axis=1)`, which NumPy is slow to work out where the rows are short."""
+    return take_cells(table, np.arange(len(table)), table.argmax(axis=1))
 
 
 def argsort_small(numbers: Array) -> Ints:

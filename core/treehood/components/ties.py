@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints
+from treehood.arrays import ROUNDING, Array, Bools, Floats, Ints, find_row_maxima
 from treehood.components import probes
 from treehood.components.base import Component, make_decorator
 from treehood.components.batch import Batch
@@ -165,7 +165,7 @@ def winning_labels(
     >>> winning_labels(np.array([[1.0, 3.0], [2.0, 2.0]]), np.array(["a", "b"])).labels.tolist()
     [1, 0]
     """
-    tied = totals >= (totals.max(axis=1) * (1 - rounding))[:, None]
+    tied = totals >= (find_row_maxima(totals) * (1 - rounding))[:, None]
     labels, decided_by = TieBreak(rules, classes, context, rng, columns, fields)(
         tied, lambda cases: {name: partial(make, cases) for name, make in fields.items()}
     )

@@ -44,7 +44,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     parts = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
     data = ("{\n" + ",\n".join(parts) + "\n}\n").encode()
     if is_compressed:
-        data = gzip.compress(data, compresslevel=6, mtime=0)  # no date, so one model is one file
+        # A higher level takes thrice as long for little. With no date, one model is one file.
+        data = gzip.compress(data, compresslevel=4, mtime=0)
     try:
         with replacing(path, binary=True) as file:
             file.write(data)

@@ -7,7 +7,7 @@ column searched cut by cut, and the next best column scanned for.
 
 import numpy as np
 
-from treehood.arrays import Array, Bools, Ints
+from treehood.arrays import Array, Bools, Ints, find_row_maxima
 from treehood.forms import MISSING, SplitForms
 from treehood.trees.scoreboard import Describe, Scoreboard
 from treehood.trees.try_thresholds import try_thresholds
@@ -48,7 +48,7 @@ def scan_allowed_thresholds(board: Scoreboard, columns: Ints) -> Describe:
 
 def _find_leaders(free: Scoreboard, found: Scoreboard) -> Bools:
     """`[node, column]`: those whose best cut could win, or tie, if the constraints allow it."""
-    top = np.maximum(free.score.max(axis=1), found.score.max(axis=1))
+    top = find_row_maxima(np.maximum(free.score, found.score))
     enough = top - 2 * free.find_margin(np.arange(len(top)), top)
     is_leading: Bools = (free.score >= enough[:, None]) & (free.score > -np.inf)
     return is_leading

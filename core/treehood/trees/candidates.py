@@ -179,9 +179,20 @@ def _count_up_to(x: Floats, t: Floats) -> Ints:
     """`[pair, candidate]`: how many of a pair's values `x` are at most each threshold."""
     if t.shape[1] == 1:
         return (x <= t).sum(axis=1, keepdims=True)
-    if t.shape[1] == x.shape[1] - 1 and ((x[:, :-1] <= t) & (t < x[:, 1:])).all():
-        return np.arange(1, x.shape[1])[None].repeat(len(x), axis=0)  # one in every interval
-    # Complex numbers sort by their real part first, so one search serves every pair.
+    if t.shape[1] != x.shape[1] - 1:
+        return _search_each(x, t)
+    # Most likely there is one in every interval. Only the pairs where it is not so need a search.
+    is_past_end = t >= x[:, -1:]  # as where the values are padding
+    n_left: Ints = np.where(is_past_end, x.shape[1], np.arange(1, x.shape[1]))
+    is_between = (x[:, :-1] <= t) & (t < x[:, 1:])
+    others = np.flatnonzero(~(is_between | is_past_end).all(axis=1))
+    if len(others):
+        n_left[others] = _search_each(x[others], t[others])
+    return n_left
+
+
+def _search_each(x: Floats, t: Floats) -> Ints:
+    """Complex numbers sort by their real part first, so one search serves every pair."""
     line = np.arange(len(x))[:, None]
     keys = line + 1j * np.nan_to_num(x, nan=np.finfo(float).max)
     found = keys.ravel().searchsorted(line + 1j * np.where(np.isfinite(t), t, 0), "right")

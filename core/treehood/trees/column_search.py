@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Bools, Ints, split_by_size
+from treehood.arrays import Bools, Ints, split_by_size, take_cells
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
@@ -49,6 +49,7 @@ class ColumnSearch:
         """The columns whose gaps are left out of the search."""
         if not rules.gaps.declared("searched"):
             self._gappy = (np.isnan(sample.X).any(axis=0) & self.usable).nonzero()[0]
+        self._is_gap = np.isnan(sample.X.take(self._gappy, axis=1))
         if rules.numeric_split.columns == "several" and self._is_number[self._gappy].any():
             raise SettingError(
                 f"{rules.numeric_split.title} searches for the side that gaps take, so it cannot "
@@ -60,7 +61,7 @@ class ColumnSearch:
         """A board with the best score of each `[node, column]` that is allowed."""
         if not len(self._gappy):
             return self._search_whole(rows, level, allowed)
-        is_gap = np.isnan(rows.sample.X[rows.row[:, None], self._gappy])
+        is_gap = self._is_gap.take(rows.row, axis=0)
         n_gaps = np.add.reduceat(is_gap, rows.bounds[:-1], dtype=np.int64)
         has_gaps = np.zeros_like(allowed)
         has_gaps[:, self._gappy] = n_gaps > 0
@@ -72,7 +73,7 @@ class ColumnSearch:
         ).nonzero()
         for some in split_by_size(rows.sizes[nodes] + len(self.usable)):
             items, pair = rows.list_items(nodes[some])
-            is_known = ~is_gap[items, place[some][pair]]
+            is_known = ~take_cells(is_gap, items, place[some][pair])
             known = rows.select(items[is_known], pair[is_known], len(some))
             columns = self._gappy[place[some]]
             only = columns[:, None] == np.arange(len(self.usable))

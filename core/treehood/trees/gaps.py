@@ -162,7 +162,7 @@ def _ask_stand_ins(
     for node in is_asked.nonzero()[0] if rule.stand_ins else ():
         assert rule.stand_ins is not None
         items = slice(*rows.bounds[node : node + 2])
-        X = sample.X[rows.row[items]]
+        X = sample.X.take(rows.row[items], axis=0)
         X[:, list(sample.side)] = np.nan  # new rows need not have these
         y = sample.look_up_targets(rows.row[items])
         given = rule.run(

@@ -130,4 +130,4 @@ class NodeArrays:
             return self.estimates.take(nodes, axis=0)
         if len(nodes) > len(self):  # then it is less work to divide first
             return (self.counts / self.weight[:, None]).take(nodes, axis=0)
-        return self.counts[nodes] / self.weight[nodes, None]
+        return self.counts.take(nodes, axis=0) / self.weight[nodes, None]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from treehood import forms
-from treehood.arrays import Array, Floats, Ints, add_up, cached, offsets, ranges
+from treehood.arrays import Array, Floats, Ints, add_up, cached, offsets, ranges, take_cells
 from treehood.forms import STOP, SplitForms
 from treehood.registry import ask_backends
 
@@ -112,7 +112,7 @@ class Router:
         """The branch that each of `X[rows]` takes at its node, or `STOP`."""
         splits = self.splits
         shape = splits.shape[nodes]
-        x = X[rows, splits.column[nodes]]
+        x = take_cells(X, rows, splits.column[nodes])
         branch: Ints = (x > splits.high[nodes]).astype(np.int64)  # right, for a threshold
         if self._has_other_forms:
             for other in np.bincount(shape)[forms.MISSING :].nonzero()[0] + forms.MISSING:

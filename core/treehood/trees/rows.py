@@ -23,6 +23,7 @@ from treehood.arrays import (
     offsets,
     ranges,
     split_by_size,
+    take_cells,
 )
 from treehood.forms import STOP, SplitForms
 from treehood.trees.level import Level
@@ -191,7 +192,7 @@ class Rows:
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
         """Add up each pair's rows of each distinct value."""
         items, pair = self.list_items(nodes)
-        x = self.sample.X[self.row[items], columns[pair]]
+        x = take_cells(self.sample.X, self.row[items], columns[pair])
         n_categories = self.sample.schema._n_categories[columns]
         if n_categories.all() and n_categories.sum() <= _COUNTS_A_ROW * len(x):
             value, distinct, bounds = _number_categories(pair, x, n_categories)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treehood.arrays import ROUNDING, Bools, Floats, Ints, offsets, read_only
+from treehood.arrays import ROUNDING, Bools, Floats, Ints, find_row_maxima, offsets, read_only
 from treehood.components.caller import Caller
 from treehood.components.criterion import Criterion, Cuts
 from treehood.components.ties import TieBreak
@@ -103,7 +103,7 @@ class SplitSearch:
         if self._rules.criterion.choose is not None:
             preference = self._ask_preferences(board)
             tolerance = np.zeros(1)
-        top = preference[np.arange(len(preference)), preference.argmax(axis=1)]
+        top = find_row_maxima(preference)
         if np.count_nonzero(top == np.inf):
             raise PluginError(
                 f"{self._rules.criterion.title} gave a split an infinite score. Is it dividing by "

@@ -201,7 +201,7 @@ class Tree(NodeArrays):
             score=score,
             estimates=None if self.estimates is None else self.estimates[nodes],
             n_candidates=None if self._n_candidates is None else self._n_candidates[nodes],
-            **{name: getattr(self, name)[nodes] for name in _STATISTICS},
+            **{name: getattr(self, name).take(nodes, axis=0) for name in _STATISTICS},
         )
 
     @cached_property

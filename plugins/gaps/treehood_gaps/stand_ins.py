@@ -36,7 +36,8 @@ def find_stand_ins(
     if not count or len(X) < rows:
         return []
     is_category = np.array([one.is_category for one in columns])
-    varies = np.fmin.reduce(X) < np.fmax.reduce(X)
+    by_column = np.ascontiguousarray(X.T)
+    varies = np.fmin.reduce(by_column, axis=1) < np.fmax.reduce(by_column, axis=1)
     varies[column] &= column < 0  # -1 is a split of several columns
     weights = weights * (branch >= 0)  # only the rows that the split places are counted
     branch = branch.clip(0)
@@ -51,7 +52,7 @@ def find_stand_ins(
     for match, suits in (by_threshold, ~is_category), (by_category, is_category):
         places = (varies & suits).nonzero()[0]
         for some in (places[start : start + step] for start in range(0, len(places), step)):
-            offers += match(X[:, some].T, some.tolist(), branch, weights)
+            offers += match(by_column[some], some.tolist(), branch, weights)
     majority = _share(totals.max(), weights)
     useful = [offer for offer in offers if offer[0] > majority]
     useful.sort(key=lambda offer: (-offer[0], offer[1]))
@@ -67,10 +68,10 @@ def _match_thresholds(
     x: Array, places: list[int], branch: Array, weights: Array, is_strict: bool
 ) -> Iterator[Offer]:
     """The lowest best cut of each `x[column, row]`. Each side follows its heaviest branch."""
-    order = x.argsort(axis=1)
+    order = np.fmin(x, np.inf).argsort(axis=1)  # NaN would switch off NumPy's fastest sort
     x = np.take_along_axis(x, order, axis=1)
-    counted = np.where(np.isnan(x), 0, weights[order])
-    is_in = branch[order] == np.arange(branch.max() + 1)[:, None, None]
+    counted = np.where(np.isnan(x), 0, weights.take(order))
+    is_in = branch.take(order) == np.arange(branch.max() + 1)[:, None, None]
     below = (is_in * counted).cumsum(axis=-1)  # [branch, column, row]
     above = below[..., -1:] - below
     n_below = (counted > 0).cumsum(axis=-1)

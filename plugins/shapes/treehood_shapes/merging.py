@@ -27,7 +27,8 @@ def merged(values: Values, *, alpha: float = 0.05, rows: int = 1) -> Branches:
     `-- sky = sun -> c  [c: 9]
     """
     _check("merged", alpha, rows)
-    start = np.broadcast_to(np.arange(n_values := values.x.shape[-1]), values.x.shape)
+    n_values = values.x.shape[-1]
+    start = np.broadcast_to(np.arange(n_values), values.x.shape)
     if n_values > MOST_GROUPS:
         start = (-values.rows).argsort(kind="stable").argsort().clip(max=MOST_GROUPS - 1)
     group = _merge(values, start, alpha, rows)
@@ -72,33 +73,49 @@ def _merge(
     """Each value's group at the end. If a group is `floating`, the others are in order."""
     least = max(least, np.max(getattr(values, "min_rows", 1)))
     group = start.reshape(-1, start.shape[-1]).copy()
-    case, n_groups = np.arange(len(group)), group.max() + 1
+    case = np.arange(len(group))
+    n_groups = group.max() + 1
     counts = np.zeros((len(group), n_groups, values.counts.shape[-1]))
     np.add.at(counts, (case[:, None], group), values.counts.reshape(*group.shape, -1))
     rows = np.zeros(counts.shape[:2])
     np.add.at(rows, (case[:, None], group), values.rows.reshape(group.shape))
     first, second = np.triu_indices(n_groups, 1)
+    pairs_with = np.array([np.flatnonzero((first == g) | (second == g)) for g in range(n_groups)])
+    urgency = np.full((len(group), len(first)), -1.0)
 
-    for _ in range(n_groups - 2):
-        is_left = rows > 0
-        may_merge = is_left[:, first] & is_left[:, second] & (is_left.sum(axis=1) > 2)[:, None]
+    def judge(cases: Array, pairs: Array) -> None:
+        """Set the urgency of `pairs[case, pair]`. It stays -1 for those that must not merge."""
+        at = cases[:, None]
+        smaller = np.minimum(rows[at, first[pairs]], rows[at, second[pairs]])
+        may_merge = smaller > 0
         if floating is not None:
-            rank = is_left.cumsum(axis=1)
-            may_merge &= (rank[:, second] - rank[:, first] == 1) | (second == floating)
-        at, pair = may_merge.nonzero()
+            rank = (rows > 0).cumsum(axis=1)
+            are_neighbours = rank[at, second[pairs]] - rank[at, first[pairs]] == 1
+            may_merge &= are_neighbours | (second[pairs] == floating)
+        at = np.broadcast_to(at, pairs.shape)[may_merge]
+        pair = pairs[may_merge]
         p = _test_pairs(counts[at, first[pair]], counts[at, second[pair]])
-        is_small = np.minimum(rows[at, first[pair]], rows[at, second[pair]]) < least
         # Pairs that are alike go before those that only have a small group.
-        urgency = np.full(may_merge.shape, -1.0)
+        is_small = smaller[may_merge] < least
         urgency[at, pair] = np.select([p > alpha, is_small], [1 + p.round(12), p], -1)
-        if not len(at := (urgency.max(axis=1) >= 0).nonzero()[0]):
+
+    judge(case, np.broadcast_to(np.arange(len(first)), urgency.shape))
+    for _ in range(n_groups - 2):
+        pair = urgency.argmax(axis=1)
+        goes_on = (urgency[case, pair] >= 0) & (np.count_nonzero(rows, axis=1) > 2)
+        at = np.flatnonzero(goes_on)
+        if not len(at):
             break
-        pair = urgency[at].argmax(axis=1)
-        kept, gone = first[pair], second[pair]
+        kept = first[pair[at]]
+        gone = second[pair[at]]
         for totals in counts, rows:
             totals[at, kept] += totals[at, gone]
             totals[at, gone] = 0
         group[at] = np.where(group[at] == gone[:, None], kept[:, None], group[at])
+        # Only the pairs with one of those two groups have changed.
+        urgency[at[:, None], pairs_with[gone]] = -1
+        urgency[at[:, None], pairs_with[kept]] = -1
+        judge(at, pairs_with[kept])
     return group.reshape(start.shape)
 
 

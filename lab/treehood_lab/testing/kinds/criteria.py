@@ -194,7 +194,9 @@ class Criteria(Subject):
         return "targets of 0 and 1" if seed.setting == "regression" else "two classes"
 
     def checks(self) -> Iterator[tuple[str, Check]]:
-        if not self.is_random:
+        # One that reads neither the target nor the rows has nothing to tell splits apart by.
+        reads_rows = self.component.needs_target or self.component.reads("X")
+        if reads_rows and not self.is_random:
             yield "sign", self._sign
             if not self.component.is_impurity:
                 yield "no_gain", self._no_gain
