@@ -1,7 +1,7 @@
 """Listening to the tree engine while it fits."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import attrs
 
@@ -20,8 +20,11 @@ class GrowthRecord:
 
 
 @contextmanager
-def recording() -> Iterator[GrowthRecord]:
-    """A learner that tries several trees grows its own last, so each root starts afresh."""
+def recording(*, with_cuts: bool = False) -> Iterator[GrowthRecord]:
+    """A learner that tries several trees grows its own last, so each root starts afresh.
+
+    To note every cut makes a large fit many times as slow, so that is done only on request.
+    """
     record = GrowthRecord()
 
     def hear(decision: treehood.NodeDecision) -> None:
@@ -36,7 +39,7 @@ def recording() -> Iterator[GrowthRecord]:
 
     with (
         treehood.listen(treehood.NodeDecision, hear),
-        treehood.listen(ColumnCuts, hear_cuts),
+        treehood.listen(ColumnCuts, hear_cuts) if with_cuts else nullcontext(),
         treehood.listen(treehood.PruningStep, record.pruning.append),
     ):
         yield record

@@ -39,7 +39,7 @@ class Trace(Document):
         if facts_of(unfitted).answers_by is not None:  # so it is known before the work is done
             self._require_traceable(unfitted)
         self._queries = None if queries is None else _read_queries(setup, queries)
-        with recording() as self._record:
+        with recording(with_cuts=True) as self._record:
             result.train()
         self.model = result.model
         self._inner = facts_of(self.model).answerer

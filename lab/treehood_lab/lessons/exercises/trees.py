@@ -76,7 +76,7 @@ class Population:
 
 
 def grow(table: Columns, criterion: str) -> tuple[Any, GrowthRecord]:
-    with recording() as record:
+    with recording(with_cuts=True) as record:
         model = treehood.TreeClassifier(f"treehood/{criterion}").fit(*sheets.split_target(table))
     return model, record
 
