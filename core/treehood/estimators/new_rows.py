@@ -36,7 +36,7 @@ def check_new_rows(schema: Schema, matrix: Array, gaps: Array | None, used: Find
         values, usual_share = matrix[:, place], 0.5 if gaps is None else gaps[place]
         if np.isnan(values).all():
             empty += [place] if usual_share ** len(values) < RARE else []
-        elif schema.columns[place].categories and not (values >= 0).any():
+        elif schema.columns[place].lists_every_category and not (values >= 0).any():
             unseen.append(place)
     if not (unseen or empty):
         return

@@ -56,7 +56,8 @@ class Column:
     in seconds since midnight. `signs`: they came with a currency or percent sign. `from_text`: the
     categories were typed from text, so new text may mark gaps, and may differ from them by case.
     `spellings`: the other texts that stood for a category or a gap, such as one with a no-break
-    space. `duration`: the numbers came as durations, and are their seconds.
+    space. `duration`: the numbers came as durations, and are their seconds. `trimmed`: a model
+    file left out categories that no split names, so a value that is not listed need not be new.
 
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
@@ -78,6 +79,7 @@ class Column:
     from_text: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
     spellings: tuple[str, ...] = attrs.field(default=(), repr=False, eq=False, kw_only=True)
     duration: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
+    trimmed: bool = attrs.field(default=False, repr=False, eq=False, kw_only=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Column, **attrs.asdict(self, recurse=False)), ()
@@ -90,6 +92,11 @@ class Column:
     def is_category(self) -> bool:
         """Whether the values have no order. Dates and ordered categories have one."""
         return self.kind == "category"
+
+    @property
+    def lists_every_category(self) -> bool:
+        """Whether a value that is not among the `categories` is sure to be new to the model."""
+        return bool(self.categories) and not self.trimmed
 
     @property
     def markers(self) -> tuple[str, ...]:

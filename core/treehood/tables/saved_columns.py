@@ -25,6 +25,7 @@ _REMEMBERED: dict[str, Callable[[Any], bool]] = {
     "from_text": lambda value: value is True,
     "spellings": _is_texts,
     "duration": lambda value: value is True,
+    "trimmed": lambda value: value is True,
 }
 """What a column may remember of its training data, and the test of a sound value."""
 

@@ -6,10 +6,14 @@ import numpy as np
 
 from treehood import forms
 from treehood.arrays import Array, Floats, Ints, add_up, cached, offsets, ranges, take_cells
+from treehood.errors import DataError
 from treehood.forms import STOP, SplitForms
 from treehood.registry import ask_backends
 
 _MANY_ROWS = 2_000
+MOST_PIECES = 2**24
+"""One step may divide rows into this many pieces, or into `MOST_PIECES_A_ROW` for each row."""
+MOST_PIECES_A_ROW = 50
 
 
 class Router:
@@ -92,6 +96,7 @@ class Router:
             branch[at] = stand_ins.choose_branches(X, rows[at], first_stand_in[nodes[at]] + turn)
 
         n_pieces = np.where(branch == STOP, splits.n_branches[nodes], 1)
+        _check_pieces(n_pieces)
         owner = np.arange(len(nodes)).repeat(n_pieces)
         taken = ranges(branch.clip(0), n_pieces)
         share = np.where(branch[owner] == STOP, routes.shares[first_share[nodes[owner]] + taken], 1)
@@ -174,6 +179,18 @@ class Router:
     def _listed(self) -> Ints:
         """Every split's categories as one ascending list, for a binary search."""
         return (self.splits.key_owner << 32) + self.splits.keys
+
+
+def _check_pieces(n_pieces: Ints) -> None:
+    """Refuse before the pieces are made: each split of many branches multiplies them again."""
+    total = int(n_pieces.sum())
+    if total > max(MOST_PIECES, MOST_PIECES_A_ROW * len(n_pieces)):
+        raise DataError(
+            f"The gap rule divides each row with a gap among up to {n_pieces.max():,} branches, "
+            f"which makes {total:,} pieces of rows. The limit is {MOST_PIECES:,}. Use "
+            'gaps="best_side", which keeps rows whole, or categorical_split="auto", which groups '
+            "a column's many categories into two branches."
+        )
 
 
 def find_branches(splits: SplitForms, X: Floats, rows: Ints, owners: Ints) -> Ints:

@@ -80,4 +80,4 @@ def _complete(column: Column, is_tested: Bools) -> Bools:
 
 def _keep_categories(column: Column, is_kept: Bools) -> Column:
     kept = tuple(column.categories[code] for code in is_kept.nonzero()[0])
-    return attrs.evolve(column, categories=kept)
+    return attrs.evolve(column, categories=kept, trimmed=column.trimmed or not is_kept.all())

@@ -191,7 +191,9 @@ def _kept(table: treehood.Table, keep: Sequence[str], own: Columns) -> Columns:
 def _unseen(schema: treehood.Schema, table: treehood.Table) -> Counter[str]:
     """For each column that the model has categories of, the rows with another value."""
     places = [
-        at for at in schema.is_category.nonzero()[0].tolist() if schema.columns[at].categories
+        at
+        for at in schema.is_category.nonzero()[0].tolist()
+        if schema.columns[at].lists_every_category
     ]
     if not (places and schema.named and table.named):
         return Counter()

@@ -132,3 +132,13 @@ def test_the_default_knn_weighs_a_mixed_tables_columns_alike():
     fit = lab.fit("penguins", "knn")
     assert fit.held_out.value < 0.03
     assert fit.advice == []
+
+
+def test_a_category_that_the_file_left_out_is_not_called_new(command):
+    write("street,kind", (f"s{n % 40},{'ab'[n % 40 == 7]}" for n in range(400)))
+    command("fit t.csv --categorical-split one_vs_rest --no-estimate -o m.json")
+    model = treehood.load("m.json")
+    assert model.schema_.columns[0].categories == ("s7",)
+    assert model.predict({"street": ["s1", "s2", "s3"]}).tolist() == ["a"] * 3
+    status, _, remarks = command("predict m.json t.csv")
+    assert (status, remarks) == (0, "")

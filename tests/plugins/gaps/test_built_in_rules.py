@@ -99,3 +99,14 @@ def test_the_text_mentions_only_the_gaps_that_training_met(tmp_path):
     for one in model, treehood.load(tmp_path / "model.json"):
         tests = [node.condition for node in one.tree_.walk()][1:]
         assert [str(test) for test in tests if test.gaps] == ["a <= 4.5 or missing", "b <= 0.5"]
+
+
+def test_rows_are_not_divided_past_the_limit(monkeypatch):
+    monkeypatch.setattr("treehood.trees.routing.MOST_PIECES", 5_000)
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random((600, 2)) < 0.2, np.nan, rng.integers(80, size=(600, 2)))
+    y = rng.integers(2, size=600)
+    settings = {"gaps": "fractional", "categorical": [0, 1]}
+    with pytest.raises(treehood.DataError, match=r"pieces of rows.*5,000.*best_side"):
+        TreeClassifier(categorical_split="multiway", **settings).fit(codes, y)
+    assert len(TreeClassifier(**settings).fit(codes, y).predict(codes)) == 600
