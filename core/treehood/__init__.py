@@ -14,7 +14,7 @@ from treehood.components.exporter import Exporter, exporter
 from treehood.components.gap_rule import GapRule, StandIn, gap_rule
 from treehood.components.index import Index, index
 from treehood.components.leaf import Leaf, leaf
-from treehood.components.model import ModelClass, model
+from treehood.components.model_class import ModelClass, model
 from treehood.components.pruner import Edits, Pruner, pruner
 from treehood.components.reader import Reader, reader
 from treehood.components.recipe import Recipe, recipe
@@ -41,8 +41,8 @@ from treehood.errors import (
     TreehoodError,
     TreehoodWarning,
 )
-from treehood.estimators.base import Estimator
 from treehood.estimators.docstrings import document_parameters
+from treehood.estimators.estimator import Estimator
 from treehood.estimators.learner import Learner, learner
 from treehood.estimators.model import Model
 from treehood.events import Progress, listen, report
@@ -68,9 +68,9 @@ _HOMES = {
     "ReadOptions": "treehood.reading.options",
     "Saved": "treehood.saved",
     "Tree": "treehood.trees.tree",
-    "TreeClassifier": "treehood.estimators.tree",
+    "TreeClassifier": "treehood.estimators.tree_models",
     "TreeNode": "treehood.trees.nodes",
-    "TreeRegressor": "treehood.estimators.tree",
+    "TreeRegressor": "treehood.estimators.tree_models",
     "answers_by": "treehood.estimators.answerers",
     "auc_by_class": "treehood.ranking",
     "positions": "treehood.tables.inputs",
@@ -98,7 +98,7 @@ if TYPE_CHECKING:
     from treehood.estimators.knn import KNNClassifier, KNNRegressor
     from treehood.estimators.model_file import load
     from treehood.estimators.nearest import NearestNeighbors, pairwise
-    from treehood.estimators.tree import TreeClassifier, TreeRegressor
+    from treehood.estimators.tree_models import TreeClassifier, TreeRegressor
     from treehood.files import replacing
     from treehood.folds import inner_fits, stratified_folds, stratified_order
     from treehood.neighbors.ballots import Ballot

@@ -13,7 +13,7 @@ import pluggy
 from treehood import hookspecs
 from treehood.components.backend import Backend
 from treehood.components.base import Component
-from treehood.components.model import as_component, is_marked
+from treehood.components.model_class import as_component, is_marked
 from treehood.errors import PluginError, describe, last_line, suggest
 from treehood.plugin_files import run_file
 

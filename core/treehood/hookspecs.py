@@ -23,7 +23,7 @@ from treehood.components.exporter import Exporter
 from treehood.components.gap_rule import GapRule
 from treehood.components.index import Index
 from treehood.components.leaf import Leaf
-from treehood.components.model import ModelClass
+from treehood.components.model_class import ModelClass
 from treehood.components.pruner import Pruner
 from treehood.components.reader import Reader
 from treehood.components.recipe import Recipe

@@ -7,7 +7,8 @@ from types import ModuleType
 from typing import Any
 
 _OLD_MODULES = {
-    "treehood.estimators": ("baselines", "density", "forest", "optimal"),
+    "treehood.components": ("model",),
+    "treehood.estimators": ("base", "baselines", "density", "forest", "optimal", "tree"),
     "treehood.neighbors": ("ballot", "election", "scaling", "search"),
     "treehood.trees": ("density", "readable", "splits"),
     "treehood.trees.density": ("density", "regions"),

@@ -9,7 +9,7 @@ import attrs
 from treehood import discovery, specs
 from treehood.components.backend import Backend
 from treehood.components.base import Component
-from treehood.components.model import as_component
+from treehood.components.model_class import as_component
 from treehood.discovery import Problem
 from treehood.errors import PluginError, SettingError, suggest, warn
 from treehood.hookspecs import KINDS

@@ -20,6 +20,7 @@ from treehood_lab import datasets
 FOLDERS = ["docs", "docs/plugins", "docs/reference"]
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
     *(p for folder in FOLDERS for p in sorted(ROOT.glob(f"{folder}/*.md"))),
 ]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -84,5 +85,5 @@ def test_ci_runs_the_readmes_test_command():
 
 def test_the_readmes_picture_is_what_its_commands_draw():
     X, y = datasets.load("penguins").split_target()
-    drawn = treehood.learner("c45").fit(X, y).tree_.svg()
+    drawn = treehood.learner("tuned_tree", max_leaves=5).fit(X, y).export("svg")
     assert (ROOT / "docs" / "images" / "penguins.svg").read_text("utf-8").strip() == drawn.strip()

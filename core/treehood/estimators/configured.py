@@ -11,7 +11,7 @@ from treehood.arrays import once
 from treehood.components.base import Component
 from treehood.components.leaf import Leaf
 from treehood.errors import SettingError, suggest
-from treehood.estimators.base import Estimator
+from treehood.estimators.estimator import Estimator
 
 C = TypeVar("C", bound=Component)
 

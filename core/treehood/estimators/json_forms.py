@@ -15,7 +15,7 @@ import numpy as np
 
 from treehood.arrays import Array
 from treehood.errors import ModelFileError
-from treehood.estimators.base import Estimator
+from treehood.estimators.estimator import Estimator
 from treehood.saved import Saved, floats_to_json
 
 _ARRAY_TYPES = re.compile(

@@ -14,7 +14,7 @@ from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.index import Index
 from treehood.components.leaf import Leaf
-from treehood.components.model import model
+from treehood.components.model_class import model
 from treehood.components.ties import TieBreaker
 from treehood.components.vote import Vote
 from treehood.errors import DataError, SettingError

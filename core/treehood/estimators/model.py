@@ -15,7 +15,7 @@ from treehood import registry
 from treehood.arrays import Array, Bools, Floats, Ints
 from treehood.components.caller import restarting
 from treehood.components.exporter import Exporter
-from treehood.components.model import ModelClass, is_marked
+from treehood.components.model_class import ModelClass, is_marked
 from treehood.components.ties import TieBreaker, winning_labels
 from treehood.errors import (
     DataError,
@@ -27,8 +27,8 @@ from treehood.errors import (
     join_class,
     warn,
 )
-from treehood.estimators.base import default_settings
 from treehood.estimators.configured import Configured
+from treehood.estimators.estimator import default_settings
 from treehood.estimators.new_rows import check_new_rows, measure_gaps
 from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot
 from treehood.folds import is_quiet, outer_identifiers

@@ -16,7 +16,7 @@ from treehood import registry
 from treehood.components.base import Component
 from treehood.errors import ModelFileError, PluginError, SettingError
 from treehood.estimators import json_forms
-from treehood.estimators.base import default_settings
+from treehood.estimators.estimator import default_settings
 from treehood.estimators.learner import Learner
 from treehood.estimators.old_defaults import pin_arguments, pin_settings
 from treehood.estimators.snapshot import FORMAT_VERSION, Snapshot

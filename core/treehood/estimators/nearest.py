@@ -14,7 +14,7 @@ from treehood.components.base import Component
 from treehood.components.caller import restarting
 from treehood.components.distance import Distance
 from treehood.components.index import Index
-from treehood.components.model import model
+from treehood.components.model_class import model
 from treehood.errors import DataError, ModelFileError, PluginError, SettingError, warn
 from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.model import Model

@@ -14,7 +14,7 @@ from treehood.arrays import Array, Floats
 from treehood.components.caller import restarting
 from treehood.components.gap_rule import GapRule
 from treehood.components.ties import TieBreaker
-from treehood.estimators.tree import TreeClassifier, TreeRegressor
+from treehood.estimators.tree_models import TreeClassifier, TreeRegressor
 from treehood.folds import inner_fits
 from treehood.tables import Table
 from treehood.threads import Threads

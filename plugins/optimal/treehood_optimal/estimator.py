@@ -18,7 +18,7 @@ from treehood.errors import warn
 from treehood.estimators.docstrings import document_parameters
 from treehood.estimators.setting_types import ClassWeight, Costs, Several
 from treehood.estimators.single import SingleTreeClassifier
-from treehood.estimators.tree import _GreedyTree
+from treehood.estimators.tree_models import _GreedyTree
 from treehood.tables.inputs import TableLike
 from treehood.threads import Threads
 from treehood.trees.plan import GrowthPlan

@@ -11,7 +11,7 @@ import pytest
 
 import treehood
 from treehood import criterion, distance, impurity, pruner, recipe, stopping_rule, tie_breaker, vote
-from treehood.components.model import as_component
+from treehood.components.model_class import as_component
 from treehood_lab.testing import cases, check
 from treehood_lab.testing.subject import same
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from treehood.arrays import Floats
 from treehood.components.caller import restarting
 from treehood.components.criterion import Criterion
-from treehood.components.model import model
+from treehood.components.model_class import model
 from treehood.components.ties import TieBreaker
 from treehood.estimators import saved_leaf
 from treehood.estimators.docstrings import document_parameters
