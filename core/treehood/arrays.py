@@ -25,7 +25,8 @@ class cached(Generic[T]):
     """`functools.cached_property`, without the lock by which Python 3.11 makes threads queue."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
+        self._compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, owner: Any, kind: type | None = None) -> T:
         if owner is None:

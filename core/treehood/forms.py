@@ -25,7 +25,8 @@ MAX_CELLS = 1 << 29
 """The most nodes times classes that a model may have. Their counts take 4 GB."""
 
 _IS_INTRICATE = np.array([name in ("range", "oblique", "intervals") for name in SHAPES])
-_NO_KEYS, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
+_NO_KEYS = np.zeros(0, np.int64)
+_NO_VALUES = np.zeros(0)
 
 
 @attrs.define(eq=False)
@@ -73,7 +74,8 @@ class SplitForms:
     @classmethod
     def blank(cls, n: int, n_branches: int = 2) -> "SplitForms":
         """Splits whose arrays are yet to be filled in. With no branches, they are leaves."""
-        whole, real = np.zeros((5, n + 1), np.int64), np.zeros((2, n))
+        whole = np.zeros((5, n + 1), np.int64)
+        real = np.zeros((2, n))
         whole[2] = n_branches
         whole[3] = STOP
         return cls(
@@ -143,7 +145,8 @@ class SplitForms:
 
     def drop_keys(self, is_dropped: Bools) -> None:
         self.bounds[:] = offsets(~is_dropped)[self.bounds]
-        self.keys, self.values = self.keys[~is_dropped], self.values[~is_dropped]
+        self.keys = self.keys[~is_dropped]
+        self.values = self.values[~is_dropped]
 
     def spread(self, places: Ints, n: int) -> "SplitForms":
         """`n` splits: these at `places` (ascending), and leaves elsewhere."""

@@ -14,10 +14,15 @@ def run_file(path: Path) -> Iterator[tuple[ModuleType, set[str]]]:
     Python then forgets them all. So two students' `helpers.py` stay apart, and the components
     pickle whole, for other processes.
     """
-    module, folder = ModuleType(f"_treehood_file_{path.stem}"), str(path.absolute().parent)
-    module.__file__, sys.modules[module.__name__] = str(path), module
-    names, before, is_private = {module.__name__}, set(sys.modules), folder not in sys.path
-    bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    module = ModuleType(f"_treehood_file_{path.stem}")
+    folder = str(path.absolute().parent)
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    names = {module.__name__}
+    before = set(sys.modules)
+    is_private = folder not in sys.path
+    bytecode = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     sys.path.append(folder)
     try:
         # From the source, because cached bytecode misses an edit made within the same second.

@@ -82,4 +82,4 @@ def tally(totals: Mapping[Any, float], most: int = 8, *, zeros: bool = False) ->
     labels = [label for label, total in totals.items() if total or zeros]
     largest = set(sorted(labels, key=lambda label: -totals[label])[:most])
     listed = ", ".join(f"{label}: {amount(totals[label])}" for label in labels if label in largest)
-    return listed + f", {len(labels) - most} more" * (len(labels) > most)
+    return listed + (f", {len(labels) - most} more" if len(labels) > most else "")

@@ -18,7 +18,8 @@ Probe = Callable[[int, np.random.Generator], tuple[Inputs, Shape]]
 """Makes a batch of that length, odd cases among ordinary ones, and gives its result's shape."""
 
 PROBE_LENGTHS = (13, 17, 19, 23, 29, 31)
-FIRST_AUDITS, AUDIT_EVERY = 16, 64
+FIRST_AUDITS = 16
+AUDIT_EVERY = 64
 
 
 class SlowPluginWarning(TreehoodWarning):
@@ -36,9 +37,13 @@ class Audit:
     def __init__(
         self, component: Component, axes: int, is_random: bool, others: Mapping[Any, "Audit"]
     ) -> None:
-        self._component, self._axes, self._is_random = component, axes, is_random
-        self._others, self._n_calls = others, 0
-        self.is_batched, self.has_warned = True, False
+        self._component = component
+        self._axes = axes
+        self._is_random = is_random
+        self._others = others
+        self._n_calls = 0
+        self.is_batched = True
+        self.has_warned = False
 
     def is_due(self) -> bool:
         """Count a call, and say whether it is one of those that are checked."""
@@ -69,7 +74,8 @@ class Audit:
 
         On some calls, the first, middle and last cases must also give the same alone.
         """
-        result, batch = _try_batch(evaluate, inputs, shape), shape[: self._axes]
+        result = _try_batch(evaluate, inputs, shape)
+        batch = shape[: self._axes]
         if result is None or result.size == 0 or max(batch) == 1 or not self.is_due():
             return result
         count = int(np.prod(batch))
@@ -151,10 +157,12 @@ class Audit:
         With one seed, though, it must give the same alone as in a batch of one, and the same
         among the other cases as among copies of itself.
         """
-        batch, tail = shape[: self._axes], shape[self._axes :]
+        batch = shape[: self._axes]
+        tail = shape[self._axes :]
         together = _seed(_try_batch, evaluate, inputs, shape)
         for case in cases:
-            one, everywhere = _pick(inputs, case, keep_axes=True), np.zeros(batch, np.intp)
+            one = _pick(inputs, case, keep_axes=True)
+            everywhere = np.zeros(batch, np.intp)
             copies = {
                 name: _protect(value[(everywhere,) * len(batch)]) for name, value in one.items()
             }

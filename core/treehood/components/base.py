@@ -319,7 +319,8 @@ class Component:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By name where a module holds it; whole where it was written in a script or notebook."""
-        module, name = self.__module__, self.__dict__["__qualname__"]
+        module = self.__module__
+        name = self.__dict__["__qualname__"]
         home = getattr(sys.modules.get(module), name, None)
         if module != "__main__" and isinstance(home, Component) and home.function is self.function:
             return _imported, (module, name, dict(self.params), self.provider)
@@ -378,7 +379,8 @@ def make_decorator(
         require_brackets(_)
         return lambda function: kind(function=function, **declared)
 
-    own, fields = inspect.signature(declare), _signature(kind.__init__)
+    own = inspect.signature(declare)
+    fields = _signature(kind.__init__)
     hidden = ("self", "function", "params", "provider", "is_impurity")
     shown = [own.parameters["_"], *(field for field in fields if field.name not in hidden)]
     declare.__signature__ = own.replace(parameters=shown)  # type: ignore[attr-defined]

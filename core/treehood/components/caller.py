@@ -47,7 +47,8 @@ class Caller:
         axes: int = 1,
         **constants: Any,
     ) -> None:
-        self._component, self._constants = component, constants
+        self._component = component
+        self._constants = constants
         self._call = call or component._bound
         audits = vars(component).setdefault("_audits", {})
         if key not in audits:

@@ -32,7 +32,8 @@ class Constraint(Component):
     """
 
     kind = "constraint"
-    noun, plural = "constraint", "constraints"
+    noun = "constraint"
+    plural = "constraints"
     hook = "treehood_constraints"
     settings = ("constraints",)
     decorators = "@treehood.constraint()"

@@ -65,7 +65,8 @@ class Criterion(Component):
     """
 
     kind = "criterion"
-    noun, plural = "criterion", "criteria"
+    noun = "criterion"
+    plural = "criteria"
     hook = "treehood_criteria"
     settings = ("criterion",)
     decorators = (

@@ -83,7 +83,8 @@ class Distance(Component):
     """
 
     kind = "distance"
-    noun, plural = "distance", "distances"
+    noun = "distance"
+    plural = "distances"
     hook = "treehood_distances"
     settings = ("distance",)
     decorators = "@treehood.distance()"

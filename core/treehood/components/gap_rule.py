@@ -33,7 +33,8 @@ class GapRule(Component):
     """
 
     kind = "gap_rule"
-    noun, plural = "gap rule", "gap rules"
+    noun = "gap rule"
+    plural = "gap rules"
     hook = "treehood_gap_rules"
     settings = ("gaps",)
     decorators = "@treehood.gap_rule()"

@@ -52,7 +52,8 @@ class Index(Component):
     """
 
     kind = "index"
-    noun, plural = "index", "indexes"
+    noun = "index"
+    plural = "indexes"
     hook = "treehood_indexes"
     settings = ("index",)
     decorators = "@treehood.index()"

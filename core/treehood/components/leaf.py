@@ -51,7 +51,8 @@ class Leaf(Component):
     """
 
     kind = "leaf"
-    noun, plural = "leaf", "leaves"
+    noun = "leaf"
+    plural = "leaves"
     hook = "treehood_leaves"
     settings = ("leaf",)
     decorators = "@treehood.leaf()"

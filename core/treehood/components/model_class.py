@@ -19,7 +19,8 @@ class ModelClass(Component):
     """Stands for a class that `model` has marked. Its function returns that class."""
 
     kind = "model"
-    noun, plural = "model", "models"
+    noun = "model"
+    plural = "models"
     hook = "treehood_models"
     settings = ()
     decorators = "@treehood.model()"

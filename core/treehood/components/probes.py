@@ -132,7 +132,9 @@ def make_up_neighbors(
     distances[::4, 0] = distances[::8] = 0
     labels = rng.integers(n_classes or 1, size=(n, 4))
     counts = rng.integers(1, 3, (n, 4))
-    distances[::3, 3], labels[::3, 3], counts[::3, 3] = distances[::3, 2], labels[::3, 2], 0
+    distances[::3, 3] = distances[::3, 2]
+    labels[::3, 3] = labels[::3, 2]
+    counts[::3, 3] = 0
     is_nearer = distances[:, None, :] < distances[:, :, None]
     fields = {
         "distances": distances,
@@ -150,5 +152,6 @@ def make_up_pairs(rows: Array, n: int, rng: Generator) -> tuple[Inputs, Shape]:
     """Pairs of real rows, among them an exact match and the row with the most gaps."""
     u = rows[rng.integers(len(rows), size=n)]
     v = rows[rng.integers(len(rows), size=3 if rows.shape[1] == 2 else 2)]
-    u[0], u[-1] = v[0], rows[np.isnan(rows).sum(axis=1).argmax()]
+    u[0] = v[0]
+    u[-1] = rows[np.isnan(rows).sum(axis=1).argmax()]
     return {"u": np.asfortranarray(u)[:, None], "v": np.asfortranarray(v)[None]}, (n, len(v))

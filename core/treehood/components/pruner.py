@@ -31,7 +31,8 @@ class Pruner(Component):
     """
 
     kind = "pruner"
-    noun, plural = "pruner", "pruners"
+    noun = "pruner"
+    plural = "pruners"
     hook = "treehood_pruners"
     settings = ("pruning",)
     decorators = "@treehood.pruner()"

@@ -40,7 +40,8 @@ class Reader(Component):
     """
 
     kind = "reader"
-    noun, plural = "reader", "readers"
+    noun = "reader"
+    plural = "readers"
     hook = "treehood_readers"
     settings = ("reader",)
     decorators = "@treehood.reader()"

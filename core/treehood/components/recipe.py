@@ -19,7 +19,8 @@ class Recipe(Component):
     """
 
     kind = "learner"
-    noun, plural = "learner", "learners"
+    noun = "learner"
+    plural = "learners"
     hook = "treehood_learners"
     settings = ("learner",)
     decorators = "@treehood.recipe()"

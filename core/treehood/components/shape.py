@@ -59,7 +59,8 @@ class SplitShape(Component):
     """
 
     kind = "split_shape"
-    noun, plural = "split shape", "split shapes"
+    noun = "split shape"
+    plural = "split shapes"
     hook = "treehood_split_shapes"
     settings = ("numeric_split", "categorical_split")
     decorators = '@treehood.split_shape(columns="number"), or columns="category"'

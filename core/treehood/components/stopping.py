@@ -31,7 +31,8 @@ class StoppingRule(Component):
     """
 
     kind = "stopping_rule"
-    noun, plural = "stopping rule", "stopping rules"
+    noun = "stopping rule"
+    plural = "stopping rules"
     hook = "treehood_stopping_rules"
     settings = ("stopping",)
     decorators = "@treehood.stopping_rule()"

@@ -33,7 +33,8 @@ class TieBreaker(Component):
     """
 
     kind = "tie_breaker"
-    noun, plural = "tie-breaker", "tie-breakers"
+    noun = "tie-breaker"
+    plural = "tie-breakers"
     hook = "treehood_tie_breakers"
     settings = ("label_ties", "split_ties")
     decorators = "@treehood.tie_breaker()"
@@ -87,7 +88,9 @@ class TieBreak:
         columns: Sequence[Any] | None,
         fields: Collection[str] = (),
     ) -> None:
-        self.rules, self._names, self._context = rules, names, context
+        self.rules = rules
+        self._names = names
+        self._context = context
         self._callers = []
         probe = partial(probes.make_up_ties, self._tie, fields, len(names))
         for rule in rules:
@@ -105,7 +108,8 @@ class TieBreak:
         That is -1 where nothing was tied, and `len(rules)` where no rule decided.
         `fields(cases)` gives the other fields of `Tie`, for those cases.
         """
-        choice, decided_by = tied.argmax(axis=1), np.full(len(tied), -1)
+        choice = tied.argmax(axis=1)
+        decided_by = np.full(len(tied), -1)
         cases = (np.add.reduce(tied, axis=1) > 1).nonzero()[0]
         for number, caller in enumerate(self._callers):
             if not len(cases):
@@ -117,9 +121,11 @@ class TieBreak:
             liking = caller(left.shape, tie=self._tie(left, fields(cases)))
             best = np.maximum.reduce(liking, 1, keepdims=True, initial=-np.inf, where=left)
             left = left & ((liking == best) | (liking >= best - ROUNDING * np.abs(best)))
-            choice[cases], decided_by[cases] = left.argmax(axis=1), number
+            choice[cases] = left.argmax(axis=1)
+            decided_by[cases] = number
             still = np.add.reduce(left, axis=1) > 1
-            cases, tied = cases[still], left[still]
+            cases = cases[still]
+            tied = left[still]
         decided_by[cases] = len(self.rules)
         return choice, decided_by
 

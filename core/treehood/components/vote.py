@@ -19,7 +19,8 @@ class Vote(Component):
     """
 
     kind = "vote"
-    noun, plural = "vote", "votes"
+    noun = "vote"
+    plural = "votes"
     hook = "treehood_votes"
     settings = ("vote",)
     decorators = "@treehood.vote()"

@@ -122,7 +122,8 @@ class Greedy(Model):
         return plan_of(self, rules)
 
     def _shape(self, setting: str) -> SplitShape:
-        shape, for_categories = self._component(SplitShape, setting), setting == "categorical_split"
+        shape = self._component(SplitShape, setting)
+        for_categories = setting == "categorical_split"
         if (shape.columns == "category") != for_categories:
             other = "numeric_split" if for_categories else "categorical_split"
             raise SettingError(
@@ -219,9 +220,9 @@ class Greedy(Model):
         side = positions(self.side_columns, self.schema_.names, " for side_columns")
         self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
         sample = sample_of(self, X, y, weights, tuple(side))
-        if weights is not None and (counters := plan.row_counters):
+        if weights is not None and plan.row_counters:
             own_weights = read_weights(sample_weight, len(X))
-            warn_of_large_counts(own_weights, counters)
+            warn_of_large_counts(own_weights, plan.row_counters)
             sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
         check_several_targets(sample, plan.rules)
         sample = order_classes(sample, self._training.y)
@@ -288,8 +289,12 @@ class Greedy(Model):
 
     def _to_matrix(self, X: Any) -> Floats:
         """Side columns matter only to the fit, so new rows with names may lack them."""
-        schema, side = self.schema_, self._settings["side_columns"]
-        if not (side and schema.named and (X := as_table(X)).named):
+        schema = self.schema_
+        side = self._settings["side_columns"]
+        if not (side and schema.named):
+            return super()._to_matrix(X)
+        X = as_table(X)
+        if not X.named:
             return super()._to_matrix(X)
         used = [place for place, name in enumerate(schema.names) if name not in side]
         matrix = np.full((len(X), len(schema)), np.nan)

@@ -21,7 +21,8 @@ from treehood.saved import Saved, floats_to_json
 _ARRAY_TYPES = re.compile(
     r"str|bytes|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w+]"
 )
-_PACKED_TYPES, _SMALL_TYPES = ("int64", "float64"), ("int8", "int16", "int32")
+_PACKED_TYPES = ("int64", "float64")
+_SMALL_TYPES = ("int8", "int16", "int32")
 _WORTH_PACKING = 500
 
 
@@ -97,7 +98,8 @@ def as_tuples(value: Any) -> Any:
 
 def array_to_json(array: Array, where: str, key: str = "values") -> dict[str, Any]:
     """Its type, and under `key` its items in one flat list."""
-    kind, flat = array.dtype.kind, array.ravel()
+    kind = array.dtype.kind
+    flat = array.ravel()
     name = {"U": "str", "T": "str", "S": "bytes"}.get(kind, array.dtype.name)
     if kind == "S":
         items = [text.decode("latin-1") for text in flat.tolist()]
@@ -112,7 +114,8 @@ def array_to_json(array: Array, where: str, key: str = "values") -> dict[str, An
 
 def array_from_json(saved: Saved, key: str = "values") -> Array:
     """The flat array that `array_to_json` wrote."""
-    name, items = saved.get("type", str), saved.get(key, list)
+    name = saved.get("type", str)
+    items = saved.get(key, list)
     saved.require(_ARRAY_TYPES.fullmatch(name), "type", "is not a type of array")
     if name == "float64":
         return saved.floats(key, None, gaps=True, infinite=True)
@@ -152,7 +155,8 @@ def _unpack(saved: Saved) -> Array:
 
 
 def _shaped(saved: Saved) -> Array:
-    flat, shape = array_from_json(saved), saved.ints("shape", None).tolist()
+    flat = array_from_json(saved)
+    shape = saved.ints("shape", None).tolist()
     try:
         return flat.reshape(shape)
     except ValueError:

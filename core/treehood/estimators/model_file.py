@@ -267,7 +267,8 @@ def _check_plugins(plugins: Mapping[str, Any]) -> None:
 
 def _check_class(model: Any) -> Any:
     """The class to save it as, unless it would come back with other answers."""
-    own, record = type(model).__name__, getattr(model, "saved_as", None)
+    own = type(model).__name__
+    record = getattr(model, "saved_as", None)
     advice = (
         f"Derive {own} from treehood.Model, mark it with @treehood.model(), and register or "
         "install it. Or pickle the model."

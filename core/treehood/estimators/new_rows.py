@@ -31,9 +31,11 @@ def check_new_rows(schema: Schema, matrix: Array, gaps: Array | None, used: Find
     if len(matrix) < FEWEST_ROWS or is_quiet():
         return
     suspects = np.isnan(matrix[0]) | (schema.is_category & (matrix[0] < 0))
-    unseen, empty = [], []
+    unseen = []
+    empty = []
     for place in suspects.nonzero()[0].tolist():
-        values, usual_share = matrix[:, place], 0.5 if gaps is None else gaps[place]
+        values = matrix[:, place]
+        usual_share = 0.5 if gaps is None else gaps[place]
         if np.isnan(values).all():
             empty += [place] if usual_share ** len(values) < RARE else []
         elif schema.columns[place].lists_every_category and not (values >= 0).any():
@@ -41,14 +43,16 @@ def check_new_rows(schema: Schema, matrix: Array, gaps: Array | None, used: Find
     if not (unseen or empty):
         return
     matters = used()
-    if unseen := [place for place in unseen if matters[place]]:
+    unseen = [place for place in unseen if matters[place]]
+    if unseen:
         warn(
             f"No value in {listing([schema.names[place] for place in unseen])} is a category that "
             f"the model has, such as {listing(schema.columns[unseen[0]].categories, 3)}. The rows "
             "were answered all the same. Write the categories as the training table did.",
             UnseenCategoryWarning,
         )
-    if empty := [place for place in empty if matters[place]]:
+    empty = [place for place in empty if matters[place]]
+    if empty:
         warn(
             f"The model uses {listing([schema.names[place] for place in empty])}, but all "
             f"{len(matrix):,} rows have a gap there. They were answered all the same. Check that "

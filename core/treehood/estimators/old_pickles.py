@@ -63,7 +63,8 @@ def _upgrade_format_1(old: dict[str, Any]) -> dict[str, Any]:
         return old
     new = {name: value for name, value in old.items() if name not in _LEARNED}
     if "_k" in old:
-        state, new["_plugins"] = _neighbors_state(old["_rows"]), _neighbors_plugins(old)
+        state = _neighbors_state(old["_rows"])
+        new["_plugins"] = _neighbors_plugins(old)
     else:
         state = _trees_state(old) if {"tree_", "trees_"} & old.keys() else _baseline_state(old)
     return new | {"_saved": (state, 1)}
@@ -90,7 +91,8 @@ def _neighbors_state(rows: Any) -> dict[str, Any]:
 
 def _neighbors_plugins(old: dict[str, Any]) -> dict[str, Any]:
     """The plugins that it was fitted with, which need not be registered in this process."""
-    distance, rules = old["_rows"].distance, old["_rows"].rules
+    distance = old["_rows"].distance
+    rules = old["_rows"].rules
     plugins = {"distance": distance.function if old["_is_bare"] else distance, "vote": rules.vote}
     return plugins | ({"label_ties": rules.tie_breakers} if "classes_" in old else {})
 

@@ -58,7 +58,8 @@ def _as_classes(y: Any, n_rows: int, classes: Any) -> Array:
     classes = np.unique(classes)
     if labels.dtype.kind == classes.dtype.kind == "M":
         labels = labels.astype(classes.dtype)
-    given, known = labels.tolist(), classes.tolist()
+    given = labels.tolist()
+    known = classes.tolist()
     places = np.array(Column("y", "category", tuple(known)).codes_of(given))
     if (places < 0).all():
         message = (
@@ -102,7 +103,8 @@ def find_routing(model: Any) -> Any:
 
 def request(model: E, method: str, requests: Mapping[str, bool | str | None]) -> E:
     """The model, once it has asked for those arguments of that method."""
-    routing, known = find_routing(model), _list_metadata(model, method)
+    routing = find_routing(model)
+    known = _list_metadata(model, method)
     for name, alias in requests.items():
         if name not in known:
             raise _UnknownArgument(f"{method} has no argument {name!r}. {suggest(name, known)}")

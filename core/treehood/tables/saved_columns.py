@@ -65,13 +65,15 @@ def _column_from_json(entry: Any) -> Column:
     _require(
         isinstance(entry, dict) and isinstance(entry.get("name"), str), "has a nameless column"
     )
-    where, kind = f"gives column {quote(entry['name'])}", entry.get("kind")
+    where = f"gives column {quote(entry['name'])}"
+    kind = entry.get("kind")
     _require(kind in get_args(Kind), f"{where} an unknown kind")
     extra = {"number": set(), "identifier": set(), "date": set(entry) & {"utc"}}.get(
         kind, {"categories"}
     )
     _require(set(entry) - set(_REMEMBERED) == {"name", "kind", *extra}, f"{where} the wrong keys")
-    categories, utc = entry.get("categories", []), entry.get("utc", False)
+    categories = entry.get("categories", [])
+    utc = entry.get("utc", False)
     _require(isinstance(utc, bool), f"{where} a 'utc' that is not true or false")
     _require(
         isinstance(categories, list) and all(map(_is_category, categories)),

@@ -22,7 +22,8 @@ class TreeBuilder:
     """Once finished, the tie-breaker that settled each node's label."""
 
     def __init__(self, rows: Rows, rules: Rules, validation: Sample | None) -> None:
-        self.sample, self.rules = rows.sample, rules
+        self.sample = rows.sample
+        self.rules = rules
         roots = self._count(rows)
         self.roots = roots
         self.answers = Answers(self.sample, rules, roots.counts)
@@ -31,9 +32,11 @@ class TreeBuilder:
         if rules.shows_nodes:
             roots.used = np.zeros((len(roots), len(self.sample.schema)), bool)
         if rules.bounded_by is not None:
-            roots.low, roots.high = np.full(len(roots), -np.inf), np.full(len(roots), np.inf)
+            roots.low = np.full(len(roots), -np.inf)
+            roots.high = np.full(len(roots), np.inf)
         self.answers.answer(rows, roots)
-        self._levels, self._n_nodes = [roots], len(roots)
+        self._levels = [roots]
+        self._n_nodes = len(roots)
         self._splits: list[tuple[Ints, SplitForms, Floats]] = []
         """For each level: the nodes that were split, their splits, and `[2, split]` their scores
         and numbers of candidates."""
@@ -49,8 +52,10 @@ class TreeBuilder:
         check_size(self._n_nodes + rows.n_nodes, self.sample.n_classes or len(self.sample.outputs))
         children = self._count(rows)
         parent = np.arange(len(level)).repeat(splits.n_branches)
-        children.depth, children.place = level.depth + 1, np.arange(len(parent))
-        children.parent, children.root = level.number[parent], level.root[parent]
+        children.depth = level.depth + 1
+        children.place = np.arange(len(parent))
+        children.parent = level.number[parent]
+        children.root = level.root[parent]
         if len(parent):
             if level.used is not None:
                 used = level.used.copy()
@@ -86,7 +91,8 @@ class TreeBuilder:
             is_made &= ~is_refused
         if np.count_nonzero(is_made) < len(is_made):
             children = children[is_made.repeat(splits.n_branches)]
-            level, splits = level[is_made], splits.take(is_made.nonzero()[0])
+            level = level[is_made]
+            splits = splits.take(is_made.nonzero()[0])
             figures = figures[:, is_made]
         if len(children):
             children.number = np.arange(self._n_nodes, self._n_nodes + len(children))
@@ -101,7 +107,9 @@ class TreeBuilder:
 
     def finish(self) -> list[Tree]:
         """A tree for each root."""
-        rows, weight, counts = self._join("rows"), self._join("weight"), self._join("counts")
+        rows = self._join("rows")
+        weight = self._join("weight")
+        counts = self._join("counts")
         estimates = None if self.roots.estimates is None else self._join("estimates")
         if self._held is None:
             values = counts if estimates is None else estimates
@@ -110,7 +118,8 @@ class TreeBuilder:
                 values, rows, above, self._join("parent"), self._join("root")
             )
         else:
-            label, self.label_rule = self._join("label"), self._join("label_rule")
+            label = self._join("label")
+            self.label_rule = self._join("label_rule")
         if self.answers.counts_rows:
             mistakes = self._join("mistakes")
         elif self.sample.costs is not None:
@@ -172,7 +181,8 @@ class TreeBuilder:
     def _validate(self, level: Level, above: Level, parent: Ints) -> None:
         """Count what each node gets wrong of its validation rows, and what its parent did."""
         assert self._held is not None
-        held, validation = self._held, self._held.sample
+        held = self._held
+        validation = self._held.sample
         values = level.counts if level.estimates is None else level.estimates
         counts = self.answers.count_classes(above.counts, above.values, above.weight)
         level.label, level.label_rule = self.answers.label(values, level.rows, counts, parent)

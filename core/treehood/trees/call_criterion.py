@@ -32,7 +32,10 @@ class Scorer:
     def __init__(
         self, criterion: Criterion, rng: Callable[[], np.random.Generator], rows: Rows, level: Level
     ) -> None:
-        self.criterion, self.rows, self.level, self._rng = criterion, rows, level, rng
+        self.criterion = criterion
+        self.rows = rows
+        self.level = level
+        self._rng = rng
         self.tally = tally_for(criterion, rows, level)
         self.is_random = "rng" in criterion.inputs
         self.has_statistics = criterion.statistics is not None
@@ -112,7 +115,8 @@ class Scorer:
         n_above, sums = self.rows.split_at_mean(self.tally, level.mean)
         scale = np.zeros(len(level))
         for width, nodes in self.tally.by_width:
-            if len(nodes := nodes[n_above[nodes] < self.rows.sizes[nodes]]):
+            nodes = nodes[n_above[nodes] < self.rows.sizes[nodes]]
+            if len(nodes):
                 column = np.full(len(nodes), self.rows.sample.split_columns[0])
                 scale[nodes] = np.abs(self.score(sums[:width, :, nodes], nodes, column))
         return ROUNDING * np.where(np.isfinite(scale), scale, 0)
@@ -139,8 +143,10 @@ class Scorer:
 
     def _find_caller(self, width: int, n_branches: int) -> Caller:
         """The criterion is probed once for each size of table."""
-        if (key := (width, n_branches)) not in self._callers:
-            rng, columns = self._rng() if self.is_random else None, self.rows.sample.schema.columns
+        key = (width, n_branches)
+        if key not in self._callers:
+            rng = self._rng() if self.is_random else None
+            columns = self.rows.sample.schema.columns
             probe = partial(self._make_up, key)
             self._callers[key] = Caller(self.criterion, probe, key, rng=rng, columns=columns)
         return self._callers[key]

@@ -35,7 +35,8 @@ class ColumnSearch:
         self, sample: Sample, rules: Rules, threads: Threads, logs_cuts: bool = False
     ) -> None:
         self._logs_cuts = logs_cuts
-        self._sample, self._rules = sample, rules
+        self._sample = sample
+        self._rules = rules
         self.usable = np.ones(len(sample.schema), bool)
         self.usable[[*sample.side, *sample.schema.identifiers]] = False
         self._is_number = self.usable & ~sample.schema.is_category
@@ -83,12 +84,14 @@ class ColumnSearch:
 
     def _search_whole(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
         """The same, on all of each node's rows. Threads share the columns."""
-        rules, criterion = self._rules, self._rules.criterion
+        rules = self._rules
+        criterion = self._rules.criterion
         scorer = Scorer(criterion, rules.rng, rows, level)
         # A log shows every class in its place.
         if not (scorer.has_statistics or self._logs_cuts) and criterion.declared("symmetric"):
             scorer.tally.drop_absent_classes(allowed.shape[1])
-        board, is_scanned = Scoreboard(scorer, allowed, rules), None
+        board = Scoreboard(scorer, allowed, rules)
+        is_scanned = None
         if self._logs_cuts:
             board.cuts = CutLog(scorer, board.is_large_enough, board.find_margin)
         if (

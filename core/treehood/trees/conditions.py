@@ -195,8 +195,11 @@ def list_conditions(splits: SplitForms, index: int, schema: Schema) -> list[Cond
 
 
 def _list_tests(splits: SplitForms, index: int, schema: Schema) -> list[Condition]:
-    shape, column = splits.shape[index], schema.columns[splits.column[index]]
-    low, high, gap = float(splits.low[index]), float(splits.high[index]), int(splits.gap[index])
+    shape = splits.shape[index]
+    column = schema.columns[splits.column[index]]
+    low = float(splits.low[index])
+    high = float(splits.high[index])
+    gap = int(splits.gap[index])
     owned = slice(splits.bounds[index], splits.bounds[index + 1])
     pairs = list(zip(splits.keys[owned].tolist(), splits.values[owned].tolist(), strict=True))
     if shape in (THRESHOLD, OBLIQUE):

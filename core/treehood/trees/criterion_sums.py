@@ -27,13 +27,15 @@ def tally_answers(rows: Rows, level: Level) -> Tally:
     own: Tally | None = rows.make_tally and rows.make_tally(None, level)
     if own is not None:
         return own
-    tally, n_classes = Tally(rows), rows.sample.n_classes
+    tally = Tally(rows)
+    n_classes = rows.sample.n_classes
     if n_classes:
         # Each column reads the slots in its own order, so they had better fit in the cache.
         tally.slots = rows.sample.y.astype(np.uint8 if n_classes <= 256 else np.int32).take(
             rows.row
         )
-        tally.values, tally.totals = tally.weights[:, None], level.counts
+        tally.values = tally.weights[:, None]
+        tally.totals = level.counts
     else:
         tally.slots = np.zeros(len(rows.row), np.uint8)
         outputs = tally.y[:, None] if rows.sample.several is None else centre_outputs(rows)
@@ -44,7 +46,8 @@ def tally_answers(rows: Rows, level: Level) -> Tally:
 
 def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
     """An impurity takes means, so its statistics end with the weight to divide by."""
-    tally, n = Tally(rows), len(rows.row)
+    tally = Tally(rows)
+    n = len(rows.row)
     several = rows.sample.several
     if several is None:
         y = tally.y - level.mean[rows.node] if criterion.centred else tally.y
@@ -62,7 +65,8 @@ def _tally_statistics(criterion: Criterion, rows: Rows, level: Level) -> Tally:
             f"{criterion.title} has the statistics {one_line(vectors[item])} for row "
             f"{rows.row[item]}; they must be finite. Has a column that it reads a gap?"
         )
-    tally.slots, tally.totals = np.zeros(n, np.uint8), rows.sum_exactly(tally.values)
+    tally.slots = np.zeros(n, np.uint8)
+    tally.totals = rows.sum_exactly(tally.values)
     return tally
 
 
@@ -79,7 +83,8 @@ def _tally_rows(criterion: Criterion, rows: Rows) -> Tally:
     slot, n_used = rank_within(rows.node[distinct], rows.n_nodes)
     tally.slots = np.empty(len(order), np.int32)
     tally.slots[order] = slot[is_new.cumsum() - 1]
-    tally.values, tally.n_used = tally.weights[:, None], n_used
+    tally.values = tally.weights[:, None]
+    tally.n_used = n_used
     tally.totals = np.zeros((rows.n_nodes, max(2, int(n_used.max()))))
     np.add.at(tally.totals, (rows.node, tally.slots), tally.weights)
     padded = np.minimum(np.arange(tally.width), n_used[:, None] - 1)

@@ -70,7 +70,9 @@ class DecisionLog:
     """Keeps what the search saw at each level, until there is a tree to refer to."""
 
     def __init__(self, schema: Schema, usable: Array, has_choose: bool) -> None:
-        self._schema, self._usable, self._has_choose = schema, usable, has_choose
+        self._schema = schema
+        self._usable = usable
+        self._has_choose = has_choose
         self._notes: dict[int, dict[str, Any]] = {}
 
     def note_level(
@@ -82,7 +84,8 @@ class DecisionLog:
         by node and column: `allowed`, `varies`, `score`, `preference`, `n_candidates`, `known` and
         `tied`.
         """
-        names, usable = self._schema.names, self._usable
+        names = self._schema.names
+        usable = self._usable
         by_node = self._list_candidates(tables, seen)
         for node, candidates in enumerate(by_node):
             note: dict[str, Any] = {
@@ -95,7 +98,8 @@ class DecisionLog:
             if seen["impurity"] is not None:
                 note["impurity"] = float(seen["impurity"][node])
             if best.n_branches[node]:
-                note["best"], note["stopped_by"] = candidates[best.sole_column[node]], None
+                note["best"] = candidates[best.sole_column[node]]
+                note["stopped_by"] = None
                 note["column_tie_rule"] = seen["tie_rule"][node]
                 if note["column_tie_rule"]:
                     note["tied_columns"] = tuple(names[c] for c in seen["tied"][node].nonzero()[0])
@@ -125,7 +129,8 @@ class DecisionLog:
             for at, (node, column) in enumerate(
                 zip(nodes, splits.sole_column.tolist(), strict=True)
             ):
-                tests, is_plain = list_conditions(splits, at, self._schema), column >= 0
+                tests = list_conditions(splits, at, self._schema)
+                is_plain = column >= 0
                 impurities = None if measured is None else tuple(measured[:, at].tolist())
                 after = (
                     float(np.average(impurities, weights=weights[:, at])) if impurities else None

@@ -26,7 +26,10 @@ def grow_trees(
     search = SplitSearch(rows.sample, rules, threads, observer.wants_cuts)
 
     level = tree.roots
-    while len(level := level[~stops.before_search(level)]):
+    while True:
+        level = level[~stops.before_search(level)]
+        if len(level) == 0:
+            break
         rows = rows.keep(level.place)
         best = search.find_best_splits(rows, level)  # each column's best, then the best column
         observer.note(level, best)

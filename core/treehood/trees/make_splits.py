@@ -21,7 +21,8 @@ def find_midpoints(below: Floats, above: Floats) -> Floats:
     ([0.15], 0.15000000000000002)
     """
     scale = _SCALES[_POWERS.searchsorted(np.maximum(-below, above), "right")]  # to 14 digits
-    low, high = np.rint(below * scale), np.rint(above * scale)
+    low = np.rint(below * scale)
+    high = np.rint(above * scale)
     are_short = (low / scale == below) & (high / scale == above)
     middle = np.where(are_short, (low + high) / 2 / scale, below / 2 + above / 2)
     return np.where((below <= middle) & (middle < above), middle, below) + 0.0
@@ -29,10 +30,12 @@ def find_midpoints(below: Floats, above: Floats) -> Floats:
 
 def make_thresholds(columns: Ints, below: Floats, above: Floats, gap: Floats) -> SplitForms:
     """Cuts between neighbouring values. Where `above` is a gap, the split is "is missing"."""
-    splits, is_gap = SplitForms.blank(len(columns)), np.isnan(above)
+    splits = SplitForms.blank(len(columns))
+    is_gap = np.isnan(above)
     splits.shape[:] = np.where(is_gap, forms.MISSING, forms.THRESHOLD)
     splits.high[:] = np.where(is_gap, 0, find_midpoints(below, above))
-    splits.column[:], splits.gap[:] = columns, gap
+    splits.column[:] = columns
+    splits.gap[:] = gap
     return splits
 
 
@@ -40,16 +43,20 @@ def make_category_maps(
     shape: int, columns: Ints, bounds: Ints, x: Floats, branch: Ints
 ) -> SplitForms:
     """Splits that send each category `x` down its `branch`. `bounds` is as in `ValueSums`."""
-    is_gap, last = np.isnan(x), bounds[1:] - 1
+    is_gap = np.isnan(x)
+    last = bounds[1:] - 1
     splits = SplitForms.blank(len(columns))
-    splits.shape[:], splits.column[:] = shape, columns
+    splits.shape[:] = shape
+    splits.column[:] = columns
     splits.n_branches[:] = np.maximum.reduceat(branch, bounds[:-1]) + 1
     splits.bounds[:] = bounds
     if np.count_nonzero(is_gap):
         splits.gap[:] = np.where(is_gap[last], branch[last], STOP)
         splits.bounds -= offsets(is_gap[last])
-        x, branch = x[~is_gap], branch[~is_gap]
-    splits.keys, splits.values = x.astype(np.int64), branch.astype(np.float64)
+        x = x[~is_gap]
+        branch = branch[~is_gap]
+    splits.keys = x.astype(np.int64)
+    splits.values = branch.astype(np.float64)
     return splits
 
 
@@ -72,7 +79,8 @@ def store_categories(
     is_one = (rest == 1) & (n_keys == 1) & (splits.gap == 1)
     only_gap = (rest == 1) & (n_keys == 0)
     splits.shape[:] = np.select([is_one, only_gap], [forms.ONE_VS_REST, forms.MISSING], forms.REST)
-    splits.high[is_one], splits.gap[only_gap] = splits.keys[splits.bounds[:-1][is_one]], 1
+    splits.high[is_one] = splits.keys[splits.bounds[:-1][is_one]]
+    splits.gap[only_gap] = 1
     splits.drop_keys(is_one[splits.key_owner])
     return splits
 
@@ -82,7 +90,9 @@ def store_numbers(
 ) -> SplitForms:
     """Number splits, each in the simplest form that holds it."""
     splits = make_category_maps(forms.INTERVALS, columns, bounds, np.where(x == x, 0, x), branch)
-    owner, branch, x = splits.key_owner, branch[x == x], x[x == x]
+    owner = splits.key_owner
+    branch = branch[x == x]
+    x = x[x == x]
 
     # An interval ends where the next value takes another branch, halfway to that value.
     is_last = np.append(owner[1:] != owner[:-1], True)
@@ -90,7 +100,9 @@ def store_numbers(
     splits.values = np.where(is_last, 0, find_midpoints(x, np.append(x[1:], 0)))
     splits.drop_keys(~is_last & (branch == np.append(branch[1:], 0)))
 
-    first, last, n_intervals = splits.bounds[:-1], splits.bounds[1:] - 1, np.diff(splits.bounds)
+    first = splits.bounds[:-1]
+    last = splits.bounds[1:] - 1
+    n_intervals = np.diff(splits.bounds)
     has_outside = (n_intervals > 1) & (splits.keys[first] == splits.keys[last])
     taken = np.unique(splits.key_owner << 32 | splits.keys) >> 32
     if (np.bincount(taken) + has_outside < n_intervals).any():
@@ -100,7 +112,8 @@ def store_numbers(
         )
 
     two = (splits.n_branches == 2).nonzero()[0]
-    first, n_intervals = first[two], n_intervals[two]
+    first = first[two]
+    n_intervals = n_intervals[two]
     is_range = n_intervals == 3
     splits.shape[two] = np.array([forms.MISSING, forms.THRESHOLD, forms.RANGE])[n_intervals - 1]
     splits.low[two] = np.where(is_range, splits.values[first], 0)

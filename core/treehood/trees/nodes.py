@@ -58,14 +58,16 @@ class TreeNode:
     def children(self) -> list["TreeNode"]:
         if self.is_leaf:
             return []
-        tree, first = self.tree, int(self.tree.first_child[self.index])
+        tree = self.tree
+        first = int(self.tree.first_child[self.index])
         tests = list_conditions(tree.splits, self.index, tree.schema)
         return [TreeNode(tree, first + at, False, test) for at, test in enumerate(tests)]
 
     @property
     def branches(self) -> list["TreeNode"]:
         """The children and, in a multiway split, an empty branch for every other category."""
-        children, splits = self.children, self.tree.splits
+        children = self.children
+        splits = self.tree.splits
         if self.is_leaf or splits.shape[self.index] != MULTIWAY:
             return children
         column = self.tree.schema.columns[splits.column[self.index]]
@@ -184,7 +186,8 @@ class TreeNode:
         return f"{rows}, weights {self._tally()}" if is_weighted else self._tally()
 
     def _tally(self) -> str:
-        classes, counts = self.tree.classes, self.tree.counts[self.index]
+        classes = self.tree.classes
+        counts = self.tree.counts[self.index]
         assert classes is not None
         return tally({classes[at]: self._shorten(counts[at]) for at in counts.nonzero()[0]})
 

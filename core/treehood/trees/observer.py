@@ -16,7 +16,8 @@ from treehood.trees.search import BestSplits
 from treehood.trees.tree import Tree
 from treehood.trees.when_to_stop import Stops
 
-_WORK, _WORTH_REPORTING = "Growing the tree", 200_000
+_WORK = "Growing the tree"
+_WORTH_REPORTING = 200_000
 
 
 class Observer:
@@ -44,7 +45,8 @@ class Observer:
             report(Progress(_WORK, self._n_rows - int(level.rows.sum()), self._n_rows))
         if self._log is None:
             return
-        board, rules = best.board, self._tree.rules
+        board = best.board
+        rules = self._tree.rules
         seen = {name: getattr(best, name) for name in ("allowed", "preference", "tied")}
         seen |= {name: getattr(board, name) for name in ("score", "n_candidates", "known")}
         seen |= {"number": level.number, "best_score": best.score}
@@ -64,7 +66,8 @@ class Observer:
         if self._shows_progress:
             report(Progress(_WORK, self._n_rows, self._n_rows))
         if self._log is not None:
-            sample, side = self._tree.sample, np.array(self._tree.sample.side, np.int64)
+            sample = self._tree.sample
+            side = np.array(self._tree.sample.side, np.int64)
             label_rules = name_rules(self._tree.rules.label_ties, self._tree.label_rule)
             self._log.report(tree, self._stops.list_stopped(), label_rules, (*sample.own, side))
         for cuts in self._cuts:
@@ -73,7 +76,8 @@ class Observer:
 
 def _tabulate(best: BestSplits) -> Iterator[Any]:
     """The sums of each column's best split at each node, and of those that weigh several."""
-    board, oblique = best.board, (best.splits.shape == OBLIQUE).nonzero()[0]
+    board = best.board
+    oblique = (best.splits.shape == OBLIQUE).nonzero()[0]
     criterion = board.scorer.criterion
     groups = [*board.list_found(), (board.scorer, oblique, oblique, best.splits.take(oblique))]
     for narrowed, its_nodes, nodes, splits in groups:

@@ -23,7 +23,8 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
         items = items[board.tally.y[items].argsort(kind="stable")]
         allowed = is_scanned[node].nonzero()[0]
         for some in split_by_size(np.full(len(allowed), len(items))):
-            columns, line = allowed[some], np.arange(len(some))
+            columns = allowed[some]
+            line = np.arange(len(some))
             x = rows.sample.X[rows.row[items], columns[:, None]]
             order = x.argsort(axis=1)
             x = x[line[:, None], order]
@@ -32,7 +33,8 @@ def scan_nodes(board: Scoreboard, is_scanned: Bools) -> Describe:
             first = (scores >= top - board.find_margin(np.array([node]), top)).argmax(axis=1)
             board.score[node, columns] = scores[line, first]
             board.n_candidates[node, columns] = (scores > -np.inf).sum(axis=1)
-            cut, gap = first // 2, np.where(np.isnan(x[:, -1]), first % 2, STOP)
+            cut = first // 2
+            gap = np.where(np.isnan(x[:, -1]), first % 2, STOP)
             best[:, node, columns] = x[line, cut], x[line, cut + 1], gap
 
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
@@ -45,7 +47,8 @@ def _score_cuts(board: Scoreboard, items: Ints, x: Floats, inputs: dict[str, Any
     """`[column, cut, branch]`: a cut after each sorted value, with the gaps in either branch."""
     is_gap = np.isnan(x)
     is_cut = (x[:, :-1] < x[:, 1:]) | (is_gap[:, :-1] < is_gap[:, 1:])
-    scores, varies = np.full((*is_cut.shape, 2), -np.inf), is_cut.any(axis=1)
+    scores = np.full((*is_cut.shape, 2), -np.inf)
+    varies = is_cut.any(axis=1)
     scores[varies, :, 1] = _scan(board, items[varies], inputs)
     for line in (varies & is_gap[:, -1]).nonzero()[0]:
         n_gaps = np.count_nonzero(is_gap[line])
@@ -57,7 +60,9 @@ def _score_cuts(board: Scoreboard, items: Ints, x: Floats, inputs: dict[str, Any
 
 def _scan(board: Scoreboard, items: Ints, inputs: dict[str, Any]) -> Floats:
     """For some orders of a node's items, each cut's score; -inf where a side has too few rows."""
-    criterion, tally, shares = board.scorer.criterion, board.tally, board.rows.shares
+    criterion = board.scorer.criterion
+    tally = board.tally
+    shares = board.rows.shares
     assert criterion.scan is not None
     y = board.rows.sample.look_up_targets(board.rows.row[items]).astype(np.float64)
     weights = read_only(tally.weights[items])

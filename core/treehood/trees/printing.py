@@ -39,7 +39,8 @@ def render(tree: NodeArrays, empty: bool, max_lines: int | None) -> str:
         for place, child in enumerate(reversed(node.branches if empty else node.children)):
             twig, trunk = ("|-- ", "|   ") if place else ("`-- ", "    ")
             if child.depth > MAX_INDENT:
-                twig, trunk = f"(depth {child.depth}) ", ""
+                twig = f"(depth {child.depth}) "
+                trunk = ""
             waiting.append((child, indent + twig, indent + trunk))
     if waiting or n_shown < len(tree):
         lines.append(f"(cut short: {n_shown:,} of {len(tree):,} nodes are shown)")

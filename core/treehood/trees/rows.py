@@ -69,7 +69,10 @@ class Rows:
     def __init__(
         self, sample: Sample, row: Ints, node: Ints, n_nodes: int, share: Floats | None = None
     ) -> None:
-        self.sample, self.row, self.node, self.n_nodes = sample, row, node, n_nodes
+        self.sample = sample
+        self.row = row
+        self.node = node
+        self.n_nodes = n_nodes
         self._share = share
 
     @cached
@@ -96,7 +99,8 @@ class Rows:
         """Each item's share of its row, rounded likewise; None if no row is divided."""
         if self._share is None:
             return None
-        self.sum_exactly((shares := self._share.copy())[:, None])
+        shares = self._share.copy()
+        self.sum_exactly(shares[:, None])
         return shares
 
     @cached
@@ -108,8 +112,11 @@ class Rows:
 
     def count(self) -> Level:
         """What each node's rows add up to."""
-        sample, node, n = self.sample, self.node, self.n_nodes
-        y, weights = sample.y[self.row], self.weights
+        sample = self.sample
+        node = self.node
+        n = self.n_nodes
+        y = sample.y[self.row]
+        weights = self.weights
         weight = add_up(node, weights, n)
         n_rows = self.sizes if self.shares is None else self.n_rows.round(9)
         if sample.n_classes:
@@ -122,7 +129,8 @@ class Rows:
             weighted = values if weights is None else values * weights
             return self.sum_exactly(weighted[:, None])[:, 0]
 
-        least, most = np.full(n, np.inf), np.full(n, -np.inf)
+        least = np.full(n, np.inf)
+        most = np.full(n, -np.inf)
         np.minimum.at(least, node, y)
         np.maximum.at(most, node, y)
         mean = least + total(y - least[node]) / weight  # exact where the targets are all equal
@@ -165,7 +173,8 @@ class Rows:
         for alike in (np.flatnonzero(size_class == one) for one in list_distinct(size_class)):
             for some in split_by_size(self.sizes[alike] * len(self.sample.schema)):
                 nodes = alike[some]
-                place, last = np.arange(self.sizes[nodes].max()), self.sizes[nodes, None] - 1
+                place = np.arange(self.sizes[nodes].max())
+                last = self.sizes[nodes, None] - 1
                 items = order[self.bounds[nodes, None] + np.minimum(place, last)]
                 yield nodes, self.row[items], weights[items] * (place <= last)
 
@@ -178,7 +187,8 @@ class Rows:
 
     def count_values(self, nodes: Ints, columns: Ints) -> Ints:
         """An upper limit to each pair's number of values, by which the search sizes its batches."""
-        sizes, listed = self.sizes[nodes], self.sample.schema._n_categories[columns]
+        sizes = self.sizes[nodes]
+        listed = self.sample.schema._n_categories[columns]
         return np.where(listed > 0, np.minimum(sizes, listed + 1), sizes)
 
     def count_cells(self, nodes: Ints, columns: Ints, width: int) -> Ints:
@@ -226,7 +236,8 @@ class Rows:
 
         Each split has one more branch, its last, for the rows that it stops.
         """
-        (items, owner), first = self.list_items(nodes), offsets(splits.n_branches + 1)
+        (items, owner) = self.list_items(nodes)
+        first = offsets(splits.n_branches + 1)
         branch = self.route(splits, self.row[items], owner)
         branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)
         weights = add_up(branch, tally.weights[items], first[-1])
@@ -248,7 +259,8 @@ class Rows:
         """The items that go on, their children, and their shares (None if no row is divided)."""
         child = self.route(splits, self.row, self.node)
         if splits.gaps is None:
-            return (moves := (child != STOP).nonzero()[0]), child[moves], None
+            moves = (child != STOP).nonzero()[0]
+            return moves, child[moves], None
         router = Router(splits, offsets(splits.n_branches))
         moves, child, share = router.add_gaps(self.sample.X, self.row, self.node, child)
         return moves, child, share if (share < 1).any() else None

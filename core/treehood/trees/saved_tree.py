@@ -19,7 +19,9 @@ _LISTED = (forms.MULTIWAY, forms.SUBSET, forms.REST)
 
 def to_json(tree: Tree) -> dict[str, Any]:
     """Its arrays. A pickle keeps them as they are, and a model file makes flat lists of them."""
-    splits, routes, cells = tree.splits, tree.splits.gaps, tree.counts.ravel().nonzero()[0]
+    splits = tree.splits
+    routes = tree.splits.gaps
+    cells = tree.counts.ravel().nonzero()[0]
     return {
         **_splits_to_json(splits),
         "gaps": routes
@@ -87,7 +89,8 @@ def from_json(
     _check_columns(saved, splits, schema)
     if saved.data.get("gaps") is not None:
         splits.gaps = _read_routes(saved.part("gaps"), splits, schema)
-    n, n_classes = len(splits), 0 if classes is None else len(classes)
+    n = len(splits)
+    n_classes = 0 if classes is None else len(classes)
     saved.require(
         n * n_classes <= MAX_CELLS, "shape", f"has over {MAX_CELLS:,} nodes times classes"
     )
@@ -104,7 +107,8 @@ def from_json(
     estimates = None
     outputs, fill = ((), None) if n_classes else _read_form(saved, schema)
     if targets is not None:
-        outputs, fill = targets.outputs, None
+        outputs = targets.outputs
+        fill = None
     if not n_classes or saved.data.get("values", ()) is not None:
         width = n_classes or len(outputs) or (0 if fill is None else 1 + len(schema))
         estimates = saved.floats("values", n * max(1, width)).reshape((n, width) if width else n)
@@ -224,7 +228,8 @@ def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Sp
     )
     if "gap_guessed" in saved.data:
         splits.is_gap_guessed = saved.ints("gap_guessed", n, 0, 2) == 1
-    size, is_leaf = splits.n_branches, shape == forms.LEAF
+    size = splits.n_branches
+    is_leaf = shape == forms.LEAF
     may_be_wide = np.isin(shape, (*_LISTED, forms.INTERVALS))
     fits = np.where(is_leaf, size == 0, np.where(may_be_wide, size >= 2, size == 2))
     saved.require(fits.all(), "n_children", "does not describe a tree")
@@ -238,11 +243,13 @@ def _read_splits(saved: Saved, schema: Schema, n_nodes: int | None = None) -> Sp
 def _check_columns(
     saved: Saved, splits: SplitForms, schema: Schema, use_every_branch: bool = True
 ) -> None:
-    shape, n_keys = splits.shape, np.diff(splits.bounds)
+    shape = splits.shape
+    n_keys = np.diff(splits.bounds)
     is_category = schema.is_category[splits.column]
     n_categories = np.array([len(column.categories) for column in schema.columns])[splits.column]
     listed = np.isin(shape, _LISTED)
-    tested, cut = shape == forms.ONE_VS_REST, np.isin(shape, _CUTS)
+    tested = shape == forms.ONE_VS_REST
+    cut = np.isin(shape, _CUTS)
     suits = is_category[listed | tested].all() and not is_category[cut].any()
     saved.require(suits, "shape", "does not suit its column's kind")
     code = splits.high[tested]
@@ -262,8 +269,12 @@ def _check_columns(
 
 def _check_keys(saved: Saved, splits: SplitForms, n_categories: Array, schema: Schema) -> Array:
     """Also returns whether some value takes each branch of the splits that have keys."""
-    shape, owner, keys, values = splits.shape, splits.key_owner, splits.keys, splits.values
-    is_term, is_interval = shape[owner] == forms.OBLIQUE, shape[owner] == forms.INTERVALS
+    shape = splits.shape
+    owner = splits.key_owner
+    keys = splits.keys
+    values = splits.values
+    is_term = shape[owner] == forms.OBLIQUE
+    is_interval = shape[owner] == forms.INTERVALS
     limit = np.where(is_term, len(schema), np.where(is_interval, np.inf, n_categories[owner]))
     is_last = np.diff(owner, append=-1) != 0
     ordered = np.where(is_interval, np.where(is_last, np.inf, values), keys)
@@ -271,7 +282,8 @@ def _check_keys(saved: Saved, splits: SplitForms, n_categories: Array, schema: S
     saved.require(ascending and (keys < limit).all(), "keys", "are out of order or range")
     saved.require(not schema.is_category[keys[is_term]].any(), "keys", "weigh a category")
 
-    branch, owner = np.where(is_interval, keys, values)[~is_term], owner[~is_term]
+    branch = np.where(is_interval, keys, values)[~is_term]
+    owner = owner[~is_term]
     is_branch = (branch >= 0) & (branch < splits.n_branches[owner]) & (branch % 1 == 0)
     saved.require(is_branch.all(), "key_values", "are not branches")
     first = _find_starts(splits.n_branches)

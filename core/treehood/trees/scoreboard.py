@@ -110,7 +110,8 @@ class Scoreboard:
 
     def include(self, part: "Scoreboard", nodes: Ints, columns: Ints) -> None:
         """Take in a board whose node `i` is the rows of `nodes[i]` that have `columns[i]`."""
-        at, own = (nodes, columns), (np.arange(len(nodes)), columns)
+        at = (nodes, columns)
+        own = (np.arange(len(nodes)), columns)
         self.known[at] = part.scorer.level.weight / self.scorer.level.weight[nodes]
         self.score[at] = self._discount(self.scorer.criterion, part.score[own], at)
         self.n_candidates[at] = part.n_candidates[own]
@@ -126,9 +127,12 @@ class Scoreboard:
         """The best splits of those nodes in those columns."""
         if len(self._describers) == 1 and len(nodes):
             return self._describers[0](nodes, columns)
-        found_by, parts, places = self._found_by[nodes, columns], [], [nodes[:0]]
+        found_by = self._found_by[nodes, columns]
+        parts = []
+        places = [nodes[:0]]
         for number, describe in enumerate(self._describers):
-            if len(at := (found_by == number).nonzero()[0]):
+            at = (found_by == number).nonzero()[0]
+            if len(at):
                 parts.append(describe(nodes[at], columns[at]))
                 places.append(at)
         if len(parts) == 1:

@@ -52,7 +52,8 @@ class SplitSearch:
     def __init__(
         self, sample: Sample, rules: Rules, threads: Threads, logs_cuts: bool = False
     ) -> None:
-        self._sample, self._rules = sample, rules
+        self._sample = sample
+        self._rules = rules
         # An identifier must not change even which random numbers a tie-breaker draws.
         self._learned_from = np.delete(np.arange(len(sample.schema)), sample.schema.identifiers)
         self._ties = make_column_ties(sample, rules, self._learned_from)
@@ -115,7 +116,9 @@ class SplitSearch:
 
     def _ask_preferences(self, board: Scoreboard) -> Floats:
         """Let the criterion's `choose` compare the columns."""
-        criterion, schema, level = self._rules.criterion, self._sample.schema, board.scorer.level
+        criterion = self._rules.criterion
+        schema = self._sample.schema
+        level = board.scorer.level
         offered = board.score > -np.inf
 
         @cache
@@ -142,7 +145,8 @@ class SplitSearch:
         is_random = criterion.asks(criterion.choose, "rng")
         constants: dict[str, Any] = {"rng": self._rules.rng()} if is_random else {}
         preference = np.full(offered.shape, -np.inf)
-        if len(can_split := np.flatnonzero(offered.any(axis=1))):
+        can_split = np.flatnonzero(offered.any(axis=1))
+        if len(can_split):
             caller = Caller(criterion, key="choose", call=call, **constants)
             preference[can_split] = caller(offered[can_split].shape, cuts=cuts[can_split])
         return np.where(offered, preference, -np.inf)

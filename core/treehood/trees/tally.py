@@ -86,9 +86,11 @@ class Tally:
 
         Those with the node's `most` target count as above, even if the mean was rounded up to it.
         """
-        node, n = self.rows.node, self.rows.n_nodes
+        node = self.rows.node
+        n = self.rows.n_nodes
         if most is None:
-            np.maximum.at(most := np.full(n, -np.inf), node, self.y)
+            most = np.full(n, -np.inf)
+            np.maximum.at(most, node, self.y)
         above = (self.y > mean[node]) | (self.y == most[node])
         sums = self.add_up(np.arange(len(above)), above * n + node, 2 * n)
         return np.bincount(node, above, n), sums.reshape(-1, 2, n)
@@ -98,7 +100,8 @@ class Tally:
         cells = len(self.slots) * n_columns * self.width
         if self.n_used is not None or self.width <= 2 or cells <= _WORTH_NARROWING:
             return
-        counts, (node, position) = self.totals, self.totals.nonzero()
+        counts = self.totals
+        (node, position) = self.totals.nonzero()
         slot, self.n_used = rank_within(node, len(counts))
         lookup = np.empty(counts.shape, self.slots.dtype)
         lookup[node, position] = slot

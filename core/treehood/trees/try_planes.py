@@ -16,7 +16,9 @@ def try_planes(
     shape: SplitShape, inputs: dict[str, Any], board: Scoreboard, to_beat: Floats
 ) -> tuple[Ints, SplitForms, Floats]:
     """The nodes at which the shape's split beats that score, their splits and their scores."""
-    rows, scores, found = board.rows, board.score, []
+    rows = board.rows
+    scores = board.score
+    found = []
     for node in range(rows.n_nodes):
         cutter = _Cutter(shape, board, node)
         plane = shape.run(
@@ -43,9 +45,12 @@ def try_planes(
     nodes, directions, thresholds, gaps, won = zip(*found, strict=True) if found else [()] * 5
     terms = np.reshape(directions, (len(found), scores.shape[1]))
     splits = SplitForms.blank(len(found))
-    splits.shape[:], splits.high[:], splits.gap[:] = OBLIQUE, thresholds, gaps
+    splits.shape[:] = OBLIQUE
+    splits.high[:] = thresholds
+    splits.gap[:] = gaps
     splits.bounds[:] = offsets(np.count_nonzero(terms, axis=1))
-    splits.keys, splits.values = terms.nonzero()[1].copy(), terms[terms != 0]
+    splits.keys = terms.nonzero()[1].copy()
+    splits.values = terms[terms != 0]
     return np.array(nodes, np.int64), splits, np.array(won)
 
 
@@ -53,7 +58,9 @@ class BestCut:
     """What `cut(direction)` returns: the best score, and the sums on either side of that cut."""
 
     def __init__(self, score: float, below: float, above: float) -> None:
-        self.score, self.below, self.above = score, below, above
+        self.score = score
+        self.below = below
+        self.above = above
 
     @property
     def threshold(self) -> float:
@@ -64,7 +71,9 @@ class _Cutter:
     """Cuts one node's rows along any direction."""
 
     def __init__(self, shape: SplitShape, board: Scoreboard, node: int) -> None:
-        self._shape, self._board, self._node = shape, board, node
+        self._shape = shape
+        self._board = board
+        self._node = node
         self.items = np.arange(*board.rows.bounds[node : node + 2])
         self.X = board.rows.sample.X[board.rows.row[self.items]]
 
@@ -75,7 +84,8 @@ class _Cutter:
         self, direction: Any, only: float | None = None
     ) -> tuple[float, float, float, int]:
         """The best score, the sums on either side of its cut, and the branch for gaps."""
-        board, best = self._board, (-np.inf, 0.0, 0.0, STOP)
+        board = self._board
+        best = (-np.inf, 0.0, 0.0, STOP)
         values, group = np.unique(self._project(direction), return_inverse=True)
         has_gaps = bool(np.isnan(values[-1]))  # they are one group, the last
         cuts = np.arange(len(values) - has_gaps - 1)
@@ -84,7 +94,8 @@ class _Cutter:
         if not len(cuts) or np.isinf(values).any():
             return best
         sums = board.stack_groups(self.items, group, len(values))
-        total, margin = sums.sum(axis=1, keepdims=True), board.tolerance[self._node]
+        total = sums.sum(axis=1, keepdims=True)
+        margin = board.tolerance[self._node]
         running = sums.cumsum(axis=1)[:, cuts]
         for gap in (0, 1) if has_gaps else (STOP,):
             left = running + sums[:, -1:] * (gap == 0)
@@ -98,7 +109,8 @@ class _Cutter:
 
     def _project(self, given: Any) -> Floats:
         """Each row's weighted sum, added term by term from the left, as when it is routed."""
-        direction, sample = np.asarray(given, np.float64), self._board.rows.sample
+        direction = np.asarray(given, np.float64)
+        sample = self._board.rows.sample
         used = direction.ravel().nonzero()[0]
         is_usable = direction.shape == self.X.shape[1:] and np.isfinite(direction).all()
         if not is_usable or sample.schema.is_category[used].any() or set(sample.side) & set(used):

@@ -25,11 +25,15 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
         fits = np.minimum(left[0], totals[0, pair] - left[0]) >= board.least
         every = pair, cut, gap
         if not fits.all():
-            pair, cut, gap, left = pair[fits], cut[fits], gap[fits], left[:, fits]
+            pair = pair[fits]
+            cut = cut[fits]
+            gap = gap[fits]
+            left = left[:, fits]
         if not len(pair):
             continue
         tables = np.empty((len(left), 2, len(pair)))
-        tables[:, 0], tables[:, 1] = left, totals.take(pair, axis=1) - left
+        tables[:, 0] = left
+        tables[:, 1] = totals.take(pair, axis=1) - left
         n_cuts = np.bincount(pair, minlength=len(pair_nodes))
         parts_gaps = np.isnan(values.x)[cut + 1]
         scores = board.score_tables(tables, pair_nodes, pair_columns, n_cuts, True, parts_gaps)
@@ -40,9 +44,11 @@ def try_thresholds(board: Scoreboard, columns: Ints) -> Describe:
             _log_cuts(board.cuts, pair_nodes, pair_columns, values.bounds, *every, found)
 
         able = n_cuts.nonzero()[0]
-        at, n_cuts = (pair_nodes[able], pair_columns[able]), n_cuts[able]
+        at = (pair_nodes[able], pair_columns[able])
+        n_cuts = n_cuts[able]
         won = _find_winners(board, at[0], n_cuts, scores, order=2 * cut + gap)
-        board.score[at], board.n_candidates[at] = scores[won], n_cuts
+        board.score[at] = scores[won]
+        board.n_candidates[at] = n_cuts
         best[:, *at] = values.x[cut[won]], values.x[cut[won] + 1], gap[won]
 
     def describe(nodes: Ints, columns: Ints) -> SplitForms:
@@ -73,7 +79,8 @@ def _list_cuts(
     bounds: Ints, x: Floats, sums: Floats, totals: Floats
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """For each cut: its pair, the last value on its left, the gaps' branch, and the left sums."""
-    last, sizes = bounds[1:] - 1, bounds[1:] - bounds[:-1]
+    last = bounds[1:] - 1
+    sizes = bounds[1:] - bounds[:-1]
     pair = np.arange(len(sizes)).repeat(sizes - 1)
     cut = np.arange(len(pair)) + pair  # every value but a pair's last
 
@@ -89,7 +96,8 @@ def _list_cuts(
     again = (has_gaps[pair] & ~np.isnan(x[cut + 1])).nonzero()[0]
     gap = np.concatenate([np.where(has_gaps[pair], 1, STOP), np.zeros_like(again)])
     left = np.hstack([left, left[:, again] + gap_sums[:, pair[again]]])
-    pair, cut = np.concatenate([pair, pair[again]]), np.concatenate([cut, cut[again]])
+    pair = np.concatenate([pair, pair[again]])
+    cut = np.concatenate([cut, cut[again]])
     order = pair.argsort(kind="stable")
     return pair[order], cut[order], gap[order], left.take(order, axis=1)
 

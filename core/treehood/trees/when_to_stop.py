@@ -48,7 +48,8 @@ class Stops:
         stops = level.is_pure.copy()
         if self._split_cost and len(level):
             stops |= self._cannot_pay(level)
-        if self.asked_before and len(mixed := level[~stops]):
+        if self.asked_before and not stops.all():
+            mixed = level[~stops]
             stopped_by = self.ask_before(mixed.show(), len(mixed))
             stops[~stops] = stopped_by != GROWS
             self._log.append((mixed.number, stopped_by))
@@ -69,7 +70,8 @@ class Stops:
         """Which nodes' best splits a rule refuses; None if no rule looks at splits."""
         if not self.asked_after:
             return None
-        n_branches, first = best.splits.n_branches, offsets(best.splits.n_branches)
+        n_branches = best.splits.n_branches
+        first = offsets(best.splits.n_branches)
 
         def show_splits(nodes: Ints) -> Split:
             child = first[nodes, None] + np.arange(n_branches[nodes[0]])

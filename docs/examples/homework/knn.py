@@ -9,7 +9,8 @@ import treehood
 
 *files, val_type, metric, min_k, max_k, train_out, val_out, test_out, metrics_out = sys.argv[1:]
 train, val, test = (np.asarray(treehood.read_table(file), float) for file in files)
-both, ks = np.vstack([train, val]), range(int(min_k), int(max_k) + 1)
+both = np.vstack([train, val])
+ks = range(int(min_k), int(max_k) + 1)
 
 
 def predict(known, asked):
@@ -34,7 +35,8 @@ if val_type == "0":
 else:
     folds = np.array_split(np.arange(len(both)), 10)
     held = np.hstack([predict(np.delete(both, fold, 0), both[fold]) for fold in folds])
-    parts, finals = {"cross-validation": (both, held)}, {"": both}
+    parts = {"cross-validation": (both, held)}
+    finals = {"": both}
 
 lines = []
 for name, (rows, labels) in parts.items():

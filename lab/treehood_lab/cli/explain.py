@@ -55,7 +55,7 @@ def command(
     if plot is not None and len(numbers) != 1:
         raise treehood.SettingError("--plot draws one row. Pick it, as with --row 1.")
     for place, one in enumerate(explaining.explained(fitted, table, numbers)):
-        console.say("\n" * bool(place) + one.text)
+        console.say(("\n" if place else "") + one.text)
         if plot is not None and one.node is not None:
             with writing(plot) as stream:
                 stream.write(one.node.tree.svg(highlight=list(one.ends)) + "\n")

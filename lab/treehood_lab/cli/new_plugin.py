@@ -22,7 +22,8 @@ def command(
 ) -> None:
     """Write a plugin package, with a working component and tests, that is ready to install."""
     home = scaffold.new_plugin(name, kind, folder=folder)
-    kind, component = kind_of(kind), scaffold.component_of(name)
+    kind = kind_of(kind)
+    component = scaffold.component_of(name)
     written = "\n".join(f"  {path}" for path in sorted(home.rglob("*")) if path.is_file())
     # Without a slash, pip would look for a published package of that name.
     path = shlex.quote(os.path.join(".", home))

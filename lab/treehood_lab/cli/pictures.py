@@ -65,7 +65,8 @@ class Plotting(Group):
             views.save_plot(picture, self.plot)
 
     def _picture(self, model: Any, data: Examples | None, validation: Examples | None) -> Any:
-        facts, settings = facts_of(model), settings_of(model)
+        facts = facts_of(model)
+        settings = settings_of(model)
         picture = self.picture or ("voronoi" if facts.is_knn and model.k == 1 else "regions")
         if picture == "impurity":
             if "criterion" not in settings:

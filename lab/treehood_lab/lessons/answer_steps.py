@@ -16,7 +16,7 @@ class NodeAnswers:
 
     def __init__(self, model: Any, constraints: Sequence[Any]) -> None:
         [criterion] = plugins_of(model, "criterion", "criterion")
-        own = [criterion] * (criterion.leaf_value is not None)
+        own = [criterion] if criterion.leaf_value is not None else []
         self._fitted_by = next(iter(plugins_of(model, "leaf", "leaf") or own), None)
         self._bounded_by = " and ".join(one.spec for one in constraints if one.bounds)
 
@@ -45,7 +45,8 @@ def explain_gap_routes(node: TreeNode, split: Candidate) -> Iterator[str]:
     """Where a row goes that lacks the split's value, unless a branch's condition has said so."""
     if any(condition.gaps for condition in split.conditions):
         return
-    children, who = node.children, f"A row with no {split.column}"
+    children = node.children
+    who = f"A row with no {split.column}"
     for turn, tests in enumerate(node.stand_ins, 1):
         pairs = zip(tests, children, strict=True)
         ways = [f"{test} to node {child.index}" for test, child in pairs if test is not None]
@@ -98,7 +99,8 @@ def follow_query(tree: Tree, x: Array) -> Iterator[str]:
 
 def _list_steps(end: TreeNode, x: Array) -> Iterator[str]:
     """The conditions down to a node. One that the row does not meet gives way to what sent it."""
-    names, nodes = end.tree.schema.names, [end]
+    names = end.tree.schema.names
+    nodes = [end]
     while (parent := nodes[0].parent) is not None:
         nodes.insert(0, parent)
 

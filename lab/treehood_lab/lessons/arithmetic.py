@@ -118,7 +118,8 @@ class Arithmetic:
     def list_figures(self, split: Candidate) -> dict[str, str]:
         """What holds for a whole split, by its heading in a table."""
         figures = {}
-        if (impurities := self.list_impurities(split)) is None:
+        impurities = self.list_impurities(split)
+        if impurities is None:
             figures["score"] = figure(split.score)
         else:
             figures["after"] = figure(float(np.average(impurities, weights=split.weights)))
@@ -146,7 +147,8 @@ class Arithmetic:
 
     def write_sums(self, decision: NodeDecision, rows: RowsAtNode) -> Iterator[str]:
         """The node's impurity, and then each candidate's sums."""
-        if own := self.write_impurity(list(decision.node.counts.values()) or [1]):
+        own = self.write_impurity(list(decision.node.counts.values()) or [1])
+        if own:
             yield f"{self.impurity} = {own}"
         for split in decision.candidates:
             yield from (
@@ -158,7 +160,7 @@ class Arithmetic:
     def _list_sizes(self, split: Candidate) -> list[float]:
         """The weights that split info is of. For C4.5, the gaps left out are one more branch."""
         has_more = split.known < 1 and self.formula == "c45_gain_ratio"
-        return [*split.weights, *[sum(split.weights) * (1 / split.known - 1)] * has_more]
+        return [*split.weights, *([sum(split.weights) * (1 / split.known - 1)] if has_more else [])]
 
     def _find_gain(self, split: Candidate) -> float:
         if self.formula != "gain_ratio":
@@ -169,12 +171,14 @@ class Arithmetic:
     def _write_steps(
         self, split: Candidate, decision: NodeDecision, rows: RowsAtNode
     ) -> Iterator[str]:
-        scored, share = sum(split.weights), ""
+        scored = sum(split.weights)
+        share = ""
         if split.known < 1:
             yield f"the rows with a value weigh {amount(scored)} of {amount(decision.node.weight)}"
             if not self._criterion.declared("is_total"):
                 share = f"{amount(scored)}/{amount(decision.node.weight)} x "
-        if (impurities := self.list_impurities(split)) is not None:
+        impurities = self.list_impurities(split)
+        if impurities is not None:
             yield from self._write_gain(split, impurities, share)
         elif score := self._write_score(split, decision, rows):
             yield f"score = {f'{share}({score})' if share else score} = {figure(split.score)}"
@@ -185,7 +189,8 @@ class Arithmetic:
 
     def _write_score(self, split: Candidate, decision: NodeDecision, rows: RowsAtNode) -> str:
         """The formula of a built-in that is no impurity; nothing for another criterion."""
-        shares, terms = write_shares(split.weights), []
+        shares = write_shares(split.weights)
+        terms = []
         if self.formula == "variance":
             means, mean = find_means(split, rows, decision)
             pairs = zip(shares, means, strict=True)
@@ -202,7 +207,8 @@ class Arithmetic:
     def _write_gain(
         self, split: Candidate, impurities: Sequence[float], share: str
     ) -> Iterator[str]:
-        after, gain = float(np.average(impurities, weights=split.weights)), self._find_gain(split)
+        after = float(np.average(impurities, weights=split.weights))
+        gain = self._find_gain(split)
         if self.formula == "gain_ratio":  # its share is taken of the ratio
             share = ""
         before = after + gain / (split.known if share else 1)
@@ -214,13 +220,16 @@ class Arithmetic:
         yield f"gain = {f'{share}({fall})' if share else fall} = {figure(gain)}"
 
     def _write_ratio(self, split: Candidate, decision: NodeDecision, share: str) -> Iterator[str]:
-        gain, sizes = self._find_gain(split), self._list_sizes(split)
-        divisor, of_gaps = entropy_of(sizes), ", with the gaps" * (len(sizes) > len(split.weights))
+        gain = self._find_gain(split)
+        sizes = self._list_sizes(split)
+        divisor = entropy_of(sizes)
+        of_gaps = ", with the gaps" if len(sizes) > len(split.weights) else ""
         yield f"split info{of_gaps} = {write_entropy(sizes)} = {figure(divisor)}"
         if self.formula == "gain_ratio":
             yield f"ratio = {share}{figure(gain)} / {figure(divisor)} = {figure(split.score)}"
             return
-        if charge := _find_charge(split, decision):
+        charge = _find_charge(split, decision)
+        if charge:
             paid = f"log2({amount(split.n_candidates)})/{amount(decision.node.weight)}"
             yield f"gain after paying = {figure(gain)} - {paid} = {figure(gain - charge)}"
         if split.preference is not None and split.preference > -np.inf:
@@ -247,11 +256,13 @@ def _find_charge(split: Candidate, decision: NodeDecision) -> float:
 
 def _write_average_gain(decision: NodeDecision, slack: float) -> Iterator[str]:
     """The gain that C4.5 asks of a column. A number that gains nothing stays out, as do IDs."""
-    n_rows, columns = len(decision.training[0]), decision.node.tree.schema.columns
+    n_rows = len(decision.training[0])
+    columns = decision.node.tree.schema.columns
     ids = {one.name for one in columns if one.is_category and len(one.categories) / n_rows >= 0.3}
     gains = []
     for split in decision.candidates:
-        column, gain = split.conditions[0].column, split.score - _find_charge(split, decision)
+        column = split.conditions[0].column
+        gain = split.score - _find_charge(split, decision)
         if column and (column.name not in ids or len(ids) == len(columns)):
             gains += [gain] * (gain >= 0 if column.is_category else gain > slack)
     if gains:

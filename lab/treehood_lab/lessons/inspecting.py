@@ -28,7 +28,8 @@ class Inspection(Document):
     """
 
     def __init__(self, setup: Setup, criteria: Sequence[Any] = ()) -> None:
-        self._setup, data = setup, setup.data
+        self._setup = setup
+        data = setup.data
         self.scores: dict[str, dict[str, float]] = {}
         for criterion in criteria or CRITERIA[data.task]:
             stump = setup.build().set_params(criterion=criterion, max_depth=1)

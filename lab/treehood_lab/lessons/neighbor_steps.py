@@ -28,12 +28,15 @@ class Elections:
     """Writes out how a fitted kNN answers. With `all_rows`, the rows that lost are listed too."""
 
     def __init__(self, model: Any, all_rows: bool = False) -> None:
-        self._model, self._all_rows, self._schema = model, all_rows, model.schema_
+        self._model = model
+        self._all_rows = all_rows
+        self._schema = model.schema_
         self._table, self._labels = model.training_rows()
         self._X = self._schema.encode(self._table, "trace")
         self._is_label = model.task == "classification"
         self._is_number = ~self._schema.is_category
-        self._centre, self._spread = np.zeros(len(self._schema)), np.ones(len(self._schema))
+        self._centre = np.zeros(len(self._schema))
+        self._spread = np.ones(len(self._schema))
         if model.scale_ in _SCALINGS:
             self._learn_scaling(self._X[self._rank_all(self._table.take(slice(1)))[1]])
 
@@ -56,7 +59,8 @@ class Elections:
 
     def follow(self, query: Table, ballot: Ballot) -> Iterator[TextBlock]:
         """One query's voters, nearest first, and what came of their votes."""
-        rows, distances = list(ballot.rows), list(ballot.distances)
+        rows = list(ballot.rows)
+        distances = list(ballot.distances)
         if self._all_rows:
             # A voter may stand for its copies, and then every row at its distance has voted.
             copied = {d for d, n in zip(distances, ballot.multiplicities, strict=True) if n > 1}
@@ -86,7 +90,8 @@ class Elections:
             noun = "Shares" if ballot.from_prior or leaf else "Votes"
             yield f"{noun}: {all_totals(ballot.totals)}."
         if ballot.tied:
-            tied, chooser = listing(ballot.tied, quoted=False), tie_breaker(str(ballot.decided_by))
+            tied = listing(ballot.tied, quoted=False)
+            chooser = tie_breaker(str(ballot.decided_by))
             yield f"Tie among {tied}: {chooser} picks {ballot.prediction}."
         how = ""
         if leaf is not None:
@@ -106,7 +111,8 @@ class Elections:
         if self._model.scale_ and len(point) <= _MOST_COLUMNS and self._is_number.any():
             yield document.sentences(f"Scaled, the query is {self._show_numbers(point)}.")
         yield self._tabulate(rows, distances, ballot)
-        if sums := list(self._write_distances(point, rows, distances)):
+        sums = list(self._write_distances(point, rows, distances))
+        if sums:
             yield document.items(*sums)
 
     def _show_answer(self, prediction: Any) -> str:
@@ -144,7 +150,8 @@ class Elections:
     def _tabulate(
         self, rows: list[int], distances: list[float], ballot: Ballot | None
     ) -> TextBlock:
-        table, is_narrow = self._table.take(np.array(rows)), len(self._schema) <= _MOST_COLUMNS
+        table = self._table.take(np.array(rows))
+        is_narrow = len(self._schema) <= _MOST_COLUMNS
         columns: list[tuple[str, list[Any]]] = [("row", [row + 1 for row in rows])]
         if is_narrow:
             columns += [(name, [cell or "?" for cell in table.text(name)]) for name in table.names]

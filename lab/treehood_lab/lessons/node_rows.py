@@ -28,15 +28,19 @@ class RowFinder:
     """Sends the training rows down the tree once, and then finds those of any node."""
 
     def __init__(self, root: NodeDecision) -> None:
-        tree, self._training = root.node.tree, root.training[:3]
+        tree = root.node.tree
+        self._training = root.training[:3]
         # Numbered depth first, the nodes of a subtree are consecutive.
         order = [node.index for node in tree.walk()]
-        self._place, self._size = np.argsort(order), np.ones(len(tree), int)
+        self._place = np.argsort(order)
+        self._size = np.ones(len(tree), int)
         for node in range(len(tree) - 1, 0, -1):
             self._size[tree.parent[node]] += self._size[node]
         row, end, share = tree.spread(self._training[0])
         by_end = self._place[end].argsort(kind="stable")
-        self._row, self._end, self._share = row[by_end], self._place[end[by_end]], share[by_end]
+        self._row = row[by_end]
+        self._end = self._place[end[by_end]]
+        self._share = share[by_end]
 
     def find(self, node: TreeNode) -> RowsAtNode:
         first = self._place[node.index]

@@ -33,8 +33,10 @@ class Trace(Document):
         all_cuts: bool = False,
         all_rows: bool = False,
     ) -> None:
-        self._setup, self._result = setup, result
-        self._all_cuts, self._all_rows = all_cuts, all_rows
+        self._setup = setup
+        self._result = result
+        self._all_cuts = all_cuts
+        self._all_rows = all_rows
         unfitted = setup.build()
         if facts_of(unfitted).answers_by is not None:  # so it is known before the work is done
             self._require_traceable(unfitted)
@@ -44,14 +46,16 @@ class Trace(Document):
         self.model = result.model
         self._inner = facts_of(self.model).answerer
         self._require_traceable(self._inner)
-        self.decisions, self.pruning = self._record.decisions, self._record.pruning
+        self.decisions = self._record.decisions
+        self.pruning = self._record.pruning
         self.ballots = []
         self._asks_itself = False
         if _is_knn(self._inner):
             if self._queries is None and result.test is not None:
                 self._queries = result.test.X
             elif self._queries is None:
-                self._queries, self._asks_itself = setup.data.X.take(slice(SAMPLE_QUERIES)), True
+                self._queries = setup.data.X.take(slice(SAMPLE_QUERIES))
+                self._asks_itself = True
             self.ballots = self._inner.ballots(self._queries)
         elif not self.decisions:
             raise treehood.SettingError("The learner grew its tree elsewhere, and left no record.")
@@ -70,7 +74,8 @@ class Trace(Document):
             raise treehood.SettingError("--all-rows is for a kNN. A tree has --all-cuts.")
 
     def blocks(self) -> Iterator[TextBlock]:
-        setup, result = self._setup, self._result
+        setup = self._setup
+        result = self._result
         yield document.heading(f"Worked solution for {setup.data.name}", 1)
         yield document.facts(result.reading_facts() + result.model_facts())
         yield from self._neighbors() if _is_knn(self._inner) else self._tree()

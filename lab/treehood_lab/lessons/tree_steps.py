@@ -31,7 +31,7 @@ def place(node: TreeNode) -> str:
     while (parent := node.parent) is not None and len(steps) < _MOST_CONDITIONS:
         steps.insert(0, str(node.condition))
         node = parent
-    return ", ".join(["..."] * (node.parent is not None) + steps) or "all rows"
+    return ", ".join((["..."] if node.parent is not None else []) + steps) or "all rows"
 
 
 def all_totals(totals: Mapping[Any, float]) -> str:
@@ -78,8 +78,11 @@ class Growth:
     """The nodes of the tree as it was grown, each before its children."""
 
     def __init__(self, record: GrowthRecord, model: Any, all_cuts: bool = False) -> None:
-        self._decisions, root = record.decisions, record.decisions[0]
-        self._tree, self._model, self._all_cuts = root.node.tree, model, all_cuts
+        self._decisions = record.decisions
+        root = record.decisions[0]
+        self._tree = root.node.tree
+        self._model = model
+        self._all_cuts = all_cuts
         self._cuts = record.cuts
         self._rules = _Rules(model)
         self._finder = RowFinder(root)
@@ -93,7 +96,8 @@ class Growth:
     def blocks(self) -> Iterator[TextBlock]:
         yield document.sentences(self._arithmetic.explain(), *self._explain_settings())
         for node in self._tree.walk():
-            decision, rows = self._decisions[node.index], self._finder.find(node)
+            decision = self._decisions[node.index]
+            rows = self._finder.find(node)
             yield document.heading(f"Node {node.index}: {place(node)}")
             said = [self._describe_contents(decision), *self._list_left_out(decision, rows)]
             if not decision.candidates:
@@ -103,14 +107,19 @@ class Growth:
             tables, remarks = self._show_cuts(decision, rows)
             yield from tables
             yield self._tabulate_candidates(decision, rows)
-            if sums := list(self._arithmetic.write_sums(decision, rows)):
+            sums = list(self._arithmetic.write_sums(decision, rows))
+            if sums:
                 yield document.items(*sums)
             yield document.sentences(*remarks, *self._give_verdict(decision, rows))
 
     def _explain_settings(self) -> Iterator[str]:
         rules = self._rules
         if self._has_gaps and not rules.gaps.declared("searched"):
-            times = ", times their share of the node" * (not self._criterion.declared("is_total"))
+            times = (
+                ", times their share of the node"
+                if not self._criterion.declared("is_total")
+                else ""
+            )
             yield (
                 f"Under the gap rule {rules.gaps.spec}, a column is scored on the rows that have "
                 f"a value there{times}."
@@ -122,7 +131,8 @@ class Growth:
         yield from self._answers.explain()
 
     def _describe_contents(self, decision: NodeDecision) -> str:
-        node, criterion = decision.node, self._criterion
+        node = decision.node
+        criterion = self._criterion
         values = {}
         if self._classes is None:
             text = f"{node.contents}, answer {node.answer}"
@@ -130,9 +140,9 @@ class Growth:
             values["mean squared error" if is_squared else "loss"] = node.mistakes / node.weight
         else:
             size = plural(float(amount(node.rows)), "row")
-            text = (
-                f"{size}{', with the weights' * self._tree.is_weighted} [{all_totals(node.counts)}]"
-            )
+            if self._tree.is_weighted:
+                size += ", with the weights"
+            text = f"{size} [{all_totals(node.counts)}]"
             values["entropy"] = entropy_of(list(node.counts.values()))
         if decision.impurity is not None:
             values[self._arithmetic.impurity] = decision.impurity
@@ -152,18 +162,22 @@ class Growth:
         varies = np.fmin.reduce(X) < np.fmax.reduce(X)
         varies[decision.training[3]] = False
         names = [name for name, one in zip(self._tree.schema.names, varies, strict=True) if one]
-        if barred := [name for name in names if name in decision.ruled_out]:
+        barred = [name for name in names if name in decision.ruled_out]
+        if barred:
             by = [one.spec for one in self._rules.constraints if "split" not in one.inputs]
             yield f"The constraint {' or '.join(by)} rules out {listing(barred, 20, quoted=False)}."
         offered = {*barred, *(split.column for split in decision.candidates)}
-        if decision.candidates and (without := [name for name in names if name not in offered]):
+        without = [name for name in names if name not in offered]
+        if decision.candidates and without:
             yield f"Every split on {listing(without, 20, quoted=False)} is too small or ruled out."
 
     def _show_cuts(
         self, decision: NodeDecision, rows: RowsAtNode
     ) -> tuple[list[TextBlock], list[str]]:
         """A table of each column's cuts, if those are wanted, and a remark on each tie."""
-        tables, remarks, unlisted = list[TextBlock](), [], dict[str, list[str]]()
+        tables = list[TextBlock]()
+        remarks = []
+        unlisted = dict[str, list[str]]()
         for best in decision.candidates:
             column = best.conditions[0].column
             is_alone = best.n_candidates <= 1 and not self._all_cuts
@@ -203,7 +217,7 @@ class Growth:
         lines = []
         for split in decision.candidates:
             first, *rest = self._describe_branches(split, decision, rows)
-            mark = {"": "*" * (split is decision.best)}
+            mark = {"": ("*" if split is decision.best else "")}
             lines += [mark | first | self._arithmetic.list_figures(split), *rest]
         return _tabulate(lines)
 
@@ -229,7 +243,9 @@ class Growth:
             yield line
 
     def _give_verdict(self, decision: NodeDecision, rows: RowsAtNode) -> Iterator[str]:
-        node, best, cause = decision.node, decision.best, decision.stopped_by
+        node = decision.node
+        best = decision.best
+        cause = decision.stopped_by
         if best is not None and decision.column_tie_rule:
             chooser = tie_breaker(decision.column_tie_rule)
             tied = listing(decision.tied_columns, 20, quoted=False)
@@ -263,12 +279,13 @@ def _name_cut(split: Candidate) -> str:
 
 def _write_tie(best: Candidate, cuts: ColumnCuts) -> str:
     others = cuts.list_tied(_MOST_TIED_CUTS)
-    more = f" and {cuts.n_tied - len(others):,} more" * (cuts.n_tied > len(others))
+    more = f" and {cuts.n_tied - len(others):,} more" if cuts.n_tied > len(others) else ""
     tie = f"Tie among the cuts {'; '.join(map(_name_cut, [best, *others]))}{more}"
     if cuts.shape is not None:
         return f"{tie}: the shape {cuts.shape.name} picks {_name_cut(best)}."
     by_gaps = any(one.conditions[0].high == best.conditions[0].high for one in others)
-    return f"{tie}: the lowest{', with the gaps on its left,' * by_gaps} stands for {best.column}."
+    which = "the lowest, with the gaps on its left," if by_gaps else "the lowest"
+    return f"{tie}: {which} stands for {best.column}."
 
 
 def tie_breaker(name: str) -> str:

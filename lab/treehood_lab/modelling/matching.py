@@ -93,7 +93,8 @@ def _kept_as_text(options: Any, source: Any, keep: list[str], target: str | None
 
 
 def _split(table: Table, target: str) -> tuple[Table, Array]:
-    if "" in (cells := list(table.text(target))):  # dropping the row would renumber the others
+    cells = list(table.text(target))
+    if "" in cells:  # dropping the row would renumber the others
         raise treehood.DataError(
             f"Row {cells.index('') + 1:,} has no value in the target {target!r}. If the distance "
             "does not learn from a target, leave the column out with --keep or --ignore instead."

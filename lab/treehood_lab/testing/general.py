@@ -62,7 +62,8 @@ def shape(subject: Subject) -> Fault | None:
             return None
         if outcome.value is None:
             return Fault("It returns None.", subject.shown(seed), "A return is missing.")
-        found, wanted = outcome.value.shape, outcome.example.shape
+        found = outcome.value.shape
+        wanted = outcome.example.shape
         if found == wanted:
             return None
         if len(found) > len(wanted):
@@ -98,7 +99,10 @@ def finite(subject: Subject, edge: str | None = None) -> Fault | None:
 def repeatable(subject: Subject) -> Fault | None:
     def test(seed: Seed) -> Fault | None:
         before = subject.value(seed)
-        if before is None or same(before, again := subject.attempt(seed).value):
+        if before is None:
+            return None
+        again = subject.attempt(seed).value
+        if same(before, again):
             return None
         return Fault(
             sentence("The same input gave", before, "and then", again),

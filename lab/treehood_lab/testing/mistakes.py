@@ -92,7 +92,8 @@ def behind_batch(component: treehood.Component, error: BaseException | None) -> 
             "An if, and, or, max or min cannot take an array. "
             "Write np.where, &, |, np.maximum and np.minimum in their place."
         )
-    if place := without_axis(component.function):
+    place = without_axis(component.function)
+    if place:
         return f"An axis is missing, so the cases of a batch are mixed up. Add axis=-1.{place}"
     return (
         "The batch is on the leading axes. Give every sum, max and mean axis=-1, index with "

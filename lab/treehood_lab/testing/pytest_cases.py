@@ -21,7 +21,8 @@ class Case:
 
     def __call__(self) -> None:
         __tracebackhide__ = True
-        if (message := self._run()) is not None:
+        message = self._run()
+        if message is not None:
             raise AssertionError(message)
 
     def __repr__(self) -> str:
@@ -76,7 +77,8 @@ def _cases(step: Contract | Result) -> Iterator[Case]:
 
 
 def _run(contract: Contract, name: str) -> str | None:
-    if blocker := contract.blocker(name):
+    blocker = contract.blocker(name)
+    if blocker:
         return _waiting(blocker)
     fault = contract.fault(name)
     return str(fault) if fault else None

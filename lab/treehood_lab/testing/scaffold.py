@@ -24,7 +24,8 @@ def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[
     The component is called `name`, with underscores for hyphens, and the distribution
     `treehood-name`. `kind` is one of `treehood.KINDS`.
     """
-    kind, component = kind_of(kind), component_of(name)
+    kind = kind_of(kind)
+    component = component_of(name)
     module = f"treehood_{component.lower()}"
     _refuse_taken(component, module, kind)
     home = Path(folder).expanduser() / name

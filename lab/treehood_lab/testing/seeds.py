@@ -76,10 +76,12 @@ def jumps(answer: Callable[[int], Any], low: int, high: int) -> Iterator[int]:
     """The neighbouring whole numbers between which an answer jumps, found by bisection."""
 
     def change(left: int, right: int) -> float:
-        one, other = answer(left), answer(right)
+        one = answer(left)
+        other = answer(right)
         if one is None or other is None:
             return 0
-        one, other = np.asarray(one, float), np.asarray(other, float)
+        one = np.asarray(one, float)
+        other = np.asarray(other, float)
         return float(np.where(one == other, 0, abs(one - other)).max())
 
     marks = sorted({low, high, *(min(low + 3**power, high) for power in range(16))})
@@ -101,14 +103,18 @@ def smallest(seeds: Iterable[Seed], test: Callable[[Seed], T | None], effort: in
     ((21,),)
     """
     for current in seeds:
-        if (found := test(current)) is not None:
+        found = test(current)
+        if found is not None:
             return _Shrinking(current, found, test, effort).finished()
     return None
 
 
 class _Shrinking(Generic[T]):
     def __init__(self, start: Seed, found: T, test: Callable[[Seed], T | None], effort: int):
-        self._seed, self._found, self._test, self._effort = start, found, test, effort
+        self._seed = start
+        self._found = found
+        self._test = test
+        self._effort = effort
 
     def finished(self) -> T:
         before = None
@@ -133,7 +139,8 @@ class _Shrinking(Generic[T]):
 
     def _lower(self, cell: tuple[int, ...]) -> None:
         """Try the smallest values in turn, and then bisect."""
-        table, least = self._seed.array, 0
+        table = self._seed.array
+        least = 0
         while least < (value := self._seed.array[cell]):
             table[cell] = least if least < 4 else (least + value) // 2
             if not self._fails(table):
@@ -142,7 +149,9 @@ class _Shrinking(Generic[T]):
     def _fails(self, table: Array) -> bool:
         self._effort -= 1
         candidate = self._seed.holding(table)
-        if self._effort < 0 or (found := self._test(candidate)) is None:
+        found = self._test(candidate) if self._effort >= 0 else None
+        if found is None:
             return False
-        self._seed, self._found = candidate, found
+        self._seed = candidate
+        self._found = found
         return True

@@ -297,7 +297,8 @@ def same(one: Any, other: Any) -> bool:
     """Equal, but for rounding, and for the order of a printed tree's branches."""
     if isinstance(one, str) and isinstance(other, str):
         return _list_paths(one) == _list_paths(other)
-    one, other = np.asarray(one), np.asarray(other)
+    one = np.asarray(one)
+    other = np.asarray(other)
     if one.shape != other.shape:
         return False
     if one.dtype.kind != "f" or other.dtype.kind != "f":
@@ -310,9 +311,12 @@ def same(one: Any, other: Any) -> bool:
 
 def _list_paths(text: str) -> tuple[list[str], list[list[str]]]:
     """The plain lines in their order, and each branch of a printed tree with those above it."""
-    plain, paths, above = [], [], list[str]()
+    plain = []
+    paths = []
+    above = list[str]()
     for line in text.splitlines():
-        if branch := re.match(r"((?:[| ]   )*)[|`]-- (.*)", line):
+        branch = re.match(r"((?:[| ]   )*)[|`]-- (.*)", line)
+        if branch:
             above = [*above[: len(branch[1]) // 4], branch[2]]
             paths.append(above)
         else:

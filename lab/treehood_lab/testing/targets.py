@@ -71,7 +71,8 @@ def named(target: Any) -> list[Component]:
     kinds = dict.fromkeys(c.kind for c in known if parts["name"] in _names(c))
     if kinds:
         return [treehood.component(kind, parts["spec"]) for kind in kinds]
-    if package := [c for c in known if is_package(c.provider, parts["spec"])]:
+    package = [c for c in known if is_package(c.provider, parts["spec"])]
+    if package:
         return package
     if parts["kind"]:
         return [treehood.component(kind_of(parts["kind"]), parts["spec"])]

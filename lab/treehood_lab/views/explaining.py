@@ -110,8 +110,11 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
     if not len(numbers):
         return
     table = table.take(np.array(numbers) - 1)
-    schema, facts = schema_of(model), facts_of(model)
-    classes, tree, is_density = facts.classes, facts.tree, facts.task == "density"
+    schema = schema_of(model)
+    facts = facts_of(model)
+    classes = facts.classes
+    tree = facts.tree
+    is_density = facts.task == "density"
     places = schema.locate(table.names, table.named, type(model).__name__)
     columns = [table.text(table.names[place]) for place in places]
     cells = [dict(zip(schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -120,19 +123,24 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         ballots = model.ballots(table) if facts.is_knn else None
         shares = np.asarray(model.predict_proba(table)) if facts.gives_probabilities else None
     if tree is not None:
-        writer, travellers = PathWriter(tree), _travel(tree, models.encode(model, table), cells)
+        writer = PathWriter(tree)
+        travellers = _travel(tree, models.encode(model, table), cells)
     polls = _poll(facts.trees, models.encode(model, table)) if facts.answers_by == "forest" else []
 
     credits = _credit_columns(model, table, predictions, cells)
 
     for at, (number, prediction) in enumerate(zip(numbers, predictions, strict=True)):
-        node, ballot, ends = None, None, {}
+        node = None
+        ballot = None
+        ends = {}
         if ballots is not None:
-            lines = _vote(model, ballot := ballots[at], cells[at])
+            ballot = ballots[at]
+            lines = _vote(model, ballot, cells[at])
         elif polls:
             lines = [polls[at]]
         elif tree is not None:
-            lines, ends = writer.write(travellers[at]), travellers[at].ends
+            lines = writer.write(travellers[at])
+            ends = travellers[at].ends
             node = tree.node(max(ends, key=ends.__getitem__))
         else:
             lines = [str(model).partition("\n")[0], "It has no path or neighbours to show."]
@@ -142,7 +150,7 @@ def explained(model: Any, table: Table, numbers: Sequence[int]) -> Iterator[Expl
         if isinstance(prediction, list):
             said = tally(dict(zip(facts.outputs, prediction, strict=True)), 99, zeros=True)
         else:
-            said = "log density " * is_density + answer(prediction, classes is not None)
+            said = ("log density " if is_density else "") + answer(prediction, classes is not None)
         reasons = "\n  ".join(map(printable, [f"Row {number:,}: {said}", *lines]))
         yield Explanation(
             row=number, prediction=prediction, node=node, ends=ends, ballot=ballot, text=reasons
@@ -180,17 +188,23 @@ def _credit_columns(
             found = model.contributions(table).reshape(len(table), len(model.schema_), -1)
     except treehood.SettingError as refusal:  # a tree's path says enough without them
         return [[] if facts.tree else [str(refusal)] for _ in predictions]
-    starts, names, credits = np.ravel(model.expected_value_), model.schema_.names, []
+    starts = np.ravel(model.expected_value_)
+    names = model.schema_.names
+    credits = []
     for parts, prediction, row in zip(found, predictions, cells, strict=True):
-        place, what = 0, facts.outputs[0] if facts.outputs else "the answer"
+        place = 0
+        what = facts.outputs[0] if facts.outputs else "the answer"
         if facts.classes is not None:
-            place, what = facts.classes.tolist().index(prediction), f"P({prediction})"
-        start, parts = starts[place], parts[:, place]
+            place = facts.classes.tolist().index(prediction)
+            what = f"P({prediction})"
+        start = starts[place]
+        parts = parts[:, place]
         order = np.argsort(-np.abs(parts), kind="stable")
         order = order[np.abs(parts[order]) > 1e-12 * (abs(start) + np.abs(parts).sum())].tolist()
-        largest, others = order[:MOST_CONTRIBUTIONS], order[MOST_CONTRIBUTIONS:]
+        largest = order[:MOST_CONTRIBUTIONS]
+        others = order[MOST_CONTRIBUTIONS:]
         terms = [(names[c], clipped(row[names[c]] or "(missing)"), parts[c]) for c in largest]
-        terms += [(plural(len(others), "other"), "", parts[others].sum())] * bool(others)
+        terms += [(plural(len(others), "other"), "", parts[others].sum())] if others else []
         # All to the same decimal, so that they can be added by eye.
         largest_figure = max(abs(start), float(np.abs(parts).max()))
         decimals = 3 if facts.classes is not None else _count_decimals(largest_figure)
@@ -210,14 +224,16 @@ def _count_decimals(number: float) -> int:
 def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
     if ballot.from_prior:
         return ["No neighbour cast a vote, so the training rows answer as a whole."]
-    classes, names = facts_of(model).classes, list(cells)[:MOST_COLUMNS]
+    classes = facts_of(model).classes
+    names = list(cells)[:MOST_COLUMNS]
     voters = model.training_rows(ballot.rows[:MOST_VOTERS])[0]
     columns = [[clipped(cell or "?", 20) for cell in voters.text(name)] for name in names]
     rows = [["this row", "", "", "", *(clipped(cells[name] or "?", 20) for name in names)]]
     for at, values in enumerate(zip(*columns, strict=True)):
         copies = ballot.multiplicities[at] - 1
-        who = f"{ballot.rows[at] + 1:,}" + f" and {copies:,} like it" * bool(copies)
-        label, vote = answer(ballot.labels[at], classes is not None), amount(ballot.weights[at])
+        who = f"{ballot.rows[at] + 1:,}" + (f" and {copies:,} like it" if copies else "")
+        label = answer(ballot.labels[at], classes is not None)
+        vote = amount(ballot.weights[at])
         rows.append([who, amount(ballot.distances[at]), label, vote, *values])
     header = ["Training row", "Distance", "Target" if classes is None else "Label", "Vote", *names]
     lines = text.table(header, rows, "<><>").split("\n")
@@ -229,7 +245,8 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
         lines.append(f"Distances are measured after scaling ({model.scale_}).")
     if sum(ballot.multiplicities) > model.k:
         lines.append(f"k is {model.k:,}, but every row as near as the last one votes too.")
-    if (leaf := getattr(model, "leaf", None)) is not None:
+    leaf = getattr(model, "leaf", None)
+    if leaf is not None:
         lines.append(f"The leaf {text.setting(leaf)} makes the answer of these rows and votes.")
     if classes is None and leaf is not None:
         return lines
@@ -245,7 +262,8 @@ def _vote(model: Any, ballot: Any, cells: dict[str, str]) -> list[str]:
 
 def _poll(trees: Sequence[Tree], matrix: Array) -> list[str]:
     """What a forest's trees say of each row."""
-    count, classes = plural(len(trees), "tree"), trees[0].classes
+    count = plural(len(trees), "tree")
+    classes = trees[0].classes
     if classes is not None:
         labels = classes[np.transpose([tree.classify(matrix) for tree in trees])].tolist()
         return [f"Answers of the {count}: {tally(dict(Counter(r).most_common()))}" for r in labels]

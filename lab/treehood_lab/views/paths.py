@@ -49,10 +49,13 @@ class PathWriter:
 
     def write(self, row: Traveller) -> list[str]:
         shown = sorted(row.ends, key=lambda node: -row.ends[node])[:MOST_PIECES]
-        is_divided, steps = len(row.ends) > 1, list(self._walk(row, shown))
-        header, align = ["Test", "This row", "Training rows"], "<<<"
+        is_divided = len(row.ends) > 1
+        steps = list(self._walk(row, shown))
+        header = ["Test", "This row", "Training rows"]
+        align = "<<<"
         if is_divided:
-            header, align = ["Test", "This row", "Share", "Node", "Training rows"], "<<>><"
+            header = ["Test", "This row", "Share", "Node", "Training rows"]
+            align = "<<>><"
         cells = []
         for node, test, seen, share in steps:
             contents = node.contents
@@ -74,7 +77,8 @@ class PathWriter:
         return lines + (self._average(row, ends) if is_divided else [])
 
     def _find_split(self, index: int) -> tuple[list[TreeNode], Detour | None]:
-        children = (node := self.tree.node(index)).children
+        node = self.tree.node(index)
+        children = node.children
         return children, find_detour(node, children)
 
     def _walk(self, row: Traveller, ends: list[int]) -> Iterator[tuple[TreeNode, str, str, float]]:
@@ -121,13 +125,16 @@ class PathWriter:
         return values.reshape(len(nodes), -1)
 
     def _average(self, row: Traveller, shown: list[TreeNode]) -> list[str]:
-        tree, nodes = self.tree, [node.index for node in shown]
+        tree = self.tree
+        nodes = [node.index for node in shown]
         nodes += sorted(row.ends.keys() - nodes)
-        shares, answers = np.array([row.ends[node] for node in nodes]), self._answer(row, nodes)
+        shares = np.array([row.ends[node] for node in nodes])
+        answers = self._answer(row, nodes)
         names = list(tree.outputs) or ["Answer"]
         kept = np.arange(len(names))[:MOST_FIGURES]
         if tree.classes is not None:
-            names, mean = [f"P({label})" for label in tree.classes.tolist()], shares @ answers
+            names = [f"P({label})" for label in tree.classes.tolist()]
+            mean = shares @ answers
             kept = np.sort(np.argsort(-mean, kind="stable")[: min(MOST_FIGURES, (mean > 0).sum())])
 
         def line(title: str, some: slice) -> list[str]:
@@ -135,7 +142,8 @@ class PathWriter:
             return [title, amount(shares[some].sum(), 4), *(amount(x, 5) for x in mean[kept])]
 
         lines = [line(str(node.index), slice(at, at + 1)) for at, node in enumerate(shown)]
-        if more := len(nodes) - len(shown):
+        more = len(nodes) - len(shown)
+        if more:
             lines.append(line(f"{more:,} more", slice(len(shown), None)))
         lines.append(line("mean", slice(None)))
         return [
@@ -154,7 +162,8 @@ def _place(row: Traveller, child: TreeNode, detour: Detour | None) -> tuple[str,
     if detour is None or row.passes(test):
         return seen, 1.0
     for tests in detour.stand_ins:
-        if (other := tests.get(child.index)) and row.passes(other):
+        other = tests.get(child.index)
+        if other and row.passes(other):
             return f"{seen}, but {other} ({row.quote(other)})", 1.0
     share = detour.shares[child.index]
     return (

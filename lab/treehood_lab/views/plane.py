@@ -32,7 +32,8 @@ class Axis:
     def over(cls, column: Column, place: int, values: Array) -> Self:
         if column.categories:
             return cls(column, place, -0.5, len(column.categories) - 0.5, True)
-        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        low = float(np.nanmin(values))
+        high = float(np.nanmax(values))
         is_whole = column.kind == "number" and not np.nansum(values % 1)
         if is_whole and high - low <= 10 and len(values) > 100:
             return cls(column, place, low - 0.5, high + 0.5, True)
@@ -45,7 +46,8 @@ class Axis:
 
     def ticks(self) -> tuple[list[float], list[str]]:
         """Every category, or a few round numbers or dates."""
-        column, span = self.column, self.high - self.low
+        column = self.column
+        span = self.high - self.low
         if self.is_banded:
             places = [self.low + 0.5 + band for band in range(round(span))]
             return places, [clipped(column.show(code), 22) for code in places]
@@ -128,7 +130,8 @@ class Plane:
 
     def grid(self, resolution: int, rest: Array) -> tuple[Table, tuple[int, int]]:
         """A row for each cell, from the bottom left and line by line, and the grid's shape."""
-        xs, ys = self.x.centres(resolution), self.y.centres(resolution) if self.y else np.zeros(1)
+        xs = self.x.centres(resolution)
+        ys = self.y.centres(resolution) if self.y else np.zeros(1)
         matrix = np.tile(rest, (len(xs) * len(ys), 1))
         matrix[:, self.x.place] = np.tile(xs, len(ys))
         if self.y:

@@ -49,7 +49,9 @@ def pack_splits(
     has_masks = steps is None and splits.n_branches.max() == 2
 
     def descend(X: Floats, rows: Ints, nodes: Ints) -> Ints:
-        X, reached, done = read_only(X), nodes.copy(), 0
+        X = read_only(X)
+        reached = nodes.copy()
+        done = 0
         if looped is not None:
             done = _descend_thresholds(X, rows, reached, looped, looped.view(np.float64))
         if done < len(rows):
@@ -81,7 +83,8 @@ def _pack(splits: SplitForms, first_child: Ints) -> Ints:
 
 def _loop_leaves(splits: SplitForms, first_child: Ints) -> Ints:
     """A tree of thresholds alone, packed so that each leaf leads to itself."""
-    is_leaf, packed = splits.shape == LEAF, np.empty((len(splits), 2), np.int64)
+    is_leaf = splits.shape == LEAF
+    packed = np.empty((len(splits), 2), np.int64)
     packed[:, 0] = np.where(is_leaf, np.arange(len(splits)), first_child) << 32 | splits.column
     packed[:, 1] = np.where(is_leaf, np.inf, splits.high).view(np.int64)
     return packed
@@ -182,17 +185,23 @@ def _descend_thresholds(X: Floats, rows: Ints, reached: Ints, packed: Ints, high
 
     Returns how many rows are done.
     """
-    cells, width, met_gap = X.ravel(), X.shape[1], False
-    moving, at = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    cells = X.ravel()
+    width = X.shape[1]
+    met_gap = False
+    moving = np.empty(_BLOCK, np.int64)
+    at = np.empty(_BLOCK, np.int64)
     first_cell = np.empty(_BLOCK, np.int64)
     for start in range(0, len(rows), _BLOCK):
         n_moving = min(_BLOCK, len(rows) - start)
         for j in range(n_moving):
-            moving[j], at[j], first_cell[j] = start + j, reached[start + j], rows[start + j] * width
+            moving[j] = start + j
+            at[j] = reached[start + j]
+            first_cell[j] = rows[start + j] * width
         while n_moving:
             for _ in range(_STEPS_AT_ONCE):
                 for j in range(n_moving):
-                    word, high = packed[at[j] & ROW, 0], highs[at[j] & ROW, 1]
+                    word = packed[at[j] & ROW, 0]
+                    high = highs[at[j] & ROW, 1]
                     x = cells[(first_cell[j] + (word & ROW)) & _INDEX]
                     at[j] = (word >> 32) + int(x > high)
                     met_gap |= x != x
@@ -200,9 +209,13 @@ def _descend_thresholds(X: Floats, rows: Ints, reached: Ints, packed: Ints, high
                 return start
             still = 0
             for j in range(n_moving):  # drop the rows that are at a leaf
-                i, node, cell = moving[j], at[j] & ROW, first_cell[j]
+                i = moving[j]
+                node = at[j] & ROW
+                cell = first_cell[j]
                 reached[i & ROW] = node
-                moving[still & ROW], at[still & ROW], first_cell[still & ROW] = i, node, cell
+                moving[still & ROW] = i
+                at[still & ROW] = node
+                first_cell[still & ROW] = cell
                 still += packed[node, 0] >> 32 != node
             n_moving = still
     return len(rows)
@@ -213,19 +226,25 @@ def _descend(
     X: Floats, rows: Ints, reached: Ints, steps: int, packed: Ints, highs: Floats, rest: _Rest
 ) -> None:
     low, gap, n_branches, bounds, keys, values = rest
-    moving, at, cells = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
+    moving = np.empty(_BLOCK, np.int64)
+    at = np.empty(_BLOCK, np.int64)
+    cells = np.empty(_BLOCK)
     for start in range(0, len(rows), _BLOCK):
         n_moving = min(_BLOCK, len(rows) - start)
         for j in range(n_moving):
-            moving[j], at[j] = start + j, reached[start + j]
+            moving[j] = start + j
+            at[j] = reached[start + j]
         for _ in range(steps):
             for j in range(n_moving):  # in a loop of their own, the loads overlap
                 column = (packed[at[j] & ROW, 0] & ROW) >> _SHAPE_BITS
                 cells[j] = X[rows[moving[j] & ROW] & ROW, column]
             still = 0
             for j in range(n_moving):
-                i, node, x = moving[j] & ROW, at[j] & ROW, cells[j]
-                shape, high = packed[node, 0] & ((1 << _SHAPE_BITS) - 1), highs[node, 1]
+                i = moving[j] & ROW
+                node = at[j] & ROW
+                x = cells[j]
+                shape = packed[node, 0] & ((1 << _SHAPE_BITS) - 1)
+                high = highs[node, 1]
                 if shape == THRESHOLD and x == x:
                     branch = int(x > high)
                 elif shape == LEAF:
@@ -257,7 +276,8 @@ def _descend(
                 if branch == STOP:
                     reached[i] = node
                 else:
-                    moving[still & ROW], at[still & ROW] = i, (packed[node, 0] >> 32) + branch
+                    moving[still & ROW] = i
+                    at[still & ROW] = (packed[node, 0] >> 32) + branch
                     still += 1
             n_moving = still
             if n_moving == 0:

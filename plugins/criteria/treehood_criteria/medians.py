@@ -31,12 +31,16 @@ def _sum_unweighted_distances(y: Array) -> tuple[Array, Array]:
     """
     from scipy.ndimage import median_filter  # here, so that other criteria need not wait for it
 
-    n, reach = len(y), len(y) // 2
+    n = len(y)
+    reach = len(y) // 2
     ring = np.empty(n + 2 * reach)
-    ring[:n], ring[n::2], ring[n + 1 :: 2] = y, -np.inf, np.inf
+    ring[:n] = y
+    ring[n::2] = -np.inf
+    ring[n + 1 :: 2] = np.inf
     medians = median_filter(ring, 2 * reach + 1, mode="wrap")
     even = np.arange(n) // 2 * 2
-    of_first, of_last = medians[even - reach], medians[n - 1 - even + reach]
+    of_first = medians[even - reach]
+    of_last = medians[n - 1 - even + reach]
     return np.abs(y - of_first).cumsum(), np.abs(y[::-1] - of_last).cumsum()
 
 
@@ -46,29 +50,35 @@ def _sum_distances(y: Array, weights: Array, runs: Array) -> Array:
     All the medians are found together, a bit of their ranks at a time (a wavelet matrix). At each
     bit, the rows that have a 0 there move to the front, in order, so that a run stays a run.
     """
-    n, order = len(y), y.argsort()
+    n = len(y)
+    order = y.argsort()
     rank = np.empty(n, np.int64)
     rank[order] = np.arange(n)
     y = y - y[order[n // 2]]  # near 0, so that the sums keep their digits
     # A complex number carries a weight and a weighted target through one sum.
-    terms, running = weights + 1j * (weights * y), np.zeros(n + 1, complex)
+    terms = weights + 1j * (weights * y)
+    running = np.zeros(n + 1, complex)
     np.cumsum(terms, out=running[1:])
     total = running[runs[1]] - running[runs[0]]
-    half, below, n_low = total.real / 2, np.zeros(len(total), complex), np.zeros(n + 1, np.int64)
+    half = total.real / 2
+    below = np.zeros(len(total), complex)
+    n_low = np.zeros(n + 1, np.int64)
     median = np.zeros(len(total), np.int64)
 
     for bit in 1 << np.arange((n - 1).bit_length())[::-1]:
         is_low = rank & bit == 0
         np.add.accumulate(is_low, dtype=np.int64, out=n_low[1:])
         np.add.accumulate(terms * is_low, out=running[1:])
-        sums, places = running.take(runs), n_low.take(runs)
+        sums = running.take(runs)
+        places = n_low.take(runs)
         with_low = below + (sums[1] - sums[0])
         is_high = with_low.real < half  # the median's rank has this bit
         np.copyto(below, with_low, where=is_high)
         median += bit * is_high
         runs = np.where(is_high, runs + (n_low[-1] - places), places)
         moved = (~is_low).argsort(kind="stable")
-        rank, terms = rank.take(moved), terms.take(moved)
+        rank = rank.take(moved)
+        terms = terms.take(moved)
 
     above = total - 2 * below  # the rows from the median up, less those below it
     return above.imag - y[order[np.minimum(median, n - 1)]] * above.real

@@ -20,7 +20,8 @@ def variance(sums: Array) -> Array:
     >>> float(variance(np.array([[2, -6], [2, 6]])))  # two rows about -3, and two about 3
     9.0
     """
-    weight, total = sums[..., 0], sums[..., 1]
+    weight = sums[..., 0]
+    total = sums[..., 1]
     return np.einsum("...b,...b->...", total, total / weight) / weight.sum(axis=-1)
 
 
@@ -31,7 +32,8 @@ def standard_deviation(means: Array) -> Array:
     >>> float(standard_deviation(np.array([1, 10])))  # the targets -2 and 4
     3.0
     """
-    mean, square = means[..., 0], means[..., 1]
+    mean = means[..., 0]
+    square = means[..., 1]
     spread = square - mean**2
     return np.sqrt(np.where(spread > 1e-12 * square, spread, 0))  # a root would magnify rounding
 
@@ -39,7 +41,8 @@ def standard_deviation(means: Array) -> Array:
 def _median(weights: Array, y: Array) -> Array:
     """Halfway between the lowest and the highest value that has half the weight on each side."""
     below = weights.cumsum(axis=-1)
-    half, slack = below[..., -1:] / 2, below[..., -1:] * 1e-12
+    half = below[..., -1:] / 2
+    slack = below[..., -1:] * 1e-12
     lowest = np.where(below >= half - slack, y, np.inf).min(axis=-1)
     highest = np.where(below > half + slack, y, np.inf).min(axis=-1)
     return lowest + (highest - lowest) / 2
@@ -71,7 +74,8 @@ def absolute_error(weights: Array, y: Array) -> Array:
     >>> float(absolute_error(np.array([[1, 1, 0, 0], [0, 0, 1, 1]]), y))  # from 4.5 to 0.5
     4.0
     """
-    below, steps = _add_along(weights), np.diff(y, axis=-1)
+    below = _add_along(weights)
+    steps = np.diff(y, axis=-1)
     node = below.sum(axis=-2)
     after = _distance_to_median(below, steps[..., None, :]).sum(axis=-1)
     return (_distance_to_median(node, steps) - after) / node[..., -1]
@@ -93,7 +97,8 @@ def poisson(sums: Array) -> Array:
     >>> round(float(poisson(np.array([[2, 0], [2, 4]]))), 3)  # 1/2 * 2 * ln(2 / 1)
     0.693
     """
-    weight, total = sums[..., 0], sums[..., 1]
+    weight = sums[..., 0]
+    total = sums[..., 1]
     mean = total.sum(axis=-1, keepdims=True) / weight.sum(axis=-1, keepdims=True)
     ratio = np.where(total > 0, total / weight, 1) / np.where(total > 0, mean, 1)
     return (total * np.log(ratio)).sum(axis=-1) / weight.sum(axis=-1)

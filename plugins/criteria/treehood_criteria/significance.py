@@ -17,7 +17,8 @@ def surprise(counts: Array) -> Array:
     statistic = chi_square(counts)
     p = chdtrc(freedom, statistic)
     # Far out, the tail of a gamma distribution is close to x^a e^-x / (gamma(a) (x - a + 1)).
-    a, x = freedom / 2, np.maximum(statistic, freedom) / 2
+    a = freedom / 2
+    x = np.maximum(statistic, freedom) / 2
     far_out = x - a * np.log(x) + gammaln(a) + np.log(x - a + 1)
     return np.where(p > 1e-300, -np.log(np.maximum(p, 1e-300)), far_out)
 

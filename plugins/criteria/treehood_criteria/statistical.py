@@ -15,7 +15,8 @@ def chi_square(counts: Array) -> Array:
     >>> float(chi_square(np.array([[3, 1], [1, 3]])))  # four cells of 1^2 / 2
     2.0
     """
-    branches, classes = counts.sum(axis=-1, keepdims=True), counts.sum(axis=-2, keepdims=True)
+    branches = counts.sum(axis=-1, keepdims=True)
+    classes = counts.sum(axis=-2, keepdims=True)
     expected = branches * (classes / branches.sum(axis=-2, keepdims=True))
     return ((counts - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=(-2, -1))
 

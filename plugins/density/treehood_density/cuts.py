@@ -66,8 +66,10 @@ class BestCuts:
         return counts
 
     def splits(self, nodes: Ints, columns: Ints) -> SplitForms:
-        chosen, splits = self._table[nodes, columns], SplitForms.blank(len(nodes))
-        splits.shape[:], splits.gap[:] = chosen[:, _SHAPE], chosen[:, _GAP]
+        chosen = self._table[nodes, columns]
+        splits = SplitForms.blank(len(nodes))
+        splits.shape[:] = chosen[:, _SHAPE]
+        splits.gap[:] = chosen[:, _GAP]
         splits.column[:] = columns
         pairs = chosen[:, [_BELOW, _ABOVE]].tolist()
         splits.high[:] = [midpoint(low, high) if low < high else low for low, high in pairs]
@@ -94,10 +96,14 @@ def _scan(
     for c in columns:
         kind = kinds[c]
         for node in range(len(totals)):
-            low, high, gap = lows[node, c], highs[node, c], gaps[node, c]
-            first, stop = bounds[node], bounds[node + 1]
+            low = lows[node, c]
+            high = highs[node, c]
+            gap = gaps[node, c]
+            first = bounds[node]
+            stop = bounds[node + 1]
             whole = (totals[node], high - low + gap, stop - first, least, phantom)
-            end, gap_weight = stop, 0.0
+            end = stop
+            gap_weight = 0.0
             while end > first and entries[c, end - 1] >> 32 == GAP:
                 end -= 1
                 gap_weight += weights[entries[c, end] & ROW]
@@ -107,7 +113,8 @@ def _scan(
             # An ordered column can also be cut before its first value and after its last.
             for i in range(first - (kind == ORDERED and end > first), end):
                 if i >= first:
-                    weight, count = weight + weights[entries[c, i] & ROW], count + 1
+                    weight = weight + weights[entries[c, i] & ROW]
+                    count = count + 1
                     if i + 1 < end and entries[c, i] >> 32 == entries[c, i + 1] >> 32:
                         continue
                 below = X[rows[entries[c, max(i, first)] & ROW], c]
@@ -117,7 +124,8 @@ def _scan(
                     tried += gain > -np.inf
                     if gain > best[0] + ROUNDING:
                         best = (gain, float(ONE_VS_REST), 1.0, below, below)
-                    weight, count = 0.0, 0
+                    weight = 0.0
+                    count = 0
                     continue
                 cut = below / 2 + above / 2
                 if kind == ORDERED:
@@ -132,7 +140,8 @@ def _scan(
                     if side:
                         gain = _gain(weight, cut - low, high - cut + gap, count, whole)
                     else:
-                        with_gaps, n = weight + gap_weight, count + stop - end
+                        with_gaps = weight + gap_weight
+                        n = count + stop - end
                         gain = _gain(with_gaps, cut - low + gap, high - cut, n, whole)
                     tried += gain > -np.inf
                     if gain > best[0] + ROUNDING:
@@ -163,5 +172,6 @@ def _gain(
         return math.log(total / (total + phantom)) - math.log((width if count else rest) / extent)
     if min(count, n_rows - count) < least:
         return -np.inf
-    share, other = weight / total, (total - weight) / total
+    share = weight / total
+    other = (total - weight) / total
     return share * math.log(share / (width / extent)) + other * math.log(other / (rest / extent))

@@ -18,7 +18,8 @@ class Density:
     """It reads only the splits and the weights of siblings, so it always integrates to 1."""
 
     def __init__(self, tree: Tree, box: Box) -> None:
-        self.box, self._tree = box, tree
+        self.box = box
+        self._tree = tree
         self._lift, self._log_share = np.zeros((2, len(tree)))
         log_density = np.full(len(tree), -np.log(box.root.extent).sum())
         log_gap = np.log(np.where(box.gap > 0, box.gap, 1))
@@ -52,18 +53,22 @@ class Density:
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """Encoded rows."""
-        tree, node = self._tree, np.zeros(n, np.int64)
-        points, moving = np.empty((n, len(tree.schema))), np.arange(n)
+        tree = self._tree
+        node = np.zeros(n, np.int64)
+        points = np.empty((n, len(tree.schema)))
+        moving = np.arange(n)
         for nodes, regions, _ in _levels(tree, self.box):
             arrived = tree.is_leaf[node[moving]]
-            done, moving = moving[arrived], moving[~arrived]
+            done = moving[arrived]
+            moving = moving[~arrived]
             here = regions.take(node[done] - nodes[0])
             along = rng.random(here.low.shape) * here.extent
             is_gap = (here.gap > 0) & (along >= here.high - here.low)
             along = np.where(tree.schema.is_category, along - 0.5, along + here.low)
             points[done] = np.where(is_gap, np.nan, self.box.stretched(along))
             first = tree.first_child[node[moving]]
-            left, right = tree.weight[first], tree.weight[first + 1]
+            left = tree.weight[first]
+            right = tree.weight[first + 1]
             node[moving] = first + (rng.random(len(moving)) * (left + right) >= left)
         if (tree.splits.shape == ONE_VS_REST).any():
             self._name_categories(points, node)
@@ -71,14 +76,16 @@ class Density:
 
     def _name_categories(self, points: Floats, leaves: Ints) -> None:
         """Turn each place among the categories that a leaf has into that category."""
-        tree, splits = self._tree, self._tree.splits
+        tree = self._tree
+        splits = self._tree.splits
         order = leaves.argsort(kind="stable")
         for rows in np.split(order, np.diff(leaves[order]).nonzero()[0] + 1) if len(order) else ():
             barred: dict[int, list[float]] = {}
             chosen: dict[int, float] = {}
             node = leaves[rows[0]]
             while node:
-                node, is_first = tree.parent[node], node == tree.first_child[tree.parent[node]]
+                is_first = node == tree.first_child[tree.parent[node]]
+                node = tree.parent[node]
                 if splits.shape[node] == ONE_VS_REST and is_first:
                     chosen[splits.column[node]] = splits.high[node]
                 elif splits.shape[node] == ONE_VS_REST:
@@ -92,17 +99,23 @@ class Density:
 
     def _marginal_lifts(self, X: Floats, unknown: Bools) -> Floats:
         """Rows take both branches of a split on an `unknown` value, each for its share."""
-        tree, splits = self._tree, self._tree.splits
-        lifts, rows = np.full(len(X), -np.inf), np.arange(len(X))
-        nodes, log_share = np.zeros(len(X), np.int64), np.zeros(len(X))
+        tree = self._tree
+        splits = self._tree.splits
+        lifts = np.full(len(X), -np.inf)
+        rows = np.arange(len(X))
+        nodes = np.zeros(len(X), np.int64)
+        log_share = np.zeros(len(X))
         while len(rows):
             ends = tree.is_leaf[nodes]
             np.logaddexp.at(lifts, rows[ends], self._lift[nodes[ends]] + log_share[ends])
-            rows, nodes, log_share = rows[~ends], nodes[~ends], log_share[~ends]
+            rows = rows[~ends]
+            nodes = nodes[~ends]
+            log_share = log_share[~ends]
             forks = unknown[rows, splits.column[nodes]]
             second = tree.first_child[nodes] + 1
             first = second - 1 + np.where(forks, 0, tree._router.choose_branches(X, rows, nodes))
-            nodes, rows = np.r_[first, second[forks]], np.r_[rows, rows[forks]]
+            nodes = np.r_[first, second[forks]]
+            rows = np.r_[rows, rows[forks]]
             shared = np.r_[forks, forks[forks]] * self._log_share[nodes]
             log_share = np.r_[log_share, log_share[forks]] + shared
         return lifts
@@ -127,7 +140,8 @@ def fault(tree: Tree, box: Box) -> str | None:
             return "has a split that leaves gaps out"
     tests = above = (splits.shape == ONE_VS_REST).nonzero()[0]
     while len(tests):
-        tests, above = tests[above > 0], tree.parent[above[above > 0]]
+        tests = tests[above > 0]
+        above = tree.parent[above[above > 0]]
         same = (splits.shape[above] == ONE_VS_REST) & (splits.column[above] == splits.column[tests])
         if (same & (splits.high[above] == splits.high[tests])).any():
             return "tests a category twice on one path"
@@ -136,7 +150,9 @@ def fault(tree: Tree, box: Box) -> str | None:
 
 def _levels(tree: Tree, box: Box) -> Iterator[tuple[Ints, Regions, Floats]]:
     """The nodes of each depth, their regions, and the share of its parent's that each is."""
-    regions, share, starts = box.root, np.ones(1), offsets(np.bincount(tree.depth))
+    regions = box.root
+    share = np.ones(1)
+    starts = offsets(np.bincount(tree.depth))
     for nodes in map(np.arange, starts[:-1], starts[1:]):
         yield nodes, regions, share
         inner = (~tree.is_leaf[nodes]).nonzero()[0]

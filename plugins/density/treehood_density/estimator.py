@@ -78,7 +78,8 @@ class DensityTree(_FittedDensity):
         """Grow the tree, then prune it. `y` is ignored."""
 
         def work() -> None:
-            plan, points = self._plan(X, sample_weight), self._points(sample_weight)
+            plan = self._plan(X, sample_weight)
+            points = self._points(sample_weight)
             validation = None if X_val is None else self._validation(plan, points, X_val)
             with Threads(self.n_jobs) as threads:
                 tree, self.pruning_ = plan.tree(points, validation, threads)
@@ -102,7 +103,8 @@ class DensityTree(_FittedDensity):
         logs = self.score_samples(X)
         weights = read_weights(sample_weight, len(logs))
         if weights is not None:
-            logs, weights = logs[weights > 0], weights[weights > 0]
+            logs = logs[weights > 0]
+            weights = weights[weights > 0]
         return float(np.average(logs, weights=weights))
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats | Table:
@@ -119,7 +121,8 @@ class DensityTree(_FittedDensity):
         if isinstance(n_samples, bool) or not isinstance(n_samples, Integral) or n_samples < 0:
             raise SettingError(f"n_samples is {n_samples!r}; give a whole number of 0 or more.")
         seeded = self if random_state is None else DensityTree(random_state=random_state)
-        matrix, schema = self._density.draw(int(n_samples), seeded.make_rng()), self.schema_
+        matrix = self._density.draw(int(n_samples), seeded.make_rng())
+        schema = self.schema_
         is_bare = not schema.named and all(column.kind == "number" for column in schema.columns)
         return matrix if is_bare else schema.decode(matrix)
 
@@ -164,7 +167,9 @@ class DensityTree(_FittedDensity):
         saved = Saved(state, "state.")
         tree = saved_tree.from_json(saved.part("tree"), self.schema_, None, least_rows=0)
         box = Box.from_json(saved.part("box"), self.schema_)
-        if (wrong := fault(tree, box)) is not None:
+        wrong = fault(tree, box)
+        if wrong is not None:
             saved.refuse("tree", wrong)
         self._density = Density(tree, box)
-        self.tree_, self.pruning_ = self._density.tree, saved.get("pruning", dict)
+        self.tree_ = self._density.tree
+        self.pruning_ = saved.get("pruning", dict)

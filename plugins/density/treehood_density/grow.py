@@ -68,10 +68,13 @@ def grow(
     **unused: object,
 ) -> Tree:
     """The greedy tree. It takes the arguments of the other `grow`, so a plan can use either."""
-    n_rows, n_columns = len(sample.rows), len(sample.schema)
+    n_rows = len(sample.rows)
+    n_columns = len(sample.schema)
     accelerator.expect(n_rows * n_columns * math.log2(n_rows))
-    stops, ties = Stops(rules, sample), make_column_ties(sample, rules)
-    order, regions = Order.of(sample.X, sample.rows, threads), sample.box.root
+    stops = Stops(rules, sample)
+    ties = make_column_ties(sample, rules)
+    order = Order.of(sample.X, sample.rows, threads)
+    regions = sample.box.root
     rows, weight = _totals(sample, order.rows, order.node, 1)
     cuts = CutFinder(sample, rules.least_rows[0], min(1, weight[0] / n_rows) / 2, threads)
     layers = [(rows, weight, np.zeros(1))]
@@ -113,12 +116,15 @@ def grow(
         if not stands.any():
             break
 
-        able, kept = able[stands], stands.repeat(2)
+        able = able[stands]
+        kept = stands.repeat(2)
         child = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[child]
         made.append((start + growing[able], splits.take(able), gain[stands]))
         regions, share = regions.take(growing[able]).divided(made[-1][1])
-        start, parents = start + len(rows), able.repeat(2)
-        rows, weight = below[0][kept], np.where(below[0] > 0, below[1], cuts.phantom)[kept]
+        start = start + len(rows)
+        parents = able.repeat(2)
+        rows = below[0][kept]
+        weight = np.where(below[0] > 0, below[1], cuts.phantom)[kept]
         layers.append((rows, weight, lifted(layers[-1][2][growing[able]], weight, share)))
     return _assembled(sample, layers, made)
 

@@ -28,22 +28,27 @@ class Box:
     @classmethod
     def around(cls, schema: Schema, X: Floats, weights: Floats) -> tuple["Box", float]:
         """The box of those rows, and the log of how many of its narrowest cells it could hold."""
-        box, finest = cls(*np.zeros((4, len(schema)))), np.ones(len(schema))
+        box = cls(*np.zeros((4, len(schema))))
+        finest = np.ones(len(schema))
         for c, column in enumerate(schema.columns):
             is_gap = np.isnan(X[:, c])
             values = np.unique(X[~is_gap, c])
             if column.kind in ("category", "ordered") or not len(values):
-                box.low[c], box.high[c] = -0.5, len(column.categories) - 0.5
+                box.low[c] = -0.5
+                box.high[c] = len(column.categories) - 0.5
                 box.gap[c] = is_gap.any()
                 continue
-            if (largest := np.abs(values).max()) > MAX_NUMBER:
+            largest = np.abs(values).max()
+            if largest > MAX_NUMBER:
                 raise DataError(
                     f"Column {column.name!r} holds a number of size {largest:.3g}, and a density "
                     f"takes at most {MAX_NUMBER:g}. Rescale the column."
                 )
             span = values[-1] - values[0]
             tail = max(span / (len(values) - 1) if span else 0.5, 4 * np.spacing(largest))
-            box.low[c], box.high[c], box.tail[c] = values[0], values[-1], tail
+            box.low[c] = values[0]
+            box.high[c] = values[-1]
+            box.tail[c] = tail
             odds = weights[is_gap].sum() / weights[~is_gap].sum()
             box.gap[c] = (span + 2 * tail) * np.clip(odds, 1e-9, 1e9) if odds else 0
             finest[c] = min(np.diff(values).min(initial=tail), box.gap[c] or tail)
@@ -55,7 +60,8 @@ class Box:
 
     def log_even(self, X: Floats) -> Floats:
         """Each row's log density under a tree that is one leaf."""
-        is_gap, widths = np.isnan(X), self.root.extent[0]
+        is_gap = np.isnan(X)
+        widths = self.root.extent[0]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             beyond = np.maximum(self.low - X, X - self.high)
             fading = 4 * np.logaddexp(0, np.log(beyond) - np.log(3 * self.tail))
@@ -117,11 +123,14 @@ class Regions:
         below = self.take(np.arange(n).repeat(2))
         here = np.arange(n), splits.column
         left, right = ((2 * np.arange(n) + branch, splits.column) for branch in (0, 1))
-        low, high, gap = self.low[here], self.high[here], self.gap[here]
+        low = self.low[here]
+        high = self.high[here]
+        gap = self.gap[here]
         kinds = [splits.shape == shape for shape in (THRESHOLD, MISSING, ONE_VS_REST)]
         below.high[left] = np.select(kinds, [splits.high, high, low + 1])
         below.low[right] = np.select(kinds, [splits.high, high, low + 1])
-        below.gap[left], below.gap[right] = gap * (splits.gap == 0), gap * (splits.gap == 1)
+        below.gap[left] = gap * (splits.gap == 0)
+        below.gap[right] = gap * (splits.gap == 1)
         extent = below.extent
         return below, (
             np.column_stack([extent[left], extent[right]]).T / self.extent[here]

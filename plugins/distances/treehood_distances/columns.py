@@ -92,7 +92,8 @@ def varies(X: Array) -> Array:
     >>> varies(np.array([[0.3, 1e15, 1e-9], [0.1 + 0.2, 1e15 + 1, 2e-9]])).tolist()
     [False, True, True]
     """
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    low = np.fmin.reduce(X)
+    high = np.fmax.reduce(X)
     size = np.fmax(-low, high)
     is_exact = (low == low.round()) & (high == high.round()) & (size <= 2**53)
     return high - low > np.where(is_exact, 0, NOISE * size)

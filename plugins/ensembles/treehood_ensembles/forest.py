@@ -24,6 +24,7 @@ from treehood.estimators.single import maps_partitions
 from treehood.forms import MAX_CELLS
 from treehood.mistakes import weigh_labels
 from treehood.tables.inputs import TableLike
+from treehood.text import plural
 from treehood.threads import Threads
 from treehood.trees import saved_tree
 from treehood.trees.answers import Answers
@@ -117,7 +118,7 @@ class _Forest(_FittedForest):
         if "trees_" not in self.__dict__:
             return repr(self)
         n = len(self.trees_)
-        lines = [f"forest of {n:,} tree{'s' * (n > 1)}, with {self.n_leaves_:,} leaves in all"]
+        lines = [f"forest of {plural(n, 'tree')}, with {self.n_leaves_:,} leaves in all"]
         if self.oob_error_ is not None:
             what = "error" if self.task == "classification" else "mean squared error"
             what = what if self.costs_ is None else "cost"
@@ -261,9 +262,11 @@ class _Forest(_FittedForest):
     def set_state(self, state: dict[str, Any]) -> None:
         saved = Saved(state, "state.")
         self._check_side_columns()
-        classes, parts = self.__dict__.get("classes_"), saved.parts("trees")
+        classes = self.__dict__.get("classes_")
+        parts = saved.parts("trees")
         saved.require(parts, "trees", "is empty")
-        self.trees_, room = [], MAX_CELLS
+        self.trees_ = []
+        room = MAX_CELLS
         for part in parts:
             room -= len(part.ints("shape", None)) * (1 if classes is None else len(classes))
             saved.require(room >= 0, "trees", f"have over {MAX_CELLS:,} nodes times classes")

@@ -97,7 +97,8 @@ class MajorityClassifier(_Baseline):
     def __str__(self) -> str:
         if not self.__sklearn_is_fitted__():
             return repr(self)
-        label, share = self.classes_.tolist()[self._answer], self._shares[self._answer]
+        label = self.classes_.tolist()[self._answer]
+        share = self._shares[self._answer]
         return f"Always {label!r} ({share:.1%} of the training rows)"
 
     def __sklearn_tags__(self) -> Any:
@@ -165,7 +166,8 @@ class Memorizer(_Baseline):
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        saved, n_classes = treehood.Saved(state, "state."), len(self.classes_)
+        saved = treehood.Saved(state, "state.")
+        n_classes = len(self.classes_)
         codes = saved.ints("targets", None, 0, n_classes)
         saved.require(len(codes), "targets", "is empty")
         rows = saved.floats("rows", len(codes) * len(self.schema_), gaps=True)
@@ -200,7 +202,8 @@ class Memorizer(_Baseline):
     def _totals(self, places: Array) -> Array:
         """`[place, class]`: the training weight at those keys."""
         totals = np.zeros((len(places), len(self.classes_)))
-        starts, sizes = self._bounds[places], np.diff(self._bounds)[places]
+        starts = self._bounds[places]
+        sizes = np.diff(self._bounds)[places]
         for step in range(sizes.max(initial=0)):
             cases = (sizes > step).nonzero()[0]
             entries = starts[cases] + step

@@ -37,7 +37,8 @@ class Bitsets:
     """Weighing and dividing sets of a coding's rows."""
 
     def __init__(self, coding: Coding) -> None:
-        self._coding, self._price = coding, coding.price
+        self._coding = coding
+        self._price = coding.price
         self.n_bytes = (len(coding.y) + 63) // 64 * 8
         self._planes = [(amount, packed(rows)) for amount, rows in planes(coding.weights)]
         self._classes = [packed(coding.y == label) for label in range(coding.n_classes)]

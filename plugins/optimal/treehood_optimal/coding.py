@@ -29,14 +29,16 @@ class Coding:
 
     def __init__(self, sample: Sample, order: Order, is_multiway: bool) -> None:
         n_columns, n_rows = order.entries.shape
-        ranks, places = order.entries >> 32, order.entries & ROW
+        ranks = order.entries >> 32
+        places = order.entries & ROW
         is_new = np.ones(ranks.shape, bool)
         np.not_equal(ranks[:, 1:], ranks[:, :-1], out=is_new[:, 1:])
         is_new[list(sample.side), 1:] = False  # as if constant, so never split on
         self.sizes: Ints = is_new.sum(axis=1)
         self.first = offsets(self.sizes)
         """Column `c` has the slots from `first[c]` up to `first[c + 1]`."""
-        self.n_slots, self.n_classes = int(self.first[-1]), sample.n_classes
+        self.n_slots = int(self.first[-1])
+        self.n_classes = sample.n_classes
         _refuse_if_huge(self.n_slots, n_rows, self.n_classes)
 
         self.slots = np.empty((n_rows, n_columns), np.int32)
@@ -55,7 +57,8 @@ class Coding:
 
     def goes_left(self, key: int, rows: Ints | slice = slice(None)) -> Bools:
         """Which rows take the first branch of a split in two, or have a multiway key's value."""
-        slot, column = key // 2, self.column[key // 2]
+        slot = key // 2
+        column = self.column[key // 2]
         slots = self.slots[rows, column]
         left: Bools = slots <= slot if self.shapes[column] == THRESHOLD else slots == slot
         if key % 2 == 0:
@@ -74,7 +77,8 @@ class Coding:
 
     def key_of(self, splits: SplitForms, node: int) -> int:
         """The key of one of the greedy engine's splits. A gap's test has its branches swapped."""
-        column, shape = splits.column[node], splits.shape[node]
+        column = splits.column[node]
+        shape = splits.shape[node]
         first, stop = map(int, self.first[column : column + 2])
         if shape == MISSING:
             return 2 * (stop - 1 - int(self.shapes[column] == THRESHOLD)) + 1
@@ -89,39 +93,55 @@ class Coding:
         column = self.column[key // 2]
         slots = [self.slots[rows, column] for rows in parts]
         if self.shapes[column] == MULTIWAY:
-            codes, bounds = self.values[[some[0] for some in slots]], np.array([0, len(parts)])
+            codes = self.values[[some[0] for some in slots]]
+            bounds = np.array([0, len(parts)])
             return make_category_maps(
                 MULTIWAY, column[None], bounds, codes, np.arange(len(parts))
             ), False
 
-        split, swaps = SplitForms.blank(1), False
+        split = SplitForms.blank(1)
+        swaps = False
         left, right = (self.values[some] for some in slots)
         if self.shapes[column] == ONE_VS_REST:
             if (slots[1] == slots[1][0]).all():  # of two values, the rarer is tested
                 swaps = bool(self.weights[parts[1]].sum() < self.weights[parts[0]].sum())
-            shape, high, gap = ONE_VS_REST, (right if swaps else left)[0], 1
+            shape = ONE_VS_REST
+            high = (right if swaps else left)[0]
+            gap = 1
             if math.isnan(high):
-                shape, high, swaps = MISSING, 0.0, not swaps
+                shape = MISSING
+                high = 0.0
+                swaps = not swaps
         elif np.isnan(right).all():
-            shape, high, gap = MISSING, 0.0, 1
+            shape = MISSING
+            high = 0.0
+            gap = 1
         else:
-            shape, high = THRESHOLD, midpoint(np.fmax.reduce(left), np.fmin.reduce(right))
+            shape = THRESHOLD
+            high = midpoint(np.fmax.reduce(left), np.fmin.reduce(right))
             gap = 0 if np.isnan(left).any() else 1 if np.isnan(right).any() else STOP
-        split.shape[0], split.column[0], split.high[0], split.gap[0] = shape, column, high, gap
+        split.shape[0] = shape
+        split.column[0] = column
+        split.high[0] = high
+        split.gap[0] = gap
         return split, swaps
 
     def outvoted(self) -> Bools:
         """Rows that disagree with the majority of their identical rows. No tree does better."""
-        group, span = np.zeros(len(self.y), np.int64), 1
+        group = np.zeros(len(self.y), np.int64)
+        span = 1
         for slots, first, size in zip(self.slots.T, self.first, self.sizes.tolist(), strict=False):
             if span * size >= 2**62:
-                group, span = np.unique(group, return_inverse=True)[1], len(group)
-            group, span = group * size + (slots - first), span * size
+                group = np.unique(group, return_inverse=True)[1]
+                span = len(group)
+            group = group * size + (slots - first)
+            span = span * size
         distinct, group = np.unique(group, return_inverse=True)
         if len(distinct) == len(group):
             return np.zeros(len(group), bool)
         pairs, pair = np.unique(group * self.n_classes + self.y, return_inverse=True)
-        votes, most = np.zeros(len(pairs), np.int64), np.zeros(len(distinct), np.int64)
+        votes = np.zeros(len(pairs), np.int64)
+        most = np.zeros(len(distinct), np.int64)
         np.add.at(votes, pair, self.weights)
         np.maximum.at(most, group, votes[pair])
         winner = np.full(len(distinct), self.n_classes)

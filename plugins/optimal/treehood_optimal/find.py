@@ -76,9 +76,12 @@ def _improved(search: Search, greedy: Tree, reached: Ints, depth: int) -> tuple[
 
     So each search starts from a good bound, and one that is cut short has still gained something.
     """
-    coding, splits, n = search.coding, greedy.splits, len(greedy)
+    coding = search.coding
+    splits = greedy.splits
+    n = len(greedy)
     by_leaf = np.split(reached.argsort(kind="stable"), np.bincount(reached, minlength=n).cumsum())
-    rows_of, is_optimal = dict(enumerate(by_leaf)), True
+    rows_of = dict(enumerate(by_leaf))
+    is_optimal = True
     tree_of: dict[int, Subtree] = {}
     report(Progress(_WORK, 0, None))
     for node in greedy.rows.argsort(kind="stable").tolist():
@@ -87,11 +90,13 @@ def _improved(search: Search, greedy: Tree, reached: Ints, depth: int) -> tuple[
             children.reverse()
         if children:
             rows_of[node] = np.concatenate([rows_of.pop(child) for child in children])
-        rows, counts = rows_of[node], np.zeros(coding.n_classes, np.int64)
+        rows = rows_of[node]
+        counts = np.zeros(coding.n_classes, np.int64)
         np.add.at(counts, coding.y[rows], coding.weights[rows])
         best = Subtree(int(counts.sum() - counts.max()) + coding.price)
         below = tuple(tree_of.pop(child) for child in children)
-        if below and (cost := sum(tree.cost for tree in below)) < best.cost:
+        cost = sum(tree.cost for tree in below)
+        if below and cost < best.cost:
             best = Subtree(cost, coding.key_of(splits, node), below)
 
         if is_optimal:
@@ -118,11 +123,14 @@ def _written(
     """With `ties`, each split is chosen among all that are as good, for as long as time lasts."""
     coding = search.coding
     level: list[tuple[Ints, Subtree]] = [(np.arange(len(sample.rows)), best)]
-    splits, places, n_nodes = [], [], 0
+    splits = []
+    places = []
+    n_nodes = 0
     while level:
         below = []
         for place, (rows, tree) in enumerate(level, n_nodes):
-            if (tree := _settled(search, rows, tree, depth, ties)).key == NO_KEY:
+            tree = _settled(search, rows, tree, depth, ties)
+            if tree.key == NO_KEY:
                 continue
             parts = coding.parts(tree.key, rows)
             split, swaps = coding.described(tree.key, parts)
@@ -130,7 +138,9 @@ def _written(
             below += list(zip(parts, children, strict=True))[:: -1 if swaps else 1]
             splits.append(split)
             places.append(place)
-        level, n_nodes, depth = below, n_nodes + len(level), _below(depth, 1)
+        n_nodes += len(level)
+        level = below
+        depth = _below(depth, 1)
     return fill_tree(sample, rules, SplitForms.placed(splits, np.array(places, np.int64), n_nodes))
 
 
@@ -148,7 +158,8 @@ def _settled(
             return Subtree(leaf)
 
     if ties is not None:
-        unavoidable = search.sets.unavoidable(members := search.sets.of(rows))
+        members = search.sets.of(rows)
+        unavoidable = search.sets.unavoidable(members)
         depth_needed = min(depth, (tree.cost - unavoidable) // coding.price - 1)
         if search.is_shallow(len(rows), depth_needed):
             tree = Subtree(tree.cost, depth=depth_needed)
@@ -158,7 +169,8 @@ def _settled(
             with suppress(OutOfTime):
                 while left.any():
                     column = int(ties(left[None])[0][0])
-                    if (found := search.first_best(solved, column)) is not None:
+                    found = search.first_best(solved, column)
+                    if found is not None:
                         return found
                     left[column] = False
     if tree.key != NO_KEY:

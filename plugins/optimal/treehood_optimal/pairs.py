@@ -22,7 +22,8 @@ class Pairs:
     """Rows are regrouped so that all those in one run of words have one class and one weight."""
 
     def __init__(self, coding: Coding, keys: list[int], runs: list[tuple[int, int, Ints]]) -> None:
-        self._n_classes, self._price = coding.n_classes, coding.price
+        self._n_classes = coding.n_classes
+        self._price = coding.price
         columns = coding.column[np.array(keys) // 2]
         is_branch = (coding.shapes[columns] == MULTIWAY) & (coding.sizes[columns] > 2)
         order = is_branch.argsort(kind="stable")
@@ -50,14 +51,16 @@ class Pairs:
             keys += range(2 * first + 1, 2 * stop, 2)
         if not 0 < len(keys) <= MAX_TESTS or len(keys) ** 2 * coding.n_classes > MAX_WORDS:
             return None
-        runs, room = [], MAX_WORDS
+        runs = []
+        room = MAX_WORDS
         for label in np.unique(coding.y).tolist():
             rows = (coding.y == label).nonzero()[0]
             for amount, has_it in planes(coding.weights[rows]):
                 members = np.zeros(len(coding.y), bool)
                 members[rows] = has_it
                 runs.append((label, amount, _words(members)))
-                if (room := room - len(keys) * len(runs[-1][2])) < 0:
+                room = room - len(keys) * len(runs[-1][2])
+                if room < 0:
                     return None
         return cls(coding, keys, runs)
 
@@ -91,27 +94,33 @@ def _cost(
     price: int,
 ) -> int:
     n_words = len(sources)
-    rows, totals = np.empty(n_words, np.int64), np.zeros(n_classes, np.int64)
+    rows = np.empty(n_words, np.int64)
+    totals = np.zeros(n_classes, np.int64)
     for run in range(len(runs)):
         for j in range(bounds[run], bounds[run + 1]):
             rows[j] = words[sources[j]] & members[j]
             totals[runs[run, 0]] += runs[run, 1] * _count(rows[j])
 
     # Only tests that divide these rows are kept.
-    bits, branch = np.empty((n_words, len(tests)), np.int64), np.empty(len(tests), np.int64)
+    bits = np.empty((n_words, len(tests)), np.int64)
+    branch = np.empty(len(tests), np.int64)
     n = n_binary = 0
     for t in range(len(tests)):
         some = others = 0
         for j in range(n_words):
             bits[j, n] = word = rows[j] & tests[t, j]
-            some, others = some | word, others | rows[j] ^ word
+            some = some | word
+            others = others | rows[j] ^ word
         if some and others:
             branch[n] = branch_of[t]
-            n, n_binary = n + 1, n_binary + (branch_of[t] < 0)
+            n += 1
+            n_binary = n_binary + (branch_of[t] < 0)
 
     both = np.zeros((n_classes, n + 1, n), np.int64)  # the last of each class passes any test
     for run in range(len(runs)):
-        label, amount, first = runs[run, 0], runs[run, 1], bounds[run] & LOW
+        label = runs[run, 0]
+        amount = runs[run, 1]
+        first = bounds[run] & LOW
         for t in range(n):
             for u in range(0, t + 1, 2):  # two at once: half the loads, and no short vector loop
                 v = min(u + 1, t)
@@ -128,13 +137,15 @@ def _cost(
                 both[k, u, t] = both[k, t, u]
 
     spare = np.empty((2, n), np.int64)
-    best, branches = _side(both, totals, n, 0, branch, n_binary, price, spare), 0
+    best = _side(both, totals, n, 0, branch, n_binary, price, spare)
+    branches = 0
     for t in range(n):
         cost = _side(both, totals, t, 0, branch, n_binary, price, spare)
         if t >= n_binary:
             branches += cost
             if t + 1 == n or branch[t + 1] != branch[t]:
-                best, branches = min(best, branches), 0
+                best = min(best, branches)
+                branches = 0
         elif cost + price < best:
             best = min(best, cost + _side(both, totals, t, 1, branch, n_binary, price, spare))
     return best
@@ -157,18 +168,21 @@ def _side(
     for k in range(len(totals)):
         weight = both[k, n, t] if t < n else totals[k]
         weight = totals[k] - weight if fails else weight
-        total, largest = total + weight, max(largest, weight)
+        total = total + weight
+        largest = max(largest, weight)
         for u in range(n):
             passing = both[k, n, u] - both[k, t, u] if fails else both[k, t, u]
             spare[0, u] = max(spare[0, u], passing) if k else passing
             spare[1, u] = max(spare[1, u], weight - passing) if k else weight - passing
-    saved, branches = largest - price, 0
+    saved = largest - price
+    branches = 0
     for u in range(n_binary):
         saved = max(saved, spare[0, u] + spare[1, u] - 2 * price)
     for u in range(n_binary, n):
         branches += spare[0, u] - price if spare[0, u] else 0
         if u + 1 == n or branch[u + 1] != branch[u]:
-            saved, branches = max(saved, branches), 0
+            saved = max(saved, branches)
+            branches = 0
     return total - saved
 
 

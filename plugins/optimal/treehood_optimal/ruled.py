@@ -26,7 +26,9 @@ class RuledSearch(Search):
         self, coding: Coding, deadline: float, sample: Sample, rules: Rules, top: int
     ) -> None:
         super().__init__(coding, deadline)
-        self._sample, self._rules, self._top = sample, rules, top
+        self._sample = sample
+        self._rules = rules
+        self._top = top
         self._stops = Stops(rules, sample)
 
     def first_best(self, solved: Subproblem, column: int) -> Subtree | None:
@@ -91,7 +93,8 @@ class RuledSearch(Search):
 
     def _node(self, problem: Subproblem) -> Node:
         counts = self._counts(self._sample.rows[self.sets.listed(problem.rows)])[None]
-        rows, weight = np.array([problem.rows.bit_count()]), counts.sum(axis=1)
+        rows = np.array([problem.rows.bit_count()])
+        weight = counts.sum(axis=1)
         return Node(
             _CONTEXT,
             counts=counts,

@@ -73,7 +73,9 @@ class Search:
     trees, rest on that."""
 
     def __init__(self, coding: Coding, deadline: float) -> None:
-        self.coding, self.sets, self.deadline = coding, Bitsets(coding), deadline
+        self.coding = coding
+        self.sets = Bitsets(coding)
+        self.deadline = deadline
         self._pairs = Pairs.of(coding) if self.is_free else None
         self._price = coding.price
         self._room = CACHE_BYTES // (2 * (_BYTES_PER_PROBLEM + self.sets.n_bytes * 16 // 15))
@@ -87,11 +89,13 @@ class Search:
         if found is None:
             found = self._older.get((rows, depth))
             if found is None:
-                leaf, unavoidable = self.sets.leaf_cost(rows), self.sets.unavoidable(rows)
+                leaf = self.sets.leaf_cost(rows)
+                unavoidable = self.sets.unavoidable(rows)
                 lower = min(leaf, unavoidable + 2 * self._price) if depth else leaf
                 found = Subproblem(rows, depth, unavoidable, lower, Subtree(leaf))
             if len(self._recent) >= self._room:
-                self._older, self._recent = self._recent, {}
+                self._older = self._recent
+                self._recent = {}
             self._recent[rows, depth] = found
         return found
 
@@ -101,7 +105,8 @@ class Search:
 
     def first_best(self, solved: Subproblem, column: int) -> Subtree | None:
         """Of a solved problem's best trees, the one with the lowest key in that column, if any."""
-        cost, found = solved.best.cost, []
+        cost = solved.best.cost
+        found = []
         for family in self._families(solved.rows, column):
             trial = attrs.evolve(solved, best=Subtree(cost + 1))
             self._run(self._try_family(trial, family, cost + 1, in_order=True))
@@ -134,7 +139,8 @@ class Search:
     def _solved_shallow(self, problem: Subproblem, limit: int) -> bool:
         """Settle a problem in one call, if its depth or the leaves it can afford allow that."""
         most_leaves = (min(limit, problem.best.cost) - 1 - problem.unavoidable) // self._price
-        depth, n_rows = min(problem.depth, most_leaves - 1), problem.rows.bit_count()
+        depth = min(problem.depth, most_leaves - 1)
+        n_rows = problem.rows.bit_count()
         if not self.is_shallow(n_rows, depth):
             return False
         pairs = self._pairs if depth == 2 else None
@@ -175,7 +181,8 @@ class Search:
         listed = listed[coding.slots[listed, column].argsort()]
         slots = coding.slots[listed, column].astype(np.int64)
         ends = (slots[1:] != slots[:-1]).nonzero()[0]
-        keys, sways = 2 * slots[ends], (coding.weights[listed] + coding.row_price).cumsum()[ends]
+        keys = 2 * slots[ends]
+        sways = (coding.weights[listed] + coding.row_price).cumsum()[ends]
         if np.isnan(coding.values[slots[-1]]) and len(ends) > 1:
             yield Family(column, keys[:-1].tolist(), sways[:-1] if self.is_free else None)
         yield Family(column, (keys + 1).tolist(), sways if self.is_free else None)
@@ -187,7 +194,8 @@ class Search:
             return (yield from self._try_thresholds(problem, family, limit, in_order))
         lower = sweep.NO_SPLIT
         for key in family.keys:
-            if children := self._children(problem, family.column, key):
+            children = self._children(problem, family.column, key)
+            if children:
                 lower = min(lower, (yield from self._try(problem, key, children, limit)))
                 if problem.lower == problem.best.cost:
                     break
@@ -203,13 +211,15 @@ class Search:
         left, right = np.full((2, len(family.keys)), self._price)
         while True:
             bounds = left + right
-            lower, wanted = int(bounds.min()), min(limit, problem.best.cost)
+            lower = int(bounds.min())
+            wanted = min(limit, problem.best.cost)
             if lower >= wanted or problem.lower == problem.best.cost:
                 return lower
             hopeful = (bounds < wanted if in_order else bounds == lower).nonzero()[0]
             at = hopeful[0 if in_order else len(hopeful) // 2]
             one, other = children = self._children(problem, family.column, family.keys[at])
-            one.lower, other.lower = max(one.lower, int(left[at])), max(other.lower, int(right[at]))
+            one.lower = max(one.lower, int(left[at]))
+            other.lower = max(other.lower, int(right[at]))
             yield from self._try(problem, family.keys[at], children, limit)
             moved = family.sways - family.sways[at]
             np.maximum(left, one.lower + np.minimum(moved, 0), out=left)
@@ -223,7 +233,8 @@ class Search:
 
     def _try(self, problem: Subproblem, key: int, children: list[Subproblem], limit: int) -> Steps:
         """Solve the branches of one split, for as long as it could still be the best."""
-        limit, total = min(limit, problem.best.cost), 0
+        limit = min(limit, problem.best.cost)
+        total = 0
         for child in children:
             total += child.lower
         if total >= limit:

@@ -65,14 +65,17 @@ def _sweep(
     for row in rows:
         for c in range(n_columns):
             number[slots[row, c]] = 1
-    slot_of, start = np.zeros(len(number), np.int64), np.zeros(n_columns + 1, np.int64)
-    gaps, n = np.zeros(n_columns, np.int64), 0
+    slot_of = np.zeros(len(number), np.int64)
+    start = np.zeros(n_columns + 1, np.int64)
+    gaps = np.zeros(n_columns, np.int64)
+    n = 0
     for c in range(n_columns):
         if has_gap[c]:
             gaps[c] = number[first[c + 1] - 1]
         for slot in range(first[c], first[c + 1]):
             is_there = number[slot]
-            number[slot], slot_of[n] = n, slot
+            number[slot] = n
+            slot_of[n] = slot
             n += is_there
         start[c + 1] = n
 
@@ -80,7 +83,8 @@ def _sweep(
     whole = np.zeros((n_classes, n + 1), np.int64)  # the last of each class is its total
     for i in range(len(rows)):
         row = rows[i]
-        label, weight = y[row], weights[row]
+        label = y[row]
+        weight = weights[row]
         whole[label, n] += weight
         for c in range(n_columns):
             values[i, c] = value = number[slots[row, c]]
@@ -110,28 +114,39 @@ def _two_levels(
     keys: Ints,
 ) -> None:
     """Lower the `costs` of depth one to those of depth two. The best columns go first."""
-    n_columns, n = len(shapes), whole.shape[1] - 1
-    head, following = np.zeros(n, np.int64), np.zeros(len(rows), np.int64)  # each value's rows
+    n_columns = len(shapes)
+    n = whole.shape[1] - 1
+    # Each value's rows, as a linked list.
+    head = np.zeros(n, np.int64)
+    following = np.zeros(len(rows), np.int64)
     spare = np.zeros((2, n + 1), np.int64)
-    unused, sway = np.zeros(n_columns, np.int64), np.zeros(n + 2, np.int64)
-    waiting, floors = np.empty((n + 2, 6), np.int64), np.zeros((2, n + 1), np.int64)
-    sides, (price, row_price) = np.zeros((2, len(whole)), np.int64), prices
-    best, is_plain = NO_SPLIT, not row_price
+    unused = np.zeros(n_columns, np.int64)
+    sway = np.zeros(n + 2, np.int64)
+    waiting = np.empty((n + 2, 6), np.int64)
+    floors = np.zeros((2, n + 1), np.int64)
+    sides = np.zeros((2, len(whole)), np.int64)
+    (price, row_price) = prices
+    best = NO_SPLIT
+    is_plain = not row_price
     for c in range(n_columns):
         best = min(best, costs[c])
         is_plain &= start[c + 1] - start[c] <= 2 or (shapes[c] == THRESHOLD and not gaps[c])
     run_of, in_runs, run_start = (
         _merge_runs(values, whole, start) if is_plain else (values, whole, start)
     )
-    table, part = (rows, run_of, y, weights, head, following), np.zeros(in_runs.shape, np.int64)
+    table = (rows, run_of, y, weights, head, following)
+    part = np.zeros(in_runs.shape, np.int64)
     for c in _rank(costs):
-        first, stop, shape = start[c], start[c + 1], shapes[c]
+        first = start[c]
+        stop = start[c + 1]
+        shape = shapes[c]
         if stop - first < 2:
             continue
         for value in range(first, stop):
             sway[value + 1] = 0
         for i in range(len(rows)):
-            following[i], head[values[i, c]] = head[values[i, c]], i + 1
+            following[i] = head[values[i, c]]
+            head[values[i, c]] = i + 1
             sway[values[i, c] + 1] += weights[rows[i]] + row_price
 
         if (
@@ -143,16 +158,20 @@ def _two_levels(
                 _move(table, value, 1, part)
                 left = _stump(part, whole, 0, start, shapes, gaps, price, spare, unused, unused)
                 if shape == MULTIWAY:
-                    cost, key = cost + left, 2 * first + 1
+                    cost = cost + left
+                    key = 2 * first + 1
                     if value < stop - 1:
                         continue
                 else:
                     right = _stump(
                         part, whole, 1, start, shapes, gaps, price, spare, unused, unused
                     )
-                    cost, key = left + right, 2 * value + 1
+                    cost = left + right
+                    key = 2 * value + 1
                 if cost < costs[c] or (cost == costs[c] and key < keys[c]):
-                    costs[c], keys[c], best = cost, key, min(best, cost)
+                    costs[c] = cost
+                    keys[c] = key
+                    best = min(best, cost)
             continue
 
         # Cut `k` has the values below `k` on its left, and `sway[k]` is the most they can cost.
@@ -166,21 +185,28 @@ def _two_levels(
             if not gap:
                 _move(table, stop - 1, 1, part)
             # An entry is two cuts, and lower bounds on each one's sides. Those between are untried.
-            waiting[0, 0], waiting[0, 1] = first, stop - 1 + gap
+            waiting[0, 0] = first
+            waiting[0, 1] = stop - 1 + gap
             for k in range(2, 6):
                 waiting[0, k] = price
-            n_waiting, at = 1, first
+            n_waiting = 1
+            at = first
             while n_waiting:
                 n_waiting -= 1
-                low, high = waiting[n_waiting, 0], waiting[n_waiting, 1]
-                left_low, right_low = waiting[n_waiting, 2], waiting[n_waiting, 3]
-                left_high, right_high = waiting[n_waiting, 4], waiting[n_waiting, 5]
-                lowest, highest = high, low
+                low = waiting[n_waiting, 0]
+                high = waiting[n_waiting, 1]
+                left_low = waiting[n_waiting, 2]
+                right_low = waiting[n_waiting, 3]
+                left_high = waiting[n_waiting, 4]
+                right_high = waiting[n_waiting, 5]
+                lowest = high
+                highest = low
                 for cut in range(low + 1, high):
                     left = max(left_low, left_high - (sway[high] - sway[cut]), floors[0, cut])
                     right = max(right_high, right_low - (sway[cut] - sway[low]), floors[1, cut])
                     if left + right < best + ties:
-                        lowest, highest = min(lowest, cut), cut
+                        lowest = min(lowest, cut)
+                        highest = cut
                 if lowest > highest:
                     continue
                 cut = (lowest + highest) // 2
@@ -197,13 +223,23 @@ def _two_levels(
                     right = _stump(
                         part, whole, 1, start, shapes, gaps, price, spare, unused, unused
                     )
-                cost, key = left + right, 2 * (cut - 1) + gap
+                cost = left + right
+                key = 2 * (cut - 1) + gap
                 if cost < costs[c] or (cost == costs[c] and key < keys[c]):
-                    costs[c], keys[c], best = cost, key, min(best, cost)
-                upper, lower = waiting[n_waiting], waiting[n_waiting + 1]
-                upper[0], upper[2], upper[3] = cut, left, right
-                lower[0], lower[2], lower[3] = low, left_low, right_low
-                lower[1], lower[4], lower[5] = cut, left, right
+                    costs[c] = cost
+                    keys[c] = key
+                    best = min(best, cost)
+                upper = waiting[n_waiting]
+                lower = waiting[n_waiting + 1]
+                upper[0] = cut
+                upper[2] = left
+                upper[3] = right
+                lower[0] = low
+                lower[2] = left_low
+                lower[3] = right_low
+                lower[1] = cut
+                lower[4] = left
+                lower[5] = right
                 n_waiting += 2
 
 
@@ -213,7 +249,8 @@ def _merge_runs(values: Ints, whole: Ints, start: Ints) -> tuple[Ints, Ints, Int
 
     Whichever rows a stump gets, it gains nothing by cutting inside such a run.
     """
-    run, run_start = np.zeros(whole.shape[1], np.int64), np.zeros(len(start), np.int64)
+    run = np.zeros(whole.shape[1], np.int64)
+    run_start = np.zeros(len(start), np.int64)
     n_runs = 0
     for c in range(len(start) - 1):
         before = 0
@@ -221,12 +258,15 @@ def _merge_runs(values: Ints, whole: Ints, start: Ints) -> tuple[Ints, Ints, Int
             n_classes = label = 0
             for k in range(len(whole)):
                 is_there = whole[k, value] > 0
-                n_classes, label = n_classes + is_there, label + is_there * (k + 1)
+                n_classes = n_classes + is_there
+                label = label + is_there * (k + 1)
             n_runs += n_classes > 1 or label != before
-            run[value], before = n_runs - 1, label * (n_classes == 1)
+            run[value] = n_runs - 1
+            before = label * (n_classes == 1)
         run_start[c + 1] = n_runs
     run[-1] = n_runs  # the totals stay last
-    in_runs, run_of = np.zeros((len(whole), n_runs + 1), np.int64), np.empty(values.shape, np.int64)
+    in_runs = np.zeros((len(whole), n_runs + 1), np.int64)
+    run_of = np.empty(values.shape, np.int64)
     for k in range(len(whole)):
         for value in range(len(run)):
             in_runs[k, run[value] & LOW] += whole[k, value]
@@ -243,7 +283,8 @@ def _rank(costs: Ints) -> Ints:
     for c in range(len(costs)):
         at = c
         while at and costs[order[at - 1]] > costs[c]:
-            order[at], at = order[at - 1], at - 1
+            order[at] = order[at - 1]
+            at -= 1
         order[at] = c
     return order
 
@@ -254,7 +295,8 @@ def _move(table: tuple[Ints, ...], value: int, sign: int, part: Ints) -> None:
     rows, values, y, weights, head, following = table
     i = head[value]
     while i:
-        label, weight = y[rows[i - 1]], sign * weights[rows[i - 1]]
+        label = y[rows[i - 1]]
+        weight = sign * weights[rows[i - 1]]
         for column in range(values.shape[1]):
             part[label, values[i - 1, column]] += weight
         part[label, part.shape[1] - 1] += weight
@@ -267,16 +309,25 @@ def _two_class_stumps(part: Ints, whole: Ints, start: Ints, price: int) -> tuple
 
     The best cut is where the second class's lead over the first is at its highest or lowest.
     """
-    n, low, high, rest_low, rest_high = part.shape[1] - 1, 0, 0, 0, 0
+    n = part.shape[1] - 1
+    low = 0
+    high = 0
+    rest_low = 0
+    rest_high = 0
     for c in range(len(start) - 1):
         lead = rest_lead = 0
         for v in range(start[c] & LOW, (start[c + 1] - 1) & LOW):
             here = part[1, v] - part[0, v]
-            lead, rest_lead = lead + here, rest_lead + whole[1, v] - whole[0, v] - here
-            low, high = min(low, lead), max(high, lead)
-            rest_low, rest_high = min(rest_low, rest_lead), max(rest_high, rest_lead)
-    a, b = part[0, n], part[1, n]
-    rest_a, rest_b = whole[0, n] - a, whole[1, n] - b
+            lead = lead + here
+            rest_lead = rest_lead + whole[1, v] - whole[0, v] - here
+            low = min(low, lead)
+            high = max(high, lead)
+            rest_low = min(rest_low, rest_lead)
+            rest_high = max(rest_high, rest_lead)
+    a = part[0, n]
+    b = part[1, n]
+    rest_a = whole[0, n] - a
+    rest_b = whole[1, n] - b
     left = min(min(a, b), min(a + low, b - high) + price)
     right = min(min(rest_a, rest_b), min(rest_a + rest_low, rest_b - rest_high) + price)
     return left + price, right + price
@@ -286,14 +337,16 @@ def _two_class_stumps(part: Ints, whole: Ints, start: Ints, price: int) -> tuple
 def _find_floors(whole: Ints, first: int, stop: int, price: int, sides: Ints, floors: Ints) -> None:
     """The least that each `[side, cut]` can cost: two leaves get at most two classes right."""
     for k in range(len(whole)):
-        sides[0, k], sides[1, k] = 0, whole[k, -1]
+        sides[0, k] = 0
+        sides[1, k] = whole[k, -1]
     for cut in range(first + 1, stop):
         for side in range(2):
             total = largest = second = 0
             for k in range(len(whole)):
                 sides[side, k] += (1 - 2 * side) * whole[k, cut - 1]
                 weight = sides[side, k]
-                total, second = total + weight, max(second, min(largest, weight))
+                total = total + weight
+                second = max(second, min(largest, weight))
                 largest = max(largest, weight)
             floors[side, cut] = total - largest + price + min(0, price - second)
 
@@ -314,7 +367,9 @@ def _stump_by_pairs(
     right = totals[order[0]] + price  # what a stump must get right, to be worth its second leaf
     for place in range(1, len(order)):
         for a in order[:place]:
-            b, low, high = order[place], 0, 0
+            b = order[place]
+            low = 0
+            high = 0
             for c in range(len(start) - 1):
                 if totals[a] + totals[b] <= right:
                     break
@@ -322,7 +377,8 @@ def _stump_by_pairs(
                 for v in range(start[c] & LOW, (start[c + 1] - 1) & LOW):
                     here = part[b, v] - part[a, v]
                     lead += whole[b, v] - whole[a, v] - here if is_rest else here
-                    low, high = min(low, lead), max(high, lead)
+                    low = min(low, lead)
+                    high = max(high, lead)
                 right = max(right, totals[a] + high, totals[b] - low)
     return int(total - right + 2 * price)
 
@@ -341,16 +397,21 @@ def _stump(
     keys: Ints,
 ) -> int:
     """The cost of the best leaf or stump for `part[class, value]`, or the rest of `whole`."""
-    n_classes, n = len(part), part.shape[1] - 1
+    n_classes = len(part)
+    n = part.shape[1] - 1
     sign = 1 - 2 * is_rest
     total = largest = 0
     for k in range(n_classes):
         weight = is_rest * whole[k, n] + sign * part[k, n]
-        total, largest = total + weight, max(largest, weight)
+        total = total + weight
+        largest = max(largest, weight)
     best = total - largest + price
     for c in range(len(shapes)):
-        first, stop, shape = start[c], start[c + 1], shapes[c]
-        cost, key = NO_SPLIT, 0
+        first = start[c]
+        stop = start[c + 1]
+        shape = shapes[c]
+        cost = NO_SPLIT
+        key = 0
         shape = THRESHOLD if stop - first <= 2 else shape
         gaps_left = gaps[c] if shape == THRESHOLD else 0
         for gap in range(1 - gaps_left, 2):
@@ -364,13 +425,17 @@ def _stump(
                     spare[0, v] = max(spare[0, v], left) if k else left
                     spare[1, v] = max(spare[1, v], weight - left) if k else weight - left
             if shape == MULTIWAY:
-                cost, key = total, 2 * first + 1
+                cost = total
+                key = 2 * first + 1
                 for v in range(first, last):
                     cost += price - spare[0, v] if spare[0, v] else 0
                 continue
             for v in range(first, last):
                 here = total - spare[0, v] - spare[1, v] + 2 * price
                 if here < cost or (here == cost and 2 * v + gap < key):
-                    cost, key = here, 2 * v + gap
-        costs[c], keys[c], best = cost, key, min(best, cost)
+                    cost = here
+                    key = 2 * v + gap
+        costs[c] = cost
+        keys[c] = key
+        best = min(best, cost)
     return int(best)

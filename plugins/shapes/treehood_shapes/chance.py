@@ -15,7 +15,8 @@ def random_threshold(values: Values, rng: np.random.Generator) -> Thresholds:
     >>> random_threshold(Values(x=np.array([10, 11, 20])), np.random.default_rng(0)).t.round(2)
     array([16.37])
     """
-    low, high = values.x[..., :1], values.x[..., -1:]
+    low = values.x[..., :1]
+    high = values.x[..., -1:]
     share = rng.random(low.shape)
     t = (1 - share) * low + share * high
     return Thresholds(np.where((low < t) & (t < high), t, low))  # rounding may empty a branch

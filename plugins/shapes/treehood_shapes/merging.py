@@ -123,7 +123,9 @@ def _test_pairs(a: Array, b: Array) -> Array:
     """Pearson's p-value for each pair of class counts `[pair, class]`."""
     from scipy.special import chdtrc
 
-    n_a, n_b, both = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True), a + b
+    n_a = a.sum(axis=1, keepdims=True)
+    n_b = b.sum(axis=1, keepdims=True)
+    both = a + b
     statistic = ((a * n_b - b * n_a) ** 2 / (n_a * n_b * np.where(both > 0, both, 1))).sum(axis=1)
     return np.asarray(chdtrc(np.maximum((both > 0).sum(axis=1) - 1, 1), statistic))
 
@@ -135,7 +137,8 @@ def _count_groups(group: Array) -> Array:
 @np.vectorize(otypes=[float])
 def _count_groupings(n: int, groups: int) -> float:
     """The ways to put `n` things in that many groups: Stirling's number of the second kind."""
-    n, groups = int(n), int(groups)
+    n = int(n)
+    groups = int(groups)
     onto = sum((-1) ** i * comb(groups, i) * (groups - i) ** n for i in range(groups))
     return float(onto // factorial(groups))
 

@@ -23,7 +23,9 @@ class Hyperplane:
 
     def round_threshold(self) -> float:
         """The midpoint, to as few digits as keep it in the middle half of the space between."""
-        below, middle, above = self.cut.below, self.cut.threshold, self.cut.above
+        below = self.cut.below
+        middle = self.cut.threshold
+        above = self.cut.above
         for digits in range(1, 16):
             rounded = float(f"{middle:.{digits}g}")
             if abs(rounded - middle) <= (above - below) / 4 and below <= rounded < above:
@@ -43,12 +45,15 @@ class PlaneSearch:
         self._rows_per_term = rows_per_term
         # In an order of their own, so that rounding in the fits owes nothing to the table's.
         order = np.lexsort((weights, y, *X.T))
-        self._X, self._y, self._weights = X[order], y[order], weights[order] / weights.sum()
+        self._X = X[order]
+        self._y = y[order]
+        self._weights = weights[order] / weights.sum()
         size = np.fmax.reduce(np.abs(self._X), axis=0)
         centred = np.nan_to_num(self._X / size - np.nanmean(self._X / size, axis=0))
         spread = np.maximum(np.sqrt(self._weights @ centred**2), 1e-12)
         self._gaps = np.isnan(self._X)
-        self._Z, self._scale = centred / spread, spread * size
+        self._Z = centred / spread
+        self._scale = spread * size
 
     def find_best(self, to_beat: float, margin: float) -> Hyperplane | None:
         best = max(self._propose_planes(), key=lambda plane: plane.cut.score, default=None)
@@ -75,10 +80,14 @@ class PlaneSearch:
 
     def _fit_directions(self, used: Array) -> Iterator[Array]:
         """Weights for the columns `used`, fitted to the rows that have them all, if enough do."""
-        Z, y, weights = self._Z[:, used], self._y, self._weights
+        Z = self._Z[:, used]
+        y = self._y
+        weights = self._weights
         whole = ~self._gaps[:, used].any(axis=1)
         if self._rows_per_term * used.sum() <= whole.sum() < len(y) and np.ptp(y[whole]):
-            Z, y, weights = Z[whole], y[whole], weights[whole] / weights[whole].sum()
+            Z = Z[whole]
+            y = y[whole]
+            weights = weights[whole] / weights[whole].sum()
             Z = Z - weights @ Z
         covariance = (Z.T * weights) @ Z + 1e-6 * np.eye(Z.shape[1])
         if y.dtype.kind == "f":  # a target, not a class number
@@ -140,8 +149,10 @@ class PlaneSearch:
 def _fit_logistic(Z: Array, target: Array, weights: Array) -> Array:
     """Newton's method with a faint penalty, which finds a separating plane where there is one."""
     design = np.column_stack([Z, np.ones(len(Z))])
-    penalty, beta = 1e-9 * np.eye(design.shape[1]), np.zeros(design.shape[1])
-    sign, loss = np.where(target, 1.0, -1.0), np.inf
+    penalty = 1e-9 * np.eye(design.shape[1])
+    beta = np.zeros(design.shape[1])
+    sign = np.where(target, 1.0, -1.0)
+    loss = np.inf
     for _ in range(25):
         p = 0.5 + 0.5 * np.tanh(design @ beta / 2)
         hessian = (design.T * (weights * p * (1 - p))) @ design + penalty
@@ -149,7 +160,8 @@ def _fit_logistic(Z: Array, target: Array, weights: Array) -> Array:
             hessian, design.T @ (weights * (target - p)) - penalty @ beta
         )
         margins = sign * (design @ tried)
-        before, loss = loss, weights @ np.logaddexp(0, -margins)
+        before = loss
+        loss = weights @ np.logaddexp(0, -margins)
         if not loss < before:
             break
         beta = tried

@@ -33,7 +33,8 @@ def chi_square(split: Split, *, alpha: float = 0.05, corrected: bool = True) -> 
 
     require_share("chi_square", alpha)
     counts = split.counts
-    branches, classes = counts.sum(axis=-1), counts.sum(axis=-2)
+    branches = counts.sum(axis=-1)
+    classes = counts.sum(axis=-2)
     expected = branches[..., None] * (classes / classes.sum(axis=-1, keepdims=True))[..., None, :]
     statistic = ((counts - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=(-2, -1))
     freedom = (counts.shape[-2] - 1) * np.maximum((classes > 0).sum(axis=-1) - 1, 1)

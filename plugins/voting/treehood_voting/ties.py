@@ -87,7 +87,8 @@ def shrink_k(tie: Tie) -> Array:
     >>> shrink_k(Tie(tied=np.ones(2, bool), neighbors=voters, votes=np.ones(4))).tolist()
     [False, True]
     """
-    tied, ranks = tie.tied, tie.neighbors.rank
+    tied = tie.tied
+    ranks = tie.neighbors.rank
     first_cell = np.arange(0, tied.size, tied.shape[-1]).reshape(*tied.shape[:-1], 1)
     cells = (first_cell + tie.neighbors.labels).ravel()
     for farthest in np.unique(ranks)[::-1]:

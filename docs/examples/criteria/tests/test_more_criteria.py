@@ -44,7 +44,9 @@ def test_hellinger_is_blind_to_the_classes_weights():
 
 def test_uplift_finds_whom_the_treatment_helps():
     rng = np.random.default_rng(0)
-    age, income, treated = rng.integers(20, 80, 2000), rng.normal(size=2000), rng.random(2000) < 0.5
+    age = rng.integers(20, 80, 2000)
+    income = rng.normal(size=2000)
+    treated = rng.random(2000) < 0.5
     X = {"age": age, "income": income, "treated": np.where(treated, "yes", "no")}
     y = np.sign(income) + 3 * treated * (age > 50)  # income moves the outcome, but not the effect
     settings = {"side_columns": ["treated"], "max_depth": 1}
@@ -57,7 +59,8 @@ def test_uplift_finds_whom_the_treatment_helps():
 @pytest.mark.parametrize(("share", "typical"), [(0.5, 0), (0.2, 100)])
 def test_pruning_keeps_a_split_that_changes_the_effect(pruning, share, typical):
     rng = np.random.default_rng(0)
-    age, treated = rng.integers(20, 80, 2000), rng.random(2000) < share
+    age = rng.integers(20, 80, 2000)
+    treated = rng.random(2000) < share
     y = typical + rng.normal(size=2000) + 3 * treated * (age > 50)
     criterion = f"uplift(50, {share}, {typical})"
     model = treehood.TreeRegressor(criterion, side_columns=["treated"], pruning=pruning)

@@ -13,8 +13,10 @@ from treehood_lab import studies
 def make_trial(n, seed=0):
     """Those over 60 have four times the risk. Times are whole months, so many tie."""
     rng = np.random.default_rng(seed)
-    age, dose = rng.integers(30, 90, n), rng.normal(size=n)
-    lasts, leaves = rng.exponential(np.where(age > 60, 10, 40)), rng.uniform(0, 80, n)
+    age = rng.integers(30, 90, n)
+    dose = rng.normal(size=n)
+    lasts = rng.exponential(np.where(age > 60, 10, 40))
+    leaves = rng.uniform(0, 80, n)
     return {"age": age, "dose": dose, "event": 1 * (lasts <= leaves)}, np.minimum(
         lasts, leaves
     ) // 1 + 1

@@ -38,7 +38,8 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
     ks = sorted(ks + [4] * wishes.ties)
     measures = (theme.small[rng.integers(2)], theme.large) if len(scales) > 1 else theme.small
     # Each column spans 10 steps, so scaling it to its range leaves tenths. The query comes last.
-    X, point = {}, {}
+    X = {}
+    point = {}
     for name, lowest, step in measures:
         steps = [
             *rng.permutation([0, 10, *rng.permutation(range(1, 10))[: _N_ROWS - 2]]),
@@ -60,7 +61,8 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
         polls = [hold_poll(y, k, scale) for scale in scales for k in ks]
         if _teaches(polls, wishes):
             table = X | {theme.target: y}
-            problem, answer = _pose(theme, table, point, ks, wishes), _solve(polls, query, wishes)
+            problem = _pose(theme, table, point, ks, wishes)
+            answer = _solve(polls, query, wishes)
             return Draft({"training": table}, list(problem), list(answer))
     return None
 
@@ -72,7 +74,7 @@ def _is_clear(everyone: Ballot, ks: list[int]) -> bool:
         return False
     if (np.diff(distances) < np.maximum(0.011, 0.01 * distances[:-1])).any():
         return False
-    ends = ks + [1] * (4 in ks)  # the nearest row breaks the tie
+    ends = ks + ([1] if 4 in ks else [])  # the nearest row breaks the tie
     return all(distances[k] >= distances[k - 1] * (1 + MARGIN) for k in ends)
 
 
@@ -99,7 +101,7 @@ def _pose(
         f"If two rows differ by a in one column and by b in the other, they are apart by "
         f"{FORMULAS[wishes.distance]}. Use the numbers as they stand, unless told to scale them.",
         "The k nearest rows have one vote each, and the label with the most votes is the answer."
-        + " If the votes tie, the label of the nearest row wins." * wishes.ties,
+        + (" If the votes tie, the label of the nearest row wins." if wishes.ties else ""),
     )
     yield document.heading("Questions")
     each_k = " and for ".join(f"k = {k}" for k in ks)
@@ -132,7 +134,8 @@ def _solve(polls: list[Poll], query: Table, wishes: Wishes) -> Iterator[TextBloc
             "training error is no guide, since at k = 1 each row is its own neighbour."
         )
     if scaled:
-        elections, (small, large) = Elections(scaled[0].model), query.names
+        elections = Elections(scaled[0].model)
+        (small, large) = query.names
         yield document.heading("3. After scaling")
         yield from elections.explain_scaling()
         yield from elections.list_distances(query)

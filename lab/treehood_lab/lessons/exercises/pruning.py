@@ -66,7 +66,8 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
         assert str(pruned) == str(rounds[-1].tree), "the rounds must end where the pruner does"
         if wishes.teach and not _helps(tree, pruned, tables["test"]):
             continue
-        problem, answer = _pose(theme, tree, tables, wishes), _solve(rounds, tables)
+        problem = _pose(theme, tree, tables, wishes)
+        answer = _solve(rounds, tables)
         return Draft(tables, list(problem), list(answer))
     return None
 
@@ -98,7 +99,8 @@ def _list_rounds(tree: Tree, validation: Columns) -> list[Round] | None:
     while len(tree) > 1:
         splits = map(tree.node, (~tree.is_leaf).nonzero()[0].tolist())
         without = [(one, _find_wrong(tree.collapsed([one.index]), validation)) for one in splits]
-        rounds.append(now := Round(tree, _find_wrong(tree, validation), without))
+        now = Round(tree, _find_wrong(tree, validation), without)
+        rounds.append(now)
         if now.fewest >= len(now.wrong):
             return rounds if len(rounds) > 1 and now.fewest > len(now.wrong) else None
         tree = tree.collapsed([now.best[0].index])
@@ -128,8 +130,11 @@ def _pose(
         "with the majority of the node's training rows, not of its validation rows.",
         "In each round, try removing each split in turn, the root's too, and count the whole "
         "tree's mistakes on the validation rows. Remove the split that leaves the fewest."
-        + " Of splits that tie, take the one nearest the root, and then the one printed first."
-        * wishes.ties,
+        + (
+            " Of splits that tie, take the one nearest the root, and then the one printed first."
+            if wishes.ties
+            else ""
+        ),
         "Stop when no removal lowers the number of mistakes.",
     )
     yield document.heading("Questions")
@@ -150,7 +155,8 @@ def _pose(
 
 
 def _solve(rounds: list[Round], tables: dict[str, Columns]) -> Iterator[TextBlock]:
-    full, pruned = rounds[0].tree, rounds[-1].tree
+    full = rounds[0].tree
+    pruned = rounds[-1].tree
     yield document.heading("1. The full tree")
     yield document.sentences(f"It makes {_count(rounds[0].wrong, 'V')}.")
     yield document.heading("2. The rounds")
@@ -164,7 +170,7 @@ def _solve(rounds: list[Round], tables: dict[str, Columns]) -> Iterator[TextBloc
         if now is rounds[-1]:
             yield document.sentences("Every removal adds mistakes, so pruning stops.")
             continue
-        tied = [f"Tie among {'; '.join(map(_name, now.best))}."] * (len(now.best) > 1)
+        tied = [f"Tie among {'; '.join(map(_name, now.best))}."] if len(now.best) > 1 else []
         yield document.sentences(*tied, f"Make a leaf of {_name(now.best[0])}.")
     yield document.heading("3. The pruned tree")
     yield document.verbatim(str(pruned))
@@ -192,4 +198,4 @@ def _name_rows(rows: list[int], prefix: str) -> str:
 
 
 def _count(wrong: list[int], prefix: str) -> str:
-    return plural(len(wrong), "mistake") + f" ({_name_rows(wrong, prefix)})" * bool(wrong)
+    return plural(len(wrong), "mistake") + (f" ({_name_rows(wrong, prefix)})" if wrong else "")

@@ -107,7 +107,8 @@ def _check_wishes(
             raise SettingError(f"A {kind} exercise has no use for {flag}, so leave it out.")
     if teach is not None:
         _check_choice(f"What a {kind} exercise can teach", teach, _KINDS[kind][2])
-    criterion, distance = criterion or "entropy", distance or "euclidean"
+    criterion = criterion or "entropy"
+    distance = distance or "euclidean"
     _check_choice("An exercise's criterion", criterion, trees.IMPURITIES)
     _check_choice("An exercise's distance", distance, neighbors.FORMULAS)
     if teach == "greedy" and criterion == "error" and not ties:

@@ -49,8 +49,10 @@ class Population:
             names[-1] = measure.name
             values[-1] = np.sort(measure.lowest + rng.choice(11, 4, replace=False)).tolist()
         order = rng.permutation(n_columns)
-        self._names, self._values = [names[at] for at in order], [values[at] for at in order]
-        self._theme, self._rng = theme, rng
+        self._names = [names[at] for at in order]
+        self._values = [values[at] for at in order]
+        self._theme = theme
+        self._rng = rng
         self._codes = np.array(list(product(*(range(len(one)) for one in self._values))))
         # The hidden tree tests one column, and then another in each branch.
         first, *others = rng.permutation(n_columns)
@@ -124,7 +126,8 @@ def draft(theme: Theme, rng: np.random.Generator, wishes: Wishes) -> Draft | Non
 def _looks_best(name: str, table: Columns, criterion: str) -> bool:
     """Whether no column gains more than that one, given a branch for each value."""
     X, y = sheets.split_target(table)
-    score, gains = treehood.component("criterion", f"treehood/{criterion}").score, {}
+    score = treehood.component("criterion", f"treehood/{criterion}").score
+    gains = {}
     for column, values in X.items():
         pairs = Counter(zip(values, y, strict=True))
         gains[column] = score([[pairs[value, label] for label in set(y)] for value in set(values)])
@@ -153,7 +156,8 @@ def _has_clear_cuts(record: GrowthRecord) -> bool:
 
 def _pose(theme: Theme, table: Columns, new_rows: Columns, wishes: Wishes) -> Iterator[TextBlock]:
     impurity, formula = IMPURITIES[wishes.criterion]
-    n_rows, columns = len(table[theme.target]), listing(new_rows, quoted=False)
+    n_rows = len(table[theme.target])
+    columns = listing(new_rows, quoted=False)
     yield document.sentences(
         f"The table describes {n_rows} {theme.things}. Grow a decision tree that predicts "
         f"{theme.target} from the columns {columns}."
@@ -174,7 +178,7 @@ def _pose(theme: Theme, table: Columns, new_rows: Columns, wishes: Wishes) -> It
         f"A split's gain is the node's {impurity} less the mean {impurity} of its branches, each "
         "weighted by its share of the node's rows.",
         "Split each node on the column with the highest gain, even if that is 0."
-        + " Of columns that tie, take the one furthest left in the table." * wishes.ties,
+        + (" Of columns that tie, take the one furthest left in the table." if wishes.ties else ""),
         "A node whose rows all have one label is a leaf, and answers with it.",
     )
     yield document.heading("Questions")
@@ -204,7 +208,8 @@ def _pose(theme: Theme, table: Columns, new_rows: Columns, wishes: Wishes) -> It
 def _solve(
     model: Any, record: GrowthRecord, new_rows: Columns, smallest: Tree | None
 ) -> Iterator[TextBlock]:
-    tree, root = model.tree_, record.decisions[0]
+    tree = model.tree_
+    root = record.decisions[0]
     gains = ", ".join(f"{one.column} {document.figure(one.score)}" for one in root.candidates)
     yield document.heading("1. The root")
     yield document.sentences(

@@ -217,7 +217,8 @@ class Criteria(Subject):
         if seed.setting in _UNITS:
             counts = seed.array * _UNITS[seed.setting]
             return counts, counts.sum(axis=1), self._context(seed, counts.sum(axis=0))
-        criterion, rows = self.component, {}
+        criterion = self.component
+        rows = {}
         branch, y, side = self._rows(seed, self.n_side if n_side is None else n_side)
         if criterion.needs_rows:
             distinct, place = np.unique(np.column_stack([y, side]), axis=0, return_inverse=True)
@@ -339,7 +340,8 @@ class Criteria(Subject):
         return self.first(test)
 
     def _symmetric(self, seed: Seed) -> Fault | None:
-        table, own = seed.array, self.value(seed)
+        table = seed.array
+        own = self.value(seed)
         for changed, how in (
             (table[:, ::-1], "in another order"),
             (np.roll(table, 1, axis=1), "in another order"),
@@ -373,7 +375,8 @@ class Criteria(Subject):
 
     def _rivals(self, seed: Seed) -> Iterator[Seed]:
         """A few two-way splits of the same node."""
-        table, rng = seed.array, np.random.default_rng(0)
+        table = seed.array
+        rng = np.random.default_rng(0)
         for _ in range(6):
             if seed.setting in _UNITS:
                 left = rng.integers(table.sum(axis=0) + 1)
@@ -384,21 +387,24 @@ class Criteria(Subject):
     def _fall(self, seed: Seed) -> float:
         """The fall in squared error, but for a term that all of a node's splits share."""
         if seed.setting in _UNITS:
-            sums, sizes = seed.array, seed.array.sum(axis=1)
+            sums = seed.array
+            sizes = seed.array.sum(axis=1)
         else:
             branch, y, _ = self._rows(seed, 0)
             members = np.eye(2)[branch].T
             targets = y[:, None] if seed.setting == "regression" else np.eye(y.max() + 1)[y]
-            sums, sizes = members @ targets, members.sum(axis=1)
+            sums = members @ targets
+            sizes = members.sum(axis=1)
         return float((sums**2 / sizes[:, None]).sum())
 
     def _concave(self, seed: Seed) -> Fault | None:
         """Under a strictly concave impurity, every split whose branches differ gains."""
         table = seed.array
         shares = table / table.sum(axis=1, keepdims=True)
-        if np.ptp(shares, axis=0).max() < 0.05 or (score := self.score(seed)) is None:
+        if np.ptp(shares, axis=0).max() < 0.05:
             return None
-        if score > 1e-13:
+        score = self.score(seed)
+        if score is None or score > 1e-13:
             return None
         found = f"these branches differ and the split gains {show(round(score, 12))}"
         return self._not_concave(seed, found)

@@ -131,7 +131,8 @@ class Distances(Subject):
 
     def stacked(self, examples: Sequence[Example]) -> Example:
         """Every u against every v, by broadcasting."""
-        batch, n = super().stacked(examples), len(examples)
+        batch = super().stacked(examples)
+        n = len(examples)
         crossed = {"u": batch.inputs["u"][:, None], "v": batch.inputs["v"][None]}
         return Example(crossed, (n, n), batch.constants)
 
@@ -235,7 +236,8 @@ class Distances(Subject):
 
     def _sign(self) -> Fault | None:
         def excess(seed: Seed) -> float:
-            apart, itself = self._between(seed, 0, 1), self._between(seed, 0, 0)
+            apart = self._between(seed, 0, 1)
+            itself = self._between(seed, 0, 0)
             return 0 if apart is None or itself is None or same(apart, itself) else apart - itself
 
         def reversal(seed: Seed, advice: str) -> Fault | None:
@@ -249,7 +251,8 @@ class Distances(Subject):
             )
 
         def cancels(seed: Seed) -> Fault | None:
-            there, back = self._between(seed, 0, 1), self._between(seed, 1, 0)
+            there = self._between(seed, 0, 1)
+            back = self._between(seed, 1, 0)
             if there is None or back is None or not same(there, -back):
                 return None
             return reversal(seed, "Differences keep their sign. Take np.abs of them, or squares.")
@@ -278,7 +281,8 @@ class Distances(Subject):
             return None
         if seed.setting == "categories":  # so that a row is the same in every role
             seed = seed.holding(np.c_[self._rows(seed)[:, 0], seed.array[:, 1:]])
-        if (itself := self._between(seed, 0, 0)) is not None and abs(itself) > 1e-6:
+        itself = self._between(seed, 0, 0)
+        if itself is not None and abs(itself) > 1e-6:
             return broken(f"u is {show(itself)} from itself, not 0", 0)
         pairs = {pair: self._between(seed, *pair) for pair in permutations(range(3), 2)}
         d = {pair: value for pair, value in pairs.items() if value is not None}
@@ -307,7 +311,8 @@ class Distances(Subject):
             return Fault(f"It declares minkowski={order!r}; expected an order above 0.", "", advice)
 
         def test(seed: Seed) -> Fault | None:
-            v, w = self._between(seed, 0, 1), self._between(seed, 0, 2)
+            v = self._between(seed, 0, 1)
+            w = self._between(seed, 0, 2)
             if v is None or w is None:
                 return None
             try:

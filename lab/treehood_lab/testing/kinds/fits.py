@@ -126,19 +126,22 @@ class Fits(Subject):
         value = self.value(seed)
         if not isinstance(value, str):
             return {} if value is None else {"predicts": value}
-        model, X = self.models[seed], self._rows(seed)[0]
+        model = self.models[seed]
+        X = self._rows(seed)[0]
         answer = model.predict if seed.setting == "regression" else model.predict_proba
         return {self.verb: value, "answers all the rows with": answer(X)}
 
     def describe(self, seed: Seed) -> str:
-        X, *_ = (given := self.example(seed).inputs).values()
+        given = self.example(seed).inputs
+        X, *_ = given.values()
         named = {**(X if isinstance(X, dict) else {"X": X}), **given}
         data = ", ".join(
             f"{name} = {show(list(value.values()) if isinstance(value, dict) else value)}"
             for name, value in named.items()
             if not (name == "X" and isinstance(value, dict))
         )
-        return f"{'a tie ' * (seed.setting in TIES)}{seed.setting}, fitted to {data}"
+        case = f"a tie {seed.setting}" if seed.setting in TIES else seed.setting
+        return f"{case}, fitted to {data}"
 
     def is_valid(self, seed: Seed) -> bool:
         fits = len(seed.table) >= self.least_rows and len(seed.table[0]) == len(_BELOW)
@@ -168,7 +171,8 @@ class Fits(Subject):
         if getattr(self.component, "text", False):  # a distance on text gets nothing but text
             X = {name: np.array([f"word {cell}" for cell in X[name]], object) for name in X}
         weight, is_held = seed.array.T[-2:]
-        training, held = is_held == 0, is_held == 1
+        training = is_held == 0
+        held = is_held == 1
         given = {"X": {name: X[name][training] for name in X}, "y": y[training]}
         if weight.any():
             given["sample_weight"] = _WEIGHTS[weight[training]]

@@ -42,7 +42,8 @@ class Indexes(Subject):
         return ["numbers", *filter(self.component.declared, ("categories", "gaps"))]
 
     def example(self, seed: Seed) -> Example:
-        table, sort = seed.array, seed.setting.split()[1]
+        table = seed.array
+        sort = seed.setting.split()[1]
         X = table * 1.0
         if sort == "categories":
             X[:, 0] %= 3
@@ -142,7 +143,8 @@ class Indexes(Subject):
             for seed in self.seeds
             if (found := self.value(seed)) is not None
         ]
-        if (share := np.concatenate(hits).mean()) >= 0.5:
+        share = np.concatenate(hits).mean()
+        if share >= 0.5:
             return None
         return Fault(
             f"It lists the nearest point for only {share:.0%} of the queries.",

@@ -35,7 +35,8 @@ class Learners(Fits):
 
     def example(self, seed: Seed) -> Example:
         """An array of numbers, which any estimator takes."""
-        y, table = super().example(seed).inputs["y"], seed.array
+        y = super().example(seed).inputs["y"]
+        table = seed.array
         return Example({"X": read_only(table[table[:, -1] == 0, 1:4] * 1.0), "y": read_only(y)})
 
     def fitted(self, seed: Seed, X: Any, y: Array, **more: Any) -> Any:
@@ -60,11 +61,14 @@ class Learners(Fits):
         return read_only(np.concatenate([X[:4] + 0.25, X, mixed]))
 
     def _predictions(self, seed: Seed) -> Fault | None:
-        value, queries = self.value(seed), self._queries(seed)
+        value = self.value(seed)
+        queries = self._queries(seed)
         if value is None:
             return None
-        labels, model = np.unique(self.example(seed).inputs["y"]), self.models[seed]
-        found, wanted = f"predicts {show(value)}", ""
+        labels = np.unique(self.example(seed).inputs["y"])
+        model = self.models[seed]
+        found = f"predicts {show(value)}"
+        wanted = ""
         if value.shape != (len(queries),):
             found = f"predicts shape {value.shape} for {len(queries)} rows"
             wanted = "one answer for each row"
@@ -83,7 +87,8 @@ class Learners(Fits):
         return Fault(f"It {found}.", self.shown(seed), f"Return {wanted}.") if wanted else None
 
     def _batch(self, seed: Seed) -> Fault | None:
-        together, queries = self.value(seed), self._queries(seed)
+        together = self.value(seed)
+        queries = self._queries(seed)
         if together is None or together.shape != (len(queries),):
             return None
         for row in range(8):
@@ -142,12 +147,14 @@ class Models(Learners):
         return self.component.load()(**settings)
 
     def _saved(self, seed: Seed) -> Fault | None:
-        if (before := self.value(seed)) is None:
+        before = self.value(seed)
+        if before is None:
             return None
         advice = "Let get_state give all that fit learns, and set_state put it all back."
         try:
             with tempfile.TemporaryDirectory() as folder:
-                self.models[seed].save(path := Path(folder, "model.json"))
+                path = Path(folder, "model.json")
+                self.models[seed].save(path)
                 after = _answer(treehood.load(path), seed, self._queries(seed))
         except Exception as error:
             problem = mistakes.raised(self.component, error)
@@ -158,12 +165,14 @@ class Models(Learners):
         return Fault(problem, self.shown(seed), advice)
 
     def _refit(self) -> Fault | None:
-        first, last = self.seeds[0], self.seeds[-1]
+        first = self.seeds[0]
+        last = self.seeds[-1]
         model = self._build(last.setting)
         for seed in first, last:
             X, y = self.example(seed).inputs.values()
             model.fit(*([X] if seed.setting in _WITHOUT_TARGET else [X, y]))
-        fresh, again = self.value(last), _answer(model, last, self._queries(last))
+        fresh = self.value(last)
+        again = _answer(model, last, self._queries(last))
         if fresh is None or same(fresh, again):
             return None
         return Fault(

@@ -36,7 +36,8 @@ class Pruners(Fits):
         fits.outcome(seed)
         if not seen:
             return self.describe(seed)
-        grown, tree = seen[0], fits.models[seed].tree_
+        grown = seen[0]
+        tree = fits.models[seed].tree_
         fields = ["parent", "rows", "weight", "mistakes"]
         fields += ["validation_weight", "validation_mistakes"] * self._needs_validation()
         lines = [f"this grown tree, from {self.describe(seed)}"]

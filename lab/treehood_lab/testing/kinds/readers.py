@@ -72,7 +72,8 @@ class Readers(Subject):
         return filter(self._is_its_own, self.seeds)
 
     def checks(self) -> Iterator[tuple[str, Check]]:
-        if own := list(filter(self._is_its_own, self.seeds)):
+        own = list(filter(self._is_its_own, self.seeds))
+        if own:
             yield "cells", lambda: self.first(self._all_cells, own)
             yield "chunks", lambda: self.first(self._chunks, own)
         if self.component.recognises is not None:
@@ -108,7 +109,8 @@ class Readers(Subject):
 
     def _recognises(self) -> Fault | None:
         """It is shown the start of every file, so it must take any bytes and leave a CSV alone."""
-        reader, advice = self.component, "Test for your format's mark: head.startswith(b'...')."
+        reader = self.component
+        advice = "Test for your format's mark: head.startswith(b'...')."
         csv = b"size,kind\n1.5,a\n"
         for head in b"", bytes(range(255, -1, -1)), csv:
             try:

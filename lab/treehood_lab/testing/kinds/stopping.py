@@ -108,7 +108,8 @@ class StoppingRules(Subject):
             "n_candidates": candidates + 1.0,
         }
         if seed.setting == "classification":
-            node["counts"], split["counts"] = counts.sum(axis=0), counts
+            node["counts"] = counts.sum(axis=0)
+            split["counts"] = counts
         if self.component.declared("needs_validation"):
             node["validation_mistakes"] = float(as_leaf)
             split["validation_mistakes"] = float(as_split)

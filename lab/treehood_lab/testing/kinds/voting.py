@@ -80,7 +80,8 @@ class Votes(Subject):
         """Only in regression does the engine rely on the promise."""
         table = seed.array
         table[:, 1] = 0
-        own, other = self.meaning(seed), self.meaning(seed.holding(table))
+        own = self.meaning(seed)
+        other = self.meaning(seed.holding(table))
         if seed.setting != "regression" or own is None or same(own, other):
             return None
         return Fault(
@@ -148,7 +149,8 @@ class TieBreakers(Subject):
 
     def example(self, seed: Seed) -> Example:
         out, weight, near, far = seed.array.T
-        index, tied = np.arange(len(out)), out == 0
+        index = np.arange(len(out))
+        tied = out == 0
         names = np.array(_NAMES)[(weight + near).argsort(kind="stable")]
         fields: dict[str, Any] = {"tied": tied, "index": index, "names": names}
         if seed.setting != TIES[0]:
@@ -172,7 +174,8 @@ class TieBreakers(Subject):
             yield "prefers_first", lambda: self.first(self._prefers_first)
 
     def _prefers_first(self, seed: Seed) -> Fault | None:
-        left, first = self.meaning(seed), seed.array[:, 0].argmin()
+        left = self.meaning(seed)
+        first = seed.array[:, 0].argmin()
         if left is None or same(left, [first]):
             return None
         return Fault(
@@ -187,7 +190,8 @@ class TieBreakers(Subject):
 
     def meaning(self, seed: Seed) -> Any:
         """The options that are left."""
-        value, tied = self.value(seed), seed.array[:, 0] == 0
+        value = self.value(seed)
+        tied = seed.array[:, 0] == 0
         if value is None:
             return None
         return (tied & np.isclose(value, value[tied].max(), rtol=1e-12, atol=0)).nonzero()[0]

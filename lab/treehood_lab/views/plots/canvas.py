@@ -14,8 +14,11 @@ from treehood_lab.outputs.files import PathLike, check_output, writing
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-INK, FAINT, LINE = "#1f2933", "#616e7c", "#d9dee3"
-BLUE, ORANGE = "#0072b2", "#d55e00"
+INK = "#1f2933"
+FAINT = "#616e7c"
+LINE = "#d9dee3"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
 FORMATS = ("png", "svg", "pdf")
 
 

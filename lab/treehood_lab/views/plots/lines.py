@@ -67,7 +67,8 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
 
     A copy of the model is fitted. `fit` is passed on: `sample_weight`, `X_val`, `y_val`.
     """
-    model, steps = facts_of(model).answerer, []
+    model = facts_of(model).answerer
+    steps = []
     if learners.settings_of(model).get("pruning"):
         with recording() as record:
             model = learners.build(model).fit(X, y, **fit)
@@ -77,17 +78,22 @@ def plot_pruning(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None, **fit:
             'The pruning sequence is that of one tree with a pruner. Set pruning="reduced_error" '
             "(--pruning reduced_error), or another."
         )
-    leaves, training = [s.n_leaves for s in steps], [s.training_error for s in steps]
-    held_out, name = [s.validation_error for s in steps], "validation"
+    leaves = [s.n_leaves for s in steps]
+    training = [s.training_error for s in steps]
+    held_out = [s.validation_error for s in steps]
+    name = "validation"
     # A pruner that chose among a whole path of trees may have left it in its notes.
     for notes in model.pruning_.values():
         path = notes.get("path")
         if len({s.pruner for s in steps}) == 1 and _is_path(path):
-            leaves, training = path["leaves"], path["training_error"]
-            held_out, name = path.get("validation_error", [None] * len(leaves)), "cross-validation"
+            leaves = path["leaves"]
+            training = path["training_error"]
+            held_out = path.get("validation_error", [None] * len(leaves))
+            name = "cross-validation"
 
     ax = axes(ax, height=4)
-    x, errors = np.array(leaves, float), np.array([training, held_out], float)
+    x = np.array(leaves, float)
+    errors = np.array([training, held_out], float)
     entries = _errors(ax, x, errors[0], errors[1], name)
     kept = ax.axvline(model.n_leaves_, color=FAINT, linestyle=":", linewidth=1.2)
     _numbered(ax, x)
@@ -116,13 +122,17 @@ def plot_impurities(
     shares = np.linspace(0, 1, 201)
     curves = [_impurities(criterion, shares) for criterion in chosen]
 
-    ax, entries = axes(ax, height=4), []
+    ax = axes(ax, height=4)
+    entries = []
     colors = treehood.class_colors(len(chosen))
     for at, (criterion, values) in enumerate(zip(chosen, curves, strict=True)):
         values = values / (np.nanmax(np.abs(values)) or 1) if scaled else values
         [line] = ax.plot(shares, values, _DASHES[at % 4], color=colors[at], linewidth=2)
-        entries.append((line, clipped(criterion.spec) + " *" * (not criterion.is_impurity)))
-    ax.set(xlabel="share of the first class", ylabel="impurity" + " over its peak" * scaled)
+        entries.append(
+            (line, clipped(criterion.spec) + (" *" if not criterion.is_impurity else ""))
+        )
+    ylabel = "impurity over its peak" if scaled else "impurity"
+    ax.set(xlabel="share of the first class", ylabel=ylabel)
     ax.set_xlim(0, 1)
     ax.grid(color=LINE, linewidth=0.6)
     canvas.legend(ax, entries)

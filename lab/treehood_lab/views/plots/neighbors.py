@@ -25,14 +25,17 @@ def plot_neighbors(
 ) -> "Axes":
     """One row, and the neighbours that a fitted kNN finds for it, along two `columns`."""
     model = models.predictor(model, "A plot")
-    if not (facts := facts_of(model)).is_knn:
+    facts = facts_of(model)
+    if not facts.is_knn:
         raise treehood.SettingError(f"A {type(model).__name__} has no neighbours; give a kNN.")
-    schema, query = model.schema_, models.as_rows(query)
+    schema = model.schema_
+    query = models.as_rows(query)
     asked = schema.encode(query)
     if len(asked) != 1:
         raise treehood.DataError(f"The picture is of one row, but {len(asked):,} were given.")
     X, y = model.training_rows()
-    matrix, ballot = np.vstack([schema.encode(X), asked]), model.ballots(query)[0]
+    matrix = np.vstack([schema.encode(X), asked])
+    ballot = model.ballots(query)[0]
     has_value = np.where(schema.is_category, asked[0] >= 0, ~np.isnan(asked[0]))
     merit = merit_of(model, schema, matrix[:-1], y, model.task) - 9 * ~has_value
     plane = Plane.of(schema, matrix, choose_columns(schema, matrix, merit, columns))
@@ -43,7 +46,8 @@ def plot_neighbors(
             )
     voters = np.intersect1d(np.array(ballot.rows, np.int64), plane.placed())
     shares = dict(zip(ballot.rows, ballot.multiplicities, strict=True))
-    points, others = plane.points(), np.setdiff1d(plane.drawn(), [*voters, len(y)])
+    points = plane.points()
+    others = np.setdiff1d(plane.drawn(), [*voters, len(y)])
     near = matrix[[*voters, -1]]
     x, up = (axis and _closer(axis, near[:, axis.place]) for axis in (plane.x, plane.y))
     plane = attrs.evolve(plane, x=x or plane.x, y=up)
@@ -64,12 +68,19 @@ def plot_neighbors(
         ax,
         f"{plural(sum(ballot.multiplicities), 'neighbour')}, and the answer: "
         f"{clipped(answer(ballot.prediction, classes is not None))}",
-        f"Votes: {tally(ballot.totals)}." * bool(ballot.totals and not ballot.from_prior),
-        f"k is {model.k}, but all that tie with the last vote." * (sum(shares.values()) > model.k),
-        "The dashed line is as far as the last of them." * is_ringed,
-        f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
-        * (not plane.is_whole),
-        f"Not drawn: {plural(unseen, 'neighbour')} with a gap here." * bool(unseen),
+        (f"Votes: {tally(ballot.totals)}." if ballot.totals and not ballot.from_prior else ""),
+        (
+            f"k is {model.k}, but all that tie with the last vote."
+            if sum(shares.values()) > model.k
+            else ""
+        ),
+        ("The dashed line is as far as the last of them." if is_ringed else ""),
+        (
+            f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
+            if not plane.is_whole
+            else ""
+        ),
+        (f"Not drawn: {plural(unseen, 'neighbour')} with a gap here." if unseen else ""),
     )
     return ax
 
@@ -108,7 +119,8 @@ def _ring(ax: "Axes", model: Any, plane: Plane, ballot: Any) -> bool:
     far = ruler.kneighbors(grid)[0].reshape(shape)
     if not far.min() < ballot.distances[-1] < far.max():
         return False
-    xs, ys = plane.x.centres(120), plane.y.centres(120)
+    xs = plane.x.centres(120)
+    ys = plane.y.centres(120)
     ax.contour(
         xs, ys, far, ballot.distances[-1:], colors=FAINT, linewidths=0.8, linestyles="dashed"
     )

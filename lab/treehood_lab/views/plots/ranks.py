@@ -19,7 +19,8 @@ def plot_ranks(comparison: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
     ranks = comparison.mean_ranks
     if not ranks:
         raise treehood.DataError("No learner finished every data set, so none has a rank.")
-    names, n = list(ranks), len(ranks)
+    names = list(ranks)
+    n = len(ranks)
     is_single = len(comparison.sets) == 1
     tests = comparison.tests if is_single else comparison.overall_tests
     alike = {frozenset((t.first, t.second)) for t in tests if t.winner is None and t.p == t.p}
@@ -56,7 +57,7 @@ def plot_ranks(comparison: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
         ax,
         f"Ranks on {where}",
         note,
-        f"Failed, so unranked: {listing(failed, quoted=False)}." * bool(failed),
+        (f"Failed, so unranked: {listing(failed, quoted=False)}." if failed else ""),
     )
     return ax
 

@@ -72,12 +72,14 @@ def plot_regions(
     rest = _held_at(plane, at or {})
     grid, shape = plane.grid(_affordable(resolution, plane), rest)
     answer = model.score_samples if task == "density" else model.predict
-    answers, rows = np.asarray(answer(_like(grid, X, model))), plane.drawn()
+    answers = np.asarray(answer(_like(grid, X, model)))
+    rows = plane.drawn()
     labels = None if y is None else np.asarray(y)[rows]
     classes: Any = [] if facts.classes is None and task == "classification" else facts.classes
     name = "log density" if task == "density" else printable(target)
     if answers.ndim > 1:  # a vector is drawn by its first entry, by which it is scored too
-        answers, name = answers[:, 0], printable(facts.outputs[0] if facts.outputs else name)
+        answers = answers[:, 0]
+        name = printable(facts.outputs[0] if facts.outputs else name)
     palette = Palette(classes, answers, *([] if labels is None else [labels]), name=name)
 
     ax = framed(ax, plane, keep_angles=facts.is_knn and model.scale_ is None)
@@ -85,7 +87,8 @@ def plot_regions(
     if task == "classification" and facts.gives_probabilities and len(classes):
         probabilities = np.asarray(model.predict_proba(_like(grid, X, model)))
     _paint(ax, plane, palette, answers, shape, probabilities)
-    points, keys = plane.points()[rows], []
+    points = plane.points()[rows]
+    keys = []
     if labels is None:
         ax.scatter(points[:, 0], points[:, 1], s=8, c="white", edgecolors=INK, linewidths=0.5)
     else:

@@ -105,7 +105,8 @@ def _pack(
 ) -> None:
     """An empty slot repeats the leaf's last point."""
     for leaf in range(len(spans)):
-        start, end = spans[leaf, 0], spans[leaf, 1]
+        start = spans[leaf, 0]
+        end = spans[leaf, 1]
         gaps = False
         for slot in range(cells.shape[2]):
             index = order[min(start + slot, end - 1)]
@@ -131,13 +132,18 @@ def _divide(
     Rows with a gap in one column are split off first, so that the others' boxes stay bounded.
     """
     spans = halves.spans
-    spans[0, 0], spans[0, 1] = 0, len(points)
-    node, count = 0, 1
+    spans[0, 0] = 0
+    spans[0, 1] = len(points)
+    node = 0
+    count = 1
     while node < count:
-        start, end = spans[node, 0], spans[node, 1]
+        start = spans[node, 0]
+        end = spans[node, 1]
         halves.children[node] = -1
         if end - start > slots:
-            column, threshold, least = -1, np.inf, _LEAST
+            column = -1
+            threshold = np.inf
+            least = _LEAST
             if has_gaps:
                 column = _column_with_gaps(points, order, start, end)
             if column < 0:
@@ -147,14 +153,18 @@ def _divide(
             middle = start
             for at in range(start, end):
                 index = order[at]
-                order[at], order[middle] = order[middle], index
+                order[at] = order[middle]
+                order[middle] = index
                 middle += int(points[index, column] < threshold)
             # Any cut is right, since boxes are drawn around what a node holds. None is lopsided.
             middle = min(max(middle, start + least), end - least)
-            halves.children[node], halves.columns[node] = count, column
+            halves.children[node] = count
+            halves.columns[node] = column
             halves.thresholds[node] = threshold
-            spans[count, 0], spans[count, 1] = start, middle
-            spans[count + 1, 0], spans[count + 1, 1] = middle, end
+            spans[count, 0] = start
+            spans[count, 1] = middle
+            spans[count + 1, 0] = middle
+            spans[count + 1, 1] = end
             count += 2
         node += 1
     return count
@@ -177,7 +187,8 @@ def _widest(points: Array, apart: Array, order: Array, start: int, end: int) -> 
     """The column in which a sample of the points differ most. `apart` is 0 for numbers."""
     size = min(_SAMPLE, 7 + (end - start) // 8)
     step = (end - start) // (size + 1)
-    widest, most = 0, -1.0
+    widest = 0
+    most = -1.0
     for column in range(points.shape[1]):
         total = 0.0
         for i in range(size):
@@ -186,7 +197,8 @@ def _widest(points: Array, apart: Array, order: Array, start: int, end: int) -> 
             if term > 0:
                 total += apart[column] if apart[column] > 0 else term
         if total > most:
-            widest, most = column, total
+            widest = column
+            most = total
     return widest
 
 
@@ -219,14 +231,17 @@ def _enclose(cells: Array, children: Array, leaf_of: Array, bounds: Array, has_g
                 high = max(bounds[child, column, 1], bounds[child + 1, column, 1])
                 has_gaps[node, column] = has_gaps[child, column] or has_gaps[child + 1, column]
             else:
-                low, high = np.inf, -np.inf
+                low = np.inf
+                high = -np.inf
                 for slot in range(cells.shape[2]):
                     value = cells[leaf_of[node], column, slot]
                     if np.isnan(value):
                         has_gaps[node, column] = True
                     else:
-                        low, high = min(low, value), max(high, value)
-            bounds[node, column, 0], bounds[node, column, 1] = low, high
+                        low = min(low, value)
+                        high = max(high, value)
+            bounds[node, column, 0] = low
+            bounds[node, column, 1] = high
 
 
 @kernel()
@@ -242,7 +257,9 @@ def _keep_few(children: Array, most: int, is_kept: Array, below: Array, owner: A
         else:
             below[node] = below[child] + below[child + 1]
             if below[node] > most:
-                is_kept[child], is_kept[child + 1], below[node] = True, True, 2
+                is_kept[child] = True
+                is_kept[child + 1] = True
+                below[node] = 2
     for node in range(len(children)):
         child = children[node]
         if child >= 0:
@@ -259,4 +276,5 @@ def _descend(halves: Halves, queries: Array, nodes: Array) -> None:
             node = nodes[query]
             if halves.children[node] >= 0:
                 is_lower = queries[query, halves.columns[node]] < halves.thresholds[node]
-                nodes[query], is_moving = halves.children[node] + 1 - int(is_lower), True
+                nodes[query] = halves.children[node] + 1 - int(is_lower)
+                is_moving = True

@@ -139,11 +139,13 @@ def empty_results(n_queries: int, room: int) -> Results:
 def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) -> None:
     """Add those of `points[leaf]` whose `sums` are within reach, and draw the reach in."""
     growth, floor, slack, reach, best, scores, indices, counts, dropped = lists
-    line, leaf = line & _NOT_NEGATIVE, leaf & _NOT_NEGATIVE
+    line = line & _NOT_NEGATIVE
+    leaf = leaf & _NOT_NEGATIVE
     first = count = counts[line] & _NOT_NEGATIVE
     limit = reach[line]
     for slot in range(points.shape[1]):
-        scores[line, count], indices[line, count] = sums[slot], points[leaf, slot]
+        scores[line, count] = sums[slot]
+        indices[line, count] = points[leaf, slot]
         count = count + int((sums[slot] <= limit) & (points[leaf, slot] >= 0)) & _NOT_NEGATIVE
     for place in range(first, count):
         _replace_worst(best, line, scores[line, place])
@@ -161,19 +163,22 @@ def _offer(lists: Shortlists, line: int, sums: Array, points: Array, leaf: int) 
 @kernel(forceinline=True)
 def _replace_worst(best: Array, line: int, score: float) -> None:
     """Take a score in among the best, if it is better. A few are kept in order, many as a heap."""
-    k, line = best.shape[1] - 1, line & _NOT_NEGATIVE
+    k = best.shape[1] - 1
+    line = line & _NOT_NEGATIVE
     if k <= 16:
         for rank in range(k):
             place = k - 1 - rank & _NOT_NEGATIVE
             best[line, place], score = min(best[line, place], score), max(best[line, place], score)
     elif score < best[line, 0]:
-        place, child = 0, 1
+        place = 0
+        child = 1
         while child < k:
             child += int(best[line, child + 1] > best[line, child])
             if best[line, child] <= score:
                 break
             best[line, place] = best[line, child]
-            place, child = child, 2 * child + 1
+            place = child
+            child = 2 * child + 1
         best[line, place] = score
 
 
@@ -183,7 +188,8 @@ def _keep(scores: Array, indices: Array, line: int, count: int, limit: float) ->
     kept = 0
     for place in range(count):
         score = scores[line, place]
-        scores[line, kept], indices[line, kept] = score, indices[line, place]
+        scores[line, kept] = score
+        indices[line, kept] = indices[line, place]
         kept += int(score <= limit)
     return kept
 
@@ -198,14 +204,17 @@ def _hand_in(lists: Shortlists, line: int, results: Results, query: int) -> None
     for place in range(count):
         rank = place
         if count <= SLOTS:
-            score, rank = scores[line, place], 0
+            score = scores[line, place]
+            rank = 0
             for other in range(count):
                 is_earlier = (scores[line, other] == score) & (other < place)
                 rank += int((scores[line, other] < score) | is_earlier)
         rows[rank, query] = indices[line, place]
     for rank in range(best.shape[1] - 1):
         best[line, rank] = np.inf
-    counts[line], reach[line], dropped[line] = 0, _LARGEST, np.inf
+    counts[line] = 0
+    reach[line] = _LARGEST
+    dropped[line] = np.inf
 
 
 @kernel()
@@ -227,17 +236,28 @@ def _score_plain(
         sums[slot] = 0.0
     width = queries.shape[1]
     for group in range(width // 4):
-        c, row = 4 * group & _NOT_NEGATIVE, query & _NOT_NEGATIVE
+        c = 4 * group & _NOT_NEGATIVE
+        row = query & _NOT_NEGATIVE
         at = (leaf * width + c) * SLOTS & _NOT_NEGATIVE
-        u0, u1 = queries[row, c], queries[row, c + 1]
-        u2, u3 = queries[row, c + 2], queries[row, c + 3]
+        u0 = queries[row, c]
+        u1 = queries[row, c + 1]
+        u2 = queries[row, c + 2]
+        u3 = queries[row, c + 3]
         for slot in range(SLOTS):
-            d0, d1 = flat[at + slot] - u0, flat[at + SLOTS + slot] - u1
-            d2, d3 = flat[at + 2 * SLOTS + slot] - u2, flat[at + 3 * SLOTS + slot] - u3
+            d0 = flat[at + slot] - u0
+            d1 = flat[at + SLOTS + slot] - u1
+            d2 = flat[at + 2 * SLOTS + slot] - u2
+            d3 = flat[at + 3 * SLOTS + slot] - u3
             if order == 2:
-                d0, d1, d2, d3 = d0 * d0, d1 * d1, d2 * d2, d3 * d3
+                d0 = d0 * d0
+                d1 = d1 * d1
+                d2 = d2 * d2
+                d3 = d3 * d3
             else:
-                d0, d1, d2, d3 = abs(d0), abs(d1), abs(d2), abs(d3)
+                d0 = abs(d0)
+                d1 = abs(d1)
+                d2 = abs(d2)
+                d3 = abs(d3)
             sums[slot] += (d0 + d1) + (d2 + d3)
 
 
@@ -250,7 +270,9 @@ def _score_any(flat: Array, leaf: int, queries: Array, query: int, form: Form, s
     for c in range(len(form.shares)):
         at = (leaf * queries.shape[1] + c) * SLOTS & _NOT_NEGATIVE
         u = queries[query & _NOT_NEGATIVE, c]
-        mismatch, cost, is_category = form.mismatch[c], form.gap_costs[c], form.is_category[c]
+        mismatch = form.mismatch[c]
+        cost = form.gap_costs[c]
+        is_category = form.is_category[c]
         if order == np.inf:
             for slot in range(SLOTS):
                 term = abs(flat[at + slot] - u)
@@ -318,7 +340,9 @@ def scan(
     """Every query against those leaves."""
     cells, indices, leaf_has_gaps, flat = leaves
     reach = lists.reach
-    order, is_plain, skips_gaps = form.order, form.is_plain, form.skips_gaps
+    order = form.order
+    is_plain = form.is_plain
+    skips_gaps = form.skips_gaps
     for leaf in range(first, last):
         for query in range(len(queries)):
             gaps = has_gaps[query] or leaf_has_gaps[leaf]
@@ -337,15 +361,20 @@ def _measure_boxes(
     boxes: Boxes, node: int, queries: Array, query: int, form: Form, least: Array
 ) -> None:
     """For each branch of a node, a score that no point in its box is below."""
-    width, order = len(form.shares), form.order
-    bounds, gap_costs, size = boxes.bounds, boxes.gap_costs, boxes.sizes[node]
+    width = len(form.shares)
+    order = form.order
+    bounds = boxes.bounds
+    gap_costs = boxes.gap_costs
+    size = boxes.sizes[node]
     has_gaps = len(gap_costs) > 0
     for branch in range(BRANCHES):
         least[branch] = 0.0 if branch < size else np.inf
     for c in range(width):
         costs_at = (node * width + c) * BRANCHES & _NOT_NEGATIVE
         at = 2 * costs_at
-        u, mismatch, is_category = queries[query, c], form.mismatch[c], form.is_category[c]
+        u = queries[query, c]
+        mismatch = form.mismatch[c]
+        is_category = form.is_category[c]
         if np.isnan(u):
             cost = form.gap_costs[c]
             for branch in range(BRANCHES):
@@ -354,7 +383,8 @@ def _measure_boxes(
                 )
         elif order in (1.0, 2.0):
             for branch in range(BRANCHES):
-                below, above = bounds[at + branch] - u, u - bounds[at + BRANCHES + branch]
+                below = bounds[at + branch] - u
+                above = u - bounds[at + BRANCHES + branch]
                 term = below if below > above else above
                 term = term if term > 0 else 0.0
                 if is_category:
@@ -407,15 +437,24 @@ def walk(
     Scores sort as their bits do, so one quick `min` of the keys finds the nearest branch.
     """
     cells, indices, leaf_has_gaps, flat = leaves
-    reach, own_slack = lists.reach, lists.slack
-    order, is_plain, skips_gaps = form.order, form.is_plain, form.skips_gaps
+    reach = lists.reach
+    own_slack = lists.slack
+    order = form.order
+    is_plain = form.is_plain
+    skips_gaps = form.skips_gaps
     children = boxes.children
     # The nodes from the root to where the query is, and the keys of their branches.
-    path, least = np.empty(len(children), np.int64), np.empty(BRANCHES)
+    path = np.empty(len(children), np.int64)
+    least = np.empty(BRANCHES)
     keys = np.empty((len(children), children.shape[1]), np.int32)
-    least_bits, reach_bits, line, visits = least.view(np.int64), reach.view(np.int64), _ZERO, 0
+    least_bits = least.view(np.int64)
+    reach_bits = reach.view(np.int64)
+    line = _ZERO
+    visits = 0
     for place in range(len(which)):
-        query, depth, child = which[place], _ZERO - 1, _ZERO
+        query = which[place]
+        depth = _ZERO - 1
+        child = _ZERO
         own_slack[line] = slack[query]
         while True:
             if child >= 0:
@@ -439,13 +478,15 @@ def walk(
                     _offer(lists, line, sums, indices, leaf)
                 visits += 1
             # Go on to the nearest branch that is left, climbing while none is within reach.
-            key, farthest = _lowest_key(keys, depth), reach_bits[line] >> 32 | BRANCHES - 1
+            key = _lowest_key(keys, depth)
+            farthest = reach_bits[line] >> 32 | BRANCHES - 1
             while depth > 0 and key > farthest:
                 depth -= 1
                 key = _lowest_key(keys, depth)
             if key > farthest:
                 break
-            keys[depth, key % BRANCHES], child = _USED, children[path[depth], key % BRANCHES]
+            keys[depth, key % BRANCHES] = _USED
+            child = children[path[depth], key % BRANCHES]
         _hand_in(lists, line, results, query)
     return visits
 
@@ -453,14 +494,16 @@ def walk(
 @kernel(fastmath={"reassoc"}, forceinline=True, _nrt=False)
 def _score_pair(queries: Array, query: int, points: Array, row: int, form: Form) -> float:
     """The squared Euclidean distance, with its categories and gaps counted."""
-    query, row = query & _NOT_NEGATIVE, row & _NOT_NEGATIVE
+    query = query & _NOT_NEGATIVE
+    row = row & _NOT_NEGATIVE
     if form.is_plain:
         total = 0.0
         for c in range(queries.shape[1]):
             total += (queries[query, c] - points[row, c]) ** 2
         if total == total:  # most pairs have no gap
             return total
-    total, shared = 0.0, 0.0
+    total = 0.0
+    shared = 0.0
     for c in range(queries.shape[1]):
         apart = queries[query, c] - points[row, c]
         term = form.mismatch[c] if form.is_category[c] and apart != 0 else apart * apart
@@ -488,7 +531,8 @@ def sift(
     Half a score is no less than `bounds[line, stretch, STRIDE]` plus the line's offset.
     `scratch` is room for one score `[1]` and its row `[1, 1]`.
     """
-    reach, (sums, one) = lists.reach, scratch
+    reach = lists.reach
+    (sums, one) = scratch
     for line in range(len(which)):
         query = which[line] & _NOT_NEGATIVE
         limit = np.float32(min(reach[query] * 0.500001 - offsets[line], 3e38))

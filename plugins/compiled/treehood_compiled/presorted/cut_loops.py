@@ -20,7 +20,9 @@ from treehood_compiled.presorted.entries import GAP
 CLASSES, UNIT_CLASSES, STATISTICS = range(3)
 """What a row adds: its weight to a class, 1 to a class, or a vector."""
 
-_BITS, _PER_WORD, _MOST_PACKED = 9, 7, 28
+_BITS = 9
+_PER_WORD = 7
+_MOST_PACKED = 28
 LONGEST_PIECE = (1 << _BITS) - 1
 
 
@@ -73,13 +75,23 @@ def fill(given: Given, progress: Resume, piece_room: Piece, cuts: CutBuffer) -> 
     fixed length, so that the cuts written do not depend on where the buffer happened to fill.
     """
     entries, bounds, nodes, columns, allowed, slots, values, adds, least, skips_runs = given
-    (state, sums), (slot, kept, spare, prefix) = progress, piece_room
+    (state, sums) = progress
+    (slot, kept, spare, prefix) = piece_room
     left, keys, runs, n_candidates = cuts
-    width, piece, n, n_runs = len(sums), len(slot) - 1, 0, 0
-    which, place, gaps_left, done, n_gaps = state[0], state[1], state[2], state[3], state[4]
+    width = len(sums)
+    piece = len(slot) - 1
+    n = 0
+    n_runs = 0
+    which = state[0]
+    place = state[1]
+    gaps_left = state[2]
+    done = state[3]
+    n_gaps = state[4]
     while which < len(nodes):
-        node, column = nodes[which] & ROW, columns[place] & ROW
-        start, stop = bounds[node] & ROW, bounds[node + 1]
+        node = nodes[which] & ROW
+        column = columns[place] & ROW
+        start = bounds[node] & ROW
+        stop = bounds[node + 1]
         is_over = True
         if allowed[node, column] and entries[column, start] ^ entries[column, stop - 1] > ROW:
             if done == 0:
@@ -102,14 +114,16 @@ def fill(given: Given, progress: Resume, piece_room: Piece, cuts: CutBuffer) -> 
             n_cuts, n_kept = _find_cuts(
                 entries, column, first, too_few, size, skips_runs, slot, kept, spare
             )
-            n, n_kept = n & ROW, n_kept & ROW
+            n = n & ROW
+            n_kept = n_kept & ROW
             if adds == UNIT_CLASSES and width <= _MOST_PACKED:
                 _counts(size, n_kept, slot, kept, spare, sums, left, n)
             elif width == 2:
                 _two_sums(entries, column, first, size, values, adds, slot, sums, prefix)
                 for c in range(n_kept):
                     j = kept[c] & ROW
-                    left[0, n + c], left[1, n + c] = prefix[0, j], prefix[1, j]
+                    left[0, n + c] = prefix[0, j]
+                    left[1, n + c] = prefix[1, j]
             else:
                 kept[n_kept] = size - 1
                 _many_sums(entries, column, first, n_kept, values, adds, slot, kept, sums, left, n)
@@ -117,17 +131,30 @@ def fill(given: Given, progress: Resume, piece_room: Piece, cuts: CutBuffer) -> 
                 for c in range(n_kept):
                     keys[n + c] = 2 * (first + kept[c]) + 1 - gaps_left
                 n_candidates[node, column] += n_cuts
-                runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = node, column, n_kept
-                n, n_runs = n + n_kept, n_runs + 1
+                runs[0, n_runs] = node
+                runs[1, n_runs] = column
+                runs[2, n_runs] = n_kept
+                n = n + n_kept
+                n_runs += 1
             if first + size < end:
-                done, is_over = done + piece, False
+                done = done + piece
+                is_over = False
             elif n_gaps and not gaps_left:
-                done, gaps_left, is_over = 0, 1, False
+                done = 0
+                gaps_left = 1
+                is_over = False
         if is_over:
-            done, gaps_left, place = 0, 0, place + 1
+            done = 0
+            gaps_left = 0
+            place += 1
             if place == len(columns):
-                which, place = which + 1, 0
-    state[0], state[1], state[2], state[3], state[4] = which, place, gaps_left, done, n_gaps
+                which += 1
+                place = 0
+    state[0] = which
+    state[1] = place
+    state[2] = gaps_left
+    state[3] = done
+    state[4] = n_gaps
     return n, n_runs
 
 
@@ -144,7 +171,9 @@ def _find_cuts(
     is_cut: Ints,
 ) -> tuple[int, int]:
     """How many cuts a piece has from `low` on, and how many are worth scoring, and so `kept`."""
-    n_cuts, n_kept, first = 0, 0, first & ROW
+    n_cuts = 0
+    n_kept = 0
+    first = first & ROW
     if entries[column, first + low] ^ entries[column, first + size] <= ROW:
         return n_cuts, n_kept
     for j in range(size):
@@ -153,9 +182,11 @@ def _find_cuts(
         n_cuts += flag
     if skips_runs and 4 * n_cuts > size:
         # Between two lone rows of one class, moving the cut one way or the other scores better.
-        kept[0], kept[(size - 1) & ROW] = is_cut[0], is_cut[(size - 1) & ROW]
+        kept[0] = is_cut[0]
+        kept[(size - 1) & ROW] = is_cut[(size - 1) & ROW]
         for j in range(size - 2):
-            alone, same = is_cut[j] & is_cut[j + 2], int(slot[j + 1] == slot[j + 2])
+            alone = is_cut[j] & is_cut[j + 2]
+            same = int(slot[j + 1] == slot[j + 2])
             kept[j + 1] = is_cut[j + 1] & ~(alone & same)
         for j in range(size):
             is_cut[j] = kept[j]
@@ -172,14 +203,18 @@ def _counts(
     """The class counts at each kept cut. One integer counts several classes in a piece at once."""
     n &= ROW
     if len(sums) == 2:  # then a class number is its own count
-        zeros, ones, word = sums[0], sums[1], 0
+        zeros = sums[0]
+        ones = sums[1]
+        word = 0
         for j in range(size):
             word += slot[j]
             packed[j] = word
         for c in range(n_kept):
             j = kept[c] & ROW
-            left[0, n + c], left[1, n + c] = zeros + (j + 1 - packed[j]), ones + packed[j]
-        sums[0], sums[1] = zeros + (size - word), ones + word
+            left[0, n + c] = zeros + (j + 1 - packed[j])
+            left[1, n + c] = ones + packed[j]
+        sums[0] = zeros + (size - word)
+        sums[1] = ones + word
         return
     for base in range(0, len(sums) & ROW, _PER_WORD):
         word = 0
@@ -190,7 +225,8 @@ def _counts(
         for c in range(n_kept):
             packed[c] = packed[kept[c] & ROW]
         for k in range(base & ROW, min(base + _PER_WORD, len(sums)) & ROW):
-            before, shift = sums[k], _BITS * (k - base)
+            before = sums[k]
+            shift = _BITS * (k - base)
             for c in range(n_kept):
                 left[k, n + c] = before + (packed[c] >> shift & LONGEST_PIECE)
             sums[k] += word >> shift & LONGEST_PIECE
@@ -209,19 +245,26 @@ def _two_sums(
     prefix: Floats,
 ) -> None:
     """The running sums at every entry. Two fit in registers."""
-    a, b, first = sums[0], sums[1], first & ROW
+    a = sums[0]
+    b = sums[1]
+    first = first & ROW
     if adds == CLASSES:
         for j in range(size):
             weight = values[entries[column, first + j] & ROW, 0]
             second = weight * slot[j]
-            a, b = a + (weight - second), b + second
-            prefix[0, j], prefix[1, j] = a, b
+            a = a + (weight - second)
+            b = b + second
+            prefix[0, j] = a
+            prefix[1, j] = b
     else:
         for j in range(size):
             row = entries[column, first + j] & ROW
-            a, b = a + values[row, 0], b + values[row, 1]
-            prefix[0, j], prefix[1, j] = a, b
-    sums[0], sums[1] = a, b
+            a = a + values[row, 0]
+            b = b + values[row, 1]
+            prefix[0, j] = a
+            prefix[1, j] = b
+    sums[0] = a
+    sums[1] = b
 
 
 @kernel(forceinline=True)
@@ -266,9 +309,11 @@ def both_sides(
     """Make `tables[position, branch, cut]` of the left sums. If `sizes[branch, cut]` are wanted,
     the tables are divided by them; and if the tables are then one short, the last sum is the size.
     """
-    start, stop = 0, 0
+    start = 0
+    stop = 0
     for run in range(n_runs):
-        node, stop = runs[0, run], stop + runs[2, run]
+        node = runs[0, run]
+        stop = stop + runs[2, run]
         if run + 1 < n_runs and runs[0, run + 1] == node:
             continue
         cuts = range(start & ROW, stop & ROW)
@@ -303,7 +348,8 @@ def gains(
     """Replace `sizes[0]` with each cut's gain."""
     start = 0
     for run in range(n_runs):
-        parent, share = before[runs[0, run]], 1 / weight[runs[0, run]]
+        parent = before[runs[0, run]]
+        share = 1 / weight[runs[0, run]]
         for c in range(start & ROW, (start + runs[2, run]) & ROW):
             after = impurities[0, c] * sizes[0, c] + impurities[1, c] * sizes[1, c]
             sizes[0, c] = parent - after * share
@@ -317,7 +363,9 @@ def keep(
     """Keep each node's best cut in each column. Of cuts that tie, the lowest key."""
     start = 0
     for run in range(n_runs):
-        node, column, top = runs[0, run], runs[1, run], -np.inf
+        node = runs[0, run]
+        column = runs[1, run]
+        top = -np.inf
         for c in range(start & ROW, (start + runs[2, run]) & ROW):
             top = scores[c] if scores[c] > top else top
         margin = max(tolerance[node], ROUNDING * min(abs(top), 1e300))
@@ -326,5 +374,6 @@ def keep(
             while scores[c] < top - margin:
                 c += 1
             if top > best[node, column] + margin or keys[c] < key[node, column]:
-                best[node, column], key[node, column] = scores[c], keys[c]
+                best[node, column] = scores[c]
+                key[node, column] = keys[c]
         start += runs[2, run]

@@ -16,7 +16,8 @@ def sort(entries: Ints) -> None:
     Sorting integers is far faster than `argsort`, so each value gives its last bits to its row's
     number. Only where many values differ in nothing else does `argsort` have to finish the job.
     """
-    keys, mask = np.empty_like(entries), (1 << entries.shape[1].bit_length()) - 1
+    keys = np.empty_like(entries)
+    mask = (1 << entries.shape[1].bit_length()) - 1
     spare = np.empty_like(keys[0])
     _make_keys(entries, mask, keys)
     if is_compiling() and keys.shape[1] > _BUCKETS:
@@ -32,7 +33,8 @@ def sort(entries: Ints) -> None:
     entries[:] = keys
 
 
-_UNSIGNED, _INFINITY = (1 << 63) - 1, 0x7FF << 52
+_UNSIGNED = (1 << 63) - 1
+_INFINITY = 0x7FF << 52
 _DIGIT = 12
 _BUCKETS = 1 << _DIGIT
 
@@ -44,7 +46,9 @@ def _radix_sort(keys: Ints, low: int, spare: Ints, places: Ints) -> None:
     """
     n_digits = (63 - low) // _DIGIT + 1
     for column in range(len(keys)):
-        source, target, is_home = keys[column], spare, True
+        source = keys[column]
+        target = spare
+        is_home = True
         for digit in range(n_digits):
             shift = max(low, 64 - _DIGIT * (n_digits - digit))
             sign = _BUCKETS // 2 if digit == n_digits - 1 else 0
@@ -56,12 +60,15 @@ def _radix_sort(keys: Ints, low: int, spare: Ints, places: Ints) -> None:
                 continue
             start = 0
             for bucket in range(_BUCKETS):
-                places[bucket], start = start, start + places[bucket]
+                size = places[bucket]
+                places[bucket] = start
+                start += size
             for i in range(len(source)):
                 bucket = (source[i] >> shift ^ sign) & (_BUCKETS - 1)
                 target[places[bucket] & ROW] = source[i]
                 places[bucket] += 1
-            source, target, is_home = target, source, not is_home
+            source, target = target, source
+            is_home = not is_home
         for i in range(0 if is_home else len(source)):
             target[i] = source[i]
 
@@ -73,7 +80,8 @@ def _make_keys(values: Ints, mask: int, keys: Ints) -> None:
         for row in range(values.shape[1]):
             size = values[column, row] & _UNSIGNED
             value = _INFINITY if size > _INFINITY else size if values[column, row] >= 0 else -size
-            values[column, row], keys[column, row] = value, value & ~mask | row
+            values[column, row] = value
+            keys[column, row] = value & ~mask | row
 
 
 @kernel(on_views=True)
@@ -92,9 +100,12 @@ def _rank(values: Ints, mask: int, keys: Ints, ordered: Ints, unsorted: Bools) -
             while at and ordered[at - 1] > ordered[at] and moves < n:
                 ordered[at - 1], ordered[at] = ordered[at], ordered[at - 1]
                 keys[column, at - 1], keys[column, at] = keys[column, at], keys[column, at - 1]
-                at, moves = at - 1, moves + 1
+                at -= 1
+                moves += 1
         unsorted[column] = moves == n
-        rank, last = 0, ordered[0]
+        rank = 0
+        last = ordered[0]
         for i in range(n if moves < n else 0):
-            rank, last = rank + int(ordered[i] != last), ordered[i]
+            rank = rank + int(ordered[i] != last)
+            last = ordered[i]
             keys[column, i] |= (GAP if last == _INFINITY else rank) << 32

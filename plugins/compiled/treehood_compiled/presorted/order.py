@@ -13,7 +13,8 @@ from treehood.threads import Threads
 from treehood_compiled.jit import ROW, kernel
 from treehood_compiled.presorted.entries import sort
 
-_CELLS_AT_ONCE, _CELLS_IN_CACHE = 1 << 17, 1 << 16
+_CELLS_AT_ONCE = 1 << 17
+_CELLS_IN_CACHE = 1 << 16
 
 
 @attrs.define(eq=False)
@@ -31,7 +32,8 @@ class Order:
     def of(cls, X: Floats, rows: Ints, threads: Threads) -> "Order":
         """One node that holds `rows`."""
         entries = np.empty((X.shape[1], len(rows)), np.int64)
-        values, step = entries.view(np.float64), max(1, _CELLS_AT_ONCE // len(rows))
+        values = entries.view(np.float64)
+        step = max(1, _CELLS_AT_ONCE // len(rows))
         height = max(8, _CELLS_IN_CACHE // X.shape[1])
 
         def transpose(first: int) -> None:
@@ -50,9 +52,12 @@ class Order:
         Only the children `kept` go on, and they have these sizes and parents. The rows of the
         others are dropped.
         """
-        bounds, n = offsets(sizes), len(self.rows)
-        rows, node = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int64)
-        place, first_kept = np.empty(n, np.int32), np.zeros(len(self.bounds), np.int64)
+        bounds = offsets(sizes)
+        n = len(self.rows)
+        rows = np.empty(bounds[-1], np.int64)
+        node = np.empty(bounds[-1], np.int64)
+        place = np.empty(n, np.int32)
+        first_kept = np.zeros(len(self.bounds), np.int64)
         _renumber(child, kept, parents, bounds, self.rows, place, rows, node, first_kept)
 
         def partition(columns: Ints) -> None:
@@ -94,7 +99,8 @@ def _renumber(
     first_kept: Ints,
 ) -> None:
     """Each row's new `place` (-1 if it is done with), and each old node's first kept child."""
-    number, cursor = np.empty(kept[-1] + 1, np.int64), np.empty(len(kept), np.int64)
+    number = np.empty(kept[-1] + 1, np.int64)
+    cursor = np.empty(len(kept), np.int64)
     for c in range(len(number)):
         number[c] = -1
     for n in range(len(kept)):
@@ -109,7 +115,9 @@ def _renumber(
         if n >= 0:
             at = cursor[n]
             cursor[n] = at + 1
-            place[row], rows[at], node[at] = at, old_rows[row], n
+            place[row] = at
+            rows[at] = old_rows[row]
+            node[at] = n
 
 
 @kernel()
@@ -126,11 +134,13 @@ def _partition(
     largest = 0
     for parent in range(len(old_bounds) - 1):
         largest = max(largest, old_bounds[parent + 1] - old_bounds[parent])
-    spare, cursor = np.empty(largest + 1, np.int64), np.empty(len(bounds), np.int64)
+    spare = np.empty(largest + 1, np.int64)
+    cursor = np.empty(len(bounds), np.int64)
     for c in columns:
         column = entries[c]
         for parent in range(len(old_bounds) - 1):
-            first, last = first_kept[parent], first_kept[parent + 1]
+            first = first_kept[parent]
+            last = first_kept[parent + 1]
             if first == last:
                 continue
             start = old_bounds[parent] & ROW
@@ -151,7 +161,9 @@ def _partition(
                         cursor[node[at]] += 1
             else:
                 # Write to both sides and advance one: the side is too random to branch on.
-                left, right, pivot = bounds[first], 0, bounds[first + 1]
+                left = bounds[first]
+                right = 0
+                pivot = bounds[first + 1]
                 for i in range(start, stop):
                     entry = column[i]
                     at = np.int64(place[entry & ROW])
@@ -166,7 +178,8 @@ def _partition(
 def _restrict(entries: Ints, renumbered: Ints, start: int, size: int, kept: Ints) -> None:
     """Copy the `size` entries whose rows have a new number, in order, to `start` onwards."""
     for column in range(len(entries)):
-        i, at = 0, start
+        i = 0
+        at = start
         while at < start + size:  # write always and advance sometimes: too random to branch on
             entry = entries[column, i & ROW]
             row = renumbered[entry & ROW]
@@ -178,6 +191,7 @@ def _restrict(entries: Ints, renumbered: Ints, start: int, size: int, kept: Ints
 @kernel()
 def _compare_ends(entries: Ints, bounds: Ints, differ: Array) -> None:
     for node in range(len(differ)):
-        first, last = bounds[node] & ROW, (bounds[node + 1] - 1) & ROW
+        first = bounds[node] & ROW
+        last = (bounds[node + 1] - 1) & ROW
         for column in range(len(entries)):
             differ[node, column] = entries[column, first] ^ entries[column, last] > ROW

@@ -22,7 +22,9 @@ _NO_SIZES = np.zeros((2, 0))
 
 def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Bools) -> Describe:
     """Put each node's best threshold on the board, in those of the columns that it is allowed."""
-    scorer, tally, criterion = board.scorer, board.tally, board.scorer.criterion
+    scorer = board.scorer
+    tally = board.tally
+    criterion = board.scorer.criterion
     adds = cut_loops.UNIT_CLASSES if board.rows.weights is None else cut_loops.CLASSES
     adds = cut_loops.STATISTICS if scorer.has_statistics else adds
     counts_classes = not (scorer.has_statistics or criterion.needs_rows or scorer.is_random)
@@ -41,7 +43,8 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Boo
         progress = cut_loops.Resume(np.zeros(5, np.int64), np.empty(width))
         places = np.empty((3, length + 1), np.int64)
         piece = cut_loops.Piece(places[0], places[1], places[2], np.empty((2, length)))
-        keys, runs = np.empty(room, np.int64), np.empty((3, room), np.int64)
+        keys = np.empty(room, np.int64)
+        runs = np.empty((3, room), np.int64)
         cuts = cut_loops.CutBuffer(np.empty((width, room)), keys, runs, board.n_candidates)
         while progress.state[0] < len(nodes):
             # numba takes plain tuples far faster than named ones.
@@ -64,13 +67,19 @@ def scan_thresholds(order: Order, board: Scoreboard, columns: Ints, allowed: Boo
 
 def score_cuts(scorer: Scorer, cuts: cut_loops.CutBuffer, n: int, n_runs: int) -> Floats:
     """What `Scorer.score` gives, with an impurity's arithmetic done in fewer passes."""
-    left, runs, totals, weight = cuts.left, cuts.runs, scorer.tally.totals, scorer.level.weight
-    nodes, columns, repeats = runs[0, :n_runs], runs[1, :n_runs], runs[2, :n_runs]
+    left = cuts.left
+    runs = cuts.runs
+    totals = scorer.tally.totals
+    weight = scorer.level.weight
+    nodes = runs[0, :n_runs]
+    columns = runs[1, :n_runs]
+    repeats = runs[2, :n_runs]
     if not scorer.criterion.is_impurity or scorer.criterion.needs_rows:
         tables = np.empty((len(left), 2, n))
         cut_loops.both_sides(left, runs, n_runs, totals, weight, tables, _NO_SIZES)
         return read_only(np.ascontiguousarray(scorer.score(tables, nodes, columns, repeats)))
-    means, sizes = np.empty((len(left) - scorer.has_statistics, 2, n)), np.empty((2, n))
+    means = np.empty((len(left) - scorer.has_statistics, 2, n))
+    sizes = np.empty((2, n))
     cut_loops.both_sides(left, runs, n_runs, totals, weight, means, sizes)
     impurities = read_only(np.ascontiguousarray(scorer.measure(means, nodes, repeats)))
     cut_loops.gains(impurities, sizes, runs, n_runs, scorer.impurity, weight)

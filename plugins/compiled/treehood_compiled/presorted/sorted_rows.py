@@ -51,12 +51,15 @@ class _CompiledRows(Rows):
         return weights
 
     def count(self) -> Level:
-        sample, n = self.sample, self.n_nodes
+        sample = self.sample
+        n = self.n_nodes
         if not sample.n_classes:
             return measure_targets(self)
         if not self.has_whole_weights:
             return super().count()
-        counts, weight, mistakes = np.zeros((n, sample.n_classes)), np.zeros(n), np.zeros(n)
+        counts = np.zeros((n, sample.n_classes))
+        weight = np.zeros(n)
+        mistakes = np.zeros(n)
         weights = _ALL_ONES if sample.weights is None else read_only(sample.weights)
         self.sizes = np.zeros(n, np.int64)
         totals = counts, self.sizes, weight, mistakes
@@ -75,8 +78,11 @@ class SortedRows(_CompiledRows):
 
     def __init__(self, sample: Sample, order: Order, threads: Threads, is_whole: bool) -> None:
         super().__init__(sample, order.rows, order.node, len(order.bounds) - 1)
-        self.order, self.threads, self.has_whole_weights = order, threads, is_whole
-        self.bounds, self.sizes = order.bounds, order.bounds[1:] - order.bounds[:-1]
+        self.order = order
+        self.threads = threads
+        self.has_whole_weights = is_whole
+        self.bounds = order.bounds
+        self.sizes = order.bounds[1:] - order.bounds[:-1]
 
     def keep(self, nodes: Ints) -> Rows:
         if len(nodes) == self.n_nodes:
@@ -112,10 +118,13 @@ class SortedRows(_CompiledRows):
         return ValueSums(bounds, x[:n], rows[:n], weights[:n], sums[:, :n])
 
     def sum_values(self, tally: Tally, nodes: Ints, columns: Ints, width: int) -> ValueSums:
-        room, bounds = len(self.row) * len(self.order.entries), np.zeros(len(nodes) + 1, np.int64)
+        room = len(self.row) * len(self.order.entries)
+        bounds = np.zeros(len(nodes) + 1, np.int64)
         if room * width > _FEW_CELLS:
             room = self.count_values(nodes, columns).sum()
-        x, rows, weights = np.empty(room), np.empty(room), np.empty(room)
+        x = np.empty(room)
+        rows = np.empty(room)
+        weights = np.empty(room)
         sums = np.zeros((width, room))
         _sum_values(
             (read_only(self.sample.X), self.order.entries, self.bounds, self.row),
@@ -158,13 +167,16 @@ class _Children(_CompiledRows):
     """Rows just after a split. Their columns are sorted only for the nodes that go on growing."""
 
     def __init__(self, above: SortedRows, splits: SplitForms, child: Ints) -> None:
-        self._above, self._child, self.has_whole_weights = above, child, above.has_whole_weights
+        self._above = above
+        self._child = child
+        self.has_whole_weights = above.has_whole_weights
         self._parent = np.arange(len(splits)).repeat(splits.n_branches)
         moves = slice(None) if np.minimum.reduce(child) >= 0 else child >= 0
         super().__init__(above.sample, above.row[moves], child[moves], len(self._parent))
 
     def keep(self, nodes: Ints) -> Rows:
-        above, parents = self._above, self._parent[nodes]
+        above = self._above
+        parents = self._parent[nodes]
         order = above.order.divide(self._child, nodes, self.sizes[nodes], parents, above.threads)
         return SortedRows(self.sample, order, above.threads, self.has_whole_weights)
 
@@ -181,16 +193,20 @@ def _count(
 
     The table has classes and weights. No weights means weights of 1.
     """
-    (y, weights), (counts, sizes, weight, rest) = table, totals
+    (y, weights) = table
+    (counts, sizes, weight, rest) = totals
     for i in range(len(rows)):
         row = rows[i] & ROW
         counts[node[i] & ROW, y[row] & ROW] += weights[row] if len(weights) else 1.0
         sizes[node[i] & ROW] += 1
     for n in range(len(counts)):
-        total, largest = 0.0, 0.0
+        total = 0.0
+        largest = 0.0
         for k in range(counts.shape[1]):
-            total, largest = total + counts[n, k], max(largest, counts[n, k])
-        weight[n], rest[n] = total, total - largest
+            total = total + counts[n, k]
+            largest = max(largest, counts[n, k])
+        weight[n] = total
+        rest[n] = total - largest
 
 
 @kernel()
@@ -207,7 +223,8 @@ def _sum_values(
     n_found = 0
     for pair in range(len(nodes)):
         column = columns[pair]
-        first, stop = node_bounds[nodes[pair]] & ROW, node_bounds[nodes[pair] + 1]
+        first = node_bounds[nodes[pair]] & ROW
+        stop = node_bounds[nodes[pair] + 1]
         weight = 0.0
         for i in range(first, stop):
             row = entries[column, i] & ROW

@@ -85,7 +85,9 @@ def list_steps(tree: Tree) -> Iterator[Step]:
 
 def _expand(subtree: _Subtree, nesting: list[int]) -> Iterator[Step | _Subtree]:
     """One split: its nested branches, the rows that stay at it, and the branch that carries on."""
-    node, depth, reachable = subtree.node, subtree.depth, subtree.reachable
+    node = subtree.node
+    depth = subtree.depth
+    reachable = subtree.reachable
     children = node.children
     tests = tests_of(children)
     detour = find_detour(node, children)

@@ -6,7 +6,9 @@ from html import escape
 
 from treehood.text import printable
 
-INK, FAINT, LINE = "#1f2933", "#616e7c", "#b8c2cc"
+INK = "#1f2933"
+FAINT = "#616e7c"
+LINE = "#b8c2cc"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 _EMS = (

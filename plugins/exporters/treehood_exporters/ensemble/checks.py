@@ -56,7 +56,9 @@ def list_checks(node: TreeNode, children: list[TreeNode]) -> CheckList:
 
 def _check_branches(tests: Sequence[Condition | None], goals: list[int]) -> list[Check]:
     """Gaps and listed categories come first, then numbers from low to high, then all the rest."""
-    listed, cuts, rest = [], [], []
+    listed = []
+    cuts = []
+    rest = []
     for test, goal in zip(tests, goals, strict=True):
         if test is None:
             continue

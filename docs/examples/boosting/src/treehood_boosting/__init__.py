@@ -21,7 +21,8 @@ class _Boosting(treehood.Model):
         y, weights = self.read_target(y, sample_weight, len(X))
         wanted = self._wanted(y)
         self.start_ = self._to_scores(np.average(wanted, axis=0, weights=weights))
-        self.rate_, self.rounds_ = self.learning_rate, []
+        self.rate_ = self.learning_rate
+        self.rounds_ = []
         scores = np.tile(self.start_, (len(X), 1))
         for _ in range(self.n_trees):
             residuals = wanted - self._to_answers(scores)  # the loss falls fastest this way
@@ -35,7 +36,9 @@ class _Boosting(treehood.Model):
         return {"start": self.start_, "rate": self.rate_, "rounds": self.rounds_}
 
     def set_state(self, state):
-        self.start_, self.rate_, self.rounds_ = state["start"], state["rate"], state["rounds"]
+        self.start_ = state["start"]
+        self.rate_ = state["rate"]
+        self.rounds_ = state["rounds"]
 
     def get_facts(self):
         trees = [model.tree_ for models in self.rounds_ for model in models]

@@ -15,7 +15,8 @@ def twoing(counts):
     0.25
     """
     others = counts.sum(axis=-2, keepdims=True) - counts
-    size, rest = counts.sum(axis=-1), others.sum(axis=-1)
+    size = counts.sum(axis=-1)
+    rest = others.sum(axis=-1)
     apart = np.abs(counts / size[..., None] - others / rest[..., None]).sum(axis=-1)
     return (size * rest / (size + rest) ** 2 / 4 * apart**2).max(axis=-1)
 
@@ -30,7 +31,8 @@ def hellinger(counts):
     [1.414, 1.414]
     """
     others = np.maximum(counts.sum(axis=-1, keepdims=True) - counts, 0)
-    size, rest = counts.sum(axis=-2, keepdims=True), others.sum(axis=-2, keepdims=True)
+    size = counts.sum(axis=-2, keepdims=True)
+    rest = others.sum(axis=-2, keepdims=True)
     both = (size > 0) & (rest > 0)
     apart = np.sqrt(counts / np.where(both, size, 1)) - np.sqrt(others / np.where(both, rest, 1))
     return np.sqrt((both * apart**2).sum(axis=-2).max(axis=-1))
@@ -92,7 +94,8 @@ def uplift(sums, *, least=5, share=0.5, typical=0):
     0.25
     """
     sizes = sums[..., :2].sum(axis=-1)
-    shares, effects = sizes / sizes.sum(axis=-1, keepdims=True), _effect(sums)
+    shares = sizes / sizes.sum(axis=-1, keepdims=True)
+    effects = _effect(sums)
     mean = (shares * effects).sum(axis=-1, keepdims=True)
     is_measurable = (sums[..., :2] >= least).all(axis=(-2, -1))
     return np.where(is_measurable, (shares * (effects - mean) ** 2).sum(axis=-1), -np.inf)

@@ -32,8 +32,10 @@ def _sum_minimums(b, weights):
 
 def _scan(y, weights, side):
     """Every cut's score, from what each row adds as it joins the left branch."""
-    events, order = read_events(side), y.argsort()
-    times, ended = y[order], (weights * events)[order]
+    events = read_events(side)
+    order = y.argsort()
+    times = y[order]
+    ended = (weights * events)[order]
     at_risk, spread = _weigh_events(times, weights[order], events[order])
     last = times.searchsorted(y, "right") - 1  # a row is at risk up to its own time
     hazard, a, b = (
@@ -56,7 +58,8 @@ def log_rank(weights, y, side):
     >>> float(log_rank(np.eye(2), y, side))  # (1 - 1/2)^2 / (1/2 * 1/2)
     1.0
     """
-    y, events = y[..., None, :], read_events(side)[..., None, :]
+    y = y[..., None, :]
+    events = read_events(side)[..., None, :]
     node = weights.sum(axis=-2, keepdims=True)
     at_risk, spread = _weigh_events(y, node, events)
     p = divide(sum_from(y, weights), at_risk)
