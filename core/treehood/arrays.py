@@ -61,7 +61,8 @@ def add_up(group: Array, values: Array | None, n_groups: int = 0) -> Floats:
 
 def take_cells(table: A, rows: Ints, columns: Ints) -> A:
     """`table[rows, columns]`, which NumPy looks up far faster by one index than by two."""
-    if not table.flags.c_contiguous:
+    # A binned table only stands in for an array.
+    if not (isinstance(table, np.ndarray) and table.flags.c_contiguous):
         return cast(A, table[rows, columns])
     return cast(A, table.take(rows * np.int64(table.shape[1]) + columns))
 

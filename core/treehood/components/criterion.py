@@ -32,36 +32,52 @@ class Criterion(Component):
 
     It may also name `column[...]` (its place in the table; -1 for several), `node` and `columns`.
 
-    - `strictly_concave`: the score is the gain of a strictly concave impurity, so a cut inside a
-      run of one class is never the best and is skipped.
-    - `symmetric`: the order of the classes, and absent ones, do not matter, so they are dropped.
-    - `squared_error`: the score ranks a node's cuts as the fall in squared error does (of the
-      target, or of each class's 0 or 1). A fast search then only shows it the best columns.
-    - `statistics(y, side, X, columns)`: a vector for each row, `[row, statistic]`, summed with the
-      rows' weights in place of counts. It names what it needs. `y` holds targets or class numbers,
-      `side[row, column]` the tree's `side_columns`, and `X[row, column]` the encoded rows. A node
-      is pure when its rows agree in the target and in all that is named.
-    - `needs_target`: if False, it reads no `y`, and a regressor may be fitted as `fit(X)`. A node
-      is then pure when its rows are alike. Without `statistics`, it gets the branches' weights.
-    - `several_targets`: where there are several, it takes `y[row, target]` whole, and `leaf_value`
-      answers for all. Any other criterion is called for each target, and the scores are added.
-    - `centred`: `y` arrives less its node's mean, which is added back to `leaf_value`.
-    - `needs_rows`: the function gets `weights[..., branch, row]`, and `y[..., row]` (ascending) and
-      `side` and `X`, both `[..., row, column]`, if it names them. Equal rows are merged, and
-      padding weighs 0.
-    - `leaf_value(sums)`: a node's answer from its own counts, sums or row weights: a number in
-      regression, class probabilities otherwise.
-    - `choose(cuts)`: a preference `[..., column]` among the columns' best splits, given as `Cuts`;
-      -inf rules a column out.
-    - `scan(y, weights, side, X)`: with `needs_rows`, a faster way to score every threshold. It gets
-      a node's rows in a column's order, and scores the cut after each but the last.
-    - `loss(answer, y, side)`: each row's loss, which pruners and studies count as mistakes.
-    - `is_total`: the score is a sum over the node's rows, not a mean, so importances and pruners
-      do not multiply it by the node's weight.
-    - `weights_as_rows`: it takes a weight of 2 for two rows, as a test of significance does. The
-      weights are then rescaled to add up to the number of rows that they stand for.
-    - `task`: "classification", "regression" or "any". The default is "any" with `statistics` or
-      `needs_rows` ("regression" if `centred`), and "classification" otherwise.
+    Parameters
+    ----------
+    task : {"classification", "regression", "any"}
+        By default "classification". With `statistics` or `needs_rows` it is "any", and with
+        `centred` it is "regression".
+    strictly_concave : bool
+        The score is the gain of a strictly concave impurity. A cut inside a run of one class is
+        then never the best, and is skipped.
+    symmetric : bool
+        The order of the classes does not matter, nor do absent ones, so those are dropped.
+    squared_error : bool
+        The score ranks a node's cuts as the fall in squared error does: of the target, or of each
+        class's 0 or 1. A fast search then only shows it the best columns.
+    statistics : function of y, side, X and columns
+        Gives a vector for each row, `[row, statistic]`. These are summed with the rows' weights,
+        in place of counts. It names only what it needs. `y` holds targets or class numbers,
+        `side[row, column]` the tree's `side_columns`, and `X[row, column]` the encoded rows. A node
+        is pure when its rows agree in the target and in all that is named.
+    centred : bool
+        `y` arrives less its node's mean, which is added back to `leaf_value`.
+    needs_rows : bool
+        The function gets `weights[..., branch, row]` in place of counts. If it names them, it also
+        gets `y[..., row]`, ascending, and `side` and `X`, both `[..., row, column]`. Equal rows
+        are merged, and padding weighs 0.
+    needs_target : bool
+        If False, it reads no `y`, and a regressor may be fitted as `fit(X)`. A node is then pure
+        when its rows are alike. Without `statistics`, it gets the branches' weights.
+    several_targets : bool
+        It takes `y[row, target]` whole, and `leaf_value` answers for all the targets. Any other
+        criterion is called for each target, and the scores are added.
+    leaf_value : function of sums
+        A node's answer, from its own counts, sums or row weights: a number in regression, and
+        class probabilities otherwise.
+    choose : function of Cuts
+        A preference `[..., column]` among the columns' best splits. -inf rules a column out.
+    scan : function of y, weights, side and X
+        With `needs_rows`, a faster way to score every threshold. It gets a node's rows in a
+        column's order, and scores the cut after each but the last.
+    loss : function of answer, y and side
+        Each row's loss, which pruners and studies count as mistakes.
+    is_total : bool
+        The score is a sum over the node's rows, not a mean. So importances and pruners do not
+        multiply it by the node's weight.
+    weights_as_rows : bool
+        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
+        whole numbers are then rescaled to average 1.
     """
 
     kind = "criterion"

@@ -26,46 +26,59 @@ class Distance(Component):
     `u` is the query. A gap is NaN. A result of inf means that the row is no neighbour at all.
     Every declaration may be a function, which names the parameters that it needs.
 
-    - `metric`: on rows without gaps it is symmetric, 0 from a row to itself, and obeys the
-      triangle inequality.
-    - `categories`: it handles category columns, which arrive as codes (-1 for one never seen).
-      Otherwise it is refused on them.
-    - `text`: it reads the text of category columns. It may name the input `strings`, and
-      `strings[column][code]` is then a `str`: the training values, and then this call's new ones.
-      No code is -1, and no column is left out as an identifier. `learn`, `transform` and
-      `lower_bound` may name `strings` too.
-    - `gaps`: True if it handles gaps, False to be refused on them. Left unsaid, gaps reach it.
-    - `own_units`: it needs the numbers as they were given, or puts them on one scale itself. So
-      they are scaled only where the user names a `scale`.
-    - `learn`: returns a dict of numbers, numeric arrays and treehood's models, which is saved with
-      the model and passed on as `learned`.
-      It names any of `X` (the training rows, after `scale`), `y` (class
-      numbers as integers, targets as floats, or None), `weights` (of the rows), `columns` and
-      `rng`. Where `weights` is a parameter, it means that, and the rows' are `row_weights`. A value
-      that is costly and seldom needed may be a function of no arguments, called at its first use.
-    - `lower_bound`: a cheaper function of `u`, `v` and `learned` that is never above the distance.
-      Where no index serves, only the pairs that it cannot rule out are measured.
-
     An identifier column is cut out of the rows, and of `columns`, before the distance sees them.
-    `learn` may name `table_columns`, which still has it.
+    `minkowski` and the declarations after it let an index serve the distance. An index only
+    shortlists: the function has the last word.
 
-    The others let an index serve it, which only shortlists: the function has the last word.
+    Parameters
+    ----------
+    metric : bool
+        On rows without gaps it is symmetric, is 0 from a row to itself, and obeys the triangle
+        inequality.
+    categories : bool
+        It handles category columns, which arrive as codes: -1 for one never seen. Otherwise it is
+        refused on them.
+    text : bool
+        It reads the text of category columns. It may name the input `strings`, and
+        `strings[column][code]` is then a `str`: the training values, and then this call's new
+        ones. No code is -1, and no column is left out as an identifier. `learn`, `transform` and
+        `lower_bound` may name `strings` too.
+    gaps : bool
+        True if it handles gaps, and False to be refused on them. Left unsaid, gaps reach it.
+    own_units : bool
+        It needs the numbers as they were given, or puts them on one scale itself. So they are
+        scaled only where the user names a `scale`.
+    learn : function
+        Returns a dict of numbers, numeric arrays and treehood's models. That is saved with the
+        model, and passed on as `learned`. A value that is costly and seldom needed may be a
+        function of no arguments, which is called at its first use.
 
-    - `minkowski`: an order p above 0, inf included, or None. The distance puts pairs in the same
-      order as `sum(w * |u - v| ** p)` does, or for inf as the largest `|u - v|` with `w > 0`. In a
-      category column `|u - v|` is 0 or 1. With `gaps=True` this holds for gaps too: their columns
-      are left out, the sum is scaled by the whole of `w` over what is left, and a pair with nothing
-      left is infinitely far.
-    - `transform`: the order holds only after this function of `X[row, column]` and `learned`. It
-      treats each row alone, and may change the number of columns. It gives inf for a row that it
-      cannot place.
-    - `column_weights`: a function of `learned` that gives `w`, for the columns after `transform`.
-      By default all are 1.
-    - `category_columns`: a function of `learned` that marks which of those columns differ by 0
-      or 1. By default they are the table's category columns, or none after a `transform`.
-    - `gap_costs`: a function of `learned` that gives, for each of those columns, what `|u - v|` is
-      taken to be at a gap; or None, if gaps are left out.
+        It names any of `X` (the training rows, after `scale`), `y` (class numbers, targets or
+        None), `weights` (of the rows), `columns`, `table_columns` (with the identifiers) and `rng`.
+        Where the distance has a parameter `weights`, the rows' are called `row_weights`.
+    lower_bound : function of u, v and learned
+        It is cheaper than the distance, and never above it. Where no index serves, only the pairs
+        that it cannot rule out are measured.
+    minkowski : float or None
+        An order p above 0, inf included. The distance puts pairs in the same order as
+        `sum(w * |u - v| ** p)` does, or for inf as the largest `|u - v|` with `w > 0`. In a
+        category column `|u - v|` is 0 or 1. With `gaps=True` this holds for gaps too: their columns
+        are left out, the sum is scaled by the whole of `w` over what is left, and a pair with
+        nothing left is infinitely far.
+    transform : function of X and learned
+        That order holds only for the rows that this returns. It treats each row alone, and may
+        change the number of columns. It gives inf for a row that it cannot place.
+    column_weights : function of learned
+        Gives `w`, for the columns after `transform`. By default all are 1.
+    category_columns : function of learned
+        Marks which of those columns differ by 0 or 1. By default they are the table's category
+        columns, or none after a `transform`.
+    gap_costs : function of learned
+        Gives what `|u - v|` is taken to be at a gap, for each of those columns; or None, if gaps
+        are left out.
 
+    Examples
+    --------
     >>> import numpy as np
     >>> @distance(
     ...     learn=lambda X: {"spread": X.std(axis=0)},

@@ -22,24 +22,36 @@ class Index(Component):
     scaled but not transformed, and `measure(a[..., column], b[..., column])` is the distance, with
     the query first. It takes categories and text, since the distance does.
 
-    - `needs_metric`: it relies on the triangle inequality, so it is refused on a distance that does
-      not declare `metric`. Rows with gaps are measured without it, as that promise leaves them out.
-    - `exact`: it never misses one of the k nearest.
-    - `minkowski`: the orders that it can serve. By default, all.
-    - `categories`: it takes category columns. They hold codes, and two that differ are
-      `mismatch[column]` apart; that input is 0 for a column of numbers.
-    - `gaps`: it takes NaN. A column with a gap is left out, and the sum of powers is divided by the
-      sum of `shares[column]` over the rest. If `gap_costs` is not None, the two cells are
-      `gap_costs[column]` apart instead. An index that does not name that input is refused there.
-    - `ties`: it finds ties itself, which spares the asking again. Its `search(queries, k, room)`
-      also lists, once, each point within 1e-9 of the k-th, and allows for a transform that has
-      moved a point by `rounding` times its size. If they are more than `room`, it lists none. It
-      is then given more room, and in the end every pair is measured.
-    - `radius`: with `ties`, its `search(queries, k, room, radius)` also lists each point within
-      1e-9 of that radius. Otherwise `radius_neighbors` asks for a larger and larger k.
-    - `pays`: a function of any of `n_queries`, `n_points`, `n_columns` and `k`. The index is then
-      never refused: where it does not apply or does not pay, every pair is measured.
+    Parameters
+    ----------
+    exact : bool
+        It never misses one of the k nearest.
+    needs_metric : bool
+        It relies on the triangle inequality, so it is refused on a distance that does not declare
+        `metric`. Rows with gaps are measured without it, as that promise leaves them out.
+    minkowski : float or list of float
+        The orders that it can serve. By default, all.
+    gaps : bool
+        It takes NaN. A column with a gap is left out, and the sum of powers is divided by the sum
+        of `shares[column]` over the rest. If `gap_costs` is not None, the two cells are
+        `gap_costs[column]` apart instead. An index that does not name that input is refused there.
+    categories : bool
+        It takes category columns. They hold codes, and two that differ are `mismatch[column]`
+        apart. That input is 0 for a column of numbers.
+    ties : bool
+        It finds ties itself, so the engine need not ask again. Its `search(queries, k, room)` also
+        lists, once, each point within 1e-9 of the k-th, and allows for a transform that has moved
+        a point by `rounding` times its size. If they are more than `room`, it lists none. It is
+        then given more room, and in the end every pair is measured.
+    radius : bool
+        With `ties`, its `search(queries, k, room, radius)` also lists each point within 1e-9 of
+        that radius. Otherwise `radius_neighbors` asks for a larger and larger k.
+    pays : function of n_queries, n_points, n_columns and k
+        Whether the index is worth building. It is then never refused: where it does not apply or
+        does not pay, every pair is measured.
 
+    Examples
+    --------
     >>> import numpy as np
     >>> @index(exact=True)
     ... def by_sorting(points, p):

@@ -14,8 +14,11 @@ class Vote(Component):
     The weight is that of one row: the engine multiplies it by the multiplicity and the rows' own
     weights. If some weights are inf, only those neighbours vote. If all are 0, the prior answers.
 
-    `uses_labels=False` promises that it never reads `labels`. In regression, identical rows can
-    then come as one entry whatever their targets, which is faster on a table with many.
+    Parameters
+    ----------
+    uses_labels : bool
+        False promises that it never reads `labels`. In regression, identical rows can then come as
+        one entry whatever their targets, which is faster on a table with many.
     """
 
     kind = "vote"

@@ -50,7 +50,7 @@ class ColumnSearch:
         """The columns whose gaps are left out of the search."""
         if not rules.gaps.declared("searched"):
             self._gappy = (np.isnan(sample.X).any(axis=0) & self.usable).nonzero()[0]
-        self._is_gap = np.isnan(sample.X.take(self._gappy, axis=1))
+            self._is_gap = np.isnan(sample.X.take(self._gappy, axis=1))
         if rules.numeric_split.columns == "several" and self._is_number[self._gappy].any():
             raise SettingError(
                 f"{rules.numeric_split.title} searches for the side that gaps take, so it cannot "

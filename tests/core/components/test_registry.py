@@ -198,6 +198,19 @@ def test_a_package_whose_entry_point_lists_its_hooks_waits_for_their_kinds(entry
     assert treehood.component("vote", "mine").provider == "outside"
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["criterion", "stopping_rule", "pruner", "distance", "vote", "tie_breaker", "index"],
+        *["split_shape", "leaf", "constraint", "gap_rule", "exporter", "reader", "recipe"],
+    ],
+)
+def test_a_decorators_help_describes_each_keyword(name):
+    decorator = getattr(treehood, name)
+    keywords = list(inspect.signature(decorator).parameters)[1:]
+    assert [word for word in keywords if f"\n{word} : " not in decorator.__doc__] == []
+
+
 def test_a_decorators_help_is_that_of_its_record():
     assert treehood.distance.__doc__.startswith(treehood.Distance.__doc__.splitlines()[0])
     assert "\nmetric" in treehood.distance.__doc__

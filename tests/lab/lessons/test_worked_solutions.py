@@ -170,7 +170,7 @@ def test_cuts_are_logged_only_for_a_listener_and_change_no_tree(monkeypatch):
     table = mixed_table(0, "classification")
     y = table.pop(list(table)[-1])
     model = treehood.TreeClassifier(categorical_split="subset")
-    with recording() as record:
+    with recording(with_cuts=True) as record:
         heard = str(model.fit(table, y))
     assert record.cuts
     monkeypatch.setattr("treehood.trees.column_search.CutLog", None)

@@ -237,11 +237,7 @@ def stretched(u, v, learned):
 
 
 plant(declaring(distance, learn=learn_a_marked_tree), stretched, "learned", "saved and loaded")
-plant(
-    declaring(distance, learn=lambda columns: {"n": 1 + (columns[0].name == "x0") * np.nan}),
-    lambda u, v, learned: l1(u, v) * np.nan_to_num(learned["n"], nan=1.0),
-    "in_a_model",
-)
+plant(declaring(distance, learn=lambda X: {"row": X[15]}), l1, "in_a_model", "out of bounds")
 
 plant(vote, lambda neighbors: doubled(neighbors.distances), "inputs_unchanged")
 plant(vote, lambda neighbors: neighbors.distance, "runs", "Did you mean 'distances'")

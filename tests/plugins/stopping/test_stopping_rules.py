@@ -44,9 +44,9 @@ def test_min_samples_leaf_moves_the_cut_instead_of_refusing_it():
 
 
 def test_a_multiway_split_pools_its_small_branches_unless_two_large_ones_will_do():
-    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 2
-    assert leaves("min_samples_leaf(2, every=False)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 3
-    assert leaves("min_samples_leaf(2, every=False)", *rows_of([[2, 0], [0, 1], [1, 0]])) == 1
+    assert leaves("min_samples_leaf(2, every=True)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 2
+    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 2], [1, 0]])) == 3
+    assert leaves("min_samples_leaf(2)", *rows_of([[2, 0], [0, 1], [1, 0]])) == 1
 
 
 @pytest.mark.parametrize(
