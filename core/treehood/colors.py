@@ -19,6 +19,13 @@ RAMP = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")
 def class_colors(n: int) -> list[str]:
     """The colour of each of `n` classes, in the order of `classes_`. Past 26 they are grey.
 
+    Parameters
+    ----------
+    n : int
+        How many classes there are.
+
+    Examples
+    --------
     >>> class_colors(2)
     ['#0072b2', '#e69f00']
     """

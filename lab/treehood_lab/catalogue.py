@@ -59,6 +59,17 @@ class Catalogue(Document):
 def plugins(kind: str | None = None) -> Catalogue:
     """The components of every kind, or of one, with their parameters, summaries and providers.
 
+    Parameters
+    ----------
+    kind : str, optional
+        Only this kind, such as "distances".
+
+    Returns
+    -------
+    Catalogue
+
+    Examples
+    --------
     >>> next(row for row in plugins("distances").rows() if row["name"] == "minkowski")["provider"]
     'treehood'
     """

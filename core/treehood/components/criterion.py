@@ -218,8 +218,12 @@ class Cuts(Batch):
 def impurity(_: None = None, /, **declared: Any) -> Callable[[Function], Criterion]:
     """Make a criterion of a function of class proportions `p[..., class]`. Lower is purer.
 
-    A split scores the node's impurity less the weighted mean of its branches'. The declarations are
-    those of `criterion`; with `statistics`, the function gets their weighted means.
+    A split scores the node's impurity less the weighted mean of its branches'.
+
+    Parameters
+    ----------
+    **declared
+        The keywords of `criterion`. With `statistics`, the function gets their weighted means.
     """
     require_brackets(_)
     return criterion(**declared, is_impurity=True)

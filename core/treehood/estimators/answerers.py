@@ -30,6 +30,13 @@ def answers_by(model: object) -> str | None:
 
     A subclass that overrides `predict` does not inherit the claim to answer as its parent does.
 
+    Parameters
+    ----------
+    model : estimator
+        Fitted or not.
+
+    Examples
+    --------
     >>> import treehood
     >>> answers_by(treehood.TreeRegressor())
     'tree'

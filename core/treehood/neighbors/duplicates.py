@@ -8,7 +8,15 @@ from treehood.neighbors.measure import CELLS
 
 
 def fingerprints(X: Floats, salt: int = 0) -> Array:
-    """64 well-mixed bits for each row, the same for equal rows on any machine."""
+    """64 well-mixed bits for each row, the same for equal rows on any machine.
+
+    Parameters
+    ----------
+    X : array
+        The encoded rows, `[row, column]`.
+    salt : int, default 0
+        Another salt gives unrelated bits.
+    """
     odd = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     sums = np.empty(len(X), np.uint64)
     step = max(1, CELLS // X.shape[1])

@@ -97,6 +97,15 @@ def read_chunks(source: Source, *, rows: int = 20_000, **options: Any) -> Iterat
 
     The chunks are typed as the whole table would be, since a path is read through once beforehand.
     An open file or a pipe can be read only once, so its columns keep the kinds of their first rows.
+
+    Parameters
+    ----------
+    source : path or open file
+        What to read.
+    rows : int, default 20000
+        The most rows in a chunk.
+    **options
+        As for `read_table`.
     """
     checked = _check_options(source, rows, options)
     path = find_path(source)

@@ -44,21 +44,49 @@ _TRUTH = {"true": True, "false": False}
 class Column:
     """A column's name and kind.
 
-    Encoded, a number is itself, a date is seconds since 1970, and a category is its index in
-    `categories`. `utc` marks dates that came with a time zone. An identifier only named or
-    numbered the training rows. Its values are not kept, and it is 0 in every encoded row.
+    Encoded, a number is itself, a date is seconds since 1970, a category is its index in
+    `categories`, and an identifier is 0. From `missing` on, the fields say how the training data
+    was written, so that later data is read alike.
 
-    The rest is how the training data was written, so that later data is read alike. Each is None
-    where nothing is known. `missing`: the markers of a gap that were set. `decimal`: the file's
-    decimal mark. `dates`: the `strptime` format of dates that were not ISO 8601. `file_width`: how
-    many columns a file without a header had. `label`: a frame's 0, 1 or 2 for x0, x1 or x2.
-    `last_year`: the latest year that two digits stand for. `clock`: the numbers are times of day,
-    in seconds since midnight. `signs`: they came with a currency or percent sign. `from_text`: the
-    categories were typed from text, so new text may mark gaps, and may differ from them by case.
-    `spellings`: the other texts that stood for a category or a gap, such as one with a no-break
-    space. `duration`: the numbers came as durations, and are their seconds. `trimmed`: a model
-    file left out categories that no split names, so a value that is not listed need not be new.
+    Parameters
+    ----------
+    name : str
+        What the table calls it.
+    kind : {"number", "date", "ordered", "category", "identifier"}
+        An identifier only named or numbered the training rows. Its values are not kept.
+    categories : tuple
+        The values of a category, or of an ordered one in their order.
+    utc : bool
+        The dates came with a time zone.
+    missing : tuple of str or None
+        The markers of a gap that were set.
+    decimal : str or None
+        The file's decimal mark.
+    dates : str or None
+        The `strptime` format of dates that were not ISO 8601.
+    file_width : int or None
+        How many columns a file without a header had.
+    label : int or None
+        A frame's 0, 1 or 2, for x0, x1 or x2.
+    last_year : int or None
+        The latest year that two digits stand for.
+    clock : bool
+        The numbers are times of day, in seconds since midnight.
+    signs : bool
+        They came with a currency or percent sign.
+    from_text : bool
+        The categories were typed from text. So new text may mark gaps, and may differ from them by
+        case.
+    spellings : tuple of str
+        The other texts that stood for a category or a gap, such as one with a no-break space.
+    duration : bool
+        The numbers came as durations, and are their seconds.
+    trimmed : bool
+        A model file left out categories that no split names, so a value that is not listed need not
+        be new.
 
+    Examples
+    --------
     >>> size = Column("size", "ordered", ("S", "M", "L"))
     >>> size.show(2.0), size.show_cut(1.5)
     ('L', 'M')

@@ -14,6 +14,15 @@ from treehood.tables.weights import find_labels
 def cost_matrix(costs: object, classes: ArrayLike) -> Array | None:
     """`[actual, predicted]`, or None without costs. A mistake that is not named costs 1.
 
+    Parameters
+    ----------
+    costs : dict, matrix or None
+        A classifier's setting `costs`.
+    classes : array
+        The labels, in the order of the matrix's rows and columns.
+
+    Examples
+    --------
     >>> cost_matrix({"bad": {"good": 5}}, ["bad", "good"]).tolist()
     [[0.0, 5.0], [1.0, 0.0]]
     """

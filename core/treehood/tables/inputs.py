@@ -85,7 +85,17 @@ def as_series(name: str, values: Any) -> Series:
 
 
 def positions(wanted: Names | None, names: Sequence[str], purpose: str = "") -> list[int]:
-    """Where the columns given by name or position are."""
+    """Where the columns given by name or position are.
+
+    Parameters
+    ----------
+    wanted : str, int, a list of them, or None
+        The columns to find.
+    names : list of str
+        All the table's columns.
+    purpose : str, optional
+        What they are wanted for, which a refusal says.
+    """
     if wanted is None:
         return []
     place = {name: position for position, name in enumerate(names)}

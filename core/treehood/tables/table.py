@@ -167,12 +167,24 @@ class Table:
         return table
 
     def select(self, names: Names) -> "Table":
-        """Those columns, in that order."""
+        """Those columns, in that order.
+
+        Parameters
+        ----------
+        names : str, int or a list of them
+            The columns, by name or position.
+        """
         series = list(self._series.values())
         return self._with([series[place] for place in positions(names, self.names)])
 
     def drop(self, names: Names) -> "Table":
-        """All but those columns."""
+        """All but those columns.
+
+        Parameters
+        ----------
+        names : str, int or a list of them
+            The columns, by name or position.
+        """
         dropped = set(positions(names, self.names))
         return self.select(place for place in range(self.shape[1]) if place not in dropped)
 
@@ -180,7 +192,11 @@ class Table:
         """The default target: the class that the file marks, or the last column that could be one.
 
         A column could not if it is mostly empty, has one value, or is text that mostly differs.
-        `exclude` gives columns that have another use, such as weights.
+
+        Parameters
+        ----------
+        exclude : str, int or a list of them, optional
+            Columns that have another use, such as weights.
         """
         names = self.drop(exclude or ()).names
         if self.class_column in names:
@@ -190,8 +206,15 @@ class Table:
     def split_target(self, name: str | None = None, *, like: Any = None) -> tuple["Table", Array]:
         """The other columns, and the target: that of `choose_target`, unless one is named.
 
-        Rows with no target are dropped, with a warning. For test rows, pass the training targets or
-        a model's `classes_` as `like`, and the targets are read as those were.
+        Rows with no target are dropped, with a warning.
+
+        Parameters
+        ----------
+        name : str, optional
+            The target's column.
+        like : array, optional
+            For test rows: the training targets, or a model's `classes_`. The targets are then read
+            as those were.
         """
         if len(self._series) < 2:
             raise DataError(
@@ -317,8 +340,15 @@ class Schema:
     def encode(self, X: Any, owner: str = "model") -> Floats:
         """X as C-ordered float64 [row, column]; perhaps X itself, so do not write to it.
 
-        A category is its index, an unseen one is -1, and a gap is NaN. An identifier is 0 in
-        every row, and X may lack it. `owner` is what messages call the model.
+        A category is its index, an unseen one is -1, and a gap is NaN. An identifier is 0 in every
+        row, and X may lack it.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows.
+        owner : str, default "model"
+            What messages call the model.
         """
         matrix = plain_matrix(X) if self._all_numbers else None
         if matrix is not None:

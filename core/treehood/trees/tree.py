@@ -33,16 +33,33 @@ class Tree(NodeArrays):
         """The node that answers each encoded row: a leaf, or one that never saw the row's value.
 
         For a row that is divided, it is the one with the largest share.
+
+        Parameters
+        ----------
+        matrix : array
+            The rows, as `schema.encode` gives them.
         """
         nodes: Ints = self._gather(matrix, lambda _, row, node, by: node[find_heaviest(row, by)])
         return nodes
 
     def answer(self, matrix: Floats) -> Floats:
-        """Each encoded row's probabilities or numbers. A divided row gets its leaves' mean."""
+        """Each encoded row's probabilities or numbers. A divided row gets its leaves' mean.
+
+        Parameters
+        ----------
+        matrix : array
+            The rows, as `schema.encode` gives them.
+        """
         return self._gather(matrix, self._mix)
 
     def classify(self, matrix: Floats) -> Ints:
-        """Each encoded row's class number. A tie that no node has settled goes to the first."""
+        """Each encoded row's class number. A tie that no node has settled goes to the first.
+
+        Parameters
+        ----------
+        matrix : array
+            The rows, as `schema.encode` gives them.
+        """
 
         def label(X: Floats, row: Ints, node: Ints, share: Floats | None) -> Ints:
             if share is None and self.row_leaf is None:
@@ -62,7 +79,13 @@ class Tree(NodeArrays):
         return self._gather(matrix, label)
 
     def spread(self, matrix: Floats) -> tuple[Ints, Ints, Floats]:
-        """Where encoded rows end: for each piece, its row (ascending), its node and its share."""
+        """Where encoded rows end: for each piece, its row (ascending), its node and its share.
+
+        Parameters
+        ----------
+        matrix : array
+            The rows, as `schema.encode` gives them.
+        """
         rows = np.arange(len(matrix))
         matrix = self._check(matrix)
         return self._router.spread(matrix, rows, np.zeros_like(rows))
@@ -133,14 +156,28 @@ class Tree(NodeArrays):
         return attrs.evolve(self, splits=splits)
 
     def text(self, *, empty: bool = False, max_lines: int | None = None) -> str:
-        """A line for each node. Past `max_lines`, deep levels fold, and a last line says so."""
+        """A line for each node. Past `max_lines`, deep levels fold, and a last line says so.
+
+        Parameters
+        ----------
+        empty : bool, default False
+            Show the branches that no row took, too.
+        max_lines : int, optional
+            The most lines. By default there is no limit.
+        """
         return printing.render(self, empty, max_lines)
 
     def svg(self, *, max_leaves: int | None = 16, root: int = 0, highlight: Any = None) -> str:
         """A drawing of the tree, or of the part under the node `root`.
 
-        The splits that change the answer least are folded until `max_leaves` ends are left.
-        `highlight` is a node, or a list of them, whose path is unfolded and stands out.
+        Parameters
+        ----------
+        max_leaves : int or None, default 16
+            The splits that change the answer least are folded, until so many ends are left.
+        root : int, default 0
+            The node to start from.
+        highlight : int or list of int, optional
+            Nodes whose paths are unfolded, and stand out.
         """
         exporter = component("exporter", "svg")
         drawing = exporter.with_params(max_leaves=max_leaves, root=root, highlight=highlight)

@@ -92,9 +92,21 @@ class Inspection(Document):
 def inspect(data: Any, criteria: Any = (), **keywords: Any) -> Inspection:
     """Describe a file, a bundled table or a frame, and score its columns under those criteria.
 
-    The keywords are those of `fit`: how to read the table, and a tree's settings, such as
-    `categorical_split`.
+    Parameters
+    ----------
+    data : path, str or table
+        A file, a folder, a bundled table's name, or a frame.
+    criteria : str, Criterion or a list of them, optional
+        Each column's best split is scored by each of these.
+    **keywords
+        As for `fit`: how to read the table, and a tree's settings, such as `categorical_split`.
 
+    Returns
+    -------
+    Inspection
+
+    Examples
+    --------
     >>> found = inspect("playtennis", "gain_ratio")
     >>> round(found.entropy, 3), round(found.scores["gain_ratio"]["outlook"], 3)
     (0.94, 0.156)

@@ -127,10 +127,25 @@ def trace(
 ) -> Trace:
     """Fit a greedy tree or a kNN as `fit` does, and tell every step. `to_markdown` typesets it.
 
-    `queries` are rows to answer: a file, a frame or a list of rows. A kNN that has none takes the
-    `test` rows, or else the first training rows. `all_cuts` lists every cut that a tree tried, and
-    `all_rows` the rows that a kNN's voters beat.
+    Parameters
+    ----------
+    data, learner
+        As for `fit`.
+    queries : path, table or list of rows, optional
+        Rows to answer. A kNN that has none takes the `test` rows, or else the first training rows.
+    all_cuts : bool, default False
+        List every cut that a tree tried.
+    all_rows : bool, default False
+        List the rows that a kNN's voters beat, too.
+    test, validation, estimate, output, max_lines, seed, n_jobs, **keywords
+        As for `fit`.
 
+    Returns
+    -------
+    Trace
+
+    Examples
+    --------
     >>> root = trace("playtennis").decisions[0]
     >>> round(root.impurity, 3), root.best.column, round(root.best.score, 3)
     (0.94, 'outlook', 0.247)

@@ -204,10 +204,44 @@ def fit(
 ) -> Fit:
     """Fit a learner (a name or an estimator) to a file, a bundled table or a frame.
 
-    `target`, `task`, `weights` and the keywords of `treehood.read_table` say how to read the table.
-    `group` or `time` names a column by which the estimate holds rows out, as in `evaluate`.
-    Any other keyword is one of the learner's settings. `output` is where to save the model.
+    Parameters
+    ----------
+    data : path, str or table
+        A file, a folder, a bundled table's name, or a frame.
+    learner : str or estimator, default "tree"
+        What to fit.
+    test : path or table, optional
+        Rows to measure the error on.
+    validation : path or table, optional
+        Rows for a pruner or stopping rule that needs some.
+    estimate : bool, default True
+        Without `test`, estimate the error on new rows from separate fits.
+    output : path, optional
+        Where to save the model.
+    max_lines : int or None, default 40
+        A longer tree is cut short when the result is printed.
+    seed : int, optional
+        For all that is random.
+    n_jobs : int, optional
+        The threads for the fit.
+    **keywords
+        Those below. Any other is an option of `treehood.read_table`, or a setting of the learner.
+    target : str or list of str, optional
+        What to predict. By default, the last column that could be a target.
+    task : {"classification", "regression"}, optional
+        By default it follows from the target.
+    weights : str, optional
+        The column of the rows' weights.
+    group, time : str, optional
+        A column by which the estimate holds rows out, as in `evaluate`.
 
+    Returns
+    -------
+    Fit
+        It prints as the command does, and its `model` is the fitted estimator.
+
+    Examples
+    --------
     >>> result = fit("iris", max_depth=2)
     >>> result.model.n_leaves_, result.training.value
     (3, 0.04)

@@ -30,15 +30,33 @@ def neighbors(
 ) -> dict[str, list[Any]] | None:
     """Pair each of the `queries` with its nearest rows of `data`: files, bundled tables or frames.
 
-    With no queries, each row of `data` is paired with the others. A row gets its `k` nearest (5 by
-    default), or all within `radius`; with both, the k nearest of those. The columns to `keep` are
-    copied for both rows, and are not measured; "*" copies all, and measures all. A `target` is not
-    measured either, but a distance may learn from it. Rows count from 1.
+    Parameters
+    ----------
+    data : path, str or table
+        The rows to search among.
+    queries : path or table, optional
+        The rows to find neighbours for. By default, each row of `data` is paired with the others.
+    k : int, optional
+        How many neighbours each row gets. Without a `radius`, the default is 5.
+    radius : float, optional
+        Give all the rows within this distance or, with `k`, the k nearest of those.
+    keep : str or list of str, optional
+        Columns that are copied for both rows, and not measured. "*" copies all, and measures all.
+    target : str, optional
+        A column that is not measured, but that a distance may learn from.
+    output : path, optional
+        Where to write the pairs, as CSV.
+    **options
+        The settings of `treehood.NearestNeighbors`, and the options of `treehood.read_table`.
+        Unless `scale` says otherwise, numbers are scaled by their range.
 
-    The pairs come as a dict of lists, or are written to `output` as CSV. Other keywords are the
-    settings of `treehood.NearestNeighbors`, and those of `treehood.read_table`. Unless `scale` says
-    otherwise, numbers are scaled by their range even where they stand alone.
+    Returns
+    -------
+    dict of lists, or None with `output`
+        A line for each pair. Rows count from 1.
 
+    Examples
+    --------
     >>> pairs = neighbors({"id": ["A", "B", "C"], "size": [1, 2, 9]}, k=1, keep="id")
     >>> pairs["id"], pairs["neighbor_id"], pairs["distance"]
     (['A', 'B', 'C'], ['B', 'A', 'B'], [0.125, 0.125, 0.875])

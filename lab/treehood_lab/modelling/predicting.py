@@ -34,12 +34,31 @@ def predict(
 ) -> dict[str, list[Any]] | None:
     """The answers of a fitted model, or of a model file, for a file, a bundled table or a frame.
 
-    The columns are those to `keep` ("*" is all), then `prediction` (`log_density` for a density,
-    or a vector's entries), then `P(label)` for each class if `probabilities`, then the number of
-    the `leaf` if that is asked for. They come as a dict of lists, which a data frame's constructor
-    takes. With `output` (a path, or "-" to print) they are written as CSV instead, a part at a
-    time. Other keywords are those of `treehood.read_table`.
+    Parameters
+    ----------
+    model : estimator or path
+        A fitted model, or a model file.
+    data : path, str or table
+        A file, a folder, a bundled table's name, or a frame.
+    probabilities : bool, default False
+        Add a column `P(label)` for each class.
+    leaf : bool, default False
+        Add the number of the leaf that answered.
+    keep : str or list of str, optional
+        Columns of `data` to copy in front of the answers. "*" is all.
+    output : path or "-", optional
+        Write the answers there as CSV, a part at a time. "-" prints them.
+    **reading
+        The options of `treehood.read_table`.
 
+    Returns
+    -------
+    dict of lists, or None with `output`
+        A data frame's constructor takes it. The answers are under `prediction`, or `log_density`
+        for a density. An answer of several numbers has a column for each.
+
+    Examples
+    --------
     >>> model = treehood.TreeClassifier().fit({"size": [1, 9]}, ["cat", "dog"])
     >>> predict(model, {"id": ["A7"], "size": [8]}, keep="id", probabilities=True)
     {'id': ['A7'], 'prediction': ['dog'], 'P(cat)': [0.0], 'P(dog)': [1.0]}

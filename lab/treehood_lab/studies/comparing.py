@@ -53,18 +53,35 @@ def compare(
 ) -> Comparison:
     """Score learners on shared splits, rank them, and test their differences.
 
-    data: a data set, a list of them, a mapping from names to them, or a TOML study file.
-    learners: a name or an estimator, a list of them, or a mapping from labels to them. A mapping's
-        value may be a dict of settings, with a `learner` and a `grid` to search inside each fold.
-    vary: values for settings, as "criterion=gini,error". Each combination is a learner.
-    submissions: Python files, or a folder of them. Each one's components make a learner.
-    baseline: the learner that the others are tested against. By default every pair is tested.
-    log: a CSV file that gains a line as each fold ends. Folds that are in it are not run again.
-    timeout: seconds after which a fold counts as failed.
+    A learner that fails is listed in `failures`, and the rest finish.
 
-    The other keywords are those of `evaluate`. A learner that fails is listed in `failures`, and
-    the rest finish.
+    Parameters
+    ----------
+    data : data set, list, dict or path
+        A data set as `evaluate` takes it, a list of them, a dict from names to them, or a TOML
+        study file.
+    learners : str, estimator, list or dict, optional
+        A name or an estimator, a list of them, or a dict from labels to them. A value in that dict
+        may be a dict of settings, with a `learner`, and a `grid` to search inside each fold.
+    vary : str or dict, optional
+        Values for settings, as "criterion=gini,error". Each combination is a learner.
+    submissions : path or list of paths, optional
+        Python files, or a folder of them. Each one's components make a learner.
+    baseline : str, optional
+        The learner that the others are tested against. By default every pair is tested.
+    log : path, optional
+        A CSV file that gains a line as each fold ends. Folds that are in it are not run again.
+    timeout : float, optional
+        The seconds after which a fold counts as failed.
+    n_jobs, scheduler, **options
+        As for `evaluate`.
 
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
     >>> compare(["iris", "penguins"], ["majority", "id3"], folds=2).mean_ranks
     {'id3': 1.0, 'majority': 2.0}
     """

@@ -100,12 +100,25 @@ def curve(
 ) -> Curve:
     """Training and held-out scores on shared splits, for each value of one setting.
 
-    vary: as "max_depth=0..12" or `{"k": range(1, 20)}`. A plugin's parameter is "distance.p", and
-        the number of training rows "rows". All values of k come from one search in each fold.
-    learner: by default "tree", or "knn" if the setting is one of its own.
+    Parameters
+    ----------
+    data : path, str, table or (X, y)
+        As for `evaluate`.
+    learner : str or estimator, optional
+        By default "tree", or "knn" if the setting is one of its own.
+    vary : str or dict
+        The setting and its values, as "max_depth=0..12" or `{"k": range(1, 20)}`. A plugin's
+        parameter is written "distance.p", and the number of training rows "rows". All values of k
+        come from one search in each fold.
+    n_jobs, scheduler, **options
+        As for `evaluate`.
 
-    The other keywords are those of `evaluate`.
+    Returns
+    -------
+    Curve
 
+    Examples
+    --------
     >>> found = curve("exercise", vary="max_depth=0..3", test="exercise")
     >>> found.training, found.leaves, found.best
     ([0.5, 0.25, 0.25, 0.0], [1.0, 2.0, 4.0, 6.0], 3)

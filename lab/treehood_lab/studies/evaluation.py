@@ -209,20 +209,52 @@ def evaluate(
 ) -> Evaluation:
     """Measure a learner on held-out rows: by default, ten stratified folds.
 
-    data: a path, a bundled table's name, a frame or `Table` with its target, or a pair `(X, y)`.
-    learner: a name, or an unfitted estimator. By default "tree", or "knn" if a setting is its own.
-    importance: also measure how much worse the score is with each column shuffled.
-    n_jobs, scheduler: how many processes fit at once (-1: every core), or a Dask scheduler.
+    Parameters
+    ----------
+    data : path, str, table or (X, y)
+        A file, a bundled table's name, a frame or `Table` that holds its target, or a pair.
+    learner : str or estimator, optional
+        A name, or an unfitted estimator. By default "tree", or "knn" if a setting is its own.
+    importance : bool, default False
+        Also measure how much worse the score is with each column shuffled.
+    n_jobs : int, optional
+        How many processes fit at once, or -1 for one on every core.
+    scheduler : str or dask.distributed.Client, optional
+        A Dask cluster to run the fits on.
+    **options
+        Those below, which `curve`, `compare` and `tune` share. Any other is an option of
+        `treehood.read_table`, or a setting of the learner.
+    folds : int, "loo", path or array, default 10
+        How many folds; leave-one-out; or each row's fold.
+    holdout, train : float or int, optional
+        In place of folds, the share or number of rows to hold out, or to train on.
+    test : path or table, optional
+        In place of folds, the rows to measure on.
+    repeats : int, optional
+        How many times to split afresh.
+    consecutive : bool, default False
+        Split in the table's order.
+    group : str, optional
+        A column whose groups of rows are kept together.
+    time : str, optional
+        A column of times. Each fit is then on earlier rows only.
+    seed : int, optional
+        For the splits, and for the learner.
+    metric : str, function, Metric or a list of them, optional
+        What to measure. A function takes `(y, predictions)` or `(y, y_score)`. The first one ranks.
+    positive : label, optional
+        The class that F1, AUC and lift are about.
+    costs : dict, optional
+        What each mistake costs, as for a classifier.
+    target, task, weights : str, optional
+        As for `fit`.
 
-    The other keywords, which `curve`, `compare` and `tune` share, are:
+    Returns
+    -------
+    Evaluation
 
-    - splits: `folds` (a number, "loo", a file or each row's fold), `holdout`, `train`, `repeats`,
-      `consecutive`, `group`, `time`, `test` and `seed`;
-    - `metric`: a name, a function of `(y, predictions)` or `(y, y_score)`, a `Metric`, or several;
-    - `positive`, the label that F1, AUC and lift are about, and `costs`, as for a classifier;
-    - `target`, `task`, `weights` and the options of `treehood.read_table`;
-    - and any setting of the learner.
-
+    Examples
+    --------
     >>> result = evaluate("playtennis", "majority", folds="loo")
     >>> round(result.score, 3), result.recall
     (0.357, {'no': 0.0, 'yes': 1.0})

@@ -129,14 +129,29 @@ def tune(
 ) -> Tuning:
     """Choose settings by cross-validation, and fit the best on all the rows.
 
-    vary: the values of each setting, as `{"k": range(1, 20), "scale": [None, "range"]}`, or as
-        texts like "k=1..19". Of equally good ones the first wins, so list simple ones first.
-    tries: how many combinations to draw at random. By default all are tried.
-    inner_folds: the folds that rank the combinations. By default 5.
+    The splits that `evaluate` would make are the outer ones. The search is run again on each one's
+    training rows, and the result's `score` is from the rows held out of that.
 
-    The other keywords are those of `evaluate`. Its splits are the outer ones: the search is run
-    again on each one's training rows, and the result's `score` is from the rows held out of that.
+    Parameters
+    ----------
+    data, learner
+        As for `evaluate`.
+    vary : dict, str or list of str
+        The values of each setting, as `{"k": range(1, 20), "scale": [None, "range"]}`, or as texts
+        like "k=1..19". Of equally good ones the first wins, so list simple ones first.
+    tries : int, optional
+        How many combinations to draw at random. By default all are tried.
+    inner_folds : int, optional
+        The folds that rank the combinations. By default 5.
+    n_jobs, scheduler, **options
+        As for `evaluate`.
 
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
     >>> found = tune("iris", vary="max_depth=0..2", holdout=0.2)
     >>> found.best, found.model.n_leaves_
     ({'max_depth': 2}, 3)

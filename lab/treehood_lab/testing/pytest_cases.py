@@ -37,6 +37,13 @@ def cases(
 ) -> list[Case]:
     """A case for each check that `check` would make. Files are run now, and the rest when called.
 
+    Parameters
+    ----------
+    *targets, against, timeout, require
+        As for `check`.
+
+    Examples
+    --------
     >>> cases("gini")[:2]
     [criterion:gini-runs, criterion:gini-inputs_unchanged]
     """
@@ -53,9 +60,14 @@ def parametrize_with_checks(
 ) -> Any:
     """Run a test once for each of `cases`, which it gets as its argument `case`.
 
-    @parametrize_with_checks(my_criterion)
-    def test_contract(case):
-        case()
+        @parametrize_with_checks(my_criterion)
+        def test_contract(case):
+            case()
+
+    Parameters
+    ----------
+    *targets, against, timeout, require
+        As for `check`.
     """
     import pytest
 

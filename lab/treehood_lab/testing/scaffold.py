@@ -21,8 +21,15 @@ _IN_TEMPLATES |= {"io", "itertools", "json", "KDTree", "float", "len", "list", "
 def new_plugin(name: str, kind: str = "criterion", *, folder: str | os.PathLike[str] = ".") -> Path:
     """Write a plugin package into a new folder called `name`, inside `folder`, and give its path.
 
-    The component is called `name`, with underscores for hyphens, and the distribution
-    `treehood-name`. `kind` is one of `treehood.KINDS`.
+    Parameters
+    ----------
+    name : str
+        The folder's name. The component gets it too, with underscores for hyphens, and the
+        distribution is called `treehood-name`.
+    kind : str, default "criterion"
+        One of `treehood.KINDS`.
+    folder : path, default "."
+        Where to make the new folder.
     """
     kind = kind_of(kind)
     component = component_of(name)

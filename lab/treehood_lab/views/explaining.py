@@ -62,9 +62,23 @@ def explain(
 ) -> Explanations:
     """Each row's path through a tree and its columns' contributions, or its neighbours' votes.
 
-    `model` is fitted, or a model file. `data` is a file, a table or one row. `rows` picks some, by
-    their numbers from 1. Other keywords are those of `treehood.read_table`.
+    Parameters
+    ----------
+    model : estimator or path
+        A fitted model, or a model file.
+    data : path, table or row
+        The rows to explain.
+    rows : int or list of int, optional
+        Only these rows, by their numbers from 1.
+    **reading
+        The options of `treehood.read_table`.
 
+    Returns
+    -------
+    Explanations
+
+    Examples
+    --------
     >>> model = treehood.TreeClassifier().fit({"size": [1, 2, 9]}, ["ant", "cat", "dog"])
     >>> explain(model, {"size": 3})
     Row 1: cat

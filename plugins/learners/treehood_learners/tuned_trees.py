@@ -211,6 +211,11 @@ def _short_between(low: float, high: float) -> float:
 class TunedTreeClassifier(_TunedTree, Classifies):
     """A tree for labels that chooses its criterion and size by cross-validation: `tuned_tree`.
 
+    Gaps follow surrogate splits. But surrogates ignore what a gap itself says about the target. If
+    they raise the error by over three standard errors, the tree searches for the gaps' side, and
+    surrogates serve only the gaps that training never saw. So it does for a `metric` other than
+    "error".
+
     Parameters
     ----------
     max_leaves : int

@@ -38,9 +38,36 @@ def exercise(
 ) -> list[Exercise]:
     """`count` different problems of a kind ("tree", "pruning" or "knn"), to be solved by hand.
 
-    `teach` asks for a point: "greedy" in a tree, "pruning", and "k" or "scaling" in a kNN. With no
-    `seed`, a fresh one is drawn, and stated in the answers. `output` is a folder to save them in.
+    Parameters
+    ----------
+    kind : {"tree", "pruning", "knn"}
+        What the student is to do: grow a tree, prune one, or answer by neighbours.
+    seed : int, optional
+        Gives the same problems again. By default a fresh one is drawn, and stated in the answers.
+    count : int, default 1
+        How many problems to make.
+    teach : {"greedy", "pruning", "k", "scaling"}, optional
+        A point that each problem must make: the greedy tree is not the smallest; pruning helps on
+        test rows; a kNN's answer changes with k, or with the scale.
+    ties : bool, default False
+        Include a tie, and the rule for it.
+    numeric : bool, default False
+        Give a tree a column of numbers.
+    criterion : {"entropy", "gini", "error"}, optional
+        By default entropy.
+    distance : {"euclidean", "manhattan"}, optional
+        By default Euclidean.
+    output : path, optional
+        A folder to save the problems and the answers in.
+    format : {"text", "markdown", "latex"}, default "text"
+        How to write them there.
 
+    Returns
+    -------
+    list of Exercise
+
+    Examples
+    --------
     >>> [task] = exercise("knn", seed=1, teach="k")
     >>> task.name, len(task.rows()), "k = 5" in str(task.answer)
     ('knn-01', 7, True)
