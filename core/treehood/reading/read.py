@@ -55,28 +55,45 @@ def read_table(
         Columns, by name or position, to leave out or to read as that kind.
     missing : str or list of str
         The texts that mark a gap, in place of ?, NA and the like. An empty cell always does.
+        "-999" also covers "-999.0".
     header : bool
         False if the first row is data. The columns are then x0, x1 and so on.
     header_rows : int
         How many rows the header has. The first gives the names, and the others are skipped.
     delimiter : str
-        One character, "tab", or "space" for any run of white space.
+        One character, "tab", or "space" for any run of white space. By default it is whichever of
+        comma, semicolon, tab and bar gives most rows one width.
     quotes : bool
-        Whether quotes enclose cells, or are characters like any other.
+        Whether quotes enclose cells, or are characters like any other. By default they enclose,
+        unless they spoil the shape of a tab-separated file, or are ditto marks.
     decimal : "." or ","
-        The decimal mark.
+        The decimal mark. By default, what the numbers show.
     dates : str
-        A `strptime` format, such as "%d/%m/%Y".
+        A `strptime` format, such as "%d/%m/%Y". By default, ISO 8601 or a common form that the
+        dates leave no doubt of.
     encoding : str
         The text's encoding. By default, what is not UTF-8 may be UTF-16 or cp1252.
     sheet : str or int
-        A workbook's sheet, by name or position.
+        A workbook's sheet, by name or position. By default, the first visible one with two rows
+        and two columns.
     skip : int
-        How many lines lie above the table.
+        How many lines lie above the table. By default, comments and titles are skipped.
     schema : Schema
         A model's. Its columns are read as it says, and `Table.text` has every cell as it stood.
     reader : str or Reader
         The format's reader, where the file's content and suffix do not tell it.
+
+    Notes
+    -----
+    Words among numbers are refused as slips if the column has more than 10 distinct numbers, and at
+    most 3 distinct words or one word for 10 numbers. With fewer distinct numbers, the limit is a
+    single word among several numbers, or one for 50. More words than that make a category.
+
+    Categories that differ only by case get the commoner spelling. They stay apart where case
+    plainly matters, as in "a" and "A" or "Aa" and "AA", and in a column of over 10,000 values.
+
+    A two-digit year lies in the past, unless all the column's years are within twenty of this one
+    and not all lie ahead. The table's notes give the hundred years that were taken.
 
     Examples
     --------

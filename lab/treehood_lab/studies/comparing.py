@@ -80,6 +80,18 @@ def compare(
     -------
     Comparison
 
+    Notes
+    -----
+    For a metric of the confusion matrix, the t-test takes the jackknife's pseudo-values in place of
+    the folds' scores, so that a fold may lack a class.
+
+    Another library's estimator gets a frame's own rows and columns. From a file it gets a `Table`,
+    which converts to an array.
+
+    A log without the column `version` was begun before version 0.2. Its study keeps the defaults of
+    that time, and does not learn from its time column. The log keeps its lines, and its folds are
+    run again. For today's defaults, rename or delete the log.
+
     Examples
     --------
     >>> compare(["iris", "penguins"], ["majority", "id3"], folds=2).mean_ranks

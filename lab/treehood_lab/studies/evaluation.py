@@ -253,6 +253,25 @@ def evaluate(
     -------
     Evaluation
 
+    Notes
+    -----
+    A score is scikit-learn's on the same held-out answers, with the rows' weights. It differs where
+    a class is absent. A label that is neither held out nor predicted has no F1, where scikit-learn
+    gives 0. A class's AUC is averaged over the folds that hold it, where scikit-learn gives NaN.
+    In lift, tied rows count in part. Of quantiles, "rmse" and "mae" score the level nearest the
+    median; of other outputs, the first.
+
+    "loss" is the default where every learner declares the same one, but `compare` with submissions
+    or a timeout must be asked for it. Its baseline is a tree of one leaf. `costs` go to every
+    learner that takes them. A learner's own costs serve too, unless the learners disagree.
+
+    A label that only `test` has counts as a mistake, with a warning. If it has only such labels, it
+    is refused. Every fold leaves out the identifiers of the whole table.
+
+    `importance` shuffles a column among a fold's held-out rows five times, or less often on folds
+    of over 1,000 rows. A fold of under ten rows draws from the whole table. The interval is a
+    jackknife's, over 20 blocks of rows or groups.
+
     Examples
     --------
     >>> result = evaluate("playtennis", "majority", folds="loo")

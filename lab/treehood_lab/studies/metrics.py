@@ -25,10 +25,33 @@ TOP = 0.1
 class Metric:
     """A `function(y, answers)` that gives one number.
 
-    The answers are the predictions or, with `probabilities`, a `[row, class]` array over the sorted
-    classes of the whole data set, and y is then each row's class number. Where rows have
-    weights, the function also gets `sample_weight=`.
+    A study also takes a bare function. If its second parameter has `prob` or `score` in its name,
+    it gets probabilities in scikit-learn's form. With two classes, or with `positive`, that is y as
+    0 or 1 and that label's probability.
 
+    A function of labels is given the rows of all the folds, in no particular order. Any other is
+    averaged over the folds or, if a fold has only one row, given them all. One that ranks rows by
+    their probabilities is then refused, as AUC is.
+
+    Parameters
+    ----------
+    function : function
+        It gets the targets and the predictions. Where rows have weights, it also gets
+        `sample_weight=`.
+    name : str, optional
+        What results call it. By default, the function's name.
+    higher_is_better : bool, default False
+        Which way it ranks learners.
+    probabilities : bool, default False
+        The function gets each row's class number, and a `[row, class]` array over the sorted
+        classes of the whole data set.
+    power : int, optional
+        If set, the score to this power is a mean over rows, so that folds pool exactly.
+    bounds : (float, float), optional
+        The least and the greatest score, which its interval keeps within.
+
+    Examples
+    --------
     >>> worst = Metric(lambda y, guess: abs(y - guess).max(), name="worst miss")
     >>> worst.of(np.array([1.0, 2.0]), np.array([1.0, 5.0]))
     3.0
@@ -42,7 +65,6 @@ class Metric:
     higher_is_better: bool = attrs.field(default=False, kw_only=True)
     probabilities: bool = attrs.field(default=False, kw_only=True)
     power: int | None = attrs.field(default=None, kw_only=True, repr=False)
-    """If set, the score to this power is a mean over rows, so that folds pool exactly."""
     bounds: tuple[float, float] = attrs.field(default=(-np.inf, np.inf), kw_only=True, repr=False)
 
     def of(self, y: Array, answers: Array, weights: Weights = None) -> float:
