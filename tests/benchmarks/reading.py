@@ -1,5 +1,6 @@
 """`read_table` beside `pandas.read_csv`, on large files with blanks and text, and with floats."""
 
+import os
 import tempfile
 import time
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 import treehood
 from tests.benchmarks.harness import Row, timed_in_turn
@@ -37,6 +39,8 @@ def agree(table, frame):
 
 
 def run():
+    # pandas takes every core, whatever OMP_NUM_THREADS says. pyarrow obeys it.
+    pyarrow.set_cpu_count(os.cpu_count())
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for name, frame, target in list_frames():
