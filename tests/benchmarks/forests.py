@@ -37,7 +37,7 @@ def run():
 
     X, y = make_regression(50_000, 20, n_informative=10, noise=10, random_state=0)
     ours = treehood.ForestRegressor(n_trees=25)
-    theirs = RandomForestRegressor(25, max_features=1 / 3, random_state=0)
+    theirs = RandomForestRegressor(25, random_state=0)
     yield race("regression forest of 25, 50,000 x 20", 1.5, ours, theirs, X, y)
 
     ours, theirs = treehood.ForestClassifier("gini"), RandomForestClassifier(random_state=0)
