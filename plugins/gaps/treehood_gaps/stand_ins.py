@@ -10,6 +10,7 @@ from treehood import Array, Column, Split, StandIn
 
 _CELLS_AT_ONCE = 1 << 20
 _FEWEST_ROWS = 2
+_FEW_CATEGORIES = 12
 
 Offer = tuple[float, int, Callable[[], StandIn]]
 """A column's best stand-in: its agreement, the column, and how to write it down."""
@@ -48,7 +49,11 @@ def find_stand_ins(
 
     offers: list[Offer] = []
     by_threshold = partial(_match_thresholds, is_strict=like_rpart)
-    by_category = partial(_match_categories, means=means, must_err=like_rpart)
+    is_many = np.array([len(one.categories) > _FEW_CATEGORIES for one in columns])
+    may_memorise = is_many & (not like_rpart)
+    by_category = partial(
+        _match_categories, means=means, must_err=like_rpart, may_memorise=may_memorise
+    )
     for match, suits in (by_threshold, ~is_category), (by_category, is_category):
         places = (varies & suits).nonzero()[0]
         for some in (places[start : start + step] for start in range(0, len(places), step)):
@@ -96,7 +101,13 @@ def _halve(low: float, high: float, is_strict: bool) -> float:
 
 
 def _match_categories(
-    x: Array, places: list[int], branch: Array, weights: Array, means: Array, must_err: bool
+    x: Array,
+    places: list[int],
+    branch: Array,
+    weights: Array,
+    means: Array,
+    must_err: bool,
+    may_memorise: Array,
 ) -> Iterator[Offer]:
     """For each `x[column, row]`, every category follows the branch that most of its weight took."""
     n_branches = len(means)
@@ -116,21 +127,35 @@ def _match_categories(
     table = add_up(weights)
     by_column = _share(table.sum(axis=1, keepdims=True), weights)
     side = np.lexsort(np.broadcast_arrays(means, by_column, _share(table, weights)))[..., -1]
-    agreement = _share(table.max(axis=2).sum(axis=1), weights)
     rows = add_up(weights > 0)
+    agreeing = table.max(axis=2)
+    is_doubted = may_memorise[places]
+    if is_doubted.any():
+        agreeing[is_doubted] = _agree_unseen(table[is_doubted], rows[is_doubted])
+    agreement = _share(agreeing.sum(axis=1), weights)
     n_right = np.take_along_axis(rows, side[..., None], -1).sum(axis=(1, 2))
     agreement *= n_right >= _FEWEST_ROWS
     if must_err:
         agreement *= rows.sum(axis=(1, 2)) - n_right >= _FEWEST_ROWS
 
     def write(at: int) -> StandIn:
-        present = rows[at].any(axis=1).nonzero()[0]
+        present = (agreeing[at] > 0 if is_doubted[at] else rows[at].any(axis=1)).nonzero()[0]
         own_codes = present if listed is None else listed[present + 1] - 1
         sides = side[at, present]
         return StandIn(places[at], dict(zip(own_codes.tolist(), sides.tolist(), strict=True)))
 
     for one, place in enumerate(places):
         yield agreement[one], place, partial(write, one)
+
+
+def _agree_unseen(table: Array, rows: Array) -> Array:
+    """The weight in each category that its other rows would send the right way: leave one out.
+
+    A category of one row always agrees with itself, which says nothing about a new row.
+    """
+    without_one = table * (rows - 1) / np.maximum(rows, 1)
+    runner_up = np.sort(table, axis=-1)[..., -2:-1]
+    return (table * (without_one > runner_up * (1 + 1e-10))).sum(axis=-1)
 
 
 @treehood.gap_rule(
@@ -153,12 +178,15 @@ def surrogates(
     beat sending them all down the heaviest branch. That is where a row goes that no test places;
     it stops if several branches are as heavy. A category that the split never saw counts as a gap.
 
+    A column of over 12 categories could agree by memorising the rows. So there a row agrees only if
+    the other rows of its category send it the right way, and the test lists only such categories.
+
     - `rows`: a node with fewer gets no surrogates, which saves most of the time of a large tree.
     - `searched`: gaps in training go to the side that scores best, as under `best_side`. Only the
       nodes that had none get surrogates, and a new category stops.
     - `divide`: a row that no test places goes down every branch, as under `fractional`.
-    - `like_rpart`: drop a test of categories that misplaces fewer than two rows, and send a number
-      that is exactly at a cut with the higher ones.
+    - `like_rpart`: trust any number of categories, drop a test of them that misplaces fewer than
+      two rows, and send a number that is exactly at a cut with the higher ones.
 
     >>> X = {"height": [1, 2, 3, 4, 5], "shoe": [36, 37, 42, 43, 44]}
     >>> model = treehood.TreeClassifier(gaps="surrogates").fit(X, list("aabbb"))

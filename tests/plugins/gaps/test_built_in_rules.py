@@ -110,3 +110,25 @@ def test_rows_are_not_divided_past_the_limit(monkeypatch):
     with pytest.raises(treehood.DataError, match=r"pieces of rows.*5,000.*best_side"):
         TreeClassifier(categorical_split="multiway", **settings).fit(codes, y)
     assert len(TreeClassifier(**settings).fit(codes, y).predict(codes)) == 600
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("surrogates", ["street", "height"]),
+        ("surrogates(like_rpart=True)", ["ticket", "street", "height"]),
+    ],
+)
+def test_a_column_of_many_values_stands_in_only_by_what_it_would_foresee(rule, expected):
+    rng = np.random.default_rng(0)
+    street = np.arange(400) % 20
+    is_tall = (street < 10) ^ (rng.random(400) < 0.2)
+    X = {
+        "tall": is_tall,
+        "ticket": [f"t{number}" for number in rng.integers(500, size=400)],
+        "street": [f"s{number}" for number in street],
+        "height": is_tall + rng.normal(size=400),
+    }
+    model = treehood.TreeClassifier(max_depth=1, gaps=rule, identifiers="keep").fit(X, is_tall)
+    stand_ins = model.tree_.node(0).stand_ins
+    assert [next(filter(None, sides)).column.name for sides in stand_ins] == expected
