@@ -226,6 +226,9 @@ def fit(
         The threads for the fit.
     **keywords
         Those below. Any other is an option of `treehood.read_table`, or a setting of the learner.
+
+    Other Parameters
+    ----------------
     target : str or list of str, optional
         What to predict. By default, the last column that could be a target.
     task : {"classification", "regression"}, optional

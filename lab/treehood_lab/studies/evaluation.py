@@ -224,6 +224,9 @@ def evaluate(
     **options
         Those below, which `curve`, `compare` and `tune` share. Any other is an option of
         `treehood.read_table`, or a setting of the learner.
+
+    Other Parameters
+    ----------------
     folds : int, "loo", path or array, default 10
         How many folds; leave-one-out; or each row's fold.
     holdout, train : float or int, optional
