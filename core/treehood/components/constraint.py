@@ -27,8 +27,8 @@ class Constraint(Component):
     oblique : bool
         False refuses a shape that weighs several columns in one split.
     weights_as_rows : bool
-        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
-        whole numbers are then rescaled to average 1.
+        It takes a weight of 2 for two rows, as a test of significance does. The weights are then
+        rescaled to add up to the number of rows that they stand for.
     """
 
     kind = "constraint"

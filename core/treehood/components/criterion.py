@@ -76,8 +76,8 @@ class Criterion(Component):
         The score is a sum over the node's rows, not a mean. So importances and pruners do not
         multiply it by the node's weight.
     weights_as_rows : bool
-        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
-        whole numbers are then rescaled to average 1.
+        It takes a weight of 2 for two rows, as a test of significance does. The weights are then
+        rescaled to add up to the number of rows that they stand for.
     """
 
     kind = "criterion"

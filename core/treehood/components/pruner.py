@@ -22,8 +22,8 @@ class Pruner(Component):
     needs_validation : bool
         It reads the tree's validation figures, so rows are held out if none were given.
     weights_as_rows : bool
-        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
-        whole numbers are then rescaled to average 1.
+        It takes a weight of 2 for two rows, as a test of significance does. The weights are then
+        rescaled to add up to the number of rows that they stand for.
     split_cost : float
         A promise that it only collapses nodes, sends no rows down the tree, and keeps a subtree
         only if that saves this share of the root's mistakes for each of its splits. Nodes that

@@ -26,8 +26,8 @@ class StoppingRule(Component):
     every_branch : bool
         `min_branch_rows` holds for every branch of a multiway split.
     weights_as_rows : bool
-        It takes a weight of 2 for two rows, as a test of significance does. Weights that are not
-        whole numbers are then rescaled to average 1.
+        It takes a weight of 2 for two rows, as a test of significance does. The weights are then
+        rescaled to add up to the number of rows that they stand for.
     """
 
     kind = "stopping_rule"

@@ -220,9 +220,9 @@ class Greedy(Model):
         side = positions(self.side_columns, self.schema_.names, " for side_columns")
         self._settings["side_columns"] = tuple(self.schema_.names[column] for column in side)
         sample = sample_of(self, X, y, weights, tuple(side))
-        if weights is not None and plan.row_counters:
+        if weights is not None and (counters := plan.row_counters):
             own_weights = read_weights(sample_weight, len(X))
-            warn_of_large_counts(own_weights, plan.row_counters)
+            warn_of_large_counts(own_weights, counters)
             sample = sample_of(self, X, y, rescale_to_rows(weights, own_weights), tuple(side))
         check_several_targets(sample, plan.rules)
         sample = order_classes(sample, self._training.y)

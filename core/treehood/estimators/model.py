@@ -498,19 +498,13 @@ def _wrap_fit(owner: type[Model]) -> Callable[..., Any]:
                 compute_arguments(given.arguments, row_arguments)
             compute_arguments(given.arguments, ["X_val", "y_val"])
             X, y = _find_table(given)
-            args = given.args[1:]
-            kwargs = given.kwargs
         if is_sparse(X) and row_arguments[0] == "X":  # once, for the models inside this one too
             X = make_dense(X)
             given.arguments["X"] = X
-            args = given.args[1:]
-            kwargs = given.kwargs
         if isinstance(X, Table) and X.weights is not None and "_training" not in vars(self):
             _pass_weights(given, X.weights)
-            args = given.args[1:]
-            kwargs = given.kwargs
         with self._fitting(X, y, given.arguments.get("sample_weight"), has_own_state):
-            return fit(self, *args, **kwargs)
+            return fit(*given.args, **given.kwargs)
 
     return whole_fit
 

@@ -16,7 +16,7 @@ def cost_matrix(costs: object, classes: ArrayLike) -> Array | None:
 
     Parameters
     ----------
-    costs : dict, matrix or None
+    costs : dict or None
         A classifier's setting `costs`.
     classes : array
         The labels, in the order of the matrix's rows and columns.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treehood.arrays import Bools, Ints, split_by_size, take_cells
+from treehood.arrays import Bools, Ints, cached, split_by_size, take_cells
 from treehood.components.shape import SplitShape
 from treehood.errors import SettingError
 from treehood.threads import Threads
@@ -50,13 +50,17 @@ class ColumnSearch:
         """The columns whose gaps are left out of the search."""
         if not rules.gaps.declared("searched"):
             self._gappy = (np.isnan(sample.X).any(axis=0) & self.usable).nonzero()[0]
-            self._is_gap = np.isnan(sample.X.take(self._gappy, axis=1))
         if rules.numeric_split.columns == "several" and self._is_number[self._gappy].any():
             raise SettingError(
                 f"{rules.numeric_split.title} searches for the side that gaps take, so it cannot "
                 f"go with gaps={rules.gaps.name!r} on numbers that have gaps. Choose a gap rule "
                 "that searches too, such as the default."
             )
+
+    @cached
+    def _is_gap(self) -> Bools:
+        """`[row, gappy column]`. It waits until it is needed, since the rows may be on workers."""
+        return np.isnan(self._sample.X.take(self._gappy, axis=1))
 
     def search(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
         """A board with the best score of each `[node, column]` that is allowed."""
@@ -85,7 +89,7 @@ class ColumnSearch:
     def _search_whole(self, rows: Rows, level: Level, allowed: Bools) -> Scoreboard:
         """The same, on all of each node's rows. Threads share the columns."""
         rules = self._rules
-        criterion = self._rules.criterion
+        criterion = rules.criterion
         scorer = Scorer(criterion, rules.rng, rows, level)
         # A log shows every class in its place.
         if not (scorer.has_statistics or self._logs_cuts) and criterion.declared("symmetric"):

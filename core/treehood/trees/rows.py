@@ -236,7 +236,7 @@ class Rows:
 
         Each split has one more branch, its last, for the rows that it stops.
         """
-        (items, owner) = self.list_items(nodes)
+        items, owner = self.list_items(nodes)
         first = offsets(splits.n_branches + 1)
         branch = self.route(splits, self.row[items], owner)
         branch = np.where(branch == STOP, first[owner + 1] - 1, branch + owner)

@@ -101,7 +101,7 @@ class Tally:
         if self.n_used is not None or self.width <= 2 or cells <= _WORTH_NARROWING:
             return
         counts = self.totals
-        (node, position) = self.totals.nonzero()
+        node, position = self.totals.nonzero()
         slot, self.n_used = rank_within(node, len(counts))
         lookup = np.empty(counts.shape, self.slots.dtype)
         lookup[node, position] = slot

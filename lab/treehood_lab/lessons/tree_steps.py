@@ -115,11 +115,8 @@ class Growth:
     def _explain_settings(self) -> Iterator[str]:
         rules = self._rules
         if self._has_gaps and not rules.gaps.declared("searched"):
-            times = (
-                ", times their share of the node"
-                if not self._criterion.declared("is_total")
-                else ""
-            )
+            is_total = self._criterion.declared("is_total")
+            times = "" if is_total else ", times their share of the node"
             yield (
                 f"Under the gap rule {rules.gaps.spec}, a column is scored on the rows that have "
                 f"a value there{times}."

@@ -53,7 +53,7 @@ def columns_for(model: Any, rows: Examples) -> Any:
 
 def with_column_from(rows: Examples, name: str, donors: Examples) -> Examples:
     """The rows, but for one column, which holds the donors' values. Both are of one table."""
-    (schema, matrix) = rows.X.encode()
+    schema, matrix = rows.X.encode()
     place = rows.X.names.index(name)
     matrix = matrix.copy()
     matrix[:, place] = schema.select([place]).encode(donors.X.select(name))[:, 0]

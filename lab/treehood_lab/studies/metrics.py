@@ -27,7 +27,7 @@ class Metric:
 
     A study also takes a bare function. If its second parameter has `prob` or `score` in its name,
     it gets probabilities in scikit-learn's form. With two classes, or with `positive`, that is y as
-    0 or 1 and that label's probability.
+    0 or 1 and that label's probability. Otherwise it is as under `probabilities` below.
 
     A function of labels is given the rows of all the folds, in no particular order. Any other is
     averaged over the folds or, if a fold has only one row, given them all. One that ranks rows by

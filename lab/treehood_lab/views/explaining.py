@@ -218,7 +218,8 @@ def _credit_columns(
         largest = order[:MOST_CONTRIBUTIONS]
         others = order[MOST_CONTRIBUTIONS:]
         terms = [(names[c], clipped(row[names[c]] or "(missing)"), parts[c]) for c in largest]
-        terms += [(plural(len(others), "other"), "", parts[others].sum())] if others else []
+        if others:
+            terms.append((plural(len(others), "other"), "", parts[others].sum()))
         # All to the same decimal, so that they can be added by eye.
         largest_figure = max(abs(start), float(np.abs(parts).max()))
         decimals = 3 if facts.classes is not None else _count_decimals(largest_figure)

@@ -125,7 +125,7 @@ def _two_levels(
     waiting = np.empty((n + 2, 6), np.int64)
     floors = np.zeros((2, n + 1), np.int64)
     sides = np.zeros((2, len(whole)), np.int64)
-    (price, row_price) = prices
+    price, row_price = prices
     best = NO_SPLIT
     is_plain = not row_price
     for c in range(n_columns):

@@ -135,7 +135,7 @@ def _solve(polls: list[Poll], query: Table, wishes: Wishes) -> Iterator[TextBloc
         )
     if scaled:
         elections = Elections(scaled[0].model)
-        (small, large) = query.names
+        small, large = query.names
         yield document.heading("3. After scaling")
         yield from elections.explain_scaling()
         yield from elections.list_distances(query)

@@ -125,16 +125,13 @@ def _pose(
     yield document.sentences("Prune it on these validation rows.")
     yield sheets.show_table(tables["validation"], "V")
     yield document.heading("Rules")
+    tie_rule = " Of splits that tie, take the one nearest the root, and then the one printed first."
     yield document.items(
         "To remove a split, make its node a leaf, and drop all that is below. The new leaf answers "
         "with the majority of the node's training rows, not of its validation rows.",
         "In each round, try removing each split in turn, the root's too, and count the whole "
         "tree's mistakes on the validation rows. Remove the split that leaves the fewest."
-        + (
-            " Of splits that tie, take the one nearest the root, and then the one printed first."
-            if wishes.ties
-            else ""
-        ),
+        + (tie_rule if wishes.ties else ""),
         "Stop when no removal lowers the number of mistakes.",
     )
     yield document.heading("Questions")

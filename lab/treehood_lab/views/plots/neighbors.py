@@ -64,23 +64,24 @@ def plot_neighbors(
     is_ringed = _ring(ax, model, plane, ballot)
     palette.key(ax, (mark("*", markersize=13, fillstyle="none"), "the query"))
     unseen = len(ballot.rows) - len(voters)
+    remarks = []
+    if ballot.totals and not ballot.from_prior:
+        remarks.append(f"Votes: {tally(ballot.totals)}.")
+    if sum(shares.values()) > model.k:
+        remarks.append(f"k is {model.k}, but all that tie with the last vote.")
+    if is_ringed:
+        remarks.append("The dashed line is as far as the last of them.")
+    if not plane.is_whole:
+        remarks.append(
+            f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
+        )
+    if unseen:
+        remarks.append(f"Not drawn: {plural(unseen, 'neighbour')} with a gap here.")
     headed(
         ax,
         f"{plural(sum(ballot.multiplicities), 'neighbour')}, and the answer: "
         f"{clipped(answer(ballot.prediction, classes is not None))}",
-        (f"Votes: {tally(ballot.totals)}." if ballot.totals and not ballot.from_prior else ""),
-        (
-            f"k is {model.k}, but all that tie with the last vote."
-            if sum(shares.values()) > model.k
-            else ""
-        ),
-        ("The dashed line is as far as the last of them." if is_ringed else ""),
-        (
-            f"Distances take in all {len(schema):,} columns, so a row that looks near may not be."
-            if not plane.is_whole
-            else ""
-        ),
-        (f"Not drawn: {plural(unseen, 'neighbour')} with a gap here." if unseen else ""),
+        *remarks,
     )
     return ax
 

@@ -532,7 +532,7 @@ def sift(
     `scratch` is room for one score `[1]` and its row `[1, 1]`.
     """
     reach = lists.reach
-    (sums, one) = scratch
+    sums, one = scratch
     for line in range(len(which)):
         query = which[line] & _NOT_NEGATIVE
         limit = np.float32(min(reach[query] * 0.500001 - offsets[line], 3e38))

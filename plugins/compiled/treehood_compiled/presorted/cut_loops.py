@@ -75,8 +75,8 @@ def fill(given: Given, progress: Resume, piece_room: Piece, cuts: CutBuffer) -> 
     fixed length, so that the cuts written do not depend on where the buffer happened to fill.
     """
     entries, bounds, nodes, columns, allowed, slots, values, adds, least, skips_runs = given
-    (state, sums) = progress
-    (slot, kept, spare, prefix) = piece_room
+    state, sums = progress
+    slot, kept, spare, prefix = piece_room
     left, keys, runs, n_candidates = cuts
     width = len(sums)
     piece = len(slot) - 1

@@ -132,8 +132,8 @@ def _drop_by_squares(
     Apart from a constant, a cut's score is each side's sum of squared sums over its weight.
     """
     entries, bounds, columns, least = pairs
-    (slots, values, weights) = rows
-    (totals, node_weights, scale) = nodes
+    slots, values, weights = rows
+    totals, node_weights, scale = nodes
     left = np.empty(totals.shape[1])
     found = np.empty(len(columns))
     counted = np.empty(len(columns))

@@ -193,8 +193,8 @@ def _count(
 
     The table has classes and weights. No weights means weights of 1.
     """
-    (y, weights) = table
-    (counts, sizes, weight, rest) = totals
+    y, weights = table
+    counts, sizes, weight, rest = totals
     for i in range(len(rows)):
         row = rows[i] & ROW
         counts[node[i] & ROW, y[row] & ROW] += weights[row] if len(weights) else 1.0
